@@ -1,0 +1,124 @@
+// Runs a WASI command under Node (from 12.16), Bun or Deno, through the runtime's own WASI.
+//
+//     wasi.cjs [--dir HOST GUEST]... [--env NAME VALUE]... --module FILE [ARG]...
+//
+// CommonJS, bare module names and 2019 syntax are what all three have in common. `--module` ends
+// the options in place of `--`, which Bun would take for itself.
+"use strict";
+
+const fs = require("fs");
+const path = require("path");
+const { WASI } = require("wasi");
+
+const EXIT_FAILURE = 1;
+// What Wasmtime gives for a trap: the status of an aborted process.
+const EXIT_TRAP = 134;
+const ERRNO_SUCCESS = 0;
+const ERRNO_FAULT = 21;
+// The most that Web Crypto fills in one call.
+const RANDOM_CHUNK_BYTES = 65536;
+
+/**
+ * @typedef {object} Invocation
+ * @property {string} file
+ * @property {string[]} args
+ * @property {Record<string, string>} env
+ * @property {Record<string, string>} preopens Guest path to host path.
+ */
+
+/**
+ * @param {string[]} words
+ * @returns {Invocation}
+ */
+function parseInvocation(words) {
+    /** @type {Record<string, string>} */
+    const env = {};
+    /** @type {Record<string, string>} */
+    const preopens = {};
+    for (let at = 0; at + 1 < words.length; at += 3) {
+        const [option, first, second] = words.slice(at, at + 3);
+        if (option === "--module") {
+            const args = [path.basename(first), ...words.slice(at + 2)];
+            return { file: first, args, env, preopens };
+        }
+        if (option === "--dir") {
+            preopens[second] = first;
+        } else if (option === "--env") {
+            env[first] = second;
+        } else {
+            throw new Error(`unknown launcher option ${option}`);
+        }
+    }
+    throw new Error("the launcher needs --module FILE");
+}
+
+/**
+ * Before 1.4, Bun's `random_get` overwrites all of linear memory and returns the length as an
+ * errno. Trying it on a spare memory gives the right answer for unreleased builds too.
+ *
+ * @returns {boolean}
+ */
+function randomGetIsBroken() {
+    if (!process.versions.bun) {
+        return false;
+    }
+    const spare = /** @type {WASI & { setMemory(memory: WebAssembly.Memory): void }} */ (
+        new WASI({ version: "preview1" })
+    );
+    const memory = new WebAssembly.Memory({ initial: 1 });
+    spare.setMemory(memory);
+    const errno = spare.wasiImport.random_get(0, 8);
+    return errno !== ERRNO_SUCCESS || new Uint8Array(memory.buffer, 8, 32).some(Boolean);
+}
+
+/**
+ * @param {WebAssembly.Memory} memory
+ * @param {number} start
+ * @param {number} length
+ * @returns {number} A WASI errno.
+ */
+function fillRandom(memory, start, length) {
+    const { buffer } = memory;
+    const end = start + length;
+    if (end > buffer.byteLength) {
+        return ERRNO_FAULT;
+    }
+    for (let at = start; at < end; at += RANDOM_CHUNK_BYTES) {
+        crypto.getRandomValues(new Uint8Array(buffer, at, Math.min(RANDOM_CHUNK_BYTES, end - at)));
+    }
+    return ERRNO_SUCCESS;
+}
+
+/**
+ * @param {Invocation} invocation
+ * @returns {number} The guest's exit status.
+ */
+function run({ file, args, env, preopens }) {
+    const wasi = new WASI({ version: "preview1", args, env, preopens, returnOnExit: true });
+    // Bun has no `getImportObject`.
+    const calls = wasi.wasiImport;
+    if (randomGetIsBroken()) {
+        /** @type {(start: number, length: number) => number} */
+        calls.random_get = (start, length) => {
+            const memory = /** @type {WebAssembly.Memory} */ (instance.exports.memory);
+            // Wasm hands its 32-bit integers over as signed.
+            return fillRandom(memory, start >>> 0, length >>> 0);
+        };
+    }
+    const compiled = new WebAssembly.Module(fs.readFileSync(file));
+    const instance = new WebAssembly.Instance(compiled, { wasi_snapshot_preview1: calls });
+    // Bun would return as if such a module had run.
+    if (typeof instance.exports._start !== "function") {
+        throw new Error("the module exports no _start function");
+    }
+    // Runtimes that ignore `returnOnExit` end the process in `proc_exit`, and otherwise return
+    // nothing.
+    return wasi.start(instance) || 0;
+}
+
+try {
+    process.exit(run(parseInvocation(process.argv.slice(2))));
+} catch (error) {
+    fs.writeSync(2, `${error}\n`);
+    process.exit(error instanceof WebAssembly.RuntimeError ? EXIT_TRAP : EXIT_FAILURE);
+}
