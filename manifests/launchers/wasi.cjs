@@ -8,7 +8,11 @@
 
 const fs = require("fs");
 const path = require("path");
-const { WASI } = require("wasi");
+/** @type {{ WASI?: typeof import("wasi").WASI, default?: typeof import("wasi").WASI }} */
+const wasiModule = require("wasi");
+
+// Early releases of Bun export the class as the default.
+const WASI = /** @type {typeof import("wasi").WASI} */ (wasiModule.WASI || wasiModule.default);
 
 const EXIT_FAILURE = 1;
 // What Wasmtime gives for a trap: the status of an aborted process.
@@ -62,7 +66,7 @@ function randomGetIsBroken() {
     if (!process.versions.bun) {
         return false;
     }
-    const spare = /** @type {WASI & { setMemory(memory: WebAssembly.Memory): void }} */ (
+    const spare = /** @type {import("wasi").WASI & { setMemory(memory: WebAssembly.Memory): void }} */ (
         new WASI({ version: "preview1" })
     );
     const memory = new WebAssembly.Memory({ initial: 1 });
