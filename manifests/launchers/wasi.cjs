@@ -22,6 +22,8 @@ const ERRNO_FAULT = 21;
 // The most that Web Crypto fills in one call.
 const RANDOM_CHUNK_BYTES = 65536;
 
+/** @typedef {import("wasi").WASI & { setMemory(memory: WebAssembly.Memory): void }} BunWasi */
+
 /**
  * @typedef {object} Invocation
  * @property {string} file
@@ -66,9 +68,7 @@ function randomGetIsBroken() {
     if (!process.versions.bun) {
         return false;
     }
-    const spare = /** @type {import("wasi").WASI & { setMemory(memory: WebAssembly.Memory): void }} */ (
-        new WASI({ version: "preview1" })
-    );
+    const spare = /** @type {BunWasi} */ (new WASI({ version: "preview1" }));
     const memory = new WebAssembly.Memory({ initial: 1 });
     spare.setMemory(memory);
     const errno = spare.wasiImport.random_get(0, 8);
