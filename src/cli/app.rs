@@ -1,0 +1,198 @@
+//! The options of every verb, and what is set up from them and from the environment.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, BufWriter, Write},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context as _, Result};
+use etcetera::BaseStrategy;
+
+use super::terminal::Terminal;
+use crate::{
+    services::{
+        cache::Cache,
+        db::Db,
+        host,
+        http::Http,
+        ledger::Ledger,
+        manifest::{Catalog, Library, recipe::Machine},
+    },
+    stages::{
+        context::{Context, Endpoints},
+        render::table::{self, Block, Format, Table},
+    },
+    values::{
+        date::{self, Date},
+        pin::Class,
+        platform::Platform,
+        record::Host,
+    },
+    workflows::{lab::Lab, replay::Replay},
+};
+
+pub const NO_RESULTS: &str = "there are no results yet; `wasmdig backfill 2024.. --quick --nearest` measures some";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Everywhere")]
+pub struct Globals {
+    /// table, markdown, csv or json; for `report` also html [default: table]
+    #[arg(long, global = true)]
+    pub format: Option<Format>,
+    /// The folder with cache/, db/ and your own manifests/ [env: WASMDIG_HOME] [default: the user's data folder]
+    #[arg(long, global = true, value_name = "DIR")]
+    home: Option<PathBuf>,
+    /// The results database [env: WASMDIG_DB] [default: db/results.sqlite in the home]
+    #[arg(long, global = true, value_name = "FILE")]
+    db: Option<PathBuf>,
+    /// Where runtimes may come from: upstream, package, compile, repack [env: WASMDIG_SOURCES] [default: upstream,package]
+    #[arg(long, global = true, value_name = "CLASS,…", value_delimiter = ',')]
+    sources: Vec<Class>,
+    /// Use only what is in the cache
+    #[arg(long, global = true)]
+    offline: bool,
+    /// The name that results are stored under [env: WASMDIG_HOST] [default: made from the hardware]
+    #[arg(long, global = true, value_name = "NAME")]
+    host: Option<String>,
+    /// Also say which tags were skipped, and why
+    #[arg(short, long, global = true)]
+    verbose: bool,
+}
+
+pub struct App {
+    pub globals: Globals,
+    pub terminal: Arc<Terminal>,
+}
+
+/// A variable that is set to nothing counts as unset, as CI systems leave many so.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+fn path_in(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+fn list_in<T: std::str::FromStr<Err: Into<anyhow::Error>>>(name: &str) -> Result<Option<Vec<T>>> {
+    let parse = |list: String| list.split(',').map(|item| item.trim().parse().map_err(Into::into)).collect::<Result<_>>();
+    variable(name).map(parse).transpose().with_context(|| format!("cannot read {name}")).map_err(super::usage)
+}
+
+impl App {
+    pub fn new(globals: Globals) -> Self {
+        Self { globals, terminal: Arc::new(Terminal::new()) }
+    }
+
+    pub fn format(&self) -> Format {
+        self.globals.format.unwrap_or(Format::Table)
+    }
+
+    pub fn home(&self) -> Result<PathBuf> {
+        let usual = || etcetera::choose_base_strategy().map(|folders| folders.data_dir().join("wasmdig"));
+        let home = self.globals.home.clone().or_else(|| path_in("WASMDIG_HOME")).map_or_else(usual, Ok);
+        Ok(std::path::absolute(home.context("there is no home folder; give one with --home")?)?)
+    }
+
+    pub fn db_path(&self) -> Result<PathBuf> {
+        match self.globals.db.clone().or_else(|| path_in("WASMDIG_DB")) {
+            Some(path) => Ok(std::path::absolute(path)?),
+            None => Ok(self.home()?.join("db/results.sqlite")),
+        }
+    }
+
+    pub fn db(&self) -> Result<Db> {
+        Db::open(&self.db_path()?, self.terminal.clone())
+    }
+
+    pub fn db_to_read(&self) -> Result<Db> {
+        Db::open_to_read(&self.db_path()?, self.terminal.clone())
+    }
+
+    pub fn cache(&self) -> Result<Cache> {
+        Ok(Cache::new(self.home()?.join("cache"), self.terminal.clone()))
+    }
+
+    pub fn ledger(&self) -> Result<Ledger> {
+        Ok(Ledger::new(&self.home()?.join("db")))
+    }
+
+    pub fn today(&self) -> Result<Date> {
+        Ok(list_in::<Date>("WASMDIG_TODAY")?.map_or_else(|| date::utc_day(jiff::Timestamp::now()), |dates| dates[0]))
+    }
+
+    fn platform(&self) -> Result<Platform> {
+        list_in("WASMDIG_PLATFORM")?.map_or_else(host::platform, |platforms| Ok(platforms[0]))
+    }
+
+    pub fn host(&self) -> Result<Host> {
+        Ok(host::hardware(self.globals.host.clone().or_else(|| variable("WASMDIG_HOST")).as_deref(), self.platform()?))
+    }
+
+    pub fn context(&self) -> Result<Context> {
+        self.context_with(None).map(|(context, _)| context)
+    }
+
+    /// The context, with a snapshot's manifests and toolchain in force if one is named.
+    pub fn context_with(&self, locked: Option<&Path>) -> Result<(Context, Option<Replay>)> {
+        let (home, cache) = (self.home()?, self.cache()?);
+        let replay = locked.map(|typed| Replay::open(&Library::new(&home, BTreeMap::new()), &cache, typed)).transpose()?;
+        let pinned = replay.as_ref().map(|replay| replay.snapshot.files.clone()).unwrap_or_default();
+        let classes = match self.globals.sources.is_empty() {
+            true => list_in("WASMDIG_SOURCES")?.unwrap_or(vec![Class::Upstream, Class::Package]),
+            false => self.globals.sources.clone(),
+        };
+        let lacking =
+            || Machine::EXTENSIONS.into_iter().filter(|extension| host::cpu_lacks(extension)).map(str::to_owned).collect();
+        let address = |name, usual: &str| variable(name).unwrap_or_else(|| usual.to_owned());
+        let context = Context {
+            catalog: Catalog::load(Library::new(&home, pinned))?,
+            cache,
+            ledger: self.ledger()?,
+            http: Http::new(self.globals.offline),
+            endpoints: Endpoints {
+                github: address("WASMDIG_GITHUB_API", Endpoints::GITHUB),
+                github_token: variable("GITHUB_TOKEN").or_else(|| variable("GH_TOKEN")),
+                node: address("WASMDIG_NODE_MIRROR", Endpoints::NODE),
+                zig: address("WASMDIG_ZIG_MIRROR", Endpoints::ZIG),
+            },
+            classes,
+            offline: self.globals.offline,
+            verbose: self.globals.verbose,
+            machine: Machine { platform: self.platform()?, cpu_lacks: list_in("WASMDIG_CPU_LACKS")?.unwrap_or_else(lacking) },
+            today: self.today()?,
+            search_path: variable("PATH").unwrap_or_else(|| "/usr/bin:/bin".to_owned()),
+            progress: self.terminal.clone(),
+            pinned_toolchain: replay.as_ref().and_then(|replay| replay.snapshot.toolchain.clone()),
+            said_unreachable: false.into(),
+            memo: Default::default(),
+        };
+        Ok((context, replay))
+    }
+
+    /// Takes the machine for measuring.
+    pub fn lab<'a>(&self, context: &'a Context) -> Result<Lab<'a>> {
+        self.terminal.explain_interruptions()?;
+        Lab::open(context, &self.db_path()?, self.host()?, &path_in("WASMDIG_LOCK").unwrap_or_else(host::default_lock))
+    }
+
+    pub fn print(&self, table: Table) -> Result<()> {
+        let table = if self.format().is_prose() { table.without_empty_columns() } else { table };
+        table.write(&mut stdout(), self.format())
+    }
+
+    /// Prints words and tables for people, or else flat rows.
+    pub fn print_either(&self, blocks: Vec<Block>, flat: Table) -> Result<()> {
+        if !self.format().is_prose() {
+            return self.print(flat);
+        }
+        let mut out = stdout();
+        table::write_blocks(&mut out, self.format(), blocks)?;
+        Ok(out.flush()?)
+    }
+}
+
+pub fn stdout() -> impl Write {
+    BufWriter::with_capacity(1 << 16, io::stdout().lock())
+}

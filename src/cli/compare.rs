@@ -1,0 +1,132 @@
+//! `wasmdig compare`.
+
+use std::str::FromStr;
+
+use anyhow::{Result, bail, ensure};
+
+use super::{
+    Gate,
+    app::App,
+    run::print_forecast,
+    selection::{AsOf, Measure, Stand, Work},
+    usage,
+};
+use crate::{
+    stages::render::{verdicts, words},
+    values::{
+        feature::FeatureSet,
+        names::some_of,
+        record::NATIVE,
+        selection::{RuntimeSpec, parse_percent},
+    },
+    workflows::{compare, forecast, lab::Settings, run::Experiment},
+};
+
+/// `NAME[@VERSION][:MODE][:FEATURE_SET]`.
+#[derive(Clone)]
+struct Side(RuntimeSpec, Option<FeatureSet>);
+
+impl FromStr for Side {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.rsplit_once(':').map(|(spec, set)| (spec, FeatureSet::parse_buildable(set))) {
+            Some((spec, Ok(set))) => Ok(Self(spec.parse()?, Some(set))),
+            Some((spec, Err(error))) if spec.contains(':') || text.contains('+') => Err(error),
+            _ => Ok(Self(text.parse()?, None)),
+        }
+    }
+}
+
+/// Compare two versions, modes or feature sets, side by side in one run
+///
+/// The ratio is the time of B over that of A, so above 1 means that B is slower.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  wasmdig compare wasmtime@34 wasmtime@46 --quick
+  wasmdig compare wasmtime@46:cranelift wasmtime@46:winch --module app.wasm
+  wasmdig compare wasmtime@46:lime1 wasmtime@46:lime1+simd128+wide_arithmetic --quick
+  wasmdig compare wasmtime wasmtime@pr --local wasmtime@pr=target/release/wasmtime --fail-if-slower 3%")]
+pub struct Args {
+    /// NAME[@VERSION][:MODE][:FEATURE_SET], or `native`
+    a: Side,
+    /// The same, for the other side
+    b: Side,
+    /// Exit with status 3 if B is slower beyond doubt and by this much, or fails a benchmark that A runs
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
+    fail_if_slower: Option<f64>,
+    /// Show what would be downloaded and measured, and how long it would take
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    as_of: AsOf,
+    #[command(flatten)]
+    stand: Stand,
+    #[command(flatten)]
+    work: Work,
+    #[command(flatten)]
+    measure: Measure,
+}
+
+/// One value for both sides, or one each.
+fn each<T: Copy>(values: &[T], flag: &str) -> Result<[Option<T>; 2]> {
+    ensure!(values.len() <= 2, usage(format!("{flag} takes one value for both sides, or two: A's and then B's")));
+    Ok([values.first().copied(), values.last().copied()])
+}
+
+impl Args {
+    pub fn run(self, app: &App) -> Result<()> {
+        let (dates, sets) = (each(&self.as_of.dates(app)?, "--as-of")?, each(&self.work.feature_sets()?, "--features")?);
+        let context = app.context()?;
+        let mut sets = [self.a.1.or(sets[0]), self.b.1.or(sets[1])];
+        if sets.iter().any(Option::is_some) {
+            sets = sets.map(|set| set.or(Some(FeatureSet::Baseline)));
+        }
+        let mut workload = self.work.workload(&context, &Vec::from_iter(sets.into_iter().flatten()))?;
+        let settings = self.measure.settings(&workload)?;
+        ensure!(
+            self.fail_if_slower.is_none() || settings.rounds > 1,
+            usage("--fail-if-slower needs an interval, so at least 2 --rounds")
+        );
+        let side = |Side(spec, _): &Side, index: usize| -> Result<compare::Side> {
+            let want = (spec.name != NATIVE).then(|| self.stand.want(&context, spec, dates[index].unwrap_or(context.today)));
+            Ok((want.transpose()?, sets[index]))
+        };
+        let sides = [side(&self.a, 0)?, side(&self.b, 1)?];
+        if self.dry_run {
+            let wants: Vec<_> = sides.into_iter().filter_map(|(want, _)| want).collect();
+            let native = wants.len() < 2;
+            let mut experiment = Experiment { workload, wants, reference: None, settings: Settings { again: true, ..settings } };
+            return print_forecast(
+                app,
+                &forecast::forecast(&context, &app.db_to_read()?, &app.host()?.host, &mut experiment, native)?,
+            );
+        }
+        let compared = compare::compare(&app.lab(&context)?, &mut workload, &sides, &settings)?;
+        let names = compared.sides.each_ref().map(|(engine, set)| match set {
+            FeatureSet::Native => engine.label(),
+            _ if workload.suite.is_prebuilt() => engine.label(),
+            _ => format!("{}:{set}", engine.label()),
+        });
+        let (names, comparison) = (names.each_ref().map(String::as_str), &compared.comparison);
+        let blocks = verdicts::comparison_blocks(names, comparison, compared.control.as_ref());
+        app.print_either(blocks, verdicts::comparison_rows(names, comparison, &compared.run.run_id))?;
+        match (self.fail_if_slower, comparison.overall) {
+            (Some(_), _) if !comparison.broken().is_empty() => {
+                bail!(Gate(format!("B fails {}, which A runs", some_of(&comparison.broken(), 5))))
+            }
+            (Some(limit), Some(overall)) if comparison.is_slower_by(limit) => {
+                bail!(Gate(format!(
+                    "B is slower: {} in time, against a limit of {}",
+                    words::percent(overall.ratio()),
+                    words::percent(1.0 + limit)
+                )))
+            }
+            (_, None) => {
+                bail!("nothing could be compared, as too few benchmarks ran on both sides; the view `failures` says why")
+            }
+            _ => Ok(()),
+        }
+    }
+}

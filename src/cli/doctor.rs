@@ -1,0 +1,119 @@
+//! `wasmdig doctor`.
+
+use anyhow::{Result, ensure};
+
+use super::app::App;
+use crate::{
+    services::{
+        host::{self, State},
+        manifest::{runtime::Runtime, suite::Suite},
+    },
+    stages::{
+        context::Context,
+        install::toolchain,
+        render::{table::Table, words},
+        sources::{
+            listing::{Listing, Need},
+            packages,
+        },
+    },
+    values::pin::{Basis, Class, Client},
+};
+
+/// Above this much variation in a fixed piece of work, intervals will be wide.
+const NOISY: f64 = 0.1;
+
+/// Check the clients, sources, manifests, database and this machine's noise
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  wasmdig doctor\n  wasmdig doctor --sources package,compile")]
+pub struct Args {}
+
+struct Findings(Table);
+
+impl Findings {
+    /// `trouble` is the status if `found` is an error: a `warning` limits what can be done, and an `error` must be mended.
+    fn add(&mut self, check: &str, name: &str, trouble: &str, found: Result<String>) {
+        let (status, detail) = found.map_or_else(|error| (trouble, format!("{error:#}")), |detail| ("ok", detail));
+        self.0.push([check, name, status, &detail]);
+    }
+}
+
+fn usable_sources(context: &Context, runtime: &Runtime) -> Result<String> {
+    let reachable = || {
+        let listing = Listing::load(context, runtime, &Need { through: Some(context.today), versions: Vec::new() })?;
+        anyhow::Ok(listing.releases.iter().any(|release| release.basis == Basis::Upstream))
+    };
+    let (mut usable, mut not) = (Vec::new(), Vec::new());
+    for source in &runtime.spec.sources {
+        match source.client {
+            _ if !context.classes.contains(&source.class) => {
+                not.push(format!("{} needs --sources {}", source.name, source.class))
+            }
+            Some(client) if packages::find(context, client).is_none() => not.push(format!("{} needs {client}", source.name)),
+            None if source.class == Class::Upstream && !reachable()? => not.push(format!("{} was not reached", source.name)),
+            _ => usable.push(source.name.as_str()),
+        }
+    }
+    ensure!(!usable.is_empty(), "no usable source: {}", not.join("; "));
+    Ok(usable.join(", "))
+}
+
+fn check_tools(context: &Context, findings: &mut Findings) -> Result<()> {
+    for name in context.catalog.library.names("suites", "/suite.toml")? {
+        let suite = Suite::find(&context.catalog.library, &name);
+        findings.add("suite", &name, "error", suite.map(|suite| words::count(suite.runnable().count(), "benchmark")));
+    }
+    for client in Client::ALL.iter().copied() {
+        let missing = || {
+            anyhow::anyhow!("{} is not on the PATH, so sources that need it are skipped", packages::programs(client).join(" or "))
+        };
+        findings.add(
+            "client",
+            client.name(),
+            "warning",
+            packages::find(context, client).map(|path| path.display().to_string()).ok_or_else(missing),
+        );
+    }
+    findings.add("client", "python", "warning", toolchain::python(context));
+    for runtime in &context.catalog.runtimes {
+        findings.add("sources", runtime.name(), "warning", usable_sources(context, runtime));
+    }
+    Ok(())
+}
+
+impl Args {
+    pub fn run(self, app: &App) -> Result<()> {
+        let (mut findings, host) = (Findings(Table::new("check, name, status, detail")), app.host()?);
+        findings.add(
+            "machine",
+            &host.host,
+            "",
+            Ok(format!("{}, {} cores, {} GiB, {}", host.cpu, host.cores, host.memory_gib, host.platform)),
+        );
+        let jitter = host::jitter();
+        let varies = format!("a fixed piece of work varies by {:.1}%", jitter * 100.0);
+        let noise =
+            if jitter <= NOISY { Ok(varies) } else { Err(anyhow::anyhow!("{varies}; stop other work, or use more --rounds")) };
+        findings.add("machine", "noise", "warning", noise);
+        State::now()
+            .warnings()
+            .into_iter()
+            .for_each(|warning| findings.add("machine", "state", "warning", Err(anyhow::anyhow!(warning))));
+        let counts = app.db_to_read().and_then(|db| db.reading(|| db.counts()));
+        let held = counts.map(|(runs, samples)| {
+            format!("{} and {}", words::count(runs as usize, "run"), words::count(samples as usize, "sample"))
+        });
+        findings.add("database", &app.db_path()?.display().to_string(), "error", held);
+        match app.context() {
+            Ok(context) => {
+                findings.add("manifests", "runtimes", "", Ok(format!("{} are valid", context.catalog.runtimes.len())));
+                check_tools(&context, &mut findings)?;
+            }
+            Err(error) => findings.add("manifests", "runtimes", "error", Err(error)),
+        }
+        let errors = findings.0.rows.iter().filter(|row| row[2] == "error").count();
+        app.print(findings.0)?;
+        ensure!(errors == 0, "{} to mend, listed above", words::count(errors, "error"));
+        Ok(())
+    }
+}

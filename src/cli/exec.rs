@@ -1,0 +1,69 @@
+//! `wasmdig exec`.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+
+use super::{
+    app::App,
+    modules::variable,
+    selection::{AsOf, Stand},
+    usage,
+};
+use crate::{
+    services::{
+        manifest::suite::{self, Blob},
+        process,
+    },
+    stages::{build, engine::launch::Guest},
+    values::{record::Failure, selection::RuntimeSpec},
+    workflows::provision::Entrant,
+};
+
+/// Run a module under any past version of a runtime
+///
+/// Standard input, output and error, and the exit status, pass through. Nothing is stored.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  wasmdig exec wasmtime@22.0.0 app.wasm -- --size 1000
+  wasmdig exec node --as-of 2024 --nearest --dir data::/data app.wasm")]
+pub struct Args {
+    #[arg(value_name = "NAME[@VERSION][:MODE]")]
+    runtime: RuntimeSpec,
+    #[arg(value_name = "FILE.wasm")]
+    module: PathBuf,
+    /// A variable for the guest
+    #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
+    env: Vec<(String, String)>,
+    /// A folder to preopen
+    #[arg(long, value_name = "HOST[::GUEST]")]
+    dir: Vec<String>,
+    /// Arguments for the guest
+    #[arg(last = true, value_name = "GUEST_ARGS")]
+    args: Vec<String>,
+    #[command(flatten)]
+    as_of: AsOf,
+    #[command(flatten)]
+    stand: Stand,
+}
+
+impl Args {
+    pub fn run(self, app: &App) -> Result<()> {
+        let (dates, context) = (self.as_of.dates(app)?, app.context()?);
+        ensure!(dates.len() == 1, usage("`exec` runs one version, so give --as-of one date"));
+        let want = self.stand.want(&context, &self.runtime, dates[0])?;
+        let module = build::load(&context, &Blob::at(self.module)?)?;
+        let mut guest = Guest { args: self.args, env: self.env.into_iter().collect(), ..Guest::default() };
+        for (host, path) in self.dir.iter().map(|dir| suite::split_dir(dir)) {
+            guest.dirs.push((fs_err::canonicalize(host).context("cannot preopen a folder; check --dir")?, path.to_owned()));
+        }
+        let entrant = Entrant::install(&context, &want)?;
+        let refused = |failure: Failure| anyhow!("{} cannot run it: {failure}", entrant.identity.label());
+        let prepared = entrant.engine(&context)?.map_err(refused)?.ready(&context, &module, &guest)?.map_err(refused)?;
+        let scratch = context.cache.stage()?;
+        let job = prepared.launch.job(&context, &guest, scratch.path(), Duration::MAX)?;
+        context.cache.each_lock(process::keep_across_exec);
+        Err(job.exec())
+    }
+}

@@ -1,0 +1,36 @@
+//! `wasmdig merge`.
+
+use std::{path::PathBuf, sync::Arc};
+
+use anyhow::Result;
+
+use super::app::App;
+use crate::{
+    stages::render::table::Table,
+    values::{figures::ByVersion, progress::Progress},
+    workflows::records,
+};
+
+/// Add the results in other databases to this one
+///
+/// All of them are added or none, in any order, and adding one twice changes nothing. Hosts stay
+/// apart, except that the shards of one snapshot add up to one figure.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  wasmdig merge shard-1.sqlite shard-2.sqlite --db all.sqlite")]
+pub struct Args {
+    #[arg(value_name = "DB", required = true)]
+    databases: Vec<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self, app: &App) -> Result<()> {
+        let (db, progress): (_, Arc<dyn Progress>) = (app.db()?, app.terminal.clone());
+        app.print(Table::of("database, runs_added, samples_added", records::merge(&db, &self.databases, &progress)?))?;
+        for row in db.reading(|| db.all_rows::<ByVersion>())? {
+            let line = &row.place.line;
+            row.missing_shards
+                .inspect(|shards| progress.warn(&format!("{} on {} is missing shard {shards}", line.suite, line.host)));
+        }
+        Ok(())
+    }
+}

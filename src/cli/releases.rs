@@ -1,0 +1,29 @@
+//! `wasmdig releases`.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::app::App;
+use crate::stages::{
+    render::table::Table,
+    sources::listing::{Listing, Need},
+};
+
+/// List a runtime's stable releases with their dates
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  wasmdig releases wasmtime\n  wasmdig releases bun --offline --format csv")]
+pub struct Args {
+    name: String,
+}
+
+impl Args {
+    pub fn run(self, app: &App) -> Result<()> {
+        let context = app.context()?;
+        let runtime = context.catalog.runtime(&self.name.to_lowercase())?;
+        let listing = Listing::load(&context, runtime, &Need { through: Some(context.today), versions: Vec::new() })?;
+        let rows = listing.releases.iter().map(|release| {
+            json!({ "runtime": runtime.name(), "version": release.version.as_str(), "published": release.published, "tag": release.tag, "basis": release.basis })
+        });
+        app.print(Table::of("runtime, version, published, tag, basis", rows))
+    }
+}

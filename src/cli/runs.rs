@@ -1,0 +1,63 @@
+//! `wasmdig runs`.
+
+use anyhow::Result;
+
+use super::app::{self, App};
+use crate::{
+    stages::render::table::Table,
+    values::{figures::RunRow, progress::Progress},
+    workflows::records,
+};
+
+/// List runs, or set a disturbed one aside without deleting it
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  wasmdig runs
+  wasmdig runs exclude last --reason 'a backup was running'")]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List the runs, oldest first
+    #[command(after_help = "Examples:\n  wasmdig runs list --format json")]
+    List,
+    /// Keep a run out of every figure; the next backfill measures its runtimes again
+    #[command(after_help = "Examples:\n  wasmdig runs exclude last --reason 'a backup was running'")]
+    Exclude {
+        /// Its id, the start of it, or `last`
+        run: String,
+        /// Why, for the record
+        #[arg(long, default_value = "no reason given")]
+        reason: String,
+    },
+    /// Take an excluded run back in
+    #[command(after_help = "Examples:\n  wasmdig runs include last")]
+    Include {
+        /// Its id, the start of it, or `last`
+        run: String,
+    },
+}
+
+impl Args {
+    pub fn run(self, app: &App) -> Result<()> {
+        let changed = match &self.action {
+            None | Some(Action::List) => None,
+            Some(Action::Exclude { run, reason }) => Some(records::set_excluded(&app.db()?, run, Some(reason))?),
+            Some(Action::Include { run }) => Some(records::set_excluded(&app.db()?, run, None)?),
+        };
+        let db = app.db_to_read()?;
+        let mut rows: Vec<RunRow> = db.reading(|| db.all_rows())?;
+        rows.retain(|row| changed.as_ref().is_none_or(|run| run.run_id == row.run_id));
+        rows.sort_by(|a, b| a.run_id.cmp(&b.run_id));
+        if rows.is_empty() {
+            app.terminal.note(app::NO_RESULTS);
+        }
+        let fields = "run_id, kind, suite, selection, host, state, rounds, shard, samples, control, excluded_because, warnings";
+        let more = if app.format().is_prose() { "" } else { ", control_low, control_high, series, snapshot, started_at" };
+        app.print(Table::of(&format!("{fields}{more}"), rows))
+    }
+}

@@ -1,0 +1,260 @@
+//! The flags that select runtimes, a workload and a way to measure, spelt the same for every verb.
+
+use std::{num::NonZeroU32, path::PathBuf, time::Duration};
+
+use anyhow::{Context as _, Result, ensure};
+
+use super::{app::App, modules::Modules, usage};
+use crate::{
+    services::manifest::suite::Suite,
+    stages::{
+        context::Context,
+        resolve::{LocalBuild, Request, Want, When},
+        workload::{Filter, Workload},
+    },
+    values::{
+        date::{self, Date},
+        feature::FeatureSet,
+        selection::{RuntimeSpec, Shard, parse_percent},
+    },
+    workflows::{lab::Settings, replay::Replay, run::Experiment},
+};
+
+const DEFAULT_SUITE: &str = "libsodium";
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
+
+fn local_build(text: &str) -> Result<LocalBuild> {
+    let form = || format!("`{text}` is not NAME@LABEL=PATH, such as wasmtime@my-branch=target/release/wasmtime");
+    let (spec, path) = text.split_once('=').filter(|(_, path)| !path.is_empty()).with_context(form)?;
+    let RuntimeSpec { name, version, mode } = spec.parse()?;
+    let label = version.filter(|_| mode.is_none()).with_context(form)?;
+    // A shell leaves `~` alone in the middle of a word.
+    let path = path.strip_prefix("~/").zip(std::env::home_dir()).map_or(path.into(), |(rest, home)| home.join(rest));
+    Ok(LocalBuild { runtime: name, label, path })
+}
+
+fn seconds(text: &str) -> Result<Duration> {
+    let seconds = text.trim().trim_end_matches('s').parse::<f64>().ok().filter(|seconds| *seconds > 0.0 && *seconds <= 1e7);
+    seconds.map(Duration::from_secs_f64).with_context(|| format!("`{text}` is not a number of seconds above 0, such as 60"))
+}
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Runtimes")]
+pub struct Stand {
+    /// Where a version cannot be had, take the highest earlier one that can, and mark it
+    #[arg(long)]
+    pub nearest: bool,
+    /// Enter your own build of a runtime under a label; PATH is its program or its folder
+    #[arg(long, value_name = "NAME@LABEL=PATH", value_parser = local_build)]
+    pub local: Vec<LocalBuild>,
+}
+
+impl Stand {
+    /// The one want of a runtime, as of `date` if it has no version.
+    pub fn want(&self, context: &Context, spec: &RuntimeSpec, date: Date) -> Result<Want> {
+        let request = Request {
+            runtimes: vec![spec.clone()],
+            local: self.local.clone(),
+            when: When::Dates(vec![date]),
+            nearest: self.nearest,
+        };
+        let want = request.resolve(context)?.remove(0);
+        ensure!(want.exists(), "{} had no release by {date}; `wasmdig releases {0}` lists them", spec.name);
+        Ok(want)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Runtimes")]
+pub struct Runtimes {
+    /// Which runtimes; `wasmdig runtimes` lists them [default: all those of the study, and Deno]
+    #[arg(short, long, value_name = "NAME[@VERSION][:MODE],…", value_delimiter = ',')]
+    pub runtime: Vec<RuntimeSpec>,
+    #[command(flatten)]
+    pub stand: Stand,
+}
+
+impl Runtimes {
+    pub fn resolve(&self, context: &Context, when: When) -> Result<Vec<Want>> {
+        let Stand { nearest, local } = &self.stand;
+        Request { runtimes: self.runtime.clone(), local: local.clone(), when, nearest: *nearest }.resolve(context)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Runtimes")]
+pub struct AsOf {
+    /// The latest stable release by the end of each of these days in UTC: 2025-06-23, 23 June 2025, 2025-06, 2025 [default: today]
+    #[arg(long, value_name = "DATE,…")]
+    pub as_of: Vec<String>,
+}
+
+impl AsOf {
+    pub fn dates(&self, app: &App) -> Result<Vec<Date>> {
+        let today = app.today()?;
+        let mut dates =
+            self.as_of.iter().map(|text| date::parse_list(text, today)).collect::<Result<Vec<_>>>().map_err(usage)?.concat();
+        dates.sort();
+        dates.dedup();
+        Ok(if dates.is_empty() { vec![today] } else { dates })
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Workload")]
+pub struct Work {
+    /// libsodium, libsodium-study, wasi, or the path of your own suite [default: libsodium]
+    #[arg(long, value_name = "NAME|PATH", conflicts_with = "module")]
+    suite: Option<String>,
+    /// Only the benchmarks with these names
+    #[arg(long, value_name = "GLOB")]
+    bench: Vec<String>,
+    /// What to build for: mvp, baseline, lime1, lime1+simd128, lime1+simd128+wide_arithmetic, or all [default: baseline]
+    #[arg(long, value_name = "SET,…", value_delimiter = ',')]
+    features: Vec<String>,
+    /// Build the suite with one of its options
+    #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
+    option: Vec<String>,
+    /// The suite's small, varied set of benchmarks, and fewer rounds
+    #[arg(long)]
+    quick: bool,
+    #[command(flatten)]
+    modules: Modules,
+}
+
+impl Work {
+    /// In the order given.
+    pub fn feature_sets(&self) -> Result<Vec<FeatureSet>> {
+        let sets = |name: &String| {
+            if name == "all" {
+                Ok(FeatureSet::BUILDABLE.to_vec())
+            } else {
+                FeatureSet::parse_buildable(name).map(|set| vec![set])
+            }
+        };
+        Ok(self.features.iter().map(sets).collect::<Result<Vec<_>>>().map_err(usage)?.concat())
+    }
+
+    fn filter(&self) -> Result<Filter> {
+        Ok(Filter {
+            benchmarks: self.bench.clone(),
+            quick: self.quick,
+            feature_sets: self.feature_sets()?,
+            options: self.option.clone(),
+        })
+    }
+
+    /// The workload, also built for `more` feature sets.
+    pub fn workload(&self, context: &Context, more: &[FeatureSet]) -> Result<Workload> {
+        let suite = match self.modules.suite(context)? {
+            Some(suite) => suite,
+            None => Suite::find(&context.catalog.library, self.suite.as_deref().unwrap_or(DEFAULT_SUITE))?,
+        };
+        let mut filter = self.filter()?;
+        filter.feature_sets.extend(more);
+        Workload::new(context, suite, &filter)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Measuring")]
+pub struct Measure {
+    /// How many times each benchmark is run on each runtime [default: 6 to 24; more for fewer benchmarks]
+    #[arg(long, value_name = "N")]
+    rounds: Option<NonZeroU32>,
+    /// Add as many rounds as a pilot says are needed for an interval of ± this much, such as 2%
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
+    precision: Option<f64>,
+    /// How long one process may take [default: 300]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// Fixes the shuffled order of processes
+    #[arg(long, value_name = "N")]
+    seed: Option<u32>,
+    /// Measure afresh, even what is stored
+    #[arg(long)]
+    again: bool,
+}
+
+impl Measure {
+    fn over(&self, usual: Settings) -> Result<Settings> {
+        let (rounds, precision) = (self.rounds.map_or(usual.rounds, u32::from), self.precision.or(usual.precision));
+        ensure!(precision.is_none() || rounds > 1, usage("--precision needs a pilot of at least 2 --rounds"));
+        Ok(Settings {
+            rounds,
+            precision,
+            timeout: self.timeout.unwrap_or(usual.timeout),
+            seed: self.seed.or(usual.seed),
+            again: self.again,
+            ..usual
+        })
+    }
+
+    pub fn settings(&self, workload: &Workload) -> Result<Settings> {
+        let (rounds, timeout, shard) = (workload.default_rounds(), DEFAULT_TIMEOUT, Shard::WHOLE);
+        self.over(Settings { rounds, precision: None, timeout, seed: None, copies: 1, shard, snapshot: None, again: false })
+    }
+}
+
+/// All that makes an experiment, but for its dates.
+#[derive(clap::Args)]
+pub struct Selection {
+    #[command(flatten)]
+    runtimes: Runtimes,
+    #[command(flatten)]
+    work: Work,
+    #[command(flatten)]
+    measure: Measure,
+    /// With no native build, the runtime that figures are relative to [default: the oldest selected]
+    #[arg(long, value_name = "NAME@VERSION", help_heading = "Measuring")]
+    reference: Option<RuntimeSpec>,
+    /// Also run this many processes at once, and report throughput and scaling
+    #[arg(long, value_name = "N", help_heading = "Measuring", value_parser = clap::value_parser!(u32).range(1..=256))]
+    copies: Option<u32>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Snapshots")]
+pub struct Locked {
+    /// Take the selection from a snapshot or bundle, or from a built-in one such as study-2026; -r narrows it
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["as_of", "nearest", "local"])]
+    pub locked: Option<PathBuf>,
+}
+
+impl Selection {
+    pub fn experiment(&self, context: &Context, when: When) -> Result<Experiment> {
+        let workload = self.work.workload(context, &[])?;
+        let settings = Settings { copies: self.copies.unwrap_or(1), ..self.measure.settings(&workload)? };
+        let mut wants = self.runtimes.resolve(context, when)?;
+        let reference = self.reference.as_ref().map(|spec| self.runtimes.stand.want(context, spec, context.today)).transpose()?;
+        let reference = reference.map(|want| Want { dates: Vec::new(), ..want });
+        let key = |want: &Want| (want.runtime.name().to_owned(), want.mode.clone(), want.first_choice());
+        if let Some(reference) =
+            reference.as_ref().filter(|one| !workload.suite.has_native() && !wants.iter().any(|want| key(want) == key(one)))
+        {
+            wants.insert(0, reference.clone());
+        }
+        Ok(Experiment { workload, wants, reference, settings })
+    }
+
+    /// A snapshot's experiment. Flags may narrow it, or change how thoroughly it is measured.
+    pub fn replay(&self, context: &Context, replay: &Replay) -> Result<Experiment> {
+        let replaces = self.work.suite.is_some() || self.work.modules.is_given() || !self.work.option.is_empty();
+        ensure!(!replaces, usage("a snapshot fixes the workload, so --locked does not go with --suite, --module or --option"));
+        let pinned = &replay.snapshot.settings;
+        let settings = self.measure.over(Settings {
+            rounds: pinned.rounds.into(),
+            precision: pinned.precision,
+            timeout: Duration::from_secs_f64(pinned.timeout_s),
+            seed: Some(pinned.seed),
+            copies: self.copies.unwrap_or(pinned.copies.into()),
+            shard: Shard::WHOLE,
+            snapshot: Some(replay.snapshot.id()?),
+            again: false,
+        })?;
+        let reference = self.reference.clone().map(Ok).or(pinned.reference.as_deref().map(str::parse)).transpose()?;
+        let reference = reference.map(|spec| replay.wants(context, &[spec]).map(|mut wants| wants.remove(0))).transpose()?;
+        let (workload, wants) = (replay.workload(context, self.work.filter()?)?, replay.wants(context, &self.runtimes.runtime)?);
+        Ok(Experiment { workload, wants, reference, settings })
+    }
+}

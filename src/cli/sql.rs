@@ -1,0 +1,41 @@
+//! `wasmdig sql`.
+
+use std::io::Read;
+
+use anyhow::Result;
+
+use super::app::{self, App};
+use crate::{services::files, stages::render::table::Writer, values::progress::Progress};
+
+const MOST_QUERY_BYTES: u64 = 4 << 20;
+
+/// Query the results with read-only SQL
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  wasmdig sql 'SELECT runtime, year, version, slowdown, low, high FROM trend'
+  wasmdig sql \"SELECT name FROM sqlite_master WHERE type = 'view'\"
+  wasmdig sql --format csv - < query.sql")]
+pub struct Args {
+    /// One SELECT, or `-` to read it from standard input
+    query: String,
+}
+
+impl Args {
+    pub fn run(mut self, app: &App) -> Result<()> {
+        if self.query == "-" {
+            let mut bytes = Vec::new();
+            std::io::stdin().take(MOST_QUERY_BYTES + 1).read_to_end(&mut bytes)?;
+            anyhow::ensure!(
+                bytes.len() as u64 <= MOST_QUERY_BYTES,
+                "the query is over the limit of 4 MiB; check what is piped in"
+            );
+            self.query = files::decode(&bytes, "the query")?;
+        }
+        let (db, mut out) = (app.db_to_read()?, app::stdout());
+        if db.reading(|| db.is_empty())? {
+            app.terminal.note(app::NO_RESULTS);
+        }
+        db.query(&self.query, |columns| Writer::new(&mut out, app.format(), columns), Writer::row)?.finish()
+    }
+}

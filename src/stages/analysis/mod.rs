@@ -1,0 +1,34 @@
+//! From stored samples to figures. All arithmetic on results happens here.
+
+mod benchmarks;
+mod builds;
+mod cohort;
+pub mod comparison;
+mod lines;
+mod point;
+#[cfg(test)]
+mod simulations;
+
+use std::collections::HashMap;
+
+pub use self::point::Reduced;
+use crate::values::{
+    figures::Figures,
+    record::{Dated, Kind, Series},
+};
+
+/// Every summary of a series. `runs` are its counted ones, oldest first.
+pub fn summarise(series: &Series, runs: &[Reduced], dates: &[Dated]) -> Figures {
+    let mut figures = Figures { controls: runs.iter().filter_map(|run| run.control(series)).collect(), ..Figures::default() };
+    let engines: HashMap<_, _> = runs.iter().flat_map(|run| &run.parts).map(|part| (part.engine.id(), &part.engine)).collect();
+    for cohort in cohort::cohorts(series, runs) {
+        benchmarks::add_failures(&cohort, &mut figures);
+        if series.kind == Kind::Run {
+            let calendar = cohort.calendar(dates, &engines);
+            benchmarks::add_details(&cohort, &mut figures);
+            lines::add(&cohort, &calendar, &mut figures);
+            builds::add(&cohort, &calendar, &mut figures);
+        }
+    }
+    figures
+}

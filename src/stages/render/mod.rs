@@ -1,0 +1,6 @@
+//! From figures to text. Nothing here computes a figure.
+
+pub mod summary;
+pub mod table;
+pub mod verdicts;
+pub mod words;

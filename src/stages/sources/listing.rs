@@ -1,0 +1,193 @@
+//! A runtime's list of stable releases: cached, from upstream, or from the built-in dates.
+
+use std::{
+    collections::BTreeMap,
+    path::PathBuf,
+    sync::{OnceLock, atomic::Ordering},
+};
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::{github, index};
+use crate::{
+    services::{
+        cache::{Bucket, Cache},
+        manifest::runtime::Runtime,
+    },
+    stages::context::Context,
+    values::{
+        date::Date,
+        digest::Sha256,
+        pin::{Basis, Class, Release, Unobtainable, obtainable},
+        version::Version,
+    },
+};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Asset {
+    pub name: String,
+    pub url: String,
+    pub size_bytes: Option<u64>,
+    pub sha256: Option<Sha256>,
+}
+
+/// A release as upstream lists it, stable or not.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Listed {
+    pub tag: String,
+    pub published: Date,
+    pub prerelease: bool,
+    pub assets: Vec<Asset>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Page {
+    pub url: String,
+    pub etag: Option<String>,
+    pub next: Option<String>,
+    pub releases: Vec<Listed>,
+}
+
+/// All that resolving needs. It is cached apart from the pages, whose assets make them far larger.
+#[derive(Serialize, Deserialize)]
+struct Tags {
+    taken: Date,
+    /// Tag, day and prerelease flag.
+    tags: Vec<(String, Date, bool)>,
+}
+
+/// What a list must be able to answer.
+#[derive(Debug, Clone, Default)]
+pub struct Need {
+    pub through: Option<Date>,
+    pub versions: Vec<String>,
+}
+
+pub struct Listing {
+    /// Lowest version first.
+    pub releases: Vec<Release>,
+    /// The name of its files in the cache.
+    key: Option<String>,
+    /// Why upstream was not asked or did not answer.
+    silence: Option<String>,
+    pages: OnceLock<Vec<Page>>,
+}
+
+fn address(context: &Context, runtime: &Runtime) -> Option<String> {
+    let releases = &runtime.spec.releases;
+    releases
+        .github
+        .as_ref()
+        .map(|repo| github::address(context, repo))
+        .or_else(|| releases.index.map(|index| index::address(context, index)))
+}
+
+fn pages_path(context: &Context, key: &str) -> PathBuf {
+    context.cache.peek(Bucket::Lists, &format!("{key}.pages.json"))
+}
+
+fn refresh(context: &Context, runtime: &Runtime, url: &str, key: &str) -> Result<Tags> {
+    if context.offline || !context.classes.contains(&Class::Upstream) {
+        bail!(Unobtainable("upstream's release list is not in the cache".into()));
+    }
+    let old: Vec<Page> = Cache::read_json(&pages_path(context, key)).unwrap_or_default();
+    let fetched = match runtime.spec.releases.index {
+        Some(format) => index::fetch(context, format, url),
+        None => github::fetch(context, url, &old),
+    };
+    let pages = obtainable(fetched)?.map_err(|reason| {
+        if !context.said_unreachable.swap(true, Ordering::Relaxed) {
+            context
+                .progress
+                .note(&format!("{reason}; going on without upstream, from built-in release dates and any package sources"));
+        }
+        Unobtainable("upstream is unreachable".into())
+    })?;
+    let tags =
+        pages.iter().flat_map(|page| &page.releases).map(|listed| (listed.tag.clone(), listed.published, listed.prerelease));
+    let tags = Tags { taken: context.today, tags: tags.collect() };
+    let tags_path = context.cache.path(Bucket::Lists, &format!("{key}.json"))?;
+    context.cache.write_json(&pages_path(context, key), &pages)?;
+    context.cache.write_json(&tags_path, &tags)?;
+    Ok(tags)
+}
+
+fn stable(context: &Context, runtime: &Runtime, tags: &Tags) -> BTreeMap<Version, Release> {
+    let mut releases = BTreeMap::new();
+    for (tag, published, prerelease) in &tags.tags {
+        let flagged = *prerelease && !runtime.spec.releases.prereleases;
+        match runtime.version_of(tag).filter(|_| !flagged) {
+            Some(version) => {
+                drop(releases.insert(
+                    version.clone(),
+                    Release { version, tag: tag.clone(), published: *published, basis: Basis::Upstream },
+                ))
+            }
+            None if context.verbose => {
+                let why = if flagged { "it is marked as a prerelease" } else { "it does not match the pattern of a stable tag" };
+                context.progress.note(&format!("{}: skipped {tag}, as {why}", runtime.name()));
+            }
+            None => {}
+        }
+    }
+    releases
+}
+
+impl Listing {
+    pub fn load(context: &Context, runtime: &Runtime, need: &Need) -> Result<Self> {
+        let url = address(context, runtime);
+        let key = url.as_ref().map(|url| format!("{}-{}", runtime.name(), Sha256::of(url.as_bytes()).short()));
+        let cached: Option<Tags> =
+            key.as_ref().and_then(|key| Cache::read_json(&context.cache.peek(Bucket::Lists, &format!("{key}.json"))));
+        let mut taken = cached.as_ref().map(|tags| tags.taken);
+        let mut releases = cached.map(|tags| stable(context, runtime, &tags)).unwrap_or_default();
+        let has = |wanted: &String| releases.keys().any(|version| version.as_str() == wanted);
+        let mut complete =
+            taken.is_some_and(|taken| need.through.is_none_or(|date| taken > date)) && need.versions.iter().all(has);
+
+        let mut silence = None;
+        if let Some((url, key)) = url.as_ref().zip(key.as_ref()).filter(|_| !complete) {
+            match obtainable(refresh(context, runtime, url, key))? {
+                Ok(tags) => (releases, taken, complete) = (stable(context, runtime, &tags), Some(tags.taken), true),
+                Err(reason) => silence = Some(reason),
+            }
+        }
+        if !complete {
+            for (text, published) in runtime.dates.iter().filter(|(_, published)| taken.is_none_or(|taken| **published >= taken))
+            {
+                let version = Version::new(text);
+                releases.entry(version.clone()).or_insert(Release {
+                    version,
+                    tag: runtime.tag_of(text),
+                    published: *published,
+                    basis: Basis::BuiltIn,
+                });
+            }
+            let covered = runtime.spec.releases.dates_through.or(runtime.dates.values().max().copied()).max(taken);
+            match (covered, need.through) {
+                (Some(covered), Some(date)) if date > covered => context.progress.warn(&format!(
+                    "{}'s known release dates end on {covered}, so a release between then and {date} would be missed; upstream's list would settle it",
+                    runtime.name()
+                )),
+                (None, Some(_)) => context.progress.warn(&format!("no releases of {} are known: its manifest has no dates, and upstream was not reached", runtime.name())),
+                _ => {}
+            }
+        }
+        Ok(Self { releases: releases.into_values().collect(), key, silence, pages: OnceLock::new() })
+    }
+
+    pub fn assets(&self, context: &Context, tag: &str) -> Result<&[Asset]> {
+        let pages = self
+            .pages
+            .get_or_init(|| self.key.as_ref().and_then(|key| Cache::read_json(&pages_path(context, key))).unwrap_or_default());
+        match pages.iter().flat_map(|page| &page.releases).find(|listed| listed.tag == tag) {
+            Some(listed) => Ok(&listed.assets),
+            None => bail!(Unobtainable(
+                self.silence
+                    .clone()
+                    .unwrap_or_else(|| "the cached release list is damaged; run `wasmdig cache prune --all`".into())
+            )),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Releases, and pins: one version of a runtime from one source, with what to download for it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{date::Date, digest::Sha256, names::named_enum, version::Version};
+
+named_enum! {
+    /// How far a source is from the makers' own release archive.
+    Class, "source class" { Upstream = "upstream", Package = "package", Compile = "compile", Repack = "repack" }
+}
+
+named_enum! {
+    /// The user's own program that fetches a package.
+    Client, "client" { Npm = "npm", Pip = "pip", Conda = "conda", Cargo = "cargo" }
+}
+
+named_enum! {
+    /// What vouched for a download, weakest first.
+    Verified, "verification" { Local = "local", FirstUse = "first-use", Package = "package", Publisher = "publisher", Lock = "lock" }
+}
+
+named_enum! {
+    /// Where a release's date comes from.
+    Basis, "basis" { Upstream = "upstream", BuiltIn = "built-in" }
+}
+
+/// The name of the source of a build given with `--local`.
+pub const LOCAL: &str = "local";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Release {
+    pub version: Version,
+    pub tag: String,
+    pub published: Date,
+    pub basis: Basis,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Package {
+    pub client: Client,
+    pub name: String,
+    pub version: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub build: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Origin {
+    Url { name: String, url: String, size_bytes: Option<u64>, checksums: Option<String> },
+    Package(Package),
+}
+
+/// One archive of an install.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Artifact {
+    pub origin: Origin,
+    pub sha256: Option<Sha256>,
+}
+
+impl Artifact {
+    pub fn name(&self) -> String {
+        match &self.origin {
+            Origin::Url { name, .. } => name.clone(),
+            Origin::Package(package) => format!("{} {}", package.name, package.version),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Pin {
+    pub version: Version,
+    pub released: Option<Date>,
+    pub source: String,
+    /// The runtime's own archive comes first.
+    pub artifacts: Vec<Artifact>,
+    /// Whether the digests come from a snapshot.
+    pub locked: bool,
+}
+
+/// Why one source cannot supply something now. Another source may, and so may a later run; every
+/// other error ends the search.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unobtainable(pub String);
+
+/// Splits a result into what was obtained or why it was not, passing real errors on.
+pub fn obtainable<T>(result: anyhow::Result<T>) -> anyhow::Result<Result<T, String>> {
+    match result {
+        Ok(value) => Ok(Ok(value)),
+        Err(error) if error.is::<Unobtainable>() => Ok(Err(format!("{error:#}"))),
+        Err(error) => Err(error),
+    }
+}

@@ -1,0 +1,67 @@
+//! Changes to stored results, each of which ends by rebuilding the summaries that it touched.
+
+use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
+
+use anyhow::{Result, ensure};
+
+use crate::{
+    services::db::Db,
+    stages::analysis::{self, Reduced},
+    values::{
+        progress::Progress,
+        record::{Run, Series},
+    },
+};
+
+/// The counted runs of a series, oldest first.
+pub fn reduced(db: &Db, series: &Series) -> Result<Vec<Reduced>> {
+    db.counted_runs(&series.id())?.into_iter().map(|run| Ok(Reduced::new(series, db.run_data(run)?))).collect()
+}
+
+/// Rebuilds a series' summaries from its samples. The caller holds a transaction.
+pub fn refresh(db: &Db, id: &str) -> Result<()> {
+    let series = db.series(id)?;
+    db.put_figures(id, &analysis::summarise(&series, &reduced(db, &series)?, &db.dates(id)?))
+}
+
+/// Excludes a run for a reason, or with none takes it back in.
+pub fn set_excluded(db: &Db, typed: &str, reason: Option<&str>) -> Result<Run> {
+    db.transaction(|| {
+        let run = db.run_named(typed)?;
+        db.set_excluded(run.id, reason)?;
+        refresh(db, &run.series).map(|()| run)
+    })
+}
+
+/// What one file added.
+#[derive(serde::Serialize)]
+pub struct Merged {
+    pub database: String,
+    pub runs_added: i64,
+    pub samples_added: i64,
+}
+
+/// Adds all the files to `db`, or none of them.
+pub fn merge(db: &Db, files: &[PathBuf], progress: &Arc<dyn Progress>) -> Result<Vec<Merged>> {
+    let open = |file: &PathBuf| {
+        ensure!(file.is_file(), "there is no database {}; nothing was merged", file.display());
+        ensure!(file.metadata()?.len() > 0, "{} is empty; copy it again. Nothing was merged", file.display());
+        Db::open_to_read(file, progress.clone())
+    };
+    files.iter().try_for_each(|file| open(file).map(drop))?;
+    db.transaction(|| {
+        let (mut series, mut merged) = (BTreeSet::new(), Vec::new());
+        for file in files {
+            let before = db.counts()?;
+            series.extend(db.absorb(&open(file)?)?);
+            let after = db.counts()?;
+            merged.push(Merged {
+                database: file.display().to_string(),
+                runs_added: after.0 - before.0,
+                samples_added: after.1 - before.1,
+            });
+        }
+        series.iter().try_for_each(|id| refresh(db, id))?;
+        Ok(merged)
+    })
+}
