@@ -15,7 +15,7 @@ use crate::{
         analysis::Reduced,
         measure::{
             Cell, Loaded, Stand,
-            schedule::{History, shuffled},
+            schedule::{History, generator, shuffled},
         },
     },
     values::{
@@ -146,7 +146,7 @@ impl<'a> Session<'a> {
         let per_round: usize = plan.cells.values().map(Vec::len).sum();
         let (mut progress, mut left) = (None, per_round as u64 * u64::from(rounds));
         for round in 1..=rounds {
-            let mut random = fastrand::Rng::with_seed(u64::from(self.run.seed) << 32 | u64::from(round));
+            let mut random = generator(self.run.seed, round);
             for index in shuffled(tracks.len(), &mut random) {
                 let (name, tracks) = &mut tracks[index];
                 let order = shuffled(tracks.len(), &mut random);

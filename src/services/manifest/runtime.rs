@@ -1,6 +1,6 @@
 //! A runtime's manifest.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
@@ -53,6 +53,8 @@ pub struct Releases {
     pub index: Option<Index>,
     pub tag: Option<Pattern>,
     tag_format: Option<String>,
+    /// In place of `tag_format`, for a range of versions.
+    tag_formats: HashMap<semver::VersionReq, String>,
     pub prereleases: bool,
     dates: BTreeMap<String, Date>,
     pub dates_through: Option<Date>,
@@ -159,7 +161,9 @@ impl Runtime {
     }
 
     pub fn tag_of(&self, version: &str) -> String {
-        self.spec.releases.tag_format.as_deref().unwrap_or("v{version}").replace("{version}", version)
+        let Releases { tag_format, tag_formats, .. } = &self.spec.releases;
+        let ranged = tag_formats.iter().filter(|(range, _)| Version::new(version).is_in(range)).map(|(_, format)| format).min();
+        ranged.or(tag_format.as_ref()).map_or("v{version}", String::as_str).replace("{version}", version)
     }
 
     /// The version that a tag names, if it is that of a stable release.
@@ -204,7 +208,7 @@ impl Spec {
         );
         let grouped = releases.tag.as_ref().is_none_or(|tag| tag.regex.captures_len() > 1);
         ensure!(grouped, text.error_at("tag", "`tag` needs a group in brackets around the version"));
-        template::check(text, &releases.tag_format, &["version"])?;
+        template::check(text, releases.tag_format.iter().chain(releases.tag_formats.values()), &["version"])?;
         template::check(text, &self.changes, &["from", "to"])?;
         for source in &self.sources {
             let error = |message| text.error_at(&format!("\"{}\"", source.name), format!("source `{}` {message}", source.name));

@@ -2,7 +2,7 @@
 
 use super::{Reduced, summarise};
 use crate::{
-    stages::measure::schedule::shuffled,
+    stages::measure::schedule::{generator, shuffled},
     values::{
         digest::Sha256,
         feature::FeatureSet,
@@ -13,7 +13,7 @@ use crate::{
 };
 
 const TRUE_SLOWDOWN: f64 = 2.0;
-const TRIALS: u64 = 300;
+const TRIALS: u32 = 600;
 
 fn series() -> Series {
     Series {
@@ -34,8 +34,8 @@ fn series() -> Series {
 
 /// A run in the product's own order. `disturb` gives the log of the factor by which the machine
 /// slows the n-th process.
-fn simulate(seed: u64, shard: Shard, speed: f64, disturb: &impl Fn(&mut fastrand::Rng, f64) -> f64) -> Reduced {
-    let (series, mut random) = (series(), fastrand::Rng::with_seed(seed * 10 + u64::from(shard.index)));
+fn simulate(seed: u32, shard: Shard, speed: f64, disturb: &impl Fn(&mut fastrand::Rng, f64) -> f64) -> Reduced {
+    let (series, mut random) = (series(), generator(seed, shard.index));
     let runtime = Identity { runtime: "simulated".into(), version: "1.0.0".into(), ..Identity::native() };
     let points = vec![(Identity::native(), FeatureSet::Native), (runtime, FeatureSet::Baseline)];
     let names: Vec<&String> =
@@ -83,10 +83,10 @@ fn figure(runs: &[Reduced]) -> ByVersion {
     rows.remove(0)
 }
 
-fn assert_covers(runs: impl Fn(u64) -> Vec<Reduced>) {
+fn assert_covers(runs: impl Fn(u32) -> Vec<Reduced>) {
     let covers = |row: ByVersion| (row.figure.low.unwrap()..=row.figure.high.unwrap()).contains(&TRUE_SLOWDOWN);
     let share = (0..TRIALS).filter(|seed| covers(figure(&runs(*seed)))).count() as f64 / TRIALS as f64;
-    assert!((0.92..=0.99).contains(&share), "the interval covered the truth in {share} of the runs");
+    assert!((0.925..=0.98).contains(&share), "the interval covered the truth in {share} of the runs");
 }
 
 #[test]

@@ -190,7 +190,13 @@ mod tests {
         for feature in Feature::ALL {
             let mut needs = inspect_bytes(&module(Some(*feature))).unwrap().needs;
             assert!(needs.remove(feature), "{feature} is not needed by its probe");
-            let builds_on = [Feature::Simd128, Feature::ReferenceTypes, Feature::MultiValue];
+            let builds_on = [
+                Feature::BulkMemoryOpt,
+                Feature::CallIndirectOverlong,
+                Feature::Simd128,
+                Feature::ReferenceTypes,
+                Feature::MultiValue,
+            ];
             assert!(needs.iter().all(|other| builds_on.contains(other)), "{feature} also needs {needs:?}");
         }
     }

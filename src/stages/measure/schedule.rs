@@ -1,10 +1,18 @@
 //! The order of a run, and what each cell's past says about its next round. All of it follows from
 //! the seed and the stored samples, so a resumed run decides as the first would have.
 
-use crate::values::record::{Sample, Status};
+use crate::values::{
+    digest::Sha256,
+    record::{Sample, Status},
+};
 
 /// The least warm-up of a cell that has once failed to settle.
 const LEAST_RAISED_WARMUP_NS: u64 = 50_000_000;
+
+/// The source of one round's order. The seed is hashed, as the generator's streams from near seeds are alike.
+pub fn generator(seed: u32, round: u32) -> fastrand::Rng {
+    fastrand::Rng::with_seed(Sha256::of_value(&(seed, round)).id() as u64)
+}
 
 pub fn shuffled(count: usize, random: &mut fastrand::Rng) -> Vec<usize> {
     let mut order: Vec<usize> = (0..count).collect();

@@ -1,0 +1,6 @@
+//! What the tests share.
+
+pub mod forge;
+pub mod home;
+pub mod server;
+pub mod stub;

@@ -1,0 +1,35 @@
+//! A shell script in place of a runtime. It provokes faults, and proves nothing about a real manifest.
+
+/// More keys may be appended to its one recipe.
+pub const MANIFEST: &str = r#"format = 1
+name = "stub"
+
+[releases]
+github = "maker/stub"
+
+[[source]]
+name = "github"
+class = "upstream"
+
+[[recipe]]
+assets = ["stub-{version}-linux.tar.gz"]
+programs = { stub = "stub/bin/stub" }
+run = ["{program:stub}", "{module}", "{args}"]
+"#;
+
+/// A runtime that passes every probe, and for any other module runs `body` with the module's path
+/// in `$1` and the benchmark's name in `$2`.
+pub fn script(body: &str) -> String {
+    format!("#!/bin/sh\nif [ $# = 1 ] && grep -q 'wasmdig probe' \"$1\"; then echo 'wasmdig probe'; exit; fi\n{body}\n")
+}
+
+/// Shell commands that report, by the line protocol, a time per call of the arithmetic expression `ns`.
+pub fn reports(ns: &str) -> String {
+    format!("ns=$(({ns})); echo \"@wasmdig cold $ns\"; echo \"@wasmdig batch 1000 ${{ns}}000\"; echo '@wasmdig done'")
+}
+
+/// A valid WASI program that does nothing. Different `salt` gives different bytes.
+pub fn module(salt: &str) -> Vec<u8> {
+    wat::parse_str(format!(r#"(module (memory (export "memory") 1) (data (i32.const 0) "{salt}") (func (export "_start")))"#))
+        .unwrap()
+}
