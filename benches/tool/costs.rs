@@ -21,7 +21,11 @@ pub fn process() {
     // The runtime, the native twin and the control make three processes a round.
     let ours = "run -r stub@local --local stub@local=no-op --module empty.wasm --native no-op --rounds 2000 --again";
     let mut hyperfine = Command::new("hyperfine");
-    hyperfine.args(["-N", "--runs", "6000", "--style", "none", "./no-op x"]).current_dir(home.path("")).env_clear().env("PATH", std::env::var("PATH").unwrap());
+    hyperfine
+        .args(["-N", "--runs", "6000", "--style", "none", "./no-op x"])
+        .current_dir(home.path(""))
+        .env_clear()
+        .env("PATH", std::env::var("PATH").unwrap());
     let mut run = 0..;
     let fresh = || seconds(&mut home.command(&format!("{ours} --db {}.sqlite -- x", run.next().unwrap())));
     let [ours, theirs] = in_turn(5, fresh, || seconds(&mut hyperfine));
@@ -39,7 +43,9 @@ fn serve_lists(home: &Home) {
         let entry = |row: &Value| {
             let (tag, day) = (row["tag"].as_str().unwrap(), row["published"].as_str().unwrap());
             let asset = |n| json!({ "name": format!("{tag}-{n}.tar.gz"), "browser_download_url": format!("{}/{tag}/{n}", home.server.url) });
-            github.map_or(json!({ "version": tag, "date": day, "files": ["linux-x64"] }), |_| forge::release(tag, day, (0..30).map(asset).collect()))
+            github.map_or(json!({ "version": tag, "date": day, "files": ["linux-x64"] }), |_| {
+                forge::release(tag, day, (0..30).map(asset).collect())
+            })
         };
         let path = github.map_or("/node/index.json".to_owned(), |repository| format!("/repos/{repository}/releases"));
         lists.insert(path, home.json(&format!("releases {name} --offline")).iter().map(entry).collect());
@@ -67,7 +73,10 @@ pub fn resolve() {
 fn publish_archive(home: &Home, megabytes: usize) -> String {
     let one = forge::tar_gz(&[("stub/bin/stub", &fs::read(env!("CARGO_BIN_EXE_wasmdig")).unwrap())]);
     let program = fs::read(env!("CARGO_BIN_EXE_wasmdig")).unwrap();
-    let names: Vec<String> = (1..(megabytes * 1_000_000).div_ceil(one.len())).map(|n| format!("stub/lib/{n}")).chain(["stub/bin/stub".into()]).collect();
+    let names: Vec<String> = (1..(megabytes * 1_000_000).div_ceil(one.len()))
+        .map(|n| format!("stub/lib/{n}"))
+        .chain(["stub/bin/stub".into()])
+        .collect();
     let archive = forge::tar_gz(&names.iter().map(|name| (name.as_str(), program.as_slice())).collect::<Vec<_>>());
     let asset = forge::asset(&home.server, "stub-1.0.0-linux.tar.gz", archive);
     let url = asset["browser_download_url"].as_str().unwrap().to_owned();
@@ -76,12 +85,17 @@ fn publish_archive(home: &Home, megabytes: usize) -> String {
 }
 
 fn clear(home: &Home, folder: &str) {
-    fs::remove_dir_all(home.path(folder)).or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) }).unwrap();
+    fs::remove_dir_all(home.path(folder))
+        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+        .unwrap();
 }
 
 pub fn install() {
     let home = Home::new();
-    let by_hand = format!("mkdir plain && cd plain && curl -s --noproxy '*' -o a {} && sha256sum a && tar xzf a", publish_archive(&home, 100));
+    let by_hand = format!(
+        "mkdir plain && cd plain && curl -s --noproxy '*' -o a {} && sha256sum a && tar xzf a",
+        publish_archive(&home, 100)
+    );
     let ours = || {
         clear(&home, "cache");
         seconds(&mut home.command("install stub@1.0.0"))

@@ -29,14 +29,21 @@ fn add_runtime(db: &Connection, index: usize) {
              started_at, finished_at, wasmdig_version, host_state, warnings FROM raw_runs WHERE id > 100",
         params![run, ROUNDS as i64],
     );
-    sql("INSERT INTO raw_modules SELECT ?, feature_set, benchmark, module, sha256, needs FROM raw_modules WHERE run > 100", params![run]);
-    let mut points: Vec<(i64, &str, f64)> = vec![(db.query_one("SELECT id FROM raw_engines WHERE runtime = 'native'", [], |row| row.get(0)).unwrap(), "native", 1.0)];
+    sql(
+        "INSERT INTO raw_modules SELECT ?, feature_set, benchmark, module, sha256, needs FROM raw_modules WHERE run > 100",
+        params![run],
+    );
+    let mut points: Vec<(i64, &str, f64)> =
+        vec![(db.query_one("SELECT id FROM raw_engines WHERE runtime = 'native'", [], |row| row.get(0)).unwrap(), "native", 1.0)];
     for month in 0..VERSIONS {
         let (version, day) = (format!("{}.0.0", month + 1), format!("{}-{:02}-23", 2018 + month / 12, month % 12 + 1));
         let identity = json!([runtime, version, "default", "github", null, ""]).to_string();
         let id = i64::from_str_radix(&forge::sha256(identity.as_bytes())[..15], 16).unwrap();
         sql("INSERT INTO raw_engines VALUES (?, ?, ?, 'default', 'github', NULL, '', ?)", params![id, runtime, version, day]);
-        sql("INSERT INTO raw_dates SELECT series, host, ?, 'default', 'mvp', ?, ?, ?, 0 FROM raw_runs WHERE id > 100", params![runtime, day, id, version]);
+        sql(
+            "INSERT INTO raw_dates SELECT series, host, ?, 'default', 'mvp', ?, ?, ?, 0 FROM raw_runs WHERE id > 100",
+            params![runtime, day, id, version],
+        );
         points.push((id, "mvp", (2.0 + index as f64 / 2.0) * 0.9f64.powi(month as i32 / 20)));
     }
     for (place, (engine, feature_set, slowdown)) in points.iter().enumerate() {
@@ -62,7 +69,8 @@ fn generate(runtimes: usize) -> Home {
     db.execute_batch("COMMIT").unwrap();
     // Taking a run in rebuilds the summaries.
     let rebuilt = seconds(&mut home.command("runs include last"));
-    let counts = home.sql("SELECT (SELECT sum(samples) FROM runs) || ' process runs, ' || count(slowdown) || ' figures' FROM trend");
+    let counts =
+        home.sql("SELECT (SELECT sum(samples) FROM runs) || ' process runs, ' || count(slowdown) || ' figures' FROM trend");
     assert_eq!(home.sql("SELECT count(slowdown) - 1 FROM trend"), [(runtimes * VERSIONS).to_string()]);
     println!("       generated {}; summaries rebuilt in {rebuilt:.1} s", counts[0]);
     home
@@ -70,11 +78,21 @@ fn generate(runtimes: usize) -> Home {
 
 pub fn million() {
     let [large, small] = [10, 1].map(generate);
-    let lines = [("sql 'SELECT * FROM trend'", 1.0), ("sql 'SELECT * FROM year_over_year'", 1.0), ("report", 3.0), ("report --format html", 3.0)];
+    let lines = [
+        ("sql 'SELECT * FROM trend'", 1.0),
+        ("sql 'SELECT * FROM year_over_year'", 1.0),
+        ("report", 3.0),
+        ("report --format html", 3.0),
+    ];
     for (line, limit) in lines {
         let [whole, tenth] = in_turn(5, || seconds(&mut large.command(line)), || seconds(&mut small.command(line)));
         let peak = peak_mib(&large.command(line));
         let found = format!("{whole:.2} s, {:.1}× a tenth of the data, {peak:.0} MiB", whole / tenth);
-        show(line, found, &format!("under {limit} s, at most 12×, under 200 MiB"), whole < limit && whole <= 12.0 * tenth && peak < 200.0);
+        show(
+            line,
+            found,
+            &format!("under {limit} s, at most 12×, under 200 MiB"),
+            whole < limit && whole <= 12.0 * tenth && peak < 200.0,
+        );
     }
 }

@@ -12,7 +12,9 @@ const TRIALS: usize = 20;
 /// The rows that wasmdig prints, with the user's cache and a database of the benchmark's own.
 fn wasmdig(line: &str) -> Vec<Value> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_wasmdig"));
-    command.args(["--sources", "package", "--format", "json", "--db"]).arg(Path::new(env!("CARGO_TARGET_TMPDIR")).join("trust.sqlite"));
+    command
+        .args(["--sources", "package", "--format", "json", "--db"])
+        .arg(Path::new(env!("CARGO_TARGET_TMPDIR")).join("trust.sqlite"));
     Ran::from(command.args(shlex::split(line).unwrap()).output().unwrap()).exits(0).rows()
 }
 
@@ -27,7 +29,9 @@ pub fn outside() {
     let began = Instant::now();
     let run = wasmdig(backfill)[0]["run_id"].as_str().unwrap().to_owned();
     let whole = began.elapsed().as_secs_f64();
-    let inside = wasmdig(&format!(r#"sql "SELECT sum(wall_ns) / 1e9 AS s FROM all_results WHERE run_id = '{run}'""#))[0]["s"].as_f64().unwrap();
+    let inside = wasmdig(&format!(r#"sql "SELECT sum(wall_ns) / 1e9 AS s FROM all_results WHERE run_id = '{run}'""#))[0]["s"]
+        .as_f64()
+        .unwrap();
     let share = (whole - inside) / whole;
     show("a backfill's time outside its children", format!("{:.2}% of {whole:.0} s", share * 100.0), "under 2%", share < 0.02);
 }

@@ -131,7 +131,7 @@ pub fn print_forecast(app: &App, steps: &[Step]) -> Result<()> {
     let bytes: u64 = steps.iter().filter_map(|step| step.download_bytes).sum();
     let size = if bytes > 0 { format!(" of at least {}", words::size(bytes as f64)) } else { String::new() };
     let processes = words::count(steps.iter().map(|step| step.processes as usize).sum(), "process");
-    let time = words::wait(steps.iter().map(|step| step.estimated_s).sum());
+    let time = words::wait(steps.iter().map(|step| step.estimated_s as f64).sum());
     app.terminal.note(&format!("{downloads}{size}, and {processes}: about {time} of measuring, after any builds"));
     Ok(())
 }

@@ -40,7 +40,7 @@ pub struct Step {
     pub download: Option<String>,
     pub download_bytes: Option<u64>,
     pub processes: u64,
-    pub estimated_s: f64,
+    pub estimated_s: u64,
     pub message: Option<String>,
 }
 
@@ -106,7 +106,7 @@ pub fn forecast(context: &Context, db: &Db, host: &str, experiment: &mut Experim
         let guess = (workload.budget_ns() as f64 / 1e9) + f64::from(warmup_ms) / 1e3 + START_S;
         let round: f64 = benchmarks.iter().map(|one| typical.get(&one.name).map_or(guess, |ns| guess.max(ns / 1e9))).sum();
         let rounds = u64::from(settings.rounds) * slots;
-        Step { processes: benchmarks.len() as u64 * rounds, estimated_s: (round * rounds as f64).round(), ..step }
+        Step { processes: benchmarks.len() as u64 * rounds, estimated_s: (round * rounds as f64).round() as u64, ..step }
     };
     let mut steps: Vec<Step> = Vec::new();
     for want in wants.iter().filter(|want| want.exists()) {

@@ -136,7 +136,10 @@ impl Engine {
             || {
                 let recipe = self.recipe(context, &Features::new());
                 if let Some(command) = recipe.version.as_ref().filter(|_| self.identity.source != LOCAL) {
-                    let finished = self.run_step(context, &recipe, &self.vars, command, PATIENCE)?;
+                    // The recipe's flags and environment may name a module or its output.
+                    let (out, smallest) = (context.cache.stage()?, build::load(context, &Blob::of(module(None)))?);
+                    let finished =
+                        self.run_step(context, &recipe, &self.module_vars(&recipe, &smallest, out.path())?, command, PATIENCE)?;
                     let said = format!("{} {}", finished.stdout.text, finished.stderr.text);
                     let is_it =
                         said.split(|c: char| !c.is_ascii_digit() && c != '.').any(|number| number == self.identity.version);
