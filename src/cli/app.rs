@@ -55,7 +55,7 @@ pub struct Globals {
     offline: bool,
     /// The name that results are stored under [env: WASMDIG_HOST] [default: made from the hardware]
     #[arg(long, global = true, value_name = "NAME")]
-    host: Option<String>,
+    pub host: Option<String>,
     /// Also say which tags were skipped, and why
     #[arg(short, long, global = true)]
     verbose: bool,

@@ -12,6 +12,7 @@ mod merge;
 mod modules;
 mod pin;
 mod releases;
+mod report;
 mod resolve;
 mod run;
 mod runs;
@@ -58,6 +59,7 @@ enum Verb {
     Run(run::Run),
     Compare(compare::Args),
     Bisect(bisect::Args),
+    Report(report::Args),
     Sql(sql::Args),
     Runs(runs::Args),
     Merge(merge::Args),
@@ -93,6 +95,7 @@ fn dispatch(verb: Verb, app: &App) -> Result<()> {
         Verb::Run(args) => args.run(app),
         Verb::Compare(args) => args.run(app),
         Verb::Bisect(args) => args.run(app),
+        Verb::Report(args) => args.run(app),
         Verb::Sql(args) => args.run(app),
         Verb::Runs(args) => args.run(app),
         Verb::Merge(args) => args.run(app),
@@ -113,6 +116,7 @@ pub fn main() -> ExitCode {
     let Cli { verb, globals } = Cli::parse();
     let app = App::new(globals);
     let checked = match verb {
+        Verb::Report(_) => Ok(()),
         _ if app.format() != Format::Html => Ok(()),
         _ => Err(usage("only `report` writes HTML; choose table, markdown, csv or json")),
     };

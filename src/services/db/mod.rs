@@ -15,7 +15,10 @@ use std::{
 use anyhow::{Context, Result, anyhow, ensure};
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-pub use self::{read::Stored, write::Command};
+pub use self::{
+    read::{SeriesRow, Stored},
+    write::Command,
+};
 use crate::values::progress::Progress;
 
 /// Append-only. A database's `user_version` is how many it has had. They are applied by hand, since

@@ -63,6 +63,13 @@ impl Table {
         table
     }
 
+    /// Every field of rows that all have the same ones.
+    pub fn of_all_fields<T: Serialize>(rows: Vec<T>) -> Self {
+        let first = serde_json::json!(rows.first());
+        let columns = Vec::from_iter(first.as_object().into_iter().flat_map(Map::keys).map(String::as_str));
+        Self::of(&columns.join(","), rows)
+    }
+
     pub fn push<V: Into<Value>>(&mut self, row: impl IntoIterator<Item = V>) {
         self.rows.push(row.into_iter().map(Into::into).collect());
     }
@@ -87,6 +94,8 @@ impl Table {
 /// Paragraphs and tables, for people.
 #[derive(Debug, Clone)]
 pub enum Block {
+    /// Its level, from 1, and its text.
+    Heading(usize, String),
     Text(String),
     List(Vec<String>),
     Table(Table),
@@ -99,6 +108,14 @@ pub fn write_blocks(out: &mut dyn Write, format: Format, blocks: Vec<Block>) -> 
             writeln!(out)?;
         }
         match block {
+            Block::Heading(level, text) => {
+                let text = format.literal(&text);
+                match (format, level) {
+                    (Format::Markdown, _) => writeln!(out, "{} {text}", "#".repeat(level))?,
+                    (_, 1 | 2) => writeln!(out, "{text}\n{}", if level == 1 { "#" } else { "=" }.repeat(text.width()))?,
+                    _ => writeln!(out, "{text}:")?,
+                }
+            }
             Block::Text(text) => writeln!(out, "{}", format.literal(&text))?,
             Block::List(items) => items.iter().try_for_each(|item| writeln!(out, "- {}", format.literal(item)))?,
             Block::Table(table) => table.write(out, format)?,

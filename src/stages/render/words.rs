@@ -2,6 +2,7 @@
 
 use crate::values::{
     figures::{Change, Coverage, Line, Slowdown},
+    record::Status,
     stats::Verdict,
 };
 
@@ -73,6 +74,45 @@ pub fn coverage(coverage: Coverage) -> String {
     format!("{} of {}", coverage.benchmarks, coverage.benchmarks_total)
 }
 
+/// The coverage of a row of figures: once if they agree, and else for each, as `88, 90 of 90`.
+pub fn coverages(all: impl IntoIterator<Item = Coverage>) -> String {
+    let all: Vec<Coverage> = all.into_iter().filter(|one| one.benchmarks > 0).collect();
+    let Some((last, others)) = all.split_last() else { return String::new() };
+    let differ = others.iter().any(|one| one != last);
+    others.iter().filter(|_| differ).map(|one| format!("{}, ", one.benchmarks)).chain([coverage(*last)]).collect()
+}
+
+/// What stands in the place of a missing figure.
+pub fn no_figure(status: Status) -> String {
+    if status == Status::Ok { "no shared benchmark".to_owned() } else { status.name().replace('_', " ") }
+}
+
+/// A count or a rate, as `16` or `41,200`.
+pub fn amount(value: f64) -> String {
+    if value.abs() < 1000.0 {
+        return if value.fract() == 0.0 { value.to_string() } else { significant(value, 3) };
+    }
+    let mut digits = format!("{:.0}", value.abs());
+    (1..digits.len()).rev().skip(2).step_by(3).for_each(|index| digits.insert(index, ','));
+    if value < 0.0 { format!("−{digits}") } else { digits }
+}
+
+/// A list, as `a, b and c`.
+pub fn and<S: AsRef<str>>(items: &[S]) -> String {
+    match &Vec::from_iter(items.iter().map(AsRef::as_ref))[..] {
+        [others @ .., last] if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        few => few.concat(),
+    }
+}
+
+/// Versions in order: each if they are few, and else the ends and how many.
+pub fn versions<S: AsRef<str>>(versions: &[S]) -> String {
+    match versions {
+        [first, _, _, _, .., last] => format!("{} to {} ({} versions)", first.as_ref(), last.as_ref(), versions.len()),
+        few => and(few),
+    }
+}
+
 /// A runtime with its mode, unless it has only one.
 pub fn engine(runtime: &str, mode: &str) -> String {
     if mode == "default" || mode == runtime { runtime.to_owned() } else { format!("{runtime}:{mode}") }
@@ -102,5 +142,13 @@ mod tests {
     fn figures_keep_three_digits_in_any_unit() {
         assert_eq!([time(12.34), time(999.9), time(2.5e9)], ["12.3 ns", "1.000 µs", "2.50 s"]);
         assert_eq!([times(Some(27.41)), times(Some(0.9876)), percent(0.88)], ["27.4×", "0.988×", "−12.0%"]);
+    }
+
+    #[test]
+    fn amounts_and_lists_read_as_prose() {
+        assert_eq!([16.0, 1.5, 1000.0, 412_345.6, -1_234_567.0].map(amount), ["16", "1.50", "1,000", "412,346", "−1,234,567"]);
+        assert_eq!([and(&["a"]), and(&["a", "b", "c"])], ["a", "a, b and c"]);
+        let of_90 = |counts: [usize; 3]| coverages(counts.map(|benchmarks| Coverage { benchmarks, benchmarks_total: 90 }));
+        assert_eq!([of_90([0, 88, 88]), of_90([88, 0, 90])], ["88 of 90", "88, 90 of 90"]);
     }
 }
