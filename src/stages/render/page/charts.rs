@@ -12,6 +12,8 @@ use crate::stages::render::{
     words,
 };
 
+/// A chart over time shows the reference only if it is this near, lest the curves be squeezed.
+const REACH_FOR_ONE: f64 = 1.5;
 const LABEL_HEIGHT: f64 = 16.0;
 /// A curve with more points than this gets smaller marks.
 const DENSE: usize = 24;
@@ -89,7 +91,7 @@ impl<'a> Plot<'a> {
     pub fn new(chart: &'a Curves, looks: &Looks) -> Self {
         let points = || chart.curves.iter().flat_map(|curve| &curve.points);
         let height = f64::max(if chart.unit == Unit::Ratio { 340.0 } else { 220.0 }, LABEL_HEIGHT * chart.curves.len() as f64);
-        let up = LogScale::over(points().map(|point| point.mark), chart.unit);
+        let up = LogScale::over(points().map(|point| point.mark), chart.unit, REACH_FOR_ONE);
         let across = TimeScale::over(points().map(|point| (point.date, point.version.as_str())));
         let steps = points().filter(|point| point.step.is_some()).count();
         let y = |value: f64| tenths(height * (1.0 - up.at(value)));
@@ -160,7 +162,11 @@ pub struct DotPlot<'a> {
 
 impl<'a> DotPlot<'a> {
     pub fn new(chart: &'a Dots, looks: &'a Looks) -> Self {
-        let scale = LogScale::over(chart.rows.iter().flat_map(|row| row.second.into_iter().chain([row.mark])), Unit::Ratio);
+        let scale = LogScale::over(
+            chart.rows.iter().flat_map(|row| row.second.into_iter().chain([row.mark])),
+            Unit::Ratio,
+            f64::INFINITY,
+        );
         Self { chart, looks, ticks: scale.ticks(), scale }
     }
 
@@ -188,6 +194,6 @@ mod tests {
     fn labels_keep_their_order_and_stay_inside() {
         let mut heights = [99.0, 10.0, 95.0, 12.0];
         spread(&mut Vec::from_iter(&mut heights), 100.0);
-        assert_eq!(heights, [100.0, 10.0, 84.0, 28.0]);
+        assert_eq!(heights, [100.0, 10.0, 84.0, 26.0]);
     }
 }

@@ -6,7 +6,7 @@
 mod charts;
 mod scale;
 
-use std::{collections::BTreeSet, io::Write};
+use std::{collections::BTreeMap, io::Write};
 
 use anyhow::{Result, ensure};
 use askama::Template;
@@ -16,6 +16,7 @@ use super::report::{
     Subject, TITLE,
     model::{Body, Cell, Chapter, Curves, Dots, Layout, Section, Tone},
 };
+use super::words;
 
 const CHART_STYLE: &str = include_str!("chart.css");
 const PAGE_STYLE: &str = include_str!("page.css");
@@ -35,13 +36,18 @@ struct Look {
     shape: usize,
 }
 
-/// Every engine of a report, in order.
+/// Every engine of a report. Those with figures come first, and so get the clearest colours.
 struct Looks(Vec<String>);
 
 impl Looks {
     fn over(subjects: &[Subject]) -> Self {
-        let engines: BTreeSet<String> = subjects.iter().flat_map(Subject::engines).collect();
-        Self(engines.into_iter().collect())
+        let mut has_figure: BTreeMap<String, bool> = BTreeMap::new();
+        for point in subjects.iter().flat_map(|subject| &subject.figures.by_version) {
+            *has_figure.entry(words::line(&point.place.line)).or_default() |= point.figure.slowdown.is_some();
+        }
+        let mut engines = Vec::from_iter(has_figure.keys().cloned());
+        engines.sort_by_key(|engine| !has_figure[engine]);
+        Self(engines)
     }
 
     fn of(&self, engine: &str) -> Look {

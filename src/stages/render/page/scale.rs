@@ -27,13 +27,15 @@ pub struct LogScale {
 }
 
 impl LogScale {
-    pub fn over(marks: impl Iterator<Item = Mark>, unit: Unit) -> Self {
+    /// A scale of ratios also takes in 1, if that is within a factor of `reach` of the marks.
+    pub fn over(marks: impl Iterator<Item = Mark>, unit: Unit, reach: f64) -> Self {
         let ends = marks.flat_map(|Mark { value, interval }| {
             let (low, high) = interval.unwrap_or((value, value));
             [low.max(value / WIDEST_INTERVAL), high.min(value * WIDEST_INTERVAL)]
         });
-        let ends = ends.chain((unit == Unit::Ratio).then_some(1.0));
         let (low, high) = ends.fold((f64::MAX, f64::MIN_POSITIVE), |(low, high), end| (low.min(end), high.max(end)));
+        let is_near = unit == Unit::Ratio && (low / reach..=high * reach).contains(&1.0);
+        let (low, high) = if is_near { (low.min(1.0), high.max(1.0)) } else { (low, high) };
         let margin = (high / low).powf(0.05).max(1.02);
         Self { low: low / margin, high: high * margin, unit }
     }
@@ -169,7 +171,7 @@ mod tests {
     }
 
     fn scale(values: &[f64], unit: Unit) -> LogScale {
-        LogScale::over(values.iter().map(|value| Mark { value: *value, interval: None }), unit)
+        LogScale::over(values.iter().map(|value| Mark { value: *value, interval: None }), unit, 3.0)
     }
 
     #[test]
@@ -182,7 +184,7 @@ mod tests {
     #[test]
     fn one_value_or_a_vast_interval_stays_on_the_axis() {
         assert!((scale(&[1.0], Unit::Ratio).at(1.0) - 0.5).abs() < 1e-9);
-        let scale = LogScale::over([Mark { value: 2.0, interval: Some((0.0, 1e9)) }].into_iter(), Unit::Ratio);
+        let scale = LogScale::over([Mark { value: 2.0, interval: Some((0.0, 1e9)) }].into_iter(), Unit::Ratio, 3.0);
         assert_eq!([scale.at(0.0), scale.at(1e9)], [0.0, 1.0]);
         assert!(scale.at(2.0) - scale.at(1.0) > 0.5);
     }

@@ -72,10 +72,6 @@ impl Subject {
         }
     }
 
-    pub fn engines(&self) -> impl Iterator<Item = String> {
-        self.figures.by_version.iter().map(|point| words::line(&point.place.line))
-    }
-
     /// The main chart, with a title that lets it stand alone.
     pub fn trend_chart(&self) -> (String, Curves) {
         let outline = Outline::of(self);

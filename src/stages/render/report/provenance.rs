@@ -36,13 +36,11 @@ fn remarks(point: &ByVersion) -> Vec<String> {
 fn engine_notes(outline: &Outline, leading: &Track) -> Vec<Note> {
     let mut versions: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     let family = outline.tracks.iter().filter(|track| track.engine == leading.engine);
-    for point in family.flat_map(|track| &track.points) {
+    for point in family.flat_map(|track| track.points.iter().filter(|point| track.leading || point.same_as.is_none())) {
         let counterpart = leading.points.iter().find(|other| other.place.version == point.place.version);
         let is_other_build = point.place.line != *leading.line;
         let said = counterpart.filter(|_| is_other_build).map(|other| remarks(other)).unwrap_or_default();
-        for remark in
-            remarks(point).into_iter().filter(|remark| !said.contains(remark) && !(is_other_build && point.same_as.is_some()))
-        {
+        for remark in remarks(point).into_iter().filter(|remark| !said.contains(remark)) {
             let remark = if is_other_build { format!("built for {}, {remark}", point.place.line.feature_set) } else { remark };
             let named = versions.entry(remark).or_default();
             if !named.contains(&point.place.version.as_str()) {

@@ -12,7 +12,14 @@ use crate::{
 
 pub fn section(outline: &Outline) -> Section {
     let note = |track: &Track| {
-        let sentences = [by_year(outline, track), standing(outline, track), steps(track), best_build(outline, track), gap(track)];
+        let sentences = [
+            by_year(outline, track),
+            standing(outline, track),
+            steps(track),
+            best_build(outline, track),
+            gap(track),
+            partial(track),
+        ];
         Note::new(&track.engine, &track.label, Vec::from_iter(sentences.into_iter().flatten()).join("\n"))
     };
     let (measured, lacking): (Vec<&Track>, Vec<_>) = outline.leading().partition(|track| track.latest().is_some());
@@ -81,6 +88,11 @@ fn best_build(outline: &Outline, track: &Track) -> Option<String> {
             words::coverage(best.coverage)
         )
     })
+}
+
+fn partial(track: &Track) -> Option<String> {
+    let missing = track.measured().rev().find_map(|point| point.missing_shards.as_ref())?;
+    Some(format!("These figures are partial until shard {missing} is merged in."))
 }
 
 /// Says so if the newest version has no figure, lest an older one pass for it.
