@@ -6,6 +6,9 @@ use crate::values::{
     stats::Verdict,
 };
 
+/// An interval that spans more than this factor, as two noisy rounds can, is not worth its digits.
+const WIDEST_SPELT: f64 = 1000.0;
+
 /// At least `digits` significant digits, and never an exponent for a usual size.
 pub fn significant(value: f64, digits: i32) -> String {
     match value.abs() {
@@ -48,6 +51,7 @@ pub fn times(ratio: Option<f64>) -> String {
 /// A slowdown with its interval, as `2.41× (2.35–2.47)`.
 pub fn slowdown(figure: Slowdown) -> String {
     match figure.low.zip(figure.high) {
+        Some((low, high)) if high / low > WIDEST_SPELT => format!("{} (very wide)", times(figure.slowdown)),
         Some((low, high)) => format!("{} ({}–{})", times(figure.slowdown), significant(low, 3), significant(high, 3)),
         None => times(figure.slowdown),
     }
@@ -61,6 +65,7 @@ pub fn percent(ratio: f64) -> String {
 /// A change in time with its interval, as `−12.0% (−14.1% to −9.9%)`.
 pub fn change(change: Change) -> String {
     match (change.ratio, change.low.zip(change.high)) {
+        (Some(ratio), Some((low, high))) if high / low > WIDEST_SPELT => format!("{} (very wide)", percent(ratio)),
         (Some(ratio), Some((low, high))) => format!("{} ({} to {})", percent(ratio), percent(low), percent(high)),
         (ratio, _) => ratio.map(percent).unwrap_or_default(),
     }
@@ -142,6 +147,12 @@ mod tests {
     fn figures_keep_three_digits_in_any_unit() {
         assert_eq!([time(12.34), time(999.9), time(2.5e9)], ["12.3 ns", "1.000 µs", "2.50 s"]);
         assert_eq!([times(Some(27.41)), times(Some(0.9876)), percent(0.88)], ["27.4×", "0.988×", "−12.0%"]);
+    }
+
+    #[test]
+    fn an_interval_that_says_nothing_is_not_spelt_out() {
+        let up_to = |high| slowdown(Slowdown { slowdown: Some(2.0), low: Some(0.5), high: Some(high) });
+        assert_eq!([up_to(8.0), up_to(1e9)], ["2.00× (0.500–8.00)", "2.00× (very wide)"]);
     }
 
     #[test]

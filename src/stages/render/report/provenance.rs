@@ -69,12 +69,17 @@ pub fn caveats(outline: &Outline) -> Section {
     if !series.aside.is_empty() {
         notes.push(Note::new("", "Kept out of every mean", format!("{}.", some_of(&Vec::from_iter(series.aside.keys()), 12))));
     }
+    let mut said = BTreeSet::new();
     for run in runs(outline) {
         let lead = format!("Run {}", run.run_id);
         match (run.state.as_str(), &run.excluded_because) {
-            ("complete", _) => {
-                notes.extend(run.warnings.iter().flat_map(|all| all.lines()).map(|warning| Note::new("", &lead, warning)))
-            }
+            ("complete", _) => notes.extend(
+                run.warnings
+                    .iter()
+                    .flat_map(|all| all.lines())
+                    .filter(|warning| said.insert(*warning))
+                    .map(|warning| Note::new("", &lead, warning)),
+            ),
             (state, Some(reason)) => notes.push(Note::new("", lead, format!("{state} ({reason}), so it enters no figure."))),
             (state, None) => notes.push(Note::new("", lead, format!("{state}, so it enters no figure."))),
         }

@@ -28,7 +28,9 @@ pub fn section(outline: &Outline) -> Section {
     let lacking: Vec<String> = lacking.iter().filter_map(why).collect();
     notes.extend((!lacking.is_empty()).then(|| Note::new("", "No figure", words::and(&lacking) + ".")));
     let key = notes.iter().any(|note| note.text.contains(STAND_IN)).then(years::stand_in_key);
-    Section::new("Verdicts", "", [Panel::new("", Body::Verdicts(notes))].into_iter().chain(key))
+    let is_warned = outline.subject.runs.iter().any(|run| run.state == "complete" && run.warnings.is_some());
+    let lead = if is_warned { "The runs gave warnings that bear on these figures; see Caveats." } else { "" };
+    Section::new("Verdicts", lead, [Panel::new("", Body::Verdicts(notes))].into_iter().chain(key))
 }
 
 fn by_year(outline: &Outline, track: &Track) -> Option<String> {
