@@ -17,7 +17,7 @@ use crate::{
             packages,
         },
     },
-    values::pin::{Basis, Class, Client},
+    values::pin::Client,
 };
 
 /// Above this much variation in a fixed piece of work, intervals will be wide.
@@ -39,9 +39,9 @@ impl Findings {
 }
 
 fn usable_sources(context: &Context, runtime: &Runtime) -> Result<String> {
-    let reachable = || {
-        let listing = Listing::load(context, runtime, &Need { through: Some(context.today), versions: Vec::new() })?;
-        anyhow::Ok(listing.releases.iter().any(|release| release.basis == Basis::Upstream))
+    let silence = || {
+        let listing = Listing::load(context, runtime, &Need { through: Some(context.today), versions: Vec::new() });
+        listing.map_or_else(|error| Some(format!("{error:#}")), |listing| listing.silence)
     };
     let (mut usable, mut not) = (Vec::new(), Vec::new());
     for source in &runtime.spec.sources {
@@ -50,12 +50,12 @@ fn usable_sources(context: &Context, runtime: &Runtime) -> Result<String> {
                 not.push(format!("{} needs --sources {}", source.name, source.class))
             }
             Some(client) if packages::find(context, client).is_none() => not.push(format!("{} needs {client}", source.name)),
-            None if source.class == Class::Upstream && !reachable()? => not.push(format!("{} was not reached", source.name)),
+            None if let Some(reason) = silence() => not.push(format!("{}: {reason}", source.name)),
             _ => usable.push(source.name.as_str()),
         }
     }
     ensure!(!usable.is_empty(), "no usable source: {}", not.join("; "));
-    Ok(usable.join(", "))
+    Ok(if not.is_empty() { usable.join(", ") } else { format!("{} ({})", usable.join(", "), not.join("; ")) })
 }
 
 fn check_tools(context: &Context, findings: &mut Findings) -> Result<()> {

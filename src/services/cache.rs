@@ -4,7 +4,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fs::File,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, OnceLock},
+    sync::{Arc, Mutex},
 };
 
 use anyhow::{Context, Result};
@@ -31,12 +31,12 @@ pub struct Cache {
     held: Mutex<BTreeMap<String, File>>,
     /// What this process has worked on, and so need not announce waiting for.
     own_work: Mutex<BTreeSet<String>>,
-    staging: OnceLock<(PathBuf, File)>,
+    staging: Mutex<Option<(PathBuf, File)>>,
 }
 
 impl Cache {
     pub fn new(root: PathBuf, progress: Arc<dyn Progress>) -> Self {
-        Self { root, progress, held: Mutex::default(), own_work: Mutex::default(), staging: OnceLock::new() }
+        Self { root, progress, held: Mutex::default(), own_work: Mutex::default(), staging: Mutex::default() }
     }
 
     fn folder(&self, bucket: Bucket) -> PathBuf {
@@ -110,16 +110,16 @@ impl Cache {
     /// An empty folder on the cache's file system, removed when dropped or, after a crash, by the
     /// next process that stages anything.
     pub fn stage(&self) -> Result<tempfile::TempDir> {
-        if self.staging.get().is_none() {
+        let mut staging = self.staging.lock().expect("no holder panics");
+        if staging.is_none() {
             let folder = self.root.join("staging").join(format!("{}-{:08x}", std::process::id(), fastrand::u32(..)));
             // The lock comes first, so that a folder without a holder is always a dead one.
             let lock = files::lock(&folder.with_extension("lock"), || ())?;
             fs_err::create_dir(&folder)?;
-            if self.staging.set((folder, lock)).is_ok() {
-                self.sweep();
-            }
+            *staging = Some((folder, lock));
+            self.sweep();
         }
-        let (folder, _) = self.staging.get().expect("set just above");
+        let (folder, _) = staging.as_ref().expect("set just above");
         tempfile::Builder::new().prefix("t").tempdir_in(folder).with_context(|| format!("cannot write in {}", folder.display()))
     }
 
@@ -170,22 +170,28 @@ impl Cache {
     pub fn remove(&self, bucket: Bucket, name: &str, dry_run: bool) -> Result<bool> {
         let lock = files::lock_file(&self.lock_path(&self.use_lock(bucket, name)))?;
         let free = lock.try_lock().is_ok();
+        let path = self.peek(bucket, name);
         if free && !dry_run {
-            // One rename, so that an interrupted removal leaves no half entry.
-            fs_err::rename(self.peek(bucket, name), self.stage()?.path().join("pruned"))?;
+            match path.is_dir() {
+                // One rename, so that an interrupted removal leaves no half entry.
+                true => fs_err::rename(path, self.stage()?.path().join("pruned"))?,
+                // Staging needs room, which a full disk has only once the files have gone.
+                false => files::remove(&path)?,
+            }
         }
         Ok(free)
     }
 
     /// Calls `visit` on every lock that marks something as in use by this process.
     pub fn each_lock(&self, visit: impl Fn(&File)) {
-        self.held.lock().expect("no holder panics").values().chain(self.staging.get().map(|(_, lock)| lock)).for_each(visit);
+        self.held.lock().expect("no holder panics").values().for_each(&visit);
+        self.staging.lock().expect("no holder panics").iter().for_each(|(_, lock)| visit(lock));
     }
 }
 
 impl Drop for Cache {
     fn drop(&mut self) {
-        if let Some((folder, _)) = self.staging.get()
+        if let Ok(Some((folder, _))) = self.staging.get_mut()
             && files::remove(folder).is_ok()
         {
             files::remove(&folder.with_extension("lock")).ok();

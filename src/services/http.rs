@@ -68,6 +68,18 @@ fn pause(attempt: u32) {
     std::thread::sleep(Duration::from_millis(250) * attempt);
 }
 
+/// A proxy that is down looks like a server that is.
+fn proxy_hint(address: &Url) -> String {
+    let names = [address.scheme(), "all"].map(|scheme| format!("{scheme}_proxy")).map(|name| [name.to_uppercase(), name]);
+    let set = names.into_iter().flatten().find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
+    set.map_or(String::new(), |name| format!("; check the proxy in {name}"))
+}
+
+/// Whether a body that begins so is markup, whatever its stated type.
+pub fn is_page(start: &[u8]) -> bool {
+    start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start).trim_ascii_start().starts_with(b"<")
+}
+
 /// An address as it may be shown and stored: a mirror's may carry a password.
 pub fn shown(url: &str) -> String {
     let Ok(mut url) = Url::parse(url) else { return url.to_owned() };
@@ -88,8 +100,8 @@ impl Http {
         headers: &HeaderMap,
     ) -> Result<Response> {
         ensure!(!self.offline, Unobtainable(format!("{} is not in the cache, and --offline is set", shown(url))));
-        let address =
-            Url::parse(url).with_context(|| format!("`{url}` is not a web address such as https://example.org/path"))?;
+        let address = Url::parse(url).ok().filter(|address| matches!(address.scheme(), "http" | "https"));
+        let address = address.with_context(|| format!("`{}` is not a web address; begin it with https://", shown(url)))?;
         let origin = address.origin().ascii_serialization();
         if let Some(reason) = self.silent.lock().expect("no holder panics").get(&origin) {
             bail!(Unobtainable(reason.clone()));
@@ -111,7 +123,7 @@ impl Http {
                             "{origin} is not trusted ({cause}); if a proxy signs your traffic, name its CA file in SSL_CERT_FILE"
                         );
                     }
-                    let reason = format!("{origin} is unreachable ({cause})");
+                    let reason = format!("{origin} is unreachable ({cause}{})", proxy_hint(&address));
                     self.silent.lock().expect("no holder panics").insert(origin, reason.clone());
                     bail!(Unobtainable(reason));
                 }
@@ -166,12 +178,9 @@ impl Http {
             within_limit(response.content_length().unwrap_or(0))?;
             let task = progress.task(&format!("downloading {label}"), Size::Bytes(response.content_length().or(size_bytes)));
             let (mut file, mut hasher, mut received) = (fs_err::File::create(to)?, Hasher::default(), 0);
-            let is_page = response.headers().get("content-type").is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
             let cause = loop {
                 match response.read(&mut buffer) {
-                    Ok(count)
-                        if received == 0 && count > 0 && (buffer[0] == b'<' || is_page && buffer[0].is_ascii_whitespace()) =>
-                    {
+                    Ok(count) if received == 0 && is_page(&buffer[..count]) => {
                         bail!(Unobtainable(format!(
                             "a web page arrived from {} instead of an archive; a proxy or a sign-in page may be in the way",
                             shown(url)

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::manifest::text::Text;
@@ -20,6 +20,7 @@ pub const NAME: &str = "wasmdig.lock";
 /// The folder of a bundle that holds its archives, each named by its digest.
 pub const BUNDLED: &str = "downloads";
 const MOST_MIB: u64 = 16;
+const ALTERED: &str = "the snapshot was cut short or changed after it was pinned";
 const HEADING: &str = "# A wasmdig snapshot. Replay it with `wasmdig run --locked FILE`.\n\
     # It names programs and commands that will be run unsandboxed: read it as you would a script.\n";
 
@@ -130,12 +131,13 @@ impl Snapshot {
     }
 
     pub fn parse(text: &Text) -> Result<Self> {
-        let snapshot: Self = text.parse()?;
+        let snapshot: Self = text.parse().map_err(|error| match text.body.contains("\nchecksum") && is_altered(text) {
+            true => anyhow!("{error}\n{ALTERED}; copy it again"),
+            false => error,
+        })?;
         text.check_format(snapshot.format)?;
-        let intact =
-            snapshot.checksum.as_ref().is_none_or(|checksum| checksum_of(&text.body).is_ok_and(|actual| actual == *checksum));
-        let advice = "the snapshot was cut short or changed after it was pinned; copy it again, or delete this line if you edited it on purpose";
-        ensure!(intact, text.error_at("checksum", advice));
+        let advice = format!("{ALTERED}; copy it again, or delete this line if you edited it on purpose");
+        ensure!(snapshot.checksum.is_none() || !is_altered(text), text.error_at("checksum", advice));
         let Settings { timeout_s, precision, features, .. } = &snapshot.settings;
         ensure!(
             *timeout_s > 0.0 && *timeout_s <= 1e7,
@@ -166,6 +168,11 @@ impl Snapshot {
         let checksum = Some(checksum_of(&toml::to_string(self)?)?);
         Ok(format!("{HEADING}{}", toml::to_string(&Self { checksum, ..self.clone() })?))
     }
+}
+
+/// Whether the text has lost the checksum that it was written with.
+fn is_altered(text: &Text) -> bool {
+    !checksum_of(&text.body).is_ok_and(|actual| text.body.to_lowercase().contains(actual.as_str()))
 }
 
 /// Taken over the values and not the struct, so that a key added in a later release leaves it alone.

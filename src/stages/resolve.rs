@@ -170,7 +170,7 @@ impl Request {
             let need: &mut Need = need.get_or_insert_default();
             match (&spec.version, &self.when) {
                 (Some(version), _) if version == "latest" => need.through = Some(context.today),
-                (Some(version), _) => need.versions.push(version.trim_start_matches('v').to_owned()),
+                (Some(version), _) => need.versions.push(version.trim_start_matches(['v', 'V']).to_owned()),
                 (None, When::Dates(dates)) => need.through = need.through.max(dates.iter().max().copied()),
                 (None, When::EveryRelease(span)) => need.through = need.through.max(Some(span.last)),
             }

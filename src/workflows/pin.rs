@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::{
     provision::{self, Entrant},
@@ -118,6 +118,13 @@ pub fn pin(context: &Context, experiment: &mut Experiment, folder: &Path, bundle
     let reference = experiment.choose_reference(context, &built)?.map(|entrant| entrant.identity.label());
     let (entrants, errors) = provision::obtain_all(context, &wants, &|_| None)?;
     errors.into_iter().next().map_or(Ok(()), Err)?;
+    if entrants.iter().all(|entrant| entrant.installed().is_err()) {
+        let reason = |entrant: &Entrant| Some(format!("\n  {}: {}", entrant.identity.label(), entrant.installed().err()?));
+        let reasons: String = entrants.iter().filter_map(reason).collect();
+        bail!(
+            "no runtime can be had, so nothing was written; `wasmdig doctor` checks the sources, and --nearest allows stand-ins{reasons}"
+        );
+    }
     let Experiment { workload, settings, .. } = &*experiment;
     if built.is_empty() {
         built = build::build(context, workload, &workload.benchmarks.iter().collect::<Vec<_>>(), &workload.feature_sets)?;

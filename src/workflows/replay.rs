@@ -65,7 +65,7 @@ impl Replay {
     pub fn open(library: &Library, cache: &Cache, typed: &Path) -> Result<Self> {
         let (label, names) = (typed.display().to_string(), library.names("snapshots", ".toml")?);
         let snapshot = match typed.exists() {
-            true if archive::is_gzip(typed) => {
+            true if archive::is_packed(typed) => {
                 unbundle(cache, typed).with_context(|| format!("cannot read the bundle {label}"))?
             }
             true => Snapshot::read(typed)?,

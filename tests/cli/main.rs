@@ -2,4 +2,5 @@
 //! covers a kind of fault in `docs/faults.md` has its number in its name.
 
 mod backfill;
+mod supply;
 mod support;

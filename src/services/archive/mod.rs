@@ -4,7 +4,7 @@ mod tree;
 
 use std::{
     cell::Cell,
-    io::{self, BufReader, Read, Seek, Write},
+    io::{self, BufReader, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
 };
 
@@ -16,14 +16,21 @@ use crate::values::pin::Unobtainable;
 /// The most that a tar file may spend on one entry's headers, which are read into memory.
 const HEADER_BYTES: u64 = 1 << 20;
 const XZ_MEMORY_KIB: u32 = 256 << 10;
+/// Enough for a zip's end records and its longest comment.
+const ZIP_TAIL_BYTES: u64 = 65 << 10;
 
 /// A fault of the archive rather than of the disk that it is unpacked to.
 fn damaged(cause: impl std::fmt::Display) -> anyhow::Error {
     Unobtainable(format!("the archive is damaged or cut short ({cause})")).into()
 }
 
-pub fn is_gzip(path: &Path) -> bool {
-    head(path).is_ok_and(|head| head.starts_with(&[0x1f, 0x8b]))
+fn is_tar(head: &[u8]) -> bool {
+    head.get(257..262) == Some(b"ustar")
+}
+
+/// Whether a file is what [`pack`] writes, or that decompressed. A pipe is left unread.
+pub fn is_packed(path: &Path) -> bool {
+    path.is_file() && head(path).is_ok_and(|head| head.starts_with(&[0x1f, 0x8b]) || is_tar(&head))
 }
 
 fn head(path: &Path) -> Result<Vec<u8>> {
@@ -40,10 +47,8 @@ pub fn unpack(archive: &Path, tree: &mut Tree) -> Result<()> {
         [0xfd, b'7', b'z', b'X', b'Z', ..] => untar(lzma_rust2::XzReader::new_mem_limit(file, true, XZ_MEMORY_KIB), tree),
         [b'B', b'Z', b'h', ..] => untar(bzip2::bufread::MultiBzDecoder::new(file), tree),
         [b'P', b'K', ..] => unzip(file, tree),
-        _ if head.get(257..262) == Some(b"ustar") => untar(file, tree),
-        _ if String::from_utf8_lossy(&head).trim_start_matches(['\u{feff}', ' ', '\t', '\r', '\n']).starts_with('<') => {
-            bail!(Unobtainable("a web page arrived instead of an archive; a proxy or a sign-in page may be in the way".into()))
-        }
+        _ if is_tar(&head) => untar(file, tree),
+        [] => Err(damaged("it is empty")),
         _ => bail!(Unobtainable("it is not a tar.gz, tar.xz, tar.bz2 or zip archive".into())),
     }
 }
@@ -77,7 +82,9 @@ fn untar(reader: impl Read, tree: &mut Tree) -> Result<()> {
             tree.symlink(&path, &link)?;
         } else if kind.is_hard_link() {
             tree.hard_link(&path, &link)?;
-        } else if !kind.is_pax_global_extensions() {
+        } else if kind.is_pax_global_extensions() {
+            tree.count_entry()?;
+        } else {
             bail!("the archive's entry {} is a device or pipe, which is refused", path.display());
         }
         ration.set(HEADER_BYTES);
@@ -87,7 +94,20 @@ fn untar(reader: impl Read, tree: &mut Tree) -> Result<()> {
     Ok(())
 }
 
-fn unzip(reader: impl Read + Seek, tree: &mut Tree) -> Result<()> {
+/// How many entries a Zip64 file says it has. Any other zip has too few to matter.
+fn stated_entries(reader: &mut (impl Read + Seek)) -> io::Result<Option<u64>> {
+    let (length, mut tail) = (reader.seek(SeekFrom::End(0))?, Vec::new());
+    reader.seek(SeekFrom::Start(length.saturating_sub(ZIP_TAIL_BYTES)))?;
+    reader.read_to_end(&mut tail)?;
+    // The Zip64 end record and its locator take the 76 bytes before the plain end record.
+    let record = memchr::memmem::rfind(&tail, b"PK\x05\x06").and_then(|end| tail[..end].last_chunk::<76>());
+    let count = record.filter(|record| record.starts_with(b"PK\x06\x06")).and_then(|record| record[32..].first_chunk());
+    Ok(count.copied().map(u64::from_le_bytes))
+}
+
+fn unzip(mut reader: impl Read + Seek, tree: &mut Tree) -> Result<()> {
+    // Opening a zip reads its whole directory into memory.
+    tree.expect_entries(stated_entries(&mut reader)?.unwrap_or(0))?;
     let mut archive = zip::ZipArchive::new(reader).map_err(damaged)?;
     tree.expect_entries(archive.len() as u64)?;
     for index in 0..archive.len() {

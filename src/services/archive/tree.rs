@@ -48,11 +48,14 @@ impl Tree {
     }
 
     pub(super) fn expect_entries(&self, more: u64) -> Result<()> {
-        ensure!(self.entries + more <= MOST_ENTRIES, "the archive is over the limit of {MOST_ENTRIES} entries, so it is refused");
+        ensure!(
+            self.entries.saturating_add(more) <= MOST_ENTRIES,
+            "the archive is over the limit of {MOST_ENTRIES} entries, so it is refused"
+        );
         Ok(())
     }
 
-    fn count_entry(&mut self) -> Result<()> {
+    pub(super) fn count_entry(&mut self) -> Result<()> {
         self.expect_entries(1)?;
         self.entries += 1;
         Ok(())

@@ -9,7 +9,7 @@ use super::{
     Library,
     recipe::{Case, Machine, Recipe},
     template::{self, Vars},
-    text::{Pattern, Text},
+    text::{Pattern, Text, glob},
 };
 use crate::values::{
     date::Date,
@@ -98,7 +98,11 @@ impl Runtime {
             }
         }
         spec.check_names(&text, path)?;
-        spec.recipes.iter().try_for_each(|recipe| spec.check_recipe(&text, recipe))?;
+        for (index, recipe) in spec.recipes.iter().enumerate() {
+            spec.check_recipe(&text.onward("recipe", index), recipe)?;
+        }
+        let runs = spec.recipes.iter().any(|recipe| recipe.run.is_some());
+        ensure!(runs, text.error_at("[[recipe]]", "no recipe has a `run`, the command that is timed; add one"));
 
         let mut known = BTreeMap::new();
         for row in dates.body.lines().filter_map(|line| line.strip_prefix(spec.name.as_str())?.strip_prefix('\t')) {
@@ -210,7 +214,8 @@ impl Spec {
         ensure!(grouped, text.error_at("tag", "`tag` needs a group in brackets around the version"));
         template::check(text, releases.tag_format.iter().chain(releases.tag_formats.values()), &["version"])?;
         template::check(text, &self.changes, &["from", "to"])?;
-        for source in &self.sources {
+        for (index, source) in self.sources.iter().enumerate() {
+            let text = &text.onward("source", index);
             let error = |message| text.error_at(&format!("\"{}\"", source.name), format!("source `{}` {message}", source.name));
             let unique = sources.clone().filter(|name| **name == source.name).count() == 1;
             ensure!(
@@ -252,6 +257,9 @@ impl Spec {
 
         template::check(text, recipe.assets.iter().flatten().chain(recipe.programs.values()), &["version", "target"])?;
         template::check(text, &recipe.checksums, &["version", "target", "asset"])?;
+        for pattern in recipe.assets.iter().flatten().chain(recipe.programs.values()).chain(&recipe.checksums) {
+            glob(&pattern.replace(['{', '}'], "")).map_err(|error| text.error_at(pattern, error))?;
+        }
         template::check(text, recipe.dir.iter().flatten(), &["host", "guest"])?;
         template::check(text, recipe.var.iter().flatten(), &["name", "value"])?;
         let fixed = [

@@ -17,6 +17,10 @@ pub struct Text {
     pub body: String,
 }
 
+fn plain(line: &str) -> String {
+    line.replace([' ', '\t'], "").replace('\'', "\"")
+}
+
 impl Text {
     pub fn decode(bytes: &[u8], label: String) -> Result<Self> {
         Ok(Self { body: files::decode(bytes, &label)?, label })
@@ -54,13 +58,28 @@ impl Text {
             }
         } else if line.contains(['“', '”', '‘', '’', '\u{a0}', '\u{200b}']) {
             message += ". The line has a curly quote or an invisible space; retype it with plain ones";
+        } else if message.starts_with("invalid type: map") && self.body[offset..].starts_with(|c: char| c.is_ascii_digit()) {
+            // Serde sees TOML's own dates as maps.
+            message = "a date is written in quotes, as \"2025-06-23\"".to_owned();
         }
         anyhow!("{}:{number}: {message}", self.label)
     }
 
-    /// An error on the first line that has `needle` outside a comment.
+    /// The text from the table `[[name]]` of this index on, with its lines where they were, so that
+    /// an error in that table does not point at the same word in an earlier one.
+    pub fn onward(&self, name: &str, index: usize) -> Self {
+        let heading = format!("[[{name}]]");
+        let mut starts = self.body.lines().enumerate().filter(|(_, line)| plain(line).starts_with(&heading));
+        let start = starts.nth(index).map_or(0, |(number, _)| number);
+        let lines: Vec<&str> =
+            self.body.lines().enumerate().map(|(number, line)| if number < start { "" } else { line }).collect();
+        Self { label: self.label.clone(), body: lines.join("\n") }
+    }
+
+    /// An error on the first line that has `needle` outside a comment, however it is spaced or quoted.
     pub fn error_at(&self, needle: &str, message: impl Display) -> anyhow::Error {
-        let line = self.body.lines().position(|line| !line.trim_start().starts_with('#') && line.contains(needle));
+        let needle = plain(needle);
+        let line = self.body.lines().map(plain).position(|line| !line.starts_with('#') && line.contains(&needle));
         anyhow!("{}:{}: {message:#}", self.label, line.map_or(1, |index| index + 1))
     }
 }

@@ -5,12 +5,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 
 use crate::{
-    services::{files, http::shown},
+    services::{
+        cache::{Bucket, Cache},
+        files,
+        http::{is_page, shown},
+    },
     stages::{context::Context, sources::packages},
     values::{
         digest::Sha256,
         parallel,
-        pin::{Artifact, Origin, Unobtainable, Verified},
+        pin::{Artifact, Origin, Unobtainable, Verified, obtainable},
     },
 };
 
@@ -32,18 +36,32 @@ impl Fetched {
     }
 }
 
+fn download_checksums(context: &Context, url: &str) -> Result<String> {
+    let reply = context.http.get(url, &[])?;
+    let list = String::from_utf8_lossy(&reply.body).into_owned();
+    ensure!(reply.status == 200, Unobtainable(format!("its checksum file {} answered {}", shown(url), reply.status)));
+    ensure!(!is_page(&reply.body), Unobtainable(format!("a web page arrived from {} instead of a checksum file", shown(url))));
+    Ok(list)
+}
+
+/// A checksum file, or its last copy if it cannot be had: a snapshot must not vary with the network.
+fn checksums(context: &Context, url: &str) -> Result<String> {
+    let key = format!("checksums-{}.json", Sha256::of(url.as_bytes()).short());
+    let lines = context.memo.once(&key, || {
+        let path = context.cache.path(Bucket::Lists, &key)?;
+        match obtainable(download_checksums(context, url))? {
+            Ok(list) => context.cache.write_json(&path, &list).map(|()| vec![list]),
+            Err(reason) => Ok(vec![Cache::read_json(&path).ok_or(Unobtainable(reason))?]),
+        }
+    })?;
+    Ok(lines.concat())
+}
+
 /// The digest that the artifact came with, or that its release's checksum file gives.
 pub fn publisher_digest(context: &Context, artifact: &Artifact) -> Result<Option<Sha256>> {
     match &artifact.origin {
         Origin::Url { name, checksums: Some(url), .. } if artifact.sha256.is_none() => {
-            let reply = context.http.get(url, &[])?;
-            let list = String::from_utf8_lossy(&reply.body);
-            ensure!(reply.status == 200, Unobtainable(format!("its checksum file {} answered {}", shown(url), reply.status)));
-            ensure!(
-                !list.trim_start().starts_with('<'),
-                Unobtainable(format!("a web page arrived from {} instead of a checksum file", shown(url)))
-            );
-            Ok(Sha256::listed(&list, name))
+            Ok(Sha256::listed(&checksums(context, url)?, name))
         }
         _ => Ok(artifact.sha256.clone()),
     }
@@ -71,7 +89,11 @@ fn verify(release: &str, artifact: &Artifact, expected: &[(Verified, Sha256)], p
             Verified::FirstUse => {
                 ("its first use", format!("If the change is legitimate, accept it with `wasmdig cache forget {release}`"))
             }
-            _ => ("its publisher", "Try again; if it persists, a proxy or mirror is changing the file".to_owned()),
+            _ => {
+                let name = release.split('@').next().unwrap_or(release);
+                let advice = "and try again; if it persists, a proxy or mirror is changing the file";
+                ("its publisher", format!("Refresh the list with `wasmdig releases {name}` {advice}"))
+            }
         };
         bail!(
             "{release}: SHA-256 mismatch for {}\n  expected {digest} (from {source})\n  actual   {sha256}\nNothing was cached. {advice}",

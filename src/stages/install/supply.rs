@@ -69,6 +69,8 @@ fn listed<T: Taker>(
 ) -> Result<Result<T::Taken, Failure>> {
     let runtime = &want.runtime;
     let (mut failure, mut failed_builds) = (None, 0);
+    // The first thing that was on offer and yet did not arrive, which a success further on would hide.
+    let mut mishap = None;
     for release in candidates {
         let refusal = |source: &Source| unsupported(context, want, &release.version, &source.name);
         let allowed: Vec<&Source> = runtime.spec.sources.iter().filter(|source| classes.contains(&source.class)).collect();
@@ -83,7 +85,7 @@ fn listed<T: Taker>(
         }
         let mut reasons = Vec::new();
         for source in &runtime.spec.sources {
-            let attempt = || match refusal(source) {
+            let mut attempt = || match refusal(source) {
                 Some(refused) => bail!(Unobtainable(refused.message)),
                 None if !classes.contains(&source.class)
                     || (source.class == Class::Compile && failed_builds >= MOST_FAILED_BUILDS) =>
@@ -93,11 +95,16 @@ fn listed<T: Taker>(
                 None => {
                     let pin = sources::offer(context, runtime, source, listing, release, &context.machine)?;
                     check_offered(context, runtime, &pin)?;
-                    taker.take(pin)
+                    taker.take(pin).inspect_err(|error| {
+                        mishap.get_or_insert(format!("{} {} from {}: {error:#}", runtime.name(), release.version, source.name));
+                    })
                 }
             };
             match obtainable(attempt())? {
-                Ok(taken) => return Ok(Ok(taken)),
+                Ok(taken) => {
+                    mishap.iter().for_each(|mishap| context.progress.note(&format!("passed over {mishap}")));
+                    return Ok(Ok(taken));
+                }
                 Err(reason) => reasons.push((source.name.as_str(), reason)),
             }
             failed_builds += usize::from(source.class == Class::Compile && !context.offline);

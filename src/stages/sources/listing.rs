@@ -67,29 +67,28 @@ pub struct Need {
 pub struct Listing {
     /// Lowest version first.
     pub releases: Vec<Release>,
-    /// The name of its files in the cache.
-    key: Option<String>,
     /// Why upstream was not asked or did not answer.
-    silence: Option<String>,
-    pages: OnceLock<Vec<Page>>,
+    pub silence: Option<String>,
+    pages: OnceLock<Result<Vec<Page>, String>>,
 }
 
-fn address(context: &Context, runtime: &Runtime) -> Option<String> {
+/// Where upstream's list is, and the name of its files in the cache.
+fn address(context: &Context, runtime: &Runtime) -> Option<(String, String)> {
     let releases = &runtime.spec.releases;
-    releases
-        .github
-        .as_ref()
-        .map(|repo| github::address(context, repo))
-        .or_else(|| releases.index.map(|index| index::address(context, index)))
+    let on_github = releases.github.as_ref().map(|repo| github::address(context, repo));
+    let url = on_github.or_else(|| releases.index.map(|index| index::address(context, index)))?;
+    let key = format!("{}-{}", runtime.name(), Sha256::of(url.as_bytes()).short());
+    Some((url, key))
 }
 
 fn pages_path(context: &Context, key: &str) -> PathBuf {
     context.cache.peek(Bucket::Lists, &format!("{key}.pages.json"))
 }
 
-fn refresh(context: &Context, runtime: &Runtime, url: &str, key: &str) -> Result<Tags> {
+fn refresh(context: &Context, runtime: &Runtime, url: &str, key: &str) -> Result<(Tags, Vec<Page>)> {
     if context.offline || !context.classes.contains(&Class::Upstream) {
-        bail!(Unobtainable("upstream's release list is not in the cache".into()));
+        let why = if context.offline { "--offline is set" } else { "--sources leaves out `upstream`" };
+        bail!(Unobtainable(format!("upstream's release list is not in the cache, and {why}")));
     }
     let old: Vec<Page> = Cache::read_json(&pages_path(context, key)).unwrap_or_default();
     let fetched = match runtime.spec.releases.index {
@@ -110,7 +109,7 @@ fn refresh(context: &Context, runtime: &Runtime, url: &str, key: &str) -> Result
     let tags_path = context.cache.path(Bucket::Lists, &format!("{key}.json"))?;
     context.cache.write_json(&pages_path(context, key), &pages)?;
     context.cache.write_json(&tags_path, &tags)?;
-    Ok(tags)
+    Ok((tags, pages))
 }
 
 fn stable(context: &Context, runtime: &Runtime, tags: &Tags) -> BTreeMap<Version, Release> {
@@ -136,20 +135,21 @@ fn stable(context: &Context, runtime: &Runtime, tags: &Tags) -> BTreeMap<Version
 
 impl Listing {
     pub fn load(context: &Context, runtime: &Runtime, need: &Need) -> Result<Self> {
-        let url = address(context, runtime);
-        let key = url.as_ref().map(|url| format!("{}-{}", runtime.name(), Sha256::of(url.as_bytes()).short()));
+        let address = address(context, runtime);
         let cached: Option<Tags> =
-            key.as_ref().and_then(|key| Cache::read_json(&context.cache.peek(Bucket::Lists, &format!("{key}.json"))));
+            address.as_ref().and_then(|(_, key)| Cache::read_json(&context.cache.peek(Bucket::Lists, &format!("{key}.json"))));
         let mut taken = cached.as_ref().map(|tags| tags.taken);
         let mut releases = cached.map(|tags| stable(context, runtime, &tags)).unwrap_or_default();
-        let has = |wanted: &String| releases.keys().any(|version| version.as_str() == wanted);
+        // Assets are uploaded after their release appears, so a list of that same day may lack some.
+        let settled = || releases.values().filter(|release| Some(release.published) < taken);
+        let has = |wanted: &String| settled().any(|release| release.version.as_str() == wanted || release.tag == *wanted);
         let mut complete =
             taken.is_some_and(|taken| need.through.is_none_or(|date| taken > date)) && need.versions.iter().all(has);
 
         let mut silence = None;
-        if let Some((url, key)) = url.as_ref().zip(key.as_ref()).filter(|_| !complete) {
+        if let Some((url, key)) = address.as_ref().filter(|_| !complete) {
             match obtainable(refresh(context, runtime, url, key))? {
-                Ok(tags) => (releases, taken, complete) = (stable(context, runtime, &tags), Some(tags.taken), true),
+                Ok((tags, _)) => (releases, taken, complete) = (stable(context, runtime, &tags), Some(tags.taken), true),
                 Err(reason) => silence = Some(reason),
             }
         }
@@ -174,20 +174,27 @@ impl Listing {
                 _ => {}
             }
         }
-        Ok(Self { releases: releases.into_values().collect(), key, silence, pages: OnceLock::new() })
+        Ok(Self { releases: releases.into_values().collect(), silence, pages: OnceLock::new() })
     }
 
-    pub fn assets(&self, context: &Context, tag: &str) -> Result<&[Asset]> {
-        let pages = self
-            .pages
-            .get_or_init(|| self.key.as_ref().and_then(|key| Cache::read_json(&pages_path(context, key))).unwrap_or_default());
+    /// The cached pages, fetched again if they are missing or damaged.
+    fn read_pages(&self, context: &Context, runtime: &Runtime) -> Result<Result<Vec<Page>, String>> {
+        let Some((url, key)) = address(context, runtime) else { return Ok(Ok(Vec::new())) };
+        match (Cache::read_json(&pages_path(context, &key)), &self.silence) {
+            (Some(pages), _) => Ok(Ok(pages)),
+            (None, Some(reason)) => Ok(Err(reason.clone())),
+            (None, None) => obtainable(refresh(context, runtime, &url, &key).map(|(_, pages)| pages)),
+        }
+    }
+
+    pub fn assets(&self, context: &Context, runtime: &Runtime, tag: &str) -> Result<&[Asset]> {
+        if self.pages.get().is_none() {
+            self.pages.set(self.read_pages(context, runtime)?).ok();
+        }
+        let pages = self.pages.get().expect("set just above").as_ref().map_err(|reason| Unobtainable(reason.clone()))?;
         match pages.iter().flat_map(|page| &page.releases).find(|listed| listed.tag == tag) {
             Some(listed) => Ok(&listed.assets),
-            None => bail!(Unobtainable(
-                self.silence
-                    .clone()
-                    .unwrap_or_else(|| "the cached release list is damaged; run `wasmdig cache prune --all`".into())
-            )),
+            None => bail!(Unobtainable(self.silence.clone().unwrap_or_else(|| format!("upstream does not list {tag}")))),
         }
     }
 }

@@ -64,7 +64,7 @@ pub fn offer(
             vec![Artifact { origin: Origin::Package(package), sha256: None }]
         }
         None => {
-            let assets = listing.assets(context, &release.tag)?;
+            let assets = listing.assets(context, runtime, &release.tag)?;
             let patterns = recipe
                 .assets
                 .as_ref()
@@ -78,7 +78,6 @@ pub fn offer(
         version: release.version.clone(),
         released: Some(release.published),
         source: source.name.clone(),
-
         artifacts,
         locked: false,
     })

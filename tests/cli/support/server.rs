@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    io::{BufRead, BufReader, Write},
+    io::{BufRead, BufReader, Read, Write},
     net::{TcpListener, TcpStream},
     sync::{Arc, Mutex},
 };
@@ -30,7 +30,7 @@ pub fn respond(stream: &mut TcpStream, status: u16, headers: &[(&str, &str)], bo
     stream.write_all(head.as_bytes()).and_then(|()| stream.write_all(body)).ok();
 }
 
-fn read_request(stream: &TcpStream) -> Option<Request> {
+pub fn read_request(stream: impl Read) -> Option<Request> {
     let mut lines = BufReader::new(stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let path = lines.next()?.split(' ').nth(1)?.to_owned();
     let header = |line: String| line.split_once(':').map(|(name, value)| (name.to_lowercase(), value.trim().to_owned()));
@@ -71,6 +71,13 @@ impl Server {
     pub fn file(&self, path: &str, body: Vec<u8>) -> String {
         self.route(path, move |_, stream| respond(stream, 200, &[], &body));
         format!("{}{path}", self.url)
+    }
+
+    /// An address that refuses connections for as long as the stream is kept. A port that was merely
+    /// freed could be given to another test.
+    pub fn closed_port(&self) -> (String, TcpStream) {
+        let holder = TcpStream::connect(self.url.trim_start_matches("http://")).unwrap();
+        (format!("http://{}", holder.local_addr().unwrap()), holder)
     }
 
     /// The requests since the last call.
