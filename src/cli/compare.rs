@@ -12,10 +12,16 @@ use super::{
     usage,
 };
 use crate::{
-    stages::render::{verdicts, words},
+    stages::{
+        analysis::comparison::Comparison,
+        render::{verdicts, words},
+    },
     values::{
+        date,
         feature::FeatureSet,
+        figures::Change,
         names::some_of,
+        progress::Progress,
         record::NATIVE,
         selection::{RuntimeSpec, parse_percent},
     },
@@ -77,7 +83,11 @@ fn each<T: Copy>(values: &[T], flag: &str) -> Result<[Option<T>; 2]> {
 
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
-        let (dates, sets) = (each(&self.as_of.dates(app)?, "--as-of")?, each(&self.work.feature_sets()?, "--features")?);
+        // In the order typed, since the first date is A's.
+        let today = app.today()?;
+        let dates =
+            self.as_of.as_of.iter().map(|text| date::parse_list(text, today)).collect::<Result<Vec<_>>>().map_err(usage)?;
+        let (dates, sets) = (each(&dates.concat(), "--as-of")?, each(&self.work.feature_sets()?, "--features")?);
         let context = app.context()?;
         let mut sets = [self.a.1.or(sets[0]), self.b.1.or(sets[1])];
         if sets.iter().any(Option::is_some) {
@@ -111,22 +121,28 @@ impl Args {
         });
         let (names, comparison) = (names.each_ref().map(String::as_str), &compared.comparison);
         let blocks = verdicts::comparison_blocks(names, comparison, compared.control.as_ref());
-        app.print_either(blocks, verdicts::comparison_rows(names, comparison, &compared.run.run_id))?;
-        match (self.fail_if_slower, comparison.overall) {
-            (Some(_), _) if !comparison.broken().is_empty() => {
-                bail!(Gate(format!("B fails {}, which A runs", some_of(&comparison.broken(), 5))))
-            }
-            (Some(limit), Some(overall)) if comparison.is_slower_by(limit) => {
-                bail!(Gate(format!(
-                    "B is slower: {} in time, against a limit of {}",
-                    words::percent(overall.ratio()),
-                    words::percent(1.0 + limit)
-                )))
-            }
-            (_, None) => {
-                bail!("nothing could be compared, as too few benchmarks ran on both sides; the view `failures` says why")
-            }
-            _ => Ok(()),
+        let printed = app.print_either(blocks, verdicts::comparison_rows(names, comparison, &compared.run.run_id));
+        // A reader that has left, such as `head`, must not turn a failed gate into success.
+        self.judge(app, comparison).and(printed)
+    }
+
+    fn judge(&self, app: &App, comparison: &Comparison) -> Result<()> {
+        let broken = comparison.broken();
+        ensure!(
+            self.fail_if_slower.is_none() || broken.is_empty(),
+            Gate(format!("B fails {}, which A runs", some_of(&broken, 5)))
+        );
+        let Some(overall) = comparison.overall else {
+            bail!("nothing could be compared, as too few benchmarks ran on both sides; the view `failures` says why")
+        };
+        let Some(limit) = self.fail_if_slower else { return Ok(()) };
+        let [change, most] = [overall.ratio(), 1.0 + limit].map(words::percent);
+        ensure!(!comparison.is_slower_by(limit), Gate(format!("B is slower: {change} in time, against a limit of {most}")));
+        if let Some(high) = Change::of(Some(overall)).high.filter(|high| *high > 1.0 + limit) {
+            let high = words::percent(high);
+            app.terminal
+                .warn(&format!("the gate passed, but a change of {high} is not ruled out; --precision narrows the interval"));
         }
+        Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::app::App;
 use crate::{
@@ -25,11 +25,13 @@ pub struct Args {
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
         let (db, progress): (_, Arc<dyn Progress>) = (app.db()?, app.terminal.clone());
-        app.print(Table::of("database, runs_added, samples_added", records::merge(&db, &self.databases, &progress)?))?;
+        let merged = records::merge(&db, &self.databases, &progress).context("nothing was merged")?;
+        app.print(Table::of("database, runs_added, samples_added", merged))?;
         for row in db.reading(|| db.all_rows::<ByVersion>())? {
             let line = &row.place.line;
-            row.missing_shards
-                .inspect(|shards| progress.warn(&format!("{} on {} is missing shard {shards}", line.suite, line.host)));
+            row.missing_shards.inspect(|shards| {
+                progress.warn(&format!("{} on {} is missing shard {shards}, so its figures are partial", line.suite, line.host))
+            });
         }
         Ok(())
     }

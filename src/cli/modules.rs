@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 
 use super::usage;
 use crate::{
@@ -85,6 +85,16 @@ impl Modules {
             [0, 1, count].contains(&self.expect.len()),
             usage("give one --expect, or one for each --module in the same order")
         );
+        match (self.timing, &self.pattern) {
+            (Some(Clock::Pattern), None) => bail!(usage("--timing pattern needs a --pattern and a --unit")),
+            (Some(Clock::Process | Clock::Protocol), Some(_)) => {
+                bail!(usage("--pattern goes only with --timing pattern; leave one out"))
+            }
+            (_, Some(pattern)) if pattern.regex.captures_len() < 2 => {
+                bail!(usage("--pattern needs a group in brackets around the time, as in 'took (.*) ms'"))
+            }
+            _ => {}
+        }
         let file = |path: Option<&PathBuf>| {
             let checked = |path: &PathBuf| {
                 ensure!(path.is_file(), "there is no file {}; check the path", path.display());

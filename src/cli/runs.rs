@@ -2,12 +2,8 @@
 
 use anyhow::Result;
 
-use super::app::{self, App};
-use crate::{
-    stages::render::table::Table,
-    values::{figures::RunRow, progress::Progress},
-    workflows::records,
-};
+use super::{app::App, sql::note_no_results};
+use crate::{stages::render::table::Table, values::figures::RunRow, workflows::records};
 
 /// List runs, or set a disturbed one aside without deleting it
 #[derive(clap::Args)]
@@ -54,7 +50,7 @@ impl Args {
         rows.retain(|row| changed.as_ref().is_none_or(|run| run.run_id == row.run_id));
         rows.sort_by(|a, b| a.run_id.cmp(&b.run_id));
         if rows.is_empty() {
-            app.terminal.note(app::NO_RESULTS);
+            note_no_results(app)?;
         }
         let fields = "run_id, kind, suite, selection, host, state, rounds, shard, samples, control, excluded_because, warnings";
         let more = if app.format().is_prose() { "" } else { ", control_low, control_high, series, snapshot, started_at" };

@@ -21,6 +21,16 @@ pub struct Args {
     query: String,
 }
 
+/// A mistyped `--db` reads as empty, so a missing file is named.
+pub fn note_no_results(app: &App) -> Result<()> {
+    let path = app.db_path()?;
+    if !path.exists() {
+        app.terminal.note(&format!("there is no database {}", path.display()));
+    }
+    app.terminal.note(app::NO_RESULTS);
+    Ok(())
+}
+
 impl Args {
     pub fn run(mut self, app: &App) -> Result<()> {
         if self.query == "-" {
@@ -34,7 +44,7 @@ impl Args {
         }
         let (db, mut out) = (app.db_to_read()?, app::stdout());
         if db.reading(|| db.is_empty())? {
-            app.terminal.note(app::NO_RESULTS);
+            note_no_results(app)?;
         }
         db.query(&self.query, |columns| Writer::new(&mut out, app.format(), columns), Writer::row)?.finish()
     }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, path::Path};
 
 use anyhow::{Context, Result, bail, ensure};
-use wasmparser::{Parser, Payload, Validator, WasmFeatures};
+use wasmparser::{ExternalKind, Parser, Payload, TypeRef, Validator, WasmFeatures};
 
 use super::files;
 use crate::values::{
@@ -84,7 +84,7 @@ pub fn inspect_bytes(bytes: &[u8]) -> Result<Facts> {
         [0, b'a', b's', b'm', _, _, 1, 0, ..] => {
             bail!("it is a component, not a core module; build for WASI preview 1 (wasm32-wasip1)")
         }
-        [0, b'a', b's', b'm', ..] => {}
+        _ if bytes.iter().zip(b"\0asm").all(|(byte, magic)| byte == magic) => {}
         [0x7f, b'E', b'L', b'F', ..] | [0xcf, 0xfa, 0xed, 0xfe, ..] => {
             bail!("it is a native program, not a WebAssembly module; give it as the native twin")
         }
@@ -102,14 +102,17 @@ pub fn inspect_bytes(bytes: &[u8]) -> Result<Facts> {
         match payload? {
             Payload::ImportSection(section) => {
                 for import in section.into_imports() {
-                    let wasmparser::Import { module, name, .. } = import?;
+                    let wasmparser::Import { module, name, ty } = import?;
                     let is_wasi = ["wasi_snapshot_preview1", "wasi_unstable"].contains(&module)
+                        && matches!(ty, TypeRef::Func(_))
                         && WASI_CALLS.split(' ').any(|call| call == name);
                     ensure!(is_wasi, "it imports `{module}.{name}`, a missing import: only WASI preview 1 is on offer");
                     facts.imports.insert(name.to_owned());
                 }
             }
-            Payload::ExportSection(section) => starts = section.into_iter().flatten().any(|export| export.name == "_start"),
+            Payload::ExportSection(section) => {
+                starts = section.into_iter().flatten().any(|export| (export.name, export.kind) == ("_start", ExternalKind::Func))
+            }
             _ => {}
         }
     }

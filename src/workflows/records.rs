@@ -9,7 +9,7 @@ use crate::{
     stages::analysis::{self, Reduced},
     values::{
         progress::Progress,
-        record::{Run, Series},
+        record::{Host, Run, Series},
     },
 };
 
@@ -33,6 +33,20 @@ pub fn set_excluded(db: &Db, typed: &str, reason: Option<&str>) -> Result<Run> {
     })
 }
 
+/// Warns if `db` knows other hardware by this host's name, as their figures would join one line.
+pub fn check_host(db: &Db, host: &Host, progress: &dyn Progress) -> Result<()> {
+    let hardware = |host: &Host| format!("{} with {} cores on {}", host.cpu, host.cores, host.platform);
+    if let Some(known) = db.hosts()?.iter().find(|known| known.host == host.host && hardware(known) != hardware(host)) {
+        progress.warn(&format!(
+            "the host {} is both {} and {}, so its figures mix hardware; give each machine its own --host",
+            host.host,
+            hardware(known),
+            hardware(host)
+        ));
+    }
+    Ok(())
+}
+
 /// What one file added.
 #[derive(serde::Serialize)]
 pub struct Merged {
@@ -44,16 +58,17 @@ pub struct Merged {
 /// Adds all the files to `db`, or none of them.
 pub fn merge(db: &Db, files: &[PathBuf], progress: &Arc<dyn Progress>) -> Result<Vec<Merged>> {
     let open = |file: &PathBuf| {
-        ensure!(file.is_file(), "there is no database {}; nothing was merged", file.display());
-        ensure!(file.metadata()?.len() > 0, "{} is empty; copy it again. Nothing was merged", file.display());
+        ensure!(file.is_file(), "there is no database {}; check the path", file.display());
+        ensure!(file.metadata()?.len() > 0, "{} is empty; copy it again", file.display());
         Db::open_to_read(file, progress.clone())
     };
     files.iter().try_for_each(|file| open(file).map(drop))?;
     db.transaction(|| {
         let (mut series, mut merged) = (BTreeSet::new(), Vec::new());
         for file in files {
-            let before = db.counts()?;
-            series.extend(db.absorb(&open(file)?)?);
+            let (from, before) = (open(file)?, db.counts()?);
+            from.reading(|| from.hosts())?.iter().try_for_each(|host| check_host(db, host, &**progress))?;
+            series.extend(db.absorb(&from)?);
             let after = db.counts()?;
             merged.push(Merged {
                 database: file.display().to_string(),

@@ -34,6 +34,8 @@ pub struct Session<'a> {
     pub run: Run,
     /// Whether this command has started a process for it.
     pub measured: bool,
+    /// How many rounds this command has seen to be whole.
+    whole: u32,
     since: State,
     cpu_s: f64,
 }
@@ -66,7 +68,7 @@ impl<'a> Session<'a> {
             lab.context.progress.note(&format!("resuming run {}", run.run_id));
         }
         let run = found.map_or_else(|| Self::begin(lab, series, plan, settings, digest), Ok)?;
-        Ok(Self { lab, series, plan, settings, run, measured: false, since: State::now(), cpu_s: 0.0 })
+        Ok(Self { lab, series, plan, settings, run, measured: false, whole: 0, since: State::now(), cpu_s: 0.0 })
     }
 
     fn begin(lab: &Lab, series: &Series, plan: &Plan, settings: &Settings, digest: String) -> Result<Run> {
@@ -93,6 +95,7 @@ impl<'a> Session<'a> {
         let (points, modules) = (plan.points.clone(), plan.modules.clone());
         let data = RunData { run, points, modules, compilations: plan.compilations.clone(), samples: plan.known.clone() };
         lab.db.transaction(|| {
+            records::check_host(&lab.db, &lab.host, &*lab.context.progress)?;
             lab.db.put_series(series, &lab.host)?;
             lab.db.put_run(&data)?;
             plan.probes.iter().try_for_each(|probe| lab.db.put_probe(&lab.host.host, probe))
@@ -179,6 +182,7 @@ impl<'a> Session<'a> {
     /// The first `rounds` rounds, measured if need be.
     pub fn look(&mut self, rounds: u32, label: &str) -> Result<Reduced> {
         self.measure(rounds, label)?;
+        self.whole = self.whole.max(rounds);
         let data = self.lab.db.reading(|| self.lab.db.run_data(Run { rounds, ..self.run.clone() }))?;
         Ok(Reduced::new(self.series, data))
     }
@@ -194,7 +198,11 @@ impl<'a> Session<'a> {
     }
 
     /// Marks the run complete and brings the summaries up to date, both or neither.
-    pub fn finish(self, dates: &[Dated]) -> Result<Run> {
+    pub fn finish(mut self, dates: &[Dated]) -> Result<Run> {
+        // An interrupted command may have begun more rounds than this one had need of.
+        if self.whole < self.run.rounds {
+            self.measure(self.run.rounds, "measuring")?;
+        }
         let (db, id) = (&self.lab.db, &self.run.series);
         let disturbed = if self.measured { self.since.warnings_since(self.cpu_s) } else { Vec::new() };
         disturbed.iter().for_each(|warning| self.lab.context.progress.warn(warning));

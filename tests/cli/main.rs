@@ -2,5 +2,6 @@
 //! covers a kind of fault in `docs/faults.md` has its number in its name.
 
 mod backfill;
+mod measuring;
 mod supply;
 mod support;

@@ -1,9 +1,9 @@
 //! Copying one database's measurements into another.
 
-use anyhow::{Result, ensure};
-use rusqlite::types::Value;
+use anyhow::{Result, anyhow, ensure};
+use rusqlite::{ErrorCode, types::Value};
 
-use super::{Db, rows};
+use super::{Db, explain, rows};
 
 /// Each table, parents first, with what decides between two rows of one key: the greater wins, so
 /// the order of merging cannot matter. Rows of the other tables are fixed by their keys.
@@ -31,12 +31,23 @@ impl Db {
         let mut select = from.connection.prepare(&format!("SELECT * FROM {table}"))?;
         // The names go into SQL, so they come from our own table and not from the other file.
         let own = self.connection.prepare(&format!("SELECT * FROM {table}"))?;
-        ensure!(select.column_names().eq(own.column_names()), "the table {table} in {} has been altered", from.path.display());
+        ensure!(
+            select.column_names().eq(own.column_names()),
+            "the table {table} in {} has been altered; leave that file out",
+            from.path.display()
+        );
         let mut write = self.connection.prepare(&statement(&Vec::from_iter(own.column_names())))?;
         let (mut found, mut unchanged) = (select.query([])?, 0);
         while let Some(row) = found.next()? {
             let cells: Vec<Value> = (0..own.column_count()).map(|index| row.get(index)).collect::<Result<_, _>>()?;
-            unchanged += usize::from(write.execute(rusqlite::params_from_iter(cells))? == 0);
+            // Left as it is, an error here would be laid at the door of the file being read.
+            let changed = write.execute(rusqlite::params_from_iter(cells)).map_err(|error| match error.sqlite_error_code() {
+                Some(ErrorCode::ConstraintViolation) => {
+                    anyhow!("the table {table} in {} has been altered ({error}); leave that file out", from.path.display())
+                }
+                _ => explain(error.into(), &self.path),
+            })?;
+            unchanged += usize::from(changed == 0);
         }
         Ok(unchanged)
     }

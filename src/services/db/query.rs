@@ -8,7 +8,7 @@ use rusqlite::{
 };
 use serde_json::Value;
 
-use super::{Db, rows::to_json, view_names};
+use super::{Db, explain, rows::to_json, view_names};
 use crate::values::names::nearest;
 
 const READ_ONLY: &str = "`sql` only reads: it runs one SELECT, and no write, ATTACH, VACUUM or setting. To set a run aside, use `wasmdig runs exclude`";
@@ -53,13 +53,13 @@ impl Db {
         })?;
         self.connection.authorizer(Some(authorise))?;
 
-        let mut statement = self.connection.prepare(sql).map_err(|error| self.mistake(sql, &error))?;
+        let mut statement = self.connection.prepare(sql).map_err(|error| self.mistake(sql, error))?;
         ensure!(statement.readonly(), READ_ONLY);
         ensure!(statement.column_count() > 0, "the query is empty; try `SELECT * FROM trend`");
         let columns: Vec<String> = statement.column_names().map(str::to_owned).collect();
         let width = columns.len();
         let (mut rows, mut sink) = (statement.query([])?, begin(columns)?);
-        while let Some(found) = rows.next().map_err(|error| self.mistake(sql, &error))? {
+        while let Some(found) = rows.next().map_err(|error| self.mistake(sql, error))? {
             row(&mut sink, (0..width).map(|index| to_json(found.get_ref_unwrap(index))).collect())?;
         }
         Ok(sink)
@@ -71,8 +71,12 @@ impl Db {
     }
 
     /// SQLite's complaint, with the views or columns on offer.
-    fn mistake(&self, sql: &str, error: &rusqlite::Error) -> anyhow::Error {
-        let message = match error {
+    fn mistake(&self, sql: &str, error: rusqlite::Error) -> anyhow::Error {
+        use ErrorCode::{DatabaseBusy, DatabaseCorrupt, DiskFull, NotADatabase, SystemIoFailure};
+        if matches!(error.sqlite_error_code(), Some(DatabaseBusy | DatabaseCorrupt | DiskFull | NotADatabase | SystemIoFailure)) {
+            return explain(error.into(), &self.path);
+        }
+        let message = match &error {
             rusqlite::Error::SqlInputError { msg, .. } => msg.clone(),
             rusqlite::Error::MultipleStatement => return anyhow!("give one statement at a time"),
             other => other.to_string(),

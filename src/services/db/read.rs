@@ -8,7 +8,6 @@ use super::Db;
 use crate::values::{
     feature::FeatureSet,
     figures::{Figures, Row},
-    names::unknown,
     record::{Dated, Failure, Host, Identity, Run, RunData, Sample, Series, Status, Timing, Usage},
     selection::Shard,
 };
@@ -115,12 +114,12 @@ impl Db {
     /// The run whose id is or begins with `typed`, or the latest for `last`.
     pub fn run_named(&self, typed: &str) -> Result<Run> {
         let mut runs: Vec<Run> = self.get("SELECT * FROM raw_runs ORDER BY run_id", [])?;
-        let ids: Vec<String> = runs.iter().map(|run| run.run_id.clone()).collect();
         if typed != "last" {
-            runs.retain(|run| run.run_id.starts_with(typed));
+            // An unset shell variable must not name the only run.
+            runs.retain(|run| !typed.is_empty() && run.run_id.starts_with(typed));
             ensure!(runs.len() <= 1, "`{typed}` begins {} run ids; give more of it", runs.len());
         }
-        runs.pop().ok_or_else(|| unknown("run", typed, ids))
+        runs.pop().with_context(|| format!("there is no run `{typed}` in {}; `wasmdig runs` lists them", self.path.display()))
     }
 
     pub fn samples(&self, run: i64) -> Result<Vec<Sample>> {

@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 mod capture;
+pub mod file_system;
 pub mod warden;
 
 use std::{

@@ -61,6 +61,9 @@ fn flags(cohort: &Cohort, member: &Member, measured: &[(&Member, Estimate)]) -> 
         );
         if !offs.is_empty() && (slow || fast) {
             flags.push("five times off its neighbours: probably a mode error".to_owned());
+        } else if index > 0 && offs[0] >= IMPLAUSIBLE.ln() {
+            // A changed default spoils every later release too, so that none of them stands out.
+            flags.push("five times slower than the release before: probably a mode error".to_owned());
         }
         let sources: BTreeSet<&str> = measured.iter().map(|(other, _)| other.place.source.as_str()).collect();
         if sources.len() > 1 {

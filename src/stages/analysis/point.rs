@@ -41,6 +41,14 @@ pub enum Time {
     Cold,
 }
 
+/// Whether it is under ten whole microseconds, milliseconds or seconds.
+fn is_few_ticks(ns: f64) -> bool {
+    [1e3, 1e6, 1e9]
+        .into_iter()
+        .map(|tick| ns / tick)
+        .any(|ticks| (0.5..9.5).contains(&ticks) && (ticks - ticks.round()).abs() < 1e-12)
+}
+
 impl Cell {
     fn of(samples: &[&Sample], rounds: u32) -> Self {
         let timings: Vec<&Timing> = samples.iter().filter_map(|sample| sample.outcome.as_ref().ok()).collect();
@@ -51,12 +59,10 @@ impl Cell {
         if timings.len() != rounds as usize {
             return failed(Status::Crash, "some of its rounds are missing");
         }
-        // One sample cannot show that it is a few ticks of a microsecond clock, but several can.
-        if timings.len() > 2
-            && timings.iter().all(|timing| timing.ns_per_op < 10_000.0 && timing.ns_per_op % 1000.0 == 0.0)
-            && timings.iter().any(|timing| timing.ns_per_op != timings[0].ns_per_op)
-        {
-            return failed(Status::BelowResolution, "its times are a few ticks of a microsecond clock; time more work");
+        // One sample cannot show that it is a few ticks of a coarse clock, but several can. A cold
+        // time comes only with batches, which are long enough whatever the clock.
+        if timings.len() > 2 && timings.iter().all(|timing| timing.cold_ns.is_none() && is_few_ticks(timing.ns_per_op)) {
+            return failed(Status::BelowResolution, "its times are a few ticks of a coarse clock; time more work");
         }
         let metric =
             |name: &String| Some((name.clone(), median(timings.iter().filter_map(|timing| timing.metrics.get(name).copied()))?));

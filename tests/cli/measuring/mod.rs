@@ -1,0 +1,13 @@
+//! Measuring and storing: processes, figures, the database, and the commands built on them.
+
+mod bisect;
+mod compare;
+mod database;
+mod figures;
+mod interruptions;
+mod kills;
+mod modules;
+mod processes;
+mod rig;
+mod shards;
+mod sql;
