@@ -23,7 +23,7 @@ fn seed(home: &Home) {
 
 fn add_runtime(db: &Connection, index: usize) {
     let (runtime, run) = (format!("runtime{index}"), index as i64 + 1);
-    let sql = |sql: &str, values: &[&dyn rusqlite::ToSql]| drop(db.prepare_cached(sql).unwrap().execute(values).unwrap());
+    let sql = |sql: &str, values: &[&dyn rusqlite::ToSql]| db.prepare_cached(sql).unwrap().execute(values).unwrap();
     sql(
         "INSERT INTO raw_runs SELECT ?1, run_id || ?1, series, host, ?1, ?2, precision, timeout_s, seed, shard, shards, snapshot,
              started_at, finished_at, wasmdig_version, host_state, warnings FROM raw_runs WHERE id > 100",

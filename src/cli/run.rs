@@ -25,6 +25,7 @@ use crate::{
         date::{self, Every, Period},
         progress::Progress,
         selection::Shard,
+        version::Version,
     },
     workflows::{
         forecast::{self, Step},
@@ -148,6 +149,7 @@ fn asked(experiment: &Experiment, outcome: &Outcome) -> Vec<Asked> {
                 runtime: want.runtime.name().to_owned(),
                 mode: want.mode.clone(),
                 as_of,
+                version: want.asked.as_ref().map(Version::to_string),
                 point: point.clone(),
             };
             let new: Vec<Asked> = points.iter().map(row).filter(|row| !rows.contains(row)).collect();

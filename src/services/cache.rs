@@ -39,6 +39,11 @@ impl Cache {
         Self { root, progress, held: Mutex::default(), own_work: Mutex::default(), staging: Mutex::default() }
     }
 
+    /// A runtime's words without the place of the cache, which often names its user, as they get published.
+    pub fn shorten(&self, message: &str) -> String {
+        message.replace(&*self.root.to_string_lossy(), "cache")
+    }
+
     fn folder(&self, bucket: Bucket) -> PathBuf {
         self.root.join(format!("{bucket}-v1"))
     }

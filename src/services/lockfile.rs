@@ -91,6 +91,8 @@ pub struct PinnedRuntime {
     /// Each date that it stands for, with the version wanted then: another one marks a stand-in.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub as_of: BTreeMap<Date, String>,
+    /// The version that was asked for by name, if this one stands in for it.
+    pub wanted: Option<String>,
     /// Why it has no artifacts.
     pub failure: Option<Failure>,
     #[serde(default, rename = "artifact", skip_serializing_if = "Vec::is_empty")]

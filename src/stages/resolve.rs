@@ -106,7 +106,8 @@ impl Want {
 
     pub fn pinned(runtime: &Arc<Runtime>, pinned: &PinnedRuntime) -> Result<Self> {
         let (mode, dates) = (runtime.mode(pinned.mode.as_deref())?.to_owned(), pinned.as_of.clone().into_iter().collect());
-        Ok(Self { runtime: runtime.clone(), mode, dates, asked: None, choice: Choice::Pinned(pinned.clone()) })
+        let asked = pinned.wanted.as_deref().map(Version::new);
+        Ok(Self { runtime: runtime.clone(), mode, dates, asked, choice: Choice::Pinned(pinned.clone()) })
     }
 
     /// The release that is wanted most.

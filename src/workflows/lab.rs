@@ -122,6 +122,12 @@ impl<'a> Lab<'a> {
         Ok(Self { context, db, host, state: State::now(), _alone: alone })
     }
 
+    /// The sample with no local path in its message.
+    pub fn to_store(&self, sample: Sample) -> Sample {
+        let shorten = |failure: Failure| Failure::new(failure.status, self.context.cache.shorten(&failure.message));
+        Sample { outcome: sample.outcome.map_err(shorten), ..sample }
+    }
+
     /// Starts each engine once and, if `features`, asks it about every feature.
     fn probe(&self, entrants: &[&Entrant], features: bool) -> Result<Vec<Probe>> {
         let task = self.context.progress.task("probing runtimes", Size::Steps(entrants.len() as u64));
@@ -132,7 +138,7 @@ impl<'a> Lab<'a> {
                     probes.push(Probe {
                         engine: engine.identity.id(),
                         feature,
-                        refusal: engine.refusal_of(self.context, feature)?,
+                        refusal: engine.refusal_of(self.context, feature)?.map(|said| self.context.cache.shorten(&said)),
                     });
                 }
             }

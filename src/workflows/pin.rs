@@ -82,12 +82,15 @@ fn runtimes(context: &Context, entrants: &[Entrant], bundled: bool) -> Result<Ve
             mode: Some(mode.clone()),
             released: *released,
             as_of: BTreeMap::new(),
+            wanted: None,
             artifacts: installed
                 .as_ref()
                 .map_or(Ok(Vec::new()), |install| artifacts(context, want, &install.receipt, bundled))?,
             failure: installed.err(),
         };
-        all.entry((runtime, identity.ordered_version(), mode)).or_insert(pinned).as_of.extend(want.dates.clone());
+        let entry = all.entry((runtime, identity.ordered_version(), mode)).or_insert(pinned);
+        entry.as_of.extend(want.dates.clone());
+        entry.wanted = entry.wanted.take().max(want.asked.as_ref().map(Version::to_string).filter(|asked| asked != version));
     }
     Ok(all.into_values().collect())
 }
@@ -152,7 +155,16 @@ pub fn pin(context: &Context, experiment: &mut Experiment, folder: &Path, bundle
         let (want, receipt) = (toolchain::zig_want(context)?, toolchain::install_zig(context)?.receipt);
         let (name, version, artifacts) =
             (receipt.runtime.clone(), receipt.version.clone(), artifacts(context, &want, &receipt, bundled)?);
-        zig = Some(PinnedRuntime { name, version, mode: None, released: None, as_of: BTreeMap::new(), failure: None, artifacts });
+        zig = Some(PinnedRuntime {
+            name,
+            version,
+            mode: None,
+            released: None,
+            as_of: BTreeMap::new(),
+            wanted: None,
+            failure: None,
+            artifacts,
+        });
         manifests.extend(want.runtime.files.clone());
         receipts.push(receipt);
     }

@@ -93,7 +93,8 @@ impl<'a> Session<'a> {
             host_state: serde_json::to_string(&lab.state)?,
         };
         let (points, modules) = (plan.points.clone(), plan.modules.clone());
-        let data = RunData { run, points, modules, compilations: plan.compilations.clone(), samples: plan.known.clone() };
+        let samples = plan.known.iter().map(|sample| lab.to_store(sample.clone())).collect();
+        let data = RunData { run, points, modules, compilations: plan.compilations.clone(), samples };
         lab.db.transaction(|| {
             records::check_host(&lab.db, &lab.host, &*lab.context.progress)?;
             lab.db.put_series(series, &lab.host)?;
@@ -119,7 +120,7 @@ impl<'a> Session<'a> {
                 (loaded, db.transaction(|| db.put_command(&command))?)
             }
         };
-        let sample = stand.run(cell, &loaded, round)?;
+        let sample = self.lab.to_store(stand.run(cell, &loaded, round)?);
         db.transaction(|| db.put_sample(self.run.id, &sample, Some(command)))?;
         track.history.add(&sample);
         track.loaded = Some((loaded, command));

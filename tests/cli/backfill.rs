@@ -2,9 +2,9 @@
 
 use crate::support::{home::Home, stub::reports};
 
-const BACKFILL: &str = "backfill 2023..2026 -r stub --suite mine --rounds 3";
+pub const BACKFILL: &str = "backfill 2023..2026 -r stub --suite mine --rounds 3";
 
-fn three_years() -> Home {
+pub fn three_years() -> Home {
     let home = Home::new();
     let [slow, middling, fast] = ["4000", "3000", "1500"].map(reports);
     home.publish(&[("1.0.0", "2024-01-10", &slow), ("2.0.0", "2025-01-10", &middling), ("3.0.0", "2026-01-10", &fast)]);

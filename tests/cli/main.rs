@@ -2,6 +2,8 @@
 //! covers a kind of fault in `docs/faults.md` has its number in its name.
 
 mod backfill;
+mod manual;
 mod measuring;
+mod report;
 mod supply;
 mod support;

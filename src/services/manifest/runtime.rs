@@ -101,7 +101,7 @@ impl Runtime {
         for (index, recipe) in spec.recipes.iter().enumerate() {
             spec.check_recipe(&text.onward("recipe", index), recipe)?;
         }
-        let runs = spec.recipes.iter().any(|recipe| recipe.run.is_some());
+        let runs = !path.starts_with("runtimes/") || spec.recipes.iter().any(|recipe| recipe.run.is_some());
         ensure!(runs, text.error_at("[[recipe]]", "no recipe has a `run`, the command that is timed; add one"));
 
         let mut known = BTreeMap::new();

@@ -10,6 +10,7 @@ use super::{
 use crate::values::{
     figures::{ByVersion, Change, Figures, Slowdown, Step, Trend, YearOverYear},
     names::some_of,
+    pin::LOCAL,
     record::{Failure, Identity, Status},
     stats::{Estimate, Verdict, median},
     steps,
@@ -174,6 +175,8 @@ fn year_over_year<'a>(cohort: &Cohort<'a>, before: &Turn<'a>, after: &Turn<'a>) 
 }
 
 fn find_steps<'a>(basis: &Basis<'a>, measured: &[(&Member<'a>, Estimate)]) -> Vec<Step> {
+    // A local build has no place in the order of releases.
+    let measured: Vec<_> = measured.iter().filter(|(member, _)| member.place.source != LOCAL).collect();
     let logs: Vec<f64> = measured.iter().map(|(_, estimate)| estimate.log).collect();
     let variance = median(measured.iter().map(|(_, estimate)| estimate.variance)).unwrap_or(0.0);
     let step = |index: usize| {

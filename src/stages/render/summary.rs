@@ -29,6 +29,8 @@ pub struct Asked {
     pub runtime: String,
     pub mode: String,
     pub as_of: Option<Date>,
+    /// The version that was asked for by name.
+    pub version: Option<String>,
     /// None before the runtime's first release.
     pub point: Option<(Identity, FeatureSet)>,
 }
@@ -48,7 +50,9 @@ fn find(figures: &Figures, asked: &Asked) -> Option<Trend> {
         return figures.trend.iter().find(|row| on_line(&row.point.place) && row.when.as_of == asked.as_of).cloned();
     }
     let versions = figures.by_version.iter().filter(|row| on_line(&row.place) && row.place.version == engine.version);
-    versions.max_by_key(|row| row.place.source == engine.source).map(|row| Trend { point: row.clone(), when: AsOf::default() })
+    let stand_in = asked.version.as_ref().is_some_and(|version| *version != engine.version);
+    let when = AsOf { stand_in, wanted_version: asked.version.clone(), ..AsOf::default() };
+    versions.max_by_key(|row| row.place.source == engine.source).map(|row| Trend { point: row.clone(), when })
 }
 
 fn name(place: &Place) -> String {

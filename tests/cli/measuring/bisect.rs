@@ -31,7 +31,7 @@ fn downloads(home: &Home) -> Vec<String> {
 #[test]
 fn a_slowdown_is_found_by_visiting_few_releases_and_a_rerun_measures_nothing() {
     let home = changing(&reports("2000"), &format!("time=2000; [ $2 = b ] && time=8000\n{}", reports("time")));
-    edit(&home, "manifests/runtimes/stub.toml", "[releases]", "changes = 'changes/{from}...{to}'\n[releases]");
+    home.replace("manifests/runtimes/stub.toml", "[releases]", "changes = 'changes/{from}...{to}'\n[releases]");
     let first = home.run(BISECT).exits(0);
     let first = first.says(&[
         "stub got slower in 6.0.0, the release after 5.0.0: +100.0%",
@@ -126,4 +126,7 @@ fn finer_backfills_share_their_measurements_and_steps_are_found() {
     assert_eq!(home.sql("SELECT count(*), (SELECT count(*) FROM trend) FROM runs"), ["2,12"]);
     let steps = "SELECT from_version, to_version, released, round(ratio, 3), verdict FROM steps";
     assert_eq!(home.sql(steps), ["5.0.0,6.0.0,2025-06-10,0.746,faster"]);
+    home.write_program("branch", &crate::support::stub::script(&reports("1000")));
+    home.run("run -r stub@branch --local stub@branch=branch --suite mine --rounds 2").exits(0);
+    assert_eq!(home.sql("SELECT count(*), (SELECT count(*) FROM by_version) FROM steps"), ["1,13"]);
 }

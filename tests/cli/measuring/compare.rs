@@ -43,7 +43,7 @@ fn feature_sets_are_compared_in_the_order_given() {
     assert_eq!(verdicts(&home, "stub stub --features lime1+simd128,mvp")[0], "2.000 slower");
     remove(&home, "calls");
     assert_eq!(verdicts(&home, "stub:mvp stub:lime1")[0], "1.000 same");
-    assert_eq!(text(&home, "calls").lines().count(), 6, "the same bytes are run for each side");
+    assert_eq!(home.text("calls").lines().count(), 6, "the same bytes are run for each side");
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn a_thing_against_itself_is_measured_twice() {
     let home = single(&format!("{COUNT}\n{}", reports("2000 + call * call")));
     let overall = &home.json(&format!("compare stub stub {MINE}"))[0];
     assert!(overall["low"].as_f64().unwrap() < overall["high"].as_f64().unwrap(), "{overall}");
-    assert_eq!(text(&home, "calls").lines().count(), 6);
+    assert_eq!(home.text("calls").lines().count(), 6);
 }
 
 #[test]

@@ -27,11 +27,11 @@ fn fault_34_an_implausible_jump_is_flagged() {
 fn fault_36_a_slow_first_tier_is_left_out_of_the_steady_figure_and_kept_in_the_cold_one() {
     let tiers = batches([10_000; 20].into_iter().chain([2000; 12]));
     let home = single(&format!("echo \"$2\" > \"$top/warmup\"; echo '@wasmdig cold 10000'\n{tiers}"));
-    recipe(&home, "warmup_ms = 150");
-    edit(&home, SUITE, "['{name}']", "['{warmup_ns}']");
+    home.extend("warmup_ms = 150");
+    home.replace(SUITE, "['{name}']", "['{warmup_ns}']");
     home.run(RUN).exits(0);
     assert_eq!(home.sql("SELECT round(slowdown, 6), round(cold_slowdown, 6), flags FROM by_version"), ["2.0,10.0,"]);
-    assert_eq!(text(&home, "warmup").trim(), "150000000");
+    assert_eq!(home.text("warmup").trim(), "150000000");
     let kept = "SELECT DISTINCT json_array_length(batches), command ->> '$[2]' FROM results WHERE runtime = 'stub'";
     assert_eq!(home.sql(kept), ["32,150000000"]);
 }
@@ -207,7 +207,7 @@ pub fn with_feature_sets(times: &[(u32, u32)]) -> Home {
 fn identical_modules_are_measured_once() {
     let home = with_feature_sets(&[(2000, 1000)]);
     home.run(&format!("{RUN} --features mvp,lime1")).exits(0).says(&["lime1 builds to the same bytes as mvp"]);
-    assert_eq!(text(&home, "calls").lines().count(), 4, "two rounds, with the control");
+    assert_eq!(home.text("calls").lines().count(), 4, "two rounds, with the control");
     assert_eq!(home.sql("SELECT feature_set, round(slowdown, 6), same_as FROM by_version"), ["mvp,2.0,", "lime1,2.0,mvp"]);
 }
 

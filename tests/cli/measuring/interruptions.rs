@@ -11,7 +11,7 @@ fn fault_29_an_interrupted_run_keeps_its_samples_leaves_no_child_and_resumes() {
     let home = single(&format!("{COUNT}\n{sixth}\n{}", reports("2000 + call")));
     let own = "run -r stub --module manifests/suites/mine/a.wasm --timing protocol --rounds 5";
     // Under `nohup` the hang-up is ignored, as it should be.
-    let hangs_up = run_after(&home, "kill -s HUP $$", "--version").status.is_none();
+    let hangs_up = home.run_under("kill -s HUP $$", "--version").status.is_none();
     for signal in ["INT", "TERM", "HUP", "KILL"].into_iter().filter(|signal| hangs_up || *signal != "HUP") {
         let running = Running::held(&home, own);
         running.signal(signal);
@@ -57,11 +57,7 @@ fn fault_22_a_write_that_fails_stops_the_run_and_keeps_what_was_committed() {
     let home = measured();
     let long = "run -r stub --suite mine --rounds 40";
     // Shells count in blocks of 512 or 1024 bytes. Either way the log outgrows this within the run.
-    run_after(&home, "trap '' XFSZ; ulimit -f 500", long).exits(1).says(&[
-        "results.sqlite",
-        "committed results are safe",
-        "full",
-    ]);
+    home.run_under("trap '' XFSZ; ulimit -f 500", long).exits(1).says(&["results.sqlite", "committed results are safe", "full"]);
     assert_eq!(home.sql("PRAGMA integrity_check"), ["ok"]);
     assert_eq!(home.sql("SELECT state, samples > 0 FROM runs ORDER BY run_id"), ["complete,1", "incomplete,1"]);
     assert_eq!(home.sql("SELECT rounds FROM by_version"), ["2"]);
@@ -76,7 +72,7 @@ fn a_second_run_waits_and_says_why_while_sql_goes_on_working() {
     let mut second = Running::start(home.command(&format!("{RUN} --db other.sqlite")));
     second.until_it_says("two at once would spoil each other's timing");
     assert_eq!(home.sql("SELECT state FROM runs"), ["incomplete"]);
-    assert_eq!((text(&home, "pids").lines().count(), second.has_ended()), (1, false));
+    assert_eq!((home.text("pids").lines().count(), second.has_ended()), (1, false));
     remove(&home, "hold");
     first.finish().exits(0);
     second.finish().exits(0).says(&["2.00×"]);

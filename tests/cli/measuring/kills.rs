@@ -136,7 +136,7 @@ impl Job {
     fn recovers(&self) {
         let home = &self.home;
         checked_format(home);
-        let (before, started) = (home.sql(SAMPLES), text(home, "calls").lines().count());
+        let (before, started) = (home.sql(SAMPLES), home.text("calls").lines().count());
         let committed = before.iter().filter(|row| row.contains(",stub,")).count();
         assert!(committed == started || committed + 1 == started, "{committed} of {started} processes are stored");
         home.run(JOB).exits(0).says(&["2 of 2"]);
@@ -188,7 +188,7 @@ fn killed_while_compiling_ahead() {
 
 #[test]
 fn fault_29_killed_while_measuring() {
-    kill_job("measuring", 120, |job| job.has("calls"), |job| text(&job.home, "calls").lines().count() < 12);
+    kill_job("measuring", 120, |job| job.has("calls"), |job| job.home.text("calls").lines().count() < 12);
 }
 
 #[test]

@@ -74,7 +74,7 @@ fn fault_27_what_is_no_wasi_program_is_named_before_any_download_or_timing() {
 #[test]
 fn the_reference_is_the_oldest_release_that_can_run_the_module() {
     let home = yearly(&["a"], &["4000", "3000", "1500"].map(reports));
-    recipe(&home, "[[recipe]]\nversions = '<2.0.0'\nfeatures = ['simd128']\nunsupported = 'SIMD came in 2.0.0'");
+    home.extend("[[recipe]]\nversions = '<2.0.0'\nfeatures = ['simd128']\nunsupported = 'SIMD came in 2.0.0'");
     home.write("x.wasm", program("(func (drop (v128.const i64x2 0 0)))"));
     let own = "backfill 2024..2026 -r stub --module x.wasm --timing protocol --rounds 2";
     home.run(own).exits(0).says(&["over that of stub@2.0.0", "SIMD came in 2.0.0", "0.500×"]);

@@ -63,7 +63,7 @@ fn fault_24_a_binary_that_will_not_load_is_one_failure_that_names_the_library() 
 fn fault_28_a_timeout_ends_the_whole_group_and_is_never_a_time() {
     let home = single(r#"trap '' TERM; sleep 600 & echo $! $$ >> "$top/pids"; wait"#);
     home.run(&format!("{RUN} --timeout 1")).exits(1).says(&["timed out after", "--timeout allows longer"]);
-    assert_eq!(text(&home, "pids").lines().count(), 2, "one try for the figure, and one for the control");
+    assert_eq!(home.text("pids").lines().count(), 2, "one try for the figure, and one for the control");
     all_end(&home);
     assert_eq!(home.sql(OUTCOMES), ["a,timeout,"]);
 }
@@ -92,7 +92,7 @@ fn fault_30_a_flood_of_output_neither_blocks_nor_is_kept() {
     let gigabyte = r#"if mkdir "$top/once"; then dd if=/dev/zero bs=1048576 count=1024 2> /dev/null; echo; fi"#;
     let home = yearly(&["a", "b"], &[format!("{flood}\n[ $2 = a ] || exit 1\n{gigabyte}\n{}", reports("2000"))]);
     // With half a gigabyte of data memory, keeping the flood would fail.
-    run_after(&home, "ulimit -d 524288", "run -r stub --suite mine --rounds 1").exits(0);
+    home.run_under("ulimit -d 524288", "run -r stub --suite mine --rounds 1").exits(0);
     assert_eq!(home.sql(OUTCOMES), ["a,ok,2000.0", "b,crash,"]);
     assert_eq!(home.sql("SELECT message LIKE '%first%[…]%last', length(message) < 2000 FROM failures"), ["1,1"]);
     assert!(bytes(&home, DB).len() < 1 << 20);
@@ -146,10 +146,10 @@ fn fault_32_peak_memory_is_each_process_s_own() {
 #[test]
 fn fault_33_the_user_s_environment_stays_out_and_the_child_s_is_recorded() {
     let home = single(&format!("env > \"$top/env\"\n{}", reports("2000")));
-    recipe(&home, "env = { STUB_LIBRARIES = '{install}/lib' }");
+    home.extend("env = { STUB_LIBRARIES = '{install}/lib' }");
     let leaks = [("NODE_OPTIONS", "--jitless"), ("WASMTIME_NEW_CLI", "0"), ("LD_LIBRARY_PATH", "other"), ("GH_TOKEN", "secret")];
     Ran::from(home.command(RUN).envs(leaks).output().unwrap()).exits(0);
-    let seen = text(&home, "env");
+    let seen = home.text("env");
     let names = seen.lines().filter_map(|line| line.split('=').next());
     let mut names: Vec<&str> = names.filter(|name| !["PWD", "OLDPWD", "SHLVL", "_"].contains(name)).collect();
     names.sort_unstable();
@@ -161,7 +161,7 @@ fn fault_33_the_user_s_environment_stays_out_and_the_child_s_is_recorded() {
 #[test]
 fn fault_34_a_process_that_announces_a_fallback_has_no_time() {
     let home = yearly(&["a"], &[reports("2000"), format!("echo 'falling back to the interpreter' >&2; {}", reports("200000"))]);
-    recipe(&home, "fallback_output = ['falling back']");
+    home.extend("fallback_output = ['falling back']");
     home.run(RUN_BOTH).exits(0).says(&["did not use the mode asked for"]);
     assert_eq!(
         home.sql("SELECT version, mode, status, slowdown > 0 FROM by_version"),
@@ -199,11 +199,11 @@ fn fault_35_compiled_code_is_made_once_per_release_and_module() {
     let home = compilers("");
     home.run(RUN_BOTH).exits(0);
     home.run(&format!("{RUN_BOTH} --again")).exits(0).says(&["2.00×", "3.00×"]);
-    assert_eq!(text(&home, "compiled").lines().count(), 4);
+    assert_eq!(home.text("compiled").lines().count(), 4);
     assert_eq!(home.sql("SELECT benchmarks, compile_ns > 0, size_bytes > 0 FROM by_version"), ["2,1,1", "2,1,1"]);
-    recipe(&home, "flags = ['-O3']");
+    home.extend("flags = ['-O3']");
     home.run(RUN_BOTH).exits(0);
-    assert_eq!(text(&home, "compiled").lines().count(), 8);
+    assert_eq!(home.text("compiled").lines().count(), 8);
 }
 
 #[test]
@@ -240,6 +240,17 @@ fn each_process_has_an_empty_scratch_folder_that_is_gone_afterwards() {
     extend_suite(&home, "scratch = true");
     home.run(&format!("{RUN} --copies 2")).exits(0);
     assert_eq!(home.sql("SELECT DISTINCT status FROM all_results"), ["ok"]);
-    assert!(!std::path::Path::new(text(&home, "scratch").trim()).exists());
+    assert!(!std::path::Path::new(home.text("scratch").trim()).exists());
     assert_eq!(home.path("cache/staging").read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_stored_message_does_not_say_where_the_cache_is() {
+    let complain = "if grep -q second \"$1\"; then echo \"cannot load $1\" >&2; exit 1; fi";
+    let crashing = yearly(&["a", "b"], &[format!("{complain}\n{}", reports("2000"))]);
+    crashing.write("manifests/suites/mine/b.wasm", crate::support::stub::module("second"));
+    for home in [crashing, compilers(complain)] {
+        home.run(RUN).exits(0);
+        assert_eq!(home.sql("SELECT benchmark FROM failures WHERE instr(message, 'cannot load cache/')"), ["b"]);
+    }
 }

@@ -4,24 +4,23 @@ use std::{
     fs::File,
     os::unix::process::{CommandExt, ExitStatusExt},
     process::{Child, Command, Stdio},
-    time::{Duration, Instant},
 };
 
+pub use crate::support::home::wait_until;
 use crate::support::{
-    home::{Home, Ran},
+    home::{Home, MANIFEST, Ran},
     stub::reports,
 };
 
 pub const DB: &str = "db/results.sqlite";
 pub const SUITE: &str = "manifests/suites/mine/suite.toml";
-const STUB: &str = "manifests/runtimes/stub.toml";
+
 pub const RUN: &str = "run -r stub --suite mine --rounds 2";
 pub const RUN_BOTH: &str = "run -r stub@1,stub@2 --suite mine --rounds 3";
 /// Shell commands that count the processes of all releases, and set `$call` to this one's number.
 pub const COUNT: &str = r#"echo >> "$top/calls"; call=$(grep -c '' "$top/calls")"#;
 /// Shell commands that note this process's id and hang while the file `hold` exists.
 pub const HOLD: &str = r#"echo $$ >> "$top/pids"; : > "$top/held"; while [ -e "$top/hold" ]; do sleep 0.02; done"#;
-const PATIENCE: Duration = Duration::from_secs(120);
 
 /// A script's `body`, with the home's path in `$top`.
 pub fn rooted(home: &Home, body: &str) -> String {
@@ -59,26 +58,16 @@ pub fn measured() -> Home {
     home
 }
 
-/// Replaces `old` in a file.
-pub fn edit(home: &Home, name: &str, old: &str, new: &str) {
-    home.write(name, text(home, name).replace(old, new));
-}
-
-/// Adds keys to the stub's recipe, or recipes after it.
-pub fn recipe(home: &Home, keys: &str) {
-    home.write(STUB, format!("{}{keys}\n", text(home, STUB)));
-}
-
 /// Gives the stub the modes `plain` and `tuned`. In the second, `$TUNED` is 1.
 pub fn two_modes(home: &Home) {
-    edit(home, STUB, "[releases]", "modes = ['plain', 'tuned']\n[releases]");
-    recipe(home, "[[recipe]]\nmodes = ['tuned']\nenv = { TUNED = '1' }");
+    home.replace(MANIFEST, "[releases]", "modes = ['plain', 'tuned']\n[releases]");
+    home.extend("[[recipe]]\nmodes = ['tuned']\nenv = { TUNED = '1' }");
 }
 
 /// Lets the stub take folders and variables, which follow the guest's arguments.
 pub fn allow_guest_settings(home: &Home) {
-    edit(home, STUB, r#""{args}""#, r#""{args}", "{dirs}", "{vars}""#);
-    recipe(home, "dir = ['{host}::{guest}']\nvar = ['{name}={value}']");
+    home.replace(MANIFEST, r#""{args}""#, r#""{args}", "{dirs}", "{vars}""#);
+    home.extend("dir = ['{host}::{guest}']\nvar = ['{name}={value}']");
 }
 
 /// Has the stub run what the shell text `compile` makes, which finds the module in `$1`, the output in `$2` and the stub in `$3`.
@@ -86,13 +75,13 @@ pub fn compile_ahead(home: &Home, compile: &str) {
     home.write("compile", rooted(home, compile));
     let prepare =
         [["sh", &home.path("compile").to_string_lossy(), "{module}", "{compiled}", "{program:stub}"].map(str::to_owned)];
-    edit(home, STUB, "{module}", "{compiled}");
-    recipe(home, &format!("compiled = 'code'\nprepare = {prepare:?}"));
+    home.replace(MANIFEST, "{module}", "{compiled}");
+    home.extend(&format!("compiled = 'code'\nprepare = {prepare:?}"));
 }
 
 /// Adds keys to the defaults of `mine`, or tables after them.
 pub fn extend_suite(home: &Home, keys: &str) {
-    home.write(SUITE, format!("{}{keys}\n", text(home, SUITE)));
+    home.write(SUITE, format!("{}{keys}\n", home.text(SUITE)));
 }
 
 /// Has `mine` built by the shell text `build`, which finds the feature set in `$1`, the name in `$2` and the output in `$3`.
@@ -102,11 +91,6 @@ pub fn build_suite(home: &Home, benchmarks: &[&str], build: &str) {
     let keys =
         "[defaults]\ntiming = 'protocol'\nargs = ['{name}']\n[build]\ncommand = ['sh', 'build', '{cpu}', '{name}', '{output}']";
     home.write(SUITE, format!("format = 1\nname = 'mine'\nnames = {benchmarks:?}\n{keys}\n"));
-}
-
-/// Empty if there is no such file.
-pub fn text(home: &Home, name: &str) -> String {
-    std::fs::read_to_string(home.path(name)).unwrap_or_default()
 }
 
 pub fn bytes(home: &Home, name: &str) -> Vec<u8> {
@@ -127,15 +111,6 @@ pub fn number(home: &Home, query: &str) -> f64 {
     home.sql(query)[0].parse().unwrap()
 }
 
-#[track_caller]
-pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
-    let began = Instant::now();
-    while !holds() {
-        assert!(began.elapsed() < PATIENCE, "gave up waiting until {what}");
-        std::thread::sleep(Duration::from_micros(500));
-    }
-}
-
 fn signal(name: &str, pid: &str) -> bool {
     Command::new("/bin/sh").args(["-c", r#"kill -s "$0" "$1""#, name, pid]).stderr(Stdio::null()).status().unwrap().success()
 }
@@ -143,20 +118,12 @@ fn signal(name: &str, pid: &str) -> bool {
 /// Waits for the end of every process whose id is in the file `pids`.
 #[track_caller]
 pub fn all_end(home: &Home) {
-    for pid in text(home, "pids").split_whitespace() {
+    for pid in home.text("pids").split_whitespace() {
         // Not every container's first process collects orphans.
         let is_zombie = || std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
         wait_until(&format!("process {pid} ends"), || !signal("0", pid) || is_zombie());
     }
     home.write("pids", "");
-}
-
-/// Runs `line` after the shell text `before`.
-pub fn run_after(home: &Home, before: &str, line: &str) -> Ran {
-    let (inner, mut shell) = (home.command(line), Command::new("/bin/sh"));
-    shell.args(["-c", &format!(r#"{before}; exec "$0" "$@""#)]).arg(inner.get_program()).args(inner.get_args());
-    shell.env_clear().envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    shell.current_dir(home.path("")).output().unwrap().into()
 }
 
 /// A command in the background, which does not outlive its test.

@@ -111,7 +111,7 @@ fn one_bad_file_or_a_full_disk_merges_nothing() {
     for (name, words) in [("gone", "there is no database"), ("empty", "is empty"), ("altered", "has been altered")] {
         home.run(&format!("merge x.sqlite {name}.sqlite")).exits(1).says(&["nothing was merged", name, words]);
     }
-    run_after(&home, "trap '' XFSZ; ulimit -f 70", "merge x.sqlite y.sqlite")
+    home.run_under("trap '' XFSZ; ulimit -f 70", "merge x.sqlite y.sqlite")
         .exits(1)
         .says(&["nothing was merged", "results.sqlite"]);
     assert_eq!(home.sql("SELECT count(*) FROM runs"), ["0"]);

@@ -20,7 +20,7 @@ fn fault_18_a_kill_during_unpacking_leaves_no_half_install() {
         stages.into_iter().any(|stage| stage.join("entry/files").join(PROGRAM).exists())
     };
     let mut child = home.start(INSTALL);
-    wait_until(|| unpacking() || !home.cached("installs").is_empty());
+    wait_until("it unpacks", || unpacking() || !home.cached("installs").is_empty());
     child.kill().and_then(|()| child.wait()).unwrap();
     assert_eq!(home.run(EXEC).exits(0).stdout, "hello\n");
     assert!(!unpacking());

@@ -14,19 +14,17 @@ mod verbs;
 
 use std::{
     path::PathBuf,
-    process::{Child, Command, Stdio},
-    time::{Duration, Instant},
+    process::{Child, Stdio},
 };
 
 use serde_json::Value;
 
 use crate::support::{
     forge,
-    home::{Home, Ran},
+    home::{Home, MANIFEST, Ran, wait_until},
     stub,
 };
 
-const MANIFEST: &str = "manifests/runtimes/stub.toml";
 const ASSET: &str = "stub-1.0.0-linux.tar.gz";
 const DOWNLOAD: &str = "/download/stub-1.0.0-linux.tar.gz";
 const PROGRAM: &str = "stub/bin/stub";
@@ -88,24 +86,9 @@ fn inside(folder: PathBuf) -> Vec<PathBuf> {
     paths
 }
 
-/// Polls until `happened`.
-#[track_caller]
-fn wait_until(happened: impl Fn() -> bool) {
-    let start = Instant::now();
-    while !happened() {
-        assert!(start.elapsed() < Duration::from_secs(120), "it never happened");
-        std::thread::sleep(Duration::from_millis(1));
-    }
-}
-
 trait Supply {
-    fn text(&self, name: &str) -> String;
-    fn replace(&self, name: &str, old: &str, new: &str);
-    /// Appends to the manifest of `stub`.
-    fn extend(&self, lines: &str);
     fn run_env(&self, line: &str, variables: &[(&str, &str)]) -> Ran;
-    /// Runs the binary after these shell commands.
-    fn run_under(&self, limits: &str, line: &str) -> Ran;
+
     fn start(&self, line: &str) -> Child;
     /// The paths asked of the server since the last call.
     fn asked(&self) -> Vec<String>;
@@ -115,30 +98,8 @@ trait Supply {
 }
 
 impl Supply for Home {
-    fn text(&self, name: &str) -> String {
-        std::fs::read_to_string(self.path(name)).unwrap()
-    }
-
-    #[track_caller]
-    fn replace(&self, name: &str, old: &str, new: &str) {
-        let text = self.text(name);
-        assert!(text.contains(old), "`{old}` is not in:\n{text}");
-        self.write(name, text.replacen(old, new, 1));
-    }
-
-    fn extend(&self, lines: &str) {
-        self.write(MANIFEST, format!("{}{lines}\n", self.text(MANIFEST)));
-    }
-
     fn run_env(&self, line: &str, variables: &[(&str, &str)]) -> Ran {
         self.command(line).envs(variables.iter().copied()).output().unwrap().into()
-    }
-
-    fn run_under(&self, limits: &str, line: &str) -> Ran {
-        let (inner, mut shell) = (self.command(line), Command::new("/bin/sh"));
-        shell.args(["-c", &format!("{limits}; exec \"$0\" \"$@\"")]).arg(inner.get_program()).args(inner.get_args());
-        shell.env_clear().envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        shell.current_dir(self.path("")).output().unwrap().into()
     }
 
     fn start(&self, line: &str) -> Child {

@@ -159,3 +159,16 @@ fn cargo_compiles_only_when_asked_and_gives_up_after_two_failures() {
     assert_eq!(home.text("calls").lines().count(), 2);
     assert_eq!(home.run(&format!("{EXEC} --sources compile")).exits(0).stdout, "compiled\n");
 }
+
+#[test]
+fn a_stand_in_for_a_named_version_is_marked_in_the_table_and_the_snapshot() {
+    let home = with_npm();
+    home.write("store/stub-bin@2.1.0", archive(&stub::reports("1000")));
+    client(&home, "npm", "view*) echo '[\"2.1.0\"]';;\npack*) cp \"$S/$3\" stub.tgz;;");
+    let selection = "-r stub@3.0.0 --suite mine --rounds 2 --sources package --nearest";
+    home.run(&format!("pin {selection}")).exits(0);
+    for line in [format!("run {selection}"), format!("run --locked {LOCK} --sources package")] {
+        assert!(home.run(&line).exits(0).stdout.contains("2.1.0*: stands in for 3.0.0"));
+        assert_eq!(fields(&home.json(&line), "version stand_in wanted_version"), ["2.1.0 true 3.0.0"]);
+    }
+}

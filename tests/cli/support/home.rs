@@ -4,6 +4,7 @@ use std::{
     os::unix::fs::PermissionsExt,
     path::PathBuf,
     process::{Command, Output, Stdio},
+    time::{Duration, Instant},
 };
 
 use serde_json::Value;
@@ -12,6 +13,17 @@ use super::{forge, server::Server, stub};
 
 /// All that is on the binary's PATH, so that no package client can be reached.
 const TOOLS: &str = "sh cat cp dd env grep head kill ls mkdir mv rm seq sleep touch tr yes";
+
+pub const MANIFEST: &str = "manifests/runtimes/stub.toml";
+
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !holds() {
+        assert!(began.elapsed() < Duration::from_secs(120), "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_micros(500));
+    }
+}
 
 pub struct Home {
     pub server: Server,
@@ -58,7 +70,7 @@ impl Home {
     pub fn new() -> Self {
         let home =
             Self { server: Server::start(), folder: tempfile::Builder::new().prefix("Büro (x86) 基准 #").tempdir().unwrap() };
-        home.write("manifests/runtimes/stub.toml", stub::MANIFEST);
+        home.write(MANIFEST, stub::MANIFEST);
         std::fs::create_dir(home.path("tools")).unwrap();
         for tool in TOOLS.split(' ') {
             let found =
@@ -75,6 +87,24 @@ impl Home {
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
         std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         std::fs::write(self.path(name), bytes).unwrap();
+    }
+
+    /// Empty if there is no such file.
+    pub fn text(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap_or_default()
+    }
+
+    /// Replaces the first `old` in a file.
+    #[track_caller]
+    pub fn replace(&self, name: &str, old: &str, new: &str) {
+        let text = self.text(name);
+        assert!(text.contains(old), "`{old}` is not in:\n{text}");
+        self.write(name, text.replacen(old, new, 1));
+    }
+
+    /// Adds keys to the stub's recipe, or recipes after it.
+    pub fn extend(&self, lines: &str) {
+        self.write(MANIFEST, format!("{}{lines}\n", self.text(MANIFEST)));
     }
 
     pub fn write_program(&self, name: &str, script: &str) {
@@ -116,6 +146,19 @@ impl Home {
 
     pub fn run(&self, line: &str) -> Ran {
         self.command(line).output().unwrap().into()
+    }
+
+    /// A shell that runs `script`, with the binary in `$0`.
+    pub fn shell(&self, script: &str) -> Command {
+        let (inner, mut shell) = (self.command(""), Command::new("/bin/sh"));
+        shell.args(["-c", script]).arg(inner.get_program()).current_dir(self.path("")).stdin(Stdio::null());
+        shell.env_clear().envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        shell
+    }
+
+    /// Runs `line` after the shell text `before`.
+    pub fn run_under(&self, before: &str, line: &str) -> Ran {
+        self.shell(&format!(r#"{before}; exec "$0" "$@""#)).args(shlex::split(line).unwrap()).output().unwrap().into()
     }
 
     /// The rows of a command that must succeed.
