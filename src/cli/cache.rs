@@ -37,7 +37,7 @@ enum Action {
         dry_run: bool,
     },
     /// Forget the digests learnt on a release's first use, to accept an asset that was replaced
-    #[command(after_help = "Examples:\n  wasmdig cache forget wasmtime@13.0.0")]
+    #[command(after_help = "Examples:\n  wasmdig cache forget wasmtime@22.0.0")]
     Forget {
         #[arg(value_name = "NAME@VERSION")]
         release: RuntimeSpec,

@@ -53,7 +53,7 @@ Examples:
   wasmdig compare wasmtime@34 wasmtime@46 --quick
   wasmdig compare wasmtime@46:cranelift wasmtime@46:winch --module app.wasm
   wasmdig compare wasmtime@46:lime1 wasmtime@46:lime1+simd128+wide_arithmetic --quick
-  wasmdig compare wasmtime wasmtime@pr --local wasmtime@pr=target/release/wasmtime --fail-if-slower 3%")]
+  wasmdig compare wasmtime wasmtime@pr --local wasmtime@pr=./wasmtime --fail-if-slower 3%")]
 pub struct Args {
     /// NAME[@VERSION][:MODE][:FEATURE_SET], or `native`
     a: Side,

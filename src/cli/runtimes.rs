@@ -12,7 +12,7 @@ use crate::{
 
 /// List the runtimes, or show the assets and command lines that one version would use
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  wasmdig runtimes\n  wasmdig runtimes wasmtime@13.0.0")]
+#[command(after_help = "Examples:\n  wasmdig runtimes\n  wasmdig runtimes wasmtime@22.0.0")]
 pub struct Args {
     #[arg(value_name = "NAME[@VERSION][:MODE]")]
     runtime: Option<RuntimeSpec>,

@@ -18,6 +18,7 @@ Examples:
   wasmdig sql --format csv - < query.sql")]
 pub struct Args {
     /// One SELECT, or `-` to read it from standard input
+    #[arg(allow_hyphen_values = true)]
     query: String,
 }
 

@@ -110,7 +110,7 @@ impl Workload {
     /// A mean over few benchmarks averages out less noise, so it gets more rounds.
     pub fn default_rounds(&self) -> u32 {
         let usual =
-            self.suite.spec.rounds.map_or_else(|| 240usize.div_ceil(self.benchmarks.len()).clamp(6, 24) as u32, u32::from);
+            self.suite.spec.rounds.map_or_else(|| 240usize.div_ceil(self.benchmarks.len()).clamp(10, 24) as u32, u32::from);
         if self.quick { usual.min(QUICK_ROUNDS) } else { usual }
     }
 

@@ -2,6 +2,7 @@
 //! covers a kind of fault in `docs/faults.md` has its number in its name.
 
 mod backfill;
+mod formats;
 mod manual;
 mod measuring;
 mod report;

@@ -39,14 +39,19 @@ fn stage() -> Home {
     let release = |(version, day, ns): (_, _, u32)| {
         forge::stub_release(&home.server, version, day, &stub::script(&reports(&ns.to_string())))
     };
-    forge::list(&home.server, &releases.map(release));
-    for name in ["wasmtime", "node", "bun"] {
+    let mut releases = releases.map(release);
+    // With no digest from its publisher, a download is trusted on first use.
+    releases.iter_mut().for_each(|release| release["assets"][0]["digest"] = ().into());
+    forge::list(&home.server, &releases);
+    for name in home.json("runtimes").iter().map(|row| row["runtime"].as_str().unwrap()) {
         let manifest = stub::MANIFEST.replace("name = \"stub\"", &format!("name = '{name}'\nmodes = ['cranelift', 'winch']"));
         let manifest = manifest.replace("\"{args}\"", "\"{args}\", \"{dirs}\"") + "dir = ['{host}::{guest}']\n";
         home.write(&format!("manifests/runtimes/{name}.toml"), manifest);
     }
     home.write_program("native", &format!("#!/bin/sh\n{}\n", reports("1000")));
-    home.write_program("target/release/wasmtime", &stub::script(&reports("2000")));
+    for name in ["target/release/wasmtime", "wasmtime"] {
+        home.write_program(name, &stub::script(&reports("2000")));
+    }
     for name in ["app.wasm", "sum.wasm"] {
         home.write(name, stub::module(""));
     }
@@ -67,17 +72,20 @@ fn stage() -> Home {
     for line in ["backfill 2024..2026 -r wasmtime,node", "run -r wasmtime,node --suite wasi", "pin -r wasmtime"] {
         home.run(line).exits(0);
     }
-    home.run("run --locked wasmdig.lock --db original.sqlite").exits(0);
+    for rest in ["original.sqlite", "shard-1.sqlite --shard 1/2", "shard-2.sqlite --shard 2/2"] {
+        home.run(&format!("run --locked wasmdig.lock --db {rest}")).exits(0);
+    }
     home
 }
 
 fn run_examples(lines: impl Iterator<Item = String>) -> usize {
-    let home = stage();
+    let (staged, plain) = (stage(), Home::new());
     let words = lines.filter_map(|line| {
         let line = line.trim();
         Some(line.strip_prefix("wasmdig ").or(line.strip_prefix("cargo run --release -- "))?.to_owned())
     });
     let run = |words: String| {
+        let home = if words.contains("study-2026") { &plain } else { &staged };
         let mut command = home.shell(&format!(r#"exec "$0" {words}"#));
         // A built-in snapshot has real addresses, and no test may leave loopback.
         command.env("HTTPS_PROXY", "http://127.0.0.1:1");
@@ -105,9 +113,8 @@ fn every_help_has_examples_that_work() {
         verbs.extend(names.map(|name| format!("{verb} {name}")));
         examples.push(help.split("Examples:").nth(1).unwrap().to_owned());
     }
-    // These take files and a name that only their reader has.
-    let stands_alone = |line: &&str| !line.contains(" merge ") && !line.contains("runs include 2");
-    assert!(run_examples(examples.iter().rev().flat_map(|text| text.lines().filter(stands_alone).map(str::to_owned))) > 40);
+
+    assert!(run_examples(examples.iter().rev().flat_map(|text| text.lines().map(str::to_owned))) > 40);
 }
 
 #[test]
@@ -115,7 +122,7 @@ fn the_ten_queries_return_rows() {
     let home = three_years();
     home.suite(&["scalarmult", "broken", "b"]);
     home.write_program("manifests/suites/mine/native", &format!("#!/bin/sh\n[ $1 = broken ] && exit 1\n{}\n", reports("1000")));
-    home.replace("manifests/suites/mine/suite.toml", "[defaults]", "features = ['baseline']\n[defaults]");
+
     home.run(BACKFILL).exits(0);
     let queries = blocks("docs/sql.md", "sql");
     assert_eq!(queries.len(), 10);

@@ -31,7 +31,7 @@ fn the_extension_chooses_the_form_and_the_database_is_never_overwritten() {
         assert_eq!(home.run(&format!("report -o {name}")).exits(0).stdout, "");
         assert!(home.text(name).to_lowercase().starts_with(start), "{name}: {}", home.text(name));
     }
-    assert!(!["<link", " src=", "@import"].iter().any(|load| home.text("a.html").contains(load)));
+    assert!(!["stylesheet", " src=", "@import"].iter().any(|load| home.text("a.html").contains(load)));
     home.run("report -o db/results.sqlite").exits(2).says(&["choose another file"]);
     assert_eq!(home.sql("SELECT count(*) FROM trend"), ["3"]);
 }

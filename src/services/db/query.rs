@@ -55,7 +55,7 @@ impl Db {
 
         let mut statement = self.connection.prepare(sql).map_err(|error| self.mistake(sql, error))?;
         ensure!(statement.readonly(), READ_ONLY);
-        ensure!(statement.column_count() > 0, "the query is empty; try `SELECT * FROM trend`");
+        ensure!(statement.column_count() > 0, READ_ONLY);
         let columns: Vec<String> = statement.column_names().map(str::to_owned).collect();
         let width = columns.len();
         let (mut rows, mut sink) = (statement.query([])?, begin(columns)?);
@@ -86,6 +86,9 @@ impl Db {
             || message.starts_with("cannot modify")
         {
             return anyhow!(READ_ONLY);
+        }
+        if message.starts_with("SQL is empty") {
+            return anyhow!("the query is empty; try `SELECT * FROM trend`");
         }
         let mut views = view_names();
         views.sort_unstable();

@@ -42,7 +42,8 @@ impl Expected {
         let Some(text) = self.text.as_ref().filter(|_| !output.cut && !output.text.contains('\u{fffd}')) else {
             return Some("its output is not the expected one".to_owned());
         };
-        let (mut expected, mut actual) = (text.lines(), output.text.lines());
+        // A file made by running the program has its protocol lines too.
+        let (mut expected, mut actual) = (text.lines().filter(|line| !line.starts_with(MARKER)), output.text.lines());
         let show = |line: Option<&str>| {
             line.map_or("the end".to_owned(), |line| format!("`{}`", line.chars().take(120).collect::<String>()))
         };

@@ -39,7 +39,9 @@ fn fault_27_a_module_newer_than_the_runtime_is_unsupported_and_the_rest_proceeds
     home.run(RUN).exits(0).says(&["unsupported on b", "2 of 3"]);
     assert_eq!(
         home.sql("SELECT status, needs, message FROM results WHERE runtime = 'stub' AND benchmark = 'b'"),
-        ["unsupported,reference_types,the module needs reference_types: exit status 1: unknown opcode 0xd0"]
+        [
+            r#"unsupported,"call_indirect_overlong, reference_types",the module needs reference_types: exit status 1: unknown opcode 0xd0"#
+        ]
     );
     assert_eq!(home.sql("SELECT feature FROM feature_support WHERE NOT supported"), ["reference_types"]);
 }

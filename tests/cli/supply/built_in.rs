@@ -154,7 +154,7 @@ fn each_manifest_picks_its_asset_on_each_platform_at_each_boundary() {
         for (index, platform) in PLATFORMS.into_iter().enumerate() {
             let expected = releases.iter().map(|words| spelt(names, words[0], words[2 + index]).join(", "));
             let expected: Vec<String> = expected.map(|names| if names.is_empty() { "-".to_owned() } else { names }).collect();
-            assert_eq!(downloads(&home, &specs, platform, "sse4.2"), expected, "{runtime} on {platform}");
+            assert_eq!(downloads(&home, &specs, platform, "nothing"), expected, "{runtime} on {platform}");
         }
         if runtime == "bun" {
             assert_eq!(downloads(&home, "bun", "linux-x86_64", "avx2"), ["bun-linux-x64-baseline.zip"]);
@@ -235,7 +235,7 @@ fn the_built_in_dates_give_the_versions_of_the_study() {
 fn fault_26_the_shipped_command_lines_change_at_their_boundaries() {
     let boundaries = [
         ("wasmtime", "13.0.0", "14.0.0", "-C cache=n", true),
-        ("wasmer", "0.17.1", "1.0.0", "--cranelift", true),
+        ("wasmtime", "8.0.0", "9.0.0", "--allow-precompiled", true),
         ("wasmedge", "0.16.1", "0.17.0", "--run-mode=aot", true),
         ("wasm2c", "1.0.36", "1.0.37", "libwasm-rt-impl.a", false),
         ("node", "19.9.0", "20.0.0", "--experimental-wasi-unstable-preview1", false),

@@ -106,7 +106,8 @@ fn fault_22_a_full_disk_while_downloading_or_unpacking_keeps_nothing() {
 fn fault_25_a_cpu_without_the_instructions_gets_the_baseline_build_or_an_explanation() {
     let home = home();
     let normal = forge::tar_gz(&[(PROGRAM, b"#!/bin/sh\n[ \"$1\" = --version ] && echo 1.0.0 || kill -ILL $$\n")]);
-    let baseline = archive(&format!("[ \"$1\" = --version ] && echo 1.0.0; {}", stub::reports("2000")));
+    let works = stub::script(&stub::reports("2000")).replacen('\n', "\n[ \"$1\" = --version ] && echo 1.0.0 && exit\n", 1);
+    let baseline = forge::tar_gz(&[(PROGRAM, works.as_bytes())]);
     let assets = [(ASSET, &normal), ("stub-1.0.0-baseline.tar.gz", &baseline)];
     list_assets(&home, assets.map(|(name, bytes)| forge::asset(&home.server, name, bytes.clone())).into());
     home.extend("version = ['{program:stub}', '--version']\n[[recipe]]\ncpu_lacks = ['avx2']\nassets = ['*-baseline.tar.gz']");

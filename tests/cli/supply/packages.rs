@@ -60,7 +60,7 @@ fn a_digest_mismatch_never_falls_through_to_another_source_or_version() {
         forge::release("v2.0.0", "2025-01-10", vec![forge::asset(&home.server, "stub-2.0.0-linux.tar.gz", listed.clone())]);
     forge::list(
         &home.server,
-        &[newest, forge::stub_release(&home.server, "1.0.0", "2024-01-10", &stub::script(&stub::reports("9")))],
+        &[newest, forge::stub_release(&home.server, "1.0.0", "2024-01-10", &stub::script(&stub::reports("9000")))],
     );
     home.server.file("/download/stub-2.0.0-linux.tar.gz", served.clone());
     home.run("install stub --nearest").exits(1).says(&[&sha256(&listed), &sha256(&served), "Nothing was cached"]);

@@ -82,7 +82,8 @@ pub fn release(tag: &str, day: &str, assets: Vec<Value>) -> Value {
 
 /// A release of `stub` whose program is `script`.
 pub fn stub_release(server: &Server, version: &str, day: &str, script: &str) -> Value {
-    let archive = tar_gz(&[("stub/bin/stub", script.as_bytes())]);
+    // Releases with the same bytes would share one download.
+    let archive = tar_gz(&[("stub/bin/stub", format!("{script}\n# {version}\n").as_bytes())]);
     release(&format!("v{version}"), day, vec![asset(server, &format!("stub-{version}-linux.tar.gz"), archive)])
 }
 

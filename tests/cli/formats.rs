@@ -1,0 +1,64 @@
+//! What earlier releases stored must open, whole. The fixtures are never rewritten.
+
+use std::{path::Path, process::Command};
+
+use serde_json::Value;
+
+use crate::support::home::Home;
+
+/// Each folder in `tests/fixtures`.
+const FORMATS: [&str; 1] = ["format-1"];
+const STORED: &str = "--db results.sqlite --host fixture";
+
+fn home_of(format: &str) -> Home {
+    let (home, fixture) = (Home::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(format));
+    assert!(Command::new("cp").arg("-R").arg(fixture.join(".")).arg(home.path("")).status().unwrap().success());
+    home
+}
+
+/// `views.jsonl` has each view's columns, its count of rows, and some of those rows.
+fn assert_views(home: &Home) {
+    let alike = |old: &Value, new: &Value| {
+        old == new || old.as_f64().zip(new.as_f64()).is_some_and(|(old, new)| (old - new).abs() < 1e-9)
+    };
+    for then in home.text("views.jsonl").lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
+        let (view, columns) = (then["view"].as_str().unwrap(), then["columns"].as_array().unwrap());
+        let columns: Vec<&str> = columns.iter().map(|name| name.as_str().unwrap()).collect();
+        let now = home.json(&format!("{STORED} sql 'SELECT {} FROM {view}'", columns.join(", ")));
+        assert_eq!(now.len(), then["count"], "{view}");
+        for old in then["rows"].as_array().unwrap() {
+            let is_it = |new: &Value| columns.iter().enumerate().all(|(index, name)| alike(&old[index], &new[name]));
+            assert!(now.iter().any(is_it), "{view} has lost {old}");
+        }
+    }
+}
+
+#[test]
+fn a_stored_database_keeps_its_views_even_when_rebuilt_from_its_samples() {
+    for home in FORMATS.map(home_of) {
+        assert_views(&home);
+        home.run(&format!("{STORED} runs include last")).exits(0);
+        assert_views(&home);
+        home.run("merge results.sqlite").exits(0);
+        home.run("report").exits(0).says(&["4.00×", "2.00×"]);
+    }
+}
+
+#[test]
+fn stored_manifests_still_name_the_stored_results() {
+    for home in FORMATS.map(home_of) {
+        home.run(&format!("{STORED} backfill 2024..2025 -r kept --suite kept --offline"))
+            .exits(0)
+            .says(&["stored already", "4.00×"]);
+    }
+}
+
+#[test]
+fn a_stored_bundle_and_snapshot_replay_and_reproduce() {
+    for home in FORMATS.map(home_of) {
+        for (file, db) in [("bundle.tar.gz", "one"), ("wasmdig.lock", "other")] {
+            let rows = home.json(&format!("run --locked {file} --offline --against results.sqlite --db {db}.sqlite"));
+            assert_eq!(rows.iter().map(|row| row["reproduced"].as_str()).collect::<Vec<_>>(), [Some("yes"); 2]);
+        }
+    }
+}
