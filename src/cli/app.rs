@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use etcetera::BaseStrategy;
 
 use super::terminal::Terminal;
@@ -100,6 +100,13 @@ impl App {
             Some(path) => Ok(std::path::absolute(path)?),
             None => Ok(self.home()?.join("db/results.sqlite")),
         }
+    }
+
+    /// Refuses to write over a database, such as the one that holds the results.
+    pub fn check_output(&self, file: &Path) -> Result<()> {
+        let advice = format!("{} is a database, which would be lost; choose another file", file.display());
+        ensure!(!Db::is_at(file) && std::path::absolute(file)? != self.db_path()?, super::usage(advice));
+        Ok(())
     }
 
     pub fn db(&self) -> Result<Db> {

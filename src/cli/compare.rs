@@ -17,7 +17,6 @@ use crate::{
         render::{verdicts, words},
     },
     values::{
-        date,
         feature::FeatureSet,
         figures::Change,
         names::some_of,
@@ -84,10 +83,8 @@ fn each<T: Copy>(values: &[T], flag: &str) -> Result<[Option<T>; 2]> {
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
         // In the order typed, since the first date is A's.
-        let today = app.today()?;
-        let dates =
-            self.as_of.as_of.iter().map(|text| date::parse_list(text, today)).collect::<Result<Vec<_>>>().map_err(usage)?;
-        let (dates, sets) = (each(&dates.concat(), "--as-of")?, each(&self.work.feature_sets()?, "--features")?);
+
+        let (dates, sets) = (each(&self.as_of.as_typed(app)?, "--as-of")?, each(&self.work.feature_sets()?, "--features")?);
         let context = app.context()?;
         let mut sets = [self.a.1.or(sets[0]), self.b.1.or(sets[1])];
         if sets.iter().any(Option::is_some) {
@@ -120,8 +117,9 @@ impl Args {
             _ => format!("{}:{set}", engine.label()),
         });
         let (names, comparison) = (names.each_ref().map(String::as_str), &compared.comparison);
-        let blocks = verdicts::comparison_blocks(names, comparison, compared.control.as_ref());
-        let printed = app.print_either(blocks, verdicts::comparison_rows(names, comparison, &compared.run.run_id));
+        let blocks = verdicts::comparison_blocks(names, &compared.stands_for, comparison, compared.control.as_ref());
+        let printed =
+            app.print_either(blocks, verdicts::comparison_rows(names, &compared.stands_for, comparison, &compared.run.run_id));
         // A reader that has left, such as `head`, must not turn a failed gate into success.
         self.judge(app, comparison).and(printed)
     }

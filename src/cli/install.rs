@@ -5,12 +5,12 @@ use serde_json::json;
 
 use super::{
     app::App,
-    run::print_forecast,
+    run::{NO_RELEASE, print_forecast},
     selection::{AsOf, Locked, Runtimes},
 };
 use crate::{
     stages::{render::table::Table, resolve::When},
-    values::{progress::Progress, selection::RuntimeSpec},
+    values::{figures, progress::Progress, selection::RuntimeSpec},
     workflows::{forecast, provision},
 };
 
@@ -48,6 +48,7 @@ impl Args {
                 app.terminal.note(&format!("{} as of {date}: n/a, before its first release", want.runtime.name()))
             });
         }
+        ensure!(!wants.is_empty(), NO_RELEASE);
         if self.dry_run {
             return print_forecast(
                 app,
@@ -57,11 +58,12 @@ impl Args {
         let (entrants, errors) = provision::obtain_all(&context, &wants, &|_| None)?;
         let mut rows = Vec::new();
         for entrant in &entrants {
-            let (identity, wanted) =
-                (&entrant.identity, entrant.want.wanted().filter(|wanted| *wanted != entrant.identity.version));
+            let identity = &entrant.identity;
+            let when = figures::AsOf::new(None, &identity.version, entrant.want.wanted());
             let row = match entrant.installed() {
                 Ok(install) => json!({
-                    "runtime": identity.runtime, "version": identity.version, "stands_in_for": wanted, "source": identity.source,
+                    "runtime": identity.runtime, "version": identity.version, "source": identity.source,
+                    "stand_in": when.stand_in, "wanted_version": when.wanted_version,
                     "verified": install.receipt.verified, "sha256": install.sha256, "path": install.program(),
                 }),
                 Err(failure) if errors.iter().any(|error| format!("{error:#}") == failure.message) => continue,
@@ -72,7 +74,7 @@ impl Args {
             };
             rows.extend((!rows.contains(&row)).then_some(row));
         }
-        app.print(Table::of("runtime, version, stands_in_for, source, verified, sha256, path", &rows))?;
+        app.print(Table::of("runtime, version, stand_in, wanted_version, source, verified, sha256, path", &rows))?;
         errors.iter().for_each(|error| app.terminal.error(error));
         ensure!(errors.is_empty(), "not everything was installed");
         ensure!(

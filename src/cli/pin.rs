@@ -1,18 +1,20 @@
 //! `wasmdig pin`.
 
-use std::path::PathBuf;
+use std::path::{PathBuf, absolute};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::{
     app::App,
+    run,
     selection::{AsOf, Selection},
+    usage,
 };
 use crate::{
     services::{files, lockfile},
     stages::{render::table::Table, resolve::When},
-    values::progress::Progress,
+    values::{figures, progress::Progress},
     workflows::pin,
 };
 
@@ -31,6 +33,9 @@ pub struct Args {
     /// Also pack the snapshot with all that it needs, for a machine with no network
     #[arg(long, value_name = "FILE.tar.gz")]
     bundle: Option<PathBuf>,
+    /// Show what would be downloaded, and how long a replay would take
+    #[arg(long)]
+    dry_run: bool,
     #[command(flatten)]
     as_of: AsOf,
     #[command(flatten)]
@@ -39,25 +44,35 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
+        [&self.output].into_iter().chain(&self.bundle).try_for_each(|file| app.check_output(file))?;
+        let is_output = |bundle: &PathBuf| absolute(bundle).ok() == absolute(&self.output).ok();
+        ensure!(!self.bundle.as_ref().is_some_and(is_output), usage("-o and --bundle name one file; give each its own"));
         let (when, context) = (When::Dates(self.as_of.dates(app)?), app.context()?);
         let mut experiment = self.selection.experiment(&context, when)?;
+        ensure!(!experiment.settings.again, usage("`pin` measures nothing; give --again to `run --locked`"));
+        if self.dry_run {
+            return run::dry_run(app, &context, &mut experiment);
+        }
         let pinned = pin::pin(&context, &mut experiment, &self.output.with_file_name(""), self.bundle.is_some())?;
         if let Some(bundle) = &self.bundle {
             pinned.bundle(&context, &experiment.workload.suite, bundle)?;
         }
         files::replace_with(&self.output, pinned.snapshot.to_text()?.as_bytes())?;
-        let rows = pinned.snapshot.runtimes.iter().map(|one| {
+        let mut rows = Vec::new();
+        for one in &pinned.snapshot.runtimes {
             let artifact = one.artifacts.iter().find(|artifact| artifact.platform == context.machine.platform);
-            let wanted: Vec<&str> = one.as_of.values().map(String::as_str).filter(|wanted| *wanted != one.version).collect();
-            json!({
-                "runtime": one.name, "version": one.version, "mode": one.mode,
-                "as_of": one.as_of.keys().map(ToString::to_string).collect::<Vec<_>>().join(" "),
-                "stands_in_for": (!wanted.is_empty()).then(|| wanted.join(" ")),
-                "source": artifact.map(|artifact| &artifact.source), "sha256": artifact.map(|artifact| &artifact.sha256),
-                "message": one.failure.as_ref().map(ToString::to_string),
-            })
-        });
-        app.print(Table::of("runtime, version, mode, as_of, stands_in_for, source, sha256, message", rows))?;
+            let dated = one.as_of.iter().map(|(date, wanted)| (Some(*date), Some(wanted.as_str())));
+            for (as_of, wanted) in dated.chain(one.as_of.is_empty().then_some((None, one.wanted.as_deref()))) {
+                let when = figures::AsOf::new(as_of, &one.version, wanted);
+                rows.push(json!({
+                    "runtime": one.name, "version": one.version, "mode": one.mode,
+                    "as_of": as_of, "stand_in": when.stand_in, "wanted_version": when.wanted_version,
+                    "source": artifact.map(|artifact| &artifact.source), "sha256": artifact.map(|artifact| &artifact.sha256),
+                    "message": one.failure.as_ref().map(ToString::to_string),
+                }));
+            }
+        }
+        app.print(Table::of("runtime, version, mode, as_of, stand_in, wanted_version, source, sha256, message", rows))?;
         if experiment.workload.benchmarks.iter().any(|benchmark| benchmark.dirs().next().is_some()) {
             app.terminal.warn("the contents of preopened folders are not pinned; keep them beside the snapshot");
         }

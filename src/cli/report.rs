@@ -27,6 +27,7 @@ use crate::{
         figures::{ByVersion, FeatureSupport, RunRow},
         names::{some_of, unknown},
         progress::Progress,
+        record::Series,
     },
 };
 
@@ -65,13 +66,16 @@ enum Form {
     Chart,
 }
 
-fn form_of(path: &Path) -> Form {
-    match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+fn form_of(path: &Path) -> Result<Form> {
+    Ok(match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
         "svg" => Form::Chart,
         "md" => Form::Whole(Format::Markdown),
         "htm" => Form::Whole(Format::Html),
-        other => Form::Whole(other.parse().unwrap_or(Format::Table)),
-    }
+        "" | "txt" => Form::Whole(Format::Table),
+        other => Form::Whole(
+            other.parse().map_err(|_| usage(format!("a report cannot be .{other}; choose html, svg, md, csv, json or txt")))?,
+        ),
+    })
 }
 
 /// Whether `typed` is `NAME` or `NAME:MODE` of this runtime.
@@ -84,7 +88,7 @@ impl Args {
         self.runtime.is_empty() || self.runtime.iter().any(|typed| names(typed, runtime, mode))
     }
 
-    /// The series that fit the flags, the fullest first.
+    /// The series that fit the flags, the one most worth showing first.
     fn candidates(&self, db: &Db, host: Option<&str>) -> Result<Vec<SeriesRow>> {
         ensure!(!db.is_empty()?, app::NO_RESULTS);
         let mut rows = db.series_with_figures()?;
@@ -109,7 +113,14 @@ impl Args {
             lines.retain(|line| self.wants(&line.runtime, &line.mode));
             rows.retain(|row| lines.iter().any(|line| (&row.series, &row.host) == (&line.series, &line.host)));
         }
-        Ok(rows)
+        // A workload that has been rebuilt gives way to its latest build, however full its past.
+        let definitions: Vec<Series> = rows.iter().map(|row| db.series(&row.series)).collect::<Result<_>>()?;
+        let all = Vec::from_iter(rows.iter().zip(&definitions));
+        let is_outdated = |(row, series): &(&SeriesRow, &Series)| {
+            all.iter().any(|(other, newer)| other.host == row.host && other.last_run > row.last_run && newer.rebuilds(series))
+        };
+        let (outdated, current): (Vec<_>, Vec<_>) = all.iter().copied().partition(is_outdated);
+        Ok(current.into_iter().chain(outdated).map(|(row, _)| row.clone()).collect())
     }
 
     /// The series to show, and a sentence on those passed over.
@@ -149,12 +160,9 @@ impl Args {
     }
 
     pub fn run(self, app: &App) -> Result<()> {
-        let target = self.output.as_deref().and_then(|path| path.canonicalize().ok());
-        if target.is_some() && target == app.db_path()?.canonicalize().ok() {
-            return Err(usage("-o names the results database; choose another file"));
-        }
-        let form =
-            app.globals.format.map(Form::Whole).or(self.output.as_deref().map(form_of)).unwrap_or(Form::Whole(Format::Table));
+        self.output.iter().try_for_each(|file| app.check_output(file))?;
+        let by_name = || form_of(self.output.as_deref().unwrap_or(Path::new("")));
+        let form = app.globals.format.map_or_else(by_name, |format| Ok(Form::Whole(format)))?;
         let db = app.db_to_read()?;
         let (subjects, footnote) = db.reading(|| self.load(&db, app.globals.host.as_deref(), form))?;
         let write = |out: &mut dyn Write| {

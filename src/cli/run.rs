@@ -19,13 +19,12 @@ use crate::{
             table::{Block, Table},
             words,
         },
-        resolve::When,
+        resolve::{Want, When},
     },
     values::{
         date::{self, Every, Period},
         progress::Progress,
         selection::Shard,
-        version::Version,
     },
     workflows::{
         forecast::{self, Step},
@@ -33,6 +32,8 @@ use crate::{
         run::{self, Experiment, Outcome},
     },
 };
+
+pub const NO_RELEASE: &str = "n/a: there was no release by then, or in that span; `wasmdig releases NAME` lists them";
 
 /// Measure the selected runtimes, store the results and print them
 ///
@@ -124,9 +125,13 @@ impl Backfill {
     }
 }
 
+pub fn dry_run(app: &App, context: &Context, experiment: &mut Experiment) -> Result<()> {
+    print_forecast(app, &forecast::forecast(context, &app.db_to_read()?, &app.host()?.host, experiment, true)?)
+}
+
 pub fn print_forecast(app: &App, steps: &[Step]) -> Result<()> {
-    let fields =
-        "runtime, version, mode, as_of, feature_set, source, state, download, download_bytes, processes, estimated_s, message";
+    let fields = "runtime, version, mode, as_of, stand_in, wanted_version, feature_set, source, state, download, download_bytes, \
+        processes, estimated_s, message";
     app.print(Table::of(fields, steps))?;
     let downloads = words::count(steps.iter().filter(|step| step.download.is_some()).count(), "download");
     let bytes: u64 = steps.iter().filter_map(|step| step.download_bytes).sum();
@@ -144,12 +149,13 @@ fn asked(experiment: &Experiment, outcome: &Outcome) -> Vec<Asked> {
         let entrant = want.exists().then(|| entrants.next()).flatten();
         let points =
             entrant.map_or(vec![None], |one| outcome.feature_sets.iter().map(|set| Some((one.identity.clone(), *set))).collect());
-        for as_of in want.dates.iter().map(|(date, _)| Some(*date)).chain(want.dates.is_empty().then_some(None)) {
+        let dated = want.dates.iter().map(|(date, wanted)| (Some(*date), Some(wanted.as_str())));
+        for (as_of, wanted) in dated.chain(want.dates.is_empty().then_some((None, want.wanted()))) {
             let row = |point: &Option<_>| Asked {
                 runtime: want.runtime.name().to_owned(),
                 mode: want.mode.clone(),
                 as_of,
-                version: want.asked.as_ref().map(Version::to_string),
+                version: wanted.map(str::to_owned),
                 point: point.clone(),
             };
             let new: Vec<Asked> = points.iter().map(row).filter(|row| !rows.contains(row)).collect();
@@ -180,18 +186,18 @@ fn repeats_table(repeats: &[Repeat]) -> Table {
 impl Common {
     fn run(&self, app: &App, context: &Context, mut experiment: Experiment, against: Option<&Path>) -> Result<()> {
         experiment.settings.shard = self.shard.unwrap_or(Shard::WHOLE);
-        ensure!(!experiment.wants.is_empty(), "no release falls in that span; `wasmdig releases NAME` lists them");
+        ensure!(experiment.wants.iter().any(Want::exists), NO_RELEASE);
         if self.dry_run {
-            return print_forecast(
-                app,
-                &forecast::forecast(context, &app.db_to_read()?, &app.host()?.host, &mut experiment, true)?,
-            );
+            return dry_run(app, context, &mut experiment);
         }
         let original = against.map(|path| Db::open_to_read(path, app.terminal.clone())).transpose()?;
         let lab = app.lab(context)?;
         let outcome = run::run(&lab, &mut experiment)?;
         let (db, series) = (&lab.db, &outcome.series);
-        let figures = db.reading(|| db.figures(&series.id(), &db.label_of(&series.id(), &lab.host.host)?))?;
+        let (host, shared) =
+            (&lab.host.host, experiment.settings.snapshot.is_some() && experiment.settings.shard != Shard::WHOLE);
+        let label = if shared { db.reading(|| db.label_of(&series.id(), host))? } else { host.clone() };
+        let figures = db.reading(|| db.figures(&series.id(), &label))?;
         let summary = Summary::new(series, &figures, asked(&experiment, &outcome));
         let replayed = outcome.run.as_ref().filter(|run| run.snapshot.is_some());
         let repeats = replayed.map_or(Ok(Vec::new()), |run| replay::repeats(db, original.as_ref().unwrap_or(db), series, run))?;

@@ -86,17 +86,20 @@ impl Runtimes {
 pub struct AsOf {
     /// The latest stable release by the end of each of these days in UTC: 2025-06-23, 23 June 2025, 2025-06, 2025 [default: today]
     #[arg(long, value_name = "DATE,…")]
-    pub as_of: Vec<String>,
+    as_of: Vec<String>,
 }
 
 impl AsOf {
-    pub fn dates(&self, app: &App) -> Result<Vec<Date>> {
+    pub fn as_typed(&self, app: &App) -> Result<Vec<Date>> {
         let today = app.today()?;
-        let mut dates =
-            self.as_of.iter().map(|text| date::parse_list(text, today)).collect::<Result<Vec<_>>>().map_err(usage)?.concat();
+        Ok(self.as_of.iter().map(|text| date::parse_list(text, today)).collect::<Result<Vec<_>>>().map_err(usage)?.concat())
+    }
+
+    pub fn dates(&self, app: &App) -> Result<Vec<Date>> {
+        let mut dates = self.as_typed(app)?;
         dates.sort();
         dates.dedup();
-        Ok(if dates.is_empty() { vec![today] } else { dates })
+        Ok(if dates.is_empty() { vec![app.today()?] } else { dates })
     }
 }
 
@@ -106,7 +109,7 @@ pub struct Work {
     /// libsodium, libsodium-study, wasi, or the path of your own suite [default: libsodium]
     #[arg(long, value_name = "NAME|PATH", conflicts_with = "module")]
     suite: Option<String>,
-    /// Only the benchmarks with these names
+    /// Only the benchmarks that match; may be repeated
     #[arg(long, value_name = "GLOB")]
     bench: Vec<String>,
     /// What to build for: mvp, baseline, lime1, lime1+simd128, lime1+simd128+wide_arithmetic, or all [default: baseline]
@@ -159,7 +162,7 @@ impl Work {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Measuring")]
 pub struct Measure {
-    /// How many times each benchmark is run on each runtime [default: 6 to 24; more for fewer benchmarks]
+    /// How many times each benchmark is run on each runtime [default: 10 to 24, more for fewer benchmarks; 6 with --quick]
     #[arg(long, value_name = "N")]
     rounds: Option<NonZeroU32>,
     /// Add as many rounds as a pilot says are needed for an interval of ± this much, such as 2%

@@ -1,7 +1,7 @@
 //! The cache: entries that are complete or absent, staging folders, and who is using what.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
     fs::File,
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
@@ -29,8 +29,8 @@ pub struct Cache {
     progress: Arc<dyn Progress>,
     /// Shared locks that keep `prune` away until this process ends.
     held: Mutex<BTreeMap<String, File>>,
-    /// What this process has worked on, and so need not announce waiting for.
-    own_work: Mutex<BTreeSet<String>>,
+    /// How often this process has asked to work on each name. Waiting for itself needs no note.
+    own_work: Mutex<BTreeMap<String, u32>>,
     staging: Mutex<Option<(PathBuf, File)>>,
 }
 
@@ -104,9 +104,10 @@ impl Cache {
 
     /// Keeps other threads and processes from working on `name` until the result is dropped.
     pub fn exclusive(&self, name: &str) -> Result<File> {
-        let first = self.own_work.lock().expect("no holder panics").insert(name.to_owned());
+        let asked = || self.own_work.lock().expect("no holder panics");
+        *asked().entry(name.to_owned()).or_default() += 1;
         files::lock(&self.lock_path(&format!("{name}.make")), || {
-            if first {
+            if asked()[name] == 1 {
                 self.progress.note(&format!("waiting for another wasmdig that is working on {name}"));
             }
         })

@@ -128,7 +128,7 @@ impl Want {
 
     /// The version for which any other would be a stand-in.
     pub fn wanted(&self) -> Option<&str> {
-        self.asked.as_ref().map(Version::as_str).or(self.dates.first().map(|(_, wanted)| wanted.as_str()))
+        self.asked.as_ref().map(Version::as_str).or(self.dates.last().map(|(_, wanted)| wanted.as_str()))
     }
 
     pub fn recipe(&self, context: &Context, version: &Version, source: &str, needs: &Features) -> Recipe {
@@ -184,6 +184,11 @@ impl Request {
         let specs = self.specs(context);
         for spec in &specs {
             context.catalog.runtime(&spec.name)?.mode(spec.mode.as_deref())?;
+        }
+        if specs.iter().all(|spec| spec.version.is_some())
+            && !matches!(&self.when, When::Dates(dates) if *dates == [context.today])
+        {
+            context.progress.note("dates are ignored for a runtime that is named with a version");
         }
         let needs: Vec<_> = context
             .catalog

@@ -105,6 +105,14 @@ pub struct AsOf {
     pub wanted_version: Option<String>,
 }
 
+impl AsOf {
+    /// With nothing else `wanted`, a version stands for itself.
+    pub fn new(as_of: Option<Date>, version: &str, wanted: Option<&str>) -> Self {
+        let wanted = wanted.unwrap_or(version);
+        Self { as_of, year: as_of.map(Date::year), stand_in: wanted != version, wanted_version: Some(wanted.to_owned()) }
+    }
+}
+
 rows! {
     ByVersion in "by_version" {
         #[serde(flatten)]

@@ -139,6 +139,13 @@ impl Series {
         Sha256::of_value(self).as_str()[..12].to_owned()
     }
 
+    /// Whether it is another build of the same selection.
+    pub fn rebuilds(&self, other: &Self) -> bool {
+        (&self.suite, &self.benchmarks, &self.options, self.copies)
+            == (&other.suite, &other.benchmarks, &other.options, other.copies)
+            && self.build != other.build
+    }
+
     pub fn reference_id(&self) -> PointId {
         self.reference_point.unwrap_or_else(|| (Identity::native().id(), FeatureSet::Native))
     }

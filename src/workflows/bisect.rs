@@ -154,12 +154,16 @@ pub fn bisect(lab: &Lab, workload: &mut Workload, ends: [&Want; 2], quarry: Quar
         Some(Verdict::Faster) if quarry != Quarry::Outcome => Difference::Faster,
         Some(Verdict::Slower) if quarry != Quarry::Outcome => Difference::Slower,
         _ if quarry != Quarry::Speed && !changed.is_empty() => Difference::Outcome,
+        None if quarry != Quarry::Outcome => bail!(
+            "the ends cannot be compared in speed, as too few benchmarks ran on both; the view `failures` says why, and --bench chooses others"
+        ),
+        Some(Verdict::Inconclusive) if quarry != Quarry::Outcome => Difference::Inconclusive,
         _ => Difference::None,
     };
     let (from, to) = (first.identity.clone(), last.identity.clone());
     let mut finding =
         Finding { change, before: from.clone(), after: to.clone(), from, to, whole, step: None, between: Vec::new(), link: None };
-    if change == Difference::None {
+    if matches!(change, Difference::None | Difference::Inconclusive) {
         return Ok(finding);
     }
 

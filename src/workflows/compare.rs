@@ -26,6 +26,8 @@ pub type Side = (Option<Want>, Option<FeatureSet>);
 
 pub struct Compared {
     pub sides: [(Identity, FeatureSet); 2],
+    /// The version that each side stands in for, if it is a stand-in.
+    pub stands_for: [Option<String>; 2],
     pub comparison: Comparison,
     pub control: Option<Control>,
     pub run: Run,
@@ -50,6 +52,18 @@ pub fn compare(lab: &Lab, workload: &mut Workload, sides: &[Side; 2], settings: 
             bail!("cannot compare {}: {failure}", entrant.identity.label());
         }
     }
+    let wanted = |index: usize| entrants[index].as_ref().and_then(|entrant| entrant.want.wanted());
+    let stands_for = [0, 1].map(|index| Some(entrants[index].as_ref()?.stands_for()?.to_owned()));
+    if let [Some(a), Some(b)] = &entrants[..]
+        && let Some(version) = stands_for.iter().flatten().next()
+        && a.identity.label() == b.identity.label()
+        && wanted(0) != wanted(1)
+    {
+        bail!(
+            "{version} cannot be had, so both sides would be {}; choose another version or other --sources",
+            a.identity.label()
+        );
+    }
     let config = |index: usize| {
         let feature_set = sides[index].1.unwrap_or(workload.feature_sets[0]);
         entrants[index].as_ref().map_or(Config::NATIVE, |entrant| Config::of(entrant, feature_set))
@@ -69,5 +83,5 @@ pub fn compare(lab: &Lab, workload: &mut Workload, sides: &[Side; 2], settings: 
     })?;
     let run = session.finish(&[])?;
     let comparison = reduced.compare(&series, ids).context("the run lacks one of its sides")?;
-    Ok(Compared { sides, comparison, control: reduced.control(&series).filter(|_| ids[0] != ids[1]), run })
+    Ok(Compared { sides, stands_for, comparison, control: reduced.control(&series).filter(|_| ids[0] != ids[1]), run })
 }

@@ -17,6 +17,7 @@ use crate::{
     },
     values::{
         feature::{FeatureSet, Features},
+        figures::AsOf,
         pin::{LOCAL, Origin, Pin},
         record::{Identity, Kind, NATIVE},
         version::Version,
@@ -32,7 +33,8 @@ pub struct Step {
     pub runtime: String,
     pub version: String,
     pub mode: String,
-    pub as_of: String,
+    #[serde(flatten)]
+    pub when: AsOf,
     pub feature_set: Option<FeatureSet>,
     pub source: String,
     /// `stored`, `cached`, `download`, `local`, `build` or a failure's status.
@@ -53,8 +55,8 @@ struct Scout<'a> {
 impl Scout<'_> {
     fn step(&self, version: &Version, source: &str, state: &str) -> Step {
         let (runtime, mode) = (self.want.runtime.name().to_owned(), self.want.mode.clone());
-        let as_of = self.want.dates.iter().map(|(date, _)| date.to_string()).collect::<Vec<_>>().join(" ");
-        Step { runtime, version: version.to_string(), mode, as_of, source: source.into(), state: state.into(), ..Step::default() }
+        let when = AsOf::new(self.want.dates.last().map(|(date, _)| *date), version.as_str(), self.want.wanted());
+        Step { runtime, version: version.to_string(), mode, when, source: source.into(), state: state.into(), ..Step::default() }
     }
 }
 
@@ -127,7 +129,13 @@ pub fn forecast(context: &Context, db: &Db, host: &str, experiment: &mut Experim
         let (feature_set, state) = (Some(FeatureSet::Native), "build".to_owned());
         let own = Step { runtime: name(), version: name(), mode: name(), source: name(), feature_set, state, ..Step::default() };
         steps.extend(native.then(|| costed(own, 0)));
-        steps.push(Step { state: "control".to_owned(), as_of: String::new(), download: None, download_bytes: None, ..first });
+        steps.push(Step {
+            state: "control".to_owned(),
+            when: AsOf { as_of: None, ..first.when },
+            download: None,
+            download_bytes: None,
+            ..first
+        });
     }
     Ok(steps)
 }

@@ -87,11 +87,16 @@ impl Entrant {
             _ => supply::meet(context, want, &context.classes, &Installer { context, want, shortcut })?,
         };
         let entrant = supplied.map_or_else(|failure| Self::failed(context, want, failure), |found| Self::new(want, found));
-        if let Some(asked) = want.wanted().filter(|wanted| *wanted != entrant.identity.version) {
+        if let Some(asked) = entrant.stands_for() {
             let Identity { runtime, version, .. } = &entrant.identity;
             context.progress.note(&format!("{runtime} {version} stands in for {asked}, which cannot be had"));
         }
         Ok(entrant)
+    }
+
+    /// The version that was wanted, if this is another.
+    pub fn stands_for(&self) -> Option<&str> {
+        self.want.wanted().filter(|wanted| *wanted != self.identity.version)
     }
 
     /// Installs it, whether or not its results are stored.

@@ -1,5 +1,7 @@
 //! `run` and `backfill`: measure what is missing of a selection, beside its reference.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, bail, ensure};
 
 use super::{
@@ -107,7 +109,12 @@ impl Shelf {
             let patient = stored.timed_out_s.is_none_or(|had| had >= settings.timeout.as_secs_f64());
             stored.status.is_some() || (stored.rounds >= settings.rounds && precise && patient)
         };
-        Ok(Self(db.reading(|| db.stored(&series.id(), host, settings.shard))?.into_iter().filter(thorough).collect()))
+        // The figures show only the latest build and run of a version, so no earlier one can spare measuring.
+        let mut seen = HashSet::new();
+        let shown = |stored: &Stored| {
+            stored.status.is_some() || seen.insert((stored.engine.label(), stored.engine.source.clone(), stored.feature_set))
+        };
+        Ok(Self(db.reading(|| db.stored(series, host, settings.shard))?.into_iter().filter(shown).filter(thorough).collect()))
     }
 
     fn has(&self, engine: &Identity, feature_set: FeatureSet, failure: Option<&Failure>) -> bool {
@@ -127,10 +134,11 @@ impl Shelf {
     }
 }
 
-fn dates(lab: &Lab, entrants: &[Entrant], feature_sets: &[FeatureSet]) -> Vec<Dated> {
-    let mut dates = Vec::new();
+/// What stands for each date, where that is news.
+fn new_dates(lab: &Lab, series: &Series, entrants: &[Entrant], feature_sets: &[FeatureSet]) -> Result<Vec<Dated>> {
+    let (stored, mut dates) = (lab.db.reading(|| lab.db.dates(&series.id()))?, Vec::new());
     for (Entrant { want, identity, .. }, set) in entrants.iter().flat_map(|one| feature_sets.iter().map(move |set| (one, *set))) {
-        dates.extend(want.dates.iter().map(|(as_of, wanted)| Dated {
+        let dated = want.dates.iter().map(|(as_of, wanted)| Dated {
             host: lab.host.host.clone(),
             engine: identity.id(),
             runtime: identity.runtime.clone(),
@@ -138,9 +146,14 @@ fn dates(lab: &Lab, entrants: &[Entrant], feature_sets: &[FeatureSet]) -> Vec<Da
             feature_set: set,
             as_of: *as_of,
             wanted_version: wanted.clone(),
-        }));
+        });
+        // That a version still cannot be had is no reason to drop its stand-in.
+        let lacking = identity.source == Identity::NO_SOURCE;
+        let known =
+            |new: &Dated| stored.iter().any(|old| old == new || (lacking && Dated { engine: new.engine, ..old.clone() } == *new));
+        dates.extend(dated.filter(|new| !known(new)));
     }
-    dates
+    Ok(dates)
 }
 
 fn missing<'a>(
@@ -173,14 +186,14 @@ pub fn run(lab: &Lab, experiment: &mut Experiment) -> Result<Outcome> {
     let shelf = Shelf::read(db, &series, &lab.host.host, settings)?;
     let wants: Vec<Want> = wants.iter().filter(|want| want.exists()).cloned().collect();
     let (entrants, errors) = provision::obtain_all(context, &wants, &|wanted| shelf.like(wanted, &feature_sets))?;
-    let (configs, dates) = (missing(context, &shelf, &entrants, &feature_sets)?, dates(lab, &entrants, &feature_sets));
+    let (configs, dates) =
+        (missing(context, &shelf, &entrants, &feature_sets)?, new_dates(lab, &series, &entrants, &feature_sets)?);
     let (mut run, mut measured) = (None, false);
     if configs.is_empty() {
-        let stored = db.reading(|| db.dates(&series.id()))?;
-        let new: Vec<&Dated> = dates.iter().filter(|dated| !stored.contains(dated)).collect();
-        if !new.is_empty() {
+        if !dates.is_empty() {
             db.transaction(|| {
-                new.iter()
+                dates
+                    .iter()
                     .try_for_each(|dated| db.put_date(&series.id(), dated))
                     .and_then(|()| records::refresh(db, &series.id()))
             })?;
@@ -199,7 +212,9 @@ pub fn run(lab: &Lab, experiment: &mut Experiment) -> Result<Outcome> {
         if settings.copies > 1 {
             configs.iter().chain([&reference]).for_each(|config| plan.repeat(config.id(), Slot::Copies));
         }
-        let mut session = Session::open(lab, &series, &plan, settings, "")?;
+        // The shelf has found these missing, whatever an earlier run of the same plan once held.
+        let settings = Settings { again: settings.again || settings.snapshot.is_none(), ..settings.clone() };
+        let mut session = Session::open(lab, &series, &plan, &settings, "")?;
         let needed = |pilot: &Reduced, rounds, precision| {
             pilot.slowdowns(&series).iter().map(|one| one.rounds_for(rounds, precision)).max().unwrap_or(rounds)
         };

@@ -57,3 +57,13 @@ fn unknown_names_list_their_near_misses() {
     home.run("run -r stub --features lime").exits(2).says(&["Did you mean `lime1`?"]);
     home.run("run --as-of 03/04/2025").exits(2).says(&["ambiguous"]);
 }
+
+#[test]
+fn dates_that_choose_nothing_are_pointed_out() {
+    let home = three_years();
+    home.run("backfill 2024..2025 -r stub@3 --suite mine --rounds 2").exits(0).says(&["dates are ignored"]);
+    assert!(!home.run("run -r stub@3 --suite mine --rounds 2").exits(0).stderr.contains("ignored"));
+    for verb in ["run --suite mine", "install"] {
+        home.run(&format!("{verb} -r stub --as-of 2020")).exits(1).says(&["n/a", "wasmdig releases"]);
+    }
+}

@@ -1,6 +1,6 @@
 //! Opening a database: whose it is, what its file system allows, and migrating it.
 
-use std::{os::unix::ffi::OsStrExt, path::Path, sync::Arc, time::Duration};
+use std::{fs::File, io::Read, os::unix::ffi::OsStrExt, path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Result, ensure};
 use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
@@ -39,6 +39,14 @@ fn wait(pauses: i32, path: &Path, progress: &dyn Progress) -> bool {
 }
 
 impl Db {
+    /// Whether this file is an SQLite database. It must not be one that this process has open.
+    pub fn is_at(path: &Path) -> bool {
+        let mut head = [0; 16];
+        path.is_file()
+            && File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok()
+            && head == *b"SQLite format 3\0"
+    }
+
     fn connect(path: &Path, flags: OpenFlags, progress: &Arc<dyn Progress>) -> Result<Self> {
         let mut connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
         let (file, progress) = (path.to_owned(), progress.clone());

@@ -22,7 +22,7 @@ pub struct Stored {
     pub feature_set: FeatureSet,
     pub rounds: u32,
     pub precision: Option<f64>,
-    /// The timeout that some of its processes ran into.
+    /// The timeout that some of its processes, or of the reference's, ran into.
     pub timed_out_s: Option<f64>,
     /// Of a failure of the whole engine.
     pub status: Option<Status>,
@@ -34,6 +34,7 @@ pub struct SeriesRow {
     pub series: String,
     pub host: String,
     pub suite: String,
+    pub last_run: String,
 }
 
 #[derive(Deserialize)]
@@ -81,10 +82,14 @@ impl Db {
 
     /// The series that have figures, the fullest first, and then the newest.
     pub fn series_with_figures(&self) -> Result<Vec<SeriesRow>> {
-        self.get("SELECT series, host, suite FROM sum_by_version GROUP BY series, host ORDER BY sum(benchmarks) DESC, max(run_id) DESC", [])
+        self.get(
+            "SELECT series, host, suite, max(run_id) AS last_run FROM sum_by_version
+             GROUP BY series, host ORDER BY sum(benchmarks) DESC, last_run DESC",
+            [],
+        )
     }
 
-    /// The name under which a host's figures stand: its own, or those of all the hosts that it shares shards with.
+    /// The name under which a host's shard of a snapshot stands: those of all the hosts that it adds up with.
     pub fn label_of(&self, series: &str, host: &str) -> Result<String> {
         let sql =
             "SELECT coalesce((SELECT host FROM sum_by_version WHERE series = ?1 AND instr('+' || host || '+', '+' || ?2 || '+')
@@ -147,10 +152,10 @@ impl Db {
     }
 
     /// What this host has finished of a series, newest first.
-    pub fn stored(&self, series: &str, host: &str, shard: Shard) -> Result<Vec<Stored>> {
+    pub fn stored(&self, series: &Series, host: &str, shard: Shard) -> Result<Vec<Stored>> {
         let sql = format!(
             "SELECT e.*, p.feature_set, r.rounds, r.precision, f.status,
-                 (SELECT r.timeout_s FROM raw_samples t WHERE t.run = r.id AND t.engine = e.id AND t.status <> 'ok' AND t.status = 'timeout') AS timed_out_s
+                 (SELECT r.timeout_s FROM raw_samples t WHERE t.run = r.id AND t.engine IN (e.id, ?) AND t.status <> 'ok' AND t.status = 'timeout') AS timed_out_s
              FROM raw_runs r
              JOIN raw_points p ON p.run = r.id
              JOIN raw_engines e ON e.id = p.engine
@@ -158,7 +163,7 @@ impl Db {
              WHERE r.series = ? AND r.host = ? AND r.shard = ? AND r.shards = ? AND r.finished_at IS NOT NULL AND {NOT_EXCLUDED}
              ORDER BY r.run_id DESC"
         );
-        self.get(&sql, params![series, host, shard.index, shard.count])
+        self.get(&sql, params![series.reference_id().0, series.id(), host, shard.index, shard.count])
     }
 
     /// The mean time that a process of each of a suite's benchmarks has taken on this host.

@@ -19,7 +19,7 @@ use include_dir::{Dir, DirEntry, include_dir};
 
 use self::{runtime::Runtime, text::Text};
 use super::files;
-use crate::values::names::unknown;
+use crate::values::{names::unknown, record::NATIVE};
 
 static EMBEDDED: Dir = include_dir!("$CARGO_MANIFEST_DIR/manifests");
 
@@ -115,6 +115,7 @@ impl Catalog {
     }
 
     pub fn runtime(&self, name: &str) -> Result<&Arc<Runtime>> {
+        ensure!(name != NATIVE, "`native` is no runtime: it is measured beside whichever are chosen");
         let found = self.runtimes.iter().find(|runtime| runtime.name() == name);
         found.ok_or_else(|| unknown("runtime", name, self.runtimes.iter().map(|runtime| runtime.name())))
     }

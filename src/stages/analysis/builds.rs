@@ -1,6 +1,6 @@
 //! Across feature sets and across runtimes: best builds and rankings.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::{
     cohort::{Basis, Cohort, Member, Turn, year_before},
@@ -34,8 +34,11 @@ pub fn add<'a>(cohort: &'a Cohort<'a>, calendar: &[Turn<'a>], figures: &mut Figu
         family.sort_by_key(|member| (&member.version, &member.place.source, member.place.line.feature_set));
         add_family(cohort, family, calendar, figures, &mut entrants);
     }
-    for ((_, build), entrants) in entrants {
+    for ((_, build), mut entrants) in entrants {
         let basis = cohort.basis(entrants.iter().map(|(member, _)| *member));
+        // One that lacks a shard covers other benchmarks than the rest.
+        let fullest = entrants.iter().map(|(member, _)| basis.names(member)).max_by_key(|names| names.len());
+        entrants.retain(|(member, _)| Some(basis.names(member)) == fullest);
         let row = |(member, when): (&Member<'a>, AsOf)| {
             let (figure, coverage) = basis.figure(member);
             figure.slowdown.map(|slowdown| {
@@ -55,6 +58,10 @@ fn best<'a>(basis: &Basis<'a>, builds: &[&'a Member<'a>]) -> Option<&'a Member<'
         basis.over(rival, member).is_some_and(|ratio| ratio.verdict(ALPHA) == Verdict::Faster)
     };
     measured.iter().copied().find(|member| !measured.iter().any(|rival| beats(rival, member)))
+}
+
+fn on_set_of<'a>(builds: &[&'a Member<'a>], other: &Member) -> Option<&'a Member<'a>> {
+    builds.iter().copied().find(|member| member.place.line.feature_set == other.place.line.feature_set)
 }
 
 /// One runtime in one mode, by version and then feature set.
@@ -86,19 +93,24 @@ fn add_family<'a>(
         winners.extend(turns.values().map(|turn| (builds, winner, Some(*turn))));
         winners.extend(turns.is_empty().then_some((builds, winner, None)));
     }
+    // Feature sets measured at different times may give one date several versions or sources.
+    let merit = |(builds, _, turn): &(&[&Member], _, Option<&Turn>)| turn.map(|turn| (!turn.when().stand_in, builds.len()));
+    winners.sort_by_key(|one| (one.2.map(|turn| turn.date), Reverse(merit(one))));
+    winners.dedup_by(|one, other| one.2.zip(other.2).is_some_and(|(one, other)| one.date == other.date));
     for (builds, winner, turn) in &winners {
         let when = turn.map(Turn::when).unwrap_or_default();
         entrants.entry((when.as_of, BEST)).or_default().push((winner, when.clone()));
-        let dated = winners.iter().filter_map(|(_, winner, turn)| Some((*winner, (*turn)?)));
-        let before = turn.and_then(|turn| year_before(turn.date, dated, |(_, turn)| turn.date));
-        let old = before.map(|(old, _)| old);
-        // This year's version on last year's feature set parts the two causes of a gain.
-        let halfway =
-            old.and_then(|old| builds.iter().find(|member| member.place.line.feature_set == old.place.line.feature_set));
+        let dated = winners.iter().filter_map(|(builds, winner, turn)| Some((*builds, *winner, (*turn)?)));
+        let before = turn.and_then(|turn| year_before(turn.date, dated, |(.., turn)| turn.date));
+        let old = before.map(|(_, old, _)| old);
+        // This year's version on last year's feature set parts the two causes of a gain. A feature
+        // that last year's version was never tried on is no gain.
+        let halfway = before.and_then(|(earlier, old, _)| on_set_of(earlier, winner).and(on_set_of(builds, old)));
         let change = Change::of(old.and_then(|old| basis.over(winner, old)));
-        let judged = before.zip(*turn).is_some_and(|((old, before), after)| {
-            !before.is_distant() && !after.is_distant() && (old.version != winner.version || before.wanted == after.wanted)
-        });
+        let judged = halfway.is_some()
+            && before.zip(*turn).is_some_and(|((_, old, before), after)| {
+                !before.is_distant() && !after.is_distant() && (old.version != winner.version || before.wanted == after.wanted)
+            });
         let (figure, coverage) = basis.figure(winner);
         figures.best_builds.push(BestBuild {
             place: winner.place.clone(),

@@ -41,8 +41,7 @@ pub struct Turn<'a> {
 
 impl Turn<'_> {
     pub fn when(&self) -> AsOf {
-        let stand_in = self.wanted.as_str() != self.member.place.version;
-        AsOf { as_of: Some(self.date), year: Some(self.date.year()), stand_in, wanted_version: Some(self.wanted.to_string()) }
+        AsOf::new(Some(self.date), &self.member.place.version, Some(self.wanted.as_str()))
     }
 
     /// A stand-in from another major version says little about the year that it stands in for.
@@ -57,29 +56,44 @@ pub fn year_before<T>(date: Date, items: impl Iterator<Item = T>, date_of: impl 
     items.filter(|item| off(item) <= YEAR_SLACK_DAYS).min_by_key(off)
 }
 
-/// The name under which a run's figures stand. Hosts are never pooled, but the shards of one
-/// snapshot add up, under all their hosts' names, unless one host ran every shard itself.
-fn label(run: &Run, runs: &[&Run]) -> String {
-    let siblings = || runs.iter().filter(|other| (&other.snapshot, other.shards) == (&run.snapshot, run.shards));
-    let is_whole = |host: &str| {
-        siblings().filter(|other| other.host == host).map(|other| other.shard).collect::<BTreeSet<_>>().len()
-            == run.shards as usize
-    };
-    if run.snapshot.is_none() || run.shards == 1 || is_whole(&run.host) {
-        return run.host.clone();
+/// The name under which each run's figures stand, by its id. Hosts are never pooled, but a set of
+/// shards of one snapshot adds up, under all its hosts' names, unless one host ran every shard itself.
+fn labels(runs: &[&Run]) -> HashMap<i64, String> {
+    let are_siblings = |one: &Run, other: &Run| (&one.snapshot, one.shards) == (&other.snapshot, other.shards);
+    let mut sets: Vec<Vec<&Run>> = Vec::new();
+    let mut labels = HashMap::new();
+    for run in runs {
+        let own = runs.iter().filter(|other| are_siblings(run, other) && other.host == run.host);
+        if run.snapshot.is_none() || own.map(|other| other.shard).collect::<BTreeSet<_>>().len() == run.shards as usize {
+            labels.insert(run.id, run.host.clone());
+            continue;
+        }
+        // It joins a set in which its host has run this shard, or else the latest that lacks the shard.
+        let latest_with = |host: Option<&String>| {
+            sets.iter().rposition(|set| {
+                are_siblings(run, set[0]) && set.iter().find(|one| one.shard == run.shard).map(|one| &one.host) == host
+            })
+        };
+        match latest_with(Some(&run.host)).or_else(|| latest_with(None)) {
+            Some(index) => sets[index].push(run),
+            None => sets.push(vec![run]),
+        }
     }
-    let hosts: BTreeSet<&str> = siblings().map(|other| other.host.as_str()).filter(|host| !is_whole(host)).collect();
-    hosts.into_iter().collect::<Vec<_>>().join("+")
+    for set in sets {
+        let label = Vec::from_iter(set.iter().map(|run| run.host.as_str()).collect::<BTreeSet<_>>()).join("+");
+        labels.extend(set.iter().map(|run| (run.id, label.clone())));
+    }
+    labels
 }
 
 pub fn cohorts<'a>(series: &'a Series, runs: &[Reduced]) -> Vec<Cohort<'a>> {
-    let all_runs: Vec<&Run> = runs.iter().filter_map(Reduced::run).collect();
+    let labels = labels(&Vec::from_iter(runs.iter().filter_map(Reduced::run)));
     let id = series.id();
     // For each place, the ways in which it was split, each with the latest run of each shard.
     type Splits = BTreeMap<(u32, Option<String>, i64), BTreeMap<u32, Arc<Part>>>;
     let mut places: BTreeMap<(Line, Version, String), Splits> = BTreeMap::new();
     for run in runs {
-        let Some(host) = run.run().map(|run| label(run, &all_runs)) else { continue };
+        let Some(host) = run.run().map(|run| &labels[&run.id]) else { continue };
         for part in &run.parts {
             let Identity { runtime, mode, source, .. } = part.engine.clone();
             let (suite, reference) = (series.suite.clone(), series.reference.clone());
@@ -135,7 +149,7 @@ impl<'a> Basis<'a> {
         match (&member.completed, self.aggregate) {
             (None, _) => Names::new(),
             (Some(own), Aggregate::Own) => own.clone(),
-            (Some(_), Aggregate::Common) => self.common.clone(),
+            (Some(own), Aggregate::Common) => own & &self.common,
         }
     }
 
@@ -162,13 +176,15 @@ impl<'a> Basis<'a> {
 }
 
 impl<'a> Cohort<'a> {
-    /// Members that get no figure do not shrink the others' set.
+    /// Members that get no figure do not shrink the others' set, and nor do shards that are missing.
     pub fn basis<'m>(&self, members: impl IntoIterator<Item = &'m Member<'a>>) -> Basis<'a>
     where
         'a: 'm,
     {
-        let common =
-            members.into_iter().filter_map(|member| member.completed.clone()).reduce(|all, own| &all & &own).unwrap_or_default();
+        let mut common = self.counted.clone();
+        for (point, completed) in members.into_iter().filter_map(|member| Some((&member.point, member.completed.as_ref()?))) {
+            common.retain(|name| completed.contains(name) || !point.parts.iter().any(|part| part.cells.contains_key(*name)));
+        }
         Basis { common, aggregate: self.series.aggregate, total: self.counted.len() }
     }
 
@@ -184,15 +200,18 @@ impl<'a> Cohort<'a> {
     /// Who stood for each line on each date, by line and then date. `dates` are oldest first.
     pub fn calendar(&'a self, dates: &[Dated], engines: &HashMap<i64, &Identity>) -> Vec<Turn<'a>> {
         let mut turns = BTreeMap::new();
-        for (dated, engine) in dates.iter().filter_map(|dated| Some((dated, *engines.get(&dated.engine)?))) {
+        for dated in dates {
+            let engine = engines.get(&dated.engine);
+            // The version that was wanted takes its stand-in's place, by whichever command it was measured.
+            let is_wanted = |member: &Member| member.place.version == dated.wanted_version && member.completed.is_some();
             let fits = |member: &&Member| {
                 let Place { line, version, .. } = &member.place;
-                let on_host = line.host == dated.host || member.point.parts.iter().any(|part| part.run.host == dated.host);
-                (version, &line.runtime, &line.mode, line.feature_set)
-                    == (&engine.version, &dated.runtime, &dated.mode, dated.feature_set)
-                    && on_host
+                (&line.runtime, &line.mode, line.feature_set) == (&dated.runtime, &dated.mode, dated.feature_set)
+                    && (is_wanted(member) || engine.is_some_and(|engine| engine.version == *version))
+                    && (line.host == dated.host || member.point.parts.iter().any(|part| part.run.host == dated.host))
             };
-            if let Some(member) = self.members.iter().filter(fits).max_by_key(|member| member.place.source == engine.source) {
+            let merit = |member: &&Member| (is_wanted(member), engine.is_some_and(|engine| engine.source == member.place.source));
+            if let Some(member) = self.members.iter().filter(fits).max_by_key(merit) {
                 turns.insert(
                     (&member.place.line, dated.as_of),
                     Turn { member, date: dated.as_of, wanted: Version::new(&dated.wanted_version) },

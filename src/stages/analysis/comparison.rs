@@ -72,7 +72,7 @@ impl Comparison {
 
 named_enum! {
     /// What differs between the ends of a bisection.
-    Difference, "change" { Faster = "faster", Slower = "slower", Outcome = "outcome", None = "none" }
+    Difference, "change" { Faster = "faster", Slower = "slower", Outcome = "outcome", None = "none", Inconclusive = "inconclusive" }
 }
 
 /// What a bisection found.

@@ -101,6 +101,7 @@ fn by_version<'a>(
     let (point, names) = (&member.point, basis.names(member));
     let ((figure, coverage), cold) = (basis.figure(member), Slowdown::of(basis.slowdown(member, Time::Cold)));
     let failure = no_figure(cohort, member).filter(|_| figure.slowdown.is_none());
+    let starved = member.completed.is_some() && names.is_empty();
     let typical = |value: &dyn Fn(&Part, &String, &Cell) -> Option<f64>| {
         median(
             point
@@ -128,7 +129,9 @@ fn by_version<'a>(
         figure,
         coverage,
         status: failure.as_ref().map_or(Status::Ok, |failure| failure.status),
-        message: failure.map(|failure| failure.message),
+        message: failure
+            .map(|failure| failure.message)
+            .or(starved.then(|| "each benchmark was failed by some version on its line".into())),
         left_out: joined(cohort.left_out(&names).into_iter().map(str::to_owned).collect(), ", ")
             .filter(|_| figure.slowdown.is_some()),
         cold_slowdown: cold.slowdown,

@@ -212,13 +212,13 @@ impl Point {
         self.parts.iter().flat_map(|part| part.cells.iter().map(move |(name, cell)| (&**part, name, &**cell)))
     }
 
-    /// Those of `counted` that both it and the reference completed, unless it failed most of them.
+    /// Those of `counted` that both it and the reference completed, unless that is under half of those tried.
     pub fn completed<'a>(&self, counted: &Names<'a>) -> Option<Names<'a>> {
         let tried = || self.cells().filter(|(_, name, _)| counted.contains(name.as_str()));
-        let done = || tried().filter(|(_, _, cell)| cell.outcome.is_ok());
-        let with_reference = done().filter(|(part, name, _)| part.reference.get(*name).is_some_and(|cell| cell.outcome.is_ok()));
+        let done = tried().filter(|(_, _, cell)| cell.outcome.is_ok());
+        let with_reference = done.filter(|(part, name, _)| part.reference.get(*name).is_some_and(|cell| cell.outcome.is_ok()));
         let names: Names = with_reference.filter_map(|(_, name, _)| counted.get(name.as_str()).copied()).collect();
-        (done().count() * 2 >= tried().count() && !names.is_empty()).then_some(names)
+        (names.len() * 2 >= tried().count() && !names.is_empty()).then_some(names)
     }
 
     /// Shards cover different benchmarks, so their estimates are weighted by count and added.

@@ -156,7 +156,13 @@ impl Stand {
         let mut judged = Vec::new();
         for (((_, scratch), _), finished) in places.iter().zip(&all) {
             if let End::NotStarted(cause) = &finished.end {
-                bail!("{cause}. If the cache was deleted or the program moved, run the same command again");
+                let twin = matches!(cell.launch, Launch::Native(_)).then(|| {
+                    format!("; otherwise check that the native twin of `{}` is a program for this machine", cell.task.name())
+                });
+                bail!(
+                    "{cause}. If the cache was deleted or the program moved, run the same command again{}",
+                    twin.unwrap_or_default()
+                );
             }
             finished.check_disk()?;
             if fs_err::read_dir(scratch)?.next().is_some() {

@@ -10,9 +10,9 @@ use crate::stages::analysis::comparison::Repeat;
 use crate::values::{
     date::Date,
     feature::FeatureSet,
-    figures::{AsOf, ByVersion, Figures, Place, Trend},
+    figures::{AsOf, ByVersion, Figures, Place, Slowdown, Trend},
     names::some_of,
-    record::{Identity, Series, Status},
+    record::{Identity, NATIVE, Series, Status},
     version::Version,
 };
 
@@ -29,7 +29,7 @@ pub struct Asked {
     pub runtime: String,
     pub mode: String,
     pub as_of: Option<Date>,
-    /// The version that was asked for by name.
+    /// The version that was named, or that was the latest on that date.
     pub version: Option<String>,
     /// None before the runtime's first release.
     pub point: Option<(Identity, FeatureSet)>,
@@ -46,12 +46,9 @@ fn find(figures: &Figures, asked: &Asked) -> Option<Trend> {
     let on_line = |place: &Place| {
         (&place.line.runtime, &place.line.mode, place.line.feature_set) == (&engine.runtime, &engine.mode, *feature_set)
     };
-    if asked.as_of.is_some() {
-        return figures.trend.iter().find(|row| on_line(&row.point.place) && row.when.as_of == asked.as_of).cloned();
-    }
+
     let versions = figures.by_version.iter().filter(|row| on_line(&row.place) && row.place.version == engine.version);
-    let stand_in = asked.version.as_ref().is_some_and(|version| *version != engine.version);
-    let when = AsOf { stand_in, wanted_version: asked.version.clone(), ..AsOf::default() };
+    let when = AsOf::new(asked.as_of, &engine.version, asked.version.as_deref());
     versions.max_by_key(|row| row.place.source == engine.source).map(|row| Trend { point: row.clone(), when })
 }
 
@@ -98,10 +95,20 @@ impl<'a> Summary<'a> {
         let measured = point.figure.slowdown.is_some();
         let only =
             self.figures.by_benchmark.iter().find(|one| one.place == point.place).filter(|_| self.series.benchmarks.len() == 1);
-        let year = self.figures.year_over_year.iter().find(|year| year.line == *line && Some(year.as_of) == when.as_of);
+        let year = self
+            .figures
+            .year_over_year
+            .iter()
+            .find(|year| (&year.line, Some(year.as_of), &year.to_version) == (line, when.as_of, version));
+        let is_shown = |version: &String| self.points().any(|point| point.place.line == *line && point.place.version == *version);
         let year = year.filter(|year| year.change.ratio.is_some()).map(|year| match year.from_version == year.to_version {
             true => "same version".to_owned(),
-            false => format!("{} {}", words::change(year.change), words::verdict(year.change.verdict)),
+            false if is_shown(&year.from_version) => {
+                format!("{} {}", words::change(year.change), words::verdict(year.change.verdict))
+            }
+            false => {
+                format!("{} {}, from {}", words::change(year.change), words::verdict(year.change.verdict), year.from_version)
+            }
         });
         [
             if when.stand_in { format!("{version}*") } else { version.clone() },
@@ -135,6 +142,10 @@ impl<'a> Summary<'a> {
                 .for_each(|other| add(who(), format!("{set} builds to the same bytes as {other}, so it was measured once")));
             point.flags.iter().for_each(|flags| add(who(), flags.clone()));
             point.missing_shards.iter().for_each(|shards| add(who(), format!("partial, until shard {shards} is merged in")));
+            if let Some(names) = point.left_out.as_ref().filter(|_| point.missing_shards.is_none()) {
+                let names = some_of(&Vec::from_iter(names.split(", ")), 4);
+                add(who(), format!("the mean leaves out {names}, which a version on the line or the reference failed"));
+            }
             let mut failed: BTreeMap<Status, Vec<&String>> = BTreeMap::new();
             for failure in self.figures.failures.iter().filter(|failure| failure.place == point.place && point.message.is_none())
             {
@@ -174,6 +185,36 @@ impl<'a> Summary<'a> {
             "{suite} ({}{set}): time over that of {reference}; lower is faster",
             words::count(benchmarks.len(), "benchmark")
         );
-        vec![Block::Text(title), Block::Table(table.without_empty_columns()), Block::List(notes)]
+        [Block::Text(title), Block::Table(table.without_empty_columns()), Block::List(notes)]
+            .into_iter()
+            .chain(self.scaling())
+            .collect()
+    }
+
+    fn scaling(&self) -> Vec<Block> {
+        let rows = Vec::from_iter(
+            self.figures
+                .scaling
+                .iter()
+                .filter(|row| row.place.line.runtime == NATIVE || self.points().any(|point| point.place == row.place)),
+        );
+        if rows.is_empty() {
+            return Vec::new();
+        }
+        let mut table = Table::new("benchmark, runtime, version, features, operations a second, scaling (95% interval)");
+        for row in rows {
+            let Place { line, version, .. } = &row.place;
+            let scaling = words::slowdown(Slowdown { slowdown: row.scaling, low: row.low, high: row.high });
+            table.push([
+                row.benchmark.clone(),
+                words::line(line),
+                version.clone(),
+                line.feature_set.to_string(),
+                words::amount(row.ops_per_s),
+                scaling,
+            ]);
+        }
+        let title = format!("{} copies at once: their throughput together, and that over one copy's", self.series.copies);
+        vec![Block::Text(title), Block::Table(table)]
     }
 }

@@ -61,9 +61,11 @@ fn failures(names: [&str; 2], comparison: &Comparison) -> Vec<String> {
 }
 
 /// The overall row, whose `benchmark` is null, and then a row per benchmark.
-pub fn comparison_rows(names: [&str; 2], comparison: &Comparison, run_id: &str) -> Table {
+pub fn comparison_rows(names: [&str; 2], stands_for: &[Option<String>; 2], comparison: &Comparison, run_id: &str) -> Table {
     let with = |change: Change, more: Value| {
-        let mut row = json!({ "a": names[0], "b": names[1], "run_id": run_id });
+        let [a_stand_in, b_stand_in] = stands_for.each_ref().map(Option::is_some);
+        let mut row =
+            json!({ "a": names[0], "b": names[1], "a_stand_in": a_stand_in, "b_stand_in": b_stand_in, "run_id": run_id });
         for part in [json!(change), more] {
             part.as_object().into_iter().flatten().for_each(|(name, value)| row[name] = value.clone());
         }
@@ -75,11 +77,17 @@ pub fn comparison_rows(names: [&str; 2], comparison: &Comparison, run_id: &str) 
     let each = comparison.details.iter().map(|one| {
         with(one.change, json!({ "benchmark": one.benchmark, "a_ns": one.ns[0], "b_ns": one.ns[1], "a_status": status(one, 0), "b_status": status(one, 1) }))
     });
-    let fields = "a, b, benchmark, ratio, low, high, verdict, benchmarks, benchmarks_total, cold_ratio, a_ns, b_ns, a_status, b_status, run_id";
+    let fields = "a, b, benchmark, ratio, low, high, verdict, benchmarks, benchmarks_total, cold_ratio, \
+        a_ns, b_ns, a_status, b_status, a_stand_in, b_stand_in, run_id";
     Table::of(fields, [with(Change::of(comparison.overall), all)].into_iter().chain(each))
 }
 
-pub fn comparison_blocks(names: [&str; 2], comparison: &Comparison, control: Option<&Control>) -> Vec<Block> {
+pub fn comparison_blocks(
+    names: [&str; 2],
+    stands_for: &[Option<String>; 2],
+    comparison: &Comparison,
+    control: Option<&Control>,
+) -> Vec<Block> {
     let outcome = if comparison.overall.is_some() {
         overall(comparison)
     } else {
@@ -89,7 +97,10 @@ pub fn comparison_blocks(names: [&str; 2], comparison: &Comparison, control: Opt
     notes.extend(comparison.cold.map(|cold| format!("First call, cold: {}", words::change(Change::of(Some(cold))))));
     notes.extend(control.map(|control| format!("Control, A against itself: {}", words::change(control.change))));
     notes.push("Intervals are 95%; those of single benchmarks are widened for how many are compared".to_owned());
-    let title = format!("B, {}, against A, {}: {outcome}", names[1], names[0]);
+    let [a, b] = [0, 1].map(|side| {
+        names[side].to_owned() + &stands_for[side].as_ref().map_or(String::new(), |wanted| format!("* (for {wanted})"))
+    });
+    let title = format!("B, {b}, against A, {a}: {outcome}");
     vec![Block::Text(title), Block::Table(details(["A", "B"], &comparison.details)), Block::List(notes)]
 }
 
@@ -112,7 +123,8 @@ pub fn finding_row(finding: &Finding, command: &str) -> Table {
         "ratio": step.ratio, "low": step.low, "high": step.high, "verdict": step.verdict, "share": finding.share(),
         "between": finding.between.iter().map(|(version, _)| version.as_str()).collect::<Vec<_>>().join(", "),
         "moved": movers(finding).iter().map(|detail| detail.benchmark.as_str()).collect::<Vec<_>>().join(", "),
-        "from": finding.from.version, "to": finding.to.version, "whole_ratio": whole.ratio, "whole_low": whole.low, "whole_high": whole.high,
+        "from_version": finding.from.version, "to_version": finding.to.version,
+        "whole_ratio": whole.ratio, "whole_low": whole.low, "whole_high": whole.high,
         "link": finding.link, "command": found.then_some(command),
     });
     let fields: Vec<&str> = row.as_object().into_iter().flatten().map(|(name, _)| name.as_str()).collect();
@@ -129,10 +141,11 @@ pub fn finding_blocks(finding: &Finding, command: &str) -> Vec<Block> {
     }
     let Some(step) = &finding.step else {
         notes.extend(failures([&from.version, &to.version], whole));
-        return vec![
-            Block::Text(format!("{runtime}: no difference was found from {span}, so there is nothing to bisect")),
-            Block::List(notes),
-        ];
+        let rest = match finding.change {
+            Difference::Inconclusive => "but the noise could hide one; try more --rounds",
+            _ => "so there is nothing to bisect",
+        };
+        return vec![Block::Text(format!("{runtime}: no difference was found from {span}, {rest}")), Block::List(notes)];
     };
     let names = [before.version.as_str(), after.version.as_str()];
     let place = match between.len() {

@@ -81,7 +81,7 @@ fn strings<'a>(values: impl IntoIterator<Item = &'a Value>) -> Vec<String> {
 
 fn ask_versions(context: &Context, client: Client, name: &str) -> Result<Vec<String>> {
     let stage = context.cache.stage()?;
-    let _task = context.progress.task(&format!("asking {client} for {name}"), Size::Unknown);
+    let _task = (!context.offline).then(|| context.progress.task(&format!("asking {client} for {name}"), Size::Unknown));
     Ok(match client {
         Client::Npm => {
             // A lone version comes as a string.

@@ -58,7 +58,10 @@ fn a_speed_up_of_a_module_is_found_between_dates_and_the_printed_command_repeats
     home.write("my app's.wasm", bytes(&home, "manifests/suites/mine/a.wasm"));
     let (pair, row) =
         found(&home, r#"bisect stub --from 2025-02 --to=2025-09-09 --module "my app's.wasm" --timing protocol --rounds 2 -- 2"#);
-    assert_eq!((pair.as_str(), &row["from"], &row["to"]), ("faster 5.0.0 6.0.0", &"2.0.0".into(), &"8.0.0".into()));
+    assert_eq!(
+        (pair.as_str(), &row["from_version"], &row["to_version"]),
+        ("faster 5.0.0 6.0.0", &"2.0.0".into(), &"8.0.0".into())
+    );
     home.run(row["command"].as_str().unwrap().strip_prefix("wasmdig ").unwrap()).exits(0).says(&["−25.0%", "6.00 µs"]);
 }
 

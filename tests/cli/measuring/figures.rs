@@ -255,6 +255,6 @@ fn copies_run_at_once_and_give_throughput_and_scaling() {
     let home = single(&format!("{meet}\n{}", reports("time")));
     let own =
         "run -r stub --module manifests/suites/mine/a.wasm --timing protocol --rounds 2 --timeout 60 --copies 3 -- {budget_ns}";
-    home.run(own).exits(0).says(&["2.00 µs"]);
+    home.run(own).exits(0).says(&["2.00 µs", "3 copies at once", "1.50×"]);
     assert_eq!(home.sql("SELECT copies, round(ops_per_s), round(scaling, 6) FROM scaling"), ["3,750000.0,1.5"]);
 }

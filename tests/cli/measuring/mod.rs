@@ -4,6 +4,7 @@ mod bisect;
 mod compare;
 mod database;
 mod figures;
+mod history;
 mod interruptions;
 mod kills;
 mod modules;

@@ -235,7 +235,7 @@ fn the_built_in_dates_give_the_versions_of_the_study() {
 fn fault_26_the_shipped_command_lines_change_at_their_boundaries() {
     let boundaries = [
         ("wasmtime", "13.0.0", "14.0.0", "-C cache=n", true),
-        ("wasmtime", "8.0.0", "9.0.0", "--allow-precompiled", true),
+        ("node", "14.21.3", "15.0.0", "--experimental-wasm-bigint", false),
         ("wasmedge", "0.16.1", "0.17.0", "--run-mode=aot", true),
         ("wasm2c", "1.0.36", "1.0.37", "libwasm-rt-impl.a", false),
         ("node", "19.9.0", "20.0.0", "--experimental-wasi-unstable-preview1", false),

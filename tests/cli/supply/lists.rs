@@ -166,7 +166,7 @@ fn fault_06_a_release_with_no_usable_asset_is_named_and_never_replaced_in_silenc
             "--nearest",
         ]);
         home.assert_nothing_kept();
-        assert_eq!(fields(&home.json("install stub stub@1.0.0"), "version stands_in_for"), ["1.0.0 -"]);
+        assert_eq!(fields(&home.json("install stub stub@1.0.0"), "version stand_in"), ["1.0.0 false"]);
         home.run("pin -r stub --as-of 2025 --suite mine --nearest").exits(0).says(&["stub 1.0.0 stands in for 1.1.0"]);
         assert!(home.text(LOCK).contains("2025-12-31 = \"1.1.0\""), "{}", home.text(LOCK));
     }

@@ -90,7 +90,10 @@ fn offline_calls_no_client_and_uses_what_is_installed() {
     home.run("install stub@1.0.0 --offline").exits(1).says(&["npm: it is not in the cache, and --offline is set"]);
     home.run("install stub@1.0.0 --sources package").exits(0);
     let calls = home.text("calls");
-    assert_eq!(fields(&home.json("install stub@2.0.0 --offline --nearest"), "version stands_in_for"), ["1.0.0 2.0.0"]);
+    assert_eq!(
+        fields(&home.json("install stub@2.0.0 --offline --nearest"), "version stand_in wanted_version"),
+        ["1.0.0 true 2.0.0"]
+    );
     assert_eq!((home.text("calls"), home.asked().len()), (calls, 0));
 }
 
@@ -166,7 +169,12 @@ fn a_stand_in_for_a_named_version_is_marked_in_the_table_and_the_snapshot() {
     home.write("store/stub-bin@2.1.0", archive(&stub::reports("1000")));
     client(&home, "npm", "view*) echo '[\"2.1.0\"]';;\npack*) cp \"$S/$3\" stub.tgz;;");
     let selection = "-r stub@3.0.0 --suite mine --rounds 2 --sources package --nearest";
-    home.run(&format!("pin {selection}")).exits(0);
+    for verb in ["pin --dry-run", "pin"] {
+        assert_eq!(
+            fields(&home.json(&format!("{verb} {selection}")), "version as_of stand_in wanted_version")[0],
+            "2.1.0 - true 3.0.0"
+        );
+    }
     for line in [format!("run {selection}"), format!("run --locked {LOCK} --sources package")] {
         assert!(home.run(&line).exits(0).stdout.contains("2.1.0*: stands in for 3.0.0"));
         assert_eq!(fields(&home.json(&line), "version stand_in wanted_version"), ["2.1.0 true 3.0.0"]);

@@ -172,3 +172,15 @@ fn a_pin_of_nothing_leaves_the_old_snapshot() {
     home.run(&format!("{PIN} --local stub@mine={NATIVE}")).exits(1).says(&["a local build cannot be pinned"]);
     assert_eq!(home.text(LOCK), before);
 }
+
+#[test]
+fn no_output_is_written_over_a_database_or_another_output() {
+    let home = offering(archive(&stub::reports("2000")));
+    home.run("run -r stub --suite mine --rounds 2 --db other.sqlite").exits(0);
+    for flags in ["-o other.sqlite", "--bundle other.sqlite", "-o db/results.sqlite", "-o same --bundle ./same"] {
+        home.run(&format!("{PIN} {flags}")).exits(2);
+    }
+    home.run("report --db other.sqlite --format csv -o other.sqlite").exits(2).says(&["would be lost"]);
+    home.run("report --db other.sqlite -o report.pdf").exits(2).says(&["choose html"]);
+    assert_eq!(home.json("report --db other.sqlite").len(), 1);
+}

@@ -67,6 +67,11 @@ impl Server {
         self.routes.lock().unwrap().insert(path.to_owned(), Arc::new(handler));
     }
 
+    /// Stops answering `path`, and gives what did.
+    pub fn withdraw(&self, path: &str) -> Handler {
+        self.routes.lock().unwrap().remove(path).unwrap()
+    }
+
     /// Serves `body` at `path`, and gives its address.
     pub fn file(&self, path: &str, body: Vec<u8>) -> String {
         self.route(path, move |_, stream| respond(stream, 200, &[], &body));
