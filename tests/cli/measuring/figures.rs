@@ -199,7 +199,14 @@ pub fn with_feature_sets(times: &[(u32, u32)]) -> Home {
         |(plain, simd): &(u32, u32)| format!("{COUNT}; time={plain}; grep -q simd \"$1\" && time={simd}\n{}", reports("time"));
     let home = yearly(&["a"], &times.iter().map(body).collect::<Vec<_>>());
     home.write("manifests/suites/mine/simd.wasm", stub::module("simd"));
-    build_suite(&home, &["a"], r#"case $1 in *simd*) cp simd.wasm "$3";; *) cp a.wasm "$3";; esac"#);
+    let pick =
+        "case $0 in native) cp suite/native $1; chmod +x $1;; *simd*) cp suite/simd.wasm $1;; *) cp suite/a.wasm $1;; esac";
+    home.replace(
+        SUITE,
+        "[defaults]\nmodule = '{name}.wasm'\nnative = 'native'",
+        "inputs = ['native', 'a.wasm', 'simd.wasm']\n[defaults]",
+    );
+    extend_suite(&home, &format!("[build]\nprogram = [['sh', '-c', '{pick}', '{{cpu}}', '{{output}}']]"));
     home
 }
 

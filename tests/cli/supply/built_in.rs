@@ -238,7 +238,7 @@ fn fault_26_the_shipped_command_lines_change_at_their_boundaries() {
         ("node", "14.21.3", "15.0.0", "--experimental-wasm-bigint", false),
         ("wasmedge", "0.16.1", "0.17.0", "--run-mode=aot", true),
         ("wasm2c", "1.0.36", "1.0.37", "libwasm-rt-impl.a", false),
-        ("node", "19.9.0", "20.0.0", "--experimental-wasi-unstable-preview1", false),
+        ("node", "19.8.1", "20.0.0", "--experimental-wasi-unstable-preview1", false),
     ];
     let home = Home::new();
     for (runtime, before, after, word, arrives) in boundaries {
