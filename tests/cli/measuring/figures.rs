@@ -199,8 +199,7 @@ pub fn with_feature_sets(times: &[(u32, u32)]) -> Home {
         |(plain, simd): &(u32, u32)| format!("{COUNT}; time={plain}; grep -q simd \"$1\" && time={simd}\n{}", reports("time"));
     let home = yearly(&["a"], &times.iter().map(body).collect::<Vec<_>>());
     home.write("manifests/suites/mine/simd.wasm", stub::module("simd"));
-    let pick =
-        "case $0 in native) cp suite/native $1; chmod +x $1;; *simd*) cp suite/simd.wasm $1;; *) cp suite/a.wasm $1;; esac";
+    let pick = r#"case $0 in native) f=native;; *simd*) f=simd.wasm;; *) f=a.wasm;; esac; cp suite/$f "$1"; chmod +x "$1""#;
     home.replace(
         SUITE,
         "[defaults]\nmodule = '{name}.wasm'\nnative = 'native'",
