@@ -14,7 +14,7 @@ static void write_each(void) {
 
 /* A lap is a whole number of batches, so the file is never rewound in the middle of one. */
 static void write_batched(void) {
-    static char batch[LINES * LINE_SIZE];
+    static _Alignas(BUFFER_ALIGNMENT) char batch[LINES * LINE_SIZE];
     for (int i = 0; i < LINES; i++) {
         char *line = memcpy(batch + i * LINE_SIZE, file.model, LINE_SIZE);
         stamp(line, ring_next(&file));

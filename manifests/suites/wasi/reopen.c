@@ -2,7 +2,7 @@
 #include "ring.h"
 
 static struct ring file;
-static char contents[4096];
+static _Alignas(BUFFER_ALIGNMENT) char contents[4096];
 
 static void read_reopened(void) {
     int fd = open_file("data", O_RDONLY);

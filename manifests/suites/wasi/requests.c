@@ -67,7 +67,7 @@ static void serve_chatty(void) {
 
 /* 5 WASI calls. */
 static void serve_tuned(void) {
-    static char request[REQUEST_SIZE], response[RESPONSE_SIZE];
+    static _Alignas(BUFFER_ALIGNMENT) char request[REQUEST_SIZE], response[RESPONSE_SIZE];
     arrived_ns = wasmdig_now();
 
     uint32_t serial = ring_next(&requests);

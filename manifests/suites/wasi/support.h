@@ -34,10 +34,15 @@ static inline int is_form(int argc, char **argv, const char *first, const char *
     return strcmp(argv[3], first) == 0;
 }
 
+/* Some CPUs copy many times slower to a buffer that starts just past a page's start, as malloc's
+ * often do. Left to chance, that would pass for a difference between native and WebAssembly. */
+enum { BUFFER_ALIGNMENT = 64 };
+
 static inline char *allocate(size_t size) {
-    char *block = calloc(size, 1);
+    size_t lines = (size + BUFFER_ALIGNMENT - 1) / BUFFER_ALIGNMENT;
+    char *block = aligned_alloc(BUFFER_ALIGNMENT, lines * BUFFER_ALIGNMENT);
     require(block != NULL, "out of memory");
-    return block;
+    return memset(block, 0, size);
 }
 
 /* Makes relative paths mean the process's scratch folder, as they already do natively.

@@ -65,12 +65,22 @@ pub fn serve() -> Result<()> {
 fn start(job: &Job) -> Result<Result<(Child, Instant), String>> {
     let mut command = job.command();
     let stdin = job.stdin.as_ref().map(fs_err::File::open).transpose()?.map_or(Stdio::null(), |file| file.into_file().into());
-    command.process_group(0).stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let (output, stdout) = io::pipe()?;
+    // Some runtimes leave their output non-blocking, and then lose what does not fit in the pipe.
+    #[cfg(target_os = "linux")]
+    if job.digest_stdout {
+        // SAFETY: the descriptor is open. A refusal leaves the pipe as it was.
+        unsafe { libc::fcntl(output.as_raw_fd(), libc::F_SETPIPE_SZ, 1 << 20) };
+    }
+    command.process_group(0).stdin(stdin).stdout(stdout).stderr(Stdio::piped());
     let mut retries = 0..100;
     loop {
         let began = Instant::now();
         match command.spawn() {
-            Ok(child) => return Ok(Ok((child, began))),
+            Ok(mut child) => {
+                child.stdout = Some(OwnedFd::from(output).into());
+                return Ok(Ok((child, began)));
+            }
             // Someone still has the program open for writing.
             Err(error) if error.raw_os_error() == Some(libc::ETXTBSY) && retries.next().is_some() => {
                 std::thread::sleep(Duration::from_millis(20))

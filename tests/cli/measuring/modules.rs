@@ -147,3 +147,11 @@ fn a_native_twin_is_the_reference_and_modules_of_one_name_stay_apart() {
     let each = "SELECT benchmark, round(slowdown, 6) FROM by_benchmark WHERE runtime = 'stub'";
     assert_eq!(home.sql(each), ["new/app,8.0", "old/app,2.0"]);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn checked_output_that_is_written_without_blocking_arrives_whole() {
+    let home = single(r#"dd if="$top/expected" bs=900000 oflag=nonblock 2>/dev/null"#);
+    home.write("expected", "a line\n".repeat(100_000));
+    home.run(&format!("{OWN} --expect expected")).exits(0).says(&["1 of 1"]);
+}
