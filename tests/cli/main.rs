@@ -5,6 +5,7 @@ mod backfill;
 mod formats;
 mod manual;
 mod measuring;
+mod output;
 mod report;
 mod supply;
 mod support;
