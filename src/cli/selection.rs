@@ -9,6 +9,7 @@ use crate::{
     services::manifest::suite::Suite,
     stages::{
         context::Context,
+        install::toolchain,
         resolve::{LocalBuild, Request, Want, When},
         workload::{Filter, Workload},
     },
@@ -155,7 +156,7 @@ impl Work {
         };
         let mut filter = self.filter()?;
         filter.feature_sets.extend(more);
-        Workload::new(context, suite, &filter)
+        Workload::new(&context.catalog.library, toolchain::zig_version(context), suite, &filter)
     }
 }
 

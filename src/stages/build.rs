@@ -151,7 +151,7 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn key(&self, what: &str, detail: impl serde::Serialize) -> String {
         let cpu = (self.target == FeatureSet::Native).then(host::cpu_key);
-        format!("{what}-{}", Sha256::of_value(&(self.workload.build_key(self.context), self.target, cpu, detail)).short())
+        format!("{what}-{}", Sha256::of_value(&(self.workload.build_key(), self.target, cpu, detail)).short())
     }
 
     fn run(&self, steps: &[Vec<String>], vars: Vars, folder: &Path, what: &str) -> Result<()> {
@@ -159,7 +159,7 @@ impl Builder<'_> {
         let mut vars = vars
             .with("target", if native { "native" } else { "wasm32-wasi" })
             .with("cpu", self.target.name())
-            .with_list("flags", self.workload.flags(self.target));
+            .with_list("flags", self.workload.flags(self.target.name()));
         let scratch = self.context.cache.stage()?;
         // The user's own command needs the user's own environment.
         let mut job = Job::tool(Vec::new(), folder, PATIENCE);

@@ -9,6 +9,7 @@ pub mod analysis;
 pub mod build;
 pub mod context;
 pub mod engine;
+mod identity;
 pub mod install;
 pub mod measure;
 pub mod render;

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{build::Modules, context::Context, install::toolchain};
+use super::{build::Modules, identity};
 use crate::{
     services::manifest::{
+        Library,
         suite::{Benchmark, Blob, Suite},
-        suite_spec::Keys,
     },
     values::{
         digest::Sha256,
@@ -42,6 +42,8 @@ pub struct Workload {
     pub quick: bool,
     /// The C harness, if wasmdig builds the suite.
     pub harness: BTreeMap<String, Blob>,
+    /// The compiler that builds it, if wasmdig does.
+    pub zig_version: String,
     /// The digests that a snapshot demands, by feature set and benchmark.
     pub pinned: BTreeMap<FeatureSet, BTreeMap<String, Sha256>>,
 }
@@ -72,7 +74,7 @@ fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> {
 }
 
 impl Workload {
-    pub fn new(context: &Context, suite: Suite, filter: &Filter) -> Result<Self> {
+    pub fn new(library: &Library, zig_version: &str, suite: Suite, filter: &Filter) -> Result<Self> {
         for option in &filter.options {
             ensure!(
                 suite.spec.option.contains_key(option),
@@ -85,7 +87,6 @@ impl Workload {
             (false, true) => suite.spec.features.clone().filter(|sets| !sets.is_empty()).unwrap_or(vec![FeatureSet::Baseline]),
             (false, false) => filter.feature_sets.clone(),
         };
-        let library = &context.catalog.library;
         let harness = if suite.is_hermetic() { library.list("harness")? } else { Default::default() };
         let harness = harness
             .into_iter()
@@ -99,6 +100,7 @@ impl Workload {
             options,
             quick: filter.quick,
             harness,
+            zig_version: zig_version.to_owned(),
             pinned: BTreeMap::new(),
         })
     }
@@ -126,55 +128,33 @@ impl Workload {
             .collect()
     }
 
-    /// What `{flags}` stands for on a target.
-    pub fn flags(&self, target: FeatureSet) -> Vec<String> {
+    /// What `{flags}` stands for on the target of this name.
+    pub fn flags(&self, target: &str) -> Vec<String> {
         let (build, spec) = (self.suite.build(), &self.suite.spec);
-        let keys = if target == FeatureSet::Native { vec![target.name()] } else { vec!["wasm", target.name()] };
+        let keys = if target == NATIVE { vec![target] } else { vec!["wasm", target] };
         let tables = [&build.flags].into_iter().chain(self.options.iter().map(|option| &spec.option[option].flags));
         tables.flat_map(|table| keys.iter().filter_map(|key| table.get(*key))).flatten().cloned().collect()
     }
 
-    /// A digest of everything that a hermetic build reads.
-    pub fn build_key(&self, context: &Context) -> Sha256 {
+    /// A digest of every byte that a hermetic build reads. It names builds in the cache, so unlike
+    /// the series it changes with any edit at all.
+    pub fn build_key(&self) -> Sha256 {
         let inputs: Vec<_> = self.suite.build_inputs.iter().map(|name| (name, &self.suite.files[name].sha256)).collect();
         let harness: Vec<_> = self.harness.iter().map(|(name, blob)| (name, &blob.sha256)).collect();
-        let flags: Vec<_> = FeatureSet::ALL.iter().map(|target| self.flags(*target)).collect();
-        Sha256::of_value(&(toolchain::zig_version(context), &self.suite.spec.source, self.suite.build(), flags, inputs, harness))
-    }
-
-    /// A benchmark's keys with each file named by its content, so that moving one changes nothing.
-    fn by_content(&self, benchmark: &Benchmark) -> Keys {
-        let mut keys = benchmark.keys.clone();
-        for name in [&mut keys.module, &mut keys.native, &mut keys.stdin, &mut keys.expect].into_iter().flatten() {
-            if let Some(blob) = self.suite.files.get(name) {
-                *name = blob.sha256.to_string();
-            }
-        }
-        keys
+        let flags: Vec<_> = FeatureSet::ALL.iter().map(|target| self.flags(target.name())).collect();
+        Sha256::of_value(&(&self.zig_version, &self.suite.spec.source, self.suite.build(), flags, inputs, harness))
     }
 
     /// The series of these benchmarks against `reference`, or else against native. `modules` must
     /// be built unless the suite is hermetic.
-    pub fn series(
-        &self,
-        context: &Context,
-        kind: Kind,
-        modules: &Modules,
-        reference: Option<(&Identity, FeatureSet)>,
-        copies: u32,
-    ) -> Series {
+    pub fn series(&self, kind: Kind, modules: &Modules, reference: Option<(&Identity, FeatureSet)>, copies: u32) -> Series {
         let spec = &self.suite.spec;
-        let programs = match self.suite.is_hermetic() {
-            true => self.build_key(context),
-            false => Sha256::of_value(&modules.iter().map(|(key, module)| (key, &module.facts.sha256)).collect::<Vec<_>>()),
-        };
-        let keys: Vec<Keys> = self.benchmarks.iter().map(|benchmark| self.by_content(benchmark)).collect();
         let benchmarks: Vec<String> = self.benchmarks.iter().map(|benchmark| benchmark.name.clone()).collect();
         let is_quick = spec.quick.clone().is_some_and(|quick| sorted(quick) == benchmarks);
         Series {
             kind,
             suite: spec.name.clone(),
-            build: Sha256::of_value(&(programs, keys, self.budget_ns())),
+            build: identity::work_digest(self, modules),
             options: self.options.clone(),
             selection: if benchmarks.len() == self.suite.runnable().count() {
                 "all"

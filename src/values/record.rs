@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::{
     date::Date,
@@ -135,8 +136,40 @@ pub struct Series {
 }
 
 impl Series {
+    /// The layout of this key is frozen, because stored history is filed under it. A new field
+    /// may enter it only while it differs from its default.
     pub fn id(&self) -> String {
-        Sha256::of_value(self).as_str()[..12].to_owned()
+        let Self {
+            kind,
+            suite,
+            build,
+            options,
+            selection,
+            benchmarks,
+            aside,
+            pairs,
+            aggregate,
+            copies,
+            reference,
+            reference_point,
+        } = self;
+        let pairs: Vec<_> =
+            pairs.iter().map(|Pair { name, before, after }| json!({ "name": name, "before": before, "after": after })).collect();
+        let key = json!({
+            "kind": kind,
+            "suite": suite,
+            "build": build,
+            "options": options,
+            "selection": selection,
+            "benchmarks": benchmarks,
+            "aside": aside,
+            "pairs": pairs,
+            "aggregate": aggregate,
+            "copies": copies,
+            "reference": reference,
+            "reference_point": reference_point,
+        });
+        Sha256::of_value(&key).as_str()[..12].to_owned()
     }
 
     /// Whether it is another build of the same selection.

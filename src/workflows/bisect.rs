@@ -145,7 +145,7 @@ pub fn bisect(lab: &Lab, workload: &mut Workload, ends: [&Want; 2], quarry: Quar
     ensure!(low < high, "--from is {low} and --to is {high}; --from must be the earlier version");
     let between: Vec<&Release> =
         listing.releases.iter().filter(|release| low < release.version && release.version < high).collect();
-    let series = workload.series(context, Kind::Bisect, &built, Some((&first.identity, workload.feature_sets[0])), 1);
+    let series = workload.series(Kind::Bisect, &built, Some((&first.identity, workload.feature_sets[0])), 1);
     let search = Search { lab, workload, built: &built, series, settings };
 
     let whole = search.pair([&first, &last], quarry, "ends")?;

@@ -70,7 +70,7 @@ pub fn compare(lab: &Lab, workload: &mut Workload, sides: &[Side; 2], settings: 
     };
     let configs = [config(0), config(1)];
     let (ids, sides) = (configs.map(|config| config.id()), configs.map(|config| (config.identity(), config.feature_set)));
-    let series = workload.series(context, Kind::Compare, &built, Some((&sides[0].0, sides[0].1)), 1);
+    let series = workload.series(Kind::Compare, &built, Some((&sides[0].0, sides[0].1)), 1);
     let mut plan = lab.plan(workload, &built, &workload.of_shard(settings.shard), &configs, false)?;
     // Where both sides are the same engine on the same bytes, this slot is the second side.
     plan.repeat(ids[0], Slot::Control);

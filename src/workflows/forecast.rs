@@ -98,7 +98,7 @@ pub fn forecast(context: &Context, db: &Db, host: &str, experiment: &mut Experim
     let (native, nameable) = (native && suite.has_native(), suite.is_hermetic() || suite.is_prebuilt());
     let built = if suite.is_prebuilt() { run::build_ahead(context, &mut experiment.workload)? } else { Modules::new() };
     let Experiment { workload, wants, settings, .. } = &*experiment;
-    let shelf = Shelf::read(db, &workload.series(context, Kind::Run, &built, None, settings.copies), host, settings)?;
+    let shelf = Shelf::read(db, &workload.series(Kind::Run, &built, None, settings.copies), host, settings)?;
     let stored = |wanted: &Identity| shelf.like(wanted, &workload.feature_sets).filter(|_| native && nameable);
 
     let (typical, benchmarks) =

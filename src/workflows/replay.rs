@@ -23,6 +23,7 @@ use crate::{
     stages::{
         analysis::{Reduced, comparison::Repeat},
         context::Context,
+        install::toolchain,
         resolve::Want,
         workload::{Filter, Workload},
     },
@@ -111,7 +112,10 @@ impl Replay {
             filter.feature_sets.clone_from(&settings.features);
         }
         filter.options.clone_from(&settings.options);
-        Ok(Workload { pinned: modules.clone(), ..Workload::new(context, suite, &filter)? })
+        Ok(Workload {
+            pinned: modules.clone(),
+            ..Workload::new(&context.catalog.library, toolchain::zig_version(context), suite, &filter)?
+        })
     }
 
     /// The pinned runtimes that fit one of `only`, or all of them.

@@ -181,7 +181,7 @@ pub fn run(lab: &Lab, experiment: &mut Experiment) -> Result<Outcome> {
     let yardstick = experiment.choose_reference(context, &built)?;
     let reference = yardstick.as_ref().map_or(Config::NATIVE, |entrant| Config::of(entrant, feature_sets[0]));
     let named = yardstick.as_ref().map(|entrant| (&entrant.identity, reference.feature_set));
-    let series = workload.series(context, Kind::Run, &built, named, settings.copies);
+    let series = workload.series(Kind::Run, &built, named, settings.copies);
 
     let shelf = Shelf::read(db, &series, &lab.host.host, settings)?;
     let wants: Vec<Want> = wants.iter().filter(|want| want.exists()).cloned().collect();

@@ -6,14 +6,16 @@ use super::{
     table::{Block, Table},
     words,
 };
-use crate::stages::analysis::comparison::Repeat;
-use crate::values::{
-    date::Date,
-    feature::FeatureSet,
-    figures::{AsOf, ByVersion, Figures, Place, Slowdown, Trend},
-    names::some_of,
-    record::{Identity, NATIVE, Series, Status},
-    version::Version,
+use crate::{
+    stages::analysis::comparison::Repeat,
+    values::{
+        date::Date,
+        feature::FeatureSet,
+        figures::{AsOf, ByVersion, Figures, Place, Slowdown, Trend},
+        names::some_of,
+        record::{Identity, NATIVE, Series, Status},
+        version::Version,
+    },
 };
 
 /// The fields of `trend`, as flat formats give them.

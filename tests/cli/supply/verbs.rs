@@ -1,7 +1,9 @@
 //! `exec`, `--local`, `runtimes`, `doctor` and `cache`.
 
-use std::io::{BufRead, BufReader, Write};
-use std::os::unix::process::ExitStatusExt;
+use std::{
+    io::{BufRead, BufReader, Write},
+    os::unix::process::ExitStatusExt,
+};
 
 use super::*;
 use crate::support::stub::reports;

@@ -12,11 +12,13 @@ use anyhow::{Result, ensure};
 use askama::Template;
 
 use self::charts::{DotPlot, Plot};
-use super::report::{
-    Subject, TITLE,
-    model::{Body, Cell, Chapter, Curves, Dots, Layout, Section, Tone},
+use super::{
+    report::{
+        Subject, TITLE,
+        model::{Body, Cell, Chapter, Curves, Dots, Layout, Section, Tone},
+    },
+    words,
 };
-use super::words;
 
 const CHART_STYLE: &str = include_str!("chart.css");
 const PAGE_STYLE: &str = include_str!("page.css");
