@@ -2,7 +2,9 @@
 
 use std::{
     collections::BTreeMap,
-    io::{self, BufWriter, Write},
+    io::{
+        BufWriter, Write, {self},
+    },
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -12,25 +14,21 @@ use etcetera::BaseStrategy;
 
 use super::terminal::Terminal;
 use crate::{
-    services::{
-        cache::Cache,
-        db::Db,
-        host,
-        http::Http,
-        ledger::Ledger,
-        manifest::{Catalog, Library, recipe::Machine},
+    manifest::{Catalog, Library},
+    measure::lab::Lab,
+    model::{date, date::Date, pin::Class, platform::Platform, record::Host},
+    report::{
+        table,
+        table::{Block, Format, Table},
     },
-    stages::{
+    runtime::{
         context::{Context, Endpoints},
-        render::table::{self, Block, Format, Table},
+        first_use::Ledger,
+        recipe::Machine,
     },
-    values::{
-        date::{self, Date},
-        pin::Class,
-        platform::Platform,
-        record::Host,
-    },
-    workflows::{lab::Lab, replay::Replay},
+    snapshot::replay::Replay,
+    store::Db,
+    sys::{cache::Cache, host, http::Http},
 };
 
 pub const NO_RESULTS: &str = "there are no results yet; `wasmdig backfill 2024.. --quick --nearest` measures some";

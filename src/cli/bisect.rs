@@ -8,9 +8,11 @@ use super::{
     usage,
 };
 use crate::{
-    stages::{analysis::comparison::Finding, context::Context, render::verdicts, resolve::Want},
-    values::{date::Period, selection::RuntimeSpec},
-    workflows::bisect::{self, Quarry},
+    analysis::comparison::Finding,
+    commands::{bisect, bisect::Quarry},
+    model::{date::Period, selection::RuntimeSpec},
+    report::comparison,
+    runtime::{context::Context, resolve::Want},
 };
 
 /// Find the release in which a runtime got faster or slower, or began or ceased to run something
@@ -92,6 +94,6 @@ impl Args {
         let ends = [self.end(&context, &self.from)?, self.end(&context, &self.to)?];
         let finding = bisect::bisect(&app.lab(&context)?, &mut workload, ends.each_ref(), self.find, &settings)?;
         let command = reproduction(&finding, &self.runtime);
-        app.print_either(verdicts::finding_blocks(&finding, &command), verdicts::finding_row(&finding, &command))
+        app.print_either(comparison::finding_blocks(&finding, &command), comparison::finding_row(&finding, &command))
     }
 }

@@ -4,10 +4,10 @@ use anyhow::{Result, ensure};
 
 use super::{app::App, usage};
 use crate::{
-    services::cache::Bucket,
-    stages::render::{table::Table, words},
-    values::{progress::Progress, selection::RuntimeSpec},
-    workflows::upkeep::{self, Entry},
+    commands::{cache, cache::Entry},
+    model::selection::RuntimeSpec,
+    report::{table::Table, words},
+    sys::{cache::Bucket, progress::Progress},
 };
 
 /// List, verify or prune downloads, installs and builds
@@ -63,13 +63,13 @@ impl Args {
         let size = |entries: &[Entry]| words::size(entries.iter().map(|entry| entry.size_bytes).sum::<u64>() as f64);
         match self.action {
             Action::List => {
-                let entries = upkeep::list(&cache, Bucket::ALL);
+                let entries = cache::list(&cache, Bucket::ALL);
                 app.print(condensed(&entries))?;
                 app.terminal.note(&format!("{} in all", size(&entries)));
             }
             Action::Verify => {
-                let mut entries = upkeep::list(&cache, &[Bucket::Downloads, Bucket::Installs]);
-                entries.iter_mut().for_each(|entry| entry.state = upkeep::damage(entry));
+                let mut entries = cache::list(&cache, &[Bucket::Downloads, Bucket::Installs]);
+                entries.iter_mut().for_each(|entry| entry.state = cache::damage(entry));
                 let damaged = entries.iter().filter(|entry| entry.state.is_some()).count();
                 entries.iter_mut().filter(|entry| entry.state.is_none()).for_each(|entry| entry.state = Some("ok".to_owned()));
                 app.print(condensed(&entries))?;
@@ -80,9 +80,9 @@ impl Args {
                 );
             }
             Action::Prune { all, dry_run } => {
-                let mut entries = upkeep::prune(&cache, all, dry_run)?;
+                let mut entries = cache::prune(&cache, all, dry_run)?;
                 app.print(condensed(&entries))?;
-                entries.retain(|entry| entry.state.as_deref() != Some(upkeep::IN_USE));
+                entries.retain(|entry| entry.state.as_deref() != Some(cache::IN_USE));
                 app.terminal.note(&format!("{} {}", size(&entries), if dry_run { "would be freed" } else { "freed" }));
             }
             Action::Forget { release } => {

@@ -12,19 +12,17 @@ use super::{
     usage,
 };
 use crate::{
-    stages::{
-        analysis::comparison::Comparison,
-        render::{verdicts, words},
-    },
-    values::{
+    analysis::{comparison::Comparison, figures::Change},
+    commands::{compare, dry_run, run::Experiment},
+    measure::lab::Settings,
+    model::{
         feature::FeatureSet,
-        figures::Change,
         names::some_of,
-        progress::Progress,
         record::NATIVE,
         selection::{RuntimeSpec, parse_percent},
     },
-    workflows::{compare, forecast, lab::Settings, run::Experiment},
+    report::{comparison, words},
+    sys::progress::Progress,
 };
 
 /// `NAME[@VERSION][:MODE][:FEATURE_SET]`.
@@ -107,7 +105,7 @@ impl Args {
             let mut experiment = Experiment { workload, wants, reference: None, settings: Settings { again: true, ..settings } };
             return print_forecast(
                 app,
-                &forecast::forecast(&context, &app.db_to_read()?, &app.host()?.host, &mut experiment, native)?,
+                &dry_run::forecast(&context, &app.db_to_read()?, &app.host()?.host, &mut experiment, native)?,
             );
         }
         let compared = compare::compare(&app.lab(&context)?, &mut workload, &sides, &settings)?;
@@ -117,9 +115,9 @@ impl Args {
             _ => format!("{}:{set}", engine.label()),
         });
         let (names, comparison) = (names.each_ref().map(String::as_str), &compared.comparison);
-        let blocks = verdicts::comparison_blocks(names, &compared.stands_for, comparison, compared.control.as_ref());
+        let blocks = comparison::comparison_blocks(names, &compared.stands_for, comparison, compared.control.as_ref());
         let printed =
-            app.print_either(blocks, verdicts::comparison_rows(names, &compared.stands_for, comparison, &compared.run.run_id));
+            app.print_either(blocks, comparison::comparison_rows(names, &compared.stands_for, comparison, &compared.run.run_id));
         // A reader that has left, such as `head`, must not turn a failed gate into success.
         self.judge(app, comparison).and(printed)
     }

@@ -4,20 +4,19 @@ use anyhow::{Result, ensure};
 
 use super::app::App;
 use crate::{
-    services::{
-        host::{self, State},
-        manifest::{runtime::Runtime, suite::Suite},
-    },
-    stages::{
+    model::pin::Client,
+    report::{table::Table, words},
+    runtime::{
         context::Context,
         install::toolchain,
-        render::{table::Table, words},
+        manifest::Runtime,
         sources::{
             listing::{Listing, Need},
             packages,
         },
     },
-    values::pin::Client,
+    suite::manifest::Suite,
+    sys::{host, host::State},
 };
 
 /// Above this much variation in a fixed piece of work, intervals will be wide.

@@ -11,13 +11,10 @@ use super::{
     usage,
 };
 use crate::{
-    services::{
-        manifest::suite::{self, Blob},
-        process,
-    },
-    stages::{build, engine::launch::Guest},
-    values::{record::Failure, selection::RuntimeSpec},
-    workflows::provision::Entrant,
+    engine::{launch::Guest, provision::Entrant},
+    model::{record::Failure, selection::RuntimeSpec},
+    suite::{build, manifest, manifest::Blob},
+    sys::process,
 };
 
 /// Run a module under any past version of a runtime
@@ -55,7 +52,7 @@ impl Args {
         let want = self.stand.want(&context, &self.runtime, dates[0])?;
         let module = build::load(&context, &Blob::at(self.module)?)?;
         let mut guest = Guest { args: self.args, env: self.env.into_iter().collect(), ..Guest::default() };
-        for (host, path) in self.dir.iter().map(|dir| suite::split_dir(dir)) {
+        for (host, path) in self.dir.iter().map(|dir| manifest::split_dir(dir)) {
             guest.dirs.push((fs_err::canonicalize(host).context("cannot preopen a folder; check --dir")?, path.to_owned()));
         }
         let entrant = Entrant::install(&context, &want)?;

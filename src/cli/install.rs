@@ -9,9 +9,8 @@ use super::{
     selection::{AsOf, Locked, Runtimes},
 };
 use crate::{
-    stages::{render::table::Table, resolve::When},
-    values::{figures, progress::Progress, selection::RuntimeSpec},
-    workflows::{forecast, provision},
+    analysis::figures, commands::dry_run, engine::provision, model::selection::RuntimeSpec, report::table::Table,
+    runtime::resolve::When, sys::progress::Progress,
 };
 
 /// Download, verify and unpack runtimes, without measuring
@@ -52,7 +51,7 @@ impl Args {
         if self.dry_run {
             return print_forecast(
                 app,
-                &wants.iter().map(|want| forecast::scout(&context, want, &|_| None)).collect::<Result<Vec<_>>>()?,
+                &wants.iter().map(|want| dry_run::scout(&context, want, &|_| None)).collect::<Result<Vec<_>>>()?,
             );
         }
         let (entrants, errors) = provision::obtain_all(&context, &wants, &|_| None)?;

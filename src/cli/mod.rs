@@ -27,7 +27,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use self::app::{App, Globals};
-use crate::{stages::render::table::Format, values::progress::Progress};
+use crate::{report::table::Format, sys::progress::Progress};
 
 /// Are WebAssembly runtimes getting faster, for your workload?
 ///

@@ -6,16 +6,16 @@ use anyhow::{Context as _, Result, bail, ensure};
 
 use super::usage;
 use crate::{
-    services::{
-        files,
-        manifest::{
-            suite::{Folder, Suite},
-            suite_spec::{Clock, Keys, Spec, Unit},
-            template,
-            text::{FORMAT, Pattern, Text},
-        },
+    manifest::{
+        template,
+        text::{FORMAT, Pattern, Text},
     },
-    stages::context::Context,
+    runtime::context::Context,
+    suite::{
+        manifest::{Folder, Suite},
+        spec::{Clock, Keys, Spec, Unit},
+    },
+    sys::files,
 };
 
 pub fn variable(text: &str) -> Result<(String, String)> {

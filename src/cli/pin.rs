@@ -12,10 +12,11 @@ use super::{
     usage,
 };
 use crate::{
-    services::{files, lockfile},
-    stages::{render::table::Table, resolve::When},
-    values::{figures, progress::Progress},
-    workflows::pin,
+    analysis::figures,
+    report::table::Table,
+    runtime::resolve::When,
+    snapshot::{format, pin},
+    sys::{files, progress::Progress},
 };
 
 /// Write a snapshot of a selection, for `run --locked` to replay
@@ -28,7 +29,7 @@ Examples:
   wasmdig pin -r wasmtime@46 --module app.wasm --bundle study.tar.gz")]
 pub struct Args {
     /// Where to write the snapshot
-    #[arg(short, long, value_name = "FILE", default_value = lockfile::NAME)]
+    #[arg(short, long, value_name = "FILE", default_value = format::NAME)]
     output: PathBuf,
     /// Also pack the snapshot with all that it needs, for a machine with no network
     #[arg(long, value_name = "FILE.tar.gz")]

@@ -4,9 +4,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::app::App;
-use crate::stages::{
-    render::table::Table,
-    sources::listing::{Listing, Need},
+use crate::{
+    report::table::Table,
+    runtime::sources::listing::{Listing, Need},
 };
 
 /// List a runtime's stable releases with their dates
@@ -21,9 +21,7 @@ impl Args {
         let context = app.context()?;
         let runtime = context.catalog.runtime(&self.name.to_lowercase())?;
         let listing = Listing::load(&context, runtime, &Need { through: Some(context.today), versions: Vec::new() })?;
-        let rows = listing.releases.iter().map(|release| {
-            json!({ "runtime": runtime.name(), "version": release.version.as_str(), "published": release.published, "tag": release.tag, "basis": release.basis })
-        });
+        let rows = listing.releases.iter().map(|release| json!({ "runtime": runtime.name(), "version": release.version.as_str(), "published": release.published, "tag": release.tag, "basis": release.basis }));
         app.print(Table::of("runtime, version, published, tag, basis", rows))
     }
 }

@@ -8,27 +8,22 @@ use std::{
 
 use anyhow::{Result, bail, ensure};
 
-use super::{
-    app::{self, App},
-    usage,
-};
+use super::{app, app::App, usage};
 use crate::{
-    services::{
-        db::{Db, SeriesRow},
-        files,
-    },
-    stages::render::{
-        page,
-        report::{self, Medium, Subject, text},
-        table::{self, Block, Format},
-        words,
-    },
-    values::{
-        figures::{ByVersion, FeatureSupport, RunRow},
+    analysis::figures::{ByVersion, FeatureSupport, RunRow},
+    model::{
         names::{some_of, unknown},
-        progress::Progress,
         record::Series,
     },
+    report::{
+        page, sections,
+        sections::{Medium, Subject, text},
+        table,
+        table::{Block, Format},
+        words,
+    },
+    store::{Db, SeriesRow},
+    sys::{files, progress::Progress},
 };
 
 /// Show stored results as tables, or as one offline page with charts
@@ -133,7 +128,7 @@ impl Args {
         let (hosts, runs, support) = (db.hosts()?, db.all_rows::<RunRow>()?, db.all_rows::<FeatureSupport>()?);
         let has_other_hosts = candidates.iter().any(|row| row.host != candidates[0].host);
         let title = |row: &SeriesRow| -> Result<String> {
-            let title = report::title(&db.series(&row.series)?);
+            let title = sections::title(&db.series(&row.series)?);
             Ok(if has_other_hosts { format!("{title} on {}", row.host) } else { title })
         };
         let subject = |row: &&SeriesRow| {
@@ -170,7 +165,7 @@ impl Args {
             match form {
                 Form::Chart => page::write_chart(out, &subjects[0])?,
                 Form::Whole(Format::Html) => page::write(out, &subjects, &chapters(Medium::Page), &footnote)?,
-                Form::Whole(format @ (Format::Csv | Format::Json)) => report::rows(&subjects).write(out, format)?,
+                Form::Whole(format @ (Format::Csv | Format::Json)) => sections::rows(&subjects).write(out, format)?,
                 Form::Whole(format) => {
                     let mut blocks = text::blocks(&chapters(Medium::Text), format);
                     blocks.extend((!footnote.is_empty()).then(|| Block::Text(footnote.clone())));

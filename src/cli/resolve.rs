@@ -5,11 +5,10 @@ use serde_json::json;
 
 use super::{app::App, selection::AsOf};
 use crate::{
-    stages::{
-        render::table::Table,
-        resolve::{Request, When},
-    },
-    values::{progress::Progress, selection::RuntimeSpec},
+    model::selection::RuntimeSpec,
+    report::table::Table,
+    runtime::resolve::{Request, When},
+    sys::progress::Progress,
 };
 
 /// Show the latest stable release of each runtime as of any date

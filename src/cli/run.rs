@@ -10,27 +10,30 @@ use super::{
     usage,
 };
 use crate::{
-    services::db::Db,
-    stages::{
-        analysis::comparison::Repeat,
-        context::Context,
-        render::{
-            summary::{Asked, Summary},
-            table::{Block, Table},
-            words,
-        },
-        resolve::{Want, When},
+    analysis::comparison::Repeat,
+    commands::{
+        dry_run,
+        dry_run::Step,
+        run,
+        run::{Experiment, Outcome},
     },
-    values::{
-        date::{self, Every, Period},
-        progress::Progress,
+    model::{
+        date,
+        date::{Every, Period},
         selection::Shard,
     },
-    workflows::{
-        forecast::{self, Step},
-        replay,
-        run::{self, Experiment, Outcome},
+    report::{
+        run::{Asked, Summary},
+        table::{Block, Table},
+        words,
     },
+    runtime::{
+        context::Context,
+        resolve::{Want, When},
+    },
+    snapshot::replay,
+    store::Db,
+    sys::progress::Progress,
 };
 
 pub const NO_RELEASE: &str = "n/a: there was no release by then, or in that span; `wasmdig releases NAME` lists them";
@@ -126,7 +129,7 @@ impl Backfill {
 }
 
 pub fn dry_run(app: &App, context: &Context, experiment: &mut Experiment) -> Result<()> {
-    print_forecast(app, &forecast::forecast(context, &app.db_to_read()?, &app.host()?.host, experiment, true)?)
+    print_forecast(app, &dry_run::forecast(context, &app.db_to_read()?, &app.host()?.host, experiment, true)?)
 }
 
 pub fn print_forecast(app: &App, steps: &[Step]) -> Result<()> {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{app::App, sql::note_no_results};
-use crate::{stages::render::table::Table, values::figures::RunRow, workflows::records};
+use crate::{analysis::figures::RunRow, report::table::Table, store::summaries};
 
 /// List runs, or set a disturbed one aside without deleting it
 #[derive(clap::Args)]
@@ -42,8 +42,8 @@ impl Args {
     pub fn run(self, app: &App) -> Result<()> {
         let changed = match &self.action {
             None | Some(Action::List) => None,
-            Some(Action::Exclude { run, reason }) => Some(records::set_excluded(&app.db()?, run, Some(reason))?),
-            Some(Action::Include { run }) => Some(records::set_excluded(&app.db()?, run, None)?),
+            Some(Action::Exclude { run, reason }) => Some(summaries::set_excluded(&app.db()?, run, Some(reason))?),
+            Some(Action::Include { run }) => Some(summaries::set_excluded(&app.db()?, run, None)?),
         };
         let db = app.db_to_read()?;
         let mut rows: Vec<RunRow> = db.reading(|| db.all_rows())?;

@@ -5,9 +5,9 @@ use serde_json::json;
 
 use super::{app::App, selection::Stand};
 use crate::{
-    services::manifest::{recipe::Case, runtime::Runtime},
-    stages::{context::Context, render::table::Table, sources},
-    values::{feature::Features, selection::RuntimeSpec},
+    model::{feature::Features, selection::RuntimeSpec},
+    report::table::Table,
+    runtime::{context::Context, manifest::Runtime, recipe::Case, sources},
 };
 
 /// List the runtimes, or show the assets and command lines that one version would use

@@ -6,19 +6,24 @@ use anyhow::{Context as _, Result, ensure};
 
 use super::{app::App, modules::Modules, usage};
 use crate::{
-    services::manifest::suite::Suite,
-    stages::{
-        context::Context,
-        install::toolchain,
-        resolve::{LocalBuild, Request, Want, When},
-        workload::{Filter, Workload},
-    },
-    values::{
-        date::{self, Date},
+    commands::run::Experiment,
+    measure::lab::Settings,
+    model::{
+        date,
+        date::Date,
         feature::FeatureSet,
         selection::{RuntimeSpec, Shard, parse_percent},
     },
-    workflows::{lab::Settings, replay::Replay, run::Experiment},
+    runtime::{
+        context::Context,
+        install::toolchain,
+        resolve::{LocalBuild, Request, Want, When},
+    },
+    snapshot::replay::Replay,
+    suite::{
+        manifest::Suite,
+        workload::{Filter, Workload},
+    },
 };
 
 const DEFAULT_SUITE: &str = "libsodium";

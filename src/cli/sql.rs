@@ -4,8 +4,11 @@ use std::io::Read;
 
 use anyhow::Result;
 
-use super::app::{self, App};
-use crate::{services::files, stages::render::table::Writer, values::progress::Progress};
+use super::{app, app::App};
+use crate::{
+    report::table::Writer,
+    sys::{files, progress::Progress},
+};
 
 const MOST_QUERY_BYTES: u64 = 4 << 20;
 

@@ -2,7 +2,9 @@
 
 use std::{
     collections::HashSet,
-    io::{self, IsTerminal, Write},
+    io::{
+        IsTerminal, Write, {self},
+    },
     sync::{
         Arc, Mutex,
         atomic::{AtomicU64, Ordering},
@@ -14,8 +16,8 @@ use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::{
-    stages::render::words,
-    values::progress::{Progress, Size, Task},
+    report::words,
+    sys::progress::{Progress, Size, Task},
 };
 
 /// How often a log hears of a long task.

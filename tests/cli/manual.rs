@@ -8,7 +8,9 @@ use crate::{
     support::{
         forge,
         home::{Home, MANIFEST, Ran},
-        stub::{self, reports},
+        stub::{
+            reports, {self},
+        },
     },
 };
 

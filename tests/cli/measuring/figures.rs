@@ -3,7 +3,9 @@
 use super::rig::*;
 use crate::support::{
     home::Home,
-    stub::{self, reports},
+    stub::{
+        reports, {self},
+    },
 };
 
 const SLOWDOWNS: &str = "SELECT version, round(slowdown, 6), benchmarks, benchmarks_total, left_out FROM by_version";
@@ -221,10 +223,7 @@ fn identical_modules_are_measured_once() {
 fn the_best_build_is_the_simplest_unbeaten_and_its_gain_splits_into_runtime_and_feature() {
     let home = with_feature_sets(&[(4000, 3990), (3000, 1500)]);
     home.run("backfill 2024..2025 -r stub --suite mine --rounds 2 --features mvp,lime1+simd128").exits(0);
-    assert_eq!(
-        home.sql("SELECT year, feature_set, round(ratio, 6), round(runtime_ratio, 6), round(feature_ratio, 6), verdict FROM best_builds"),
-        ["2024,mvp,,,,", "2025,lime1+simd128,0.375,0.75,0.5,faster"]
-    );
+    assert_eq!(home.sql("SELECT year, feature_set, round(ratio, 6), round(runtime_ratio, 6), round(feature_ratio, 6), verdict FROM best_builds"), ["2024,mvp,,,,", "2025,lime1+simd128,0.375,0.75,0.5,faster"]);
 }
 
 #[test]

@@ -3,7 +3,9 @@
 use super::{figures::with_feature_sets, rig::*};
 use crate::support::{
     home::Home,
-    stub::{self, reports},
+    stub::{
+        reports, {self},
+    },
 };
 
 const MINE: &str = "--suite mine --rounds 2";

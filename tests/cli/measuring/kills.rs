@@ -17,7 +17,9 @@ use super::rig::*;
 use crate::support::{
     forge,
     home::Home,
-    stub::{self, reports},
+    stub::{
+        reports, {self},
+    },
 };
 
 const PHASES: usize = 7;

@@ -1,7 +1,9 @@
 //! Users' own modules: what they are given, how they are timed, and what is refused.
 
 use super::rig::*;
-use crate::support::stub::{self, reports};
+use crate::support::stub::{
+    reports, {self},
+};
 
 const OWN: &str = "run -r stub --module manifests/suites/mine/a.wasm --rounds 2";
 

@@ -6,7 +6,9 @@ use super::rig::*;
 use crate::support::{
     forge,
     home::{Home, Ran},
-    stub::{self, reports},
+    stub::{
+        reports, {self},
+    },
 };
 
 const OUTCOMES: &str = "SELECT DISTINCT benchmark, status, ns_per_op FROM results WHERE runtime = 'stub' ORDER BY 1";

@@ -8,7 +8,9 @@ use std::{
 use super::rig::*;
 use crate::support::{
     home::{Home, Ran},
-    stub::{self, reports},
+    stub::{
+        reports, {self},
+    },
 };
 
 fn query(home: &Home, format: &str, sql: &str) -> Ran {

@@ -2,7 +2,9 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use tar::EntryType::{self, Fifo, Link, Symlink};
+use tar::EntryType::{
+    Fifo, Link, Symlink, {self},
+};
 
 use super::*;
 use crate::support::forge::{gzip, tar_entry, tar_file};

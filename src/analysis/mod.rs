@@ -1,0 +1,36 @@
+//! From stored samples to figures. All arithmetic on results happens here.
+
+mod benchmarks;
+mod builds;
+mod cohort;
+pub mod comparison;
+pub mod figures;
+mod lines;
+mod point;
+pub mod search;
+#[cfg(test)]
+mod simulations;
+pub mod stats;
+pub mod steps;
+
+use std::collections::HashMap;
+
+use self::figures::Figures;
+pub use self::point::Reduced;
+use crate::model::record::{Dated, Kind, Series};
+
+/// Every summary of a series. `runs` are its counted ones, oldest first.
+pub fn summarise(series: &Series, runs: &[Reduced], dates: &[Dated]) -> Figures {
+    let mut figures = Figures { controls: runs.iter().filter_map(|run| run.control(series)).collect(), ..Figures::default() };
+    let engines: HashMap<_, _> = runs.iter().flat_map(|run| &run.parts).map(|part| (part.engine.id(), &part.engine)).collect();
+    for cohort in cohort::cohorts(series, runs) {
+        benchmarks::add_failures(&cohort, &mut figures);
+        if series.kind == Kind::Run {
+            let calendar = cohort.calendar(dates, &engines);
+            benchmarks::add_details(&cohort, &mut figures);
+            lines::add(&cohort, &calendar, &mut figures);
+            builds::add(&cohort, &calendar, &mut figures);
+        }
+    }
+    figures
+}

@@ -1,0 +1,137 @@
+//! Ratios with intervals. All arithmetic is on logarithms, and the unit of replication is the round.
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+use crate::model::names::named_enum;
+
+/// The error rate of every printed interval.
+pub const ALPHA: f64 = 0.05;
+/// The least change that counts as one.
+pub const MATTERS: f64 = 0.02;
+/// The most rounds that `--precision` will ask for.
+pub const MOST_ROUNDS: u32 = 100;
+
+named_enum! {
+    Verdict, "verdict" { Faster = "faster", Slower = "slower", Same = "same", Inconclusive = "inconclusive" }
+}
+
+/// An estimate of the logarithm of a ratio.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Estimate {
+    pub log: f64,
+    /// The variance of `log`.
+    pub variance: f64,
+    /// Degrees of freedom; 0 when a single round leaves the variance unknown.
+    df: f64,
+}
+
+pub fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let mut sorted: Vec<f64> = values.into_iter().collect();
+    sorted.sort_by(f64::total_cmp);
+    let upper = *sorted.get(sorted.len() / 2)?;
+    Some((upper + sorted[(sorted.len() - 1) / 2]) / 2.0)
+}
+
+fn t_quantile(alpha: f64, df: f64) -> Option<f64> {
+    StudentsT::new(0.0, 1.0, df).ok().map(|t| t.inverse_cdf(1.0 - alpha / 2.0))
+}
+
+impl Estimate {
+    /// From one log ratio per round.
+    pub fn of_rounds(logs: &[f64]) -> Option<Self> {
+        let rounds = logs.len() as f64;
+        let log = mean(logs);
+        let squares: f64 = logs.iter().map(|one| (one - log).powi(2)).sum();
+        let variance = if logs.len() > 1 { squares / (rounds - 1.0) / rounds } else { 0.0 };
+        log.is_finite().then_some(Self { log, variance, df: rounds - 1.0 })
+    }
+
+    /// A weighted sum of independent estimates, with Welch and Satterthwaite's degrees of freedom.
+    pub fn sum(terms: &[(f64, Self)]) -> Self {
+        let shares = || terms.iter().map(|(weight, term)| (weight * weight * term.variance, term.df));
+        let variance: f64 = shares().map(|(share, _)| share).sum();
+        let least = terms.iter().map(|(_, term)| term.df).fold(f64::INFINITY, f64::min);
+        let df = match least == 0.0 || variance == 0.0 {
+            true => least,
+            false => variance.powi(2) / shares().map(|(share, df)| share * share / df).sum::<f64>(),
+        };
+        Self { log: terms.iter().map(|(weight, term)| weight * term.log).sum(), variance, df }
+    }
+
+    /// This ratio over another that was measured apart from it.
+    pub fn over(self, other: Self) -> Self {
+        Self::sum(&[(1.0, self), (-1.0, other)])
+    }
+
+    pub fn ratio(self) -> f64 {
+        self.log.exp()
+    }
+
+    /// Half the width of the interval, in logs.
+    pub fn margin(self, alpha: f64) -> Option<f64> {
+        Some(t_quantile(alpha, self.df)? * self.variance.sqrt())
+    }
+
+    pub fn interval(self, alpha: f64) -> Option<(f64, f64)> {
+        let margin = self.margin(alpha)?;
+        Some(((self.log - margin).exp(), (self.log + margin).exp())).filter(|(_, high)| high.is_finite())
+    }
+
+    pub fn verdict(self, alpha: f64) -> Verdict {
+        match self.interval(alpha) {
+            Some((low, _)) if low > 1.0 && self.ratio() >= 1.0 + MATTERS => Verdict::Slower,
+            Some((_, high)) if high < 1.0 && self.ratio() <= 1.0 - MATTERS => Verdict::Faster,
+            Some((low, high)) if low >= 1.0 - MATTERS && high <= 1.0 + MATTERS => Verdict::Same,
+            _ => Verdict::Inconclusive,
+        }
+    }
+
+    /// The rounds that a pilot of `pilot` rounds calls for to reach ± `precision`. Only the spread
+    /// decides, never the mean, so this is no early stop (Stein's two-stage rule).
+    pub fn rounds_for(self, pilot: u32, precision: f64) -> u32 {
+        let shrink = self.margin(ALPHA).unwrap_or(0.0) / precision.ln_1p();
+        ((f64::from(pilot) * shrink * shrink).ceil() as u32).clamp(pilot, MOST_ROUNDS.max(pilot))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn interval_matches_the_t_table() {
+        // Standard error 0.1 / √3, and t(0.975, 2) = 4.3027.
+        let (low, high) = Estimate::of_rounds(&[0.1, 0.2, 0.3]).unwrap().interval(ALPHA).unwrap();
+        assert!((low.ln() + 0.048_414).abs() < 1e-5 && (high.ln() - 0.448_414).abs() < 1e-5);
+    }
+
+    #[test]
+    fn one_round_has_no_interval_and_no_verdict() {
+        let single = Estimate::of_rounds(&[0.5]).unwrap();
+        assert_eq!((single.interval(ALPHA), single.verdict(ALPHA)), (None, Verdict::Inconclusive));
+        assert_eq!(single.over(Estimate::of_rounds(&[0.1, 0.2]).unwrap()).interval(ALPHA), None);
+        assert_eq!(Estimate::of_rounds(&[]), None);
+    }
+
+    #[test]
+    fn a_verdict_needs_both_certainty_and_size() {
+        let verdict =
+            |centre: f64, spread: f64| Estimate::of_rounds(&[centre - spread, centre, centre + spread]).unwrap().verdict(ALPHA);
+        assert_eq!(verdict(0.05, 0.001), Verdict::Slower);
+        assert_eq!(verdict(-0.05, 0.001), Verdict::Faster);
+        assert_eq!(verdict(0.01, 0.001), Verdict::Same);
+        assert_eq!(verdict(0.05, 0.1), Verdict::Inconclusive);
+    }
+
+    #[test]
+    fn halving_the_margin_takes_four_times_the_rounds() {
+        let pilot = Estimate::of_rounds(&[0.0, 0.02, 0.04, 0.01, 0.03]).unwrap();
+        let half = (pilot.margin(ALPHA).unwrap() / 2.0).exp_m1();
+        assert_eq!(pilot.rounds_for(5, half * 1.001), 20);
+        assert_eq!(pilot.rounds_for(5, 0.5), 5);
+    }
+}

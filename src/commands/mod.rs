@@ -1,0 +1,7 @@
+//! The order of steps in each command. What a step means belongs to the folder of its subject.
+
+pub mod bisect;
+pub mod cache;
+pub mod compare;
+pub mod dry_run;
+pub mod run;

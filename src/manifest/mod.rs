@@ -1,0 +1,121 @@
+//! Manifests: finding them, reading them and checking them. Loading starts no process and opens no
+//! connection.
+
+pub mod template;
+pub mod text;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, ensure};
+use include_dir::{Dir, DirEntry, include_dir};
+
+use self::text::Text;
+use crate::{
+    model::{names::unknown, record::NATIVE},
+    runtime::manifest::Runtime,
+    sys::files,
+};
+
+static EMBEDDED: Dir = include_dir!("$CARGO_MANIFEST_DIR/manifests");
+
+pub const MOST_MIB: u64 = 4;
+const TOOLCHAIN: &str = "toolchain/zig.toml";
+
+/// The files under `manifests/`. A snapshot's copy of a file hides the home's, which hides the
+/// embedded one.
+pub struct Library {
+    pinned: BTreeMap<String, String>,
+    home: PathBuf,
+}
+
+fn embedded_under(folder: &'static Dir) -> Vec<PathBuf> {
+    let paths = |entry: &'static DirEntry| entry.as_dir().map_or_else(|| vec![entry.path().to_owned()], embedded_under);
+    folder.entries().iter().flat_map(paths).collect()
+}
+
+impl Library {
+    pub fn new(home: &Path, pinned: BTreeMap<String, String>) -> Self {
+        Self { pinned, home: home.join("manifests") }
+    }
+
+    /// Where the home keeps this file or folder, if it does.
+    pub fn on_disk(&self, path: &str) -> Option<PathBuf> {
+        Some(self.home.join(path)).filter(|file| !self.pinned.contains_key(path) && file.exists())
+    }
+
+    pub fn bytes(&self, path: &str) -> Result<Vec<u8>> {
+        match (self.pinned.get(path), self.on_disk(path)) {
+            (Some(text), _) => Ok(text.clone().into_bytes()),
+            (_, Some(file)) => files::read_limited(&file, MOST_MIB),
+            _ => Ok(EMBEDDED
+                .get_file(path)
+                .with_context(|| format!("there is no {}", self.home.join(path).display()))?
+                .contents()
+                .to_vec()),
+        }
+    }
+
+    pub fn text(&self, path: &str) -> Result<Text> {
+        let label = self.on_disk(path).map_or(format!("manifests/{path}"), |file| file.display().to_string());
+        Text::decode(&self.bytes(path)?, label)
+    }
+
+    /// The files under `folder`, relative to it. A snapshot that has any has them all.
+    pub fn list(&self, folder: &str) -> Result<BTreeSet<String>> {
+        let pinned: BTreeSet<String> =
+            self.pinned.keys().filter_map(|path| Some(path.strip_prefix(folder)?.strip_prefix('/')?.to_owned())).collect();
+        if !pinned.is_empty() {
+            return Ok(pinned);
+        }
+        let embedded = EMBEDDED.get_dir(folder).map(embedded_under).unwrap_or_default();
+        let own =
+            self.on_disk(folder).filter(|path| path.is_dir()).map(|path| files::walk(&path)).transpose()?.unwrap_or_default();
+        let all = embedded.iter().filter_map(|path| path.strip_prefix(folder).ok()).chain(own.iter().map(PathBuf::as_path));
+        // Editors and file managers leave hidden files about.
+        let visible = |path: &&Path| !path.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
+        all.filter(visible).map(files::text_of).collect()
+    }
+
+    /// The names of the files under `folder` that end in `suffix`, without it.
+    pub fn names(&self, folder: &str, suffix: &str) -> Result<Vec<String>> {
+        Ok(self
+            .list(folder)?
+            .iter()
+            .filter_map(|path| path.strip_suffix(suffix))
+            .filter(|name| !name.contains('/'))
+            .map(str::to_owned)
+            .collect())
+    }
+}
+
+/// Every runtime's manifest, checked.
+pub struct Catalog {
+    pub library: Library,
+    pub runtimes: Vec<Arc<Runtime>>,
+    pub toolchain: Arc<Runtime>,
+}
+
+impl Catalog {
+    pub fn load(library: Library) -> Result<Self> {
+        let dates = library.text("dates.tsv")?;
+        let load = |path: &str| Runtime::load(&library, path, &dates).map(Arc::new);
+        let runtimes = library
+            .names("runtimes", ".toml")?
+            .iter()
+            .map(|name| load(&format!("runtimes/{name}.toml")))
+            .collect::<Result<_>>()?;
+        let toolchain = load(TOOLCHAIN)?;
+        ensure!(toolchain.dates.len() == 1, "manifests/{TOOLCHAIN}: `dates` must hold one version, the one to build with");
+        Ok(Self { library, runtimes, toolchain })
+    }
+
+    pub fn runtime(&self, name: &str) -> Result<&Arc<Runtime>> {
+        ensure!(name != NATIVE, "`native` is no runtime: it is measured beside whichever are chosen");
+        let found = self.runtimes.iter().find(|runtime| runtime.name() == name);
+        found.ok_or_else(|| unknown("runtime", name, self.runtimes.iter().map(|runtime| runtime.name())))
+    }
+}

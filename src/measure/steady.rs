@@ -1,0 +1,70 @@
+//! One process's batches reduced to one time per call.
+
+use crate::analysis::stats::median;
+
+/// A batch shorter than this is mostly the clock's step.
+pub const SHORTEST_BATCH_NS: f64 = 100_000.0;
+/// Times within this factor of the last ones count as settled.
+const SETTLED: f64 = 1.1;
+
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
+pub struct Batch(pub u64, pub f64);
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Steady {
+    pub ns_per_op: f64,
+    /// False if the times were still falling when the process ended.
+    pub settled: bool,
+}
+
+/// The median time per call once warm, or `None` if no batch was long enough to time.
+pub fn settle(cold_ns: f64, batches: &[Batch], warmup_ns: f64) -> Option<Steady> {
+    let mut elapsed = cold_ns;
+    let mut timed = Vec::new();
+    for &Batch(count, ns) in batches {
+        if ns >= SHORTEST_BATCH_NS {
+            timed.push((elapsed, ns / count as f64));
+        }
+        elapsed += ns;
+    }
+    // A program that ignores the warm-up it was asked for still has its later half judged.
+    let first_warm = timed.iter().position(|(began, _)| *began >= warmup_ns).unwrap_or(timed.len() / 2);
+    let times: Vec<f64> = timed[first_warm..].iter().map(|(_, time)| *time).collect();
+
+    let tail = (times.len() / 4).max(3).min(times.len());
+    let level = median(times[times.len() - tail..].iter().copied())?;
+    let start = times.iter().position(|time| *time <= level * SETTLED)?;
+    Some(Steady { ns_per_op: median(times[start..].iter().copied())?, settled: times.len() < 6 || start <= times.len() * 2 / 3 })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn batches(ms: impl IntoIterator<Item = f64>) -> Vec<Batch> {
+        ms.into_iter().map(|ms| Batch(1000, ms * 1e6)).collect()
+    }
+
+    #[test]
+    fn a_slow_first_tier_is_dropped_even_when_it_is_most_of_the_run() {
+        let run = batches([5.0; 20].into_iter().chain([1.0; 12]));
+        assert_eq!(settle(0.0, &run, 0.0), Some(Steady { ns_per_op: 1000.0, settled: true }));
+    }
+
+    #[test]
+    fn warm_up_and_spikes_do_not_move_the_value() {
+        let run = batches([0.5, 0.5, 0.5, 0.5, 1.0, 9.0, 1.0, 1.0, 7.0]);
+        assert_eq!(settle(1e6, &run, 3e6).unwrap().ns_per_op, 1000.0);
+    }
+
+    #[test]
+    fn times_that_keep_falling_are_flagged() {
+        let run = batches((0..20).map(|i| 100.0 * 0.9f64.powi(i)));
+        assert!(!settle(0.0, &run, 0.0).unwrap().settled);
+    }
+
+    #[test]
+    fn batches_near_the_clock_step_give_no_time() {
+        assert_eq!(settle(0.0, &[Batch(1, 0.0), Batch(1, 2000.0)], 0.0), None);
+    }
+}

@@ -1,0 +1,8 @@
+//! From figures to text. Nothing here computes a figure.
+
+pub mod comparison;
+pub mod page;
+pub mod run;
+pub mod sections;
+pub mod table;
+pub mod words;

@@ -1,0 +1,260 @@
+//! Rows as an aligned table, Markdown, CSV or JSON. Whatever is in a cell stays text in each.
+
+use std::io::{
+    Write, {self},
+};
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+use serde_json::{Map, Value};
+use unicode_width::UnicodeWidthStr;
+
+use super::words;
+use crate::model::names::named_enum;
+
+/// How many rows decide the columns' widths. Later ones are written as they come.
+const ROWS_TO_ALIGN: usize = 1000;
+
+named_enum! {
+    Format, "format" { Table = "table", Markdown = "markdown", Csv = "csv", Json = "json", Html = "html" }
+}
+
+impl Format {
+    /// Whether it is for people, who get words and rounded figures, rather than for programs.
+    pub fn is_prose(self) -> bool {
+        matches!(self, Self::Table | Self::Markdown)
+    }
+
+    /// Text as one line that a terminal or a Markdown reader shows as it is.
+    pub fn literal(self, text: &str) -> String {
+        let mut shown = String::with_capacity(text.len());
+        let characters: Vec<char> = text.chars().collect();
+        for (index, c) in characters.iter().copied().enumerate() {
+            let is_word = |at: Option<usize>| at.and_then(|at| characters.get(at)).is_some_and(|c| c.is_alphanumeric());
+            let in_word = c == '_' && is_word(index.checked_sub(1)) && is_word(Some(index + 1));
+            match c {
+                '\n' | '\t' => shown.push(' '),
+                _ if c.is_control() => shown.extend(c.escape_default()),
+                _ if self == Self::Markdown && "\\`*_[]<>|~&$".contains(c) && !in_word => shown.extend(['\\', c]),
+                _ => shown.push(c),
+            }
+        }
+        shown
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Table {
+    pub columns: Vec<String>,
+    pub rows: Vec<Vec<Value>>,
+}
+
+impl Table {
+    /// `columns` are parted by commas.
+    pub fn new(columns: &str) -> Self {
+        Self { columns: columns.split(',').map(|name| name.trim().to_owned()).collect(), rows: Vec::new() }
+    }
+
+    /// These fields of each row. One that a row lacks is null.
+    pub fn of<T: Serialize>(columns: &str, rows: impl IntoIterator<Item = T>) -> Self {
+        let mut table = Self::new(columns);
+        for row in rows {
+            let fields = serde_json::to_value(row).expect("rows are made of plain data");
+            table.rows.push(table.columns.iter().map(|name| fields[name].clone()).collect());
+        }
+        table
+    }
+
+    /// Every field of rows that all have the same ones.
+    pub fn of_all_fields<T: Serialize>(rows: Vec<T>) -> Self {
+        let first = serde_json::json!(rows.first());
+        let columns = Vec::from_iter(first.as_object().into_iter().flat_map(Map::keys).map(String::as_str));
+        Self::of(&columns.join(","), rows)
+    }
+
+    pub fn push<V: Into<Value>>(&mut self, row: impl IntoIterator<Item = V>) {
+        self.rows.push(row.into_iter().map(Into::into).collect());
+    }
+
+    pub fn without_empty_columns(mut self) -> Self {
+        for index in (0..self.columns.len()).rev() {
+            if !self.rows.is_empty() && self.rows.iter().all(|row| row[index].is_null() || row[index] == "") {
+                self.columns.remove(index);
+                self.rows.iter_mut().for_each(|row| drop(row.remove(index)));
+            }
+        }
+        self
+    }
+
+    pub fn write(self, out: &mut dyn Write, format: Format) -> Result<()> {
+        let mut writer = Writer::new(out, format, self.columns)?;
+        self.rows.into_iter().try_for_each(|row| writer.row(row))?;
+        writer.finish()
+    }
+}
+
+/// Paragraphs and tables, for people.
+#[derive(Debug, Clone)]
+pub enum Block {
+    /// Its level, from 1, and its text.
+    Heading(usize, String),
+    Text(String),
+    List(Vec<String>),
+    Table(Table),
+}
+
+pub fn write_blocks(out: &mut dyn Write, format: Format, blocks: Vec<Block>) -> Result<()> {
+    let blocks = blocks.into_iter().filter(|block| !matches!(block, Block::List(items) if items.is_empty()));
+    for (index, block) in blocks.enumerate() {
+        if index > 0 {
+            writeln!(out)?;
+        }
+        match block {
+            Block::Heading(level, text) => {
+                let text = format.literal(&text);
+                match (format, level) {
+                    (Format::Markdown, _) => writeln!(out, "{} {text}", "#".repeat(level))?,
+                    (_, 1 | 2) => writeln!(out, "{text}\n{}", if level == 1 { "#" } else { "=" }.repeat(text.width()))?,
+                    _ => writeln!(out, "{text}:")?,
+                }
+            }
+            Block::Text(text) => writeln!(out, "{}", format.literal(&text))?,
+            Block::List(items) => items.iter().try_for_each(|item| writeln!(out, "- {}", format.literal(item)))?,
+            Block::Table(table) => table.write(out, format)?,
+        }
+    }
+    Ok(())
+}
+
+/// Writes rows as they come.
+pub struct Writer<'a> {
+    out: &'a mut dyn Write,
+    format: Format,
+    columns: Vec<String>,
+    waiting: Vec<Vec<Value>>,
+    /// Each column's width and whether it holds numbers, once the heading is out.
+    layout: Option<Vec<(usize, bool)>>,
+    written: u64,
+}
+
+/// A spreadsheet runs a cell that begins with one of these signs, even after blanks.
+fn csv_cell(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) if text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']) => {
+            format!("'{text}")
+        }
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(out: &'a mut dyn Write, format: Format, mut columns: Vec<String>) -> Result<Self> {
+        if format == Format::Json {
+            // A query may name two columns alike, and an object would keep only one.
+            for index in 1..columns.len() {
+                while columns[..index].contains(&columns[index]) {
+                    columns[index].push('_');
+                }
+            }
+        }
+        let mut writer = Self { out, format, columns, waiting: Vec::new(), layout: None, written: 0 };
+        match format {
+            Format::Html => bail!("only `report` writes HTML; choose table, markdown, csv or json"),
+            Format::Json => write!(writer.out, "[")?,
+            Format::Csv => writer.row(writer.heading())?,
+            Format::Table | Format::Markdown => {}
+        }
+        Ok(writer)
+    }
+
+    fn heading(&self) -> Vec<Value> {
+        self.columns.iter().map(|name| name.as_str().into()).collect()
+    }
+
+    pub fn row(&mut self, row: Vec<Value>) -> Result<()> {
+        match self.format {
+            Format::Json => {
+                let object: Map<String, Value> = self.columns.iter().cloned().zip(row).collect();
+                write!(self.out, "{}\n  {}", if self.written > 0 { "," } else { "" }, Value::Object(object))?;
+            }
+            Format::Csv => {
+                let mut record = csv::WriterBuilder::new().buffer_capacity(512).from_writer(Vec::new());
+                record.write_record(row.iter().map(csv_cell))?;
+                self.out.write_all(&record.into_inner()?)?;
+            }
+            _ if self.layout.is_some() => self.line(&row)?,
+            _ => {
+                self.waiting.push(row);
+                if self.waiting.len() == ROWS_TO_ALIGN {
+                    self.align()?;
+                }
+            }
+        }
+        self.written += 1;
+        Ok(())
+    }
+
+    fn text(&self, value: &Value) -> String {
+        match value {
+            Value::Null => String::new(),
+            Value::String(text) => self.format.literal(text),
+            Value::Number(number) if number.is_f64() => words::significant(number.as_f64().unwrap_or_default(), 5),
+            other => other.to_string(),
+        }
+    }
+
+    fn line(&mut self, row: &[Value]) -> io::Result<()> {
+        let pad = |(value, (width, numeric)): (&Value, &(usize, bool))| {
+            let text = self.text(value);
+            let blanks = " ".repeat(width.saturating_sub(text.width()));
+            if *numeric { blanks + &text } else { text + &blanks }
+        };
+        let cells: Vec<String> = row.iter().zip(self.layout.iter().flatten()).map(pad).collect();
+        match self.format {
+            Format::Markdown => writeln!(self.out, "| {} |", cells.join(" | ")),
+            _ => writeln!(self.out, "{}", cells.join("  ").trim_end()),
+        }
+    }
+
+    fn align(&mut self) -> io::Result<()> {
+        let (heading, rows) = (self.heading(), std::mem::take(&mut self.waiting));
+        let column = |index: usize| {
+            let width = rows.iter().chain([&heading]).map(|row| self.text(&row[index]).width()).max().unwrap_or(0);
+            (width.clamp(3, 80), rows.iter().any(|row| row[index].is_number()))
+        };
+        let layout: Vec<(usize, bool)> = (0..heading.len()).map(column).collect();
+        let rule: Vec<Value> = layout.iter().map(|(width, _)| "-".repeat(*width).into()).collect();
+        self.layout = Some(layout);
+        [heading, rule].iter().chain(&rows).try_for_each(|row| self.line(row))
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        match self.format {
+            Format::Json => writeln!(self.out, "{}]", if self.written > 0 { "\n" } else { "" })?,
+            Format::Table | Format::Markdown if self.layout.is_none() => self.align()?,
+            _ => {}
+        }
+        Ok(self.out.flush()?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn written(format: Format, cell: &str) -> String {
+        let (mut table, mut out) = (Table::new("name, n"), Vec::new());
+        table.push([Value::from(cell), (-1.5).into()]);
+        table.write(&mut out, format).unwrap();
+        String::from_utf8(out).unwrap()
+    }
+
+    #[test]
+    fn a_cell_stays_text() {
+        assert_eq!(written(Format::Csv, " =1+1"), "name,n\n' =1+1,-1.5\n");
+        assert!(written(Format::Markdown, "a|<b>_c_d").contains(r"| a\|\<b\>\_c_d |"));
+        assert!(written(Format::Table, "\u{1b}[2J\nx").contains(r"\u{1b}[2J x"));
+    }
+}

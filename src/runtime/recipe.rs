@@ -1,0 +1,140 @@
+//! Recipes: when each applies, and what they come to together.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    manifest::{template, text::Pattern},
+    model::{
+        feature::{Feature, Features},
+        names::named_enum,
+        platform::Platform,
+        version::Version,
+    },
+};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Recipe {
+    // What is skipped when serialising is no part of a result's identity: the archive's digest
+    // already says what was installed.
+    #[serde(skip_serializing)]
+    pub versions: Option<semver::VersionReq>,
+    #[serde(skip_serializing)]
+    pub platforms: Vec<String>,
+    #[serde(skip_serializing)]
+    pub sources: Vec<String>,
+    #[serde(skip_serializing)]
+    pub modes: Vec<String>,
+    #[serde(skip_serializing)]
+    pub cpu_lacks: Vec<String>,
+    pub features: Vec<Feature>,
+
+    #[serde(skip_serializing)]
+    pub targets: BTreeMap<Platform, String>,
+    #[serde(skip_serializing)]
+    pub assets: Option<Vec<String>>,
+    #[serde(skip_serializing)]
+    pub checksums: Option<String>,
+    #[serde(skip_serializing)]
+    pub unavailable: Option<String>,
+    #[serde(skip_serializing)]
+    pub version: Option<Vec<String>>,
+    pub programs: BTreeMap<String, String>,
+
+    pub prepare: Option<Vec<Vec<String>>>,
+    pub compiled: Option<String>,
+    pub run: Option<Vec<String>>,
+    pub flags: Vec<String>,
+    pub dir: Option<Vec<String>>,
+    pub var: Option<Vec<String>>,
+    pub env: BTreeMap<String, String>,
+    pub warmup_ms: Option<u32>,
+    pub imports: Option<Vec<String>>,
+    pub unsupported: Option<String>,
+    pub unsupported_output: Option<Vec<Pattern>>,
+    pub fallback_output: Option<Vec<Pattern>>,
+    #[serde(skip_serializing)]
+    pub caveats: BTreeMap<Topic, String>,
+}
+
+named_enum! {
+    /// The benchmarks that a caveat concerns: those that use files, or those timed as a whole process.
+    Topic, "topic" { Files = "files", Process = "process" }
+}
+
+/// The kind of machine that a recipe is chosen for.
+#[derive(Debug, Clone)]
+pub struct Machine {
+    pub platform: Platform,
+    pub cpu_lacks: Vec<String>,
+}
+
+impl Machine {
+    pub const EXTENSIONS: [&str; 2] = ["avx2", "sse4.2"];
+}
+
+/// Everything that a condition can ask, bar the module's features.
+#[derive(Debug, Clone, Copy)]
+pub struct Case<'a> {
+    pub version: &'a Version,
+    pub machine: &'a Machine,
+    pub source: &'a str,
+    pub mode: &'a str,
+}
+
+impl Recipe {
+    pub fn fits(&self, case: Case) -> bool {
+        let any = |listed: &[String], holds: &dyn Fn(&String) -> bool| listed.is_empty() || listed.iter().any(holds);
+        self.versions.as_ref().is_none_or(|range| case.version.is_in(range))
+            && any(&self.platforms, &|platform| case.machine.platform.is(platform))
+            && any(&self.sources, &|source| source == case.source)
+            && any(&self.modes, &|mode| mode == case.mode)
+            && any(&self.cpu_lacks, &|extension| case.machine.cpu_lacks.contains(extension))
+    }
+
+    /// What `recipes` come to for a module with these needs.
+    pub fn merged<'a>(recipes: impl Iterator<Item = &'a Self>, needs: &Features) -> Self {
+        let mut all = Self::default();
+        for recipe in recipes.filter(|recipe| recipe.features.iter().all(|feature| needs.contains(feature))) {
+            macro_rules! later_wins {
+                ($($key:ident)+) => {$(if recipe.$key.is_some() { all.$key.clone_from(&recipe.$key) })+};
+            }
+            later_wins!(assets checksums unavailable version prepare compiled run dir var warmup_ms imports unsupported unsupported_output fallback_output);
+            all.targets.extend(recipe.targets.clone());
+            all.programs.extend(recipe.programs.clone());
+            all.caveats.extend(recipe.caveats.clone());
+            all.env.extend(recipe.env.clone());
+            all.flags.extend(recipe.flags.clone());
+        }
+        // An empty value takes an earlier one back.
+        for text in [&mut all.checksums, &mut all.unavailable, &mut all.compiled, &mut all.unsupported] {
+            text.take_if(|text| text.is_empty());
+        }
+        for list in [&mut all.version, &mut all.dir, &mut all.var, &mut all.imports] {
+            list.take_if(|list| list.is_empty());
+        }
+        all
+    }
+
+    pub fn describes_install(&self) -> bool {
+        let texts = self.checksums.is_some() || self.unavailable.is_some();
+        texts || self.assets.is_some() || self.version.is_some() || !self.targets.is_empty() || !self.programs.is_empty()
+    }
+
+    /// Every template that makes up a process.
+    pub fn process_templates(&self) -> impl Iterator<Item = &String> {
+        let commands = self.prepare.iter().flatten().chain(&self.run).chain(&self.version).flatten();
+        commands.chain(&self.flags).chain(self.env.values())
+    }
+
+    /// The placeholders that its processes use.
+    pub fn placeholders(&self) -> impl Iterator<Item = &str> {
+        self.process_templates().flat_map(|template| template::names(template))
+    }
+
+    pub fn launchers(&self) -> impl Iterator<Item = &str> {
+        self.placeholders().filter_map(|name| name.strip_prefix("launcher:"))
+    }
+}

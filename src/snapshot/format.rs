@@ -1,0 +1,190 @@
+//! Snapshots: the TOML file that pins a selection.
+
+use std::{collections::BTreeMap, path::Path};
+
+use anyhow::{Result, anyhow, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    manifest::text::Text,
+    model::{
+        date::Date,
+        digest::Sha256,
+        feature::FeatureSet,
+        pin::{Artifact, Origin, Package},
+        platform::Platform,
+        record::Failure,
+    },
+    sys::{files, http},
+};
+
+/// A snapshot's usual name, and its name in a bundle.
+pub const NAME: &str = "wasmdig.lock";
+/// The folder of a bundle that holds its archives, each named by its digest.
+pub const BUNDLED: &str = "downloads";
+const MOST_MIB: u64 = 16;
+const ALTERED: &str = "the snapshot was cut short or changed after it was pinned";
+const HEADING: &str = "# A wasmdig snapshot. Replay it with `wasmdig run --locked FILE`.\n\
+    # It names programs and commands that will be run unsandboxed: read it as you would a script.\n";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Snapshot {
+    pub format: u32,
+    /// A digest of the rest, by which a file that was cut short or changed is noticed.
+    pub checksum: Option<Sha256>,
+    pub settings: Settings,
+    pub suite: PinnedSuite,
+    pub toolchain: Option<PinnedRuntime>,
+    #[serde(rename = "runtime")]
+    pub runtimes: Vec<PinnedRuntime>,
+    /// Module digests, by feature set and benchmark.
+    #[serde(default)]
+    pub modules: BTreeMap<FeatureSet, BTreeMap<String, Sha256>>,
+    /// Manifests, launchers and the harness, by their paths under `manifests/`.
+    #[serde(default)]
+    pub files: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    /// Empty for all.
+    #[serde(default)]
+    pub benchmarks: Vec<String>,
+    pub features: Vec<FeatureSet>,
+    #[serde(default)]
+    pub options: Vec<String>,
+    pub reference: Option<String>,
+    pub rounds: std::num::NonZeroU32,
+    pub precision: Option<f64>,
+    pub timeout_s: f64,
+    pub copies: std::num::NonZeroU32,
+    pub seed: u32,
+}
+
+/// With only a name, it is today's suite of that name.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PinnedSuite {
+    pub name: String,
+    /// Where preopened folders and a build command start from, relative to the snapshot.
+    pub folder: Option<String>,
+    pub manifest: Option<String>,
+    #[serde(default)]
+    pub files: BTreeMap<String, PinnedFile>,
+}
+
+/// A suite's file, held in the snapshot as `text` or found at `path`, relative to the snapshot.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PinnedFile {
+    pub sha256: Sha256,
+    pub path: Option<String>,
+    pub text: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PinnedRuntime {
+    pub name: String,
+    pub version: String,
+    pub mode: Option<String>,
+    pub released: Option<Date>,
+    /// Each date that it stands for, with the version wanted then: another one marks a stand-in.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub as_of: BTreeMap<Date, String>,
+    /// The version that was asked for by name, if this one stands in for it.
+    pub wanted: Option<String>,
+    /// Why it has no artifacts.
+    pub failure: Option<Failure>,
+    #[serde(default, rename = "artifact", skip_serializing_if = "Vec::is_empty")]
+    pub artifacts: Vec<PinnedArtifact>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PinnedArtifact {
+    pub source: String,
+    pub platform: Platform,
+    pub asset: Option<String>,
+    pub url: Option<String>,
+    pub sha256: Option<Sha256>,
+    pub package: Option<Package>,
+}
+
+impl PinnedArtifact {
+    pub fn new(source: &str, platform: Platform, artifact: &Artifact) -> Self {
+        let (asset, url, package) = match &artifact.origin {
+            Origin::Url { name, url, .. } => (Some(name.clone()), Some(http::shown(url)), None),
+            Origin::Package(package) => (None, None, Some(package.clone())),
+        };
+        Self { source: source.to_owned(), platform, asset, url, sha256: artifact.sha256.clone(), package }
+    }
+
+    pub fn artifact(&self) -> Artifact {
+        let url = self.url.clone().unwrap_or_default();
+        let name = self.asset.clone().unwrap_or_else(|| url.rsplit('/').next().unwrap_or_default().to_owned());
+        let origin = self.package.clone().map_or(Origin::Url { name, url, size_bytes: None, checksums: None }, Origin::Package);
+        Artifact { origin, sha256: self.sha256.clone() }
+    }
+}
+
+impl Snapshot {
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::parse(&Text::decode(&files::read_limited(path, MOST_MIB)?, path.display().to_string())?)
+    }
+
+    pub fn parse(text: &Text) -> Result<Self> {
+        let snapshot: Self = text.parse().map_err(|error| match text.body.contains("\nchecksum") && is_altered(text) {
+            true => anyhow!("{error}\n{ALTERED}; copy it again"),
+            false => error,
+        })?;
+        text.check_format(snapshot.format)?;
+        let advice = format!("{ALTERED}; copy it again, or delete this line if you edited it on purpose");
+        ensure!(snapshot.checksum.is_none() || !is_altered(text), text.error_at("checksum", advice));
+        let Settings { timeout_s, precision, features, .. } = &snapshot.settings;
+        ensure!(
+            *timeout_s > 0.0 && *timeout_s <= 1e7,
+            text.error_at("timeout_s", "`timeout_s` must be a number of seconds above 0")
+        );
+        ensure!(precision.is_none_or(|precision| precision > 0.0), text.error_at("precision", "`precision` must be above 0"));
+        ensure!(!features.is_empty(), text.error_at("features", "`features` must name a feature set"));
+        for artifact in snapshot.all_runtimes().flat_map(|runtime| &runtime.artifacts) {
+            ensure!(
+                artifact.url.is_some() != artifact.package.is_some(),
+                text.error_at("artifact]]", "an artifact has a `url` or a `package`")
+            );
+        }
+        Ok(snapshot)
+    }
+
+    pub fn all_runtimes(&self) -> impl Iterator<Item = &PinnedRuntime> {
+        self.runtimes.iter().chain(&self.toolchain)
+    }
+
+    /// Names what it pins, however the file is laid out.
+    pub fn id(&self) -> Result<String> {
+        Ok(checksum_of(&toml::to_string(self)?)?.short().to_owned())
+    }
+
+    /// The file's text, which depends on nothing but what is pinned.
+    pub fn to_text(&self) -> Result<String> {
+        let checksum = Some(checksum_of(&toml::to_string(self)?)?);
+        Ok(format!("{HEADING}{}", toml::to_string(&Self { checksum, ..self.clone() })?))
+    }
+}
+
+/// Whether the text has lost the checksum that it was written with.
+fn is_altered(text: &Text) -> bool {
+    !checksum_of(&text.body).is_ok_and(|actual| text.body.to_lowercase().contains(actual.as_str()))
+}
+
+/// Taken over the values and not the struct, so that a key added in a later release leaves it alone.
+fn checksum_of(text: &str) -> Result<Sha256> {
+    let mut table: toml::Table = text.parse()?;
+    table.remove("checksum");
+    let mut value = serde_json::to_value(table)?;
+    value.sort_all_objects();
+    Ok(Sha256::of_value(&value))
+}

@@ -1,0 +1,144 @@
+//! Storing runs, samples and summaries. Callers group these in [`Db::transaction`].
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use rusqlite::params;
+use serde::Serialize;
+
+use super::Db;
+use crate::{
+    analysis::figures::{Figures, Row},
+    model::{
+        digest::Sha256,
+        record::{Dated, Host, Identity, Probe, RunData, Sample, Series, Status},
+    },
+};
+
+/// What a process was started with.
+#[derive(Debug, Clone, Serialize)]
+pub struct Command {
+    pub command: Vec<String>,
+    pub environment: BTreeMap<String, String>,
+}
+
+impl Db {
+    pub fn put_series(&self, series: &Series, host: &Host) -> Result<()> {
+        self.put("raw_hosts", host, &[])?;
+        let row = serde_json::json!({
+            "series": series.id(), "kind": series.kind, "suite": series.suite, "selection": series.selection,
+            "options": series.options.join(","), "copies": series.copies, "benchmarks": series.benchmarks.len(),
+            "reference": series.reference, "definition": series,
+        });
+        self.put("raw_series", &row, &[])
+    }
+
+    /// Stores a new run, with the samples that are known before any process.
+    pub fn put_run(&self, data: &RunData) -> Result<()> {
+        let run = [("run", data.run.id.into())];
+        self.put("raw_runs", &data.run, &[])?;
+        for (engine, feature_set) in &data.points {
+            self.put_engine(engine)?;
+            self.put("raw_points", &serde_json::json!({ "engine": engine.id(), "feature_set": feature_set }), &run)?;
+        }
+        data.modules.iter().try_for_each(|module| self.put("raw_modules", module, &run))?;
+        data.compilations.iter().try_for_each(|compilation| self.put("raw_compilations", compilation, &run))?;
+        data.samples.iter().try_for_each(|sample| self.put_sample(data.run.id, sample, None))
+    }
+
+    fn put_engine(&self, engine: &Identity) -> Result<()> {
+        self.put("raw_engines", engine, &[("id", engine.id().into())])
+    }
+
+    pub fn put_command(&self, command: &Command) -> Result<i64> {
+        let id = Sha256::of_value(command).id();
+        self.put("raw_commands", command, &[("id", id.into())])?;
+        Ok(id)
+    }
+
+    pub fn put_sample(&self, run: i64, sample: &Sample, command: Option<i64>) -> Result<()> {
+        let mut statement = self.connection.prepare_cached(
+            "INSERT INTO raw_samples (run, seq, engine, benchmark, module, round, slot, status, message, ns_per_op, cold_ns,
+                 settled, wall_ns, cpu_ns, max_rss_kib, command, measured_s, metrics, batches)
+             VALUES (?1, (SELECT coalesce(max(seq), 0) + 1 FROM raw_samples WHERE run = ?1),
+                 ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, unixepoch(), ?, ?)",
+        )?;
+        let (timing, failure) = (sample.outcome.as_ref().ok(), sample.outcome.as_ref().err());
+        statement.execute(params![
+            run,
+            sample.engine,
+            sample.benchmark,
+            sample.module,
+            sample.round,
+            sample.slot.name(),
+            failure.map_or(Status::Ok, |failure| failure.status).name(),
+            failure.map(|failure| &failure.message),
+            timing.map(|timing| timing.ns_per_op),
+            timing.and_then(|timing| timing.cold_ns),
+            timing.map(|timing| timing.settled),
+            sample.usage.map(|usage| usage.wall_ns),
+            sample.usage.map(|usage| usage.cpu_ns),
+            sample.usage.map(|usage| usage.max_rss_kib),
+            command,
+            timing.map(|timing| &timing.metrics).filter(|metrics| !metrics.is_empty()).map(serde_json::to_string).transpose()?,
+            Some(&sample.batches).filter(|batches| !batches.is_empty()).map(serde_json::to_string).transpose()?,
+        ])?;
+        Ok(())
+    }
+
+    /// Sets aside what an interrupted visit to a benchmark had stored.
+    pub fn supersede(&self, run: i64, round: u32, benchmark: &str) -> Result<()> {
+        self.connection.execute(
+            "UPDATE raw_samples SET superseded = 1 WHERE run = ? AND round = ? AND benchmark = ?",
+            params![run, round, benchmark],
+        )?;
+        Ok(())
+    }
+
+    /// Opens a run again, for more rounds.
+    pub fn extend_run(&self, run: i64, rounds: u32) -> Result<()> {
+        self.connection.execute("UPDATE raw_runs SET rounds = ?, finished_at = NULL WHERE id = ?", params![rounds, run])?;
+        Ok(())
+    }
+
+    pub fn finish_run(&self, run: i64, warnings: &[String]) -> Result<()> {
+        let sql = "UPDATE raw_runs SET finished_at = coalesce(finished_at, strftime('%Y-%m-%dT%H:%M:%SZ')), warnings = coalesce(nullif(?, ''), warnings) WHERE id = ?";
+        self.connection.execute(sql, params![warnings.join("\n"), run])?;
+        Ok(())
+    }
+
+    /// Excludes a run for a reason, or with none takes it back in.
+    pub fn set_excluded(&self, run: i64, reason: Option<&str>) -> Result<()> {
+        let row = serde_json::json!({ "run": run, "excluded": reason.is_some(), "reason": reason, "decided_ms": Timestamp::now().as_millisecond() });
+        self.put("raw_exclusions", &row, &[])
+    }
+
+    pub fn put_date(&self, series: &str, dated: &Dated) -> Result<()> {
+        self.put("raw_dates", dated, &[("series", series.into()), ("asked_ms", Timestamp::now().as_millisecond().into())])
+    }
+
+    pub fn put_probe(&self, host: &str, probe: &Probe) -> Result<()> {
+        let row = serde_json::json!({
+            "host": host, "engine": probe.engine, "feature": probe.feature, "supported": probe.refusal.is_none(), "message": probe.refusal,
+        });
+        self.put("raw_probes", &row, &[])
+    }
+
+    fn replace_rows<T: Row>(&self, series: &str, rows: &[T]) -> Result<()> {
+        let table = format!("sum_{}", T::VIEW);
+        self.connection.execute(&format!("DELETE FROM {table} WHERE series = ?"), [series])?;
+        rows.iter().try_for_each(|row| self.put(&table, row, &[]))
+    }
+
+    pub fn put_figures(&self, series: &str, figures: &Figures) -> Result<()> {
+        macro_rules! each {
+            ($($view:ident)+) => {{
+                let Figures { $($view),+ } = figures;
+                $(self.replace_rows(series, $view)?;)+
+            }};
+        }
+        each!(by_version trend year_over_year best_builds by_feature_set ranking by_benchmark failures steps metrics advice scaling controls);
+        Ok(())
+    }
+}

@@ -1,0 +1,127 @@
+//! Reading a WebAssembly module: whether it is a WASI program, and what it needs.
+
+use std::{collections::BTreeSet, path::Path};
+
+use anyhow::{Context, Result, bail, ensure};
+use wasmparser::{ExternalKind, Parser, Payload, TypeRef, Validator, WasmFeatures};
+
+use crate::{
+    model::{
+        digest::Sha256,
+        feature::{Feature, Features},
+    },
+    sys::files,
+};
+
+const MOST_MIB: u64 = 1024;
+const WASI_CALLS: &str = "args_get args_sizes_get clock_res_get clock_time_get environ_get environ_sizes_get \
+    fd_advise fd_allocate fd_close fd_datasync fd_fdstat_get fd_fdstat_set_flags fd_fdstat_set_rights fd_filestat_get \
+    fd_filestat_set_size fd_filestat_set_times fd_pread fd_prestat_dir_name fd_prestat_get fd_pwrite fd_read fd_readdir \
+    fd_renumber fd_seek fd_sync fd_tell fd_write path_create_directory path_filestat_get path_filestat_set_times path_link \
+    path_open path_readlink path_remove_directory path_rename path_symlink path_unlink_file poll_oneoff proc_exit \
+    proc_raise random_get sched_yield sock_accept sock_recv sock_send sock_shutdown";
+
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Facts {
+    pub sha256: Sha256,
+    pub needs: Features,
+    /// The WASI calls that it imports.
+    pub imports: BTreeSet<String>,
+}
+
+impl Facts {
+    /// For a native program, which needs nothing of a runtime.
+    pub fn plain(sha256: Sha256) -> Self {
+        Self { sha256, needs: Features::new(), imports: BTreeSet::new() }
+    }
+}
+
+/// The validator's flags that belong to this feature and to no smaller one.
+fn flags(feature: Feature) -> WasmFeatures {
+    match feature {
+        Feature::MutableGlobal => WasmFeatures::MUTABLE_GLOBAL,
+        Feature::SignExtension => WasmFeatures::SIGN_EXTENSION,
+        Feature::NontrappingFptoint => WasmFeatures::SATURATING_FLOAT_TO_INT,
+        Feature::MultiValue => WasmFeatures::MULTI_VALUE,
+        Feature::BulkMemoryOpt => WasmFeatures::BULK_MEMORY_OPT,
+        Feature::BulkMemory => WasmFeatures::BULK_MEMORY - WasmFeatures::BULK_MEMORY_OPT,
+        Feature::CallIndirectOverlong => WasmFeatures::CALL_INDIRECT_OVERLONG,
+        Feature::ReferenceTypes => WasmFeatures::REFERENCE_TYPES - WasmFeatures::CALL_INDIRECT_OVERLONG,
+        Feature::ExtendedConst => WasmFeatures::EXTENDED_CONST,
+        Feature::Simd128 => WasmFeatures::SIMD,
+        Feature::RelaxedSimd => WasmFeatures::RELAXED_SIMD,
+        Feature::WideArithmetic => WasmFeatures::WIDE_ARITHMETIC,
+        Feature::TailCall => WasmFeatures::TAIL_CALL,
+        Feature::MultiMemory => WasmFeatures::MULTI_MEMORY,
+        Feature::Memory64 => WasmFeatures::MEMORY64,
+        Feature::Threads => WasmFeatures::THREADS,
+        Feature::Exceptions => WasmFeatures::EXCEPTIONS | WasmFeatures::LEGACY_EXCEPTIONS,
+        Feature::Gc => WasmFeatures::GC | WasmFeatures::FUNCTION_REFERENCES,
+    }
+}
+
+/// Takes features away, the later ones first since they build on the earlier, and keeps those
+/// that the module is invalid without.
+fn needs(bytes: &[u8]) -> Result<Features> {
+    let validate = |features| Validator::new_with_features(features).validate_all(bytes).map(drop);
+    let mut enabled = Feature::ALL.iter().fold(WasmFeatures::MVP, |all, feature| all | flags(*feature));
+    if let Err(error) = validate(enabled) {
+        let cut = error.message().contains("end-of-file") || error.message().contains("out of bounds: ");
+        bail!("it is {} ({error}); build or copy it again", if cut { "a truncated module" } else { "not a valid module" });
+    }
+    let mut needs = Features::new();
+    for feature in Feature::ALL.iter().rev() {
+        if validate(enabled - flags(*feature)).is_ok() {
+            enabled -= flags(*feature);
+        } else {
+            needs.insert(*feature);
+        }
+    }
+    Ok(needs)
+}
+
+pub fn inspect_bytes(bytes: &[u8]) -> Result<Facts> {
+    match bytes {
+        [] => bail!("it is empty"),
+        [0, b'a', b's', b'm', _, _, 1, 0, ..] => {
+            bail!("it is a component, not a core module; build for WASI preview 1 (wasm32-wasip1)")
+        }
+        _ if bytes.iter().zip(b"\0asm").all(|(byte, magic)| byte == magic) => {}
+        [0x7f, b'E', b'L', b'F', ..] | [0xcf, 0xfa, 0xed, 0xfe, ..] => {
+            bail!("it is a native program, not a WebAssembly module; give it as the native twin")
+        }
+        _ if bytes.starts_with(b"version https://git-lfs") => {
+            bail!("it is a Git LFS pointer, not the module; run `git lfs pull`")
+        }
+        _ if str::from_utf8(bytes).is_ok() => {
+            bail!("it is a text file, not a binary module; if it is WAT, convert it with wat2wasm")
+        }
+        _ => bail!("it is not a WebAssembly module"),
+    }
+    let mut facts = Facts { needs: needs(bytes)?, ..Facts::plain(Sha256::of(bytes)) };
+    let mut starts = false;
+    for payload in Parser::new(0).parse_all(bytes) {
+        match payload? {
+            Payload::ImportSection(section) => {
+                for import in section.into_imports() {
+                    let wasmparser::Import { module, name, ty } = import?;
+                    let is_wasi = ["wasi_snapshot_preview1", "wasi_unstable"].contains(&module)
+                        && matches!(ty, TypeRef::Func(_))
+                        && WASI_CALLS.split(' ').any(|call| call == name);
+                    ensure!(is_wasi, "it imports `{module}.{name}`, a missing import: only WASI preview 1 is on offer");
+                    facts.imports.insert(name.to_owned());
+                }
+            }
+            Payload::ExportSection(section) => {
+                starts = section.into_iter().flatten().any(|export| (export.name, export.kind) == ("_start", ExternalKind::Func))
+            }
+            _ => {}
+        }
+    }
+    ensure!(starts, "it exports no `_start`, so it is a library; build it as a WASI program with a `main`");
+    Ok(facts)
+}
+
+pub fn inspect(path: &Path) -> Result<Facts> {
+    inspect_bytes(&files::read_limited(path, MOST_MIB)?).with_context(|| format!("cannot use {}", path.display()))
+}

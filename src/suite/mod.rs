@@ -1,0 +1,8 @@
+//! Suites: their manifests, the part that was selected, and building it into programs.
+
+pub mod build;
+pub mod identity;
+pub mod inspect;
+pub mod manifest;
+pub mod spec;
+pub mod workload;

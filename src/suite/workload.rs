@@ -1,0 +1,186 @@
+//! The part of a suite that was selected, and the series that measuring it belongs to.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail, ensure};
+
+use super::{
+    build::Modules,
+    identity,
+    manifest::{Benchmark, Blob, Suite},
+};
+use crate::{
+    manifest::Library,
+    model::{
+        digest::Sha256,
+        feature::FeatureSet,
+        names::unknown,
+        record::{Aggregate, Identity, Kind, NATIVE, Series},
+        selection::Shard,
+    },
+};
+
+const BUDGET_MS: u32 = 50;
+const QUICK_ROUNDS: u32 = 6;
+
+/// What to take of a suite. Anything left empty is the suite's default.
+#[derive(Debug, Clone, Default)]
+pub struct Filter {
+    /// Names or globs.
+    pub benchmarks: Vec<String>,
+    pub quick: bool,
+    pub feature_sets: Vec<FeatureSet>,
+    pub options: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Workload {
+    pub suite: Suite,
+    pub benchmarks: Vec<Benchmark>,
+    /// Of a prebuilt suite, none until its modules have been read.
+    pub feature_sets: Vec<FeatureSet>,
+    pub options: Vec<String>,
+    pub quick: bool,
+    /// The C harness, if wasmdig builds the suite.
+    pub harness: BTreeMap<String, Blob>,
+    /// The compiler that builds it, if wasmdig does.
+    pub zig_version: String,
+    /// The digests that a snapshot demands, by feature set and benchmark.
+    pub pinned: BTreeMap<FeatureSet, BTreeMap<String, Sha256>>,
+}
+
+fn select(suite: &Suite, filter: &Filter) -> Result<Vec<Benchmark>> {
+    let quick = suite.spec.quick.as_ref().filter(|_| filter.quick && filter.benchmarks.is_empty());
+    let mut chosen: BTreeMap<&str, &Benchmark> = BTreeMap::new();
+    for pattern in quick.unwrap_or(&filter.benchmarks) {
+        let exact = suite.benchmarks.iter().find(|benchmark| benchmark.name == *pattern);
+        if let Some(reason) = exact.and_then(|benchmark| benchmark.keys.exclude.as_ref()) {
+            bail!("the benchmark `{pattern}` is excluded from {}: {reason}", suite.spec.name);
+        }
+        let glob = globset::Glob::new(pattern).ok().map(|glob| glob.compile_matcher());
+        let found: Vec<&Benchmark> = exact.map_or_else(
+            || suite.runnable().filter(|one| glob.as_ref().is_some_and(|glob| glob.is_match(&one.name))).collect(),
+            |one| vec![one],
+        );
+        ensure!(!found.is_empty(), unknown("benchmark", pattern, suite.runnable().map(|benchmark| &benchmark.name)));
+        chosen.extend(found.into_iter().map(|benchmark| (benchmark.name.as_str(), benchmark)));
+    }
+    Ok(if chosen.is_empty() { suite.runnable().cloned().collect() } else { chosen.into_values().cloned().collect() })
+}
+
+fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> {
+    items.sort();
+    items.dedup();
+    items
+}
+
+impl Workload {
+    pub fn new(library: &Library, zig_version: &str, suite: Suite, filter: &Filter) -> Result<Self> {
+        for option in &filter.options {
+            ensure!(
+                suite.spec.option.contains_key(option),
+                unknown(&format!("option of {}", suite.spec.name), option, suite.spec.option.keys())
+            );
+        }
+        let feature_sets = match (suite.is_prebuilt(), filter.feature_sets.is_empty()) {
+            (true, true) => Vec::new(),
+            (true, false) => bail!("--features does not apply to prebuilt modules: wasmdig reads what they need; leave it out"),
+            (false, true) => suite.spec.features.clone().filter(|sets| !sets.is_empty()).unwrap_or(vec![FeatureSet::Baseline]),
+            (false, false) => filter.feature_sets.clone(),
+        };
+        let harness = if suite.is_hermetic() { library.list("harness")? } else { Default::default() };
+        let harness = harness
+            .into_iter()
+            .map(|name| Ok((name.clone(), Blob::of(library.text(&format!("harness/{name}"))?.body.into_bytes()))))
+            .collect::<Result<_>>()?;
+        let (benchmarks, options) = (select(&suite, filter)?, sorted(filter.options.clone()));
+        Ok(Self {
+            suite,
+            benchmarks,
+            feature_sets: sorted(feature_sets),
+            options,
+            quick: filter.quick,
+            harness,
+            zig_version: zig_version.to_owned(),
+            pinned: BTreeMap::new(),
+        })
+    }
+
+    pub fn budget_ns(&self) -> u64 {
+        u64::from(self.suite.spec.budget_ms.map_or(BUDGET_MS, u32::from)) * 1_000_000
+    }
+
+    /// A mean over few benchmarks averages out less noise, so it gets more rounds.
+    pub fn default_rounds(&self) -> u32 {
+        let usual =
+            self.suite.spec.rounds.map_or_else(|| 240usize.div_ceil(self.benchmarks.len()).clamp(10, 24) as u32, u32::from);
+        if self.quick { usual.min(QUICK_ROUNDS) } else { usual }
+    }
+
+    pub fn of_shard(&self, shard: Shard) -> Vec<&Benchmark> {
+        // The two benchmarks of a pair are compared with each other, so they share a machine.
+        let lead = |name: &'_ str| {
+            self.suite.spec.pair.iter().find(|pair| pair.after == name).map_or(name.to_owned(), |pair| pair.before.clone())
+        };
+        let leads = sorted(self.benchmarks.iter().map(|benchmark| lead(&benchmark.name)).collect());
+        self.benchmarks
+            .iter()
+            .filter(|benchmark| leads.binary_search(&lead(&benchmark.name)).is_ok_and(|place| shard.owns(place)))
+            .collect()
+    }
+
+    /// What `{flags}` stands for on the target of this name.
+    pub fn flags(&self, target: &str) -> Vec<String> {
+        let (build, spec) = (self.suite.build(), &self.suite.spec);
+        let keys = if target == NATIVE { vec![target] } else { vec!["wasm", target] };
+        let tables = [&build.flags].into_iter().chain(self.options.iter().map(|option| &spec.option[option].flags));
+        tables.flat_map(|table| keys.iter().filter_map(|key| table.get(*key))).flatten().cloned().collect()
+    }
+
+    /// A digest of every byte that a hermetic build reads. It names builds in the cache, so unlike
+    /// the series it changes with any edit at all.
+    pub fn build_key(&self) -> Sha256 {
+        let inputs: Vec<_> = self.suite.build_inputs.iter().map(|name| (name, &self.suite.files[name].sha256)).collect();
+        let harness: Vec<_> = self.harness.iter().map(|(name, blob)| (name, &blob.sha256)).collect();
+        let flags: Vec<_> = FeatureSet::ALL.iter().map(|target| self.flags(target.name())).collect();
+        Sha256::of_value(&(&self.zig_version, &self.suite.spec.source, self.suite.build(), flags, inputs, harness))
+    }
+
+    /// The series of these benchmarks against `reference`, or else against native. `modules` must
+    /// be built unless the suite is hermetic.
+    pub fn series(&self, kind: Kind, modules: &Modules, reference: Option<(&Identity, FeatureSet)>, copies: u32) -> Series {
+        let spec = &self.suite.spec;
+        let benchmarks: Vec<String> = self.benchmarks.iter().map(|benchmark| benchmark.name.clone()).collect();
+        let is_quick = spec.quick.clone().is_some_and(|quick| sorted(quick) == benchmarks);
+        Series {
+            kind,
+            suite: spec.name.clone(),
+            build: identity::work_digest(self, modules),
+            options: self.options.clone(),
+            selection: if benchmarks.len() == self.suite.runnable().count() {
+                "all"
+            } else if is_quick {
+                "quick"
+            } else {
+                "some"
+            }
+            .to_owned(),
+            aside: self
+                .benchmarks
+                .iter()
+                .filter_map(|benchmark| Some((benchmark.name.clone(), benchmark.keys.aside.clone()?)))
+                .collect(),
+            pairs: spec
+                .pair
+                .iter()
+                .filter(|pair| benchmarks.contains(&pair.before) && benchmarks.contains(&pair.after))
+                .cloned()
+                .collect(),
+            benchmarks,
+            aggregate: spec.aggregate.unwrap_or(Aggregate::Common),
+            copies,
+            reference: reference.map_or(NATIVE.to_owned(), |(engine, _)| engine.label()),
+            reference_point: reference.map(|(engine, feature_set)| (engine.id(), feature_set)),
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! This machine: its hardware, which names it, and its passing state, which only describes a run.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::{files, progress::Progress};
+use crate::model::{digest::Sha256, platform::Platform, record::Host};
+
+/// Above this share of time lost to other guests of the hypervisor, figures are doubtful.
+const MUCH_STEAL: f64 = 0.02;
+
+fn read(path: &str) -> Option<String> {
+    std::fs::read_to_string(path).ok().map(|text| text.trim().to_owned())
+}
+
+fn sysctl(name: &str) -> Option<String> {
+    let output =
+        cfg!(target_os = "macos").then(|| std::process::Command::new("/usr/sbin/sysctl").args(["-n", name]).output().ok())??;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+/// The value of the first `key: value` line with this key.
+fn field<'a>(text: &'a str, key: &str) -> Option<&'a str> {
+    text.lines().filter_map(|line| line.split_once(':')).find(|(name, _)| name.trim() == key).map(|(_, value)| value.trim())
+}
+
+pub fn platform() -> Result<Platform> {
+    let name = format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH);
+    name.parse().context("wasmdig does not run on this kind of machine")
+}
+
+pub fn threads() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+pub fn cpu_lacks(extension: &str) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    match extension {
+        "avx2" => !is_x86_feature_detected!("avx2"),
+        "sse4.2" => !is_x86_feature_detected!("sse4.2"),
+        _ => false,
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    {
+        let _ = extension;
+        false
+    }
+}
+
+/// All that decides which instructions code built for this CPU may use.
+pub fn cpu_key() -> Sha256 {
+    static KEY: LazyLock<Sha256> = LazyLock::new(|| {
+        let info = read("/proc/cpuinfo").unwrap_or_default();
+        let fields = ["model name", "cpu family", "model", "flags", "CPU implementer", "CPU part", "Features"]
+            .map(|key| field(&info, key));
+        Sha256::of_value(&(std::env::consts::ARCH, fields, sysctl("machdep.cpu.brand_string")))
+    });
+    KEY.clone()
+}
+
+/// The hardware, under `name` or one derived from it.
+pub fn hardware(name: Option<&str>, platform: Platform) -> Host {
+    let info = read("/proc/cpuinfo").unwrap_or_default();
+    let model = ["cpu family", "model", "CPU implementer", "CPU part"].map(|key| field(&info, key));
+    let cpu = field(&info, "model name")
+        .map(str::to_owned)
+        .or_else(|| sysctl("machdep.cpu.brand_string"))
+        .unwrap_or(platform.to_string());
+    // A scheduler may confine a job to a few cores; the machine still has them all.
+    let listed = info.lines().filter(|line| line.starts_with("processor")).count();
+    let cores = if listed > 0 { listed } else { threads() } as u32;
+    let kib = |text: String| field(&text, "MemTotal")?.trim_end_matches(" kB").parse::<f64>().ok();
+    let bytes = read("/proc/meminfo").and_then(kib).map(|kib| kib * 1024.0).or_else(|| sysctl("hw.memsize")?.parse().ok());
+    let memory_gib = (bytes.unwrap_or(0.0) / f64::from(1 << 30)).round() as u32;
+
+    // Memory is left out of the name, as each kernel reserves a different amount.
+    let digest = Sha256::of_value(&(&cpu, model, cores, platform));
+    let plain = cpu.to_lowercase().replace("(r)", "").replace("(tm)", "");
+    let words: Vec<&str> = plain.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).take(3).collect();
+    let host = name.map_or_else(|| format!("{}-{cores}c-{}", words.join("-"), &digest.as_str()[..4]), str::to_owned);
+    Host { host, cpu, cores, memory_gib, platform: platform.to_string() }
+}
+
+/// What may differ between two runs on one host.
+#[derive(Debug, Clone, Serialize)]
+pub struct State {
+    kernel: Option<String>,
+    governor: Option<String>,
+    boost: Option<bool>,
+    affinity: Option<String>,
+    load: Option<f64>,
+    #[serde(skip)]
+    ticks: Option<Ticks>,
+}
+
+/// Clock ticks since boot, over all cores.
+#[derive(Debug, Clone, Copy)]
+struct Ticks {
+    all: f64,
+    busy: f64,
+    stolen: f64,
+}
+
+impl Ticks {
+    fn now() -> Option<Self> {
+        let stat = read("/proc/stat")?;
+        let counts: Vec<f64> =
+            stat.lines().next()?.split_whitespace().skip(1).take(8).filter_map(|count| count.parse().ok()).collect();
+        let (all, stolen) = (counts.iter().sum::<f64>(), *counts.get(7)?);
+        Some(Self { all, busy: all - counts[3] - counts[4] - stolen, stolen })
+    }
+}
+
+impl State {
+    pub fn now() -> Self {
+        let turbo = || read("/sys/devices/system/cpu/intel_pstate/no_turbo").map(|off| off == "0");
+        let load = read("/proc/loadavg").or_else(|| sysctl("vm.loadavg"));
+        Self {
+            kernel: read("/proc/sys/kernel/osrelease").or_else(|| sysctl("kern.osrelease")),
+            governor: read("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor"),
+            boost: read("/sys/devices/system/cpu/cpufreq/boost").map(|on| on == "1").or_else(turbo),
+            affinity: read("/proc/self/status").and_then(|status| field(&status, "Cpus_allowed_list").map(str::to_owned)),
+            load: load.and_then(|text| text.split_whitespace().find_map(|word| word.parse().ok())),
+            ticks: Ticks::now(),
+        }
+    }
+
+    /// What is likely to disturb a run that starts now.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if let Some(load) = self.load.filter(|load| *load > threads() as f64 * 0.75) {
+            warnings.push(format!("the load average is {load:.1} on {} cores; stop other work for steadier figures", threads()));
+        }
+        if let Some(governor) = self.governor.as_ref().filter(|governor| *governor != "performance") {
+            warnings.push(format!("the CPU governor is `{governor}`; `performance` gives steadier figures"));
+        }
+        if self.boost == Some(true) {
+            warnings.push("CPU boost is on, so speed follows temperature; turn it off for steadier figures".to_owned());
+        }
+        warnings
+    }
+
+    /// What has disturbed the machine since this state was read, given the CPU time of our own children.
+    pub fn warnings_since(&self, own_cpu_s: f64) -> Vec<String> {
+        // Ticks are hundredths of a second; too few of them say nothing.
+        let Some((then, now)) = self.ticks.zip(Ticks::now()).filter(|(then, now)| now.all - then.all >= 100.0) else {
+            return Vec::new();
+        };
+        let all = now.all - then.all;
+        let (stolen, others) = ((now.stolen - then.stolen) / all, (now.busy - then.busy - own_cpu_s * 100.0) / all);
+        let steal = (stolen > MUCH_STEAL)
+            .then(|| format!("steal time was {:.0}%: other guests of the hypervisor took the CPU", stolen * 100.0));
+        let busy = (others > 0.2)
+            .then(|| format!("other programs used {:.0}% of the CPU; stop them for steadier figures", others * 100.0));
+        steal.into_iter().chain(busy).collect()
+    }
+}
+
+/// How much the time of one fixed piece of work varies: its ninth decile over its first, less 1.
+pub fn jitter() -> f64 {
+    let time = |_| {
+        let began = std::time::Instant::now();
+        std::hint::black_box((0..2_000_000u64).fold(1u64, |sum, n| std::hint::black_box(sum.wrapping_mul(31) ^ n)));
+        began.elapsed()
+    };
+    let mut times: Vec<_> = (0..50).map(time).collect();
+    times.sort();
+    times[45].div_duration_f64(times[5]) - 1.0
+}
+
+/// The lock that every wasmdig on this machine shares, whatever its home or `TMPDIR`.
+pub fn default_lock() -> PathBuf {
+    PathBuf::from("/tmp/wasmdig-timing.lock")
+}
+
+/// Waits until no other wasmdig is building or timing, and keeps them waiting until dropped.
+pub fn claim(lock: &Path, progress: &dyn Progress) -> Result<std::fs::File> {
+    let waiting = format!(
+        "waiting for another wasmdig on this machine to finish, as two at once would spoil each other's timing (lock: {})",
+        lock.display()
+    );
+    files::lock(lock, || progress.note(&waiting))
+}

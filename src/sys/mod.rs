@@ -1,0 +1,10 @@
+//! The operating system and the network: the cache, files, archives, processes, HTTP and this host.
+
+pub mod archive;
+pub mod cache;
+pub mod files;
+pub mod host;
+pub mod http;
+pub mod parallel;
+pub mod process;
+pub mod progress;
