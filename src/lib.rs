@@ -25,7 +25,10 @@ use sys::process::warden;
 
 /// Runs the command line, or the process supervisor if the program was started under that name.
 pub fn main() -> ExitCode {
-    if std::env::args_os().next().is_some_and(|name| name == warden::NAME) {
+    if std::env::args_os()
+        .next()
+        .is_some_and(|name| name == warden::NAME)
+    {
         return warden::serve().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
     cli::main()

@@ -23,7 +23,9 @@ fn seed(home: &Home) {
 
 fn add_runtime(db: &Connection, index: usize) {
     let (runtime, run) = (format!("runtime{index}"), index as i64 + 1);
-    let sql = |sql: &str, values: &[&dyn rusqlite::ToSql]| db.prepare_cached(sql).unwrap().execute(values).unwrap();
+    let sql = |sql: &str, values: &[&dyn rusqlite::ToSql]| {
+        db.prepare_cached(sql).unwrap().execute(values).unwrap()
+    };
     sql(
         "INSERT INTO raw_runs SELECT ?1, run_id || ?1, series, host, ?1, ?2, precision, timeout_s, seed, shard, shards, snapshot,
              started_at, finished_at, wasmdig_version, host_state, warnings FROM raw_runs WHERE id > 100",
@@ -33,21 +35,42 @@ fn add_runtime(db: &Connection, index: usize) {
         "INSERT INTO raw_modules SELECT ?, feature_set, benchmark, module, sha256, needs FROM raw_modules WHERE run > 100",
         params![run],
     );
-    let mut points: Vec<(i64, &str, f64)> =
-        vec![(db.query_one("SELECT id FROM raw_engines WHERE runtime = 'native'", [], |row| row.get(0)).unwrap(), "native", 1.0)];
+    let mut points: Vec<(i64, &str, f64)> = vec![(
+        db.query_one(
+            "SELECT id FROM raw_engines WHERE runtime = 'native'",
+            [],
+            |row| row.get(0),
+        )
+        .unwrap(),
+        "native",
+        1.0,
+    )];
     for month in 0..VERSIONS {
-        let (version, day) = (format!("{}.0.0", month + 1), format!("{}-{:02}-23", 2018 + month / 12, month % 12 + 1));
+        let (version, day) = (
+            format!("{}.0.0", month + 1),
+            format!("{}-{:02}-23", 2018 + month / 12, month % 12 + 1),
+        );
         let identity = json!([runtime, version, "default", "github", null, ""]).to_string();
         let id = i64::from_str_radix(&forge::sha256(identity.as_bytes())[..15], 16).unwrap();
-        sql("INSERT INTO raw_engines VALUES (?, ?, ?, 'default', 'github', NULL, '', ?)", params![id, runtime, version, day]);
+        sql(
+            "INSERT INTO raw_engines VALUES (?, ?, ?, 'default', 'github', NULL, '', ?)",
+            params![id, runtime, version, day],
+        );
         sql(
             "INSERT INTO raw_dates SELECT series, host, ?, 'default', 'mvp', ?, ?, ?, 0 FROM raw_runs WHERE id > 100",
             params![runtime, day, id, version],
         );
-        points.push((id, "mvp", (2.0 + index as f64 / 2.0) * 0.9f64.powi(month as i32 / 20)));
+        points.push((
+            id,
+            "mvp",
+            (2.0 + index as f64 / 2.0) * 0.9f64.powi(month as i32 / 20),
+        ));
     }
     for (place, (engine, feature_set, slowdown)) in points.iter().enumerate() {
-        sql("INSERT INTO raw_points VALUES (?, ?, ?)", params![run, engine, feature_set]);
+        sql(
+            "INSERT INTO raw_points VALUES (?, ?, ?)",
+            params![run, engine, feature_set],
+        );
         sql(
             "WITH RECURSIVE rounds(round) AS (SELECT 1 UNION ALL SELECT round + 1 FROM rounds WHERE round < ?5)
              INSERT INTO raw_samples (run, seq, engine, benchmark, module, round, slot, status, ns_per_op, cold_ns, settled, wall_ns,
@@ -71,8 +94,14 @@ fn generate(runtimes: usize) -> Home {
     let rebuilt = seconds(&mut home.command("runs include last"));
     let counts =
         home.sql("SELECT (SELECT sum(samples) FROM runs) || ' process runs, ' || count(slowdown) || ' figures' FROM trend");
-    assert_eq!(home.sql("SELECT count(slowdown) - 1 FROM trend"), [(runtimes * VERSIONS).to_string()]);
-    println!("       generated {}; summaries rebuilt in {rebuilt:.1} s", counts[0]);
+    assert_eq!(
+        home.sql("SELECT count(slowdown) - 1 FROM trend"),
+        [(runtimes * VERSIONS).to_string()]
+    );
+    println!(
+        "       generated {}; summaries rebuilt in {rebuilt:.1} s",
+        counts[0]
+    );
     home
 }
 
@@ -85,9 +114,16 @@ pub fn million() {
         ("report --format html", 3.0),
     ];
     for (line, limit) in lines {
-        let [whole, tenth] = in_turn(5, || seconds(&mut large.command(line)), || seconds(&mut small.command(line)));
+        let [whole, tenth] = in_turn(
+            5,
+            || seconds(&mut large.command(line)),
+            || seconds(&mut small.command(line)),
+        );
         let peak = peak_mib(&large.command(line));
-        let found = format!("{whole:.2} s, {:.1}× a tenth of the data, {peak:.0} MiB", whole / tenth);
+        let found = format!(
+            "{whole:.2} s, {:.1}× a tenth of the data, {peak:.0} MiB",
+            whole / tenth
+        );
         show(
             line,
             found,

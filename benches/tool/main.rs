@@ -25,14 +25,24 @@ const PARTS: [(&str, fn()); 8] = [
 ];
 
 fn show(what: &str, found: String, target: &str, met: bool) {
-    println!("{} {what}: {found} (target: {target})", if met { "met   " } else { "MISSED" });
+    println!(
+        "{} {what}: {found} (target: {target})",
+        if met { "met   " } else { "MISSED" }
+    );
 }
 
 /// How long a command that must succeed takes.
 fn seconds(command: &mut Command) -> f64 {
     let began = Instant::now();
-    let output = command.stdout(Stdio::null()).output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    let output = command
+        .stdout(Stdio::null())
+        .output()
+        .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    assert!(
+        output.status.success(),
+        "{command:?}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     began.elapsed().as_secs_f64()
 }
 
@@ -48,17 +58,37 @@ fn in_turn(times: usize, mut one: impl FnMut() -> f64, mut other: impl FnMut() -
 /// The peak memory of a command, by GNU time, as a child of this large process would start at its peak.
 fn peak_mib(command: &Command) -> f64 {
     let mut timed = Command::new("/usr/bin/time");
-    timed.args(["-f", "%M"]).arg(command.get_program()).args(command.get_args()).current_dir(command.get_current_dir().unwrap());
-    timed.env_clear().envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    let output = timed.stdout(Stdio::null()).output().expect("this needs GNU time");
+    timed
+        .args(["-f", "%M"])
+        .arg(command.get_program())
+        .args(command.get_args())
+        .current_dir(command.get_current_dir().unwrap());
+    timed.env_clear().envs(
+        command
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
+    let output = timed
+        .stdout(Stdio::null())
+        .output()
+        .expect("this needs GNU time");
     let said = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{said}");
     said.lines().last().unwrap().parse::<f64>().unwrap() / 1024.0
 }
 
 fn main() {
-    let named: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let named: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'))
+        .collect();
     let names = PARTS.map(|(name, _)| name);
-    assert!(named.iter().all(|name| names.contains(&name.as_str())), "choose from {names:?}");
-    PARTS.iter().filter(|(name, _)| named.is_empty() || named.iter().any(|one| one == name)).for_each(|(_, part)| part());
+    assert!(
+        named.iter().all(|name| names.contains(&name.as_str())),
+        "choose from {names:?}"
+    );
+    PARTS
+        .iter()
+        .filter(|(name, _)| named.is_empty() || named.iter().any(|one| one == name))
+        .for_each(|(_, part)| part());
 }

@@ -15,7 +15,9 @@ fn wasmdig(line: &str) -> Vec<Value> {
     command
         .args(["--sources", "package", "--format", "json", "--db"])
         .arg(Path::new(env!("CARGO_TARGET_TMPDIR")).join("trust.sqlite"));
-    Ran::from(command.args(shlex::split(line).unwrap()).output().unwrap()).exits(0).rows()
+    Ran::from(command.args(shlex::split(line).unwrap()).output().unwrap())
+        .exits(0)
+        .rows()
 }
 
 fn interval(row: &Value) -> (f64, f64) {
@@ -29,11 +31,18 @@ pub fn outside() {
     let began = Instant::now();
     let run = wasmdig(backfill)[0]["run_id"].as_str().unwrap().to_owned();
     let whole = began.elapsed().as_secs_f64();
-    let inside = wasmdig(&format!(r#"sql "SELECT sum(wall_ns) / 1e9 AS s FROM all_results WHERE run_id = '{run}'""#))[0]["s"]
+    let inside = wasmdig(&format!(
+        r#"sql "SELECT sum(wall_ns) / 1e9 AS s FROM all_results WHERE run_id = '{run}'""#
+    ))[0]["s"]
         .as_f64()
         .unwrap();
     let share = (whole - inside) / whole;
-    show("a backfill's time outside its children", format!("{:.2}% of {whole:.0} s", share * 100.0), "under 2%", share < 0.02);
+    show(
+        "a backfill's time outside its children",
+        format!("{:.2}% of {whole:.0} s", share * 100.0),
+        "under 2%",
+        share < 0.02,
+    );
 }
 
 pub fn itself() {
@@ -42,16 +51,33 @@ pub fn itself() {
         low <= 1.0 && 1.0 <= high
     };
     let count = (0..TRIALS).filter(covers).count();
-    show("against itself, quick set", format!("covers 1 in {count} of {TRIALS}"), "at least 17", count >= 17);
+    show(
+        "against itself, quick set",
+        format!("covers 1 in {count} of {TRIALS}"),
+        "at least 17",
+        count >= 17,
+    );
 }
 
 pub fn more_work() {
     let line = format!("compare {RUNTIME}:baseline {RUNTIME}:lime1 --suite benches/more-work");
-    let count = (0..TRIALS).filter(|_| wasmdig(&line)[0]["verdict"] == "slower").count();
-    show("5% more work", format!("called slower in {count} of {TRIALS}"), "at least 17", count >= 17);
+    let count = (0..TRIALS)
+        .filter(|_| wasmdig(&line)[0]["verdict"] == "slower")
+        .count();
+    show(
+        "5% more work",
+        format!("called slower in {count} of {TRIALS}"),
+        "at least 17",
+        count >= 17,
+    );
 }
 
 pub fn full() {
     let (low, high) = interval(&wasmdig(&format!("compare {RUNTIME} {RUNTIME}"))[0]);
-    show("against itself, all of libsodium", format!("{low:.3} to {high:.3}"), "within ±2%", low >= 0.98 && high <= 1.02);
+    show(
+        "against itself, all of libsodium",
+        format!("{low:.3} to {high:.3}"),
+        "within ±2%",
+        low >= 0.98 && high <= 1.02,
+    );
 }

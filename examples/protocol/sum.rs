@@ -12,7 +12,10 @@ fn time(calls: u32) -> u128 {
 
 fn main() {
     // The arguments are the warm-up and the budget, in nanoseconds.
-    let wanted_ns: u128 = std::env::args().skip(1).map(|ns| ns.parse::<u128>().unwrap()).sum();
+    let wanted_ns: u128 = std::env::args()
+        .skip(1)
+        .map(|ns| ns.parse::<u128>().unwrap())
+        .sum();
     let mut spent_ns = time(1);
     println!("@wasmdig cold {spent_ns}");
     while spent_ns < wanted_ns {

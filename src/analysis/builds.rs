@@ -18,7 +18,10 @@ type Entrants<'a> = BTreeMap<(Option<Date>, &'static str), Vec<(&'a Member<'a>, 
 pub fn add<'a>(cohort: &'a Cohort<'a>, calendar: &[Turn<'a>], figures: &mut Figures) {
     let mut families: BTreeMap<_, Vec<&Member>> = BTreeMap::new();
     for member in cohort.runtimes() {
-        families.entry((&member.place.line.runtime, &member.place.line.mode)).or_default().push(member);
+        families
+            .entry((&member.place.line.runtime, &member.place.line.mode))
+            .or_default()
+            .push(member);
     }
     let mut entrants = Entrants::new();
     for turn in calendar {
@@ -28,37 +31,72 @@ pub fn add<'a>(cohort: &'a Cohort<'a>, calendar: &[Turn<'a>], figures: &mut Figu
             .push((turn.member, turn.when()));
     }
     for family in families.values_mut() {
-        family.sort_by_key(|member| (&member.version, &member.place.source, member.place.line.feature_set));
+        family.sort_by_key(|member| {
+            (
+                &member.version,
+                &member.place.source,
+                member.place.line.feature_set,
+            )
+        });
         add_family(cohort, family, calendar, figures, &mut entrants);
     }
     for ((_, build), mut entrants) in entrants {
         let basis = cohort.basis(entrants.iter().map(|(member, _)| *member));
         // One that lacks a shard covers other benchmarks than the rest.
-        let fullest = entrants.iter().map(|(member, _)| basis.names(member)).max_by_key(|names| names.len());
+        let fullest = entrants
+            .iter()
+            .map(|(member, _)| basis.names(member))
+            .max_by_key(|names| names.len());
         entrants.retain(|(member, _)| Some(basis.names(member)) == fullest);
         let row = |(member, when): (&Member<'a>, AsOf)| {
             let (figure, coverage) = basis.figure(member);
             figure.slowdown.map(|slowdown| {
-                (slowdown, Ranking { place: member.place.clone(), when, build: build.to_owned(), rank: 0, figure, coverage })
+                (
+                    slowdown,
+                    Ranking {
+                        place: member.place.clone(),
+                        when,
+                        build: build.to_owned(),
+                        rank: 0,
+                        figure,
+                        coverage,
+                    },
+                )
             })
         };
         let mut rows: Vec<_> = entrants.into_iter().filter_map(row).collect();
         rows.sort_by(|a, b| a.0.total_cmp(&b.0));
-        figures.ranking.extend(rows.into_iter().zip(1..).map(|((_, row), rank)| Ranking { rank, ..row }));
+        figures.ranking.extend(
+            rows.into_iter()
+                .zip(1..)
+                .map(|((_, row), rank)| Ranking { rank, ..row }),
+        );
     }
 }
 
 /// The simplest build that no other significantly beats. `builds` are simplest first.
 fn best<'a>(basis: &Basis<'a>, builds: &[&'a Member<'a>]) -> Option<&'a Member<'a>> {
-    let measured: Vec<&Member> = builds.iter().copied().filter(|member| !basis.names(member).is_empty()).collect();
+    let measured: Vec<&Member> = builds
+        .iter()
+        .copied()
+        .filter(|member| !basis.names(member).is_empty())
+        .collect();
     let beats = |rival: &Member<'a>, member: &Member<'a>| {
-        basis.over(rival, member).is_some_and(|ratio| ratio.verdict(ALPHA) == Verdict::Faster)
+        basis
+            .over(rival, member)
+            .is_some_and(|ratio| ratio.verdict(ALPHA) == Verdict::Faster)
     };
-    measured.iter().copied().find(|member| !measured.iter().any(|rival| beats(rival, member)))
+    measured
+        .iter()
+        .copied()
+        .find(|member| !measured.iter().any(|rival| beats(rival, member)))
 }
 
 fn on_set_of<'a>(builds: &[&'a Member<'a>], other: &Member) -> Option<&'a Member<'a>> {
-    builds.iter().copied().find(|member| member.place.line.feature_set == other.place.line.feature_set)
+    builds
+        .iter()
+        .copied()
+        .find(|member| member.place.line.feature_set == other.place.line.feature_set)
 }
 
 /// One runtime in one mode, by version and then feature set.
@@ -71,42 +109,73 @@ fn add_family<'a>(
 ) {
     let basis = cohort.basis(family.iter().copied());
     let mut winners: Vec<(&[&Member], &Member, Option<&Turn>)> = Vec::new();
-    for builds in family.chunk_by(|a, b| (&a.version, &a.place.source) == (&b.version, &b.place.source)) {
+    for builds in
+        family.chunk_by(|a, b| (&a.version, &a.place.source) == (&b.version, &b.place.source))
+    {
         let turns: BTreeMap<Date, &Turn> = calendar
             .iter()
-            .filter(|turn| builds.iter().any(|member| std::ptr::eq(*member, turn.member)))
+            .filter(|turn| {
+                builds
+                    .iter()
+                    .any(|member| std::ptr::eq(*member, turn.member))
+            })
             .map(|turn| (turn.date, turn))
             .collect();
         for member in builds {
             let (figure, coverage) = basis.figure(member);
-            let status =
-                no_figure(cohort, member).filter(|_| figure.slowdown.is_none()).map_or(Status::Ok, |failure| failure.status);
-            figures.by_feature_set.push(ByFeatureSet { place: member.place.clone(), status, figure, coverage });
+            let status = no_figure(cohort, member)
+                .filter(|_| figure.slowdown.is_none())
+                .map_or(Status::Ok, |failure| failure.status);
+            figures.by_feature_set.push(ByFeatureSet {
+                place: member.place.clone(),
+                status,
+                figure,
+                coverage,
+            });
             if turns.is_empty() {
-                entrants.entry((None, member.place.line.feature_set.name())).or_default().push((member, AsOf::default()));
+                entrants
+                    .entry((None, member.place.line.feature_set.name()))
+                    .or_default()
+                    .push((member, AsOf::default()));
             }
         }
-        let Some(winner) = best(&basis, builds) else { continue };
+        let Some(winner) = best(&basis, builds) else {
+            continue;
+        };
         winners.extend(turns.values().map(|turn| (builds, winner, Some(*turn))));
         winners.extend(turns.is_empty().then_some((builds, winner, None)));
     }
     // Feature sets measured at different times may give one date several versions or sources.
-    let merit = |(builds, _, turn): &(&[&Member], _, Option<&Turn>)| turn.map(|turn| (!turn.when().stand_in, builds.len()));
+    let merit = |(builds, _, turn): &(&[&Member], _, Option<&Turn>)| {
+        turn.map(|turn| (!turn.when().stand_in, builds.len()))
+    };
     winners.sort_by_key(|one| (one.2.map(|turn| turn.date), Reverse(merit(one))));
-    winners.dedup_by(|one, other| one.2.zip(other.2).is_some_and(|(one, other)| one.date == other.date));
+    winners.dedup_by(|one, other| {
+        one.2
+            .zip(other.2)
+            .is_some_and(|(one, other)| one.date == other.date)
+    });
     for (builds, winner, turn) in &winners {
         let when = turn.map(Turn::when).unwrap_or_default();
-        entrants.entry((when.as_of, BEST)).or_default().push((winner, when.clone()));
-        let dated = winners.iter().filter_map(|(builds, winner, turn)| Some((*builds, *winner, (*turn)?)));
+        entrants
+            .entry((when.as_of, BEST))
+            .or_default()
+            .push((winner, when.clone()));
+        let dated = winners
+            .iter()
+            .filter_map(|(builds, winner, turn)| Some((*builds, *winner, (*turn)?)));
         let before = turn.and_then(|turn| year_before(turn.date, dated, |(.., turn)| turn.date));
         let old = before.map(|(_, old, _)| old);
         // This year's version on last year's feature set parts the two causes of a gain. A feature
         // that last year's version was never tried on is no gain.
-        let halfway = before.and_then(|(earlier, old, _)| on_set_of(earlier, winner).and(on_set_of(builds, old)));
+        let halfway = before
+            .and_then(|(earlier, old, _)| on_set_of(earlier, winner).and(on_set_of(builds, old)));
         let change = Change::of(old.and_then(|old| basis.over(winner, old)));
         let judged = halfway.is_some()
             && before.zip(*turn).is_some_and(|((_, old, before), after)| {
-                !before.is_distant() && !after.is_distant() && (old.version != winner.version || before.wanted == after.wanted)
+                !before.is_distant()
+                    && !after.is_distant()
+                    && (old.version != winner.version || before.wanted == after.wanted)
             });
         let (figure, coverage) = basis.figure(winner);
         figures.best_builds.push(BestBuild {
@@ -120,8 +189,13 @@ fn add_family<'a>(
             ratio_low: change.low,
             ratio_high: change.high,
             verdict: change.verdict.filter(|_| judged),
-            runtime_ratio: halfway.zip(old).and_then(|(halfway, old)| basis.over(halfway, old)).map(Estimate::ratio),
-            feature_ratio: halfway.and_then(|halfway| basis.over(winner, halfway)).map(Estimate::ratio),
+            runtime_ratio: halfway
+                .zip(old)
+                .and_then(|(halfway, old)| basis.over(halfway, old))
+                .map(Estimate::ratio),
+            feature_ratio: halfway
+                .and_then(|halfway| basis.over(winner, halfway))
+                .map(Estimate::ratio),
         });
     }
 }

@@ -43,7 +43,11 @@ pub struct Turn<'a> {
 
 impl Turn<'_> {
     pub fn when(&self) -> AsOf {
-        AsOf::new(Some(self.date), &self.member.place.version, Some(self.wanted.as_str()))
+        AsOf::new(
+            Some(self.date),
+            &self.member.place.version,
+            Some(self.wanted.as_str()),
+        )
     }
 
     /// A stand-in from another major version says little about the year that it stands in for.
@@ -53,27 +57,43 @@ impl Turn<'_> {
 }
 
 /// The one of `items` that is nearest to a year before `date`.
-pub fn year_before<T>(date: Date, items: impl Iterator<Item = T>, date_of: impl Fn(&T) -> Date) -> Option<T> {
+pub fn year_before<T>(
+    date: Date,
+    items: impl Iterator<Item = T>,
+    date_of: impl Fn(&T) -> Date,
+) -> Option<T> {
     let off = |item: &T| (days_between(date_of(item), date) - 365).abs();
-    items.filter(|item| off(item) <= YEAR_SLACK_DAYS).min_by_key(off)
+    items
+        .filter(|item| off(item) <= YEAR_SLACK_DAYS)
+        .min_by_key(off)
 }
 
 /// The name under which each run's figures stand, by its id. Hosts are never pooled, but a set of
 /// shards of one snapshot adds up, under all its hosts' names, unless one host ran every shard itself.
 fn labels(runs: &[&Run]) -> HashMap<i64, String> {
-    let are_siblings = |one: &Run, other: &Run| (&one.snapshot, one.shards) == (&other.snapshot, other.shards);
+    let are_siblings =
+        |one: &Run, other: &Run| (&one.snapshot, one.shards) == (&other.snapshot, other.shards);
     let mut sets: Vec<Vec<&Run>> = Vec::new();
     let mut labels = HashMap::new();
     for run in runs {
-        let own = runs.iter().filter(|other| are_siblings(run, other) && other.host == run.host);
-        if run.snapshot.is_none() || own.map(|other| other.shard).collect::<BTreeSet<_>>().len() == run.shards as usize {
+        let own = runs
+            .iter()
+            .filter(|other| are_siblings(run, other) && other.host == run.host);
+        if run.snapshot.is_none()
+            || own.map(|other| other.shard).collect::<BTreeSet<_>>().len() == run.shards as usize
+        {
             labels.insert(run.id, run.host.clone());
             continue;
         }
         // It joins a set in which its host has run this shard, or else the latest that lacks the shard.
         let latest_with = |host: Option<&String>| {
             sets.iter().rposition(|set| {
-                are_siblings(run, set[0]) && set.iter().find(|one| one.shard == run.shard).map(|one| &one.host) == host
+                are_siblings(run, set[0])
+                    && set
+                        .iter()
+                        .find(|one| one.shard == run.shard)
+                        .map(|one| &one.host)
+                        == host
             })
         };
         match latest_with(Some(&run.host)).or_else(|| latest_with(None)) {
@@ -82,7 +102,12 @@ fn labels(runs: &[&Run]) -> HashMap<i64, String> {
         }
     }
     for set in sets {
-        let label = Vec::from_iter(set.iter().map(|run| run.host.as_str()).collect::<BTreeSet<_>>()).join("+");
+        let label = Vec::from_iter(
+            set.iter()
+                .map(|run| run.host.as_str())
+                .collect::<BTreeSet<_>>(),
+        )
+        .join("+");
         labels.extend(set.iter().map(|run| (run.id, label.clone())));
     }
     labels
@@ -95,12 +120,26 @@ pub fn cohorts<'a>(series: &'a Series, runs: &[Reduced]) -> Vec<Cohort<'a>> {
     type Splits = BTreeMap<(u32, Option<String>, i64), BTreeMap<u32, Arc<Part>>>;
     let mut places: BTreeMap<(Line, Version, String), Splits> = BTreeMap::new();
     for run in runs {
-        let Some(host) = run.run().map(|run| &labels[&run.id]) else { continue };
+        let Some(host) = run.run().map(|run| &labels[&run.id]) else {
+            continue;
+        };
         for part in &run.parts {
-            let Identity { runtime, mode, source, .. } = part.engine.clone();
+            let Identity {
+                runtime,
+                mode,
+                source,
+                ..
+            } = part.engine.clone();
             let (suite, reference) = (series.suite.clone(), series.reference.clone());
-            let line =
-                Line { host: host.clone(), series: id.clone(), suite, reference, runtime, mode, feature_set: part.feature_set };
+            let line = Line {
+                host: host.clone(),
+                series: id.clone(),
+                suite,
+                reference,
+                runtime,
+                mode,
+                feature_set: part.feature_set,
+            };
             let split = (part.run.shards, part.run.snapshot.clone(), part.engine.id());
             places
                 .entry((line, part.engine.ordered_version(), source))
@@ -110,8 +149,11 @@ pub fn cohorts<'a>(series: &'a Series, runs: &[Reduced]) -> Vec<Cohort<'a>> {
                 .insert(part.run.shard, part.clone());
         }
     }
-    let obtained: BTreeSet<(Line, Version)> =
-        places.keys().filter(|key| key.2 != Identity::NO_SOURCE).map(|key| (key.0.clone(), key.1.clone())).collect();
+    let obtained: BTreeSet<(Line, Version)> = places
+        .keys()
+        .filter(|key| key.2 != Identity::NO_SOURCE)
+        .map(|key| (key.0.clone(), key.1.clone()))
+        .collect();
 
     let counted: Names = series.counted().into_iter().collect();
     let mut by_host: BTreeMap<String, Vec<Member>> = BTreeMap::new();
@@ -126,17 +168,35 @@ pub fn cohorts<'a>(series: &'a Series, runs: &[Reduced]) -> Vec<Cohort<'a>> {
                 parts.values().map(|part| part.run.run_id.clone()).max(),
             )
         };
-        let Some((_, parts)) = splits.into_iter().max_by_key(merit) else { continue };
-        let point = Point { parts: parts.into_values().collect() };
-        let place = Place { line, version: version.to_string(), source };
-        by_host.entry(place.line.host.clone()).or_default().push(Member {
-            completed: point.completed(&counted),
-            place,
-            version,
-            point,
-        });
+        let Some((_, parts)) = splits.into_iter().max_by_key(merit) else {
+            continue;
+        };
+        let point = Point {
+            parts: parts.into_values().collect(),
+        };
+        let place = Place {
+            line,
+            version: version.to_string(),
+            source,
+        };
+        by_host
+            .entry(place.line.host.clone())
+            .or_default()
+            .push(Member {
+                completed: point.completed(&counted),
+                place,
+                version,
+                point,
+            });
     }
-    by_host.into_values().map(|members| Cohort { series, counted: counted.clone(), members }).collect()
+    by_host
+        .into_values()
+        .map(|members| Cohort {
+            series,
+            counted: counted.clone(),
+            members,
+        })
+        .collect()
 }
 
 /// The benchmarks that a group of members is compared on.
@@ -160,11 +220,17 @@ impl<'a> Basis<'a> {
     }
 
     pub fn figure(&self, member: &Member<'a>) -> (Slowdown, Coverage) {
-        (Slowdown::of(self.slowdown(member, Time::Steady)), self.coverage(&self.names(member)))
+        (
+            Slowdown::of(self.slowdown(member, Time::Steady)),
+            self.coverage(&self.names(member)),
+        )
     }
 
     pub fn coverage(&self, names: &Names) -> Coverage {
-        Coverage { benchmarks: names.len(), benchmarks_total: self.total }
+        Coverage {
+            benchmarks: names.len(),
+            benchmarks_total: self.total,
+        }
     }
 
     /// A ratio between two members is always over benchmarks that both have.
@@ -184,19 +250,38 @@ impl<'a> Cohort<'a> {
         'a: 'm,
     {
         let mut common = self.counted.clone();
-        for (point, completed) in members.into_iter().filter_map(|member| Some((&member.point, member.completed.as_ref()?))) {
-            common.retain(|name| completed.contains(name) || !point.parts.iter().any(|part| part.cells.contains_key(*name)));
+        for (point, completed) in members
+            .into_iter()
+            .filter_map(|member| Some((&member.point, member.completed.as_ref()?)))
+        {
+            common.retain(|name| {
+                completed.contains(name)
+                    || !point
+                        .parts
+                        .iter()
+                        .any(|part| part.cells.contains_key(*name))
+            });
         }
-        Basis { common, aggregate: self.series.aggregate, total: self.counted.len() }
+        Basis {
+            common,
+            aggregate: self.series.aggregate,
+            total: self.counted.len(),
+        }
     }
 
     pub fn left_out(&self, names: &Names) -> Vec<&'a str> {
-        self.counted.iter().copied().filter(|name| !names.contains(name)).collect()
+        self.counted
+            .iter()
+            .copied()
+            .filter(|name| !names.contains(name))
+            .collect()
     }
 
     /// The members that are runtimes, as the native build is only the yardstick.
     pub fn runtimes(&self) -> impl Iterator<Item = &Member<'a>> {
-        self.members.iter().filter(|member| member.place.line.runtime != NATIVE)
+        self.members
+            .iter()
+            .filter(|member| member.place.line.runtime != NATIVE)
     }
 
     /// Who stood for each line on each date, by line and then date. `dates` are oldest first.
@@ -205,18 +290,36 @@ impl<'a> Cohort<'a> {
         for dated in dates {
             let engine = engines.get(&dated.engine);
             // The version that was wanted takes its stand-in's place, by whichever command it was measured.
-            let is_wanted = |member: &Member| member.place.version == dated.wanted_version && member.completed.is_some();
+            let is_wanted = |member: &Member| {
+                member.place.version == dated.wanted_version && member.completed.is_some()
+            };
             let fits = |member: &&Member| {
                 let Place { line, version, .. } = &member.place;
-                (&line.runtime, &line.mode, line.feature_set) == (&dated.runtime, &dated.mode, dated.feature_set)
-                    && (is_wanted(member) || engine.is_some_and(|engine| engine.version == *version))
-                    && (line.host == dated.host || member.point.parts.iter().any(|part| part.run.host == dated.host))
+                (&line.runtime, &line.mode, line.feature_set)
+                    == (&dated.runtime, &dated.mode, dated.feature_set)
+                    && (is_wanted(member)
+                        || engine.is_some_and(|engine| engine.version == *version))
+                    && (line.host == dated.host
+                        || member
+                            .point
+                            .parts
+                            .iter()
+                            .any(|part| part.run.host == dated.host))
             };
-            let merit = |member: &&Member| (is_wanted(member), engine.is_some_and(|engine| engine.source == member.place.source));
+            let merit = |member: &&Member| {
+                (
+                    is_wanted(member),
+                    engine.is_some_and(|engine| engine.source == member.place.source),
+                )
+            };
             if let Some(member) = self.members.iter().filter(fits).max_by_key(merit) {
                 turns.insert(
                     (&member.place.line, dated.as_of),
-                    Turn { member, date: dated.as_of, wanted: Version::new(&dated.wanted_version) },
+                    Turn {
+                        member,
+                        date: dated.as_of,
+                        wanted: Version::new(&dated.wanted_version),
+                    },
                 );
             }
         }

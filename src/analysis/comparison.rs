@@ -50,21 +50,29 @@ impl Comparison {
 
     /// The benchmarks that ran on one side only, each with whether that is the first.
     pub fn changed_outcomes(&self) -> BTreeMap<String, bool> {
-        let changed =
-            self.details.iter().filter(|detail| !detail.flaky && detail.failures[0].is_some() != detail.failures[1].is_some());
-        changed.map(|detail| (detail.benchmark.clone(), detail.failures[0].is_none())).collect()
+        let changed = self.details.iter().filter(|detail| {
+            !detail.flaky && detail.failures[0].is_some() != detail.failures[1].is_some()
+        });
+        changed
+            .map(|detail| (detail.benchmark.clone(), detail.failures[0].is_none()))
+            .collect()
     }
 
     /// Whether the second side is slower beyond doubt, and by at least `share`.
     pub fn is_slower_by(&self, share: f64) -> bool {
-        self.overall.is_some_and(|one| one.ratio() >= 1.0 + share && one.interval(ALPHA).is_some_and(|(low, _)| low > 1.0))
+        self.overall.is_some_and(|one| {
+            one.ratio() >= 1.0 + share && one.interval(ALPHA).is_some_and(|(low, _)| low > 1.0)
+        })
     }
 
     /// The benchmarks whose times changed, most first.
     pub fn movers(&self) -> Vec<&Detail> {
         let size = |detail: &&Detail| detail.change.ratio.map_or(0.0, |ratio| ratio.ln().abs());
-        let mut moved: Vec<&Detail> =
-            self.details.iter().filter(|detail| detail.change.ratio.is_some() && !detail.aside).collect();
+        let mut moved: Vec<&Detail> = self
+            .details
+            .iter()
+            .filter(|detail| detail.change.ratio.is_some() && !detail.aside)
+            .collect();
         moved.sort_by(|a, b| size(b).total_cmp(&size(a)));
         moved
     }
@@ -100,7 +108,9 @@ impl Finding {
 }
 
 fn status(part: &Part, benchmark: &str) -> Option<Failure> {
-    part.failure.clone().or_else(|| part.cells.get(benchmark)?.outcome.as_ref().err().cloned())
+    part.failure
+        .clone()
+        .or_else(|| part.cells.get(benchmark)?.outcome.as_ref().err().cloned())
 }
 
 impl Reduced {
@@ -108,8 +118,19 @@ impl Reduced {
         let [first, second] = [self.part(ids[0])?, self.part(ids[1])?];
         // Where the two are one and the same, the second side is the first one's control slot.
         let other = |(name, cell): (&String, _)| {
-            let same = first.cells.get(name).is_some_and(|own| Arc::ptr_eq(own, cell));
-            (name.clone(), first.control.get(name).filter(|_| same).unwrap_or(cell).clone())
+            let same = first
+                .cells
+                .get(name)
+                .is_some_and(|own| Arc::ptr_eq(own, cell));
+            (
+                name.clone(),
+                first
+                    .control
+                    .get(name)
+                    .filter(|_| same)
+                    .unwrap_or(cell)
+                    .clone(),
+            )
         };
         let sides: [&Cells; 2] = [&first.cells, &second.cells.iter().map(other).collect()];
         let both = &passed(sides[0]) & &passed(sides[1]);
@@ -117,8 +138,16 @@ impl Reduced {
         let names = &both & &counted.iter().copied().collect();
         let detail = |name: &String| {
             let cells = sides.map(|side| side.get(name));
-            let ratio = cells[1].zip(cells[0]).and_then(|(over, under)| benchmarks::ratio(over, under));
-            let failures = [status(first, name), second.failure.clone().or_else(|| cells[1]?.outcome.as_ref().err().cloned())];
+            let ratio = cells[1]
+                .zip(cells[0])
+                .and_then(|(over, under)| benchmarks::ratio(over, under));
+            let failures = [
+                status(first, name),
+                second
+                    .failure
+                    .clone()
+                    .or_else(|| cells[1]?.outcome.as_ref().err().cloned()),
+            ];
             let change = Change::at(ratio, ALPHA / both.len().max(1) as f64);
             Detail {
                 benchmark: name.clone(),
@@ -130,35 +159,62 @@ impl Reduced {
             }
         };
         let most = names.len() * 2 >= counted.len();
-        let [overall, cold] = [Time::Steady, Time::Cold].map(|time| paired(sides[1], sides[0], &names, time).filter(|_| most));
+        let [overall, cold] = [Time::Steady, Time::Cold]
+            .map(|time| paired(sides[1], sides[0], &names, time).filter(|_| most));
         Some(Comparison {
             overall,
             cold,
-            coverage: Coverage { benchmarks: names.len(), benchmarks_total: counted.len() },
+            coverage: Coverage {
+                benchmarks: names.len(),
+                benchmarks_total: counted.len(),
+            },
             details: series.benchmarks.iter().map(detail).collect(),
         })
     }
 
     /// How far `middle` lies from halfway between the ends, and the gap from one end to the other.
     /// None unless all three completed most of the benchmarks.
-    pub fn offset(&self, series: &Series, [first, middle, last]: [PointId; 3]) -> Option<(Estimate, f64)> {
-        let [first, middle, last] = [&self.part(first)?.cells, &self.part(middle)?.cells, &self.part(last)?.cells];
+    pub fn offset(
+        &self,
+        series: &Series,
+        [first, middle, last]: [PointId; 3],
+    ) -> Option<(Estimate, f64)> {
+        let [first, middle, last] = [
+            &self.part(first)?.cells,
+            &self.part(middle)?.cells,
+            &self.part(last)?.cells,
+        ];
         let ends = &(&passed(first) & &passed(last)) & &series.counted().into_iter().collect();
         let names = &ends & &passed(middle);
-        let (from_first, from_last) =
-            (round_logs(middle, first, &names, Time::Steady)?, round_logs(middle, last, &names, Time::Steady)?);
-        let offsets: Vec<f64> = from_first.iter().zip(&from_last).map(|(a, b)| (a + b) / 2.0).collect();
-        (names.len() * 2 >= ends.len()).then_some((Estimate::of_rounds(&offsets)?, mean(&from_first) - mean(&from_last)))
+        let (from_first, from_last) = (
+            round_logs(middle, first, &names, Time::Steady)?,
+            round_logs(middle, last, &names, Time::Steady)?,
+        );
+        let offsets: Vec<f64> = from_first
+            .iter()
+            .zip(&from_last)
+            .map(|(a, b)| (a + b) / 2.0)
+            .collect();
+        (names.len() * 2 >= ends.len()).then_some((
+            Estimate::of_rounds(&offsets)?,
+            mean(&from_first) - mean(&from_last),
+        ))
     }
 
     /// For each benchmark, whether it worked. None if the engine could not be had or started, or if
     /// one of them is flaky.
     pub fn works(&self, id: PointId, benchmarks: &[String]) -> Option<Vec<bool>> {
-        let part =
-            self.part(id).filter(|part| part.failure.as_ref().is_none_or(|failure| failure.status == Status::Unsupported))?;
+        let part = self.part(id).filter(|part| {
+            part.failure
+                .as_ref()
+                .is_none_or(|failure| failure.status == Status::Unsupported)
+        })?;
         benchmarks
             .iter()
-            .map(|name| (!part.cells.get(name).is_some_and(|cell| cell.flaky)).then(|| status(part, name).is_none()))
+            .map(|name| {
+                (!part.cells.get(name).is_some_and(|cell| cell.flaky))
+                    .then(|| status(part, name).is_none())
+            })
             .collect()
     }
 
@@ -166,9 +222,17 @@ impl Reduced {
     pub fn against(&self, original: &Self, series: &Series) -> Vec<Repeat> {
         let counted: Names = series.counted().into_iter().collect();
         let repeat = |part: &Arc<Part>| {
-            let same = |other: &&Arc<Part>| (other.engine.label(), other.feature_set) == (part.engine.label(), part.feature_set);
-            let [then, now] = [original.parts.iter().find(same)?, part].map(|part| Point { parts: vec![part.clone()] });
-            let names = then.completed(&counted).zip(now.completed(&counted)).map(|(then, now)| &then & &now).unwrap_or_default();
+            let same = |other: &&Arc<Part>| {
+                (other.engine.label(), other.feature_set) == (part.engine.label(), part.feature_set)
+            };
+            let [then, now] = [original.parts.iter().find(same)?, part].map(|part| Point {
+                parts: vec![part.clone()],
+            });
+            let names = then
+                .completed(&counted)
+                .zip(now.completed(&counted))
+                .map(|(then, now)| &then & &now)
+                .unwrap_or_default();
             let [before, after] = [&then, &now].map(|point| point.slowdown(&names, Time::Steady));
             let change = Change::of(after.zip(before).map(|(after, before)| after.over(before)));
             let outcomes_differ = passed(&then.first().cells) != passed(&now.first().cells);
@@ -180,11 +244,28 @@ impl Reduced {
                 Some(Verdict::Inconclusive) => "unknown: too few rounds",
                 Some(_) => "no",
             };
-            let (runtime, version, mode) = (part.engine.runtime.clone(), part.engine.version.clone(), part.engine.mode.clone());
+            let (runtime, version, mode) = (
+                part.engine.runtime.clone(),
+                part.engine.version.clone(),
+                part.engine.mode.clone(),
+            );
             let [original, replay] = [before, after].map(|slowdown| slowdown.map(Estimate::ratio));
-            Some(Repeat { runtime, version, mode, feature_set: part.feature_set, original, replay, change, reproduced })
+            Some(Repeat {
+                runtime,
+                version,
+                mode,
+                feature_set: part.feature_set,
+                original,
+                replay,
+                change,
+                reproduced,
+            })
         };
-        self.parts.iter().filter(|part| part.engine.runtime != NATIVE).filter_map(repeat).collect()
+        self.parts
+            .iter()
+            .filter(|part| part.engine.runtime != NATIVE)
+            .filter_map(repeat)
+            .collect()
     }
 }
 
@@ -204,6 +285,11 @@ pub struct Repeat {
 
 impl Repeat {
     pub fn key(&self) -> (String, String, FeatureSet, Version) {
-        (self.runtime.clone(), self.mode.clone(), self.feature_set, Version::new(&self.version))
+        (
+            self.runtime.clone(),
+            self.mode.clone(),
+            self.feature_set,
+            Version::new(&self.version),
+        )
     }
 }

@@ -75,8 +75,15 @@ pub struct Coverage {
 
 impl Change {
     pub fn at(estimate: Option<Estimate>, alpha: f64) -> Self {
-        let (low, high) = estimate.and_then(|estimate| estimate.interval(alpha)).unzip();
-        Self { ratio: estimate.map(Estimate::ratio), low, high, verdict: estimate.map(|estimate| estimate.verdict(alpha)) }
+        let (low, high) = estimate
+            .and_then(|estimate| estimate.interval(alpha))
+            .unzip();
+        Self {
+            ratio: estimate.map(Estimate::ratio),
+            low,
+            high,
+            verdict: estimate.map(|estimate| estimate.verdict(alpha)),
+        }
     }
 
     pub fn of(estimate: Option<Estimate>) -> Self {
@@ -86,8 +93,14 @@ impl Change {
 
 impl Slowdown {
     pub fn of(estimate: Option<Estimate>) -> Self {
-        let Change { ratio, low, high, .. } = Change::of(estimate);
-        Self { slowdown: ratio, low, high }
+        let Change {
+            ratio, low, high, ..
+        } = Change::of(estimate);
+        Self {
+            slowdown: ratio,
+            low,
+            high,
+        }
     }
 }
 
@@ -105,7 +118,12 @@ impl AsOf {
     /// With nothing else `wanted`, a version stands for itself.
     pub fn new(as_of: Option<Date>, version: &str, wanted: Option<&str>) -> Self {
         let wanted = wanted.unwrap_or(version);
-        Self { as_of, year: as_of.map(Date::year), stand_in: wanted != version, wanted_version: Some(wanted.to_owned()) }
+        Self {
+            as_of,
+            year: as_of.map(Date::year),
+            stand_in: wanted != version,
+            wanted_version: Some(wanted.to_owned()),
+        }
     }
 }
 

@@ -23,17 +23,33 @@ pub fn add<'a>(cohort: &Cohort<'a>, calendar: &[Turn<'a>], figures: &mut Figures
     let members: Vec<&Member> = cohort.runtimes().collect();
     for line in members.chunk_by(|a, b| a.place.line == b.place.line) {
         let basis = cohort.basis(line.iter().copied());
-        let measured: Vec<(&Member, Estimate)> =
-            line.iter().filter_map(|member| Some((*member, basis.slowdown(member, Time::Steady)?))).collect();
-        let rows: Vec<ByVersion> =
-            line.iter().enumerate().map(|(index, member)| by_version(cohort, &basis, member, index + 1, &measured)).collect();
-        let turns: Vec<&Turn> = calendar.iter().filter(|turn| turn.member.place.line == line[0].place.line).collect();
+        let measured: Vec<(&Member, Estimate)> = line
+            .iter()
+            .filter_map(|member| Some((*member, basis.slowdown(member, Time::Steady)?)))
+            .collect();
+        let rows: Vec<ByVersion> = line
+            .iter()
+            .enumerate()
+            .map(|(index, member)| by_version(cohort, &basis, member, index + 1, &measured))
+            .collect();
+        let turns: Vec<&Turn> = calendar
+            .iter()
+            .filter(|turn| turn.member.place.line == line[0].place.line)
+            .collect();
         for turn in &turns {
-            figures.trend.extend(
-                rows.iter().find(|row| row.place == turn.member.place).map(|row| Trend { point: row.clone(), when: turn.when() }),
-            );
+            figures
+                .trend
+                .extend(
+                    rows.iter()
+                        .find(|row| row.place == turn.member.place)
+                        .map(|row| Trend {
+                            point: row.clone(),
+                            when: turn.when(),
+                        }),
+                );
             figures.year_over_year.extend(
-                year_before(turn.date, turns.iter(), |turn| turn.date).map(|before| year_over_year(cohort, before, turn)),
+                year_before(turn.date, turns.iter(), |turn| turn.date)
+                    .map(|before| year_over_year(cohort, before, turn)),
             );
         }
         figures.steps.extend(find_steps(&basis, &measured));
@@ -44,17 +60,27 @@ pub fn add<'a>(cohort: &Cohort<'a>, calendar: &[Turn<'a>], figures: &mut Figures
 fn flags(cohort: &Cohort, member: &Member, measured: &[(&Member, Estimate)]) -> Vec<String> {
     let mut flags = Vec::new();
     for flag in benchmarks::FLAGS {
-        let flagged =
-            member.point.cells().filter(|(part, name, cell)| benchmarks::flags(cohort.series, part, name, cell).contains(&flag));
-        let names: Vec<&String> =
-            flagged.map(|(_, name, _)| name).filter(|name| !cohort.series.aside.contains_key(*name)).collect();
+        let flagged = member.point.cells().filter(|(part, name, cell)| {
+            benchmarks::flags(cohort.series, part, name, cell).contains(&flag)
+        });
+        let names: Vec<&String> = flagged
+            .map(|(_, name, _)| name)
+            .filter(|name| !cohort.series.aside.contains_key(*name))
+            .collect();
         if !names.is_empty() {
             flags.push(format!("{flag}: {}", some_of(&names, 3)));
         }
     }
-    if let Some(index) = measured.iter().position(|(other, _)| other.place == member.place) {
-        let neighbours = [index.checked_sub(1), Some(index + 1)].into_iter().filter_map(|other| measured.get(other?));
-        let offs: Vec<f64> = neighbours.map(|(_, other)| measured[index].1.log - other.log).collect();
+    if let Some(index) = measured
+        .iter()
+        .position(|(other, _)| other.place == member.place)
+    {
+        let neighbours = [index.checked_sub(1), Some(index + 1)]
+            .into_iter()
+            .filter_map(|other| measured.get(other?));
+        let offs: Vec<f64> = neighbours
+            .map(|(_, other)| measured[index].1.log - other.log)
+            .collect();
         // Of a pair that disagree, the slow one is the suspect.
         let (slow, fast) = (
             offs.iter().all(|off| *off >= IMPLAUSIBLE.ln()),
@@ -64,11 +90,19 @@ fn flags(cohort: &Cohort, member: &Member, measured: &[(&Member, Estimate)]) -> 
             flags.push("five times off its neighbours: probably a mode error".to_owned());
         } else if index > 0 && offs[0] >= IMPLAUSIBLE.ln() {
             // A changed default spoils every later release too, so that none of them stands out.
-            flags.push("five times slower than the release before: probably a mode error".to_owned());
+            flags.push(
+                "five times slower than the release before: probably a mode error".to_owned(),
+            );
         }
-        let sources: BTreeSet<&str> = measured.iter().map(|(other, _)| other.place.source.as_str()).collect();
+        let sources: BTreeSet<&str> = measured
+            .iter()
+            .map(|(other, _)| other.place.source.as_str())
+            .collect();
         if sources.len() > 1 {
-            flags.push(format!("its line mixes sources: {}", Vec::from_iter(sources).join(", ")));
+            flags.push(format!(
+                "its line mixes sources: {}",
+                Vec::from_iter(sources).join(", ")
+            ));
         }
     }
     flags
@@ -85,7 +119,10 @@ pub fn no_figure(cohort: &Cohort, member: &Member) -> Option<Failure> {
             .find_map(|(name, cell)| Some((name, cell.outcome.as_ref().err()?)))?;
         Some(Failure::new(
             failure.status,
-            format!("the reference, {}, failed {name}: {}", cohort.series.reference, failure.message),
+            format!(
+                "the reference, {}, failed {name}: {}",
+                cohort.series.reference, failure.message
+            ),
         ))
     };
     member.point.failure().or_else(reference_failure)
@@ -99,7 +136,10 @@ fn by_version<'a>(
     measured: &[(&Member, Estimate)],
 ) -> ByVersion {
     let (point, names) = (&member.point, basis.names(member));
-    let ((figure, coverage), cold) = (basis.figure(member), Slowdown::of(basis.slowdown(member, Time::Cold)));
+    let ((figure, coverage), cold) = (
+        basis.figure(member),
+        Slowdown::of(basis.slowdown(member, Time::Cold)),
+    );
     let failure = no_figure(cohort, member).filter(|_| figure.slowdown.is_none());
     let starved = member.completed.is_some() && names.is_empty();
     let typical = |value: &dyn Fn(&Part, &String, &Cell) -> Option<f64>| {
@@ -110,12 +150,21 @@ fn by_version<'a>(
                 .filter_map(|(part, name, cell)| value(part, name, cell)),
         )
     };
-    let modules =
-        |member: &Member| member.point.parts.iter().map(|part| (part.engine.id(), part.modules.clone())).collect::<Vec<_>>();
+    let modules = |member: &Member| {
+        member
+            .point
+            .parts
+            .iter()
+            .map(|part| (part.engine.id(), part.modules.clone()))
+            .collect::<Vec<_>>()
+    };
     let simpler = cohort.members.iter().filter(|other| {
-        other.place.version == member.place.version && other.place.line.feature_set < member.place.line.feature_set
+        other.place.version == member.place.version
+            && other.place.line.feature_set < member.place.line.feature_set
     });
-    let same_as = simpler.into_iter().find(|other| figure.slowdown.is_some() && modules(other) == modules(member));
+    let same_as = simpler
+        .into_iter()
+        .find(|other| figure.slowdown.is_some() && modules(other) == modules(member));
     let run = &point.first().run;
     let missing: Vec<String> = (1..=run.shards)
         .filter(|shard| !point.parts.iter().any(|part| part.run.shard == *shard))
@@ -128,12 +177,21 @@ fn by_version<'a>(
         position,
         figure,
         coverage,
-        status: failure.as_ref().map_or(Status::Ok, |failure| failure.status),
+        status: failure
+            .as_ref()
+            .map_or(Status::Ok, |failure| failure.status),
         message: failure
             .map(|failure| failure.message)
             .or(starved.then(|| "each benchmark was failed by some version on its line".into())),
-        left_out: joined(cohort.left_out(&names).into_iter().map(str::to_owned).collect(), ", ")
-            .filter(|_| figure.slowdown.is_some()),
+        left_out: joined(
+            cohort
+                .left_out(&names)
+                .into_iter()
+                .map(str::to_owned)
+                .collect(),
+            ", ",
+        )
+        .filter(|_| figure.slowdown.is_some()),
         cold_slowdown: cold.slowdown,
         cold_low: cold.low,
         cold_high: cold.high,
@@ -142,10 +200,26 @@ fn by_version<'a>(
         max_rss_kib: typical(&|_, _, cell| cell.outcome.as_ref().ok()?.max_rss_kib),
         same_as: same_as.map(|other| other.place.line.feature_set),
         flags: joined(flags(cohort, member, measured), "; "),
-        rounds: point.parts.iter().map(|part| part.run.rounds).min().unwrap_or_default(),
-        hosts: point.parts.iter().map(|part| &part.run.host).collect::<BTreeSet<_>>().len(),
-        missing_shards: joined(missing, ", ").filter(|_| member.place.source != Identity::NO_SOURCE),
-        run_id: point.parts.iter().map(|part| part.run.run_id.clone()).max().unwrap_or_default(),
+        rounds: point
+            .parts
+            .iter()
+            .map(|part| part.run.rounds)
+            .min()
+            .unwrap_or_default(),
+        hosts: point
+            .parts
+            .iter()
+            .map(|part| &part.run.host)
+            .collect::<BTreeSet<_>>()
+            .len(),
+        missing_shards: joined(missing, ", ")
+            .filter(|_| member.place.source != Identity::NO_SOURCE),
+        run_id: point
+            .parts
+            .iter()
+            .map(|part| part.run.run_id.clone())
+            .max()
+            .unwrap_or_default(),
     }
 }
 
@@ -155,14 +229,21 @@ fn year_over_year<'a>(cohort: &Cohort<'a>, before: &Turn<'a>, after: &Turn<'a>) 
     let mut change = Change::of(basis.over(new, old));
     // One release standing in on both dates would read as "same", which nothing has shown.
     let hollow = old.place == new.place && before.wanted != after.wanted;
-    let note = match [before, after].into_iter().find(|turn| turn.is_distant() || (hollow && turn.when().stand_in)) {
+    let note = match [before, after]
+        .into_iter()
+        .find(|turn| turn.is_distant() || (hollow && turn.when().stand_in))
+    {
         _ if change.ratio.is_none() => None,
         Some(turn) => {
             change.verdict = None;
-            Some(format!("no verdict, as {} stands in for {}", turn.member.version, turn.wanted))
+            Some(format!(
+                "no verdict, as {} stands in for {}",
+                turn.member.version, turn.wanted
+            ))
         }
         None if old.place == new.place => Some("no new release".to_owned()),
-        None => (old.place.source != new.place.source).then(|| format!("from {} and {}", old.place.source, new.place.source)),
+        None => (old.place.source != new.place.source)
+            .then(|| format!("from {} and {}", old.place.source, new.place.source)),
     };
     YearOverYear {
         line: new.place.line.clone(),
@@ -179,12 +260,16 @@ fn year_over_year<'a>(cohort: &Cohort<'a>, before: &Turn<'a>, after: &Turn<'a>) 
 
 fn find_steps<'a>(basis: &Basis<'a>, measured: &[(&Member<'a>, Estimate)]) -> Vec<Step> {
     // A local build has no place in the order of releases.
-    let measured: Vec<_> = measured.iter().filter(|(member, _)| member.place.source != LOCAL).collect();
+    let measured: Vec<_> = measured
+        .iter()
+        .filter(|(member, _)| member.place.source != LOCAL)
+        .collect();
     let logs: Vec<f64> = measured.iter().map(|(_, estimate)| estimate.log).collect();
     let variance = median(measured.iter().map(|(_, estimate)| estimate.variance)).unwrap_or(0.0);
     let step = |index: usize| {
         let (before, after) = (measured[index - 1].0, measured[index].0);
-        let (from_version, to_version) = (before.place.version.clone(), after.place.version.clone());
+        let (from_version, to_version) =
+            (before.place.version.clone(), after.place.version.clone());
         Step {
             line: after.place.line.clone(),
             from_version,

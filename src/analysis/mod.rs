@@ -21,8 +21,15 @@ use crate::model::record::{Dated, Kind, Series};
 
 /// Every summary of a series. `runs` are its counted ones, oldest first.
 pub fn summarise(series: &Series, runs: &[Reduced], dates: &[Dated]) -> Figures {
-    let mut figures = Figures { controls: runs.iter().filter_map(|run| run.control(series)).collect(), ..Figures::default() };
-    let engines: HashMap<_, _> = runs.iter().flat_map(|run| &run.parts).map(|part| (part.engine.id(), &part.engine)).collect();
+    let mut figures = Figures {
+        controls: runs.iter().filter_map(|run| run.control(series)).collect(),
+        ..Figures::default()
+    };
+    let engines: HashMap<_, _> = runs
+        .iter()
+        .flat_map(|run| &run.parts)
+        .map(|part| (part.engine.id(), &part.engine))
+        .collect();
     for cohort in cohort::cohorts(series, runs) {
         benchmarks::add_failures(&cohort, &mut figures);
         if series.kind == Kind::Run {

@@ -16,7 +16,10 @@ pub enum Side {
 /// The last index known to be before the change and the first known to be after it, given that
 /// the first of `count` candidates is before and the last is after. Everything between the two is
 /// unknown. No index is judged twice.
-pub fn narrow<E>(count: usize, mut judge: impl FnMut(usize) -> Result<Side, E>) -> Result<(usize, usize), E> {
+pub fn narrow<E>(
+    count: usize,
+    mut judge: impl FnMut(usize) -> Result<Side, E>,
+) -> Result<(usize, usize), E> {
     let (mut before, mut after) = (0, count - 1);
     let mut open: Vec<usize> = (1..after).collect();
     while !open.is_empty() {
@@ -86,16 +89,33 @@ mod tests {
                 if random.f64() < 0.1 {
                     return Ok(Side::Unknown);
                 }
-                let mut noise = || 0.03 * crate::testing::normal(&mut random) + if random.f64() < 0.03 { 0.2 } else { 0.0 };
+                let mut noise = || {
+                    0.03 * crate::testing::normal(&mut random)
+                        + if random.f64() < 0.03 { 0.2 } else { 0.0 }
+                };
                 let level = if index < change { 0.0 } else { gap };
-                let rounds: Vec<f64> = (0..6 << (LOOKS - 1)).map(|_| level + noise() - (noise() + gap + noise()) / 2.0).collect();
-                let look = |look: u32| side(Estimate::of_rounds(&rounds[..6 << look]).unwrap(), gap, alpha_per_look(count));
-                Ok((0..LOOKS).map(look).find(|side| *side != Side::Unknown).unwrap_or(Side::Unknown))
+                let rounds: Vec<f64> = (0..6 << (LOOKS - 1))
+                    .map(|_| level + noise() - (noise() + gap + noise()) / 2.0)
+                    .collect();
+                let look = |look: u32| {
+                    side(
+                        Estimate::of_rounds(&rounds[..6 << look]).unwrap(),
+                        gap,
+                        alpha_per_look(count),
+                    )
+                };
+                Ok((0..LOOKS)
+                    .map(look)
+                    .find(|side| *side != Side::Unknown)
+                    .unwrap_or(Side::Unknown))
             });
             missed += u64::from(!(before < change && change <= after));
             exact += u64::from(after - before == 1);
         }
         assert!(missed * 20 < trials, "{missed} of {trials} missed");
-        assert!(exact * 4 > trials, "only {exact} of {trials} named a single pair");
+        assert!(
+            exact * 4 > trials,
+            "only {exact} of {trials} named a single pair"
+        );
     }
 }

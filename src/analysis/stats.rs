@@ -37,7 +37,9 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
 }
 
 fn t_quantile(alpha: f64, df: f64) -> Option<f64> {
-    StudentsT::new(0.0, 1.0, df).ok().map(|t| t.inverse_cdf(1.0 - alpha / 2.0))
+    StudentsT::new(0.0, 1.0, df)
+        .ok()
+        .map(|t| t.inverse_cdf(1.0 - alpha / 2.0))
 }
 
 impl Estimate {
@@ -46,20 +48,39 @@ impl Estimate {
         let rounds = logs.len() as f64;
         let log = mean(logs);
         let squares: f64 = logs.iter().map(|one| (one - log).powi(2)).sum();
-        let variance = if logs.len() > 1 { squares / (rounds - 1.0) / rounds } else { 0.0 };
-        log.is_finite().then_some(Self { log, variance, df: rounds - 1.0 })
+        let variance = if logs.len() > 1 {
+            squares / (rounds - 1.0) / rounds
+        } else {
+            0.0
+        };
+        log.is_finite().then_some(Self {
+            log,
+            variance,
+            df: rounds - 1.0,
+        })
     }
 
     /// A weighted sum of independent estimates, with Welch and Satterthwaite's degrees of freedom.
     pub fn sum(terms: &[(f64, Self)]) -> Self {
-        let shares = || terms.iter().map(|(weight, term)| (weight * weight * term.variance, term.df));
+        let shares = || {
+            terms
+                .iter()
+                .map(|(weight, term)| (weight * weight * term.variance, term.df))
+        };
         let variance: f64 = shares().map(|(share, _)| share).sum();
-        let least = terms.iter().map(|(_, term)| term.df).fold(f64::INFINITY, f64::min);
+        let least = terms
+            .iter()
+            .map(|(_, term)| term.df)
+            .fold(f64::INFINITY, f64::min);
         let df = match least == 0.0 || variance == 0.0 {
             true => least,
             false => variance.powi(2) / shares().map(|(share, df)| share * share / df).sum::<f64>(),
         };
-        Self { log: terms.iter().map(|(weight, term)| weight * term.log).sum(), variance, df }
+        Self {
+            log: terms.iter().map(|(weight, term)| weight * term.log).sum(),
+            variance,
+            df,
+        }
     }
 
     /// This ratio over another that was measured apart from it.
@@ -78,7 +99,8 @@ impl Estimate {
 
     pub fn interval(self, alpha: f64) -> Option<(f64, f64)> {
         let margin = self.margin(alpha)?;
-        Some(((self.log - margin).exp(), (self.log + margin).exp())).filter(|(_, high)| high.is_finite())
+        Some(((self.log - margin).exp(), (self.log + margin).exp()))
+            .filter(|(_, high)| high.is_finite())
     }
 
     pub fn verdict(self, alpha: f64) -> Verdict {
@@ -105,22 +127,36 @@ mod tests {
     #[test]
     fn interval_matches_the_t_table() {
         // Standard error 0.1 / √3, and t(0.975, 2) = 4.3027.
-        let (low, high) = Estimate::of_rounds(&[0.1, 0.2, 0.3]).unwrap().interval(ALPHA).unwrap();
+        let (low, high) = Estimate::of_rounds(&[0.1, 0.2, 0.3])
+            .unwrap()
+            .interval(ALPHA)
+            .unwrap();
         assert!((low.ln() + 0.048_414).abs() < 1e-5 && (high.ln() - 0.448_414).abs() < 1e-5);
     }
 
     #[test]
     fn one_round_has_no_interval_and_no_verdict() {
         let single = Estimate::of_rounds(&[0.5]).unwrap();
-        assert_eq!((single.interval(ALPHA), single.verdict(ALPHA)), (None, Verdict::Inconclusive));
-        assert_eq!(single.over(Estimate::of_rounds(&[0.1, 0.2]).unwrap()).interval(ALPHA), None);
+        assert_eq!(
+            (single.interval(ALPHA), single.verdict(ALPHA)),
+            (None, Verdict::Inconclusive)
+        );
+        assert_eq!(
+            single
+                .over(Estimate::of_rounds(&[0.1, 0.2]).unwrap())
+                .interval(ALPHA),
+            None
+        );
         assert_eq!(Estimate::of_rounds(&[]), None);
     }
 
     #[test]
     fn a_verdict_needs_both_certainty_and_size() {
-        let verdict =
-            |centre: f64, spread: f64| Estimate::of_rounds(&[centre - spread, centre, centre + spread]).unwrap().verdict(ALPHA);
+        let verdict = |centre: f64, spread: f64| {
+            Estimate::of_rounds(&[centre - spread, centre, centre + spread])
+                .unwrap()
+                .verdict(ALPHA)
+        };
         assert_eq!(verdict(0.05, 0.001), Verdict::Slower);
         assert_eq!(verdict(-0.05, 0.001), Verdict::Faster);
         assert_eq!(verdict(0.01, 0.001), Verdict::Same);

@@ -13,7 +13,8 @@ pub fn find(logs: &[f64], variance: f64) -> Vec<usize> {
     }
     // Releases scatter by more than they are mismeasured. For normal noise the median gap between
     // neighbours is 0.954 of its deviation, and a few true steps barely move a median.
-    let scatter = median(logs.windows(2).map(|pair| (pair[1] - pair[0]).abs())).unwrap_or(0.0) / 0.954;
+    let scatter =
+        median(logs.windows(2).map(|pair| (pair[1] - pair[0]).abs())).unwrap_or(0.0) / 0.954;
     let penalty = 4.0 * (logs.len() as f64).ln() * variance.max(scatter * scatter).max(1e-6);
     let cost = |run: &[f64]| {
         let level = mean(run);
@@ -26,10 +27,17 @@ pub fn find(logs: &[f64], variance: f64) -> Vec<usize> {
         let fits = (0..end).map(|start| (best[start].0 + cost(&logs[start..end]) + penalty, start));
         best.push(fits.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default());
     }
-    let mut edges: Vec<usize> = std::iter::successors(Some(logs.len()), |end| (*end > 0).then(|| best[*end].1)).collect();
+    let mut edges: Vec<usize> =
+        std::iter::successors(Some(logs.len()), |end| (*end > 0).then(|| best[*end].1)).collect();
     edges.reverse();
-    let matters = |edge: &&[usize]| (mean(&logs[edge[1]..edge[2]]) - mean(&logs[edge[0]..edge[1]])).abs() >= MATTERS;
-    edges.windows(3).filter(matters).map(|edge| edge[1]).collect()
+    let matters = |edge: &&[usize]| {
+        (mean(&logs[edge[1]..edge[2]]) - mean(&logs[edge[0]..edge[1]])).abs() >= MATTERS
+    };
+    edges
+        .windows(3)
+        .filter(matters)
+        .map(|edge| edge[1])
+        .collect()
 }
 
 #[cfg(test)]
@@ -38,7 +46,9 @@ mod tests {
 
     fn noisy(seed: u64, level: impl Fn(usize) -> f64) -> Vec<f64> {
         let mut random = fastrand::Rng::with_seed(seed);
-        (0..30).map(|index| level(index) + 0.015 * crate::testing::normal(&mut random)).collect()
+        (0..30)
+            .map(|index| level(index) + 0.015 * crate::testing::normal(&mut random))
+            .collect()
     }
 
     #[test]
@@ -52,13 +62,17 @@ mod tests {
                 0.95
             }
         };
-        let exact = (0..100).filter(|seed| find(&noisy(*seed, level), 0.015f64.powi(2)) == [8, 21]).count();
+        let exact = (0..100)
+            .filter(|seed| find(&noisy(*seed, level), 0.015f64.powi(2)) == [8, 21])
+            .count();
         assert!(exact >= 95, "{exact}");
     }
 
     #[test]
     fn noise_is_not_a_step() {
-        let false_alarms = (0..200).filter(|seed| !find(&noisy(*seed, |_| 1.0), 0.015f64.powi(2)).is_empty()).count();
+        let false_alarms = (0..200)
+            .filter(|seed| !find(&noisy(*seed, |_| 1.0), 0.015f64.powi(2)).is_empty())
+            .count();
         assert!(false_alarms <= 6, "{false_alarms}");
     }
 }

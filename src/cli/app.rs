@@ -31,7 +31,8 @@ use crate::{
     sys::{cache::Cache, host, http::Http},
 };
 
-pub const NO_RESULTS: &str = "there are no results yet; `wasmdig backfill 2024.. --quick --nearest` measures some";
+pub const NO_RESULTS: &str =
+    "there are no results yet; `wasmdig backfill 2024.. --quick --nearest` measures some";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Everywhere")]
@@ -66,21 +67,37 @@ pub struct App {
 
 /// A variable that is set to nothing counts as unset, as CI systems leave many so.
 fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    std::env::var(name)
+        .ok()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
 fn path_in(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    std::env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
 }
 
 fn list_in<T: std::str::FromStr<Err: Into<anyhow::Error>>>(name: &str) -> Result<Option<Vec<T>>> {
-    let parse = |list: String| list.split(',').map(|item| item.trim().parse().map_err(Into::into)).collect::<Result<_>>();
-    variable(name).map(parse).transpose().with_context(|| format!("cannot read {name}")).map_err(super::usage)
+    let parse = |list: String| {
+        list.split(',')
+            .map(|item| item.trim().parse().map_err(Into::into))
+            .collect::<Result<_>>()
+    };
+    variable(name)
+        .map(parse)
+        .transpose()
+        .with_context(|| format!("cannot read {name}"))
+        .map_err(super::usage)
 }
 
 impl App {
     pub fn new(globals: Globals) -> Self {
-        Self { globals, terminal: Arc::new(Terminal::new()) }
+        Self {
+            globals,
+            terminal: Arc::new(Terminal::new()),
+        }
     }
 
     pub fn format(&self) -> Format {
@@ -88,9 +105,17 @@ impl App {
     }
 
     pub fn home(&self) -> Result<PathBuf> {
-        let usual = || etcetera::choose_base_strategy().map(|folders| folders.data_dir().join("wasmdig"));
-        let home = self.globals.home.clone().or_else(|| path_in("WASMDIG_HOME")).map_or_else(usual, Ok);
-        Ok(std::path::absolute(home.context("there is no home folder; give one with --home")?)?)
+        let usual =
+            || etcetera::choose_base_strategy().map(|folders| folders.data_dir().join("wasmdig"));
+        let home = self
+            .globals
+            .home
+            .clone()
+            .or_else(|| path_in("WASMDIG_HOME"))
+            .map_or_else(usual, Ok);
+        Ok(std::path::absolute(home.context(
+            "there is no home folder; give one with --home",
+        )?)?)
     }
 
     pub fn db_path(&self) -> Result<PathBuf> {
@@ -102,8 +127,14 @@ impl App {
 
     /// Refuses to write over a database, such as the one that holds the results.
     pub fn check_output(&self, file: &Path) -> Result<()> {
-        let advice = format!("{} is a database, which would be lost; choose another file", file.display());
-        ensure!(!Db::is_at(file) && std::path::absolute(file)? != self.db_path()?, super::usage(advice));
+        let advice = format!(
+            "{} is a database, which would be lost; choose another file",
+            file.display()
+        );
+        ensure!(
+            !Db::is_at(file) && std::path::absolute(file)? != self.db_path()?,
+            super::usage(advice)
+        );
         Ok(())
     }
 
@@ -116,7 +147,10 @@ impl App {
     }
 
     pub fn cache(&self) -> Result<Cache> {
-        Ok(Cache::new(self.home()?.join("cache"), self.terminal.clone()))
+        Ok(Cache::new(
+            self.home()?.join("cache"),
+            self.terminal.clone(),
+        ))
     }
 
     pub fn ledger(&self) -> Result<Ledger> {
@@ -124,7 +158,8 @@ impl App {
     }
 
     pub fn today(&self) -> Result<Date> {
-        Ok(list_in::<Date>("WASMDIG_TODAY")?.map_or_else(|| date::utc_day(jiff::Timestamp::now()), |dates| dates[0]))
+        Ok(list_in::<Date>("WASMDIG_TODAY")?
+            .map_or_else(|| date::utc_day(jiff::Timestamp::now()), |dates| dates[0]))
     }
 
     fn platform(&self) -> Result<Platform> {
@@ -132,7 +167,14 @@ impl App {
     }
 
     pub fn host(&self) -> Result<Host> {
-        Ok(host::hardware(self.globals.host.clone().or_else(|| variable("WASMDIG_HOST")).as_deref(), self.platform()?))
+        Ok(host::hardware(
+            self.globals
+                .host
+                .clone()
+                .or_else(|| variable("WASMDIG_HOST"))
+                .as_deref(),
+            self.platform()?,
+        ))
     }
 
     pub fn context(&self) -> Result<Context> {
@@ -142,14 +184,24 @@ impl App {
     /// The context, with a snapshot's manifests and toolchain in force if one is named.
     pub fn context_with(&self, locked: Option<&Path>) -> Result<(Context, Option<Replay>)> {
         let (home, cache) = (self.home()?, self.cache()?);
-        let replay = locked.map(|typed| Replay::open(&Library::new(&home, BTreeMap::new()), &cache, typed)).transpose()?;
-        let pinned = replay.as_ref().map(|replay| replay.snapshot.files.clone()).unwrap_or_default();
+        let replay = locked
+            .map(|typed| Replay::open(&Library::new(&home, BTreeMap::new()), &cache, typed))
+            .transpose()?;
+        let pinned = replay
+            .as_ref()
+            .map(|replay| replay.snapshot.files.clone())
+            .unwrap_or_default();
         let classes = match self.globals.sources.is_empty() {
             true => list_in("WASMDIG_SOURCES")?.unwrap_or(vec![Class::Upstream, Class::Package]),
             false => self.globals.sources.clone(),
         };
-        let lacking =
-            || Machine::EXTENSIONS.into_iter().filter(|extension| host::cpu_lacks(extension)).map(str::to_owned).collect();
+        let lacking = || {
+            Machine::EXTENSIONS
+                .into_iter()
+                .filter(|extension| host::cpu_lacks(extension))
+                .map(str::to_owned)
+                .collect()
+        };
         let address = |name, usual: &str| variable(name).unwrap_or_else(|| usual.to_owned());
         let context = Context {
             catalog: Catalog::load(Library::new(&home, pinned))?,
@@ -165,11 +217,16 @@ impl App {
             classes,
             offline: self.globals.offline,
             verbose: self.globals.verbose,
-            machine: Machine { platform: self.platform()?, cpu_lacks: list_in("WASMDIG_CPU_LACKS")?.unwrap_or_else(lacking) },
+            machine: Machine {
+                platform: self.platform()?,
+                cpu_lacks: list_in("WASMDIG_CPU_LACKS")?.unwrap_or_else(lacking),
+            },
             today: self.today()?,
             search_path: variable("PATH").unwrap_or_else(|| "/usr/bin:/bin".to_owned()),
             progress: self.terminal.clone(),
-            pinned_toolchain: replay.as_ref().and_then(|replay| replay.snapshot.toolchain.clone()),
+            pinned_toolchain: replay
+                .as_ref()
+                .and_then(|replay| replay.snapshot.toolchain.clone()),
             said_unreachable: false.into(),
             memo: Default::default(),
         };
@@ -179,11 +236,20 @@ impl App {
     /// Takes the machine for measuring.
     pub fn lab<'a>(&self, context: &'a Context) -> Result<Lab<'a>> {
         self.terminal.explain_interruptions()?;
-        Lab::open(context, &self.db_path()?, self.host()?, &path_in("WASMDIG_LOCK").unwrap_or_else(host::default_lock))
+        Lab::open(
+            context,
+            &self.db_path()?,
+            self.host()?,
+            &path_in("WASMDIG_LOCK").unwrap_or_else(host::default_lock),
+        )
     }
 
     pub fn print(&self, table: Table) -> Result<()> {
-        let table = if self.format().is_prose() { table.without_empty_columns() } else { table };
+        let table = if self.format().is_prose() {
+            table.without_empty_columns()
+        } else {
+            table
+        };
         table.write(&mut stdout(), self.format())
     }
 

@@ -47,10 +47,22 @@ pub struct Args {
 
 /// The `compare` of the pair that was found, with the flags of this command that apply to it.
 fn reproduction(finding: &Finding, runtime: &RuntimeSpec) -> String {
-    let mut words = vec!["wasmdig".to_owned(), "compare".to_owned(), finding.before.label(), finding.after.label()];
-    let (mut typed, mut positional) = (std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()), 0);
+    let mut words = vec![
+        "wasmdig".to_owned(),
+        "compare".to_owned(),
+        finding.before.label(),
+        finding.after.label(),
+    ];
+    let (mut typed, mut positional) = (
+        std::env::args_os()
+            .skip(1)
+            .map(|word| word.to_string_lossy().into_owned()),
+        0,
+    );
     while let Some(word) = typed.next() {
-        let (flag, value) = word.split_once('=').map_or((word.as_str(), None), |(flag, value)| (flag, Some(value)));
+        let (flag, value) = word
+            .split_once('=')
+            .map_or((word.as_str(), None), |(flag, value)| (flag, Some(value)));
         match flag {
             "--" => words.extend([word].into_iter().chain(typed.by_ref())),
             "--from" | "--to" | "--find" | "--format" | "--home" | "--db" | "--host" => {
@@ -58,11 +70,21 @@ fn reproduction(finding: &Finding, runtime: &RuntimeSpec) -> String {
             }
             "--nearest" | "--again" => {}
             "bisect" if positional == 0 => positional = 1,
-            _ if positional == 1 && word.parse::<RuntimeSpec>().is_ok_and(|spec| spec == *runtime) => positional = 2,
+            _ if positional == 1
+                && word
+                    .parse::<RuntimeSpec>()
+                    .is_ok_and(|spec| spec == *runtime) =>
+            {
+                positional = 2
+            }
             _ => words.push(word),
         }
     }
-    let quoted = |word: &String| match word.chars().all(|c| c.is_alphanumeric() || "@:+,./_-=%".contains(c)) && !word.is_empty() {
+    let quoted = |word: &String| match word
+        .chars()
+        .all(|c| c.is_alphanumeric() || "@:+,./_-=%".contains(c))
+        && !word.is_empty()
+    {
         true => word.clone(),
         false => shlex::try_quote(word).map_or_else(|_| String::new(), Into::into),
     };
@@ -71,29 +93,63 @@ fn reproduction(finding: &Finding, runtime: &RuntimeSpec) -> String {
 
 impl Args {
     fn end(&self, context: &Context, typed: &str) -> Result<Want> {
-        let stand = Stand { nearest: self.nearest, ..Stand::default() };
+        let stand = Stand {
+            nearest: self.nearest,
+            ..Stand::default()
+        };
         let period = Period::parse(typed, context.today);
         // No version has two slashes or a space, so such a text was meant as a date.
         match period {
             Ok(period) => stand.want(context, &self.runtime, period.last.min(context.today)),
-            Err(error) if typed.matches('/').count() > 1 || typed.contains(' ') => Err(usage(error)),
-            Err(_) => {
-                stand.want(context, &RuntimeSpec { version: Some(typed.to_owned()), ..self.runtime.clone() }, context.today)
+            Err(error) if typed.matches('/').count() > 1 || typed.contains(' ') => {
+                Err(usage(error))
             }
+            Err(_) => stand.want(
+                context,
+                &RuntimeSpec {
+                    version: Some(typed.to_owned()),
+                    ..self.runtime.clone()
+                },
+                context.today,
+            ),
         }
     }
 
     pub fn run(self, app: &App) -> Result<()> {
-        ensure!(self.runtime.version.is_none(), usage("give the versions with --from and --to, not after the runtime's name"));
+        ensure!(
+            self.runtime.version.is_none(),
+            usage("give the versions with --from and --to, not after the runtime's name")
+        );
         let context = app.context()?;
         let mut workload = self.work.workload(&context, &[])?;
-        ensure!(workload.feature_sets.len() <= 1, usage("a bisection is of one feature set; choose it with --features"));
+        ensure!(
+            workload.feature_sets.len() <= 1,
+            usage("a bisection is of one feature set; choose it with --features")
+        );
         let settings = self.measure.settings(&workload)?;
-        ensure!(settings.precision.is_none(), usage("a bisection adds rounds as it needs them; leave out --precision"));
-        ensure!(settings.rounds > 1, usage("a bisection needs intervals, so at least 2 --rounds"));
-        let ends = [self.end(&context, &self.from)?, self.end(&context, &self.to)?];
-        let finding = bisect::bisect(&app.lab(&context)?, &mut workload, ends.each_ref(), self.find, &settings)?;
+        ensure!(
+            settings.precision.is_none(),
+            usage("a bisection adds rounds as it needs them; leave out --precision")
+        );
+        ensure!(
+            settings.rounds > 1,
+            usage("a bisection needs intervals, so at least 2 --rounds")
+        );
+        let ends = [
+            self.end(&context, &self.from)?,
+            self.end(&context, &self.to)?,
+        ];
+        let finding = bisect::bisect(
+            &app.lab(&context)?,
+            &mut workload,
+            ends.each_ref(),
+            self.find,
+            &settings,
+        )?;
         let command = reproduction(&finding, &self.runtime);
-        app.print_either(comparison::finding_blocks(&finding, &command), comparison::finding_row(&finding, &command))
+        app.print_either(
+            comparison::finding_blocks(&finding, &command),
+            comparison::finding_row(&finding, &command),
+        )
     }
 }

@@ -12,7 +12,9 @@ use crate::{
 
 /// List, verify or prune downloads, installs and builds
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  wasmdig cache list\n  wasmdig cache verify\n  wasmdig cache prune --all")]
+#[command(
+    after_help = "Examples:\n  wasmdig cache list\n  wasmdig cache verify\n  wasmdig cache prune --all"
+)]
 pub struct Args {
     #[command(subcommand)]
     action: Action,
@@ -27,7 +29,9 @@ enum Action {
     #[command(after_help = "Examples:\n  wasmdig cache verify")]
     Verify,
     /// Remove archives, compiled modules and damaged installs; never results, nor anything in use
-    #[command(after_help = "Examples:\n  wasmdig cache prune --dry-run\n  wasmdig cache prune --all")]
+    #[command(
+        after_help = "Examples:\n  wasmdig cache prune --dry-run\n  wasmdig cache prune --all"
+    )]
     Prune {
         /// Also remove installs, builds and release lists
         #[arg(long)]
@@ -49,18 +53,33 @@ fn condensed(entries: &[Entry]) -> Table {
     let total = |alike: &[Entry]| match alike {
         [one] if one.kind == Bucket::Installs => one.clone(),
         _ => {
-            let (name, size_bytes) = (words::count(alike.len(), "item"), alike.iter().map(|entry| entry.size_bytes).sum());
-            Entry { name, size_bytes, path: alike[0].path.with_file_name(""), ..alike[0].clone() }
+            let (name, size_bytes) = (
+                words::count(alike.len(), "item"),
+                alike.iter().map(|entry| entry.size_bytes).sum(),
+            );
+            Entry {
+                name,
+                size_bytes,
+                path: alike[0].path.with_file_name(""),
+                ..alike[0].clone()
+            }
         }
     };
-    let rows = entries.chunk_by(|a, b| a.kind != Bucket::Installs && (a.kind, &a.state) == (b.kind, &b.state)).map(total);
-    Table::of("kind, name, runtime, version, verified, size_bytes, state, path", rows)
+    let rows = entries
+        .chunk_by(|a, b| a.kind != Bucket::Installs && (a.kind, &a.state) == (b.kind, &b.state))
+        .map(total);
+    Table::of(
+        "kind, name, runtime, version, verified, size_bytes, state, path",
+        rows,
+    )
 }
 
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
         let cache = app.cache()?;
-        let size = |entries: &[Entry]| words::size(entries.iter().map(|entry| entry.size_bytes).sum::<u64>() as f64);
+        let size = |entries: &[Entry]| {
+            words::size(entries.iter().map(|entry| entry.size_bytes).sum::<u64>() as f64)
+        };
         match self.action {
             Action::List => {
                 let entries = cache::list(&cache, Bucket::ALL);
@@ -69,9 +88,14 @@ impl Args {
             }
             Action::Verify => {
                 let mut entries = cache::list(&cache, &[Bucket::Downloads, Bucket::Installs]);
-                entries.iter_mut().for_each(|entry| entry.state = cache::damage(entry));
+                entries
+                    .iter_mut()
+                    .for_each(|entry| entry.state = cache::damage(entry));
                 let damaged = entries.iter().filter(|entry| entry.state.is_some()).count();
-                entries.iter_mut().filter(|entry| entry.state.is_none()).for_each(|entry| entry.state = Some("ok".to_owned()));
+                entries
+                    .iter_mut()
+                    .filter(|entry| entry.state.is_none())
+                    .for_each(|entry| entry.state = Some("ok".to_owned()));
                 app.print(condensed(&entries))?;
                 ensure!(
                     damaged == 0,
@@ -83,17 +107,26 @@ impl Args {
                 let mut entries = cache::prune(&cache, all, dry_run)?;
                 app.print(condensed(&entries))?;
                 entries.retain(|entry| entry.state.as_deref() != Some(cache::IN_USE));
-                app.terminal.note(&format!("{} {}", size(&entries), if dry_run { "would be freed" } else { "freed" }));
+                app.terminal.note(&format!(
+                    "{} {}",
+                    size(&entries),
+                    if dry_run { "would be freed" } else { "freed" }
+                ));
             }
             Action::Forget { release } => {
-                ensure!(release.version.is_some() && release.mode.is_none(), usage("name one release, as NAME@VERSION"));
+                ensure!(
+                    release.version.is_some() && release.mode.is_none(),
+                    usage("name one release, as NAME@VERSION")
+                );
                 let count = app.ledger()?.forget(&release.to_string())?;
                 ensure!(
                     count > 0,
                     "no first-use digest of {release} is remembered; db/first-use.tsv in the home lists those that are"
                 );
-                app.terminal
-                    .note(&format!("forgot {} of {release}; its next download is taken on trust", words::count(count, "digest")));
+                app.terminal.note(&format!(
+                    "forgot {} of {release}; its next download is taken on trust",
+                    words::count(count, "digest")
+                ));
             }
         }
         Ok(())

@@ -33,7 +33,10 @@ impl FromStr for Side {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        match text.rsplit_once(':').map(|(spec, set)| (spec, FeatureSet::parse_buildable(set))) {
+        match text
+            .rsplit_once(':')
+            .map(|(spec, set)| (spec, FeatureSet::parse_buildable(set)))
+        {
             Some((spec, Ok(set))) => Ok(Self(spec.parse()?, Some(set))),
             Some((spec, Err(error))) if spec.contains(':') || text.contains('+') => Err(error),
             _ => Ok(Self(text.parse()?, None)),
@@ -74,7 +77,12 @@ pub struct Args {
 
 /// One value for both sides, or one each.
 fn each<T: Copy>(values: &[T], flag: &str) -> Result<[Option<T>; 2]> {
-    ensure!(values.len() <= 2, usage(format!("{flag} takes one value for both sides, or two: A's and then B's")));
+    ensure!(
+        values.len() <= 2,
+        usage(format!(
+            "{flag} takes one value for both sides, or two: A's and then B's"
+        ))
+    );
     Ok([values.first().copied(), values.last().copied()])
 }
 
@@ -82,30 +90,52 @@ impl Args {
     pub fn run(self, app: &App) -> Result<()> {
         // In the order typed, since the first date is A's.
 
-        let (dates, sets) = (each(&self.as_of.as_typed(app)?, "--as-of")?, each(&self.work.feature_sets()?, "--features")?);
+        let (dates, sets) = (
+            each(&self.as_of.as_typed(app)?, "--as-of")?,
+            each(&self.work.feature_sets()?, "--features")?,
+        );
         let context = app.context()?;
         let mut sets = [self.a.1.or(sets[0]), self.b.1.or(sets[1])];
         if sets.iter().any(Option::is_some) {
             sets = sets.map(|set| set.or(Some(FeatureSet::Baseline)));
         }
-        let mut workload = self.work.workload(&context, &Vec::from_iter(sets.into_iter().flatten()))?;
+        let mut workload = self
+            .work
+            .workload(&context, &Vec::from_iter(sets.into_iter().flatten()))?;
         let settings = self.measure.settings(&workload)?;
         ensure!(
             self.fail_if_slower.is_none() || settings.rounds > 1,
             usage("--fail-if-slower needs an interval, so at least 2 --rounds")
         );
         let side = |Side(spec, _): &Side, index: usize| -> Result<compare::Side> {
-            let want = (spec.name != NATIVE).then(|| self.stand.want(&context, spec, dates[index].unwrap_or(context.today)));
+            let want = (spec.name != NATIVE).then(|| {
+                self.stand
+                    .want(&context, spec, dates[index].unwrap_or(context.today))
+            });
             Ok((want.transpose()?, sets[index]))
         };
         let sides = [side(&self.a, 0)?, side(&self.b, 1)?];
         if self.dry_run {
             let wants: Vec<_> = sides.into_iter().filter_map(|(want, _)| want).collect();
             let native = wants.len() < 2;
-            let mut experiment = Experiment { workload, wants, reference: None, settings: Settings { again: true, ..settings } };
+            let mut experiment = Experiment {
+                workload,
+                wants,
+                reference: None,
+                settings: Settings {
+                    again: true,
+                    ..settings
+                },
+            };
             return print_forecast(
                 app,
-                &dry_run::forecast(&context, &app.db_to_read()?, &app.host()?.host, &mut experiment, native)?,
+                &dry_run::forecast(
+                    &context,
+                    &app.db_to_read()?,
+                    &app.host()?.host,
+                    &mut experiment,
+                    native,
+                )?,
             );
         }
         let compared = compare::compare(&app.lab(&context)?, &mut workload, &sides, &settings)?;
@@ -115,9 +145,21 @@ impl Args {
             _ => format!("{}:{set}", engine.label()),
         });
         let (names, comparison) = (names.each_ref().map(String::as_str), &compared.comparison);
-        let blocks = comparison::comparison_blocks(names, &compared.stands_for, comparison, compared.control.as_ref());
-        let printed =
-            app.print_either(blocks, comparison::comparison_rows(names, &compared.stands_for, comparison, &compared.run.run_id));
+        let blocks = comparison::comparison_blocks(
+            names,
+            &compared.stands_for,
+            comparison,
+            compared.control.as_ref(),
+        );
+        let printed = app.print_either(
+            blocks,
+            comparison::comparison_rows(
+                names,
+                &compared.stands_for,
+                comparison,
+                &compared.run.run_id,
+            ),
+        );
         // A reader that has left, such as `head`, must not turn a failed gate into success.
         self.judge(app, comparison).and(printed)
     }
@@ -129,12 +171,24 @@ impl Args {
             Gate(format!("B fails {}, which A runs", some_of(&broken, 5)))
         );
         let Some(overall) = comparison.overall else {
-            bail!("nothing could be compared, as too few benchmarks ran on both sides; the view `failures` says why")
+            bail!(
+                "nothing could be compared, as too few benchmarks ran on both sides; the view `failures` says why"
+            )
         };
-        let Some(limit) = self.fail_if_slower else { return Ok(()) };
+        let Some(limit) = self.fail_if_slower else {
+            return Ok(());
+        };
         let [change, most] = [overall.ratio(), 1.0 + limit].map(words::percent);
-        ensure!(!comparison.is_slower_by(limit), Gate(format!("B is slower: {change} in time, against a limit of {most}")));
-        if let Some(high) = Change::of(Some(overall)).high.filter(|high| *high > 1.0 + limit) {
+        ensure!(
+            !comparison.is_slower_by(limit),
+            Gate(format!(
+                "B is slower: {change} in time, against a limit of {most}"
+            ))
+        );
+        if let Some(high) = Change::of(Some(overall))
+            .high
+            .filter(|high| *high > 1.0 + limit)
+        {
             let high = words::percent(high);
             app.terminal
                 .warn(&format!("the gate passed, but a change of {high} is not ruled out; --precision narrows the interval"));

@@ -32,15 +32,28 @@ struct Findings(Table);
 impl Findings {
     /// `trouble` is the status if `found` is an error: a `warning` limits what can be done, and an `error` must be mended.
     fn add(&mut self, check: &str, name: &str, trouble: &str, found: Result<String>) {
-        let (status, detail) = found.map_or_else(|error| (trouble, format!("{error:#}")), |detail| ("ok", detail));
+        let (status, detail) = found.map_or_else(
+            |error| (trouble, format!("{error:#}")),
+            |detail| ("ok", detail),
+        );
         self.0.push([check, name, status, &detail]);
     }
 }
 
 fn usable_sources(context: &Context, runtime: &Runtime) -> Result<String> {
     let silence = || {
-        let listing = Listing::load(context, runtime, &Need { through: Some(context.today), versions: Vec::new() });
-        listing.map_or_else(|error| Some(format!("{error:#}")), |listing| listing.silence)
+        let listing = Listing::load(
+            context,
+            runtime,
+            &Need {
+                through: Some(context.today),
+                versions: Vec::new(),
+            },
+        );
+        listing.map_or_else(
+            |error| Some(format!("{error:#}")),
+            |listing| listing.silence,
+        )
     };
     let (mut usable, mut not) = (Vec::new(), Vec::new());
     for source in &runtime.spec.sources {
@@ -48,71 +61,125 @@ fn usable_sources(context: &Context, runtime: &Runtime) -> Result<String> {
             _ if !context.classes.contains(&source.class) => {
                 not.push(format!("{} needs --sources {}", source.name, source.class))
             }
-            Some(client) if packages::find(context, client).is_none() => not.push(format!("{} needs {client}", source.name)),
+            Some(client) if packages::find(context, client).is_none() => {
+                not.push(format!("{} needs {client}", source.name))
+            }
             None if let Some(reason) = silence() => not.push(format!("{}: {reason}", source.name)),
             _ => usable.push(source.name.as_str()),
         }
     }
     ensure!(!usable.is_empty(), "no usable source: {}", not.join("; "));
-    Ok(if not.is_empty() { usable.join(", ") } else { format!("{} ({})", usable.join(", "), not.join("; ")) })
+    Ok(if not.is_empty() {
+        usable.join(", ")
+    } else {
+        format!("{} ({})", usable.join(", "), not.join("; "))
+    })
 }
 
 fn check_tools(context: &Context, findings: &mut Findings) -> Result<()> {
     for name in context.catalog.library.names("suites", "/suite.toml")? {
         let suite = Suite::find(&context.catalog.library, &name);
-        findings.add("suite", &name, "error", suite.map(|suite| words::count(suite.runnable().count(), "benchmark")));
+        findings.add(
+            "suite",
+            &name,
+            "error",
+            suite.map(|suite| words::count(suite.runnable().count(), "benchmark")),
+        );
     }
     for client in Client::ALL.iter().copied() {
         let missing = || {
-            anyhow::anyhow!("{} is not on the PATH, so sources that need it are skipped", packages::programs(client).join(" or "))
+            anyhow::anyhow!(
+                "{} is not on the PATH, so sources that need it are skipped",
+                packages::programs(client).join(" or ")
+            )
         };
         findings.add(
             "client",
             client.name(),
             "warning",
-            packages::find(context, client).map(|path| path.display().to_string()).ok_or_else(missing),
+            packages::find(context, client)
+                .map(|path| path.display().to_string())
+                .ok_or_else(missing),
         );
     }
     findings.add("client", "python", "warning", toolchain::python(context));
     for runtime in &context.catalog.runtimes {
-        findings.add("sources", runtime.name(), "warning", usable_sources(context, runtime));
+        findings.add(
+            "sources",
+            runtime.name(),
+            "warning",
+            usable_sources(context, runtime),
+        );
     }
     Ok(())
 }
 
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
-        let (mut findings, host) = (Findings(Table::new("check, name, status, detail")), app.host()?);
+        let (mut findings, host) = (
+            Findings(Table::new("check, name, status, detail")),
+            app.host()?,
+        );
         findings.add(
             "machine",
             &host.host,
             "",
-            Ok(format!("{}, {} cores, {} GiB, {}", host.cpu, host.cores, host.memory_gib, host.platform)),
+            Ok(format!(
+                "{}, {} cores, {} GiB, {}",
+                host.cpu, host.cores, host.memory_gib, host.platform
+            )),
         );
         let jitter = host::jitter();
         let varies = format!("a fixed piece of work varies by {:.1}%", jitter * 100.0);
-        let noise =
-            if jitter <= NOISY { Ok(varies) } else { Err(anyhow::anyhow!("{varies}; stop other work, or use more --rounds")) };
+        let noise = if jitter <= NOISY {
+            Ok(varies)
+        } else {
+            Err(anyhow::anyhow!(
+                "{varies}; stop other work, or use more --rounds"
+            ))
+        };
         findings.add("machine", "noise", "warning", noise);
-        State::now()
-            .warnings()
-            .into_iter()
-            .for_each(|warning| findings.add("machine", "state", "warning", Err(anyhow::anyhow!(warning))));
+        State::now().warnings().into_iter().for_each(|warning| {
+            findings.add("machine", "state", "warning", Err(anyhow::anyhow!(warning)))
+        });
         let counts = app.db_to_read().and_then(|db| db.reading(|| db.counts()));
         let held = counts.map(|(runs, samples)| {
-            format!("{} and {}", words::count(runs as usize, "run"), words::count(samples as usize, "sample"))
+            format!(
+                "{} and {}",
+                words::count(runs as usize, "run"),
+                words::count(samples as usize, "sample")
+            )
         });
-        findings.add("database", &app.db_path()?.display().to_string(), "error", held);
+        findings.add(
+            "database",
+            &app.db_path()?.display().to_string(),
+            "error",
+            held,
+        );
         match app.context() {
             Ok(context) => {
-                findings.add("manifests", "runtimes", "", Ok(format!("{} are valid", context.catalog.runtimes.len())));
+                findings.add(
+                    "manifests",
+                    "runtimes",
+                    "",
+                    Ok(format!("{} are valid", context.catalog.runtimes.len())),
+                );
                 check_tools(&context, &mut findings)?;
             }
             Err(error) => findings.add("manifests", "runtimes", "error", Err(error)),
         }
-        let errors = findings.0.rows.iter().filter(|row| row[2] == "error").count();
+        let errors = findings
+            .0
+            .rows
+            .iter()
+            .filter(|row| row[2] == "error")
+            .count();
         app.print(findings.0)?;
-        ensure!(errors == 0, "{} to mend, listed above", words::count(errors, "error"));
+        ensure!(
+            errors == 0,
+            "{} to mend, listed above",
+            words::count(errors, "error")
+        );
         Ok(())
     }
 }

@@ -48,18 +48,35 @@ pub struct Args {
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
         let (dates, context) = (self.as_of.dates(app)?, app.context()?);
-        ensure!(dates.len() == 1, usage("`exec` runs one version, so give --as-of one date"));
+        ensure!(
+            dates.len() == 1,
+            usage("`exec` runs one version, so give --as-of one date")
+        );
         let want = self.stand.want(&context, &self.runtime, dates[0])?;
         let module = build::load(&context, &Blob::at(self.module)?)?;
-        let mut guest = Guest { args: self.args, env: self.env.into_iter().collect(), ..Guest::default() };
+        let mut guest = Guest {
+            args: self.args,
+            env: self.env.into_iter().collect(),
+            ..Guest::default()
+        };
         for (host, path) in self.dir.iter().map(|dir| manifest::split_dir(dir)) {
-            guest.dirs.push((fs_err::canonicalize(host).context("cannot preopen a folder; check --dir")?, path.to_owned()));
+            guest.dirs.push((
+                fs_err::canonicalize(host).context("cannot preopen a folder; check --dir")?,
+                path.to_owned(),
+            ));
         }
         let entrant = Entrant::install(&context, &want)?;
-        let refused = |failure: Failure| anyhow!("{} cannot run it: {failure}", entrant.identity.label());
-        let prepared = entrant.engine(&context)?.map_err(refused)?.ready(&context, &module, &guest)?.map_err(refused)?;
+        let refused =
+            |failure: Failure| anyhow!("{} cannot run it: {failure}", entrant.identity.label());
+        let prepared = entrant
+            .engine(&context)?
+            .map_err(refused)?
+            .ready(&context, &module, &guest)?
+            .map_err(refused)?;
         let scratch = context.cache.stage()?;
-        let job = prepared.launch.job(&context, &guest, scratch.path(), Duration::MAX)?;
+        let job = prepared
+            .launch
+            .job(&context, &guest, scratch.path(), Duration::MAX)?;
         context.cache.each_lock(process::keep_across_exec);
         Err(job.exec())
     }

@@ -9,8 +9,8 @@ use super::{
     selection::{AsOf, Locked, Runtimes},
 };
 use crate::{
-    analysis::figures, commands::dry_run, engine::provision, model::selection::RuntimeSpec, report::table::Table,
-    runtime::resolve::When, sys::progress::Progress,
+    analysis::figures, commands::dry_run, engine::provision, model::selection::RuntimeSpec,
+    report::table::Table, runtime::resolve::When, sys::progress::Progress,
 };
 
 /// Download, verify and unpack runtimes, without measuring
@@ -40,18 +40,26 @@ impl Args {
         self.runtimes.runtime.extend(self.named);
         let when = When::Dates(self.as_of.dates(app)?);
         let (context, replay) = app.context_with(self.locked.locked.as_deref())?;
-        let mut wants = replay
-            .map_or_else(|| self.runtimes.resolve(&context, when), |replay| replay.wants(&context, &self.runtimes.runtime))?;
+        let mut wants = replay.map_or_else(
+            || self.runtimes.resolve(&context, when),
+            |replay| replay.wants(&context, &self.runtimes.runtime),
+        )?;
         for want in wants.extract_if(.., |want| !want.exists()) {
             want.dates.iter().for_each(|(date, _)| {
-                app.terminal.note(&format!("{} as of {date}: n/a, before its first release", want.runtime.name()))
+                app.terminal.note(&format!(
+                    "{} as of {date}: n/a, before its first release",
+                    want.runtime.name()
+                ))
             });
         }
         ensure!(!wants.is_empty(), NO_RELEASE);
         if self.dry_run {
             return print_forecast(
                 app,
-                &wants.iter().map(|want| dry_run::scout(&context, want, &|_| None)).collect::<Result<Vec<_>>>()?,
+                &wants
+                    .iter()
+                    .map(|want| dry_run::scout(&context, want, &|_| None))
+                    .collect::<Result<Vec<_>>>()?,
             );
         }
         let (entrants, errors) = provision::obtain_all(&context, &wants, &|_| None)?;
@@ -65,15 +73,27 @@ impl Args {
                     "stand_in": when.stand_in, "wanted_version": when.wanted_version,
                     "verified": install.receipt.verified, "sha256": install.sha256, "path": install.program(),
                 }),
-                Err(failure) if errors.iter().any(|error| format!("{error:#}") == failure.message) => continue,
+                Err(failure)
+                    if errors
+                        .iter()
+                        .any(|error| format!("{error:#}") == failure.message) =>
+                {
+                    continue;
+                }
                 Err(failure) => {
-                    app.terminal.warn(&format!("{}@{} is {failure}", identity.runtime, identity.version));
+                    app.terminal.warn(&format!(
+                        "{}@{} is {failure}",
+                        identity.runtime, identity.version
+                    ));
                     continue;
                 }
             };
             rows.extend((!rows.contains(&row)).then_some(row));
         }
-        app.print(Table::of("runtime, version, stand_in, wanted_version, source, verified, sha256, path", &rows))?;
+        app.print(Table::of(
+            "runtime, version, stand_in, wanted_version, source, verified, sha256, path",
+            &rows,
+        ))?;
         errors.iter().for_each(|error| app.terminal.error(error));
         ensure!(errors.is_empty(), "not everything was installed");
         ensure!(

@@ -34,7 +34,9 @@ pub struct Man {
 
 impl Man {
     pub fn run(self) -> Result<()> {
-        let Some(folder) = self.dir else { return Ok(clap_mangen::Man::new(Cli::command()).render(&mut std::io::stdout())?) };
+        let Some(folder) = self.dir else {
+            return Ok(clap_mangen::Man::new(Cli::command()).render(&mut std::io::stdout())?);
+        };
         fs_err::create_dir_all(&folder)?;
         Ok(clap_mangen::generate_to(Cli::command(), folder)?)
     }

@@ -5,7 +5,9 @@ use std::{path::PathBuf, sync::Arc};
 use anyhow::{Context, Result};
 
 use super::app::App;
-use crate::{analysis::figures::ByVersion, report::table::Table, store::summaries, sys::progress::Progress};
+use crate::{
+    analysis::figures::ByVersion, report::table::Table, store::summaries, sys::progress::Progress,
+};
 
 /// Add the results in other databases to this one
 ///
@@ -21,12 +23,16 @@ pub struct Args {
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
         let (db, progress): (_, Arc<dyn Progress>) = (app.db()?, app.terminal.clone());
-        let merged = summaries::merge(&db, &self.databases, &progress).context("nothing was merged")?;
+        let merged =
+            summaries::merge(&db, &self.databases, &progress).context("nothing was merged")?;
         app.print(Table::of("database, runs_added, samples_added", merged))?;
         for row in db.reading(|| db.all_rows::<ByVersion>())? {
             let line = &row.place.line;
             row.missing_shards.inspect(|shards| {
-                progress.warn(&format!("{} on {} is missing shard {shards}, so its figures are partial", line.suite, line.host))
+                progress.warn(&format!(
+                    "{} on {} is missing shard {shards}, so its figures are partial",
+                    line.suite, line.host
+                ))
             });
         }
         Ok(())

@@ -118,19 +118,29 @@ pub fn main() -> ExitCode {
     let checked = match verb {
         Verb::Report(_) => Ok(()),
         _ if app.format() != Format::Html => Ok(()),
-        _ => Err(usage("only `report` writes HTML; choose table, markdown, csv or json")),
+        _ => Err(usage(
+            "only `report` writes HTML; choose table, markdown, csv or json",
+        )),
     };
-    let Err(error) = checked.and_then(|()| dispatch(verb, &app)) else { return ExitCode::SUCCESS };
+    let Err(error) = checked.and_then(|()| dispatch(verb, &app)) else {
+        return ExitCode::SUCCESS;
+    };
     // Whoever reads the output, such as `head`, has had enough.
-    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+    if error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    {
         return ExitCode::SUCCESS;
     }
     app.terminal.error(&error);
     let full = |cause: &(dyn std::error::Error + 'static)| {
-        cause.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::StorageFull)
+        cause
+            .downcast_ref::<io::Error>()
+            .is_some_and(|cause| cause.kind() == io::ErrorKind::StorageFull)
     };
     if error.chain().any(full) {
-        app.terminal.note("free some space and run the same command again; nothing stored was lost");
+        app.terminal
+            .note("free some space and run the same command again; nothing stored was lost");
     }
     ExitCode::from(match error {
         _ if error.is::<Gate>() => 3,

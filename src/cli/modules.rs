@@ -20,7 +20,8 @@ use crate::{
 
 pub fn variable(text: &str) -> Result<(String, String)> {
     let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
-    pair.map(|(name, value)| (name.to_owned(), value.to_owned())).with_context(|| format!("`{text}` is not NAME=VALUE"))
+    pair.map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .with_context(|| format!("`{text}` is not NAME=VALUE"))
 }
 
 #[derive(clap::Args)]
@@ -67,11 +68,22 @@ impl Modules {
     fn names(&self) -> Result<Vec<String>> {
         let tail = |path: &PathBuf, parts: usize| {
             let path = path.with_extension("");
-            PathBuf::from_iter(path.iter().skip(path.iter().count().saturating_sub(parts))).to_string_lossy().into_owned()
+            PathBuf::from_iter(path.iter().skip(path.iter().count().saturating_sub(parts)))
+                .to_string_lossy()
+                .into_owned()
         };
-        let names = |parts| self.module.iter().map(|path| tail(path, parts)).collect::<Vec<_>>();
-        let distinct =
-            (1..32).map(names).find(|names| names.iter().enumerate().all(|(index, name)| !names[..index].contains(name)));
+        let names = |parts| {
+            self.module
+                .iter()
+                .map(|path| tail(path, parts))
+                .collect::<Vec<_>>()
+        };
+        let distinct = (1..32).map(names).find(|names| {
+            names
+                .iter()
+                .enumerate()
+                .all(|(index, name)| !names[..index].contains(name))
+        });
         distinct.ok_or_else(|| usage("a module is given twice; leave one out"))
     }
 
@@ -80,30 +92,47 @@ impl Modules {
             return Ok(None);
         }
         let count = self.module.len();
-        ensure!([0, count].contains(&self.native.len()), usage("give one --native for each --module, in the same order"));
+        ensure!(
+            [0, count].contains(&self.native.len()),
+            usage("give one --native for each --module, in the same order")
+        );
         ensure!(
             [0, 1, count].contains(&self.expect.len()),
             usage("give one --expect, or one for each --module in the same order")
         );
         match (self.timing, &self.pattern) {
-            (Some(Clock::Pattern), None) => bail!(usage("--timing pattern needs a --pattern and a --unit")),
+            (Some(Clock::Pattern), None) => {
+                bail!(usage("--timing pattern needs a --pattern and a --unit"))
+            }
             (Some(Clock::Process | Clock::Protocol), Some(_)) => {
-                bail!(usage("--pattern goes only with --timing pattern; leave one out"))
+                bail!(usage(
+                    "--pattern goes only with --timing pattern; leave one out"
+                ))
             }
             (_, Some(pattern)) if pattern.regex.captures_len() < 2 => {
-                bail!(usage("--pattern needs a group in brackets around the time, as in 'took (.*) ms'"))
+                bail!(usage(
+                    "--pattern needs a group in brackets around the time, as in 'took (.*) ms'"
+                ))
             }
             _ => {}
         }
         let file = |path: Option<&PathBuf>| {
             let checked = |path: &PathBuf| {
-                ensure!(path.is_file(), "there is no file {}; check the path", path.display());
+                ensure!(
+                    path.is_file(),
+                    "there is no file {}; check the path",
+                    path.display()
+                );
                 Ok(template::literal(&files::text_of(path)?))
             };
             path.map(checked).transpose()
         };
         let argument = |text: &String| {
-            if ["{warmup_ns}", "{budget_ns}"].contains(&text.as_str()) { text.clone() } else { template::literal(text) }
+            if ["{warmup_ns}", "{budget_ns}"].contains(&text.as_str()) {
+                text.clone()
+            } else {
+                template::literal(text)
+            }
         };
         let names = self.names()?;
         let mut benchmark = BTreeMap::new();
@@ -123,15 +152,24 @@ impl Modules {
             };
             benchmark.insert(name.clone(), keys);
         }
-        let spec =
-            Spec { format: FORMAT, name: Vec::from_iter(benchmark.keys().cloned()).join("+"), benchmark, ..Spec::default() };
+        let spec = Spec {
+            format: FORMAT,
+            name: Vec::from_iter(benchmark.keys().cloned()).join("+"),
+            benchmark,
+            ..Spec::default()
+        };
         let suite = Suite::load(
-            Text { label: "--module".to_owned(), body: toml::to_string(&spec)? },
+            Text {
+                label: "--module".to_owned(),
+                body: toml::to_string(&spec)?,
+            },
             &Folder::Disk(PathBuf::new()),
             PathBuf::new(),
         )?;
         if self.expect.is_empty() && self.timing != Some(Clock::Protocol) {
-            context.progress.note("without --expect, only the exit status shows that a run did its work");
+            context
+                .progress
+                .note("without --expect, only the exit status shows that a run did its work");
         }
         Ok(Some(suite))
     }

@@ -45,25 +45,49 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
-        [&self.output].into_iter().chain(&self.bundle).try_for_each(|file| app.check_output(file))?;
+        [&self.output]
+            .into_iter()
+            .chain(&self.bundle)
+            .try_for_each(|file| app.check_output(file))?;
         let is_output = |bundle: &PathBuf| absolute(bundle).ok() == absolute(&self.output).ok();
-        ensure!(!self.bundle.as_ref().is_some_and(is_output), usage("-o and --bundle name one file; give each its own"));
+        ensure!(
+            !self.bundle.as_ref().is_some_and(is_output),
+            usage("-o and --bundle name one file; give each its own")
+        );
         let (when, context) = (When::Dates(self.as_of.dates(app)?), app.context()?);
         let mut experiment = self.selection.experiment(&context, when)?;
-        ensure!(!experiment.settings.again, usage("`pin` measures nothing; give --again to `run --locked`"));
+        ensure!(
+            !experiment.settings.again,
+            usage("`pin` measures nothing; give --again to `run --locked`")
+        );
         if self.dry_run {
             return run::dry_run(app, &context, &mut experiment);
         }
-        let pinned = pin::pin(&context, &mut experiment, &self.output.with_file_name(""), self.bundle.is_some())?;
+        let pinned = pin::pin(
+            &context,
+            &mut experiment,
+            &self.output.with_file_name(""),
+            self.bundle.is_some(),
+        )?;
         if let Some(bundle) = &self.bundle {
             pinned.bundle(&context, &experiment.workload.suite, bundle)?;
         }
         files::replace_with(&self.output, pinned.snapshot.to_text()?.as_bytes())?;
         let mut rows = Vec::new();
         for one in &pinned.snapshot.runtimes {
-            let artifact = one.artifacts.iter().find(|artifact| artifact.platform == context.machine.platform);
-            let dated = one.as_of.iter().map(|(date, wanted)| (Some(*date), Some(wanted.as_str())));
-            for (as_of, wanted) in dated.chain(one.as_of.is_empty().then_some((None, one.wanted.as_deref()))) {
+            let artifact = one
+                .artifacts
+                .iter()
+                .find(|artifact| artifact.platform == context.machine.platform);
+            let dated = one
+                .as_of
+                .iter()
+                .map(|(date, wanted)| (Some(*date), Some(wanted.as_str())));
+            for (as_of, wanted) in dated.chain(
+                one.as_of
+                    .is_empty()
+                    .then_some((None, one.wanted.as_deref())),
+            ) {
                 let when = figures::AsOf::new(as_of, &one.version, wanted);
                 rows.push(json!({
                     "runtime": one.name, "version": one.version, "mode": one.mode,
@@ -73,12 +97,25 @@ impl Args {
                 }));
             }
         }
-        app.print(Table::of("runtime, version, mode, as_of, stand_in, wanted_version, source, sha256, message", rows))?;
-        if experiment.workload.benchmarks.iter().any(|benchmark| benchmark.dirs().next().is_some()) {
-            app.terminal.warn("the contents of preopened folders are not pinned; keep them beside the snapshot");
+        app.print(Table::of(
+            "runtime, version, mode, as_of, stand_in, wanted_version, source, sha256, message",
+            rows,
+        ))?;
+        if experiment
+            .workload
+            .benchmarks
+            .iter()
+            .any(|benchmark| benchmark.dirs().next().is_some())
+        {
+            app.terminal.warn(
+                "the contents of preopened folders are not pinned; keep them beside the snapshot",
+            );
         }
         for file in [&self.output].into_iter().chain(&self.bundle) {
-            app.terminal.note(&format!("wrote {}; replay it with `wasmdig run --locked {0}`", file.display()));
+            app.terminal.note(&format!(
+                "wrote {}; replay it with `wasmdig run --locked {0}`",
+                file.display()
+            ));
         }
         Ok(())
     }

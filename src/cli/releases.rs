@@ -11,7 +11,9 @@ use crate::{
 
 /// List a runtime's stable releases with their dates
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  wasmdig releases wasmtime\n  wasmdig releases bun --offline --format csv")]
+#[command(
+    after_help = "Examples:\n  wasmdig releases wasmtime\n  wasmdig releases bun --offline --format csv"
+)]
 pub struct Args {
     name: String,
 }
@@ -20,7 +22,14 @@ impl Args {
     pub fn run(self, app: &App) -> Result<()> {
         let context = app.context()?;
         let runtime = context.catalog.runtime(&self.name.to_lowercase())?;
-        let listing = Listing::load(&context, runtime, &Need { through: Some(context.today), versions: Vec::new() })?;
+        let listing = Listing::load(
+            &context,
+            runtime,
+            &Need {
+                through: Some(context.today),
+                versions: Vec::new(),
+            },
+        )?;
         let rows = listing.releases.iter().map(|release| json!({ "runtime": runtime.name(), "version": release.version.as_str(), "published": release.published, "tag": release.tag, "basis": release.basis }));
         app.print(Table::of("runtime, version, published, tag, basis", rows))
     }

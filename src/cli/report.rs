@@ -62,20 +62,32 @@ enum Form {
 }
 
 fn form_of(path: &Path) -> Result<Form> {
-    Ok(match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
-        "svg" => Form::Chart,
-        "md" => Form::Whole(Format::Markdown),
-        "htm" => Form::Whole(Format::Html),
-        "" | "txt" => Form::Whole(Format::Table),
-        other => Form::Whole(
-            other.parse().map_err(|_| usage(format!("a report cannot be .{other}; choose html, svg, md, csv, json or txt")))?,
-        ),
-    })
+    Ok(
+        match path
+            .extension()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase()
+            .as_str()
+        {
+            "svg" => Form::Chart,
+            "md" => Form::Whole(Format::Markdown),
+            "htm" => Form::Whole(Format::Html),
+            "" | "txt" => Form::Whole(Format::Table),
+            other => Form::Whole(other.parse().map_err(|_| {
+                usage(format!(
+                    "a report cannot be .{other}; choose html, svg, md, csv, json or txt"
+                ))
+            })?),
+        },
+    )
 }
 
 /// Whether `typed` is `NAME` or `NAME:MODE` of this runtime.
 fn names(typed: &str, runtime: &str, mode: &str) -> bool {
-    [runtime, &format!("{runtime}:{mode}")].iter().any(|name| name.eq_ignore_ascii_case(typed.trim()))
+    [runtime, &format!("{runtime}:{mode}")]
+        .iter()
+        .any(|name| name.eq_ignore_ascii_case(typed.trim()))
 }
 
 impl Args {
@@ -87,85 +99,177 @@ impl Args {
     fn candidates(&self, db: &Db, host: Option<&str>) -> Result<Vec<SeriesRow>> {
         ensure!(!db.is_empty()?, app::NO_RESULTS);
         let mut rows = db.series_with_figures()?;
-        ensure!(!rows.is_empty(), "no finished `run` or `backfill` counts yet; `wasmdig runs` lists what is stored");
-        let mut keep = |kind, typed: Option<&str>, field: fn(&SeriesRow) -> &String, fits: fn(&str, &str) -> bool| {
+        ensure!(
+            !rows.is_empty(),
+            "no finished `run` or `backfill` counts yet; `wasmdig runs` lists what is stored"
+        );
+        let mut keep = |kind,
+                        typed: Option<&str>,
+                        field: fn(&SeriesRow) -> &String,
+                        fits: fn(&str, &str) -> bool| {
             let Some(typed) = typed else { return Ok(()) };
             let known: BTreeSet<String> = rows.iter().map(field).cloned().collect();
             rows.retain(|row| fits(field(row), typed));
-            if rows.is_empty() { Err(unknown(kind, typed, known)) } else { Ok(()) }
+            if rows.is_empty() {
+                Err(unknown(kind, typed, known))
+            } else {
+                Ok(())
+            }
         };
-        keep("host", host, |row| &row.host, |label, typed| label == typed || label.split('+').any(|host| host == typed))?;
-        keep("suite", self.suite.as_deref(), |row| &row.suite, |suite, typed| suite.eq_ignore_ascii_case(typed))?;
-        keep("series", self.series.as_deref(), |row| &row.series, |id, typed| id.starts_with(typed))?;
+        keep(
+            "host",
+            host,
+            |row| &row.host,
+            |label, typed| label == typed || label.split('+').any(|host| host == typed),
+        )?;
+        keep(
+            "suite",
+            self.suite.as_deref(),
+            |row| &row.suite,
+            |suite, typed| suite.eq_ignore_ascii_case(typed),
+        )?;
+        keep(
+            "series",
+            self.series.as_deref(),
+            |row| &row.series,
+            |id, typed| id.starts_with(typed),
+        )?;
         if !self.runtime.is_empty() {
-            let mut lines: BTreeSet<_> = db.all_rows::<ByVersion>()?.into_iter().map(|point| point.place.line).collect();
-            lines.retain(|line| rows.iter().any(|row| (&row.series, &row.host) == (&line.series, &line.host)));
-            if let Some(typed) =
-                self.runtime.iter().find(|typed| !lines.iter().any(|line| names(typed, &line.runtime, &line.mode)))
-            {
-                bail!(unknown("runtime", typed, BTreeSet::from_iter(lines.iter().map(words::line))));
+            let mut lines: BTreeSet<_> = db
+                .all_rows::<ByVersion>()?
+                .into_iter()
+                .map(|point| point.place.line)
+                .collect();
+            lines.retain(|line| {
+                rows.iter()
+                    .any(|row| (&row.series, &row.host) == (&line.series, &line.host))
+            });
+            if let Some(typed) = self.runtime.iter().find(|typed| {
+                !lines
+                    .iter()
+                    .any(|line| names(typed, &line.runtime, &line.mode))
+            }) {
+                bail!(unknown(
+                    "runtime",
+                    typed,
+                    BTreeSet::from_iter(lines.iter().map(words::line))
+                ));
             }
             lines.retain(|line| self.wants(&line.runtime, &line.mode));
-            rows.retain(|row| lines.iter().any(|line| (&row.series, &row.host) == (&line.series, &line.host)));
+            rows.retain(|row| {
+                lines
+                    .iter()
+                    .any(|line| (&row.series, &row.host) == (&line.series, &line.host))
+            });
         }
         // A workload that has been rebuilt gives way to its latest build, however full its past.
-        let definitions: Vec<Series> = rows.iter().map(|row| db.series(&row.series)).collect::<Result<_>>()?;
+        let definitions: Vec<Series> = rows
+            .iter()
+            .map(|row| db.series(&row.series))
+            .collect::<Result<_>>()?;
         let all = Vec::from_iter(rows.iter().zip(&definitions));
         let is_outdated = |(row, series): &(&SeriesRow, &Series)| {
-            all.iter().any(|(other, newer)| other.host == row.host && other.last_run > row.last_run && newer.rebuilds(series))
+            all.iter().any(|(other, newer)| {
+                other.host == row.host && other.last_run > row.last_run && newer.rebuilds(series)
+            })
         };
         let (outdated, current): (Vec<_>, Vec<_>) = all.iter().copied().partition(is_outdated);
-        Ok(current.into_iter().chain(outdated).map(|(row, _)| row.clone()).collect())
+        Ok(current
+            .into_iter()
+            .chain(outdated)
+            .map(|(row, _)| row.clone())
+            .collect())
     }
 
     /// The series to show, and a sentence on those passed over.
     fn load(&self, db: &Db, host: Option<&str>, form: Form) -> Result<(Vec<Subject>, String)> {
         let (candidates, mut seen) = (self.candidates(db, host)?, BTreeSet::new());
-        let (shown, others): (Vec<&SeriesRow>, Vec<_>) = candidates.iter().partition(|row| match form {
-            Form::Chart => std::ptr::eq(*row, &candidates[0]),
-            Form::Whole(_) => self.all || self.series.is_some() || seen.insert((&row.suite, &row.host)),
-        });
-        let (hosts, runs, support) = (db.hosts()?, db.all_rows::<RunRow>()?, db.all_rows::<FeatureSupport>()?);
+        let (shown, others): (Vec<&SeriesRow>, Vec<_>) =
+            candidates.iter().partition(|row| match form {
+                Form::Chart => std::ptr::eq(*row, &candidates[0]),
+                Form::Whole(_) => {
+                    self.all || self.series.is_some() || seen.insert((&row.suite, &row.host))
+                }
+            });
+        let (hosts, runs, support) = (
+            db.hosts()?,
+            db.all_rows::<RunRow>()?,
+            db.all_rows::<FeatureSupport>()?,
+        );
         let has_other_hosts = candidates.iter().any(|row| row.host != candidates[0].host);
         let title = |row: &SeriesRow| -> Result<String> {
             let title = sections::title(&db.series(&row.series)?);
-            Ok(if has_other_hosts { format!("{title} on {}", row.host) } else { title })
+            Ok(if has_other_hosts {
+                format!("{title} on {}", row.host)
+            } else {
+                title
+            })
         };
         let subject = |row: &&SeriesRow| {
-            let ran_on = |host: &String| *host == row.host || row.host.split('+').any(|one| one == host);
+            let ran_on =
+                |host: &String| *host == row.host || row.host.split('+').any(|one| one == host);
             let mut subject = Subject {
                 title: title(row)?,
                 series: db.series(&row.series)?,
-                hosts: hosts.iter().filter(|host| ran_on(&host.host)).cloned().collect(),
+                hosts: hosts
+                    .iter()
+                    .filter(|host| ran_on(&host.host))
+                    .cloned()
+                    .collect(),
                 figures: db.figures(&row.series, &row.host)?,
-                runs: runs.iter().filter(|run| run.series == row.series && ran_on(&run.host)).cloned().collect(),
-                support: support.iter().filter(|probe| ran_on(&probe.host)).cloned().collect(),
+                runs: runs
+                    .iter()
+                    .filter(|run| run.series == row.series && ran_on(&run.host))
+                    .cloned()
+                    .collect(),
+                support: support
+                    .iter()
+                    .filter(|probe| ran_on(&probe.host))
+                    .cloned()
+                    .collect(),
             };
             subject.narrow(|runtime, mode| self.wants(runtime, mode));
             Ok(subject)
         };
-        let others: Vec<String> =
-            others.iter().map(|row| Ok(format!("{} {}", row.series, title(row)?))).collect::<Result<_>>()?;
+        let others: Vec<String> = others
+            .iter()
+            .map(|row| Ok(format!("{} {}", row.series, title(row)?)))
+            .collect::<Result<_>>()?;
         let how = match form {
             Form::Chart => "Draw one with --series ID",
             Form::Whole(_) => "Show one with --series ID, or all with --all",
         };
-        let footnote = if others.is_empty() { String::new() } else { format!("Other series: {}. {how}.", some_of(&others, 6)) };
+        let footnote = if others.is_empty() {
+            String::new()
+        } else {
+            format!("Other series: {}. {how}.", some_of(&others, 6))
+        };
         Ok((shown.iter().map(subject).collect::<Result<_>>()?, footnote))
     }
 
     pub fn run(self, app: &App) -> Result<()> {
-        self.output.iter().try_for_each(|file| app.check_output(file))?;
+        self.output
+            .iter()
+            .try_for_each(|file| app.check_output(file))?;
         let by_name = || form_of(self.output.as_deref().unwrap_or(Path::new("")));
-        let form = app.globals.format.map_or_else(by_name, |format| Ok(Form::Whole(format)))?;
+        let form = app
+            .globals
+            .format
+            .map_or_else(by_name, |format| Ok(Form::Whole(format)))?;
         let db = app.db_to_read()?;
-        let (subjects, footnote) = db.reading(|| self.load(&db, app.globals.host.as_deref(), form))?;
+        let (subjects, footnote) =
+            db.reading(|| self.load(&db, app.globals.host.as_deref(), form))?;
         let write = |out: &mut dyn Write| {
-            let chapters = |medium| Vec::from_iter(subjects.iter().map(|subject| subject.chapter(medium)));
+            let chapters =
+                |medium| Vec::from_iter(subjects.iter().map(|subject| subject.chapter(medium)));
             match form {
                 Form::Chart => page::write_chart(out, &subjects[0])?,
-                Form::Whole(Format::Html) => page::write(out, &subjects, &chapters(Medium::Page), &footnote)?,
-                Form::Whole(format @ (Format::Csv | Format::Json)) => sections::rows(&subjects).write(out, format)?,
+                Form::Whole(Format::Html) => {
+                    page::write(out, &subjects, &chapters(Medium::Page), &footnote)?
+                }
+                Form::Whole(format @ (Format::Csv | Format::Json)) => {
+                    sections::rows(&subjects).write(out, format)?
+                }
                 Form::Whole(format) => {
                     let mut blocks = text::blocks(&chapters(Medium::Text), format);
                     blocks.extend((!footnote.is_empty()).then(|| Block::Text(footnote.clone())));
@@ -178,10 +282,14 @@ impl Args {
             Some(path) => files::replace(path, write)?,
             None => write(&mut app::stdout())?,
         }
-        if !footnote.is_empty() && matches!(form, Form::Chart | Form::Whole(Format::Csv | Format::Json)) {
+        if !footnote.is_empty()
+            && matches!(form, Form::Chart | Form::Whole(Format::Csv | Format::Json))
+        {
             app.terminal.note(&footnote);
         }
-        self.output.iter().for_each(|path| app.terminal.note(&format!("wrote {}", path.display())));
+        self.output
+            .iter()
+            .for_each(|path| app.terminal.note(&format!("wrote {}", path.display())));
         Ok(())
     }
 }

@@ -30,9 +30,17 @@ pub struct Args {
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
         let (dates, context) = (self.as_of.dates(app)?, app.context()?);
-        app.terminal.note(&format!("a date means the end of that day in UTC, as {}T23:59:59Z", dates[dates.len() - 1]));
-        let wants =
-            Request { runtimes: self.runtime, local: Vec::new(), when: When::Dates(dates), nearest: false }.resolve(&context)?;
+        app.terminal.note(&format!(
+            "a date means the end of that day in UTC, as {}T23:59:59Z",
+            dates[dates.len() - 1]
+        ));
+        let wants = Request {
+            runtimes: self.runtime,
+            local: Vec::new(),
+            when: When::Dates(dates),
+            nearest: false,
+        }
+        .resolve(&context)?;
         let rows = wants.iter().map(|want| {
             let release = want.release();
             let version = release.map(|release| release.version.as_str()).or(app.format().is_prose().then_some("n/a"));

@@ -36,7 +36,8 @@ use crate::{
     sys::progress::Progress,
 };
 
-pub const NO_RELEASE: &str = "n/a: there was no release by then, or in that span; `wasmdig releases NAME` lists them";
+pub const NO_RELEASE: &str =
+    "n/a: there was no release by then, or in that span; `wasmdig releases NAME` lists them";
 
 /// Measure the selected runtimes, store the results and print them
 ///
@@ -56,7 +57,12 @@ pub struct Run {
     #[command(flatten)]
     locked: Locked,
     /// The database that holds the run being repeated [default: this one]
-    #[arg(long, value_name = "DB", requires = "locked", help_heading = "Snapshots")]
+    #[arg(
+        long,
+        value_name = "DB",
+        requires = "locked",
+        help_heading = "Snapshots"
+    )]
     against: Option<PathBuf>,
 }
 
@@ -98,13 +104,19 @@ impl Run {
     pub fn run(self, app: &App) -> Result<()> {
         let when = When::Dates(self.as_of.dates(app)?);
         if let Some(missing) = self.against.as_ref().filter(|path| !path.is_file()) {
-            bail!("there is no database {} to compare with; check --against", missing.display());
+            bail!(
+                "there is no database {} to compare with; check --against",
+                missing.display()
+            );
         }
         let (context, replay) = app.context_with(self.locked.locked.as_deref())?;
         let selection = &self.common.selection;
-        let experiment =
-            replay.map_or_else(|| selection.experiment(&context, when), |replay| selection.replay(&context, &replay))?;
-        self.common.run(app, &context, experiment, self.against.as_deref())
+        let experiment = replay.map_or_else(
+            || selection.experiment(&context, when),
+            |replay| selection.replay(&context, &replay),
+        )?;
+        self.common
+            .run(app, &context, experiment, self.against.as_deref())
     }
 }
 
@@ -119,9 +131,14 @@ impl Backfill {
             Every::Release => When::EveryRelease(span),
         };
         let (month, day) = self.on;
-        let advice =
-            format!("no date in `{}` falls on {month:02}-{day:02}; widen the span, or choose another day with --on", self.span);
-        ensure!(!matches!(&when, When::Dates(dates) if dates.is_empty()), usage(advice));
+        let advice = format!(
+            "no date in `{}` falls on {month:02}-{day:02}; widen the span, or choose another day with --on",
+            self.span
+        );
+        ensure!(
+            !matches!(&when, When::Dates(dates) if dates.is_empty()),
+            usage(advice)
+        );
         let context = app.context()?;
         let experiment = self.common.selection.experiment(&context, when)?;
         self.common.run(app, &context, experiment, None)
@@ -129,19 +146,40 @@ impl Backfill {
 }
 
 pub fn dry_run(app: &App, context: &Context, experiment: &mut Experiment) -> Result<()> {
-    print_forecast(app, &dry_run::forecast(context, &app.db_to_read()?, &app.host()?.host, experiment, true)?)
+    print_forecast(
+        app,
+        &dry_run::forecast(
+            context,
+            &app.db_to_read()?,
+            &app.host()?.host,
+            experiment,
+            true,
+        )?,
+    )
 }
 
 pub fn print_forecast(app: &App, steps: &[Step]) -> Result<()> {
     let fields = "runtime, version, mode, as_of, stand_in, wanted_version, feature_set, source, state, download, download_bytes, \
         processes, estimated_s, message";
     app.print(Table::of(fields, steps))?;
-    let downloads = words::count(steps.iter().filter(|step| step.download.is_some()).count(), "download");
+    let downloads = words::count(
+        steps.iter().filter(|step| step.download.is_some()).count(),
+        "download",
+    );
     let bytes: u64 = steps.iter().filter_map(|step| step.download_bytes).sum();
-    let size = if bytes > 0 { format!(" of at least {}", words::size(bytes as f64)) } else { String::new() };
-    let processes = words::count(steps.iter().map(|step| step.processes as usize).sum(), "process");
+    let size = if bytes > 0 {
+        format!(" of at least {}", words::size(bytes as f64))
+    } else {
+        String::new()
+    };
+    let processes = words::count(
+        steps.iter().map(|step| step.processes as usize).sum(),
+        "process",
+    );
     let time = words::wait(steps.iter().map(|step| step.estimated_s as f64).sum());
-    app.terminal.note(&format!("{downloads}{size}, and {processes}: about {time} of measuring, after any builds"));
+    app.terminal.note(&format!(
+        "{downloads}{size}, and {processes}: about {time} of measuring, after any builds"
+    ));
     Ok(())
 }
 
@@ -150,9 +188,17 @@ fn asked(experiment: &Experiment, outcome: &Outcome) -> Vec<Asked> {
     let (mut rows, mut entrants) = (Vec::<Asked>::new(), outcome.entrants.iter());
     for want in &experiment.wants {
         let entrant = want.exists().then(|| entrants.next()).flatten();
-        let points =
-            entrant.map_or(vec![None], |one| outcome.feature_sets.iter().map(|set| Some((one.identity.clone(), *set))).collect());
-        let dated = want.dates.iter().map(|(date, wanted)| (Some(*date), Some(wanted.as_str())));
+        let points = entrant.map_or(vec![None], |one| {
+            outcome
+                .feature_sets
+                .iter()
+                .map(|set| Some((one.identity.clone(), *set)))
+                .collect()
+        });
+        let dated = want
+            .dates
+            .iter()
+            .map(|(date, wanted)| (Some(*date), Some(wanted.as_str())));
         for (as_of, wanted) in dated.chain(want.dates.is_empty().then_some((None, want.wanted()))) {
             let row = |point: &Option<_>| Asked {
                 runtime: want.runtime.name().to_owned(),
@@ -161,7 +207,11 @@ fn asked(experiment: &Experiment, outcome: &Outcome) -> Vec<Asked> {
                 version: wanted.map(str::to_owned),
                 point: point.clone(),
             };
-            let new: Vec<Asked> = points.iter().map(row).filter(|row| !rows.contains(row)).collect();
+            let new: Vec<Asked> = points
+                .iter()
+                .map(row)
+                .filter(|row| !rows.contains(row))
+                .collect();
             rows.extend(new);
         }
     }
@@ -171,8 +221,10 @@ fn asked(experiment: &Experiment, outcome: &Outcome) -> Vec<Asked> {
 fn repeats_table(repeats: &[Repeat]) -> Table {
     let mut table = Table::new("runtime, version, features, original, replay, change, reproduced");
     for one in repeats {
-        let (runtime, [original, replay]) =
-            (words::engine(&one.runtime, &one.mode), [one.original, one.replay].map(words::times));
+        let (runtime, [original, replay]) = (
+            words::engine(&one.runtime, &one.mode),
+            [one.original, one.replay].map(words::times),
+        );
         table.push([
             runtime,
             one.version.clone(),
@@ -187,23 +239,39 @@ fn repeats_table(repeats: &[Repeat]) -> Table {
 }
 
 impl Common {
-    fn run(&self, app: &App, context: &Context, mut experiment: Experiment, against: Option<&Path>) -> Result<()> {
+    fn run(
+        &self,
+        app: &App,
+        context: &Context,
+        mut experiment: Experiment,
+        against: Option<&Path>,
+    ) -> Result<()> {
         experiment.settings.shard = self.shard.unwrap_or(Shard::WHOLE);
         ensure!(experiment.wants.iter().any(Want::exists), NO_RELEASE);
         if self.dry_run {
             return dry_run(app, context, &mut experiment);
         }
-        let original = against.map(|path| Db::open_to_read(path, app.terminal.clone())).transpose()?;
+        let original = against
+            .map(|path| Db::open_to_read(path, app.terminal.clone()))
+            .transpose()?;
         let lab = app.lab(context)?;
         let outcome = run::run(&lab, &mut experiment)?;
         let (db, series) = (&lab.db, &outcome.series);
-        let (host, shared) =
-            (&lab.host.host, experiment.settings.snapshot.is_some() && experiment.settings.shard != Shard::WHOLE);
-        let label = if shared { db.reading(|| db.label_of(&series.id(), host))? } else { host.clone() };
+        let (host, shared) = (
+            &lab.host.host,
+            experiment.settings.snapshot.is_some() && experiment.settings.shard != Shard::WHOLE,
+        );
+        let label = if shared {
+            db.reading(|| db.label_of(&series.id(), host))?
+        } else {
+            host.clone()
+        };
         let figures = db.reading(|| db.figures(&series.id(), &label))?;
         let summary = Summary::new(series, &figures, asked(&experiment, &outcome));
         let replayed = outcome.run.as_ref().filter(|run| run.snapshot.is_some());
-        let repeats = replayed.map_or(Ok(Vec::new()), |run| replay::repeats(db, original.as_ref().unwrap_or(db), series, run))?;
+        let repeats = replayed.map_or(Ok(Vec::new()), |run| {
+            replay::repeats(db, original.as_ref().unwrap_or(db), series, run)
+        })?;
         if original.is_some() && repeats.is_empty() {
             app.terminal.warn("the database given with --against has no finished run of this selection, so nothing was compared");
         }
@@ -216,10 +284,18 @@ impl Common {
         }
         app.print_either(blocks, summary.flat(&repeats))?;
         if !outcome.measured && summary.has_times() {
-            app.terminal.note("these figures were stored already; --again measures afresh");
+            app.terminal
+                .note("these figures were stored already; --again measures afresh");
         }
-        outcome.errors.iter().for_each(|error| app.terminal.error(error));
-        ensure!(outcome.errors.is_empty(), "{} failed, and the rest was measured", words::count(outcome.errors.len(), "install"));
+        outcome
+            .errors
+            .iter()
+            .for_each(|error| app.terminal.error(error));
+        ensure!(
+            outcome.errors.is_empty(),
+            "{} failed, and the rest was measured",
+            words::count(outcome.errors.len(), "install")
+        );
         ensure!(
             summary.has_times(),
             "nothing could be measured, for the reasons above; `wasmdig doctor` checks the sources, and --nearest allows stand-ins"

@@ -22,7 +22,9 @@ enum Action {
     #[command(after_help = "Examples:\n  wasmdig runs list --format json")]
     List,
     /// Keep a run out of every figure; the next backfill measures its runtimes again
-    #[command(after_help = "Examples:\n  wasmdig runs exclude last --reason 'a backup was running'")]
+    #[command(
+        after_help = "Examples:\n  wasmdig runs exclude last --reason 'a backup was running'"
+    )]
     Exclude {
         /// Its id, the start of it, or `last`
         run: String,
@@ -42,7 +44,9 @@ impl Args {
     pub fn run(self, app: &App) -> Result<()> {
         let changed = match &self.action {
             None | Some(Action::List) => None,
-            Some(Action::Exclude { run, reason }) => Some(summaries::set_excluded(&app.db()?, run, Some(reason))?),
+            Some(Action::Exclude { run, reason }) => {
+                Some(summaries::set_excluded(&app.db()?, run, Some(reason))?)
+            }
             Some(Action::Include { run }) => Some(summaries::set_excluded(&app.db()?, run, None)?),
         };
         let db = app.db_to_read()?;
@@ -53,7 +57,11 @@ impl Args {
             note_no_results(app)?;
         }
         let fields = "run_id, kind, suite, selection, host, state, rounds, shard, samples, control, excluded_because, warnings";
-        let more = if app.format().is_prose() { "" } else { ", control_low, control_high, series, snapshot, started_at" };
+        let more = if app.format().is_prose() {
+            ""
+        } else {
+            ", control_low, control_high, series, snapshot, started_at"
+        };
         app.print(Table::of(&format!("{fields}{more}"), rows))
     }
 }

@@ -37,29 +37,59 @@ fn recipes(context: &Context, spec: &RuntimeSpec) -> Result<Table> {
     let mut table = Table::new("runtime, version, source, mode, step, value");
     for source in &runtime.spec.sources {
         let mut add = |mode: &str, step: &str, value: String| {
-            table.push([runtime.name(), version.as_str(), &source.name, mode, step, &value])
+            table.push([
+                runtime.name(),
+                version.as_str(),
+                &source.name,
+                mode,
+                step,
+                &value,
+            ])
         };
         let install = runtime.install_recipe(&version, &context.machine, &source.name);
         let vars = sources::download_vars(&install, &version, &context.machine);
-        let filled =
-            |template: &String| vars.expand(template).unwrap_or_else(|_| format!("none for {}", context.machine.platform));
-        match (&install.unavailable, source.client.zip(source.package.as_ref())) {
+        let filled = |template: &String| {
+            vars.expand(template)
+                .unwrap_or_else(|_| format!("none for {}", context.machine.platform))
+        };
+        match (
+            &install.unavailable,
+            source.client.zip(source.package.as_ref()),
+        ) {
             (Some(reason), _) => add("", "unavailable", reason.clone()),
-            (None, Some((client, package))) => add("", "package", format!("{} through {client}", filled(package))),
-            (None, None) => install.assets.iter().flatten().for_each(|asset| add("", "asset", filled(asset))),
+            (None, Some((client, package))) => add(
+                "",
+                "package",
+                format!("{} through {client}", filled(package)),
+            ),
+            (None, None) => install
+                .assets
+                .iter()
+                .flatten()
+                .for_each(|asset| add("", "asset", filled(asset))),
         }
-        for mode in runtime
-            .spec
-            .modes
-            .iter()
-            .filter(|mode| install.unavailable.is_none() && spec.mode.as_ref().is_none_or(|asked| asked == *mode))
-        {
-            let recipe = runtime
-                .recipe(Case { version: &version, machine: &context.machine, source: &source.name, mode }, &Features::new());
+        for mode in runtime.spec.modes.iter().filter(|mode| {
+            install.unavailable.is_none() && spec.mode.as_ref().is_none_or(|asked| asked == *mode)
+        }) {
+            let recipe = runtime.recipe(
+                Case {
+                    version: &version,
+                    machine: &context.machine,
+                    source: &source.name,
+                    mode,
+                },
+                &Features::new(),
+            );
             let line = |words: &[String]| {
                 words
                     .iter()
-                    .flat_map(|word| if word == "{flags}" { recipe.flags.clone() } else { vec![word.clone()] })
+                    .flat_map(|word| {
+                        if word == "{flags}" {
+                            recipe.flags.clone()
+                        } else {
+                            vec![word.clone()]
+                        }
+                    })
                     .collect::<Vec<_>>()
                     .join(" ")
             };
@@ -67,9 +97,19 @@ fn recipes(context: &Context, spec: &RuntimeSpec) -> Result<Table> {
                 add(mode, "unsupported", reason.clone());
                 continue;
             }
-            recipe.env.iter().for_each(|(name, value)| add(mode, "env", format!("{name}={value}")));
-            recipe.prepare.iter().flatten().for_each(|step| add(mode, "prepare", line(step)));
-            recipe.run.iter().for_each(|run| add(mode, "run", line(run)));
+            recipe
+                .env
+                .iter()
+                .for_each(|(name, value)| add(mode, "env", format!("{name}={value}")));
+            recipe
+                .prepare
+                .iter()
+                .flatten()
+                .for_each(|step| add(mode, "prepare", line(step)));
+            recipe
+                .run
+                .iter()
+                .for_each(|run| add(mode, "run", line(run)));
         }
     }
     Ok(table)
@@ -80,7 +120,11 @@ impl Args {
         let context = app.context()?;
         app.print(match &self.runtime {
             None => overview(context.catalog.runtimes.iter().map(|runtime| &**runtime)),
-            Some(RuntimeSpec { name, version: None, mode: None }) => overview([&**context.catalog.runtime(name)?].into_iter()),
+            Some(RuntimeSpec {
+                name,
+                version: None,
+                mode: None,
+            }) => overview([&**context.catalog.runtime(name)?].into_iter()),
             Some(spec) => recipes(&context, spec)?,
         })
     }

@@ -30,18 +30,43 @@ const DEFAULT_SUITE: &str = "libsodium";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 
 fn local_build(text: &str) -> Result<LocalBuild> {
-    let form = || format!("`{text}` is not NAME@LABEL=PATH, such as wasmtime@my-branch=target/release/wasmtime");
-    let (spec, path) = text.split_once('=').filter(|(_, path)| !path.is_empty()).with_context(form)?;
-    let RuntimeSpec { name, version, mode } = spec.parse()?;
+    let form = || {
+        format!(
+            "`{text}` is not NAME@LABEL=PATH, such as wasmtime@my-branch=target/release/wasmtime"
+        )
+    };
+    let (spec, path) = text
+        .split_once('=')
+        .filter(|(_, path)| !path.is_empty())
+        .with_context(form)?;
+    let RuntimeSpec {
+        name,
+        version,
+        mode,
+    } = spec.parse()?;
     let label = version.filter(|_| mode.is_none()).with_context(form)?;
     // A shell leaves `~` alone in the middle of a word.
-    let path = path.strip_prefix("~/").zip(std::env::home_dir()).map_or(path.into(), |(rest, home)| home.join(rest));
-    Ok(LocalBuild { runtime: name, label, path })
+    let path = path
+        .strip_prefix("~/")
+        .zip(std::env::home_dir())
+        .map_or(path.into(), |(rest, home)| home.join(rest));
+    Ok(LocalBuild {
+        runtime: name,
+        label,
+        path,
+    })
 }
 
 fn seconds(text: &str) -> Result<Duration> {
-    let seconds = text.trim().trim_end_matches('s').parse::<f64>().ok().filter(|seconds| *seconds > 0.0 && *seconds <= 1e7);
-    seconds.map(Duration::from_secs_f64).with_context(|| format!("`{text}` is not a number of seconds above 0, such as 60"))
+    let seconds = text
+        .trim()
+        .trim_end_matches('s')
+        .parse::<f64>()
+        .ok()
+        .filter(|seconds| *seconds > 0.0 && *seconds <= 1e7);
+    seconds
+        .map(Duration::from_secs_f64)
+        .with_context(|| format!("`{text}` is not a number of seconds above 0, such as 60"))
 }
 
 #[derive(clap::Args, Default)]
@@ -65,7 +90,11 @@ impl Stand {
             nearest: self.nearest,
         };
         let want = request.resolve(context)?.remove(0);
-        ensure!(want.exists(), "{} had no release by {date}; `wasmdig releases {0}` lists them", spec.name);
+        ensure!(
+            want.exists(),
+            "{} had no release by {date}; `wasmdig releases {0}` lists them",
+            spec.name
+        );
         Ok(want)
     }
 }
@@ -74,7 +103,12 @@ impl Stand {
 #[command(next_help_heading = "Runtimes")]
 pub struct Runtimes {
     /// Which runtimes; `wasmdig runtimes` lists them [default: all those of the study, and Deno]
-    #[arg(short, long, value_name = "NAME[@VERSION][:MODE],…", value_delimiter = ',')]
+    #[arg(
+        short,
+        long,
+        value_name = "NAME[@VERSION][:MODE],…",
+        value_delimiter = ','
+    )]
     pub runtime: Vec<RuntimeSpec>,
     #[command(flatten)]
     pub stand: Stand,
@@ -83,7 +117,13 @@ pub struct Runtimes {
 impl Runtimes {
     pub fn resolve(&self, context: &Context, when: When) -> Result<Vec<Want>> {
         let Stand { nearest, local } = &self.stand;
-        Request { runtimes: self.runtime.clone(), local: local.clone(), when, nearest: *nearest }.resolve(context)
+        Request {
+            runtimes: self.runtime.clone(),
+            local: local.clone(),
+            when,
+            nearest: *nearest,
+        }
+        .resolve(context)
     }
 }
 
@@ -98,14 +138,24 @@ pub struct AsOf {
 impl AsOf {
     pub fn as_typed(&self, app: &App) -> Result<Vec<Date>> {
         let today = app.today()?;
-        Ok(self.as_of.iter().map(|text| date::parse_list(text, today)).collect::<Result<Vec<_>>>().map_err(usage)?.concat())
+        Ok(self
+            .as_of
+            .iter()
+            .map(|text| date::parse_list(text, today))
+            .collect::<Result<Vec<_>>>()
+            .map_err(usage)?
+            .concat())
     }
 
     pub fn dates(&self, app: &App) -> Result<Vec<Date>> {
         let mut dates = self.as_typed(app)?;
         dates.sort();
         dates.dedup();
-        Ok(if dates.is_empty() { vec![app.today()?] } else { dates })
+        Ok(if dates.is_empty() {
+            vec![app.today()?]
+        } else {
+            dates
+        })
     }
 }
 
@@ -141,7 +191,13 @@ impl Work {
                 FeatureSet::parse_buildable(name).map(|set| vec![set])
             }
         };
-        Ok(self.features.iter().map(sets).collect::<Result<Vec<_>>>().map_err(usage)?.concat())
+        Ok(self
+            .features
+            .iter()
+            .map(sets)
+            .collect::<Result<Vec<_>>>()
+            .map_err(usage)?
+            .concat())
     }
 
     fn filter(&self) -> Result<Filter> {
@@ -157,11 +213,19 @@ impl Work {
     pub fn workload(&self, context: &Context, more: &[FeatureSet]) -> Result<Workload> {
         let suite = match self.modules.suite(context)? {
             Some(suite) => suite,
-            None => Suite::find(&context.catalog.library, self.suite.as_deref().unwrap_or(DEFAULT_SUITE))?,
+            None => Suite::find(
+                &context.catalog.library,
+                self.suite.as_deref().unwrap_or(DEFAULT_SUITE),
+            )?,
         };
         let mut filter = self.filter()?;
         filter.feature_sets.extend(more);
-        Workload::new(&context.catalog.library, toolchain::zig_version(context), suite, &filter)
+        Workload::new(
+            &context.catalog.library,
+            toolchain::zig_version(context),
+            suite,
+            &filter,
+        )
     }
 }
 
@@ -187,8 +251,14 @@ pub struct Measure {
 
 impl Measure {
     fn over(&self, usual: Settings) -> Result<Settings> {
-        let (rounds, precision) = (self.rounds.map_or(usual.rounds, u32::from), self.precision.or(usual.precision));
-        ensure!(precision.is_none() || rounds > 1, usage("--precision needs a pilot of at least 2 --rounds"));
+        let (rounds, precision) = (
+            self.rounds.map_or(usual.rounds, u32::from),
+            self.precision.or(usual.precision),
+        );
+        ensure!(
+            precision.is_none() || rounds > 1,
+            usage("--precision needs a pilot of at least 2 --rounds")
+        );
         Ok(Settings {
             rounds,
             precision,
@@ -201,7 +271,16 @@ impl Measure {
 
     pub fn settings(&self, workload: &Workload) -> Result<Settings> {
         let (rounds, timeout, shard) = (workload.default_rounds(), DEFAULT_TIMEOUT, Shard::WHOLE);
-        self.over(Settings { rounds, precision: None, timeout, seed: None, copies: 1, shard, snapshot: None, again: false })
+        self.over(Settings {
+            rounds,
+            precision: None,
+            timeout,
+            seed: None,
+            copies: 1,
+            shard,
+            snapshot: None,
+            again: false,
+        })
     }
 }
 
@@ -233,23 +312,51 @@ pub struct Locked {
 impl Selection {
     pub fn experiment(&self, context: &Context, when: When) -> Result<Experiment> {
         let workload = self.work.workload(context, &[])?;
-        let settings = Settings { copies: self.copies.unwrap_or(1), ..self.measure.settings(&workload)? };
+        let settings = Settings {
+            copies: self.copies.unwrap_or(1),
+            ..self.measure.settings(&workload)?
+        };
         let mut wants = self.runtimes.resolve(context, when)?;
-        let reference = self.reference.as_ref().map(|spec| self.runtimes.stand.want(context, spec, context.today)).transpose()?;
-        let reference = reference.map(|want| Want { dates: Vec::new(), ..want });
-        let key = |want: &Want| (want.runtime.name().to_owned(), want.mode.clone(), want.first_choice());
-        if let Some(reference) =
-            reference.as_ref().filter(|one| !workload.suite.has_native() && !wants.iter().any(|want| key(want) == key(one)))
-        {
+        let reference = self
+            .reference
+            .as_ref()
+            .map(|spec| self.runtimes.stand.want(context, spec, context.today))
+            .transpose()?;
+        let reference = reference.map(|want| Want {
+            dates: Vec::new(),
+            ..want
+        });
+        let key = |want: &Want| {
+            (
+                want.runtime.name().to_owned(),
+                want.mode.clone(),
+                want.first_choice(),
+            )
+        };
+        if let Some(reference) = reference.as_ref().filter(|one| {
+            !workload.suite.has_native() && !wants.iter().any(|want| key(want) == key(one))
+        }) {
             wants.insert(0, reference.clone());
         }
-        Ok(Experiment { workload, wants, reference, settings })
+        Ok(Experiment {
+            workload,
+            wants,
+            reference,
+            settings,
+        })
     }
 
     /// A snapshot's experiment. Flags may narrow it, or change how thoroughly it is measured.
     pub fn replay(&self, context: &Context, replay: &Replay) -> Result<Experiment> {
-        let replaces = self.work.suite.is_some() || self.work.modules.is_given() || !self.work.option.is_empty();
-        ensure!(!replaces, usage("a snapshot fixes the workload, so --locked does not go with --suite, --module or --option"));
+        let replaces = self.work.suite.is_some()
+            || self.work.modules.is_given()
+            || !self.work.option.is_empty();
+        ensure!(
+            !replaces,
+            usage(
+                "a snapshot fixes the workload, so --locked does not go with --suite, --module or --option"
+            )
+        );
         let pinned = &replay.snapshot.settings;
         let settings = self.measure.over(Settings {
             rounds: pinned.rounds.into(),
@@ -261,9 +368,28 @@ impl Selection {
             snapshot: Some(replay.snapshot.id()?),
             again: false,
         })?;
-        let reference = self.reference.clone().map(Ok).or(pinned.reference.as_deref().map(str::parse)).transpose()?;
-        let reference = reference.map(|spec| replay.wants(context, &[spec]).map(|mut wants| wants.remove(0))).transpose()?;
-        let (workload, wants) = (replay.workload(context, self.work.filter()?)?, replay.wants(context, &self.runtimes.runtime)?);
-        Ok(Experiment { workload, wants, reference, settings })
+        let reference = self
+            .reference
+            .clone()
+            .map(Ok)
+            .or(pinned.reference.as_deref().map(str::parse))
+            .transpose()?;
+        let reference = reference
+            .map(|spec| {
+                replay
+                    .wants(context, &[spec])
+                    .map(|mut wants| wants.remove(0))
+            })
+            .transpose()?;
+        let (workload, wants) = (
+            replay.workload(context, self.work.filter()?)?,
+            replay.wants(context, &self.runtimes.runtime)?,
+        );
+        Ok(Experiment {
+            workload,
+            wants,
+            reference,
+            settings,
+        })
     }
 }

@@ -29,7 +29,8 @@ pub struct Args {
 pub fn note_no_results(app: &App) -> Result<()> {
     let path = app.db_path()?;
     if !path.exists() {
-        app.terminal.note(&format!("there is no database {}", path.display()));
+        app.terminal
+            .note(&format!("there is no database {}", path.display()));
     }
     app.terminal.note(app::NO_RESULTS);
     Ok(())
@@ -39,7 +40,9 @@ impl Args {
     pub fn run(mut self, app: &App) -> Result<()> {
         if self.query == "-" {
             let mut bytes = Vec::new();
-            std::io::stdin().take(MOST_QUERY_BYTES + 1).read_to_end(&mut bytes)?;
+            std::io::stdin()
+                .take(MOST_QUERY_BYTES + 1)
+                .read_to_end(&mut bytes)?;
             anyhow::ensure!(
                 bytes.len() as u64 <= MOST_QUERY_BYTES,
                 "the query is over the limit of 4 MiB; check what is piped in"
@@ -50,6 +53,11 @@ impl Args {
         if db.reading(|| db.is_empty())? {
             note_no_results(app)?;
         }
-        db.query(&self.query, |columns| Writer::new(&mut out, app.format(), columns), Writer::row)?.finish()
+        db.query(
+            &self.query,
+            |columns| Writer::new(&mut out, app.format(), columns),
+            Writer::row,
+        )?
+        .finish()
     }
 }

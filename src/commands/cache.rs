@@ -33,21 +33,46 @@ pub fn list(cache: &Cache, buckets: &[Bucket]) -> Vec<Entry> {
         let path = cache.peek(kind, &name);
         let receipt = Receipt::read(&path);
         let verified = receipt.as_ref().map(|receipt| receipt.verified);
-        let (runtime, version) = receipt.map(|receipt| (receipt.runtime, receipt.version)).unzip();
-        Entry { kind, name, runtime, version, verified, size_bytes: files::size(&path), path, state: None }
+        let (runtime, version) = receipt
+            .map(|receipt| (receipt.runtime, receipt.version))
+            .unzip();
+        Entry {
+            kind,
+            name,
+            runtime,
+            version,
+            verified,
+            size_bytes: files::size(&path),
+            path,
+            state: None,
+        }
     };
-    buckets.iter().flat_map(|kind| cache.entries(*kind).into_iter().map(|name| entry(*kind, name))).collect()
+    buckets
+        .iter()
+        .flat_map(|kind| {
+            cache
+                .entries(*kind)
+                .into_iter()
+                .map(|name| entry(*kind, name))
+        })
+        .collect()
 }
 
 /// What is wrong with a download or an install.
 pub fn damage(entry: &Entry) -> Option<String> {
     match entry.kind {
-        Bucket::Downloads if !files::digest(&entry.path).is_ok_and(|digest| digest.as_str() == entry.name) => {
+        Bucket::Downloads
+            if !files::digest(&entry.path).is_ok_and(|digest| digest.as_str() == entry.name) =>
+        {
             Some("damaged: its digest has changed".to_owned())
         }
         Bucket::Installs => {
-            let names: Vec<String> = install::damage(&entry.path).iter().map(|path| path.display().to_string()).collect();
-            (!names.is_empty()).then(|| format!("damaged: {} changed or missing", some_of(&names, 3)))
+            let names: Vec<String> = install::damage(&entry.path)
+                .iter()
+                .map(|path| path.display().to_string())
+                .collect();
+            (!names.is_empty())
+                .then(|| format!("damaged: {} changed or missing", some_of(&names, 3)))
         }
         _ => None,
     }
@@ -59,10 +84,23 @@ pub fn prune(cache: &Cache, all: bool, dry_run: bool) -> Result<Vec<Entry>> {
         cache.sweep();
     }
     let mut entries = list(cache, Bucket::ALL);
-    entries.retain(|entry| all || matches!(entry.kind, Bucket::Downloads | Bucket::Compiled) || damage(entry).is_some());
+    entries.retain(|entry| {
+        all || matches!(entry.kind, Bucket::Downloads | Bucket::Compiled) || damage(entry).is_some()
+    });
     for entry in &mut entries {
-        let removed = if dry_run { "would be removed" } else { "removed" };
-        entry.state = Some(if cache.remove(entry.kind, &entry.name, dry_run)? { removed } else { IN_USE }.to_owned());
+        let removed = if dry_run {
+            "would be removed"
+        } else {
+            "removed"
+        };
+        entry.state = Some(
+            if cache.remove(entry.kind, &entry.name, dry_run)? {
+                removed
+            } else {
+                IN_USE
+            }
+            .to_owned(),
+        );
     }
     Ok(entries)
 }

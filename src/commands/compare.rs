@@ -30,10 +30,18 @@ pub struct Compared {
     pub run: Run,
 }
 
-pub fn compare(lab: &Lab, workload: &mut Workload, sides: &[Side; 2], settings: &Settings) -> Result<Compared> {
+pub fn compare(
+    lab: &Lab,
+    workload: &mut Workload,
+    sides: &[Side; 2],
+    settings: &Settings,
+) -> Result<Compared> {
     let context = lab.context;
     let natives = sides.iter().filter(|(want, _)| want.is_none()).count();
-    ensure!(natives < 2, "both sides are native; make one of them a runtime");
+    ensure!(
+        natives < 2,
+        "both sides are native; make one of them a runtime"
+    );
     ensure!(
         natives == 0 || workload.suite.has_native(),
         "{} has no native build; give one with --native",
@@ -42,14 +50,22 @@ pub fn compare(lab: &Lab, workload: &mut Workload, sides: &[Side; 2], settings: 
     let built = build_ahead(context, workload)?;
     let mut entrants = Vec::new();
     for (want, _) in sides {
-        entrants.push(want.as_ref().map(|want| Entrant::install(context, want)).transpose()?);
+        entrants.push(
+            want.as_ref()
+                .map(|want| Entrant::install(context, want))
+                .transpose()?,
+        );
     }
     for entrant in entrants.iter().flatten() {
         if let Err(failure) = entrant.engine(context)? {
             bail!("cannot compare {}: {failure}", entrant.identity.label());
         }
     }
-    let wanted = |index: usize| entrants[index].as_ref().and_then(|entrant| entrant.want.wanted());
+    let wanted = |index: usize| {
+        entrants[index]
+            .as_ref()
+            .and_then(|entrant| entrant.want.wanted())
+    };
     let stands_for = [0, 1].map(|index| Some(entrants[index].as_ref()?.stands_for()?.to_owned()));
     if let [Some(a), Some(b)] = &entrants[..]
         && let Some(version) = stands_for.iter().flatten().next()
@@ -63,22 +79,44 @@ pub fn compare(lab: &Lab, workload: &mut Workload, sides: &[Side; 2], settings: 
     }
     let config = |index: usize| {
         let feature_set = sides[index].1.unwrap_or(workload.feature_sets[0]);
-        entrants[index].as_ref().map_or(Config::NATIVE, |entrant| Config::of(entrant, feature_set))
+        entrants[index]
+            .as_ref()
+            .map_or(Config::NATIVE, |entrant| Config::of(entrant, feature_set))
     };
     let configs = [config(0), config(1)];
-    let (ids, sides) = (configs.map(|config| config.id()), configs.map(|config| (config.identity(), config.feature_set)));
+    let (ids, sides) = (
+        configs.map(|config| config.id()),
+        configs.map(|config| (config.identity(), config.feature_set)),
+    );
     let series = workload.series(Kind::Compare, &built, Some((&sides[0].0, sides[0].1)), 1);
-    let mut plan = lab.plan(workload, &built, &workload.of_shard(settings.shard), &configs, false)?;
+    let mut plan = lab.plan(
+        workload,
+        &built,
+        &workload.of_shard(settings.shard),
+        &configs,
+        false,
+    )?;
     // Where both sides are the same engine on the same bytes, this slot is the second side.
     plan.repeat(ids[0], Slot::Control);
 
-    let settings = Settings { again: true, ..settings.clone() };
+    let settings = Settings {
+        again: true,
+        ..settings.clone()
+    };
     let mut session = Session::open(lab, &series, &plan, &settings, "")?;
     let overall = |pilot: &Reduced| pilot.compare(&series, ids)?.overall;
     let reduced = session.complete("measuring", |pilot, rounds, precision| {
         overall(pilot).map_or(rounds, |one| one.rounds_for(rounds, precision))
     })?;
     let run = session.finish(&[])?;
-    let comparison = reduced.compare(&series, ids).context("the run lacks one of its sides")?;
-    Ok(Compared { sides, stands_for, comparison, control: reduced.control(&series).filter(|_| ids[0] != ids[1]), run })
+    let comparison = reduced
+        .compare(&series, ids)
+        .context("the run lacks one of its sides")?;
+    Ok(Compared {
+        sides,
+        stands_for,
+        comparison,
+        control: reduced.control(&series).filter(|_| ids[0] != ids[1]),
+        run,
+    })
 }

@@ -57,8 +57,20 @@ struct Scout<'a> {
 impl Scout<'_> {
     fn step(&self, version: &Version, source: &str, state: &str) -> Step {
         let (runtime, mode) = (self.want.runtime.name().to_owned(), self.want.mode.clone());
-        let when = AsOf::new(self.want.dates.last().map(|(date, _)| *date), version.as_str(), self.want.wanted());
-        Step { runtime, version: version.to_string(), mode, when, source: source.into(), state: state.into(), ..Step::default() }
+        let when = AsOf::new(
+            self.want.dates.last().map(|(date, _)| *date),
+            version.as_str(),
+            self.want.wanted(),
+        );
+        Step {
+            runtime,
+            version: version.to_string(),
+            mode,
+            when,
+            source: source.into(),
+            state: state.into(),
+            ..Step::default()
+        }
     }
 }
 
@@ -66,74 +78,177 @@ impl supply::Taker for Scout<'_> {
     type Taken = Step;
 
     fn shortcut(&self, version: &Version, source: &str) -> Option<Step> {
-        (self.stored)(&provision::identity(self.context, self.want, version, source, None))
-            .map(|_| self.step(version, source, STORED))
+        (self.stored)(&provision::identity(
+            self.context,
+            self.want,
+            version,
+            source,
+            None,
+        ))
+        .map(|_| self.step(version, source, STORED))
     }
 
     fn take(&self, pin: Pin) -> Result<Step> {
         if install::is_cached(self.context, &self.want.runtime, &pin) {
             return Ok(self.step(&pin.version, &pin.source, "cached"));
         }
-        let size = |origin: &Origin| if let Origin::Url { size_bytes, .. } = origin { *size_bytes } else { None };
-        let download = Some(pin.artifacts.iter().map(|artifact| artifact.name()).collect::<Vec<_>>().join(", "));
-        let download_bytes = pin.artifacts.iter().map(|artifact| size(&artifact.origin)).sum();
-        Ok(Step { download, download_bytes, ..self.step(&pin.version, &pin.source, "download") })
+        let size = |origin: &Origin| {
+            if let Origin::Url { size_bytes, .. } = origin {
+                *size_bytes
+            } else {
+                None
+            }
+        };
+        let download = Some(
+            pin.artifacts
+                .iter()
+                .map(|artifact| artifact.name())
+                .collect::<Vec<_>>()
+                .join(", "),
+        );
+        let download_bytes = pin
+            .artifacts
+            .iter()
+            .map(|artifact| size(&artifact.origin))
+            .sum();
+        Ok(Step {
+            download,
+            download_bytes,
+            ..self.step(&pin.version, &pin.source, "download")
+        })
     }
 }
 
 /// Where a want would come from.
 pub fn scout(context: &Context, want: &Want, stored: provision::Shortcut) -> Result<Step> {
-    let (scout, (version, _)) = (Scout { context, want, stored }, want.first_choice());
+    let (scout, (version, _)) = (
+        Scout {
+            context,
+            want,
+            stored,
+        },
+        want.first_choice(),
+    );
     if matches!(want.choice, Choice::Local(_)) {
         return Ok(scout.step(&version, LOCAL, LOCAL));
     }
-    Ok(supply::meet(context, want, &context.classes, &scout)?.unwrap_or_else(|failure| Step {
-        message: Some(failure.message),
-        ..scout.step(&version, Identity::NO_SOURCE, failure.status.name())
-    }))
+    Ok(
+        supply::meet(context, want, &context.classes, &scout)?.unwrap_or_else(|failure| Step {
+            message: Some(failure.message),
+            ..scout.step(&version, Identity::NO_SOURCE, failure.status.name())
+        }),
+    )
 }
 
 /// A step per runtime and feature set, and one for the native build if `native` and anything is to be measured.
-pub fn forecast(context: &Context, db: &Db, host: &str, experiment: &mut Experiment, native: bool) -> Result<Vec<Step>> {
+pub fn forecast(
+    context: &Context,
+    db: &Db,
+    host: &str,
+    experiment: &mut Experiment,
+    native: bool,
+) -> Result<Vec<Step>> {
     let suite = &experiment.workload.suite;
     // Without a native build, or with the user's own build command, the series is known only after real work.
-    let (native, nameable) = (native && suite.has_native(), suite.is_hermetic() || suite.is_prebuilt());
-    let built = if suite.is_prebuilt() { run::build_ahead(context, &mut experiment.workload)? } else { Modules::new() };
-    let Experiment { workload, wants, settings, .. } = &*experiment;
-    let shelf = Shelf::read(db, &workload.series(Kind::Run, &built, None, settings.copies), host, settings)?;
-    let stored = |wanted: &Identity| shelf.like(wanted, &workload.feature_sets).filter(|_| native && nameable);
+    let (native, nameable) = (
+        native && suite.has_native(),
+        suite.is_hermetic() || suite.is_prebuilt(),
+    );
+    let built = if suite.is_prebuilt() {
+        run::build_ahead(context, &mut experiment.workload)?
+    } else {
+        Modules::new()
+    };
+    let Experiment {
+        workload,
+        wants,
+        settings,
+        ..
+    } = &*experiment;
+    let shelf = Shelf::read(
+        db,
+        &workload.series(Kind::Run, &built, None, settings.copies),
+        host,
+        settings,
+    )?;
+    let stored = |wanted: &Identity| {
+        shelf
+            .like(wanted, &workload.feature_sets)
+            .filter(|_| native && nameable)
+    };
 
-    let (typical, benchmarks) =
-        (db.reading(|| db.typical_wall_ns(&workload.suite.spec.name, host))?, workload.of_shard(settings.shard));
+    let (typical, benchmarks) = (
+        db.reading(|| db.typical_wall_ns(&workload.suite.spec.name, host))?,
+        workload.of_shard(settings.shard),
+    );
     let slots = if settings.copies > 1 { 2 } else { 1 };
     let costed = |step: Step, warmup_ms: u32| {
         let guess = (workload.budget_ns() as f64 / 1e9) + f64::from(warmup_ms) / 1e3 + START_S;
-        let round: f64 = benchmarks.iter().map(|one| typical.get(&one.name).map_or(guess, |ns| guess.max(ns / 1e9))).sum();
+        let round: f64 = benchmarks
+            .iter()
+            .map(|one| {
+                typical
+                    .get(&one.name)
+                    .map_or(guess, |ns| guess.max(ns / 1e9))
+            })
+            .sum();
         let rounds = u64::from(settings.rounds) * slots;
-        Step { processes: benchmarks.len() as u64 * rounds, estimated_s: (round * rounds as f64).round() as u64, ..step }
+        Step {
+            processes: benchmarks.len() as u64 * rounds,
+            estimated_s: (round * rounds as f64).round() as u64,
+            ..step
+        }
     };
     let mut steps: Vec<Step> = Vec::new();
     for want in wants.iter().filter(|want| want.exists()) {
         let step = scout(context, want, &stored)?;
-        let twin =
-            steps.iter().any(|other| (&other.runtime, &other.version, &other.mode) == (&step.runtime, &step.version, &step.mode));
-        let warmup_ms = want.recipe(context, &Version::new(&step.version), &step.source, &Features::new()).warmup_ms.unwrap_or(0);
+        let twin = steps.iter().any(|other| {
+            (&other.runtime, &other.version, &other.mode)
+                == (&step.runtime, &step.version, &step.mode)
+        });
+        let warmup_ms = want
+            .recipe(
+                context,
+                &Version::new(&step.version),
+                &step.source,
+                &Features::new(),
+            )
+            .warmup_ms
+            .unwrap_or(0);
         for (index, set) in workload.feature_sets.iter().enumerate() {
-            let mut step = Step { feature_set: Some(*set), ..step.clone() };
+            let mut step = Step {
+                feature_set: Some(*set),
+                ..step.clone()
+            };
             if twin || index > 0 {
                 (step.download, step.download_bytes) = (None, None);
             }
-            steps.push(if twin || step.state == STORED || step.message.is_some() { step } else { costed(step, warmup_ms) });
+            steps.push(if twin || step.state == STORED || step.message.is_some() {
+                step
+            } else {
+                costed(step, warmup_ms)
+            });
         }
     }
     if let Some(first) = steps.iter().find(|step| step.processes > 0).cloned() {
         let name = || NATIVE.to_owned();
         let (feature_set, state) = (Some(FeatureSet::Native), "build".to_owned());
-        let own = Step { runtime: name(), version: name(), mode: name(), source: name(), feature_set, state, ..Step::default() };
+        let own = Step {
+            runtime: name(),
+            version: name(),
+            mode: name(),
+            source: name(),
+            feature_set,
+            state,
+            ..Step::default()
+        };
         steps.extend(native.then(|| costed(own, 0)));
         steps.push(Step {
             state: "control".to_owned(),
-            when: AsOf { as_of: None, ..first.when },
+            when: AsOf {
+                as_of: None,
+                ..first.when
+            },
             download: None,
             download_bytes: None,
             ..first

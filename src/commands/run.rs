@@ -49,33 +49,62 @@ pub fn build_ahead(context: &Context, workload: &mut Workload) -> Result<Modules
         return Ok(Modules::new());
     }
     let native = workload.suite.has_native().then_some(FeatureSet::Native);
-    let targets: Vec<FeatureSet> = native.into_iter().chain(workload.feature_sets.clone()).collect();
-    let modules = build::build(context, workload, &workload.benchmarks.iter().collect::<Vec<_>>(), &targets)?;
-    workload.feature_sets = modules.keys().map(|key| key.0).filter(|set| *set != FeatureSet::Native).collect();
+    let targets: Vec<FeatureSet> = native
+        .into_iter()
+        .chain(workload.feature_sets.clone())
+        .collect();
+    let modules = build::build(
+        context,
+        workload,
+        &workload.benchmarks.iter().collect::<Vec<_>>(),
+        &targets,
+    )?;
+    workload.feature_sets = modules
+        .keys()
+        .map(|key| key.0)
+        .filter(|set| *set != FeatureSet::Native)
+        .collect();
     workload.feature_sets.dedup();
     Ok(modules)
 }
 
 /// Why this runtime cannot be the yardstick for these modules.
-fn unfit(context: &Context, entrant: &Entrant, modules: &Modules, feature_set: FeatureSet) -> Result<Option<Failure>> {
+fn unfit(
+    context: &Context,
+    entrant: &Entrant,
+    modules: &Modules,
+    feature_set: FeatureSet,
+) -> Result<Option<Failure>> {
     let engine = match entrant.engine(context)? {
         Ok(engine) => engine,
         Err(failure) => return Ok(Some(failure)),
     };
-    let needs = modules.iter().filter(|(key, _)| key.0 == feature_set).flat_map(|(_, module)| module.facts.needs.clone());
+    let needs = modules
+        .iter()
+        .filter(|(key, _)| key.0 == feature_set)
+        .flat_map(|(_, module)| module.facts.needs.clone());
     engine.lacks(context, &needs.collect())
 }
 
 impl Experiment {
     /// None if the native build is the reference. Else the one asked for, or the oldest that can run the modules.
-    pub fn choose_reference(&self, context: &Context, modules: &Modules) -> Result<Option<Entrant>> {
+    pub fn choose_reference(
+        &self,
+        context: &Context,
+        modules: &Modules,
+    ) -> Result<Option<Entrant>> {
         if self.workload.suite.has_native() {
             if self.reference.is_some() {
-                context.progress.note("--reference is ignored, as there is a native build to measure against");
+                context
+                    .progress
+                    .note("--reference is ignored, as there is a native build to measure against");
             }
             return Ok(None);
         }
-        let mut candidates: Vec<&Want> = self.reference.as_ref().map_or_else(|| self.wants.iter().collect(), |want| vec![want]);
+        let mut candidates: Vec<&Want> = self
+            .reference
+            .as_ref()
+            .map_or_else(|| self.wants.iter().collect(), |want| vec![want]);
         candidates.retain(|want| want.exists());
         candidates.sort_by_key(|want| (want.first_choice().1.is_none(), want.first_choice().1));
         let mut reasons = Vec::new();
@@ -83,7 +112,9 @@ impl Experiment {
             let entrant = Entrant::install(context, want)?;
             match unfit(context, &entrant, modules, self.workload.feature_sets[0])? {
                 None => return Ok(Some(entrant)),
-                Some(failure) => reasons.push(format!("\n  {}: {failure}", entrant.identity.label())),
+                Some(failure) => {
+                    reasons.push(format!("\n  {}: {failure}", entrant.identity.label()))
+                }
             }
         }
         bail!(
@@ -103,39 +134,66 @@ impl Shelf {
             return Ok(Self(Vec::new()));
         }
         let thorough = |stored: &Stored| {
-            let precise = settings.precision.is_none_or(|wanted| stored.precision.is_some_and(|had| had <= wanted));
-            let patient = stored.timed_out_s.is_none_or(|had| had >= settings.timeout.as_secs_f64());
+            let precise = settings
+                .precision
+                .is_none_or(|wanted| stored.precision.is_some_and(|had| had <= wanted));
+            let patient = stored
+                .timed_out_s
+                .is_none_or(|had| had >= settings.timeout.as_secs_f64());
             stored.status.is_some() || (stored.rounds >= settings.rounds && precise && patient)
         };
         // The figures show only the latest build and run of a version, so no earlier one can spare measuring.
         let mut seen = HashSet::new();
         let shown = |stored: &Stored| {
-            stored.status.is_some() || seen.insert((stored.engine.label(), stored.engine.source.clone(), stored.feature_set))
+            stored.status.is_some()
+                || seen.insert((
+                    stored.engine.label(),
+                    stored.engine.source.clone(),
+                    stored.feature_set,
+                ))
         };
-        Ok(Self(db.reading(|| db.stored(series, host, settings.shard))?.into_iter().filter(shown).filter(thorough).collect()))
+        Ok(Self(
+            db.reading(|| db.stored(series, host, settings.shard))?
+                .into_iter()
+                .filter(shown)
+                .filter(thorough)
+                .collect(),
+        ))
     }
 
     fn has(&self, engine: &Identity, feature_set: FeatureSet, failure: Option<&Failure>) -> bool {
         let status = failure.map(|failure| failure.status);
-        self.0
-            .iter()
-            .any(|stored| (stored.feature_set, stored.status) == (feature_set, status) && stored.engine.id() == engine.id())
+        self.0.iter().any(|stored| {
+            (stored.feature_set, stored.status) == (feature_set, status)
+                && stored.engine.id() == engine.id()
+        })
     }
 
     /// A build like this one in all but its digest that was measured on all of `feature_sets`.
     pub fn like(&self, wanted: &Identity, feature_sets: &[FeatureSet]) -> Option<Identity> {
         let alike = |engine: &&Identity| {
-            (engine.label(), &engine.source, &engine.recipe) == (wanted.label(), &wanted.source, &wanted.recipe)
+            (engine.label(), &engine.source, &engine.recipe)
+                == (wanted.label(), &wanted.source, &wanted.recipe)
         };
         let mut engines = self.0.iter().map(|stored| &stored.engine).filter(alike);
-        engines.find(|engine| feature_sets.iter().all(|set| self.has(engine, *set, None))).cloned()
+        engines
+            .find(|engine| feature_sets.iter().all(|set| self.has(engine, *set, None)))
+            .cloned()
     }
 }
 
 /// What stands for each date, where that is news.
-fn new_dates(lab: &Lab, series: &Series, entrants: &[Entrant], feature_sets: &[FeatureSet]) -> Result<Vec<Dated>> {
+fn new_dates(
+    lab: &Lab,
+    series: &Series,
+    entrants: &[Entrant],
+    feature_sets: &[FeatureSet],
+) -> Result<Vec<Dated>> {
     let (stored, mut dates) = (lab.db.reading(|| lab.db.dates(&series.id()))?, Vec::new());
-    for (Entrant { want, identity, .. }, set) in entrants.iter().flat_map(|one| feature_sets.iter().map(move |set| (one, *set))) {
+    for (Entrant { want, identity, .. }, set) in entrants
+        .iter()
+        .flat_map(|one| feature_sets.iter().map(move |set| (one, *set)))
+    {
         let dated = want.dates.iter().map(|(as_of, wanted)| Dated {
             host: lab.host.host.clone(),
             engine: identity.id(),
@@ -147,8 +205,16 @@ fn new_dates(lab: &Lab, series: &Series, entrants: &[Entrant], feature_sets: &[F
         });
         // That a version still cannot be had is no reason to drop its stand-in.
         let lacking = identity.source == Identity::NO_SOURCE;
-        let known =
-            |new: &Dated| stored.iter().any(|old| old == new || (lacking && Dated { engine: new.engine, ..old.clone() } == *new));
+        let known = |new: &Dated| {
+            stored.iter().any(|old| {
+                old == new
+                    || (lacking
+                        && Dated {
+                            engine: new.engine,
+                            ..old.clone()
+                        } == *new)
+            })
+        };
         dates.extend(dated.filter(|new| !known(new)));
     }
     Ok(dates)
@@ -161,10 +227,15 @@ fn missing<'a>(
     feature_sets: &[FeatureSet],
 ) -> Result<Vec<Config<'a>>> {
     let mut configs = Vec::new();
-    for entrant in entrants.iter().filter(|entrant| !matches!(entrant.supply, Supply::Stored)) {
+    for entrant in entrants
+        .iter()
+        .filter(|entrant| !matches!(entrant.supply, Supply::Stored))
+    {
         // A failure of the whole engine may have passed, so it is tried again, and stored only if it is news.
         let failure = entrant.engine(context)?.err();
-        let sets = feature_sets.iter().filter(|set| !shelf.has(&entrant.identity, **set, failure.as_ref()));
+        let sets = feature_sets
+            .iter()
+            .filter(|set| !shelf.has(&entrant.identity, **set, failure.as_ref()));
         configs.extend(sets.map(|set| Config::of(entrant, *set)));
     }
     Ok(configs)
@@ -173,19 +244,38 @@ fn missing<'a>(
 pub fn run(lab: &Lab, experiment: &mut Experiment) -> Result<Outcome> {
     let (context, db) = (lab.context, &lab.db);
     let built = build_ahead(context, &mut experiment.workload)?;
-    let Experiment { workload, settings, wants, .. } = &*experiment;
-    let (benchmarks, feature_sets) = (workload.of_shard(settings.shard), workload.feature_sets.clone());
-    ensure!(!benchmarks.is_empty(), "shard {} has no benchmarks, as there are too few; use fewer shards", settings.shard);
+    let Experiment {
+        workload,
+        settings,
+        wants,
+        ..
+    } = &*experiment;
+    let (benchmarks, feature_sets) = (
+        workload.of_shard(settings.shard),
+        workload.feature_sets.clone(),
+    );
+    ensure!(
+        !benchmarks.is_empty(),
+        "shard {} has no benchmarks, as there are too few; use fewer shards",
+        settings.shard
+    );
     let yardstick = experiment.choose_reference(context, &built)?;
-    let reference = yardstick.as_ref().map_or(Config::NATIVE, |entrant| Config::of(entrant, feature_sets[0]));
-    let named = yardstick.as_ref().map(|entrant| (&entrant.identity, reference.feature_set));
+    let reference = yardstick.as_ref().map_or(Config::NATIVE, |entrant| {
+        Config::of(entrant, feature_sets[0])
+    });
+    let named = yardstick
+        .as_ref()
+        .map(|entrant| (&entrant.identity, reference.feature_set));
     let series = workload.series(Kind::Run, &built, named, settings.copies);
 
     let shelf = Shelf::read(db, &series, &lab.host.host, settings)?;
     let wants: Vec<Want> = wants.iter().filter(|want| want.exists()).cloned().collect();
-    let (entrants, errors) = provision::obtain_all(context, &wants, &|wanted| shelf.like(wanted, &feature_sets))?;
-    let (configs, dates) =
-        (missing(context, &shelf, &entrants, &feature_sets)?, new_dates(lab, &series, &entrants, &feature_sets)?);
+    let (entrants, errors) =
+        provision::obtain_all(context, &wants, &|wanted| shelf.like(wanted, &feature_sets))?;
+    let (configs, dates) = (
+        missing(context, &shelf, &entrants, &feature_sets)?,
+        new_dates(lab, &series, &entrants, &feature_sets)?,
+    );
     let (mut run, mut measured) = (None, false);
     if configs.is_empty() {
         if !dates.is_empty() {
@@ -197,28 +287,57 @@ pub fn run(lab: &Lab, experiment: &mut Experiment) -> Result<Outcome> {
             })?;
         }
     } else {
-        let mut plan = lab.plan(workload, &built, &benchmarks, &[&configs[..], &[reference]].concat(), true)?;
+        let mut plan = lab.plan(
+            workload,
+            &built,
+            &benchmarks,
+            &[&configs[..], &[reference]].concat(),
+            true,
+        )?;
         match configs.iter().find(|config| plan.runs(config.id().0)) {
             Some(control) => plan.repeat(control.id(), Slot::Control),
             None => {
                 // With nothing to set beside it, the reference is not measured again.
                 plan.cells.clear();
-                plan.points.retain(|(engine, set)| configs.iter().any(|config| config.id() == (engine.id(), *set)));
-                plan.known.retain(|sample| configs.iter().any(|config| config.id().0 == sample.engine));
+                plan.points.retain(|(engine, set)| {
+                    configs
+                        .iter()
+                        .any(|config| config.id() == (engine.id(), *set))
+                });
+                plan.known
+                    .retain(|sample| configs.iter().any(|config| config.id().0 == sample.engine));
             }
         }
         if settings.copies > 1 {
-            configs.iter().chain([&reference]).for_each(|config| plan.repeat(config.id(), Slot::Copies));
+            configs
+                .iter()
+                .chain([&reference])
+                .for_each(|config| plan.repeat(config.id(), Slot::Copies));
         }
         // The shelf has found these missing, whatever an earlier run of the same plan once held.
-        let settings = Settings { again: settings.again || settings.snapshot.is_none(), ..settings.clone() };
+        let settings = Settings {
+            again: settings.again || settings.snapshot.is_none(),
+            ..settings.clone()
+        };
         let mut session = Session::open(lab, &series, &plan, &settings, "")?;
         let needed = |pilot: &Reduced, rounds, precision| {
-            pilot.slowdowns(&series).iter().map(|one| one.rounds_for(rounds, precision)).max().unwrap_or(rounds)
+            pilot
+                .slowdowns(&series)
+                .iter()
+                .map(|one| one.rounds_for(rounds, precision))
+                .max()
+                .unwrap_or(rounds)
         };
         session.complete("measuring", needed)?;
         measured = session.measured;
         run = Some(session.finish(&dates)?);
     }
-    Ok(Outcome { series, feature_sets, entrants, run, measured, errors })
+    Ok(Outcome {
+        series,
+        feature_sets,
+        entrants,
+        run,
+        measured,
+        errors,
+    })
 }

@@ -31,10 +31,19 @@ pub struct Guest {
 #[derive(Debug, Clone)]
 pub enum Launch {
     Native(PathBuf),
-    Wasm { recipe: Arc<Recipe>, run: Vec<String>, vars: Vars },
+    Wasm {
+        recipe: Arc<Recipe>,
+        run: Vec<String>,
+        vars: Vars,
+    },
 }
 
-pub(super) fn environment(context: &Context, recipe: &Recipe, vars: &Vars, scratch: &Path) -> Result<BTreeMap<String, String>> {
+pub(super) fn environment(
+    context: &Context,
+    recipe: &Recipe,
+    vars: &Vars,
+    scratch: &Path,
+) -> Result<BTreeMap<String, String>> {
     let mut env = context.child_env(scratch);
     for (name, template) in &recipe.env {
         env.insert(name.clone(), vars.expand(template)?);
@@ -44,28 +53,58 @@ pub(super) fn environment(context: &Context, recipe: &Recipe, vars: &Vars, scrat
 
 impl Launch {
     pub fn recipe(&self) -> Arc<Recipe> {
-        if let Self::Wasm { recipe, .. } = self { recipe.clone() } else { Arc::default() }
+        if let Self::Wasm { recipe, .. } = self {
+            recipe.clone()
+        } else {
+            Arc::default()
+        }
     }
 
     /// Why this guest cannot be given what it needs.
     pub fn refusal(&self, guest: &Guest) -> Option<Failure> {
-        let Self::Wasm { recipe, .. } = self else { return None };
+        let Self::Wasm { recipe, .. } = self else {
+            return None;
+        };
         let lacks = [
-            (!guest.dirs.is_empty() && recipe.dir.is_none(), "preopen a folder"),
-            (!guest.env.is_empty() && recipe.var.is_none(), "set a guest's variable"),
+            (
+                !guest.dirs.is_empty() && recipe.dir.is_none(),
+                "preopen a folder",
+            ),
+            (
+                !guest.env.is_empty() && recipe.var.is_none(),
+                "set a guest's variable",
+            ),
         ];
-        lacks
-            .iter()
-            .find(|(lacking, _)| *lacking)
-            .map(|(_, what)| Failure::new(Status::Unsupported, format!("its recipe has no way to {what}")))
+        lacks.iter().find(|(lacking, _)| *lacking).map(|(_, what)| {
+            Failure::new(
+                Status::Unsupported,
+                format!("its recipe has no way to {what}"),
+            )
+        })
     }
 
-    pub fn job(&self, context: &Context, guest: &Guest, scratch: &Path, timeout: Duration) -> Result<Job> {
-        let mut job = Job { stdin: guest.stdin.clone(), ..Job::new(Vec::new(), scratch, timeout) };
+    pub fn job(
+        &self,
+        context: &Context,
+        guest: &Guest,
+        scratch: &Path,
+        timeout: Duration,
+    ) -> Result<Job> {
+        let mut job = Job {
+            stdin: guest.stdin.clone(),
+            ..Job::new(Vec::new(), scratch, timeout)
+        };
         match self {
             Self::Native(path) => {
-                job.argv = [files::text_of(path)?].into_iter().chain(guest.args.iter().cloned()).collect();
-                job.env = context.child_env(scratch).into_iter().chain(guest.env.clone()).collect();
+                job.argv = [files::text_of(path)?]
+                    .into_iter()
+                    .chain(guest.args.iter().cloned())
+                    .collect();
+                job.env = context
+                    .child_env(scratch)
+                    .into_iter()
+                    .chain(guest.env.clone())
+                    .collect();
                 job.cwd = guest.native_cwd.clone().unwrap_or(job.cwd);
             }
             Self::Wasm { recipe, run, vars } => {
@@ -93,7 +132,10 @@ impl Launch {
                     .with_list("dirs", dirs)
                     .with_list("vars", variables)
                     .with_list("args", guest.args.clone());
-                (job.argv, job.env) = (vars.expand_all(run)?, environment(context, recipe, &vars, scratch)?);
+                (job.argv, job.env) = (
+                    vars.expand_all(run)?,
+                    environment(context, recipe, &vars, scratch)?,
+                );
             }
         }
         Ok(job)

@@ -26,40 +26,68 @@ const ANSWER: &str = "wasmdig probe";
 /// Declarations, and an expression that uses the feature to compute 1. `$one` is a mutable global,
 /// so that a compiler cannot fold the expression away.
 fn sample(feature: Option<Feature>) -> (&'static str, &'static str) {
-    let Some(feature) = feature else { return ("", "(global.get $one)") };
+    let Some(feature) = feature else {
+        return ("", "(global.get $one)");
+    };
     match feature {
         Feature::MutableGlobal => (r#"(export "one" (global $one))"#, "(global.get $one)"),
         Feature::SignExtension => ("", "(i32.extend8_s (global.get $one))"),
-        Feature::NontrappingFptoint => ("", "(i32.trunc_sat_f32_s (f32.convert_i32_s (global.get $one)))"),
-        Feature::MultiValue => ("(func $two (result i32 i32) (global.get $one) (i32.const 0))", "(i32.add (call $two))"),
-        Feature::BulkMemoryOpt => {
-            ("", "(memory.fill (i32.const 64) (global.get $one) (i32.const 1)) (i32.load8_u (i32.const 64))")
-        }
-        Feature::BulkMemory => {
-            (r#"(data $d "\01")"#, "(memory.init $d (i32.const 64) (i32.const 0) (global.get $one)) (i32.load8_u (i32.const 64))")
-        }
+        Feature::NontrappingFptoint => (
+            "",
+            "(i32.trunc_sat_f32_s (f32.convert_i32_s (global.get $one)))",
+        ),
+        Feature::MultiValue => (
+            "(func $two (result i32 i32) (global.get $one) (i32.const 0))",
+            "(i32.add (call $two))",
+        ),
+        Feature::BulkMemoryOpt => (
+            "",
+            "(memory.fill (i32.const 64) (global.get $one) (i32.const 1)) (i32.load8_u (i32.const 64))",
+        ),
+        Feature::BulkMemory => (
+            r#"(data $d "\01")"#,
+            "(memory.init $d (i32.const 64) (i32.const 0) (global.get $one)) (i32.load8_u (i32.const 64))",
+        ),
         Feature::CallIndirectOverlong => (
             "(type $t (func (result i32))) (table 1 funcref) (elem (i32.const 0) $f) (func $f (type $t) (global.get $one))",
             "(call_indirect (type $t) (i32.const 0)) (nop)",
         ),
         Feature::ReferenceTypes => ("", "(ref.is_null (ref.null func))"),
-        Feature::ExtendedConst => ("(global $sum i32 (i32.sub (i32.const 3) (i32.const 2)))", "(global.get $sum)"),
-        Feature::Simd128 => {
-            ("", "(i32x4.extract_lane 2 (i32x4.mul (i32x4.splat (global.get $one)) (i32x4.splat (global.get $one))))")
-        }
-        Feature::RelaxedSimd => {
-            ("", "(i32x4.extract_lane 0 (i32x4.relaxed_trunc_f32x4_s (f32x4.splat (f32.convert_i32_s (global.get $one)))))")
-        }
-        Feature::WideArithmetic => {
-            ("", "(i64.mul_wide_u (i64.extend_i32_u (global.get $one)) (i64.const 1)) (drop) (i32.wrap_i64)")
-        }
-        Feature::TailCall => ("(func $f (result i32) (global.get $one)) (func $g (result i32) (return_call $f))", "(call $g)"),
+        Feature::ExtendedConst => (
+            "(global $sum i32 (i32.sub (i32.const 3) (i32.const 2)))",
+            "(global.get $sum)",
+        ),
+        Feature::Simd128 => (
+            "",
+            "(i32x4.extract_lane 2 (i32x4.mul (i32x4.splat (global.get $one)) (i32x4.splat (global.get $one))))",
+        ),
+        Feature::RelaxedSimd => (
+            "",
+            "(i32x4.extract_lane 0 (i32x4.relaxed_trunc_f32x4_s (f32x4.splat (f32.convert_i32_s (global.get $one)))))",
+        ),
+        Feature::WideArithmetic => (
+            "",
+            "(i64.mul_wide_u (i64.extend_i32_u (global.get $one)) (i64.const 1)) (drop) (i32.wrap_i64)",
+        ),
+        Feature::TailCall => (
+            "(func $f (result i32) (global.get $one)) (func $g (result i32) (return_call $f))",
+            "(call $g)",
+        ),
         Feature::MultiMemory => ("(memory $second 1)", "(memory.size $second)"),
         // WASI preview 1 needs a 32-bit memory, so a table carries the 64-bit index.
         Feature::Memory64 => ("(table $wide i64 1 funcref)", "(global.get $one)"),
-        Feature::Threads => ("", "(i32.atomic.store (i32.const 64) (global.get $one)) (i32.atomic.load (i32.const 64))"),
-        Feature::Exceptions => ("(tag $e)", "(block $caught (try_table (catch $e $caught) (throw $e))) (global.get $one)"),
-        Feature::Gc => ("(type $s (struct (field i32)))", "(struct.get $s 0 (struct.new $s (global.get $one)))"),
+        Feature::Threads => (
+            "",
+            "(i32.atomic.store (i32.const 64) (global.get $one)) (i32.atomic.load (i32.const 64))",
+        ),
+        Feature::Exceptions => (
+            "(tag $e)",
+            "(block $caught (try_table (catch $e $caught) (throw $e))) (global.get $one)",
+        ),
+        Feature::Gc => (
+            "(type $s (struct (field i32)))",
+            "(struct.get $s 0 (struct.new $s (global.get $one)))",
+        ),
     }
 }
 
@@ -83,12 +111,18 @@ fn module(feature: Option<Feature>) -> Vec<u8> {
     let mut bytes = wat::parse_str(text).expect("the probes are valid");
     // Names are dropped: old runtimes stumble on the newer kinds.
     if let Some(names) = bytes.windows(5).rposition(|window| window == b"\x04name") {
-        let section = bytes[..names - 1].iter().rposition(|byte| *byte == 0).expect("a custom section has id 0");
+        let section = bytes[..names - 1]
+            .iter()
+            .rposition(|byte| *byte == 0)
+            .expect("a custom section has id 0");
         bytes.truncate(section);
     }
     // Text cannot spell an overlong table index, so the index and the `nop` after it become one.
     if feature == Some(Feature::CallIndirectOverlong) {
-        let call = bytes.windows(4).rposition(|window| matches!(window, [0x11, _, 0x00, 0x01])).expect("the probe has this call");
+        let call = bytes
+            .windows(4)
+            .rposition(|window| matches!(window, [0x11, _, 0x00, 0x01]))
+            .expect("the probe has this call");
         bytes[call + 2..call + 4].copy_from_slice(&[0x80, 0x00]);
     }
     bytes
@@ -96,15 +130,26 @@ fn module(feature: Option<Feature>) -> Vec<u8> {
 
 impl Engine {
     fn try_module(&self, context: &Context, feature: Option<Feature>) -> Result<Option<Failure>> {
-        let prepared = match self.prepare(context, &build::load(context, &Blob::of(module(feature)))?)? {
-            Ok(prepared) => prepared,
-            Err(failure) => return Ok(Some(failure)),
-        };
+        let prepared =
+            match self.prepare(context, &build::load(context, &Blob::of(module(feature)))?)? {
+                Ok(prepared) => prepared,
+                Err(failure) => return Ok(Some(failure)),
+            };
         let scratch = context.cache.stage()?;
-        let finished = prepared.launch.job(context, &Guest::default(), scratch.path(), PATIENCE)?.run()?;
-        let silent = || Failure::new(Status::Crash, format!("it did not run the module: {}", finished.summary()));
-        Ok(failure_of(&prepared.launch.recipe(), &finished, Status::Crash)
-            .or_else(|| (!finished.stdout.text.contains(ANSWER)).then(silent)))
+        let finished = prepared
+            .launch
+            .job(context, &Guest::default(), scratch.path(), PATIENCE)?
+            .run()?;
+        let silent = || {
+            Failure::new(
+                Status::Crash,
+                format!("it did not run the module: {}", finished.summary()),
+            )
+        };
+        Ok(
+            failure_of(&prepared.launch.recipe(), &finished, Status::Crash)
+                .or_else(|| (!finished.stdout.text.contains(ANSWER)).then(silent)),
+        )
     }
 
     /// Asks once per engine and CPU. A failure that is not `lasting` is asked about again next time.
@@ -116,7 +161,10 @@ impl Engine {
         ask: impl FnOnce() -> Result<Option<Failure>>,
     ) -> Result<Option<Failure>> {
         let key = Sha256::of_value(&(self.identity.id(), host::cpu_key(), question));
-        let path = context.cache.path(Bucket::Compiled, &format!("{}-probe-{}.json", self.identity.runtime, key.short()))?;
+        let path = context.cache.path(
+            Bucket::Compiled,
+            &format!("{}-probe-{}.json", self.identity.runtime, key.short()),
+        )?;
         if let Some(answer) = Cache::read_json(&path) {
             return Ok(answer);
         }
@@ -135,14 +183,27 @@ impl Engine {
             |_| false,
             || {
                 let recipe = self.recipe(context, &Features::new());
-                if let Some(command) = recipe.version.as_ref().filter(|_| self.identity.source != LOCAL) {
+                if let Some(command) = recipe
+                    .version
+                    .as_ref()
+                    .filter(|_| self.identity.source != LOCAL)
+                {
                     // The recipe's flags and environment may name a module or its output.
-                    let (out, smallest) = (context.cache.stage()?, build::load(context, &Blob::of(module(None)))?);
-                    let finished =
-                        self.run_step(context, &recipe, &self.module_vars(&recipe, &smallest, out.path())?, command, PATIENCE)?;
+                    let (out, smallest) = (
+                        context.cache.stage()?,
+                        build::load(context, &Blob::of(module(None)))?,
+                    );
+                    let finished = self.run_step(
+                        context,
+                        &recipe,
+                        &self.module_vars(&recipe, &smallest, out.path())?,
+                        command,
+                        PATIENCE,
+                    )?;
                     let said = format!("{} {}", finished.stdout.text, finished.stderr.text);
-                    let is_it =
-                        said.split(|c: char| !c.is_ascii_digit() && c != '.').any(|number| number == self.identity.version);
+                    let is_it = said
+                        .split(|c: char| !c.is_ascii_digit() && c != '.')
+                        .any(|number| number == self.identity.version);
                     if !finished.succeeded() {
                         return Ok(Some(Failure::new(Status::CannotStart, finished.summary())));
                     } else if !is_it {
@@ -159,23 +220,36 @@ impl Engine {
                 self.try_module(context, None)
             },
         )?;
-        Ok(failure.map(|failure| Failure { status: Status::CannotStart, ..failure }))
+        Ok(failure.map(|failure| Failure {
+            status: Status::CannotStart,
+            ..failure
+        }))
     }
 
     /// What it said on refusing this feature.
     pub fn refusal_of(&self, context: &Context, feature: Feature) -> Result<Option<String>> {
-        let lasting = |failure: &Failure| !matches!(failure.status, Status::Timeout | Status::CannotStart);
+        let lasting =
+            |failure: &Failure| !matches!(failure.status, Status::Timeout | Status::CannotStart);
         Ok(self
-            .remembered(context, feature.name(), lasting, || self.try_module(context, Some(feature)))?
+            .remembered(context, feature.name(), lasting, || {
+                self.try_module(context, Some(feature))
+            })?
             .map(|failure| failure.message))
     }
 
     /// Why a module with these needs is not worth trying.
     pub fn lacks(&self, context: &Context, needs: &Features) -> Result<Option<Failure>> {
         // These probes cover one form of their feature only, so the module itself must decide.
-        for feature in needs.iter().rev().filter(|feature| !matches!(feature, Feature::Memory64 | Feature::Exceptions)) {
+        for feature in needs
+            .iter()
+            .rev()
+            .filter(|feature| !matches!(feature, Feature::Memory64 | Feature::Exceptions))
+        {
             if let Some(refusal) = self.refusal_of(context, *feature)? {
-                return Ok(Some(Failure::new(Status::Unsupported, format!("the module needs {feature}: {refusal}"))));
+                return Ok(Some(Failure::new(
+                    Status::Unsupported,
+                    format!("the module needs {feature}: {refusal}"),
+                )));
             }
         }
         Ok(None)
@@ -192,7 +266,10 @@ mod tests {
         assert_eq!(inspect_bytes(&module(None)).unwrap().needs, Features::new());
         for feature in Feature::ALL {
             let mut needs = inspect_bytes(&module(Some(*feature))).unwrap().needs;
-            assert!(needs.remove(feature), "{feature} is not needed by its probe");
+            assert!(
+                needs.remove(feature),
+                "{feature} is not needed by its probe"
+            );
             let builds_on = [
                 Feature::BulkMemoryOpt,
                 Feature::CallIndirectOverlong,
@@ -200,7 +277,10 @@ mod tests {
                 Feature::ReferenceTypes,
                 Feature::MultiValue,
             ];
-            assert!(needs.iter().all(|other| builds_on.contains(other)), "{feature} also needs {needs:?}");
+            assert!(
+                needs.iter().all(|other| builds_on.contains(other)),
+                "{feature} also needs {needs:?}"
+            );
         }
     }
 }

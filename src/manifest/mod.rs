@@ -33,13 +33,20 @@ pub struct Library {
 }
 
 fn embedded_under(folder: &'static Dir) -> Vec<PathBuf> {
-    let paths = |entry: &'static DirEntry| entry.as_dir().map_or_else(|| vec![entry.path().to_owned()], embedded_under);
+    let paths = |entry: &'static DirEntry| {
+        entry
+            .as_dir()
+            .map_or_else(|| vec![entry.path().to_owned()], embedded_under)
+    };
     folder.entries().iter().flat_map(paths).collect()
 }
 
 impl Library {
     pub fn new(home: &Path, pinned: BTreeMap<String, String>) -> Self {
-        Self { pinned, home: home.join("manifests") }
+        Self {
+            pinned,
+            home: home.join("manifests"),
+        }
     }
 
     /// Where the home keeps this file or folder, if it does.
@@ -60,23 +67,44 @@ impl Library {
     }
 
     pub fn text(&self, path: &str) -> Result<Text> {
-        let label = self.on_disk(path).map_or(format!("manifests/{path}"), |file| file.display().to_string());
+        let label = self
+            .on_disk(path)
+            .map_or(format!("manifests/{path}"), |file| {
+                file.display().to_string()
+            });
         Text::decode(&self.bytes(path)?, label)
     }
 
     /// The files under `folder`, relative to it. A snapshot that has any has them all.
     pub fn list(&self, folder: &str) -> Result<BTreeSet<String>> {
-        let pinned: BTreeSet<String> =
-            self.pinned.keys().filter_map(|path| Some(path.strip_prefix(folder)?.strip_prefix('/')?.to_owned())).collect();
+        let pinned: BTreeSet<String> = self
+            .pinned
+            .keys()
+            .filter_map(|path| Some(path.strip_prefix(folder)?.strip_prefix('/')?.to_owned()))
+            .collect();
         if !pinned.is_empty() {
             return Ok(pinned);
         }
-        let embedded = EMBEDDED.get_dir(folder).map(embedded_under).unwrap_or_default();
-        let own =
-            self.on_disk(folder).filter(|path| path.is_dir()).map(|path| files::walk(&path)).transpose()?.unwrap_or_default();
-        let all = embedded.iter().filter_map(|path| path.strip_prefix(folder).ok()).chain(own.iter().map(PathBuf::as_path));
+        let embedded = EMBEDDED
+            .get_dir(folder)
+            .map(embedded_under)
+            .unwrap_or_default();
+        let own = self
+            .on_disk(folder)
+            .filter(|path| path.is_dir())
+            .map(|path| files::walk(&path))
+            .transpose()?
+            .unwrap_or_default();
+        let all = embedded
+            .iter()
+            .filter_map(|path| path.strip_prefix(folder).ok())
+            .chain(own.iter().map(PathBuf::as_path));
         // Editors and file managers leave hidden files about.
-        let visible = |path: &&Path| !path.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
+        let visible = |path: &&Path| {
+            !path
+                .iter()
+                .any(|part| part.as_encoded_bytes().starts_with(b"."))
+        };
         all.filter(visible).map(files::text_of).collect()
     }
 
@@ -109,13 +137,29 @@ impl Catalog {
             .map(|name| load(&format!("runtimes/{name}.toml")))
             .collect::<Result<_>>()?;
         let toolchain = load(TOOLCHAIN)?;
-        ensure!(toolchain.dates.len() == 1, "manifests/{TOOLCHAIN}: `dates` must hold one version, the one to build with");
-        Ok(Self { library, runtimes, toolchain })
+        ensure!(
+            toolchain.dates.len() == 1,
+            "manifests/{TOOLCHAIN}: `dates` must hold one version, the one to build with"
+        );
+        Ok(Self {
+            library,
+            runtimes,
+            toolchain,
+        })
     }
 
     pub fn runtime(&self, name: &str) -> Result<&Arc<Runtime>> {
-        ensure!(name != NATIVE, "`native` is no runtime: it is measured beside whichever are chosen");
+        ensure!(
+            name != NATIVE,
+            "`native` is no runtime: it is measured beside whichever are chosen"
+        );
         let found = self.runtimes.iter().find(|runtime| runtime.name() == name);
-        found.ok_or_else(|| unknown("runtime", name, self.runtimes.iter().map(|runtime| runtime.name())))
+        found.ok_or_else(|| {
+            unknown(
+                "runtime",
+                name,
+                self.runtimes.iter().map(|runtime| runtime.name()),
+            )
+        })
     }
 }

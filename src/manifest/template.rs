@@ -25,8 +25,9 @@ fn pieces(template: &str) -> Result<Vec<Piece<'_>>> {
             rest = &rest[2..];
         } else {
             let split = rest.strip_prefix('{').and_then(|open| open.split_once('}'));
-            let (name, after) =
-                split.with_context(|| format!("`{template}` has a lone brace; write it twice to mean the brace itself"))?;
+            let (name, after) = split.with_context(|| {
+                format!("`{template}` has a lone brace; write it twice to mean the brace itself")
+            })?;
             pieces.push(Piece::Name(name));
             rest = after;
         }
@@ -37,8 +38,18 @@ fn pieces(template: &str) -> Result<Vec<Piece<'_>>> {
 
 /// The placeholders in a template that has been checked.
 pub fn names(template: &str) -> Vec<&str> {
-    let name = |piece| if let Piece::Name(name) = piece { Some(name) } else { None };
-    pieces(template).unwrap_or_default().into_iter().filter_map(name).collect()
+    let name = |piece| {
+        if let Piece::Name(name) = piece {
+            Some(name)
+        } else {
+            None
+        }
+    };
+    pieces(template)
+        .unwrap_or_default()
+        .into_iter()
+        .filter_map(name)
+        .collect()
 }
 
 /// A template that stands for exactly `text`.
@@ -47,7 +58,11 @@ pub fn literal(text: &str) -> String {
 }
 
 /// Refuses any placeholder that is not `allowed`, with its line in `text`.
-pub fn check<'a, S: AsRef<str>>(text: &Text, templates: impl IntoIterator<Item = &'a String>, allowed: &[S]) -> Result<()> {
+pub fn check<'a, S: AsRef<str>>(
+    text: &Text,
+    templates: impl IntoIterator<Item = &'a String>,
+    allowed: &[S],
+) -> Result<()> {
     for template in templates {
         pieces(template).map_err(|error| text.error_at(template, error))?;
         for name in names(template) {
@@ -58,7 +73,10 @@ pub fn check<'a, S: AsRef<str>>(text: &Text, templates: impl IntoIterator<Item =
             let whole = template.len() == name.len() + 2;
             ensure!(
                 whole || !LISTS.contains(&name),
-                text.error_at(template, format!("`{{{name}}}` is a list, so it must be a whole argument"))
+                text.error_at(
+                    template,
+                    format!("`{{{name}}}` is a list, so it must be a whole argument")
+                )
             );
         }
     }
@@ -94,7 +112,11 @@ impl Vars {
     pub fn expand_all(&self, templates: &[String]) -> Result<Vec<String>> {
         let mut arguments = Vec::new();
         for template in templates {
-            match template.strip_prefix('{').and_then(|open| open.strip_suffix('}')).filter(|name| LISTS.contains(name)) {
+            match template
+                .strip_prefix('{')
+                .and_then(|open| open.strip_suffix('}'))
+                .filter(|name| LISTS.contains(name))
+            {
                 Some(list) => arguments.extend(self.0.get(list).into_iter().flatten().cloned()),
                 None => arguments.push(self.expand(template)?),
             }

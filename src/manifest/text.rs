@@ -23,15 +23,23 @@ fn plain(line: &str) -> String {
 
 impl Text {
     pub fn decode(bytes: &[u8], label: String) -> Result<Self> {
-        Ok(Self { body: files::decode(bytes, &label)?, label })
+        Ok(Self {
+            body: files::decode(bytes, &label)?,
+            label,
+        })
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         toml::from_str(&self.body).map_err(|error| {
             // A newer file may fail anywhere; its being newer is the cause to name.
-            let format =
-                self.body.parse::<toml::Table>().ok().and_then(|table| u32::try_from(table.get("format")?.as_integer()?).ok());
-            format.and_then(|format| self.check_format(format).err()).unwrap_or_else(|| self.explain(&error))
+            let format = self
+                .body
+                .parse::<toml::Table>()
+                .ok()
+                .and_then(|table| u32::try_from(table.get("format")?.as_integer()?).ok());
+            format
+                .and_then(|format| self.check_format(format).err())
+                .unwrap_or_else(|| self.explain(&error))
         })
     }
 
@@ -41,24 +49,41 @@ impl Text {
             "{} has format {format}, from a newer wasmdig; this one reads format {FORMAT}, so upgrade it",
             self.label
         );
-        ensure!(format > 0, self.error_at("format", format!("there is no format 0; write `format = {FORMAT}`")));
+        ensure!(
+            format > 0,
+            self.error_at(
+                "format",
+                format!("there is no format 0; write `format = {FORMAT}`")
+            )
+        );
         Ok(())
     }
 
     fn explain(&self, error: &toml::de::Error) -> anyhow::Error {
-        let offset = self.body.floor_char_boundary(error.span().map_or(0, |span| span.start));
+        let offset = self
+            .body
+            .floor_char_boundary(error.span().map_or(0, |span| span.start));
         let number = self.body[..offset].split('\n').count();
         let line = self.body.lines().nth(number - 1).unwrap_or_default();
-        let mut message = error.message().replace("unknown field", "unknown key").replace("missing field", "missing key");
+        let mut message = error
+            .message()
+            .replace("unknown field", "unknown key")
+            .replace("missing field", "missing key");
         if message.starts_with("unknown ") {
             // The message quotes the unknown name, and then every valid one.
             let quoted: Vec<&str> = error.message().split('`').skip(1).step_by(2).collect();
-            if let Some(guess) = quoted.split_first().and_then(|(given, valid)| nearest(given, valid.iter().copied())) {
+            if let Some(guess) = quoted
+                .split_first()
+                .and_then(|(given, valid)| nearest(given, valid.iter().copied()))
+            {
                 message = format!("{message}. Did you mean `{guess}`?");
             }
         } else if line.contains(['“', '”', '‘', '’', '\u{a0}', '\u{200b}']) {
-            message += ". The line has a curly quote or an invisible space; retype it with plain ones";
-        } else if message.starts_with("invalid type: map") && self.body[offset..].starts_with(|c: char| c.is_ascii_digit()) {
+            message +=
+                ". The line has a curly quote or an invisible space; retype it with plain ones";
+        } else if message.starts_with("invalid type: map")
+            && self.body[offset..].starts_with(|c: char| c.is_ascii_digit())
+        {
             // Serde sees TOML's own dates as maps.
             message = "a date is written in quotes, as \"2025-06-23\"".to_owned();
         }
@@ -69,18 +94,37 @@ impl Text {
     /// an error in that table does not point at the same word in an earlier one.
     pub fn onward(&self, name: &str, index: usize) -> Self {
         let heading = format!("[[{name}]]");
-        let mut starts = self.body.lines().enumerate().filter(|(_, line)| plain(line).starts_with(&heading));
+        let mut starts = self
+            .body
+            .lines()
+            .enumerate()
+            .filter(|(_, line)| plain(line).starts_with(&heading));
         let start = starts.nth(index).map_or(0, |(number, _)| number);
-        let lines: Vec<&str> =
-            self.body.lines().enumerate().map(|(number, line)| if number < start { "" } else { line }).collect();
-        Self { label: self.label.clone(), body: lines.join("\n") }
+        let lines: Vec<&str> = self
+            .body
+            .lines()
+            .enumerate()
+            .map(|(number, line)| if number < start { "" } else { line })
+            .collect();
+        Self {
+            label: self.label.clone(),
+            body: lines.join("\n"),
+        }
     }
 
     /// An error on the first line that has `needle` outside a comment, however it is spaced or quoted.
     pub fn error_at(&self, needle: &str, message: impl Display) -> anyhow::Error {
         let needle = plain(needle);
-        let line = self.body.lines().map(plain).position(|line| !line.starts_with('#') && line.contains(&needle));
-        anyhow!("{}:{}: {message:#}", self.label, line.map_or(1, |index| index + 1))
+        let line = self
+            .body
+            .lines()
+            .map(plain)
+            .position(|line| !line.starts_with('#') && line.contains(&needle));
+        anyhow!(
+            "{}:{}: {message:#}",
+            self.label,
+            line.map_or(1, |index| index + 1)
+        )
     }
 }
 
@@ -96,8 +140,15 @@ impl TryFrom<String> for Pattern {
     type Error = anyhow::Error;
 
     fn try_from(text: String) -> Result<Self> {
-        let regex = regex_lite::RegexBuilder::new(&text).multi_line(true).crlf(true).build();
-        Ok(Self { regex: regex.map_err(|error| anyhow!("`{text}` is not a regular expression: {error}"))?, text })
+        let regex = regex_lite::RegexBuilder::new(&text)
+            .multi_line(true)
+            .crlf(true)
+            .build();
+        Ok(Self {
+            regex: regex
+                .map_err(|error| anyhow!("`{text}` is not a regular expression: {error}"))?,
+            text,
+        })
     }
 }
 
@@ -109,5 +160,8 @@ impl From<Pattern> for String {
 
 /// A glob in which `*` does not cross a `/`.
 pub fn glob(pattern: &str) -> Result<globset::GlobMatcher> {
-    Ok(globset::GlobBuilder::new(pattern).literal_separator(true).build()?.compile_matcher())
+    Ok(globset::GlobBuilder::new(pattern)
+        .literal_separator(true)
+        .build()?
+        .compile_matcher())
 }

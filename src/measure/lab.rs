@@ -47,14 +47,21 @@ pub struct Config<'a> {
 }
 
 impl<'a> Config<'a> {
-    pub const NATIVE: Self = Self { entrant: None, feature_set: FeatureSet::Native };
+    pub const NATIVE: Self = Self {
+        entrant: None,
+        feature_set: FeatureSet::Native,
+    };
 
     pub fn of(entrant: &'a Entrant, feature_set: FeatureSet) -> Self {
-        Self { entrant: Some(entrant), feature_set }
+        Self {
+            entrant: Some(entrant),
+            feature_set,
+        }
     }
 
     pub fn identity(&self) -> Identity {
-        self.entrant.map_or_else(Identity::native, |entrant| entrant.identity.clone())
+        self.entrant
+            .map_or_else(Identity::native, |entrant| entrant.identity.clone())
     }
 
     pub fn id(&self) -> PointId {
@@ -87,23 +94,50 @@ pub struct Plan {
 
 impl Plan {
     pub fn runs(&self, engine: i64) -> bool {
-        self.cells.values().flatten().any(|cell| cell.engine == engine)
+        self.cells
+            .values()
+            .flatten()
+            .any(|cell| cell.engine == engine)
     }
 
     /// Enters a configuration a second time, in another slot.
     pub fn repeat(&mut self, (engine, feature_set): PointId, slot: Slot) {
-        for used in self.modules.iter().filter(|used| used.feature_set == feature_set) {
+        for used in self
+            .modules
+            .iter()
+            .filter(|used| used.feature_set == feature_set)
+        {
             let cells = self.cells.entry(used.benchmark.clone()).or_default();
-            let find = |slot| cells.iter().find(|cell| (cell.engine, cell.module, cell.slot) == (engine, used.module, slot));
-            let copy = find(Slot::Main).filter(|_| find(slot).is_none()).map(|cell| Cell { slot, ..cell.clone() });
+            let find = |slot| {
+                cells.iter().find(|cell| {
+                    (cell.engine, cell.module, cell.slot) == (engine, used.module, slot)
+                })
+            };
+            let copy = find(Slot::Main)
+                .filter(|_| find(slot).is_none())
+                .map(|cell| Cell {
+                    slot,
+                    ..cell.clone()
+                });
             cells.extend(copy);
         }
     }
 
     fn refuse(&mut self, engine: i64, module: Option<(&str, i64)>, failure: Failure) {
-        let (benchmark, module) = module.map(|(benchmark, module)| (benchmark.to_owned(), module)).unzip();
+        let (benchmark, module) = module
+            .map(|(benchmark, module)| (benchmark.to_owned(), module))
+            .unzip();
         let (outcome, batches) = (Err(failure), Vec::new());
-        self.known.push(Sample { engine, benchmark, module, round: 0, slot: Slot::Main, outcome, usage: None, batches });
+        self.known.push(Sample {
+            engine,
+            benchmark,
+            module,
+            round: 0,
+            slot: Slot::Main,
+            outcome,
+            usage: None,
+            batches,
+        });
     }
 }
 
@@ -111,18 +145,32 @@ impl<'a> Lab<'a> {
     pub fn open(context: &'a Context, db: &Path, host: Host, lock: &Path) -> Result<Self> {
         let db = Db::open(db, context.progress.clone())?;
         let alone = host::claim(lock, &*context.progress)?;
-        Ok(Self { context, db, host, state: State::now(), _alone: alone })
+        Ok(Self {
+            context,
+            db,
+            host,
+            state: State::now(),
+            _alone: alone,
+        })
     }
 
     /// The sample with no local path in its message.
     pub fn to_store(&self, sample: Sample) -> Sample {
-        let shorten = |failure: Failure| Failure::new(failure.status, self.context.cache.shorten(&failure.message));
-        Sample { outcome: sample.outcome.map_err(shorten), ..sample }
+        let shorten = |failure: Failure| {
+            Failure::new(failure.status, self.context.cache.shorten(&failure.message))
+        };
+        Sample {
+            outcome: sample.outcome.map_err(shorten),
+            ..sample
+        }
     }
 
     /// Starts each engine once and, if `features`, asks it about every feature.
     fn probe(&self, entrants: &[&Entrant], features: bool) -> Result<Vec<Probe>> {
-        let task = self.context.progress.task("probing runtimes", Size::Steps(entrants.len() as u64));
+        let task = self
+            .context
+            .progress
+            .task("probing runtimes", Size::Steps(entrants.len() as u64));
         let probes = parallel::try_map(entrants, host::threads(), |entrant| {
             let mut probes = Vec::new();
             if let Some(engine) = entrant.engine(self.context)?.ok().filter(|_| features) {
@@ -130,7 +178,9 @@ impl<'a> Lab<'a> {
                     probes.push(Probe {
                         engine: engine.identity.id(),
                         feature,
-                        refusal: engine.refusal_of(self.context, feature)?.map(|said| self.context.cache.shorten(&said)),
+                        refusal: engine
+                            .refusal_of(self.context, feature)?
+                            .map(|said| self.context.cache.shorten(&said)),
                     });
                 }
             }
@@ -150,11 +200,24 @@ impl<'a> Lab<'a> {
         features: bool,
     ) -> Result<Plan> {
         let context = self.context;
-        let configs: BTreeMap<PointId, Config> = configs.iter().map(|config| (config.id(), *config)).collect();
-        let entrants: BTreeMap<i64, &Entrant> = configs.iter().filter_map(|(id, config)| Some((id.0, config.entrant?))).collect();
+        let configs: BTreeMap<PointId, Config> = configs
+            .iter()
+            .map(|config| (config.id(), *config))
+            .collect();
+        let entrants: BTreeMap<i64, &Entrant> = configs
+            .iter()
+            .filter_map(|(id, config)| Some((id.0, config.entrant?)))
+            .collect();
         let probes = self.probe(&entrants.values().copied().collect::<Vec<_>>(), features)?;
-        let points = configs.values().map(|config| (config.identity(), config.feature_set)).collect();
-        let mut plan = Plan { points, probes, ..Plan::default() };
+        let points = configs
+            .values()
+            .map(|config| (config.identity(), config.feature_set))
+            .collect();
+        let mut plan = Plan {
+            points,
+            probes,
+            ..Plan::default()
+        };
         let mut engines = BTreeMap::new();
         for (id, entrant) in entrants {
             match entrant.engine(context)? {
@@ -171,19 +234,42 @@ impl<'a> Lab<'a> {
             .map(|(id, _)| *id)
             .collect();
         let targets = Vec::from_iter(running.iter().map(|id| id.1).collect::<BTreeSet<_>>());
-        let missing: Vec<FeatureSet> =
-            targets.iter().copied().filter(|target| !built.keys().any(|key| key.0 == *target)).collect();
-        let fresh = if missing.is_empty() { Modules::new() } else { build::build(context, workload, benchmarks, &missing)? };
+        let missing: Vec<FeatureSet> = targets
+            .iter()
+            .copied()
+            .filter(|target| !built.keys().any(|key| key.0 == *target))
+            .collect();
+        let fresh = if missing.is_empty() {
+            Modules::new()
+        } else {
+            build::build(context, workload, benchmarks, &missing)?
+        };
 
         // One at a time, as compile times are results too.
-        let progress = context.progress.task("compiling modules", Size::Steps((benchmarks.len() * running.len()) as u64));
+        let progress = context.progress.task(
+            "compiling modules",
+            Size::Steps((benchmarks.len() * running.len()) as u64),
+        );
         for benchmark in benchmarks {
-            let (task, name) = (Arc::new(Task::new(context, workload, benchmark)?), &benchmark.name);
-            let module_for = |target| fresh.get(&(target, name.clone())).unwrap_or_else(|| &built[&(target, name.clone())]);
+            let (task, name) = (
+                Arc::new(Task::new(context, workload, benchmark)?),
+                &benchmark.name,
+            );
+            let module_for = |target| {
+                fresh
+                    .get(&(target, name.clone()))
+                    .unwrap_or_else(|| &built[&(target, name.clone())])
+            };
             plan.modules.extend(targets.iter().map(|target| {
                 let facts = &module_for(*target).facts;
                 let (sha256, needs) = (facts.sha256.clone(), feature::list(&facts.needs));
-                ModuleUse { feature_set: *target, benchmark: name.clone(), module: sha256.id(), sha256, needs }
+                ModuleUse {
+                    feature_set: *target,
+                    benchmark: name.clone(),
+                    module: sha256.id(),
+                    sha256,
+                    needs,
+                }
             }));
             let mut seen = BTreeSet::new();
             for (engine, target) in running.iter().copied() {
@@ -194,14 +280,30 @@ impl<'a> Lab<'a> {
                     continue;
                 }
                 let prepared = match engines.get(&engine) {
-                    Some(engine) => engine.ready(context, module_for(target), &task.guest(Path::new(""), 0, 0)?)?,
-                    None => Ok(Prepared { launch: Launch::Native(module_for(target).path.clone()), compilation: None }),
+                    Some(engine) => engine.ready(
+                        context,
+                        module_for(target),
+                        &task.guest(Path::new(""), 0, 0)?,
+                    )?,
+                    None => Ok(Prepared {
+                        launch: Launch::Native(module_for(target).path.clone()),
+                        compilation: None,
+                    }),
                 };
                 match prepared {
-                    Ok(Prepared { launch, compilation }) => {
+                    Ok(Prepared {
+                        launch,
+                        compilation,
+                    }) => {
                         plan.caveats.extend(task.caveats(&launch.recipe()));
                         plan.compilations.extend(compilation);
-                        let cell = Cell { task: task.clone(), launch, engine, module, slot: Slot::Main };
+                        let cell = Cell {
+                            task: task.clone(),
+                            launch,
+                            engine,
+                            module,
+                            slot: Slot::Main,
+                        };
                         plan.cells.entry(name.clone()).or_default().push(cell);
                     }
                     Err(failure) => plan.refuse(engine, Some((name, module)), failure),

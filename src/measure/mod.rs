@@ -53,10 +53,11 @@ pub struct Task {
 impl Task {
     pub fn new(context: &Context, workload: &Workload, benchmark: &Benchmark) -> Result<Self> {
         let (suite, keys) = (&workload.suite, &benchmark.keys);
-        let file = |name: &String| match name.strip_prefix(IN_SOURCE).zip(suite.spec.source.as_ref()) {
-            Some((inner, source)) => Ok(build::source_folder(context, source)?.join(inner)),
-            None => build::frozen(context, &suite.files[name], "input"),
-        };
+        let file =
+            |name: &String| match name.strip_prefix(IN_SOURCE).zip(suite.spec.source.as_ref()) {
+                Some((inner, source)) => Ok(build::source_folder(context, source)?.join(inner)),
+                None => build::frozen(context, &suite.files[name], "input"),
+            };
         let mut guest = Guest {
             env: keys.env.clone().unwrap_or_default(),
             stdin: keys.stdin.as_ref().map(file).transpose()?,
@@ -64,15 +65,34 @@ impl Task {
         };
         for (host, path) in benchmark.dirs() {
             let host = suite.base.join(host);
-            ensure!(host.is_dir(), "the benchmark `{}` preopens {}, which is not a folder", benchmark.name, host.display());
+            ensure!(
+                host.is_dir(),
+                "the benchmark `{}` preopens {}, which is not a folder",
+                benchmark.name,
+                host.display()
+            );
             guest.dirs.push((host.canonicalize()?, path.to_owned()));
         }
         if !guest.dirs.is_empty() && keys.scratch != Some(true) {
-            let root = guest.dirs.iter().find(|(_, path)| path == "." || path == "/");
-            guest.native_cwd = Some(root.map_or(Path::new(".").join(&suite.base).canonicalize()?, |(host, _)| host.clone()));
+            let root = guest
+                .dirs
+                .iter()
+                .find(|(_, path)| path == "." || path == "/");
+            guest.native_cwd = Some(root.map_or(
+                Path::new(".").join(&suite.base).canonicalize()?,
+                |(host, _)| host.clone(),
+            ));
         }
-        let check = Check::new(benchmark, keys.expect.as_ref().map(file).transpose()?.as_deref())?;
-        Ok(Self { benchmark: benchmark.clone(), guest, check, budget_ns: workload.budget_ns() })
+        let check = Check::new(
+            benchmark,
+            keys.expect.as_ref().map(file).transpose()?.as_deref(),
+        )?;
+        Ok(Self {
+            benchmark: benchmark.clone(),
+            guest,
+            check,
+            budget_ns: workload.budget_ns(),
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -82,10 +102,17 @@ impl Task {
     /// What the recipe says against figures of this kind of benchmark.
     pub fn caveats(&self, recipe: &Recipe) -> Vec<String> {
         let concerns = |topic: &Topic| match topic {
-            Topic::Files => self.benchmark.keys.scratch == Some(true) || !self.guest.dirs.is_empty(),
+            Topic::Files => {
+                self.benchmark.keys.scratch == Some(true) || !self.guest.dirs.is_empty()
+            }
             Topic::Process => self.benchmark.clock() == Clock::Process,
         };
-        recipe.caveats.iter().filter(|(topic, text)| concerns(topic) && !text.is_empty()).map(|(_, text)| text.clone()).collect()
+        recipe
+            .caveats
+            .iter()
+            .filter(|(topic, text)| concerns(topic) && !text.is_empty())
+            .map(|(_, text)| text.clone())
+            .collect()
     }
 
     pub fn guest(&self, scratch: &Path, warmup_ns: u64, budget_ns: u64) -> Result<Guest> {
@@ -93,10 +120,14 @@ impl Task {
             .with("name", self.name())
             .with("warmup_ns", warmup_ns.to_string())
             .with("budget_ns", budget_ns.to_string());
-        let mut guest =
-            Guest { args: vars.expand_all(self.benchmark.keys.args.as_deref().unwrap_or_default())?, ..self.guest.clone() };
+        let mut guest = Guest {
+            args: vars.expand_all(self.benchmark.keys.args.as_deref().unwrap_or_default())?,
+            ..self.guest.clone()
+        };
         if self.benchmark.keys.scratch == Some(true) {
-            guest.dirs.insert(0, (scratch.to_owned(), SCRATCH.to_owned()));
+            guest
+                .dirs
+                .insert(0, (scratch.to_owned(), SCRATCH.to_owned()));
         }
         Ok(guest)
     }
@@ -133,7 +164,11 @@ impl Stand {
             fs_err::create_dir(&scratch)?;
             Ok((Warden::start()?.into(), scratch))
         };
-        Ok(Self { places: (0..copies).map(place).collect::<Result<_>>()?, timeout, _stage: stage })
+        Ok(Self {
+            places: (0..copies).map(place).collect::<Result<_>>()?,
+            timeout,
+            _stage: stage,
+        })
     }
 
     pub fn load(&self, context: &Context, cell: &Cell, warmup_ns: u64) -> Result<Loaded> {
@@ -143,16 +178,32 @@ impl Stand {
             (1, cell.task.budget_ns)
         };
         let job = |(_, scratch): &(_, PathBuf)| {
-            let job = cell.launch.job(context, &cell.task.guest(scratch, warmup_ns, budget_ns)?, scratch, self.timeout)?;
-            Ok(Job { marker: Some(protocol::MARKER.to_owned()), digest_stdout: cell.task.check.reads_output(), ..job })
+            let job = cell.launch.job(
+                context,
+                &cell.task.guest(scratch, warmup_ns, budget_ns)?,
+                scratch,
+                self.timeout,
+            )?;
+            Ok(Job {
+                marker: Some(protocol::MARKER.to_owned()),
+                digest_stdout: cell.task.check.reads_output(),
+                ..job
+            })
         };
-        Ok(Loaded { jobs: self.places[..copies].iter().map(job).collect::<Result<_>>()?, warmup_ns })
+        Ok(Loaded {
+            jobs: self.places[..copies]
+                .iter()
+                .map(job)
+                .collect::<Result<_>>()?,
+            warmup_ns,
+        })
     }
 
     pub fn run(&self, cell: &Cell, loaded: &Loaded, round: u32) -> Result<Sample> {
         let places: Vec<_> = self.places.iter().zip(&loaded.jobs).collect();
-        let all =
-            parallel::try_map(&places, places.len(), |((warden, _), job)| warden.lock().expect("no holder panics").run(job))?;
+        let all = parallel::try_map(&places, places.len(), |((warden, _), job)| {
+            warden.lock().expect("no holder panics").run(job)
+        })?;
         let mut judged = Vec::new();
         for (((_, scratch), _), finished) in places.iter().zip(&all) {
             if let End::NotStarted(cause) = &finished.end {
@@ -169,14 +220,24 @@ impl Stand {
                 files::remove(scratch).context("a benchmark left files that cannot be removed")?;
                 fs_err::create_dir(scratch)?;
             }
-            judged.push(cell.task.check.judge(&cell.launch.recipe(), finished, loaded.warmup_ns as f64));
+            judged.push(cell.task.check.judge(
+                &cell.launch.recipe(),
+                finished,
+                loaded.warmup_ns as f64,
+            ));
         }
         let (outcomes, mut batches): (Vec<_>, Vec<_>) = judged.into_iter().unzip();
-        let outcome = outcomes.into_iter().collect::<Result<Vec<_>, _>>().map(|mut timings| match timings.len() {
-            1 => timings.remove(0),
-            _ => together(&timings),
-        });
-        let usage = all.iter().map(|finished| finished.usage).reduce(Usage::beside);
+        let outcome = outcomes
+            .into_iter()
+            .collect::<Result<Vec<_>, _>>()
+            .map(|mut timings| match timings.len() {
+                1 => timings.remove(0),
+                _ => together(&timings),
+            });
+        let usage = all
+            .iter()
+            .map(|finished| finished.usage)
+            .reduce(Usage::beside);
         let benchmark = Some(cell.task.name().to_owned());
         Ok(Sample {
             engine: cell.engine,
@@ -193,6 +254,14 @@ impl Stand {
 
 /// Copies that ran at once, as the time per call of all of them together.
 fn together(timings: &[Timing]) -> Timing {
-    let ns_per_op = timings.iter().map(|timing| timing.ns_per_op.recip()).sum::<f64>().recip();
-    Timing { ns_per_op, settled: timings.iter().all(|timing| timing.settled), ..Timing::default() }
+    let ns_per_op = timings
+        .iter()
+        .map(|timing| timing.ns_per_op.recip())
+        .sum::<f64>()
+        .recip();
+    Timing {
+        ns_per_op,
+        settled: timings.iter().all(|timing| timing.settled),
+        ..Timing::default()
+    }
 }

@@ -22,7 +22,9 @@ impl Report {
         let mut report = Self::default();
         for line in lines {
             if report.take(line.trim()).is_none() {
-                report.fault.get_or_insert_with(|| format!("`{MARKER}{}` is not a line of the protocol", line.trim()));
+                report.fault.get_or_insert_with(|| {
+                    format!("`{MARKER}{}` is not a line of the protocol", line.trim())
+                });
             }
         }
         report
@@ -33,10 +35,15 @@ impl Report {
         let time = |word: &str| number(word).filter(|ns| (0.0..1e18).contains(ns));
         match line.split_whitespace().collect::<Vec<_>>()[..] {
             ["cold", ns] => self.cold_ns = Some(time(ns)?),
-            ["batch", count, ns] => self.batches.push(Batch(count.parse().ok().filter(|count| *count > 0)?, time(ns)?)),
+            ["batch", count, ns] => self.batches.push(Batch(
+                count.parse().ok().filter(|count| *count > 0)?,
+                time(ns)?,
+            )),
             ["metric", name, value] => drop(self.metrics.insert(name.to_owned(), number(value)?)),
             ["fail", ..] => {
-                _ = self.fault.get_or_insert_with(|| format!("the program reported a failure:{}", &line["fail".len()..]))
+                _ = self.fault.get_or_insert_with(|| {
+                    format!("the program reported a failure:{}", &line["fail".len()..])
+                })
             }
             ["done"] => self.done = true,
             _ => return None,

@@ -31,9 +31,15 @@ pub struct History {
 impl History {
     pub fn add(&mut self, sample: &Sample) {
         match &sample.outcome {
-            Ok(timing) => (self.passed, self.unsettled) = (self.passed + 1, self.unsettled + u32::from(!timing.settled)),
+            Ok(timing) => {
+                (self.passed, self.unsettled) =
+                    (self.passed + 1, self.unsettled + u32::from(!timing.settled))
+            }
             Err(failure) => {
-                (self.failed, self.timed_out) = (self.failed + 1, self.timed_out || failure.status == Status::Timeout)
+                (self.failed, self.timed_out) = (
+                    self.failed + 1,
+                    self.timed_out || failure.status == Status::Timeout,
+                )
             }
         }
     }
@@ -46,6 +52,10 @@ impl History {
     /// The recipe's warm-up, doubled for each of the first two processes that never settled.
     pub fn warmup_ns(self, recipe_ms: u32) -> u64 {
         let base = u64::from(recipe_ms) * 1_000_000;
-        if self.unsettled == 0 { base } else { base.max(LEAST_RAISED_WARMUP_NS) << self.unsettled.min(2) }
+        if self.unsettled == 0 {
+            base
+        } else {
+            base.max(LEAST_RAISED_WARMUP_NS) << self.unsettled.min(2)
+        }
     }
 }

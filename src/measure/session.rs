@@ -42,32 +42,82 @@ struct Track<'a> {
 }
 
 fn digest(lab: &Lab, series: &Series, plan: &Plan, settings: &Settings, purpose: &str) -> String {
-    let Settings { rounds, precision, timeout, seed, shard, snapshot, .. } = settings;
-    let points: Vec<_> = plan.points.iter().map(|(engine, feature_set)| (engine.id(), feature_set)).collect();
+    let Settings {
+        rounds,
+        precision,
+        timeout,
+        seed,
+        shard,
+        snapshot,
+        ..
+    } = settings;
+    let points: Vec<_> = plan
+        .points
+        .iter()
+        .map(|(engine, feature_set)| (engine.id(), feature_set))
+        .collect();
     let cells: Vec<_> = plan
         .cells
         .iter()
-        .flat_map(|(name, cells)| cells.iter().map(move |cell| (name, cell.engine, cell.module, cell.slot)))
+        .flat_map(|(name, cells)| {
+            cells
+                .iter()
+                .map(move |cell| (name, cell.engine, cell.module, cell.slot))
+        })
         .collect();
     let how = (rounds, precision, timeout, seed, shard, snapshot, purpose);
-    Sha256::of_value(&(series.id(), &lab.host.host, points, cells, how)).short().to_owned()
+    Sha256::of_value(&(series.id(), &lab.host.host, points, cells, how))
+        .short()
+        .to_owned()
 }
 
 impl<'a> Session<'a> {
     /// The unfinished run of this plan, or a finished one unless `settings.again`, or else a new one.
-    pub fn open(lab: &'a Lab<'a>, series: &'a Series, plan: &'a Plan, settings: &'a Settings, purpose: &str) -> Result<Self> {
+    pub fn open(
+        lab: &'a Lab<'a>,
+        series: &'a Series,
+        plan: &'a Plan,
+        settings: &'a Settings,
+        purpose: &str,
+    ) -> Result<Self> {
         let digest = digest(lab, series, plan, settings, purpose);
-        let found = lab.db.reading(|| lab.db.run_with_plan(&digest))?.filter(|run| run.finished_at.is_none() || !settings.again);
+        let found = lab
+            .db
+            .reading(|| lab.db.run_with_plan(&digest))?
+            .filter(|run| run.finished_at.is_none() || !settings.again);
         if let Some(run) = found.as_ref().filter(|run| run.finished_at.is_none()) {
-            lab.context.progress.note(&format!("resuming run {}", run.run_id));
+            lab.context
+                .progress
+                .note(&format!("resuming run {}", run.run_id));
         }
         let run = found.map_or_else(|| Self::begin(lab, series, plan, settings, digest), Ok)?;
-        Ok(Self { lab, series, plan, settings, run, measured: false, whole: 0, since: State::now(), cpu_s: 0.0 })
+        Ok(Self {
+            lab,
+            series,
+            plan,
+            settings,
+            run,
+            measured: false,
+            whole: 0,
+            since: State::now(),
+            cpu_s: 0.0,
+        })
     }
 
-    fn begin(lab: &Lab, series: &Series, plan: &Plan, settings: &Settings, digest: String) -> Result<Run> {
+    fn begin(
+        lab: &Lab,
+        series: &Series,
+        plan: &Plan,
+        settings: &Settings,
+        digest: String,
+    ) -> Result<Run> {
         let now = Timestamp::now();
-        let run_id = format!("{}-{:03}{:05x}", now.strftime("%Y%m%d-%H%M%S"), now.subsec_millisecond(), fastrand::u32(..1 << 20));
+        let run_id = format!(
+            "{}-{:03}{:05x}",
+            now.strftime("%Y%m%d-%H%M%S"),
+            now.subsec_millisecond(),
+            fastrand::u32(..1 << 20)
+        );
         let run = Run {
             id: Sha256::of(run_id.as_bytes()).id(),
             run_id,
@@ -87,30 +137,56 @@ impl<'a> Session<'a> {
             host_state: serde_json::to_string(&lab.state)?,
         };
         let (points, modules) = (plan.points.clone(), plan.modules.clone());
-        let samples = plan.known.iter().map(|sample| lab.to_store(sample.clone())).collect();
-        let data = RunData { run, points, modules, compilations: plan.compilations.clone(), samples };
+        let samples = plan
+            .known
+            .iter()
+            .map(|sample| lab.to_store(sample.clone()))
+            .collect();
+        let data = RunData {
+            run,
+            points,
+            modules,
+            compilations: plan.compilations.clone(),
+            samples,
+        };
         lab.db.transaction(|| {
             summaries::check_host(&lab.db, &lab.host, &*lab.context.progress)?;
             lab.db.put_series(series, &lab.host)?;
             lab.db.put_run(&data)?;
-            plan.probes.iter().try_for_each(|probe| lab.db.put_probe(&lab.host.host, probe))
+            plan.probes
+                .iter()
+                .try_for_each(|probe| lab.db.put_probe(&lab.host.host, probe))
         })?;
         Ok(data.run)
     }
 
     fn warnings(&self) -> Vec<String> {
-        self.lab.state.warnings().into_iter().chain(self.plan.caveats.iter().cloned()).collect()
+        self.lab
+            .state
+            .warnings()
+            .into_iter()
+            .chain(self.plan.caveats.iter().cloned())
+            .collect()
     }
 
     /// Runs one process, or one set of copies, and commits it.
     fn sample(&mut self, stand: &Stand, track: &mut Track, round: u32) -> Result<()> {
         let (db, cell) = (&self.lab.db, track.cell);
-        let warmup_ns = track.history.warmup_ns(cell.launch.recipe().warmup_ms.unwrap_or(0));
-        let (loaded, command) = match track.loaded.take().filter(|(loaded, _)| loaded.warmup_ns == warmup_ns) {
+        let warmup_ns = track
+            .history
+            .warmup_ns(cell.launch.recipe().warmup_ms.unwrap_or(0));
+        let (loaded, command) = match track
+            .loaded
+            .take()
+            .filter(|(loaded, _)| loaded.warmup_ns == warmup_ns)
+        {
             Some(ready) => ready,
             None => {
                 let loaded = stand.load(self.lab.context, cell, warmup_ns)?;
-                let command = Command { command: loaded.jobs[0].argv.clone(), environment: loaded.jobs[0].env.clone() };
+                let command = Command {
+                    command: loaded.jobs[0].argv.clone(),
+                    environment: loaded.jobs[0].env.clone(),
+                };
                 (loaded, db.transaction(|| db.put_command(&command))?)
             }
         };
@@ -126,20 +202,33 @@ impl<'a> Session<'a> {
     fn measure(&mut self, rounds: u32, label: &str) -> Result<()> {
         let (lab, plan) = (self.lab, self.plan);
         if rounds > self.run.rounds {
-            lab.db.transaction(|| lab.db.extend_run(self.run.id, rounds))?;
+            lab.db
+                .transaction(|| lab.db.extend_run(self.run.id, rounds))?;
             (self.run.rounds, self.run.finished_at) = (rounds, None);
         }
         if self.run.finished_at.is_some() || plan.cells.is_empty() {
             return Ok(());
         }
-        self.warnings().iter().for_each(|warning| lab.context.progress.warn(warning));
+        self.warnings()
+            .iter()
+            .for_each(|warning| lab.context.progress.warn(warning));
         let mut stored: HashMap<(u32, String), Vec<Sample>> = HashMap::new();
         for sample in lab.db.reading(|| lab.db.samples(self.run.id))? {
-            stored.entry((sample.round, sample.benchmark.clone().unwrap_or_default())).or_default().push(sample);
+            stored
+                .entry((sample.round, sample.benchmark.clone().unwrap_or_default()))
+                .or_default()
+                .push(sample);
         }
-        let track = |cell| Track { cell, history: History::default(), loaded: None };
-        let mut tracks: Vec<(&String, Vec<Track>)> =
-            plan.cells.iter().map(|(name, cells)| (name, cells.iter().map(track).collect())).collect();
+        let track = |cell| Track {
+            cell,
+            history: History::default(),
+            loaded: None,
+        };
+        let mut tracks: Vec<(&String, Vec<Track>)> = plan
+            .cells
+            .iter()
+            .map(|(name, cells)| (name, cells.iter().map(track).collect()))
+            .collect();
         let stand = Stand::new(lab.context, self.settings.copies, self.settings.timeout)?;
         let per_round: usize = plan.cells.values().map(Vec::len).sum();
         let (mut progress, mut left) = (None, per_round as u64 * u64::from(rounds));
@@ -149,19 +238,31 @@ impl<'a> Session<'a> {
                 let (name, tracks) = &mut tracks[index];
                 let order = shuffled(tracks.len(), &mut random);
                 let earlier = stored.remove(&(round, (*name).clone())).unwrap_or_default();
-                if earlier.len() == tracks.iter().filter(|track| track.history.is_worth_running()).count() {
-                    let by_cell: BTreeMap<_, _> = earlier.iter().map(|one| ((one.engine, one.module, one.slot), one)).collect();
+                if earlier.len()
+                    == tracks
+                        .iter()
+                        .filter(|track| track.history.is_worth_running())
+                        .count()
+                {
+                    let by_cell: BTreeMap<_, _> = earlier
+                        .iter()
+                        .map(|one| ((one.engine, one.module, one.slot), one))
+                        .collect();
                     for Track { cell, history, .. } in tracks.iter_mut() {
-                        by_cell.get(&(cell.engine, Some(cell.module), cell.slot)).inspect(|sample| history.add(sample));
+                        by_cell
+                            .get(&(cell.engine, Some(cell.module), cell.slot))
+                            .inspect(|sample| history.add(sample));
                     }
                     left -= order.len() as u64;
                     continue;
                 }
                 if !earlier.is_empty() {
                     // The two sides of a ratio must be close in time, so half a visit is no use.
-                    lab.db.transaction(|| lab.db.supersede(self.run.id, round, name))?;
+                    lab.db
+                        .transaction(|| lab.db.supersede(self.run.id, round, name))?;
                 }
-                let progress = progress.get_or_insert_with(|| lab.context.progress.task(label, Size::Steps(left)));
+                let progress = progress
+                    .get_or_insert_with(|| lab.context.progress.task(label, Size::Steps(left)));
                 self.measured = true;
                 for index in order {
                     if tracks[index].history.is_worth_running() {
@@ -178,17 +279,35 @@ impl<'a> Session<'a> {
     pub fn look(&mut self, rounds: u32, label: &str) -> Result<Reduced> {
         self.measure(rounds, label)?;
         self.whole = self.whole.max(rounds);
-        let data = self.lab.db.reading(|| self.lab.db.run_data(Run { rounds, ..self.run.clone() }))?;
+        let data = self.lab.db.reading(|| {
+            self.lab.db.run_data(Run {
+                rounds,
+                ..self.run.clone()
+            })
+        })?;
         Ok(Reduced::new(self.series, data))
     }
 
     /// All the rounds that the settings call for. With a precision, the usual rounds are its pilot.
-    pub fn complete(&mut self, label: &str, needed: impl Fn(&Reduced, u32, f64) -> u32) -> Result<Reduced> {
+    pub fn complete(
+        &mut self,
+        label: &str,
+        needed: impl Fn(&Reduced, u32, f64) -> u32,
+    ) -> Result<Reduced> {
         let pilot = self.look(self.settings.rounds, label)?;
-        let Some(precision) = self.settings.precision else { return Ok(pilot) };
+        let Some(precision) = self.settings.precision else {
+            return Ok(pilot);
+        };
         let rounds = needed(&pilot, self.settings.rounds, precision);
-        let limit = if rounds >= MOST_ROUNDS { ", the most allowed, which may fall short" } else { "" };
-        self.lab.context.progress.note(&format!("±{:.1}% calls for {rounds} rounds{limit}", precision * 100.0));
+        let limit = if rounds >= MOST_ROUNDS {
+            ", the most allowed, which may fall short"
+        } else {
+            ""
+        };
+        self.lab.context.progress.note(&format!(
+            "±{:.1}% calls for {rounds} rounds{limit}",
+            precision * 100.0
+        ));
         self.look(rounds, label)
     }
 
@@ -199,9 +318,19 @@ impl<'a> Session<'a> {
             self.measure(self.run.rounds, "measuring")?;
         }
         let (db, id) = (&self.lab.db, &self.run.series);
-        let disturbed = if self.measured { self.since.warnings_since(self.cpu_s) } else { Vec::new() };
-        disturbed.iter().for_each(|warning| self.lab.context.progress.warn(warning));
-        let warnings = if self.measured { [self.warnings(), disturbed].concat() } else { Vec::new() };
+        let disturbed = if self.measured {
+            self.since.warnings_since(self.cpu_s)
+        } else {
+            Vec::new()
+        };
+        disturbed
+            .iter()
+            .for_each(|warning| self.lab.context.progress.warn(warning));
+        let warnings = if self.measured {
+            [self.warnings(), disturbed].concat()
+        } else {
+            Vec::new()
+        };
         db.transaction(|| {
             db.finish_run(self.run.id, &warnings)?;
             dates.iter().try_for_each(|dated| db.put_date(id, dated))?;

@@ -28,13 +28,19 @@ pub fn settle(cold_ns: f64, batches: &[Batch], warmup_ns: f64) -> Option<Steady>
         elapsed += ns;
     }
     // A program that ignores the warm-up it was asked for still has its later half judged.
-    let first_warm = timed.iter().position(|(began, _)| *began >= warmup_ns).unwrap_or(timed.len() / 2);
+    let first_warm = timed
+        .iter()
+        .position(|(began, _)| *began >= warmup_ns)
+        .unwrap_or(timed.len() / 2);
     let times: Vec<f64> = timed[first_warm..].iter().map(|(_, time)| *time).collect();
 
     let tail = (times.len() / 4).max(3).min(times.len());
     let level = median(times[times.len() - tail..].iter().copied())?;
     let start = times.iter().position(|time| *time <= level * SETTLED)?;
-    Some(Steady { ns_per_op: median(times[start..].iter().copied())?, settled: times.len() < 6 || start <= times.len() * 2 / 3 })
+    Some(Steady {
+        ns_per_op: median(times[start..].iter().copied())?,
+        settled: times.len() < 6 || start <= times.len() * 2 / 3,
+    })
 }
 
 #[cfg(test)]
@@ -48,7 +54,13 @@ mod tests {
     #[test]
     fn a_slow_first_tier_is_dropped_even_when_it_is_most_of_the_run() {
         let run = batches([5.0; 20].into_iter().chain([1.0; 12]));
-        assert_eq!(settle(0.0, &run, 0.0), Some(Steady { ns_per_op: 1000.0, settled: true }));
+        assert_eq!(
+            settle(0.0, &run, 0.0),
+            Some(Steady {
+                ns_per_op: 1000.0,
+                settled: true
+            })
+        );
     }
 
     #[test]

@@ -6,8 +6,20 @@ use jiff::{Timestamp, tz::TimeZone};
 
 use super::names::named_enum;
 
-const MONTHS: [&str; 12] =
-    ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"];
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
 const FORMS: &str = "write it as 2025-06-23, 23 June 2025, 2025-06, 2025 or today";
 
 named_enum! {
@@ -31,7 +43,9 @@ pub fn days_between(earlier: Date, later: Date) -> i64 {
 }
 
 fn month_named(word: &str) -> Option<i8> {
-    let index = MONTHS.iter().position(|month| word.len() >= 3 && month.starts_with(word))?;
+    let index = MONTHS
+        .iter()
+        .position(|month| word.len() >= 3 && month.starts_with(word))?;
     i8::try_from(index + 1).ok()
 }
 
@@ -39,10 +53,16 @@ impl Period {
     pub fn parse(text: &str, today: Date) -> Result<Self> {
         let lower = text.trim().to_lowercase();
         if lower == "today" {
-            return Ok(Self { first: today, last: today });
+            return Ok(Self {
+                first: today,
+                last: today,
+            });
         }
         let separator = |c: char| c.is_whitespace() || "-/.,".contains(c);
-        let words: Vec<&str> = lower.split(separator).filter(|word| !word.is_empty()).collect();
+        let words: Vec<&str> = lower
+            .split(separator)
+            .filter(|word| !word.is_empty())
+            .collect();
         let is_year = |word: &str| word.len() == 4 && word.bytes().all(|b| b.is_ascii_digit());
         let named = |word: &str| month_named(word).is_some();
         let (year, month, day) = match words[..] {
@@ -52,15 +72,31 @@ impl Period {
             [y, m, d] if is_year(y) => (y, Some(m), Some(d)),
             [d, m, y] if is_year(y) && named(m) => (y, Some(m), Some(d)),
             [m, d, y] if is_year(y) && named(m) => (y, Some(m), Some(d)),
-            [_, _, _] if words.iter().all(|word| word.len() <= 4 && word.parse::<u16>().is_ok()) => {
-                bail!("the date `{text}` is ambiguous, as day and month could be either way round; {FORMS}")
+            [_, _, _]
+                if words
+                    .iter()
+                    .all(|word| word.len() <= 4 && word.parse::<u16>().is_ok()) =>
+            {
+                bail!(
+                    "the date `{text}` is ambiguous, as day and month could be either way round; {FORMS}"
+                )
             }
             _ => bail!("`{text}` is not a date; {FORMS}"),
         };
         let period = || {
-            let number = |word: &str| word.trim_end_matches(char::is_alphabetic).parse::<i8>().ok();
-            let month_number = month.map_or(Some(1), |m| month_named(m).or_else(|| m.parse().ok()))?;
-            let first = Date::new(year.parse().ok()?, month_number, day.map_or(Some(1), number)?).ok()?;
+            let number = |word: &str| {
+                word.trim_end_matches(char::is_alphabetic)
+                    .parse::<i8>()
+                    .ok()
+            };
+            let month_number =
+                month.map_or(Some(1), |m| month_named(m).or_else(|| m.parse().ok()))?;
+            let first = Date::new(
+                year.parse().ok()?,
+                month_number,
+                day.map_or(Some(1), number)?,
+            )
+            .ok()?;
             let last = match (month, day) {
                 (None, _) => first.last_of_year(),
                 (_, None) => first.last_of_month(),
@@ -76,10 +112,23 @@ impl Period {
         let (from, to) = text.split_once("..").unwrap_or((text, text));
         let to = to.trim_start_matches('=');
         let first = Self::parse(from, today)?.first;
-        let last = if to.trim().is_empty() { today } else { Self::parse(to, today)?.last };
-        ensure!(first <= today, "the span `{text}` has not begun; today is {today}");
-        ensure!(first <= last, "the span `{text}` runs backwards; put the earlier date first");
-        Ok(Self { first, last: last.min(today) })
+        let last = if to.trim().is_empty() {
+            today
+        } else {
+            Self::parse(to, today)?.last
+        };
+        ensure!(
+            first <= today,
+            "the span `{text}` has not begun; today is {today}"
+        );
+        ensure!(
+            first <= last,
+            "the span `{text}` runs backwards; put the earlier date first"
+        );
+        Ok(Self {
+            first,
+            last: last.min(today),
+        })
     }
 
     /// The dates in this span that fall on the day `on`, every so many months. If the span ends
@@ -105,17 +154,28 @@ pub fn parse_list(text: &str, today: Date) -> Result<Vec<Date>> {
     let spelt_out = text.trim_start().starts_with(char::is_alphabetic);
     let periods = match Period::parse(text, today) {
         Ok(period) if spelt_out => vec![period],
-        _ => text.split(',').map(|one| Period::parse(one, today)).collect::<Result<_>>()?,
+        _ => text
+            .split(',')
+            .map(|one| Period::parse(one, today))
+            .collect::<Result<_>>()?,
     };
-    Ok(periods.iter().map(|period| period.last.min(today)).collect())
+    Ok(periods
+        .iter()
+        .map(|period| period.last.min(today))
+        .collect())
 }
 
 /// A month and day, such as `06-23` or `23 June`.
 pub fn parse_day_of_year(text: &str) -> Result<(i8, i8)> {
     let leap_year = Date::constant(2024, 12, 31);
     let forms = [format!("2024-{text}"), format!("{text} 2024")];
-    let day = forms.iter().filter_map(|form| Period::parse(form, leap_year).ok()).find(|day| day.first == day.last);
-    let day = day.with_context(|| format!("`{text}` is not a day of the year; write month and day, as 06-23"))?;
+    let day = forms
+        .iter()
+        .filter_map(|form| Period::parse(form, leap_year).ok())
+        .find(|day| day.first == day.last);
+    let day = day.with_context(|| {
+        format!("`{text}` is not a day of the year; write month and day, as 06-23")
+    })?;
     Ok((day.first.month(), day.first.day()))
 }
 
@@ -128,30 +188,58 @@ mod tests {
     const TODAY: Date = Date::constant(2026, 3, 10);
 
     fn as_of(text: &str) -> String {
-        parse_list(text, TODAY).unwrap().iter().map(Date::to_string).collect::<Vec<_>>().join(" ")
+        parse_list(text, TODAY)
+            .unwrap()
+            .iter()
+            .map(Date::to_string)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     #[test]
     fn a_period_means_its_end_or_today() {
-        assert_eq!(as_of("2024-02,2025,2026,today"), "2024-02-29 2025-12-31 2026-03-10 2026-03-10");
+        assert_eq!(
+            as_of("2024-02,2025,2026,today"),
+            "2024-02-29 2025-12-31 2026-03-10 2026-03-10"
+        );
         assert_eq!(as_of("June 23rd, 2025"), "2025-06-23");
     }
 
     #[test]
     fn doubtful_dates_are_refused() {
-        for (text, cause) in [("03/04/2025", "ambiguous"), ("2025-02-30", "no such date"), ("soon", "not a date")] {
-            assert!(parse_list(text, TODAY).unwrap_err().to_string().contains(cause), "{text}");
+        for (text, cause) in [
+            ("03/04/2025", "ambiguous"),
+            ("2025-02-30", "no such date"),
+            ("soon", "not a date"),
+        ] {
+            assert!(
+                parse_list(text, TODAY)
+                    .unwrap_err()
+                    .to_string()
+                    .contains(cause),
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn spans_are_sampled_on_the_given_day() {
         let dates = |span, months, on| {
-            let dates = Period::parse_span(span, TODAY).unwrap().every(months, parse_day_of_year(on).unwrap(), TODAY);
+            let dates = Period::parse_span(span, TODAY).unwrap().every(
+                months,
+                parse_day_of_year(on).unwrap(),
+                TODAY,
+            );
             dates.iter().map(Date::to_string).collect::<Vec<_>>()
         };
-        assert_eq!(dates("2024..2026", 12, "06-23"), ["2024-06-23", "2025-06-23", "2026-03-10"]);
-        assert_eq!(dates("2025", 3, "31 May"), ["2025-02-28", "2025-05-31", "2025-08-31", "2025-11-30"]);
+        assert_eq!(
+            dates("2024..2026", 12, "06-23"),
+            ["2024-06-23", "2025-06-23", "2026-03-10"]
+        );
+        assert_eq!(
+            dates("2025", 3, "31 May"),
+            ["2025-02-28", "2025-05-31", "2025-08-31", "2025-11-30"]
+        );
     }
 
     proptest! {

@@ -20,7 +20,13 @@ impl Hasher {
     }
 
     pub fn finish(self) -> Sha256 {
-        Sha256(self.0.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+        Sha256(
+            self.0
+                .finalize()
+                .iter()
+                .map(|byte| format!("{byte:02x}"))
+                .collect(),
+        )
     }
 }
 
@@ -69,10 +75,15 @@ impl Sha256 {
         let listed = list.lines().find_map(|line| {
             let line = line.trim();
             let (digest, file) = match line.strip_prefix("SHA256 (") {
-                Some(rest) => rest.rsplit_once(") = ").map(|(file, digest)| (digest, file))?,
+                Some(rest) => rest
+                    .rsplit_once(") = ")
+                    .map(|(file, digest)| (digest, file))?,
                 None => line.split_once(char::is_whitespace)?,
             };
-            let file = file.trim_start().trim_start_matches('*').trim_start_matches("./");
+            let file = file
+                .trim_start()
+                .trim_start_matches('*')
+                .trim_start_matches("./");
             (file == name).then(|| digest.parse().ok())?
         });
         listed.or_else(|| list.parse().ok())
@@ -84,7 +95,10 @@ impl FromStr for Sha256 {
 
     fn from_str(text: &str) -> anyhow::Result<Self> {
         let valid = text.len() == 64 && text.bytes().all(|b| b.is_ascii_hexdigit());
-        ensure!(valid, "`{text}` is not a SHA-256 digest, which is 64 hexadecimal digits");
+        ensure!(
+            valid,
+            "`{text}` is not a SHA-256 digest, which is 64 hexadecimal digits"
+        );
         Ok(Self(text.to_ascii_lowercase()))
     }
 }

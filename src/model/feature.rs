@@ -46,11 +46,22 @@ named_enum! {
 
 impl FeatureSet {
     /// The sets that can be asked for.
-    pub const BUILDABLE: [Self; 5] = [Self::Mvp, Self::Baseline, Self::Lime1, Self::Simd, Self::Wide];
+    pub const BUILDABLE: [Self; 5] = [
+        Self::Mvp,
+        Self::Baseline,
+        Self::Lime1,
+        Self::Simd,
+        Self::Wide,
+    ];
 
     pub fn parse_buildable(text: &str) -> anyhow::Result<Self> {
-        let found = text.parse().ok().filter(|set| Self::BUILDABLE.contains(set));
-        found.ok_or_else(|| super::names::unknown("feature set", text, Self::BUILDABLE.map(Self::name)))
+        let found = text
+            .parse()
+            .ok()
+            .filter(|set| Self::BUILDABLE.contains(set));
+        found.ok_or_else(|| {
+            super::names::unknown("feature set", text, Self::BUILDABLE.map(Self::name))
+        })
     }
 
     pub fn allows(self, feature: Feature) -> bool {
@@ -77,10 +88,17 @@ impl FeatureSet {
     /// The simplest set that allows all of `needs`.
     pub fn covering(needs: &Features) -> Self {
         let fits = |set: &Self| needs.iter().all(|feature| set.allows(*feature));
-        [Self::Mvp, Self::Lime1, Self::Simd, Self::Wide].into_iter().find(fits).unwrap_or(Self::Custom)
+        [Self::Mvp, Self::Lime1, Self::Simd, Self::Wide]
+            .into_iter()
+            .find(fits)
+            .unwrap_or(Self::Custom)
     }
 }
 
 pub fn list(features: &Features) -> String {
-    features.iter().map(|feature| feature.name()).collect::<Vec<_>>().join(", ")
+    features
+        .iter()
+        .map(|feature| feature.name())
+        .collect::<Vec<_>>()
+        .join(", ")
 }

@@ -4,7 +4,10 @@ use anyhow::anyhow;
 
 /// The candidate that `given` is most likely a misspelling of.
 pub fn nearest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    ranked(given, known).into_iter().find(|(score, _)| *score >= 0.7).map(|(_, name)| name)
+    ranked(given, known)
+        .into_iter()
+        .find(|(score, _)| *score >= 0.7)
+        .map(|(_, name)| name)
 }
 
 fn ranked<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Vec<(f64, &'a str)> {
@@ -16,18 +19,33 @@ fn ranked<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Vec<(f64
 }
 
 /// The error for a `kind` of thing called `given`: all the choices if few, else the near misses.
-pub fn unknown<S: AsRef<str>>(kind: &str, given: &str, known: impl IntoIterator<Item = S>) -> anyhow::Error {
+pub fn unknown<S: AsRef<str>>(
+    kind: &str,
+    given: &str,
+    known: impl IntoIterator<Item = S>,
+) -> anyhow::Error {
     let known: Vec<S> = known.into_iter().collect();
     let names = || known.iter().map(AsRef::as_ref);
     if known.is_empty() {
         return anyhow!("unknown {kind} `{given}`: there are none to choose from");
     }
     if known.len() > 20 {
-        let near: Vec<_> = ranked(given, names()).into_iter().take(6).map(|(_, name)| name).collect();
-        return anyhow!("unknown {kind} `{given}`; the nearest are {}", near.join(", "));
+        let near: Vec<_> = ranked(given, names())
+            .into_iter()
+            .take(6)
+            .map(|(_, name)| name)
+            .collect();
+        return anyhow!(
+            "unknown {kind} `{given}`; the nearest are {}",
+            near.join(", ")
+        );
     }
-    let guess = nearest(given, names()).map_or(String::new(), |name| format!(" Did you mean `{name}`?"));
-    anyhow!("unknown {kind} `{given}`.{guess} Choose from {}", names().collect::<Vec<_>>().join(", "))
+    let guess =
+        nearest(given, names()).map_or(String::new(), |name| format!(" Did you mean `{name}`?"));
+    anyhow!(
+        "unknown {kind} `{given}`.{guess} Choose from {}",
+        names().collect::<Vec<_>>().join(", ")
+    )
 }
 
 /// The first few of `names`, and how many more there are.

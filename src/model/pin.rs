@@ -47,7 +47,12 @@ pub struct Package {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
-    Url { name: String, url: String, size_bytes: Option<u64>, checksums: Option<String> },
+    Url {
+        name: String,
+        url: String,
+        size_bytes: Option<u64>,
+        checksums: Option<String>,
+    },
     Package(Package),
 }
 

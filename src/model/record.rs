@@ -43,7 +43,10 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(status: Status, message: impl Into<String>) -> Self {
-        Self { status, message: message.into() }
+        Self {
+            status,
+            message: message.into(),
+        }
     }
 }
 
@@ -79,15 +82,31 @@ impl Identity {
 
     /// The release date is a fact about the build, not part of it: two lists may disagree on it.
     pub fn id(&self) -> i64 {
-        Sha256::of_value(&(&self.runtime, &self.version, &self.mode, &self.source, &self.sha256, &self.recipe)).id()
+        Sha256::of_value(&(
+            &self.runtime,
+            &self.version,
+            &self.mode,
+            &self.source,
+            &self.sha256,
+            &self.recipe,
+        ))
+        .id()
     }
 
     pub fn ordered_version(&self) -> Version {
-        if self.source == LOCAL { Version::label(&self.version) } else { Version::new(&self.version) }
+        if self.source == LOCAL {
+            Version::label(&self.version)
+        } else {
+            Version::new(&self.version)
+        }
     }
 
     pub fn label(&self) -> String {
-        if self.runtime == NATIVE { NATIVE.to_owned() } else { format!("{}@{}:{}", self.runtime, self.version, self.mode) }
+        if self.runtime == NATIVE {
+            NATIVE.to_owned()
+        } else {
+            format!("{}@{}:{}", self.runtime, self.version, self.mode)
+        }
     }
 }
 
@@ -153,8 +172,16 @@ impl Series {
             reference,
             reference_point,
         } = self;
-        let pairs: Vec<_> =
-            pairs.iter().map(|Pair { name, before, after }| json!({ "name": name, "before": before, "after": after })).collect();
+        let pairs: Vec<_> = pairs
+            .iter()
+            .map(
+                |Pair {
+                     name,
+                     before,
+                     after,
+                 }| json!({ "name": name, "before": before, "after": after }),
+            )
+            .collect();
         let key = json!({
             "kind": kind,
             "suite": suite,
@@ -175,17 +202,27 @@ impl Series {
     /// Whether it is another build of the same selection.
     pub fn rebuilds(&self, other: &Self) -> bool {
         (&self.suite, &self.benchmarks, &self.options, self.copies)
-            == (&other.suite, &other.benchmarks, &other.options, other.copies)
+            == (
+                &other.suite,
+                &other.benchmarks,
+                &other.options,
+                other.copies,
+            )
             && self.build != other.build
     }
 
     pub fn reference_id(&self) -> PointId {
-        self.reference_point.unwrap_or_else(|| (Identity::native().id(), FeatureSet::Native))
+        self.reference_point
+            .unwrap_or_else(|| (Identity::native().id(), FeatureSet::Native))
     }
 
     /// The benchmarks that may enter a mean.
     pub fn counted(&self) -> Vec<&str> {
-        self.benchmarks.iter().map(String::as_str).filter(|name| !self.aside.contains_key(*name)).collect()
+        self.benchmarks
+            .iter()
+            .map(String::as_str)
+            .filter(|name| !self.aside.contains_key(*name))
+            .collect()
     }
 }
 
@@ -224,7 +261,10 @@ pub struct Run {
 
 impl Run {
     pub fn shard(&self) -> Shard {
-        Shard { index: self.shard, count: self.shards }
+        Shard {
+            index: self.shard,
+            count: self.shards,
+        }
     }
 }
 

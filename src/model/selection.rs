@@ -17,21 +17,35 @@ impl FromStr for RuntimeSpec {
 
     fn from_str(text: &str) -> Result<Self> {
         fn split(text: &str, at: char) -> (&str, Option<&str>) {
-            text.split_once(at).map_or((text.trim(), None), |(head, tail)| (head.trim(), Some(tail.trim())))
+            text.split_once(at)
+                .map_or((text.trim(), None), |(head, tail)| {
+                    (head.trim(), Some(tail.trim()))
+                })
         }
         let (rest, mode) = split(text, ':');
         let (name, version) = split(rest, '@');
-        let well_formed =
-            [Some(name), version, mode].into_iter().flatten().all(|part| !part.is_empty() && !part.contains(['@', ':']));
-        ensure!(well_formed, "`{text}` is not NAME[@VERSION][:MODE], such as wasmtime@46.0.1:winch");
-        Ok(Self { name: name.to_lowercase(), version: version.map(str::to_owned), mode: mode.map(str::to_lowercase) })
+        let well_formed = [Some(name), version, mode]
+            .into_iter()
+            .flatten()
+            .all(|part| !part.is_empty() && !part.contains(['@', ':']));
+        ensure!(
+            well_formed,
+            "`{text}` is not NAME[@VERSION][:MODE], such as wasmtime@46.0.1:winch"
+        );
+        Ok(Self {
+            name: name.to_lowercase(),
+            version: version.map(str::to_owned),
+            mode: mode.map(str::to_lowercase),
+        })
     }
 }
 
 impl fmt::Display for RuntimeSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.name)?;
-        self.version.iter().try_for_each(|version| write!(f, "@{version}"))?;
+        self.version
+            .iter()
+            .try_for_each(|version| write!(f, "@{version}"))?;
         self.mode.iter().try_for_each(|mode| write!(f, ":{mode}"))
     }
 }
@@ -56,9 +70,16 @@ impl FromStr for Shard {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let parse =
-            |(index, count): (&str, &str)| Some(Self { index: index.trim().parse().ok()?, count: count.trim().parse().ok()? });
-        let shard = text.split_once('/').and_then(parse).filter(|shard| (1..=shard.count).contains(&shard.index));
+        let parse = |(index, count): (&str, &str)| {
+            Some(Self {
+                index: index.trim().parse().ok()?,
+                count: count.trim().parse().ok()?,
+            })
+        };
+        let shard = text
+            .split_once('/')
+            .and_then(parse)
+            .filter(|shard| (1..=shard.count).contains(&shard.index));
         shard.with_context(|| format!("`{text}` is not I/N with I from 1 to N, such as 1/4"))
     }
 }
@@ -72,8 +93,12 @@ impl fmt::Display for Shard {
 /// `3%` or `3` as 0.03. A bare number below 1 could be meant either way, and is refused.
 pub fn parse_percent(text: &str) -> Result<f64> {
     let digits = text.trim().trim_end_matches('%').trim();
-    let percent = digits.parse::<f64>().ok().filter(|percent| percent.is_finite() && *percent > 0.0);
-    let percent = percent.with_context(|| format!("`{text}` is not a percentage above 0, such as 3%"))?;
+    let percent = digits
+        .parse::<f64>()
+        .ok()
+        .filter(|percent| percent.is_finite() && *percent > 0.0);
+    let percent =
+        percent.with_context(|| format!("`{text}` is not a percentage above 0, such as 3%"))?;
     ensure!(
         percent >= 1.0 || text.contains('%'),
         "`{text}` is ambiguous; write {digits}% or {}%",
@@ -91,10 +116,17 @@ mod tests {
     #[test]
     fn percentages_need_no_guessing() {
         assert_eq!(
-            (parse_percent("3%").unwrap(), parse_percent("3").unwrap(), parse_percent("0.5%").unwrap()),
+            (
+                parse_percent("3%").unwrap(),
+                parse_percent("3").unwrap(),
+                parse_percent("0.5%").unwrap()
+            ),
             (0.03, 0.03, 0.005)
         );
-        assert_eq!(parse_percent("0.02").unwrap_err().to_string(), "`0.02` is ambiguous; write 0.02% or 2%");
+        assert_eq!(
+            parse_percent("0.02").unwrap_err().to_string(),
+            "`0.02` is ambiguous; write 0.02% or 2%"
+        );
     }
 
     proptest! {

@@ -11,7 +11,8 @@ pub struct Version {
 }
 
 fn numbers(text: &str) -> impl Iterator<Item = u64> {
-    text.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok())
+    text.split(|c: char| !c.is_ascii_digit())
+        .filter_map(|digits| digits.parse().ok())
 }
 
 impl Version {
@@ -23,14 +24,20 @@ impl Version {
             (Some(major), Some(minor), None) if dotted => semver::Version::new(major, minor, 0),
             _ => semver::Version::new(u64::MAX, 0, 0),
         };
-        Self { order, text: text.to_owned() }
+        Self {
+            order,
+            text: text.to_owned(),
+        }
     }
 
     /// A local build's label. It stands for the newest version unless it begins as `13.0.0-fix` does.
     pub fn label(text: &str) -> Self {
         let leading = text.split(['-', '+', '_']).next().unwrap_or_default();
         let order = semver::Version::parse(leading).unwrap_or(semver::Version::new(u64::MAX, 0, 0));
-        Self { order, text: text.to_owned() }
+        Self {
+            order,
+            text: text.to_owned(),
+        }
     }
 
     pub fn as_str(&self) -> &str {
@@ -43,12 +50,15 @@ impl Version {
 
     /// Whether `typed` is this version or a leading part of it, as `22` is of `22.3.0`.
     pub fn starts_with(&self, typed: &str) -> bool {
-        self.text.strip_prefix(typed).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '-']))
+        self.text
+            .strip_prefix(typed)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '-']))
     }
 
     /// Before 1.0 the minor number plays the part of the major.
     pub fn same_major(&self, other: &Self) -> bool {
-        self.order.major == other.order.major && (self.order.major > 0 || self.order.minor == other.order.minor)
+        self.order.major == other.order.major
+            && (self.order.major > 0 || self.order.minor == other.order.minor)
     }
 }
 
@@ -64,7 +74,15 @@ mod tests {
 
     #[test]
     fn order_is_numeric() {
-        let sorted = ["0.9.0", "0.10", "9.0.0", "10.0.0", "nightly/2022-05-14", "nightly/2026-04-05", "main"];
+        let sorted = [
+            "0.9.0",
+            "0.10",
+            "9.0.0",
+            "10.0.0",
+            "nightly/2022-05-14",
+            "nightly/2026-04-05",
+            "main",
+        ];
         assert!(sorted.map(Version::new).is_sorted());
         assert!(Version::label("pr-1-2-3") > Version::new("50.0.0"));
         assert!(Version::label("13.0.0-fix") < Version::new("14.0.0"));

@@ -30,12 +30,17 @@ impl Format {
         let mut shown = String::with_capacity(text.len());
         let characters: Vec<char> = text.chars().collect();
         for (index, c) in characters.iter().copied().enumerate() {
-            let is_word = |at: Option<usize>| at.and_then(|at| characters.get(at)).is_some_and(|c| c.is_alphanumeric());
+            let is_word = |at: Option<usize>| {
+                at.and_then(|at| characters.get(at))
+                    .is_some_and(|c| c.is_alphanumeric())
+            };
             let in_word = c == '_' && is_word(index.checked_sub(1)) && is_word(Some(index + 1));
             match c {
                 '\n' | '\t' => shown.push(' '),
                 _ if c.is_control() => shown.extend(c.escape_default()),
-                _ if self == Self::Markdown && "\\`*_[]<>|~&$".contains(c) && !in_word => shown.extend(['\\', c]),
+                _ if self == Self::Markdown && "\\`*_[]<>|~&$".contains(c) && !in_word => {
+                    shown.extend(['\\', c])
+                }
                 _ => shown.push(c),
             }
         }
@@ -52,7 +57,13 @@ pub struct Table {
 impl Table {
     /// `columns` are parted by commas.
     pub fn new(columns: &str) -> Self {
-        Self { columns: columns.split(',').map(|name| name.trim().to_owned()).collect(), rows: Vec::new() }
+        Self {
+            columns: columns
+                .split(',')
+                .map(|name| name.trim().to_owned())
+                .collect(),
+            rows: Vec::new(),
+        }
     }
 
     /// These fields of each row. One that a row lacks is null.
@@ -60,7 +71,13 @@ impl Table {
         let mut table = Self::new(columns);
         for row in rows {
             let fields = serde_json::to_value(row).expect("rows are made of plain data");
-            table.rows.push(table.columns.iter().map(|name| fields[name].clone()).collect());
+            table.rows.push(
+                table
+                    .columns
+                    .iter()
+                    .map(|name| fields[name].clone())
+                    .collect(),
+            );
         }
         table
     }
@@ -68,7 +85,13 @@ impl Table {
     /// Every field of rows that all have the same ones.
     pub fn of_all_fields<T: Serialize>(rows: Vec<T>) -> Self {
         let first = serde_json::json!(rows.first());
-        let columns = Vec::from_iter(first.as_object().into_iter().flat_map(Map::keys).map(String::as_str));
+        let columns = Vec::from_iter(
+            first
+                .as_object()
+                .into_iter()
+                .flat_map(Map::keys)
+                .map(String::as_str),
+        );
         Self::of(&columns.join(","), rows)
     }
 
@@ -78,7 +101,12 @@ impl Table {
 
     pub fn without_empty_columns(mut self) -> Self {
         for index in (0..self.columns.len()).rev() {
-            if !self.rows.is_empty() && self.rows.iter().all(|row| row[index].is_null() || row[index] == "") {
+            if !self.rows.is_empty()
+                && self
+                    .rows
+                    .iter()
+                    .all(|row| row[index].is_null() || row[index] == "")
+            {
                 self.columns.remove(index);
                 self.rows.iter_mut().for_each(|row| drop(row.remove(index)));
             }
@@ -104,7 +132,9 @@ pub enum Block {
 }
 
 pub fn write_blocks(out: &mut dyn Write, format: Format, blocks: Vec<Block>) -> Result<()> {
-    let blocks = blocks.into_iter().filter(|block| !matches!(block, Block::List(items) if items.is_empty()));
+    let blocks = blocks
+        .into_iter()
+        .filter(|block| !matches!(block, Block::List(items) if items.is_empty()));
     for (index, block) in blocks.enumerate() {
         if index > 0 {
             writeln!(out)?;
@@ -114,12 +144,18 @@ pub fn write_blocks(out: &mut dyn Write, format: Format, blocks: Vec<Block>) -> 
                 let text = format.literal(&text);
                 match (format, level) {
                     (Format::Markdown, _) => writeln!(out, "{} {text}", "#".repeat(level))?,
-                    (_, 1 | 2) => writeln!(out, "{text}\n{}", if level == 1 { "#" } else { "=" }.repeat(text.width()))?,
+                    (_, 1 | 2) => writeln!(
+                        out,
+                        "{text}\n{}",
+                        if level == 1 { "#" } else { "=" }.repeat(text.width())
+                    )?,
                     _ => writeln!(out, "{text}:")?,
                 }
             }
             Block::Text(text) => writeln!(out, "{}", format.literal(&text))?,
-            Block::List(items) => items.iter().try_for_each(|item| writeln!(out, "- {}", format.literal(item)))?,
+            Block::List(items) => items
+                .iter()
+                .try_for_each(|item| writeln!(out, "- {}", format.literal(item)))?,
             Block::Table(table) => table.write(out, format)?,
         }
     }
@@ -141,7 +177,10 @@ pub struct Writer<'a> {
 fn csv_cell(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
-        Value::String(text) if text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']) => {
+        Value::String(text)
+            if text.starts_with(['\t', '\r'])
+                || text.trim_start().starts_with(['=', '+', '-', '@']) =>
+        {
             format!("'{text}")
         }
         Value::String(text) => text.clone(),
@@ -159,7 +198,14 @@ impl<'a> Writer<'a> {
                 }
             }
         }
-        let mut writer = Self { out, format, columns, waiting: Vec::new(), layout: None, written: 0 };
+        let mut writer = Self {
+            out,
+            format,
+            columns,
+            waiting: Vec::new(),
+            layout: None,
+            written: 0,
+        };
         match format {
             Format::Html => bail!("only `report` writes HTML; choose table, markdown, csv or json"),
             Format::Json => write!(writer.out, "[")?,
@@ -170,17 +216,27 @@ impl<'a> Writer<'a> {
     }
 
     fn heading(&self) -> Vec<Value> {
-        self.columns.iter().map(|name| name.as_str().into()).collect()
+        self.columns
+            .iter()
+            .map(|name| name.as_str().into())
+            .collect()
     }
 
     pub fn row(&mut self, row: Vec<Value>) -> Result<()> {
         match self.format {
             Format::Json => {
                 let object: Map<String, Value> = self.columns.iter().cloned().zip(row).collect();
-                write!(self.out, "{}\n  {}", if self.written > 0 { "," } else { "" }, Value::Object(object))?;
+                write!(
+                    self.out,
+                    "{}\n  {}",
+                    if self.written > 0 { "," } else { "" },
+                    Value::Object(object)
+                )?;
             }
             Format::Csv => {
-                let mut record = csv::WriterBuilder::new().buffer_capacity(512).from_writer(Vec::new());
+                let mut record = csv::WriterBuilder::new()
+                    .buffer_capacity(512)
+                    .from_writer(Vec::new());
                 record.write_record(row.iter().map(csv_cell))?;
                 self.out.write_all(&record.into_inner()?)?;
             }
@@ -200,7 +256,9 @@ impl<'a> Writer<'a> {
         match value {
             Value::Null => String::new(),
             Value::String(text) => self.format.literal(text),
-            Value::Number(number) if number.is_f64() => words::significant(number.as_f64().unwrap_or_default(), 5),
+            Value::Number(number) if number.is_f64() => {
+                words::significant(number.as_f64().unwrap_or_default(), 5)
+            }
             other => other.to_string(),
         }
     }
@@ -209,9 +267,17 @@ impl<'a> Writer<'a> {
         let pad = |(value, (width, numeric)): (&Value, &(usize, bool))| {
             let text = self.text(value);
             let blanks = " ".repeat(width.saturating_sub(text.width()));
-            if *numeric { blanks + &text } else { text + &blanks }
+            if *numeric {
+                blanks + &text
+            } else {
+                text + &blanks
+            }
         };
-        let cells: Vec<String> = row.iter().zip(self.layout.iter().flatten()).map(pad).collect();
+        let cells: Vec<String> = row
+            .iter()
+            .zip(self.layout.iter().flatten())
+            .map(pad)
+            .collect();
         match self.format {
             Format::Markdown => writeln!(self.out, "| {} |", cells.join(" | ")),
             _ => writeln!(self.out, "{}", cells.join("  ").trim_end()),
@@ -221,13 +287,27 @@ impl<'a> Writer<'a> {
     fn align(&mut self) -> io::Result<()> {
         let (heading, rows) = (self.heading(), std::mem::take(&mut self.waiting));
         let column = |index: usize| {
-            let width = rows.iter().chain([&heading]).map(|row| self.text(&row[index]).width()).max().unwrap_or(0);
-            (width.clamp(3, 80), rows.iter().any(|row| row[index].is_number()))
+            let width = rows
+                .iter()
+                .chain([&heading])
+                .map(|row| self.text(&row[index]).width())
+                .max()
+                .unwrap_or(0);
+            (
+                width.clamp(3, 80),
+                rows.iter().any(|row| row[index].is_number()),
+            )
         };
         let layout: Vec<(usize, bool)> = (0..heading.len()).map(column).collect();
-        let rule: Vec<Value> = layout.iter().map(|(width, _)| "-".repeat(*width).into()).collect();
+        let rule: Vec<Value> = layout
+            .iter()
+            .map(|(width, _)| "-".repeat(*width).into())
+            .collect();
         self.layout = Some(layout);
-        [heading, rule].iter().chain(&rows).try_for_each(|row| self.line(row))
+        [heading, rule]
+            .iter()
+            .chain(&rows)
+            .try_for_each(|row| self.line(row))
     }
 
     pub fn finish(mut self) -> Result<()> {

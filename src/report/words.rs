@@ -16,7 +16,10 @@ pub fn significant(value: f64, digits: i32) -> String {
     match value.abs() {
         0.0 => "0".to_owned(),
         size if !(1e-6..1e15).contains(&size) => format!("{value:.*e}", digits as usize - 1),
-        size => format!("{value:.*}", (digits - 1 - size.log10().floor() as i32).max(0) as usize),
+        size => format!(
+            "{value:.*}",
+            (digits - 1 - size.log10().floor() as i32).max(0) as usize
+        ),
     }
 }
 
@@ -53,8 +56,15 @@ pub fn times(ratio: Option<f64>) -> String {
 /// A slowdown with its interval, as `2.41× (2.35–2.47)`.
 pub fn slowdown(figure: Slowdown) -> String {
     match figure.low.zip(figure.high) {
-        Some((low, high)) if high / low > WIDEST_SPELT => format!("{} (very wide)", times(figure.slowdown)),
-        Some((low, high)) => format!("{} ({}–{})", times(figure.slowdown), significant(low, 3), significant(high, 3)),
+        Some((low, high)) if high / low > WIDEST_SPELT => {
+            format!("{} (very wide)", times(figure.slowdown))
+        }
+        Some((low, high)) => format!(
+            "{} ({}–{})",
+            times(figure.slowdown),
+            significant(low, 3),
+            significant(high, 3)
+        ),
         None => times(figure.slowdown),
     }
 }
@@ -67,8 +77,12 @@ pub fn percent(ratio: f64) -> String {
 /// A change in time with its interval, as `−12.0% (−14.1% to −9.9%)`.
 pub fn change(change: Change) -> String {
     match (change.ratio, change.low.zip(change.high)) {
-        (Some(ratio), Some((low, high))) if high / low > WIDEST_SPELT => format!("{} (very wide)", percent(ratio)),
-        (Some(ratio), Some((low, high))) => format!("{} ({} to {})", percent(ratio), percent(low), percent(high)),
+        (Some(ratio), Some((low, high))) if high / low > WIDEST_SPELT => {
+            format!("{} (very wide)", percent(ratio))
+        }
+        (Some(ratio), Some((low, high))) => {
+            format!("{} ({} to {})", percent(ratio), percent(low), percent(high))
+        }
         (ratio, _) => ratio.map(percent).unwrap_or_default(),
     }
 }
@@ -84,24 +98,47 @@ pub fn coverage(coverage: Coverage) -> String {
 /// The coverage of a row of figures: once if they agree, and else for each, as `88, 90 of 90`.
 pub fn coverages(all: impl IntoIterator<Item = Coverage>) -> String {
     let all: Vec<Coverage> = all.into_iter().filter(|one| one.benchmarks > 0).collect();
-    let Some((last, others)) = all.split_last() else { return String::new() };
+    let Some((last, others)) = all.split_last() else {
+        return String::new();
+    };
     let differ = others.iter().any(|one| one != last);
-    others.iter().filter(|_| differ).map(|one| format!("{}, ", one.benchmarks)).chain([coverage(*last)]).collect()
+    others
+        .iter()
+        .filter(|_| differ)
+        .map(|one| format!("{}, ", one.benchmarks))
+        .chain([coverage(*last)])
+        .collect()
 }
 
 /// What stands in the place of a missing figure.
 pub fn no_figure(status: Status) -> String {
-    if status == Status::Ok { "no shared benchmark".to_owned() } else { status.name().replace('_', " ") }
+    if status == Status::Ok {
+        "no shared benchmark".to_owned()
+    } else {
+        status.name().replace('_', " ")
+    }
 }
 
 /// A count or a rate, as `16` or `41,200`.
 pub fn amount(value: f64) -> String {
     if value.abs() < 1000.0 {
-        return if value.fract() == 0.0 { value.to_string() } else { significant(value, 3) };
+        return if value.fract() == 0.0 {
+            value.to_string()
+        } else {
+            significant(value, 3)
+        };
     }
     let mut digits = format!("{:.0}", value.abs());
-    (1..digits.len()).rev().skip(2).step_by(3).for_each(|index| digits.insert(index, ','));
-    if value < 0.0 { format!("−{digits}") } else { digits }
+    (1..digits.len())
+        .rev()
+        .skip(2)
+        .step_by(3)
+        .for_each(|index| digits.insert(index, ','));
+    if value < 0.0 {
+        format!("−{digits}")
+    } else {
+        digits
+    }
 }
 
 /// A list, as `a, b and c`.
@@ -115,14 +152,23 @@ pub fn and<S: AsRef<str>>(items: &[S]) -> String {
 /// Versions in order: each if they are few, and else the ends and how many.
 pub fn versions<S: AsRef<str>>(versions: &[S]) -> String {
     match versions {
-        [first, _, _, _, .., last] => format!("{} to {} ({} versions)", first.as_ref(), last.as_ref(), versions.len()),
+        [first, _, _, _, .., last] => format!(
+            "{} to {} ({} versions)",
+            first.as_ref(),
+            last.as_ref(),
+            versions.len()
+        ),
         few => and(few),
     }
 }
 
 /// A runtime with its mode, unless it has only one.
 pub fn engine(runtime: &str, mode: &str) -> String {
-    if mode == "default" || mode == runtime { runtime.to_owned() } else { format!("{runtime}:{mode}") }
+    if mode == "default" || mode == runtime {
+        runtime.to_owned()
+    } else {
+        format!("{runtime}:{mode}")
+    }
 }
 
 pub fn line(line: &Line) -> String {
@@ -138,7 +184,11 @@ pub fn count(count: usize, thing: &str) -> String {
 /// The start of a long message.
 pub fn brief(message: &str) -> String {
     let flat = message.split_whitespace().collect::<Vec<_>>().join(" ");
-    if flat.len() <= 300 { flat } else { format!("{}…", &flat[..flat.floor_char_boundary(300)]) }
+    if flat.len() <= 300 {
+        flat
+    } else {
+        format!("{}…", &flat[..flat.floor_char_boundary(300)])
+    }
 }
 
 #[cfg(test)]
@@ -147,21 +197,47 @@ mod tests {
 
     #[test]
     fn figures_keep_three_digits_in_any_unit() {
-        assert_eq!([time(12.34), time(999.9), time(2.5e9)], ["12.3 ns", "1.000 µs", "2.50 s"]);
-        assert_eq!([times(Some(27.41)), times(Some(0.9876)), percent(0.88)], ["27.4×", "0.988×", "−12.0%"]);
+        assert_eq!(
+            [time(12.34), time(999.9), time(2.5e9)],
+            ["12.3 ns", "1.000 µs", "2.50 s"]
+        );
+        assert_eq!(
+            [times(Some(27.41)), times(Some(0.9876)), percent(0.88)],
+            ["27.4×", "0.988×", "−12.0%"]
+        );
     }
 
     #[test]
     fn an_interval_that_says_nothing_is_not_spelt_out() {
-        let up_to = |high| slowdown(Slowdown { slowdown: Some(2.0), low: Some(0.5), high: Some(high) });
-        assert_eq!([up_to(8.0), up_to(1e9)], ["2.00× (0.500–8.00)", "2.00× (very wide)"]);
+        let up_to = |high| {
+            slowdown(Slowdown {
+                slowdown: Some(2.0),
+                low: Some(0.5),
+                high: Some(high),
+            })
+        };
+        assert_eq!(
+            [up_to(8.0), up_to(1e9)],
+            ["2.00× (0.500–8.00)", "2.00× (very wide)"]
+        );
     }
 
     #[test]
     fn amounts_and_lists_read_as_prose() {
-        assert_eq!([16.0, 1.5, 1000.0, 412_345.6, -1_234_567.0].map(amount), ["16", "1.50", "1,000", "412,346", "−1,234,567"]);
+        assert_eq!(
+            [16.0, 1.5, 1000.0, 412_345.6, -1_234_567.0].map(amount),
+            ["16", "1.50", "1,000", "412,346", "−1,234,567"]
+        );
         assert_eq!([and(&["a"]), and(&["a", "b", "c"])], ["a", "a, b and c"]);
-        let of_90 = |counts: [usize; 3]| coverages(counts.map(|benchmarks| Coverage { benchmarks, benchmarks_total: 90 }));
-        assert_eq!([of_90([0, 88, 88]), of_90([88, 0, 90])], ["88 of 90", "88, 90 of 90"]);
+        let of_90 = |counts: [usize; 3]| {
+            coverages(counts.map(|benchmarks| Coverage {
+                benchmarks,
+                benchmarks_total: 90,
+            }))
+        };
+        assert_eq!(
+            [of_90([0, 88, 88]), of_90([88, 0, 90])],
+            ["88 of 90", "88, 90 of 90"]
+        );
     }
 }

@@ -58,9 +58,14 @@ impl Context {
     /// The whole environment of a runtime's process, before its manifest adds to it.
     pub fn child_env(&self, scratch: &Path) -> BTreeMap<String, String> {
         let scratch = scratch.to_string_lossy();
-        [("PATH", &*self.search_path), ("LANG", "C.UTF-8"), ("HOME", &scratch), ("TMPDIR", &scratch)]
-            .map(|(name, value)| (name.into(), value.into()))
-            .into()
+        [
+            ("PATH", &*self.search_path),
+            ("LANG", "C.UTF-8"),
+            ("HOME", &scratch),
+            ("TMPDIR", &scratch),
+        ]
+        .map(|(name, value)| (name.into(), value.into()))
+        .into()
     }
 }
 
@@ -77,7 +82,13 @@ impl<T> Default for Memo<T> {
 
 impl<T: Clone> Memo<T> {
     pub fn once(&self, key: &str, find: impl FnOnce() -> Result<T>) -> Result<T> {
-        let slot = self.0.lock().expect("no holder panics").entry(key.to_owned()).or_default().clone();
+        let slot = self
+            .0
+            .lock()
+            .expect("no holder panics")
+            .entry(key.to_owned())
+            .or_default()
+            .clone();
         let mut slot = slot.lock().expect("no holder panics");
         let answer = match &*slot {
             Some(answer) => answer,

@@ -16,7 +16,10 @@ impl Ledger {
 
     fn read(&self) -> Result<String> {
         if self.0.exists() {
-            files::decode(&files::read_limited(&self.0, 16)?, &self.0.to_string_lossy())
+            files::decode(
+                &files::read_limited(&self.0, 16)?,
+                &self.0.to_string_lossy(),
+            )
         } else {
             Ok(String::new())
         }
@@ -24,8 +27,17 @@ impl Ledger {
 
     pub fn recall(&self, release: &str, asset: &str) -> Result<Option<Sha256>> {
         let key = format!("{release}\t{asset}\t");
-        let digest = self.read()?.lines().find_map(|line| line.strip_prefix(&key)).map(|digest| digest.trim().parse());
-        digest.transpose().with_context(|| format!("{} is damaged; mend or delete its line for {asset}", self.0.display()))
+        let digest = self
+            .read()?
+            .lines()
+            .find_map(|line| line.strip_prefix(&key))
+            .map(|digest| digest.trim().parse());
+        digest.transpose().with_context(|| {
+            format!(
+                "{} is damaged; mend or delete its line for {asset}",
+                self.0.display()
+            )
+        })
     }
 
     pub fn remember(&self, release: &str, asset: &str, sha256: &Sha256) -> Result<()> {
@@ -34,7 +46,11 @@ impl Ledger {
 
     /// Forgets a release's digests, and says how many there were.
     pub fn forget(&self, release: &str) -> Result<usize> {
-        self.edit(|lines| lines.extract_if(.., |line| line.split('\t').next() == Some(release)).count())
+        self.edit(|lines| {
+            lines
+                .extract_if(.., |line| line.split('\t').next() == Some(release))
+                .count()
+        })
     }
 
     fn edit<T>(&self, change: impl FnOnce(&mut Vec<String>) -> T) -> Result<T> {
@@ -43,7 +59,9 @@ impl Ledger {
         let result = change(&mut lines);
         lines.sort();
         lines.dedup();
-        files::replace(&self.0, |file| Ok(lines.iter().try_for_each(|line| writeln!(file, "{line}"))?))?;
+        files::replace(&self.0, |file| {
+            Ok(lines.iter().try_for_each(|line| writeln!(file, "{line}"))?)
+        })?;
         Ok(result)
     }
 }

@@ -93,9 +93,20 @@ impl Runtime {
         let mut files = BTreeMap::from([(path.to_owned(), text.body.clone())]);
         for launcher in spec.recipes.iter().flat_map(Recipe::launchers) {
             let plain = !launcher.contains('/') && !launcher.starts_with('.');
-            ensure!(plain, text.error_at(launcher, "a launcher is a file directly in manifests/launchers/"));
-            if let std::collections::btree_map::Entry::Vacant(slot) = files.entry(format!("launchers/{launcher}")) {
-                let body = library.text(slot.key()).map_err(|error| text.error_at(launcher, error))?.body;
+            ensure!(
+                plain,
+                text.error_at(
+                    launcher,
+                    "a launcher is a file directly in manifests/launchers/"
+                )
+            );
+            if let std::collections::btree_map::Entry::Vacant(slot) =
+                files.entry(format!("launchers/{launcher}"))
+            {
+                let body = library
+                    .text(slot.key())
+                    .map_err(|error| text.error_at(launcher, error))?
+                    .body;
                 slot.insert(body);
             }
         }
@@ -103,18 +114,39 @@ impl Runtime {
         for (index, recipe) in spec.recipes.iter().enumerate() {
             spec.check_recipe(&text.onward("recipe", index), recipe)?;
         }
-        let runs = !path.starts_with("runtimes/") || spec.recipes.iter().any(|recipe| recipe.run.is_some());
-        ensure!(runs, text.error_at("[[recipe]]", "no recipe has a `run`, the command that is timed; add one"));
+        let runs = !path.starts_with("runtimes/")
+            || spec.recipes.iter().any(|recipe| recipe.run.is_some());
+        ensure!(
+            runs,
+            text.error_at(
+                "[[recipe]]",
+                "no recipe has a `run`, the command that is timed; add one"
+            )
+        );
 
         let mut known = BTreeMap::new();
-        for row in dates.body.lines().filter_map(|line| line.strip_prefix(spec.name.as_str())?.strip_prefix('\t')) {
-            let parsed = row.split_once('\t').and_then(|(version, date)| Some((version.to_owned(), date.trim().parse().ok()?)));
-            known.extend([
-                parsed.ok_or_else(|| dates.error_at(row, "a row is a runtime, a version and YYYY-MM-DD, parted by tabs"))?
-            ]);
+        for row in dates
+            .body
+            .lines()
+            .filter_map(|line| line.strip_prefix(spec.name.as_str())?.strip_prefix('\t'))
+        {
+            let parsed = row
+                .split_once('\t')
+                .and_then(|(version, date)| Some((version.to_owned(), date.trim().parse().ok()?)));
+            known.extend([parsed.ok_or_else(|| {
+                dates.error_at(
+                    row,
+                    "a row is a runtime, a version and YYYY-MM-DD, parted by tabs",
+                )
+            })?]);
         }
         known.append(&mut spec.releases.dates);
-        Ok(Self { spec, dates: known, files, label: text.label })
+        Ok(Self {
+            spec,
+            dates: known,
+            files,
+            label: text.label,
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -123,20 +155,31 @@ impl Runtime {
 
     /// The mode of this name, or the default one.
     pub fn mode(&self, name: Option<&str>) -> Result<&str> {
-        let Some(name) = name else { return Ok(&self.spec.modes[0]) };
+        let Some(name) = name else {
+            return Ok(&self.spec.modes[0]);
+        };
         let found = self.spec.modes.iter().find(|mode| *mode == name);
-        found.map(String::as_str).ok_or_else(|| unknown(&format!("mode of {}", self.name()), name, &self.spec.modes))
+        found
+            .map(String::as_str)
+            .ok_or_else(|| unknown(&format!("mode of {}", self.name()), name, &self.spec.modes))
     }
 
     pub fn source(&self, name: &str) -> Result<&Source> {
         let found = self.spec.sources.iter().find(|source| source.name == name);
         found.ok_or_else(|| {
-            unknown(&format!("source of {}", self.name()), name, self.spec.sources.iter().map(|source| &source.name))
+            unknown(
+                &format!("source of {}", self.name()),
+                name,
+                self.spec.sources.iter().map(|source| &source.name),
+            )
         })
     }
 
     fn fitting(&self, case: Case) -> impl Iterator<Item = &Recipe> {
-        self.spec.recipes.iter().filter(move |recipe| recipe.fits(case))
+        self.spec
+            .recipes
+            .iter()
+            .filter(move |recipe| recipe.fits(case))
     }
 
     pub fn recipe(&self, case: Case, needs: &Features) -> Recipe {
@@ -145,7 +188,15 @@ impl Runtime {
 
     /// The recipe as far as no mode or module decides it.
     pub fn install_recipe(&self, version: &Version, machine: &Machine, source: &str) -> Recipe {
-        self.recipe(Case { version, machine, source, mode: "" }, &Features::new())
+        self.recipe(
+            Case {
+                version,
+                machine,
+                source,
+                mode: "",
+            },
+            &Features::new(),
+        )
     }
 
     /// The placeholders that this case uses for any module.
@@ -156,8 +207,12 @@ impl Runtime {
     /// A digest of all that decides how this case runs a module, launchers included.
     pub fn recipe_digest(&self, case: Case) -> String {
         let plain = self.recipe(case, &Features::new());
-        let parts: Vec<&Recipe> =
-            std::iter::once(&plain).chain(self.fitting(case).filter(|recipe| !recipe.features.is_empty())).collect();
+        let parts: Vec<&Recipe> = std::iter::once(&plain)
+            .chain(
+                self.fitting(case)
+                    .filter(|recipe| !recipe.features.is_empty()),
+            )
+            .collect();
         let launchers: Vec<&String> = parts
             .iter()
             .flat_map(|part| part.launchers())
@@ -167,9 +222,20 @@ impl Runtime {
     }
 
     pub fn tag_of(&self, version: &str) -> String {
-        let Releases { tag_format, tag_formats, .. } = &self.spec.releases;
-        let ranged = tag_formats.iter().filter(|(range, _)| Version::new(version).is_in(range)).map(|(_, format)| format).min();
-        ranged.or(tag_format.as_ref()).map_or("v{version}", String::as_str).replace("{version}", version)
+        let Releases {
+            tag_format,
+            tag_formats,
+            ..
+        } = &self.spec.releases;
+        let ranged = tag_formats
+            .iter()
+            .filter(|(range, _)| Version::new(version).is_in(range))
+            .map(|(_, format)| format)
+            .min();
+        ranged
+            .or(tag_format.as_ref())
+            .map_or("v{version}", String::as_str)
+            .replace("{version}", version)
     }
 
     /// The version that a tag names, if it is that of a stable release.
@@ -180,12 +246,19 @@ impl Runtime {
                 .filter(|version| version.pre.is_empty())
                 .map(|version| Version::new(&version.to_string()));
         };
-        let groups = pattern.regex.captures(tag).filter(|groups| groups[0].len() == tag.len())?;
+        let groups = pattern
+            .regex
+            .captures(tag)
+            .filter(|groups| groups[0].len() == tag.len())?;
         Some(Version::new(groups.get(1)?.as_str()))
     }
 
     pub fn changes(&self, from_tag: &str, to_tag: &str) -> Option<String> {
-        Vars::default().with("from", from_tag).with("to", to_tag).expand(self.spec.changes.as_ref()?).ok()
+        Vars::default()
+            .with("from", from_tag)
+            .with("to", to_tag)
+            .expand(self.spec.changes.as_ref()?)
+            .ok()
     }
 }
 
@@ -194,31 +267,70 @@ impl Spec {
         let file = path.rsplit('/').next().unwrap_or(path);
         ensure!(
             file == format!("{}.toml", self.name),
-            text.error_at("name", format!("the name `{}` must match the file's, {file}", self.name))
+            text.error_at(
+                "name",
+                format!("the name `{}` must match the file's, {file}", self.name)
+            )
         );
         let sources = self.sources.iter().map(|source| &source.name);
-        for name in [&self.name].into_iter().chain(&self.modes).chain(sources.clone()) {
-            let plain =
-                !name.is_empty() && name.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b"-_".contains(&b));
-            ensure!(plain, text.error_at(name, format!("`{name}` must be made of small letters, digits, `-` and `_`")));
+        for name in [&self.name]
+            .into_iter()
+            .chain(&self.modes)
+            .chain(sources.clone())
+        {
+            let plain = !name.is_empty()
+                && name
+                    .bytes()
+                    .all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b"-_".contains(&b));
+            ensure!(
+                plain,
+                text.error_at(
+                    name,
+                    format!("`{name}` must be made of small letters, digits, `-` and `_`")
+                )
+            );
         }
-        ensure!(self.name != NATIVE, text.error_at("name", "the name `native` is reserved; choose another"));
+        ensure!(
+            self.name != NATIVE,
+            text.error_at("name", "the name `native` is reserved; choose another")
+        );
         let releases = &self.releases;
         ensure!(
             releases.github.is_none() || releases.index.is_none(),
             text.error_at("index", "give `github` or `index`, not both")
         );
         ensure!(
-            releases.github.as_ref().is_none_or(|repo| repo.split('/').count() == 2),
+            releases
+                .github
+                .as_ref()
+                .is_none_or(|repo| repo.split('/').count() == 2),
             text.error_at("github =", "`github` is OWNER/REPO")
         );
-        let grouped = releases.tag.as_ref().is_none_or(|tag| tag.regex.captures_len() > 1);
-        ensure!(grouped, text.error_at("tag", "`tag` needs a group in brackets around the version"));
-        template::check(text, releases.tag_format.iter().chain(releases.tag_formats.values()), &["version"])?;
+        let grouped = releases
+            .tag
+            .as_ref()
+            .is_none_or(|tag| tag.regex.captures_len() > 1);
+        ensure!(
+            grouped,
+            text.error_at("tag", "`tag` needs a group in brackets around the version")
+        );
+        template::check(
+            text,
+            releases
+                .tag_format
+                .iter()
+                .chain(releases.tag_formats.values()),
+            &["version"],
+        )?;
         template::check(text, &self.changes, &["from", "to"])?;
         for (index, source) in self.sources.iter().enumerate() {
             let text = &text.onward("source", index);
-            let error = |message| text.error_at(&format!("\"{}\"", source.name), format!("source `{}` {message}", source.name));
+            let error = |message| {
+                text.error_at(
+                    &format!("\"{}\"", source.name),
+                    format!("source `{}` {message}", source.name),
+                )
+            };
             let unique = sources.clone().filter(|name| **name == source.name).count() == 1;
             ensure!(
                 unique && ![LOCAL, Identity::NO_SOURCE].contains(&source.name.as_str()),
@@ -230,7 +342,10 @@ impl Spec {
                     error("needs `github` or `index` under [releases]")
                 );
             } else {
-                ensure!(source.client.is_some() && source.package.is_some(), error("needs a `client` and a `package`"));
+                ensure!(
+                    source.client.is_some() && source.package.is_some(),
+                    error("needs a `client` and a `package`")
+                );
             }
             template::check(text, &source.package, &["target"])?;
         }
@@ -238,37 +353,89 @@ impl Spec {
     }
 
     fn check_recipe(&self, text: &Text, recipe: &Recipe) -> Result<()> {
-        let among =
-            |kind: &str, given: &[String], known: Vec<&str>| match given.iter().find(|name| !known.contains(&name.as_str())) {
-                Some(name) => Err(text.error_at(&format!("\"{name}\""), unknown(kind, name, known))),
-                None => Ok(()),
-            };
+        let among = |kind: &str, given: &[String], known: Vec<&str>| match given
+            .iter()
+            .find(|name| !known.contains(&name.as_str()))
+        {
+            Some(name) => Err(text.error_at(&format!("\"{name}\""), unknown(kind, name, known))),
+            None => Ok(()),
+        };
         among(
             "platform",
             &recipe.platforms,
-            Platform::ALL.iter().map(|platform| platform.name()).chain(["linux", "macos"]).collect(),
+            Platform::ALL
+                .iter()
+                .map(|platform| platform.name())
+                .chain(["linux", "macos"])
+                .collect(),
         )?;
-        among("source", &recipe.sources, self.sources.iter().map(|source| source.name.as_str()).chain([LOCAL]).collect())?;
-        among("mode", &recipe.modes, self.modes.iter().map(String::as_str).collect())?;
-        among("CPU extension", &recipe.cpu_lacks, Machine::EXTENSIONS.to_vec())?;
+        among(
+            "source",
+            &recipe.sources,
+            self.sources
+                .iter()
+                .map(|source| source.name.as_str())
+                .chain([LOCAL])
+                .collect(),
+        )?;
+        among(
+            "mode",
+            &recipe.modes,
+            self.modes.iter().map(String::as_str).collect(),
+        )?;
+        among(
+            "CPU extension",
+            &recipe.cpu_lacks,
+            Machine::EXTENSIONS.to_vec(),
+        )?;
         let narrow = !recipe.modes.is_empty() || !recipe.features.is_empty();
         let rule = "a recipe with `modes` or `features` cannot describe the install; move those keys to another recipe";
-        ensure!(!(narrow && recipe.describes_install()), text.error_at("[[recipe]]", rule));
-        let has_empty = recipe.prepare.iter().flatten().chain(&recipe.run).any(Vec::is_empty);
-        ensure!(!has_empty, text.error_at("[]", "a command needs at least a program"));
+        ensure!(
+            !(narrow && recipe.describes_install()),
+            text.error_at("[[recipe]]", rule)
+        );
+        let has_empty = recipe
+            .prepare
+            .iter()
+            .flatten()
+            .chain(&recipe.run)
+            .any(Vec::is_empty);
+        ensure!(
+            !has_empty,
+            text.error_at("[]", "a command needs at least a program")
+        );
 
-        template::check(text, recipe.assets.iter().flatten().chain(recipe.programs.values()), &["version", "target"])?;
+        template::check(
+            text,
+            recipe
+                .assets
+                .iter()
+                .flatten()
+                .chain(recipe.programs.values()),
+            &["version", "target"],
+        )?;
         template::check(text, &recipe.checksums, &["version", "target", "asset"])?;
-        for pattern in recipe.assets.iter().flatten().chain(recipe.programs.values()).chain(&recipe.checksums) {
-            glob(&pattern.replace(['{', '}'], "")).map_err(|error| text.error_at(pattern, error))?;
+        for pattern in recipe
+            .assets
+            .iter()
+            .flatten()
+            .chain(recipe.programs.values())
+            .chain(&recipe.checksums)
+        {
+            glob(&pattern.replace(['{', '}'], ""))
+                .map_err(|error| text.error_at(pattern, error))?;
         }
         template::check(text, recipe.dir.iter().flatten(), &["host", "guest"])?;
         template::check(text, recipe.var.iter().flatten(), &["name", "value"])?;
         let fixed = [
-            "version", "target", "install", "zig", "python", "module", "out", "compiled", "scratch", "flags", "dirs", "vars",
-            "args",
+            "version", "target", "install", "zig", "python", "module", "out", "compiled",
+            "scratch", "flags", "dirs", "vars", "args",
         ];
-        let programs = self.recipes.iter().flat_map(|recipe| recipe.programs.keys()).map(|name| format!("program:{name}"));
+        let programs = self
+            .recipes
+            .iter()
+            .flat_map(|recipe| recipe.programs.keys())
+            .map(|name| format!("program:{name}"));
         let mut allowed: Vec<String> = fixed
             .map(str::to_owned)
             .into_iter()

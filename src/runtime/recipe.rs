@@ -86,18 +86,31 @@ pub struct Case<'a> {
 
 impl Recipe {
     pub fn fits(&self, case: Case) -> bool {
-        let any = |listed: &[String], holds: &dyn Fn(&String) -> bool| listed.is_empty() || listed.iter().any(holds);
-        self.versions.as_ref().is_none_or(|range| case.version.is_in(range))
-            && any(&self.platforms, &|platform| case.machine.platform.is(platform))
+        let any = |listed: &[String], holds: &dyn Fn(&String) -> bool| {
+            listed.is_empty() || listed.iter().any(holds)
+        };
+        self.versions
+            .as_ref()
+            .is_none_or(|range| case.version.is_in(range))
+            && any(&self.platforms, &|platform| {
+                case.machine.platform.is(platform)
+            })
             && any(&self.sources, &|source| source == case.source)
             && any(&self.modes, &|mode| mode == case.mode)
-            && any(&self.cpu_lacks, &|extension| case.machine.cpu_lacks.contains(extension))
+            && any(&self.cpu_lacks, &|extension| {
+                case.machine.cpu_lacks.contains(extension)
+            })
     }
 
     /// What `recipes` come to for a module with these needs.
     pub fn merged<'a>(recipes: impl Iterator<Item = &'a Self>, needs: &Features) -> Self {
         let mut all = Self::default();
-        for recipe in recipes.filter(|recipe| recipe.features.iter().all(|feature| needs.contains(feature))) {
+        for recipe in recipes.filter(|recipe| {
+            recipe
+                .features
+                .iter()
+                .all(|feature| needs.contains(feature))
+        }) {
             macro_rules! later_wins {
                 ($($key:ident)+) => {$(if recipe.$key.is_some() { all.$key.clone_from(&recipe.$key) })+};
             }
@@ -109,10 +122,20 @@ impl Recipe {
             all.flags.extend(recipe.flags.clone());
         }
         // An empty value takes an earlier one back.
-        for text in [&mut all.checksums, &mut all.unavailable, &mut all.compiled, &mut all.unsupported] {
+        for text in [
+            &mut all.checksums,
+            &mut all.unavailable,
+            &mut all.compiled,
+            &mut all.unsupported,
+        ] {
             text.take_if(|text| text.is_empty());
         }
-        for list in [&mut all.version, &mut all.dir, &mut all.var, &mut all.imports] {
+        for list in [
+            &mut all.version,
+            &mut all.dir,
+            &mut all.var,
+            &mut all.imports,
+        ] {
             list.take_if(|list| list.is_empty());
         }
         all
@@ -120,21 +143,33 @@ impl Recipe {
 
     pub fn describes_install(&self) -> bool {
         let texts = self.checksums.is_some() || self.unavailable.is_some();
-        texts || self.assets.is_some() || self.version.is_some() || !self.targets.is_empty() || !self.programs.is_empty()
+        texts
+            || self.assets.is_some()
+            || self.version.is_some()
+            || !self.targets.is_empty()
+            || !self.programs.is_empty()
     }
 
     /// Every template that makes up a process.
     pub fn process_templates(&self) -> impl Iterator<Item = &String> {
-        let commands = self.prepare.iter().flatten().chain(&self.run).chain(&self.version).flatten();
+        let commands = self
+            .prepare
+            .iter()
+            .flatten()
+            .chain(&self.run)
+            .chain(&self.version)
+            .flatten();
         commands.chain(&self.flags).chain(self.env.values())
     }
 
     /// The placeholders that its processes use.
     pub fn placeholders(&self) -> impl Iterator<Item = &str> {
-        self.process_templates().flat_map(|template| template::names(template))
+        self.process_templates()
+            .flat_map(|template| template::names(template))
     }
 
     pub fn launchers(&self) -> impl Iterator<Item = &str> {
-        self.placeholders().filter_map(|name| name.strip_prefix("launcher:"))
+        self.placeholders()
+            .filter_map(|name| name.strip_prefix("launcher:"))
     }
 }

@@ -26,7 +26,11 @@ use crate::{
 /// The releases that existed at the end of `date`, best first: "latest stable" is the highest
 /// version, since a backport to an older line is often the most recent release.
 pub fn as_of(releases: &[Release], date: Date) -> Vec<Release> {
-    let mut published: Vec<Release> = releases.iter().filter(|release| release.published <= date).cloned().collect();
+    let mut published: Vec<Release> = releases
+        .iter()
+        .filter(|release| release.published <= date)
+        .cloned()
+        .collect();
     published.sort_by(|a, b| b.version.cmp(&a.version));
     published
 }
@@ -34,13 +38,18 @@ pub fn as_of(releases: &[Release], date: Date) -> Vec<Release> {
 /// The releases that a typed version means, best first: one, or all that begin so, or all for `latest`.
 pub fn named(runtime: &Runtime, releases: &[Release], typed: &str) -> Result<Vec<Release>> {
     let bare = typed.strip_prefix(['v', 'V']).unwrap_or(typed);
-    let fits = |release: &&Release| typed == "latest" || release.tag == typed || release.version.starts_with(bare);
+    let fits = |release: &&Release| {
+        typed == "latest" || release.tag == typed || release.version.starts_with(bare)
+    };
     let found: Vec<Release> = releases.iter().rev().filter(fits).cloned().collect();
     if found.is_empty() {
         let error = unknown(
             &format!("version of {}", runtime.name()),
             typed,
-            releases.iter().rev().map(|release| release.version.as_str()),
+            releases
+                .iter()
+                .rev()
+                .map(|release| release.version.as_str()),
         );
         bail!("{error}. `wasmdig releases {}` lists them", runtime.name());
     }
@@ -95,28 +104,55 @@ pub struct Want {
 }
 
 impl Want {
-    pub fn of_release(runtime: &Arc<Runtime>, mode: &str, listing: &Arc<Listing>, candidates: Vec<Release>) -> Self {
-        let choice = Choice::Listed { listing: listing.clone(), candidates };
-        Self { runtime: runtime.clone(), mode: mode.to_owned(), dates: Vec::new(), asked: None, choice }
+    pub fn of_release(
+        runtime: &Arc<Runtime>,
+        mode: &str,
+        listing: &Arc<Listing>,
+        candidates: Vec<Release>,
+    ) -> Self {
+        let choice = Choice::Listed {
+            listing: listing.clone(),
+            candidates,
+        };
+        Self {
+            runtime: runtime.clone(),
+            mode: mode.to_owned(),
+            dates: Vec::new(),
+            asked: None,
+            choice,
+        }
     }
 
     pub fn pinned(runtime: &Arc<Runtime>, pinned: &PinnedRuntime) -> Result<Self> {
-        let (mode, dates) = (runtime.mode(pinned.mode.as_deref())?.to_owned(), pinned.as_of.clone().into_iter().collect());
+        let (mode, dates) = (
+            runtime.mode(pinned.mode.as_deref())?.to_owned(),
+            pinned.as_of.clone().into_iter().collect(),
+        );
         let asked = pinned.wanted.as_deref().map(Version::new);
-        Ok(Self { runtime: runtime.clone(), mode, dates, asked, choice: Choice::Pinned(pinned.clone()) })
+        Ok(Self {
+            runtime: runtime.clone(),
+            mode,
+            dates,
+            asked,
+            choice: Choice::Pinned(pinned.clone()),
+        })
     }
 
     /// The release that is wanted most.
     pub fn release(&self) -> Option<&Release> {
-        if let Choice::Listed { candidates, .. } = &self.choice { candidates.first() } else { None }
+        if let Choice::Listed { candidates, .. } = &self.choice {
+            candidates.first()
+        } else {
+            None
+        }
     }
 
     /// The version that is wanted most, and its date.
     pub fn first_choice(&self) -> (Version, Option<Date>) {
         match &self.choice {
-            Choice::Listed { .. } => {
-                self.release().map_or((Version::new(""), None), |one| (one.version.clone(), Some(one.published)))
-            }
+            Choice::Listed { .. } => self.release().map_or((Version::new(""), None), |one| {
+                (one.version.clone(), Some(one.published))
+            }),
             Choice::Pinned(pinned) => (Version::new(&pinned.version), pinned.released),
             Choice::Local(build) => (Version::label(&build.label), None),
         }
@@ -124,11 +160,28 @@ impl Want {
 
     /// The version for which any other would be a stand-in.
     pub fn wanted(&self) -> Option<&str> {
-        self.asked.as_ref().map(Version::as_str).or(self.dates.last().map(|(_, wanted)| wanted.as_str()))
+        self.asked
+            .as_ref()
+            .map(Version::as_str)
+            .or(self.dates.last().map(|(_, wanted)| wanted.as_str()))
     }
 
-    pub fn recipe(&self, context: &Context, version: &Version, source: &str, needs: &Features) -> Recipe {
-        self.runtime.recipe(Case { version, machine: &context.machine, source, mode: &self.mode }, needs)
+    pub fn recipe(
+        &self,
+        context: &Context,
+        version: &Version,
+        source: &str,
+        needs: &Features,
+    ) -> Recipe {
+        self.runtime.recipe(
+            Case {
+                version,
+                machine: &context.machine,
+                source,
+                mode: &self.mode,
+            },
+            needs,
+        )
     }
 
     /// False for a date before the runtime's first release.
@@ -139,22 +192,45 @@ impl Want {
 
 impl Request {
     fn local_for(&self, spec: &RuntimeSpec) -> Option<&LocalBuild> {
-        self.local.iter().find(|build| build.runtime == spec.name && spec.version.as_ref() == Some(&build.label))
+        self.local
+            .iter()
+            .find(|build| build.runtime == spec.name && spec.version.as_ref() == Some(&build.label))
     }
 
     /// The runtimes named, and any local build that is not among them.
     fn specs(&self, context: &Context) -> Vec<RuntimeSpec> {
-        let spec = |name: &str, version| RuntimeSpec { name: name.to_owned(), version, mode: None };
+        let spec = |name: &str, version| RuntimeSpec {
+            name: name.to_owned(),
+            version,
+            mode: None,
+        };
         let mut specs = self.runtimes.clone();
         if specs.is_empty() {
             let by_default = |runtime: &&Arc<Runtime>| match self.local.is_empty() {
                 true => runtime.spec.default.unwrap_or(true),
-                false => self.local.iter().any(|build| build.runtime == runtime.name()),
+                false => self
+                    .local
+                    .iter()
+                    .any(|build| build.runtime == runtime.name()),
             };
-            specs.extend(context.catalog.runtimes.iter().filter(by_default).map(|runtime| spec(runtime.name(), None)));
+            specs.extend(
+                context
+                    .catalog
+                    .runtimes
+                    .iter()
+                    .filter(by_default)
+                    .map(|runtime| spec(runtime.name(), None)),
+            );
         }
-        for local in self.local.iter().map(|build| spec(&build.runtime, Some(build.label.clone()))) {
-            if !specs.iter().any(|named| (&named.name, &named.version) == (&local.name, &local.version)) {
+        for local in self
+            .local
+            .iter()
+            .map(|build| spec(&build.runtime, Some(build.label.clone())))
+        {
+            if !specs
+                .iter()
+                .any(|named| (&named.name, &named.version) == (&local.name, &local.version))
+            {
                 specs.push(local);
             }
         }
@@ -163,13 +239,22 @@ impl Request {
 
     fn need(&self, context: &Context, name: &str, specs: &[RuntimeSpec]) -> Option<Need> {
         let mut need = None;
-        for spec in specs.iter().filter(|spec| spec.name == name && self.local_for(spec).is_none()) {
+        for spec in specs
+            .iter()
+            .filter(|spec| spec.name == name && self.local_for(spec).is_none())
+        {
             let need: &mut Need = need.get_or_insert_default();
             match (&spec.version, &self.when) {
                 (Some(version), _) if version == "latest" => need.through = Some(context.today),
-                (Some(version), _) => need.versions.push(version.trim_start_matches(['v', 'V']).to_owned()),
-                (None, When::Dates(dates)) => need.through = need.through.max(dates.iter().max().copied()),
-                (None, When::EveryRelease(span)) => need.through = need.through.max(Some(span.last)),
+                (Some(version), _) => need
+                    .versions
+                    .push(version.trim_start_matches(['v', 'V']).to_owned()),
+                (None, When::Dates(dates)) => {
+                    need.through = need.through.max(dates.iter().max().copied())
+                }
+                (None, When::EveryRelease(span)) => {
+                    need.through = need.through.max(Some(span.last))
+                }
             }
         }
         need
@@ -179,12 +264,17 @@ impl Request {
     pub fn resolve(&self, context: &Context) -> Result<Vec<Want>> {
         let specs = self.specs(context);
         for spec in &specs {
-            context.catalog.runtime(&spec.name)?.mode(spec.mode.as_deref())?;
+            context
+                .catalog
+                .runtime(&spec.name)?
+                .mode(spec.mode.as_deref())?;
         }
         if specs.iter().all(|spec| spec.version.is_some())
             && !matches!(&self.when, When::Dates(dates) if *dates == [context.today])
         {
-            context.progress.note("dates are ignored for a runtime that is named with a version");
+            context
+                .progress
+                .note("dates are ignored for a runtime that is named with a version");
         }
         let needs: Vec<_> = context
             .catalog
@@ -195,7 +285,8 @@ impl Request {
         let listings = parallel::map(&needs, 4, |(runtime, need)| {
             Listing::load(context, runtime, need).map(|listing| (runtime.name(), Arc::new(listing)))
         });
-        let listings: std::collections::HashMap<_, _> = listings.into_iter().collect::<Result<_>>()?;
+        let listings: std::collections::HashMap<_, _> =
+            listings.into_iter().collect::<Result<_>>()?;
 
         let mut wants = Vec::new();
         for spec in &specs {
@@ -223,24 +314,39 @@ impl Request {
             match (&spec.version, &self.when) {
                 (Some(typed), _) => {
                     let found = named(runtime, &listing.releases, typed)?;
-                    let asked = (found.len() == 1 || typed == "latest").then(|| found[0].version.clone());
+                    let asked =
+                        (found.len() == 1 || typed == "latest").then(|| found[0].version.clone());
                     let older = as_of(&listing.releases, found[0].published)
                         .into_iter()
                         .filter(|release| release.version <= found[0].version);
                     let candidates = match asked {
-                        Some(_) => older.take(if self.nearest { usize::MAX } else { 1 }).collect(),
+                        Some(_) => older
+                            .take(if self.nearest { usize::MAX } else { 1 })
+                            .collect(),
                         None => found,
                     };
-                    wants.push(Want { asked, ..want(candidates) });
+                    wants.push(Want {
+                        asked,
+                        ..want(candidates)
+                    });
                 }
                 (None, When::Dates(dates)) => wants.extend(dates.iter().map(|date| {
                     let mut candidates = as_of(&listing.releases, *date);
                     candidates.truncate(if self.nearest { usize::MAX } else { 1 });
-                    let wanted = candidates.first().map(|release| release.version.to_string()).unwrap_or_default();
-                    Want { dates: vec![(*date, wanted)], ..want(candidates) }
+                    let wanted = candidates
+                        .first()
+                        .map(|release| release.version.to_string())
+                        .unwrap_or_default();
+                    Want {
+                        dates: vec![(*date, wanted)],
+                        ..want(candidates)
+                    }
                 })),
                 (None, When::EveryRelease(span)) => {
-                    let within = listing.releases.iter().filter(|release| (span.first..=span.last).contains(&release.published));
+                    let within = listing
+                        .releases
+                        .iter()
+                        .filter(|release| (span.first..=span.last).contains(&release.published));
                     wants.extend(within.map(|release| want(vec![release.clone()])));
                 }
             }

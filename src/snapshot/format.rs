@@ -119,38 +119,85 @@ impl PinnedArtifact {
             Origin::Url { name, url, .. } => (Some(name.clone()), Some(http::shown(url)), None),
             Origin::Package(package) => (None, None, Some(package.clone())),
         };
-        Self { source: source.to_owned(), platform, asset, url, sha256: artifact.sha256.clone(), package }
+        Self {
+            source: source.to_owned(),
+            platform,
+            asset,
+            url,
+            sha256: artifact.sha256.clone(),
+            package,
+        }
     }
 
     pub fn artifact(&self) -> Artifact {
         let url = self.url.clone().unwrap_or_default();
-        let name = self.asset.clone().unwrap_or_else(|| url.rsplit('/').next().unwrap_or_default().to_owned());
-        let origin = self.package.clone().map_or(Origin::Url { name, url, size_bytes: None, checksums: None }, Origin::Package);
-        Artifact { origin, sha256: self.sha256.clone() }
+        let name = self
+            .asset
+            .clone()
+            .unwrap_or_else(|| url.rsplit('/').next().unwrap_or_default().to_owned());
+        let origin = self.package.clone().map_or(
+            Origin::Url {
+                name,
+                url,
+                size_bytes: None,
+                checksums: None,
+            },
+            Origin::Package,
+        );
+        Artifact {
+            origin,
+            sha256: self.sha256.clone(),
+        }
     }
 }
 
 impl Snapshot {
     pub fn read(path: &Path) -> Result<Self> {
-        Self::parse(&Text::decode(&files::read_limited(path, MOST_MIB)?, path.display().to_string())?)
+        Self::parse(&Text::decode(
+            &files::read_limited(path, MOST_MIB)?,
+            path.display().to_string(),
+        )?)
     }
 
     pub fn parse(text: &Text) -> Result<Self> {
-        let snapshot: Self = text.parse().map_err(|error| match text.body.contains("\nchecksum") && is_altered(text) {
-            true => anyhow!("{error}\n{ALTERED}; copy it again"),
-            false => error,
+        let snapshot: Self = text.parse().map_err(|error| {
+            match text.body.contains("\nchecksum") && is_altered(text) {
+                true => anyhow!("{error}\n{ALTERED}; copy it again"),
+                false => error,
+            }
         })?;
         text.check_format(snapshot.format)?;
-        let advice = format!("{ALTERED}; copy it again, or delete this line if you edited it on purpose");
-        ensure!(snapshot.checksum.is_none() || !is_altered(text), text.error_at("checksum", advice));
-        let Settings { timeout_s, precision, features, .. } = &snapshot.settings;
+        let advice =
+            format!("{ALTERED}; copy it again, or delete this line if you edited it on purpose");
+        ensure!(
+            snapshot.checksum.is_none() || !is_altered(text),
+            text.error_at("checksum", advice)
+        );
+        let Settings {
+            timeout_s,
+            precision,
+            features,
+            ..
+        } = &snapshot.settings;
         ensure!(
             *timeout_s > 0.0 && *timeout_s <= 1e7,
-            text.error_at("timeout_s", "`timeout_s` must be a number of seconds above 0")
+            text.error_at(
+                "timeout_s",
+                "`timeout_s` must be a number of seconds above 0"
+            )
         );
-        ensure!(precision.is_none_or(|precision| precision > 0.0), text.error_at("precision", "`precision` must be above 0"));
-        ensure!(!features.is_empty(), text.error_at("features", "`features` must name a feature set"));
-        for artifact in snapshot.all_runtimes().flat_map(|runtime| &runtime.artifacts) {
+        ensure!(
+            precision.is_none_or(|precision| precision > 0.0),
+            text.error_at("precision", "`precision` must be above 0")
+        );
+        ensure!(
+            !features.is_empty(),
+            text.error_at("features", "`features` must name a feature set")
+        );
+        for artifact in snapshot
+            .all_runtimes()
+            .flat_map(|runtime| &runtime.artifacts)
+        {
             ensure!(
                 artifact.url.is_some() != artifact.package.is_some(),
                 text.error_at("artifact]]", "an artifact has a `url` or a `package`")
@@ -171,7 +218,13 @@ impl Snapshot {
     /// The file's text, which depends on nothing but what is pinned.
     pub fn to_text(&self) -> Result<String> {
         let checksum = Some(checksum_of(&toml::to_string(self)?)?);
-        Ok(format!("{HEADING}{}", toml::to_string(&Self { checksum, ..self.clone() })?))
+        Ok(format!(
+            "{HEADING}{}",
+            toml::to_string(&Self {
+                checksum,
+                ..self.clone()
+            })?
+        ))
     }
 }
 

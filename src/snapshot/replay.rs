@@ -42,9 +42,16 @@ fn unbundle(cache: &Cache, bundle: &Path) -> Result<Snapshot> {
     let mut tree = Tree::new(stage.path());
     archive::unpack(bundle, &mut tree)?;
     let digests = tree.into_digests();
-    ensure!(digests.contains_key(Path::new(format::NAME)), "it holds no {}, so it is not a bundle", format::NAME);
+    ensure!(
+        digests.contains_key(Path::new(format::NAME)),
+        "it holds no {}, so it is not a bundle",
+        format::NAME
+    );
     let snapshot = Snapshot::read(&stage.path().join(format::NAME))?;
-    for (path, digest) in digests.iter().filter(|(path, _)| path.starts_with(format::BUNDLED)) {
+    for (path, digest) in digests
+        .iter()
+        .filter(|(path, _)| path.starts_with(format::BUNDLED))
+    {
         ensure!(
             path.ends_with(digest.as_str()),
             "SHA-256 mismatch for its {}\n  actual {digest}\nCopy the bundle again",
@@ -58,17 +65,28 @@ fn unbundle(cache: &Cache, bundle: &Path) -> Result<Snapshot> {
 impl Replay {
     /// The snapshot or bundle in this file, or the snapshot of this name.
     pub fn open(library: &Library, cache: &Cache, typed: &Path) -> Result<Self> {
-        let (label, names) = (typed.display().to_string(), library.names("snapshots", ".toml")?);
+        let (label, names) = (
+            typed.display().to_string(),
+            library.names("snapshots", ".toml")?,
+        );
         let snapshot = match typed.exists() {
             true if archive::is_packed(typed) => {
                 unbundle(cache, typed).with_context(|| format!("cannot read the bundle {label}"))?
             }
             true => Snapshot::read(typed)?,
-            false if names.contains(&label) => Snapshot::parse(&library.text(&format!("snapshots/{label}.toml"))?)?,
-            false if label.contains(['.', '/']) => bail!("there is no snapshot {label}; `wasmdig pin` writes one"),
+            false if names.contains(&label) => {
+                Snapshot::parse(&library.text(&format!("snapshots/{label}.toml"))?)?
+            }
+            false if label.contains(['.', '/']) => {
+                bail!("there is no snapshot {label}; `wasmdig pin` writes one")
+            }
             false => bail!(unknown("snapshot", &label, names)),
         };
-        Ok(Self { snapshot, label, folder: std::path::absolute(typed)?.with_file_name("") })
+        Ok(Self {
+            snapshot,
+            label,
+            folder: std::path::absolute(typed)?.with_file_name(""),
+        })
     }
 
     fn blob(&self, context: &Context, name: &str, file: &PinnedFile) -> Result<Blob> {
@@ -76,7 +94,12 @@ impl Replay {
             (Some(text), _) => Blob::of(text.clone().into_bytes()),
             (None, Some(bundled)) => Blob::at(bundled)?,
             (None, None) => Blob::at(self.folder.join(file.path.as_deref().unwrap_or(name)))
-                .with_context(|| format!("{} needs {name}; put it back, or replay from a bundle", self.label))?,
+                .with_context(|| {
+                    format!(
+                        "{} needs {name}; put it back, or replay from a bundle",
+                        self.label
+                    )
+                })?,
         };
         let (expected, actual) = (&file.sha256, &blob.sha256);
         let advice = "If the change is legitimate, write a new snapshot with `wasmdig pin`";
@@ -89,14 +112,31 @@ impl Replay {
 
     /// The pinned workload. What `filter` gives takes the place of the snapshot's choice.
     pub fn workload(&self, context: &Context, mut filter: Filter) -> Result<Workload> {
-        let Snapshot { suite: pinned, settings, modules, .. } = &self.snapshot;
+        let Snapshot {
+            suite: pinned,
+            settings,
+            modules,
+            ..
+        } = &self.snapshot;
         let suite = match &pinned.manifest {
             None => Suite::find(&context.catalog.library, &pinned.name)?,
             Some(body) => {
-                let blobs = pinned.files.iter().map(|(name, file)| Ok((name.clone(), self.blob(context, name, file)?)));
-                let text = Text { label: format!("the suite in {}", self.label), body: body.clone() };
-                let base = self.folder.join(pinned.folder.as_deref().unwrap_or_default());
-                Suite::load(text, &Folder::Given(blobs.collect::<Result<BTreeMap<_, _>>>()?), base)?
+                let blobs = pinned
+                    .files
+                    .iter()
+                    .map(|(name, file)| Ok((name.clone(), self.blob(context, name, file)?)));
+                let text = Text {
+                    label: format!("the suite in {}", self.label),
+                    body: body.clone(),
+                };
+                let base = self
+                    .folder
+                    .join(pinned.folder.as_deref().unwrap_or_default());
+                Suite::load(
+                    text,
+                    &Folder::Given(blobs.collect::<Result<BTreeMap<_, _>>>()?),
+                    base,
+                )?
             }
         };
         if filter.benchmarks.is_empty() && !filter.quick {
@@ -108,23 +148,46 @@ impl Replay {
         filter.options.clone_from(&settings.options);
         Ok(Workload {
             pinned: modules.clone(),
-            ..Workload::new(&context.catalog.library, toolchain::zig_version(context), suite, &filter)?
+            ..Workload::new(
+                &context.catalog.library,
+                toolchain::zig_version(context),
+                suite,
+                &filter,
+            )?
         })
     }
 
     /// The pinned runtimes that fit one of `only`, or all of them.
     pub fn wants(&self, context: &Context, only: &[RuntimeSpec]) -> Result<Vec<Want>> {
         let fits = |spec: &RuntimeSpec, pinned: &PinnedRuntime| {
-            let version = spec.version.as_ref().is_none_or(|typed| Version::new(&pinned.version).starts_with(typed));
-            spec.name == pinned.name && version && (spec.mode.is_none() || pinned.mode.is_none() || spec.mode == pinned.mode)
+            let version = spec
+                .version
+                .as_ref()
+                .is_none_or(|typed| Version::new(&pinned.version).starts_with(typed));
+            spec.name == pinned.name
+                && version
+                && (spec.mode.is_none() || pinned.mode.is_none() || spec.mode == pinned.mode)
         };
         let all = &self.snapshot.runtimes;
-        if let Some(stray) = only.iter().find(|spec| !all.iter().any(|pinned| fits(spec, pinned))) {
-            let names = all.iter().map(|pinned| format!("{}@{}", pinned.name, pinned.version));
-            bail!(unknown(&format!("runtime in {}", self.label), &stray.to_string(), names));
+        if let Some(stray) = only
+            .iter()
+            .find(|spec| !all.iter().any(|pinned| fits(spec, pinned)))
+        {
+            let names = all
+                .iter()
+                .map(|pinned| format!("{}@{}", pinned.name, pinned.version));
+            bail!(unknown(
+                &format!("runtime in {}", self.label),
+                &stray.to_string(),
+                names
+            ));
         }
-        let chosen = all.iter().filter(|pinned| only.is_empty() || only.iter().any(|spec| fits(spec, pinned)));
-        chosen.map(|pinned| Want::pinned(context.catalog.runtime(&pinned.name)?, pinned)).collect()
+        let chosen = all
+            .iter()
+            .filter(|pinned| only.is_empty() || only.iter().any(|spec| fits(spec, pinned)));
+        chosen
+            .map(|pinned| Want::pinned(context.catalog.runtime(&pinned.name)?, pinned))
+            .collect()
     }
 }
 
@@ -132,10 +195,20 @@ impl Replay {
 pub fn repeats(db: &Db, original: &Db, series: &Series, replay: &Run) -> Result<Vec<Repeat>> {
     let now = Reduced::new(series, db.reading(|| db.run_data(replay.clone()))?);
     let mut repeats: Vec<Repeat> = Vec::new();
-    for then in original.reading(|| summaries::reduced(original, series))?.iter().rev() {
-        if then.run().is_some_and(|run| run.id != replay.id && run.shard() == replay.shard()) {
-            let new: Vec<Repeat> =
-                now.against(then, series).into_iter().filter(|one| !repeats.iter().any(|had| had.key() == one.key())).collect();
+    for then in original
+        .reading(|| summaries::reduced(original, series))?
+        .iter()
+        .rev()
+    {
+        if then
+            .run()
+            .is_some_and(|run| run.id != replay.id && run.shard() == replay.shard())
+        {
+            let new: Vec<Repeat> = now
+                .against(then, series)
+                .into_iter()
+                .filter(|one| !repeats.iter().any(|had| had.key() == one.key()))
+                .collect();
             repeats.extend(new);
         }
     }

@@ -27,7 +27,12 @@ const SAME_SAMPLE: &str = "ON CONFLICT DO UPDATE SET superseded = max(superseded
 
 impl Db {
     /// Copies every row of a table, and says how many of the statements changed nothing.
-    fn copy(&self, from: &Self, table: &str, statement: impl Fn(&[&str]) -> String) -> Result<usize> {
+    fn copy(
+        &self,
+        from: &Self,
+        table: &str,
+        statement: impl Fn(&[&str]) -> String,
+    ) -> Result<usize> {
         let mut select = from.connection.prepare(&format!("SELECT * FROM {table}"))?;
         // The names go into SQL, so they come from our own table and not from the other file.
         let own = self.connection.prepare(&format!("SELECT * FROM {table}"))?;
@@ -36,10 +41,14 @@ impl Db {
             "the table {table} in {} has been altered; leave that file out",
             from.path.display()
         );
-        let mut write = self.connection.prepare(&statement(&Vec::from_iter(own.column_names())))?;
+        let mut write = self
+            .connection
+            .prepare(&statement(&Vec::from_iter(own.column_names())))?;
         let (mut found, mut unchanged) = (select.query([])?, 0);
         while let Some(row) = found.next()? {
-            let cells: Vec<Value> = (0..own.column_count()).map(|index| row.get(index)).collect::<Result<_, _>>()?;
+            let cells: Vec<Value> = (0..own.column_count())
+                .map(|index| row.get(index))
+                .collect::<Result<_, _>>()?;
             // Left as it is, an error here would be laid at the door of the file being read.
             let changed = write.execute(rusqlite::params_from_iter(cells)).map_err(|error| match error.sqlite_error_code() {
                 Some(ErrorCode::ConstraintViolation) => {

@@ -27,11 +27,17 @@ pub struct Db {
 }
 
 fn view_names() -> Vec<&'static str> {
-    VIEWS.split("CREATE VIEW ").skip(1).filter_map(|rest| rest.split_whitespace().next()).collect()
+    VIEWS
+        .split("CREATE VIEW ")
+        .skip(1)
+        .filter_map(|rest| rest.split_whitespace().next())
+        .collect()
 }
 
 fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 fn code_of(error: &anyhow::Error) -> Option<ErrorCode> {
@@ -52,12 +58,18 @@ fn explain(error: anyhow::Error, path: &Path) -> anyhow::Error {
         Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
             "another program has kept it locked; close that and run the same command again"
         }
-        Some(ErrorCode::DiskFull) => "free some space and run the same command again; committed results are safe",
+        Some(ErrorCode::DiskFull) => {
+            "free some space and run the same command again; committed results are safe"
+        }
         Some(_) => {
             "committed results are safe; if the disk is full, read-only or a network share, mend that or move the database with --db"
         }
     };
-    anyhow!("cannot use {} ({}): {advice}", path.display(), error.root_cause())
+    anyhow!(
+        "cannot use {} ({}): {advice}",
+        path.display(),
+        error.root_cause()
+    )
 }
 
 impl Drop for Db {
@@ -65,7 +77,9 @@ impl Drop for Db {
     /// left open, a copy of the file alone would lack the latest results.
     fn drop(&mut self) {
         if self.connection.total_changes() > 0 {
-            self.connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)").ok();
+            self.connection
+                .execute_batch("PRAGMA wal_checkpoint(PASSIVE)")
+                .ok();
         }
     }
 }

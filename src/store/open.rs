@@ -20,8 +20,15 @@ const PAUSES_TO_NOTICE: i32 = 50;
 const MOST_PAUSES: i32 = 30_000;
 
 fn lacks_shared_memory(error: &anyhow::Error) -> bool {
-    let codes = [ffi::SQLITE_IOERR_SHMOPEN, ffi::SQLITE_IOERR_SHMSIZE, ffi::SQLITE_IOERR_SHMMAP, ffi::SQLITE_IOERR_SHMLOCK];
-    let cause = error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error);
+    let codes = [
+        ffi::SQLITE_IOERR_SHMOPEN,
+        ffi::SQLITE_IOERR_SHMSIZE,
+        ffi::SQLITE_IOERR_SHMMAP,
+        ffi::SQLITE_IOERR_SHMLOCK,
+    ];
+    let cause = error
+        .downcast_ref::<rusqlite::Error>()
+        .and_then(rusqlite::Error::sqlite_error);
     cause.is_some_and(|cause| codes.contains(&cause.extended_code))
 }
 
@@ -32,7 +39,10 @@ fn wait(pauses: i32, path: &Path, progress: &dyn Progress) -> bool {
         if file_system::lacks_locks(folder_of(path)) {
             return false;
         }
-        progress.note(&format!("waiting for another program to finish with {}", path.display()));
+        progress.note(&format!(
+            "waiting for another program to finish with {}",
+            path.display()
+        ));
     }
     std::thread::sleep(PAUSE);
     pauses < MOST_PAUSES
@@ -43,22 +53,29 @@ impl Db {
     pub fn is_at(path: &Path) -> bool {
         let mut head = [0; 16];
         path.is_file()
-            && File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok()
+            && File::open(path)
+                .and_then(|mut file| file.read_exact(&mut head))
+                .is_ok()
             && head == *b"SQLite format 3\0"
     }
 
     fn connect(path: &Path, flags: OpenFlags, progress: &Arc<dyn Progress>) -> Result<Self> {
-        let mut connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        let mut connection =
+            Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
         let (file, progress) = (path.to_owned(), progress.clone());
         connection.busy_handler(Some(move |pauses| wait(pauses, &file, &*progress)))?;
         connection.set_prepared_statement_cache_capacity(64);
-        Ok(Self { connection, path: path.to_owned() })
+        Ok(Self {
+            connection,
+            path: path.to_owned(),
+        })
     }
 
     /// How many migrations the database has had, refusing one that is not ours to touch.
     fn format(&self) -> Result<usize> {
         let facts = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id";
-        let (format, application, objects): (i32, i32, u32) = self.connection.query_one(facts, [], |row| row.try_into())?;
+        let (format, application, objects): (i32, i32, u32) =
+            self.connection.query_one(facts, [], |row| row.try_into())?;
         let (path, known) = (self.path.display(), MIGRATIONS.len());
         ensure!(
             application == APPLICATION_ID || (format, application, objects) == (0, 0, 0),
@@ -73,12 +90,17 @@ impl Db {
 
     /// Connects and reads the format, giving up a write-ahead log that the file system cannot support.
     fn reach(path: &Path, flags: OpenFlags, progress: &Arc<dyn Progress>) -> Result<(Self, usize)> {
-        let attempt = || Self::connect(path, flags, progress).and_then(|db| db.format().map(|format| (db, format)));
+        let attempt = || {
+            Self::connect(path, flags, progress)
+                .and_then(|db| db.format().map(|format| (db, format)))
+        };
         match attempt() {
             Err(error) if lacks_shared_memory(&error) => {
                 // Only with exclusive locking can a log be read without shared memory.
                 let alone = Self::connect(path, flags, progress)?;
-                alone.connection.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
+                alone
+                    .connection
+                    .pragma_update(None, "locking_mode", "EXCLUSIVE")?;
                 alone.format()?;
                 alone.set_journal("DELETE", &**progress)?;
                 drop(alone);
@@ -95,7 +117,8 @@ impl Db {
             match self.connection.pragma_update(None, "journal_mode", mode) {
                 // The busy handler does not cover this switch.
                 Err(error)
-                    if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && wait(pauses, &self.path, progress) =>
+                    if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+                        && wait(pauses, &self.path, progress) =>
                 {
                     pauses += 1
                 }
@@ -105,14 +128,23 @@ impl Db {
     }
 
     fn has_log(&self) -> Result<bool> {
-        Ok(self.connection.pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0))? == "wal")
+        Ok(self
+            .connection
+            .pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0))?
+            == "wal")
     }
 
     /// Opens the database for writing, creating and migrating it as needed.
     pub fn open(path: &Path, progress: Arc<dyn Progress>) -> Result<Self> {
         let attempt = || {
             fs_err::create_dir_all(folder_of(path))?;
-            let reach = || Self::reach(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE, &progress);
+            let reach = || {
+                Self::reach(
+                    path,
+                    OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
+                    &progress,
+                )
+            };
             let (mut db, mut format) = reach()?;
             if file_system::is_networked(folder_of(path)) {
                 // Machines share no memory, so two of them writing to one log would corrupt it.
@@ -139,10 +171,18 @@ impl Db {
     /// In a folder that cannot be written to, SQLite cannot make the log that reading calls for.
     /// With no log there, nobody is writing, so the file can be read as it stands.
     fn reach_sealed(path: &Path, progress: &Arc<dyn Progress>) -> Result<(Self, usize)> {
-        let escaped: String =
-            std::path::absolute(path)?.as_os_str().as_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
+        let escaped: String = std::path::absolute(path)?
+            .as_os_str()
+            .as_bytes()
+            .iter()
+            .map(|byte| format!("%{byte:02x}"))
+            .collect();
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
-        let mut db = Self::connect(Path::new(&format!("file:{escaped}?immutable=1")), flags, progress)?;
+        let mut db = Self::connect(
+            Path::new(&format!("file:{escaped}?immutable=1")),
+            flags,
+            progress,
+        )?;
         db.path = path.to_owned();
         db.format().map(|format| (db, format))
     }
@@ -152,22 +192,35 @@ impl Db {
     pub fn open_to_read(path: &Path, progress: Arc<dyn Progress>) -> Result<Self> {
         let is_sealed = |error: &anyhow::Error| {
             let has = |ending: &str| Path::new(&format!("{}{ending}", path.display())).exists();
-            matches!(code_of(error), Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)) && !has("-wal") && !has("-journal")
+            matches!(
+                code_of(error),
+                Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)
+            ) && !has("-wal")
+                && !has("-journal")
         };
         let attempt = || {
             if path.exists() {
                 // A read-only connection could not roll back what a killed writer left half done.
-                let (db, format) = match Self::reach(path, OpenFlags::SQLITE_OPEN_READ_WRITE, &progress) {
-                    Err(error) if is_sealed(&error) => Self::reach_sealed(path, &progress)?,
-                    other => other?,
-                };
+                let (db, format) =
+                    match Self::reach(path, OpenFlags::SQLITE_OPEN_READ_WRITE, &progress) {
+                        Err(error) if is_sealed(&error) => Self::reach_sealed(path, &progress)?,
+                        other => other?,
+                    };
                 match format {
                     0 => {}
                     _ if format < MIGRATIONS.len() => return Self::open(path, progress),
-                    _ => return Ok(db.connection.pragma_update(None, "query_only", true).map(|()| db)?),
+                    _ => {
+                        return Ok(db
+                            .connection
+                            .pragma_update(None, "query_only", true)
+                            .map(|()| db)?);
+                    }
                 }
             }
-            let empty = Self { connection: Connection::open_in_memory()?, path: path.to_owned() };
+            let empty = Self {
+                connection: Connection::open_in_memory()?,
+                path: path.to_owned(),
+            };
             empty.migrate()?;
             Ok(empty)
         };
@@ -180,10 +233,17 @@ impl Db {
             return Ok(());
         }
         for view in view_names() {
-            self.connection.execute_batch(&format!("DROP VIEW IF EXISTS \"{view}\""))?;
+            self.connection
+                .execute_batch(&format!("DROP VIEW IF EXISTS \"{view}\""))?;
         }
-        pending.iter().chain([&VIEWS]).try_for_each(|sql| self.connection.execute_batch(sql))?;
-        self.connection.pragma_update(None, "application_id", APPLICATION_ID)?;
-        Ok(self.connection.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?)
+        pending
+            .iter()
+            .chain([&VIEWS])
+            .try_for_each(|sql| self.connection.execute_batch(sql))?;
+        self.connection
+            .pragma_update(None, "application_id", APPLICATION_ID)?;
+        Ok(self
+            .connection
+            .pragma_update(None, "user_version", MIGRATIONS.len() as u32)?)
     }
 }

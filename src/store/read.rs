@@ -9,7 +9,9 @@ use crate::{
     analysis::figures::{Figures, Row},
     model::{
         feature::FeatureSet,
-        record::{Dated, Failure, Host, Identity, Run, RunData, Sample, Series, Status, Timing, Usage},
+        record::{
+            Dated, Failure, Host, Identity, Run, RunData, Sample, Series, Status, Timing, Usage,
+        },
         selection::Shard,
     },
 };
@@ -49,13 +51,30 @@ struct Point {
 fn sample(row: &rusqlite::Row) -> Result<Sample> {
     let outcome = match row.get_ref(5)?.as_str()?.parse()? {
         Status::Ok => {
-            let metrics = row.get_ref(10)?.as_str_or_null()?.map(serde_json::from_str).transpose()?.unwrap_or_default();
-            Ok(Timing { ns_per_op: row.get(7)?, cold_ns: row.get(8)?, settled: row.get(9)?, metrics })
+            let metrics = row
+                .get_ref(10)?
+                .as_str_or_null()?
+                .map(serde_json::from_str)
+                .transpose()?
+                .unwrap_or_default();
+            Ok(Timing {
+                ns_per_op: row.get(7)?,
+                cold_ns: row.get(8)?,
+                settled: row.get(9)?,
+                metrics,
+            })
         }
-        status => Err(Failure { status, message: row.get(6)? }),
+        status => Err(Failure {
+            status,
+            message: row.get(6)?,
+        }),
     };
     let usage = match row.get(11)? {
-        Some(wall_ns) => Some(Usage { wall_ns, cpu_ns: row.get(12)?, max_rss_kib: row.get(13)? }),
+        Some(wall_ns) => Some(Usage {
+            wall_ns,
+            cpu_ns: row.get(12)?,
+            max_rss_kib: row.get(13)?,
+        }),
         None => None,
     };
     let slot = row.get_ref(4)?.as_str()?.parse()?;
@@ -73,13 +92,21 @@ fn sample(row: &rusqlite::Row) -> Result<Sample> {
 
 impl Db {
     pub fn is_empty(&self) -> Result<bool> {
-        Ok(self.connection.query_one("SELECT NOT EXISTS (SELECT 1 FROM raw_runs)", [], |row| row.get(0))?)
+        Ok(self
+            .connection
+            .query_one("SELECT NOT EXISTS (SELECT 1 FROM raw_runs)", [], |row| {
+                row.get(0)
+            })?)
     }
 
     pub fn series(&self, id: &str) -> Result<Series> {
-        let definition: String =
-            self.connection.query_one("SELECT definition FROM raw_series WHERE series = ?", [id], |row| row.get(0))?;
-        serde_json::from_str(&definition).with_context(|| format!("series {id} in {} is damaged", self.path.display()))
+        let definition: String = self.connection.query_one(
+            "SELECT definition FROM raw_series WHERE series = ?",
+            [id],
+            |row| row.get(0),
+        )?;
+        serde_json::from_str(&definition)
+            .with_context(|| format!("series {id} in {} is damaged", self.path.display()))
     }
 
     /// The series that have figures, the fullest first, and then the newest.
@@ -96,7 +123,9 @@ impl Db {
         let sql =
             "SELECT coalesce((SELECT host FROM sum_by_version WHERE series = ?1 AND instr('+' || host || '+', '+' || ?2 || '+')
                        ORDER BY run_id DESC LIMIT 1), ?2)";
-        Ok(self.connection.query_one(sql, [series, host], |row| row.get(0))?)
+        Ok(self
+            .connection
+            .query_one(sql, [series, host], |row| row.get(0))?)
     }
 
     pub fn hosts(&self) -> Result<Vec<Host>> {
@@ -113,8 +142,9 @@ impl Db {
 
     /// The latest run that set out to measure this plan, unless it is excluded.
     pub fn run_with_plan(&self, plan: &str) -> Result<Option<Run>> {
-        let sql =
-            format!("SELECT * FROM (SELECT * FROM raw_runs WHERE plan = ? ORDER BY run_id DESC LIMIT 1) r WHERE {NOT_EXCLUDED}");
+        let sql = format!(
+            "SELECT * FROM (SELECT * FROM raw_runs WHERE plan = ? ORDER BY run_id DESC LIMIT 1) r WHERE {NOT_EXCLUDED}"
+        );
         Ok(self.get(&sql, [plan])?.pop())
     }
 
@@ -124,9 +154,18 @@ impl Db {
         if typed != "last" {
             // An unset shell variable must not name the only run.
             runs.retain(|run| !typed.is_empty() && run.run_id.starts_with(typed));
-            ensure!(runs.len() <= 1, "`{typed}` begins {} run ids; give more of it", runs.len());
+            ensure!(
+                runs.len() <= 1,
+                "`{typed}` begins {} run ids; give more of it",
+                runs.len()
+            );
         }
-        runs.pop().with_context(|| format!("there is no run `{typed}` in {}; `wasmdig runs` lists them", self.path.display()))
+        runs.pop().with_context(|| {
+            format!(
+                "there is no run `{typed}` in {}; `wasmdig runs` lists them",
+                self.path.display()
+            )
+        })
     }
 
     pub fn samples(&self, run: i64) -> Result<Vec<Sample>> {
@@ -141,7 +180,10 @@ impl Db {
         let points: Vec<Point> =
             self.get("SELECT e.*, feature_set FROM raw_points JOIN raw_engines e ON e.id = engine WHERE run = ?", [run.id])?;
         Ok(RunData {
-            points: points.into_iter().map(|point| (point.engine, point.feature_set)).collect(),
+            points: points
+                .into_iter()
+                .map(|point| (point.engine, point.feature_set))
+                .collect(),
             modules: self.get("SELECT * FROM raw_modules WHERE run = ?", [run.id])?,
             compilations: self.get("SELECT * FROM raw_compilations WHERE run = ?", [run.id])?,
             samples: self.samples(run.id)?,
@@ -150,7 +192,10 @@ impl Db {
     }
 
     pub fn dates(&self, series: &str) -> Result<Vec<Dated>> {
-        self.get("SELECT * FROM raw_dates WHERE series = ? ORDER BY asked_ms, host, engine", [series])
+        self.get(
+            "SELECT * FROM raw_dates WHERE series = ? ORDER BY asked_ms, host, engine",
+            [series],
+        )
     }
 
     /// What this host has finished of a series, newest first.
@@ -165,17 +210,32 @@ impl Db {
              WHERE r.series = ? AND r.host = ? AND r.shard = ? AND r.shards = ? AND r.finished_at IS NOT NULL AND {NOT_EXCLUDED}
              ORDER BY r.run_id DESC"
         );
-        self.get(&sql, params![series.reference_id().0, series.id(), host, shard.index, shard.count])
+        self.get(
+            &sql,
+            params![
+                series.reference_id().0,
+                series.id(),
+                host,
+                shard.index,
+                shard.count
+            ],
+        )
     }
 
     /// The mean time that a process of each of a suite's benchmarks has taken on this host.
-    pub fn typical_wall_ns(&self, suite: &str, host: &str) -> Result<std::collections::BTreeMap<String, f64>> {
+    pub fn typical_wall_ns(
+        &self,
+        suite: &str,
+        host: &str,
+    ) -> Result<std::collections::BTreeMap<String, f64>> {
         let mut statement = self.connection.prepare(
             "SELECT benchmark, avg(wall_ns) FROM raw_samples WHERE wall_ns IS NOT NULL AND run IN
                  (SELECT id FROM raw_runs JOIN raw_series USING (series) WHERE suite = ? AND host = ? ORDER BY run_id DESC LIMIT 20)
              GROUP BY benchmark",
         )?;
-        Ok(statement.query_map([suite, host], |row| row.try_into())?.collect::<Result<_, _>>()?)
+        Ok(statement
+            .query_map([suite, host], |row| row.try_into())?
+            .collect::<Result<_, _>>()?)
     }
 
     pub fn all_rows<T: Row>(&self) -> Result<Vec<T>> {
@@ -185,7 +245,10 @@ impl Db {
     /// The summaries of one series on one host.
     pub fn figures(&self, series: &str, host: &str) -> Result<Figures> {
         fn rows<T: Row>(db: &Db, series: &str, host: &str) -> Result<Vec<T>> {
-            db.get(&format!("SELECT * FROM {} WHERE series = ? AND host = ?", T::VIEW), [series, host])
+            db.get(
+                &format!("SELECT * FROM {} WHERE series = ? AND host = ?", T::VIEW),
+                [series, host],
+            )
         }
         macro_rules! each {
             ($($view:ident)+) => {

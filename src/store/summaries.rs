@@ -14,13 +14,19 @@ use crate::{
 
 /// The counted runs of a series, oldest first.
 pub fn reduced(db: &Db, series: &Series) -> Result<Vec<Reduced>> {
-    db.counted_runs(&series.id())?.into_iter().map(|run| Ok(Reduced::new(series, db.run_data(run)?))).collect()
+    db.counted_runs(&series.id())?
+        .into_iter()
+        .map(|run| Ok(Reduced::new(series, db.run_data(run)?)))
+        .collect()
 }
 
 /// Rebuilds a series' summaries from its samples. The caller holds a transaction.
 pub fn refresh(db: &Db, id: &str) -> Result<()> {
     let series = db.series(id)?;
-    db.put_figures(id, &analysis::summarise(&series, &reduced(db, &series)?, &db.dates(id)?))
+    db.put_figures(
+        id,
+        &analysis::summarise(&series, &reduced(db, &series)?, &db.dates(id)?),
+    )
 }
 
 /// Excludes a run for a reason, or with none takes it back in.
@@ -34,8 +40,17 @@ pub fn set_excluded(db: &Db, typed: &str, reason: Option<&str>) -> Result<Run> {
 
 /// Warns if `db` knows other hardware by this host's name, as their figures would join one line.
 pub fn check_host(db: &Db, host: &Host, progress: &dyn Progress) -> Result<()> {
-    let hardware = |host: &Host| format!("{} with {} cores on {}", host.cpu, host.cores, host.platform);
-    if let Some(known) = db.hosts()?.iter().find(|known| known.host == host.host && hardware(known) != hardware(host)) {
+    let hardware = |host: &Host| {
+        format!(
+            "{} with {} cores on {}",
+            host.cpu, host.cores, host.platform
+        )
+    };
+    if let Some(known) = db
+        .hosts()?
+        .iter()
+        .find(|known| known.host == host.host && hardware(known) != hardware(host))
+    {
         progress.warn(&format!(
             "the host {} is both {} and {}, so its figures mix hardware; give each machine its own --host",
             host.host,
@@ -57,8 +72,16 @@ pub struct Merged {
 /// Adds all the files to `db`, or none of them.
 pub fn merge(db: &Db, files: &[PathBuf], progress: &Arc<dyn Progress>) -> Result<Vec<Merged>> {
     let open = |file: &PathBuf| {
-        ensure!(file.is_file(), "there is no database {}; check the path", file.display());
-        ensure!(file.metadata()?.len() > 0, "{} is empty; copy it again", file.display());
+        ensure!(
+            file.is_file(),
+            "there is no database {}; check the path",
+            file.display()
+        );
+        ensure!(
+            file.metadata()?.len() > 0,
+            "{} is empty; copy it again",
+            file.display()
+        );
         Db::open_to_read(file, progress.clone())
     };
     files.iter().try_for_each(|file| open(file).map(drop))?;
@@ -66,7 +89,9 @@ pub fn merge(db: &Db, files: &[PathBuf], progress: &Arc<dyn Progress>) -> Result
         let (mut series, mut merged) = (BTreeSet::new(), Vec::new());
         for file in files {
             let (from, before) = (open(file)?, db.counts()?);
-            from.reading(|| from.hosts())?.iter().try_for_each(|host| check_host(db, host, &**progress))?;
+            from.reading(|| from.hosts())?
+                .iter()
+                .try_for_each(|host| check_host(db, host, &**progress))?;
             series.extend(db.absorb(&from)?);
             let after = db.counts()?;
             merged.push(Merged {

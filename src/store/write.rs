@@ -40,11 +40,21 @@ impl Db {
         self.put("raw_runs", &data.run, &[])?;
         for (engine, feature_set) in &data.points {
             self.put_engine(engine)?;
-            self.put("raw_points", &serde_json::json!({ "engine": engine.id(), "feature_set": feature_set }), &run)?;
+            self.put(
+                "raw_points",
+                &serde_json::json!({ "engine": engine.id(), "feature_set": feature_set }),
+                &run,
+            )?;
         }
-        data.modules.iter().try_for_each(|module| self.put("raw_modules", module, &run))?;
-        data.compilations.iter().try_for_each(|compilation| self.put("raw_compilations", compilation, &run))?;
-        data.samples.iter().try_for_each(|sample| self.put_sample(data.run.id, sample, None))
+        data.modules
+            .iter()
+            .try_for_each(|module| self.put("raw_modules", module, &run))?;
+        data.compilations
+            .iter()
+            .try_for_each(|compilation| self.put("raw_compilations", compilation, &run))?;
+        data.samples
+            .iter()
+            .try_for_each(|sample| self.put_sample(data.run.id, sample, None))
     }
 
     fn put_engine(&self, engine: &Identity) -> Result<()> {
@@ -81,8 +91,15 @@ impl Db {
             sample.usage.map(|usage| usage.cpu_ns),
             sample.usage.map(|usage| usage.max_rss_kib),
             command,
-            timing.map(|timing| &timing.metrics).filter(|metrics| !metrics.is_empty()).map(serde_json::to_string).transpose()?,
-            Some(&sample.batches).filter(|batches| !batches.is_empty()).map(serde_json::to_string).transpose()?,
+            timing
+                .map(|timing| &timing.metrics)
+                .filter(|metrics| !metrics.is_empty())
+                .map(serde_json::to_string)
+                .transpose()?,
+            Some(&sample.batches)
+                .filter(|batches| !batches.is_empty())
+                .map(serde_json::to_string)
+                .transpose()?,
         ])?;
         Ok(())
     }
@@ -98,13 +115,17 @@ impl Db {
 
     /// Opens a run again, for more rounds.
     pub fn extend_run(&self, run: i64, rounds: u32) -> Result<()> {
-        self.connection.execute("UPDATE raw_runs SET rounds = ?, finished_at = NULL WHERE id = ?", params![rounds, run])?;
+        self.connection.execute(
+            "UPDATE raw_runs SET rounds = ?, finished_at = NULL WHERE id = ?",
+            params![rounds, run],
+        )?;
         Ok(())
     }
 
     pub fn finish_run(&self, run: i64, warnings: &[String]) -> Result<()> {
         let sql = "UPDATE raw_runs SET finished_at = coalesce(finished_at, strftime('%Y-%m-%dT%H:%M:%SZ')), warnings = coalesce(nullif(?, ''), warnings) WHERE id = ?";
-        self.connection.execute(sql, params![warnings.join("\n"), run])?;
+        self.connection
+            .execute(sql, params![warnings.join("\n"), run])?;
         Ok(())
     }
 
@@ -115,7 +136,14 @@ impl Db {
     }
 
     pub fn put_date(&self, series: &str, dated: &Dated) -> Result<()> {
-        self.put("raw_dates", dated, &[("series", series.into()), ("asked_ms", Timestamp::now().as_millisecond().into())])
+        self.put(
+            "raw_dates",
+            dated,
+            &[
+                ("series", series.into()),
+                ("asked_ms", Timestamp::now().as_millisecond().into()),
+            ],
+        )
     }
 
     pub fn put_probe(&self, host: &str, probe: &Probe) -> Result<()> {
@@ -127,7 +155,8 @@ impl Db {
 
     fn replace_rows<T: Row>(&self, series: &str, rows: &[T]) -> Result<()> {
         let table = format!("sum_{}", T::VIEW);
-        self.connection.execute(&format!("DELETE FROM {table} WHERE series = ?"), [series])?;
+        self.connection
+            .execute(&format!("DELETE FROM {table} WHERE series = ?"), [series])?;
         rows.iter().try_for_each(|row| self.put(&table, row, &[]))
     }
 

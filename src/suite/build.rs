@@ -64,7 +64,11 @@ fn write_blob(blob: &Blob, to: &Path) -> Result<()> {
         Content::Memory(bytes) => fs_err::write(to, bytes)?,
         Content::Disk(from) => {
             fs_err::copy(from, to)?;
-            ensure!(files::digest(to)? == blob.sha256, "{} changed while it was being read; run again", from.display());
+            ensure!(
+                files::digest(to)? == blob.sha256,
+                "{} changed while it was being read; run again",
+                from.display()
+            );
         }
     }
     Ok(())
@@ -75,7 +79,12 @@ pub fn frozen(context: &Context, blob: &Blob, name: &str) -> Result<PathBuf> {
     let entry = format!("file-{}-{name}", blob.sha256.short());
     Ok(context
         .cache
-        .entry(Bucket::Builds, &entry, |entry| entry.join(name).is_file(), |entry| write_blob(blob, &entry.join(name)))?
+        .entry(
+            Bucket::Builds,
+            &entry,
+            |entry| entry.join(name).is_file(),
+            |entry| write_blob(blob, &entry.join(name)),
+        )?
         .join(name))
 }
 
@@ -85,7 +94,10 @@ pub fn load(context: &Context, blob: &Blob) -> Result<Module> {
         Content::Disk(path) => inspect::inspect(path)?,
         Content::Memory(bytes) => inspect::inspect_bytes(bytes)?,
     };
-    Ok(Module { path: frozen(context, blob, "module.wasm")?, facts })
+    Ok(Module {
+        path: frozen(context, blob, "module.wasm")?,
+        facts,
+    })
 }
 
 fn load_native(context: &Context, blob: &Blob) -> Result<Module> {
@@ -97,7 +109,10 @@ fn load_native(context: &Context, blob: &Blob) -> Result<Module> {
     if !files::is_executable(&path) {
         files::make_executable(&path)?;
     }
-    Ok(Module { path, facts: Facts::plain(blob.sha256.clone()) })
+    Ok(Module {
+        path,
+        facts: Facts::plain(blob.sha256.clone()),
+    })
 }
 
 /// The archive of a suite's `[source]`.
@@ -106,8 +121,13 @@ pub fn source_archive(context: &Context, source: &CrateFile) -> Result<PathBuf> 
     if let Some(path) = context.cache.download(&source.sha256)? {
         return Ok(path);
     }
-    let folder = packages::crate_folder(context, &source.name, &source.version)
-        .with_context(|| format!("cannot get the suite's source, {} {}", source.name, source.version))?;
+    let folder =
+        packages::crate_folder(context, &source.name, &source.version).with_context(|| {
+            format!(
+                "cannot get the suite's source, {} {}",
+                source.name, source.version
+            )
+        })?;
     let stage = context.cache.stage()?;
     let staged = stage.path().join("source");
     fs_err::copy(folder.join(&source.file), &staged)?;
@@ -127,8 +147,18 @@ fn unpack_source(context: &Context, source: &CrateFile, to: &Path) -> Result<()>
     let root = stage.path().join("source");
     fs_err::create_dir(&root)?;
     archive::unpack(&source_archive(context, source)?, &mut Tree::new(&root))?;
-    let top: Vec<PathBuf> = fs_err::read_dir(&root)?.flatten().map(|entry| entry.path()).collect();
-    Ok(fs_err::rename(if top.len() == 1 && top[0].is_dir() { &top[0] } else { &root }, to)?)
+    let top: Vec<PathBuf> = fs_err::read_dir(&root)?
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
+    Ok(fs_err::rename(
+        if top.len() == 1 && top[0].is_dir() {
+            &top[0]
+        } else {
+            &root
+        },
+        to,
+    )?)
 }
 
 /// A suite's `[source]`, to read files from.
@@ -136,7 +166,9 @@ pub fn source_folder(context: &Context, source: &CrateFile) -> Result<PathBuf> {
     let name = format!("source-{}", source.sha256.short());
     Ok(context
         .cache
-        .entry(Bucket::Builds, &name, Path::exists, |entry| unpack_source(context, source, &entry.join("source")))?
+        .entry(Bucket::Builds, &name, Path::exists, |entry| {
+            unpack_source(context, source, &entry.join("source"))
+        })?
         .join("source"))
 }
 
@@ -150,7 +182,10 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn key(&self, what: &str, detail: impl serde::Serialize) -> String {
         let cpu = (self.target == FeatureSet::Native).then(host::cpu_key);
-        format!("{what}-{}", Sha256::of_value(&(self.workload.build_key(), self.target, cpu, detail)).short())
+        format!(
+            "{what}-{}",
+            Sha256::of_value(&(self.workload.build_key(), self.target, cpu, detail)).short()
+        )
     }
 
     fn run(&self, steps: &[Vec<String>], vars: Vars, folder: &Path, what: &str) -> Result<()> {
@@ -165,7 +200,11 @@ impl Builder<'_> {
         if self.workload.suite.is_hermetic() {
             (job.inherit_env, job.env) = (false, self.context.child_env(scratch.path()));
         }
-        if steps.iter().flatten().any(|argument| argument.contains("{zig}")) {
+        if steps
+            .iter()
+            .flatten()
+            .any(|argument| argument.contains("{zig}"))
+        {
             vars = vars.with("zig", toolchain::zig(self.context)?);
             job.env.extend(toolchain::zig_env(self.context)?);
         }
@@ -187,18 +226,41 @@ impl Builder<'_> {
     /// The folder that programs are built in.
     fn library(&self) -> Result<PathBuf> {
         let suite = &self.workload.suite;
-        self.context.cache.entry(Bucket::Builds, &self.key("library", ()), Path::exists, |entry| {
-            let _task = self.context.progress.task(&format!("building {} for {}", suite.spec.name, self.target), Size::Unknown);
-            fs_err::create_dir(entry.join("lib"))?;
-            suite.build_inputs.iter().try_for_each(|name| write_blob(&suite.files[name], &entry.join("suite").join(name)))?;
-            self.workload.harness.iter().try_for_each(|(name, blob)| write_blob(blob, &entry.join("harness").join(name)))?;
-            suite.spec.source.iter().try_for_each(|source| unpack_source(self.context, source, &entry.join("source")))?;
-            self.run(&suite.build().library, Vars::default(), entry, "the library")
-        })
+        self.context.cache.entry(
+            Bucket::Builds,
+            &self.key("library", ()),
+            Path::exists,
+            |entry| {
+                let _task = self.context.progress.task(
+                    &format!("building {} for {}", suite.spec.name, self.target),
+                    Size::Unknown,
+                );
+                fs_err::create_dir(entry.join("lib"))?;
+                suite.build_inputs.iter().try_for_each(|name| {
+                    write_blob(&suite.files[name], &entry.join("suite").join(name))
+                })?;
+                self.workload.harness.iter().try_for_each(|(name, blob)| {
+                    write_blob(blob, &entry.join("harness").join(name))
+                })?;
+                suite.spec.source.iter().try_for_each(|source| {
+                    unpack_source(self.context, source, &entry.join("source"))
+                })?;
+                self.run(
+                    &suite.build().library,
+                    Vars::default(),
+                    entry,
+                    "the library",
+                )
+            },
+        )
     }
 
     fn file_name(&self) -> &'static str {
-        if self.target == FeatureSet::Native { "native" } else { "module.wasm" }
+        if self.target == FeatureSet::Native {
+            "native"
+        } else {
+            "module.wasm"
+        }
     }
 
     /// Runs `steps` in `folder`, which must write the program as `output`.
@@ -226,23 +288,43 @@ impl Builder<'_> {
 
     fn with_zig(&self, benchmark: &Benchmark) -> Result<Module> {
         let key = self.key("program", (benchmark.program(), &benchmark.keys.sources));
-        let whole =
-            |entry: &Path| entry.join(self.file_name()).is_file() && Cache::read_json::<Facts>(&entry.join(FACTS)).is_some();
-        let entry = self.context.cache.entry(Bucket::Builds, &key, whole, |entry| {
-            let steps = self.workload.suite.build().program.unwrap_or_else(|| vec![DEFAULT_PROGRAM.map(str::to_owned).into()]);
-            let sources = benchmark.keys.sources.iter().flatten().map(|source| format!("suite/{source}")).collect();
-            let output = entry.join(self.file_name());
-            self.make(&steps, benchmark, sources, &self.library()?, &output)?;
-            let facts = if self.target == FeatureSet::Native {
-                Facts::plain(files::digest(&output)?)
-            } else {
-                inspect::inspect(&output)?
-            };
-            Ok(fs_err::write(entry.join(FACTS), serde_json::to_vec(&facts)?)?)
-        })?;
+        let whole = |entry: &Path| {
+            entry.join(self.file_name()).is_file()
+                && Cache::read_json::<Facts>(&entry.join(FACTS)).is_some()
+        };
+        let entry = self
+            .context
+            .cache
+            .entry(Bucket::Builds, &key, whole, |entry| {
+                let steps = self
+                    .workload
+                    .suite
+                    .build()
+                    .program
+                    .unwrap_or_else(|| vec![DEFAULT_PROGRAM.map(str::to_owned).into()]);
+                let sources = benchmark
+                    .keys
+                    .sources
+                    .iter()
+                    .flatten()
+                    .map(|source| format!("suite/{source}"))
+                    .collect();
+                let output = entry.join(self.file_name());
+                self.make(&steps, benchmark, sources, &self.library()?, &output)?;
+                let facts = if self.target == FeatureSet::Native {
+                    Facts::plain(files::digest(&output)?)
+                } else {
+                    inspect::inspect(&output)?
+                };
+                Ok(fs_err::write(
+                    entry.join(FACTS),
+                    serde_json::to_vec(&facts)?,
+                )?)
+            })?;
         Ok(Module {
             path: entry.join(self.file_name()),
-            facts: Cache::read_json(&entry.join(FACTS)).context("the cache is damaged; delete it")?,
+            facts: Cache::read_json(&entry.join(FACTS))
+                .context("the cache is damaged; delete it")?,
         })
     }
 
@@ -258,8 +340,13 @@ impl Builder<'_> {
         )?;
         let blob = Blob::at(output)?;
         match self.target {
-            FeatureSet::Native => load_native(self.context, &Blob::at(frozen(self.context, &blob, "native")?)?),
-            _ => load(self.context, &blob).with_context(|| format!("the build of {} for {}", benchmark.program(), self.target)),
+            FeatureSet::Native => load_native(
+                self.context,
+                &Blob::at(frozen(self.context, &blob, "native")?)?,
+            ),
+            _ => load(self.context, &blob).with_context(|| {
+                format!("the build of {} for {}", benchmark.program(), self.target)
+            }),
         }
     }
 }
@@ -271,40 +358,93 @@ fn prebuilt(context: &Context, workload: &Workload, benchmarks: &[&Benchmark]) -
         .filter_map(|one| Some((&one.name, one.keys.module.as_ref()?)))
         .map(|(name, file)| Ok((name, load(context, blob(file))?)));
     let wasm: Vec<(&String, Module)> = wasm.collect::<Result<_>>()?;
-    let label = FeatureSet::covering(&wasm.iter().flat_map(|(_, module)| module.facts.needs.clone()).collect());
-    let mut modules: Modules = wasm.into_iter().map(|(name, module)| ((label, name.clone()), module)).collect();
-    for (name, file) in benchmarks.iter().filter_map(|one| Some((&one.name, one.keys.native.as_ref()?))) {
-        modules.insert((FeatureSet::Native, name.clone()), load_native(context, blob(file))?);
+    let label = FeatureSet::covering(
+        &wasm
+            .iter()
+            .flat_map(|(_, module)| module.facts.needs.clone())
+            .collect(),
+    );
+    let mut modules: Modules = wasm
+        .into_iter()
+        .map(|(name, module)| ((label, name.clone()), module))
+        .collect();
+    for (name, file) in benchmarks
+        .iter()
+        .filter_map(|one| Some((&one.name, one.keys.native.as_ref()?)))
+    {
+        modules.insert(
+            (FeatureSet::Native, name.clone()),
+            load_native(context, blob(file))?,
+        );
     }
     Ok(modules)
 }
 
 /// The programs of these benchmarks for these targets. A prebuilt suite has what it has.
-pub fn build(context: &Context, workload: &Workload, benchmarks: &[&Benchmark], targets: &[FeatureSet]) -> Result<Modules> {
+pub fn build(
+    context: &Context,
+    workload: &Workload,
+    benchmarks: &[&Benchmark],
+    targets: &[FeatureSet],
+) -> Result<Modules> {
     if workload.suite.is_prebuilt() {
         return prebuilt(context, workload, benchmarks);
     }
     let command = workload.suite.build().command;
     // Targets take turns in the queue, so that their libraries are built side by side.
-    let programs: BTreeMap<&str, &Benchmark> = benchmarks.iter().map(|benchmark| (benchmark.program(), *benchmark)).collect();
-    let queue: Vec<(FeatureSet, &Benchmark)> =
-        programs.values().flat_map(|benchmark| targets.iter().map(|target| (*target, *benchmark))).collect();
-    let task = context.progress.task(&format!("preparing {}", workload.suite.spec.name), Size::Steps(queue.len() as u64));
-    let built = parallel::try_map(&queue, if command.is_some() { 1 } else { host::threads() }, |(target, benchmark)| {
-        let builder = Builder { context, workload, target: *target };
-        let module =
-            command.as_ref().map_or_else(|| builder.with_zig(benchmark), |command| builder.with_command(command, benchmark))?;
-        task.advance(1);
-        Ok(((*target, benchmark.program()), module))
-    })?;
+    let programs: BTreeMap<&str, &Benchmark> = benchmarks
+        .iter()
+        .map(|benchmark| (benchmark.program(), *benchmark))
+        .collect();
+    let queue: Vec<(FeatureSet, &Benchmark)> = programs
+        .values()
+        .flat_map(|benchmark| targets.iter().map(|target| (*target, *benchmark)))
+        .collect();
+    let task = context.progress.task(
+        &format!("preparing {}", workload.suite.spec.name),
+        Size::Steps(queue.len() as u64),
+    );
+    let built = parallel::try_map(
+        &queue,
+        if command.is_some() {
+            1
+        } else {
+            host::threads()
+        },
+        |(target, benchmark)| {
+            let builder = Builder {
+                context,
+                workload,
+                target: *target,
+            };
+            let module = command.as_ref().map_or_else(
+                || builder.with_zig(benchmark),
+                |command| builder.with_command(command, benchmark),
+            )?;
+            task.advance(1);
+            Ok(((*target, benchmark.program()), module))
+        },
+    )?;
     let built: BTreeMap<_, _> = built.into_iter().collect();
 
     let mut modules = Modules::new();
-    for (target, benchmark) in targets.iter().flat_map(|target| benchmarks.iter().map(move |benchmark| (*target, benchmark))) {
+    for (target, benchmark) in targets
+        .iter()
+        .flat_map(|target| benchmarks.iter().map(move |benchmark| (*target, benchmark)))
+    {
         let (module, name) = (&built[&(target, benchmark.program())], &benchmark.name);
-        let beyond = module.facts.needs.iter().copied().filter(|feature| !target.allows(*feature)).collect();
+        let beyond = module
+            .facts
+            .needs
+            .iter()
+            .copied()
+            .filter(|feature| !target.allows(*feature))
+            .collect();
         if !feature::Features::is_empty(&beyond) {
-            bail!("{name} was built for {target} but needs {}; mend the suite's build flags", feature::list(&beyond));
+            bail!(
+                "{name} was built for {target} but needs {}; mend the suite's build flags",
+                feature::list(&beyond)
+            );
         }
         if let Some(expected) = workload
             .pinned

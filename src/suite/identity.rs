@@ -18,20 +18,38 @@ use super::{
 use crate::model::digest::Sha256;
 
 /// The targets whose flags are always in the key. This list does not grow with the feature sets.
-const KEYED_TARGETS: [&str; 7] =
-    ["native", "mvp", "baseline", "lime1", "lime1+simd128", "lime1+simd128+wide_arithmetic", "custom"];
+const KEYED_TARGETS: [&str; 7] = [
+    "native",
+    "mvp",
+    "baseline",
+    "lime1",
+    "lime1+simd128",
+    "lime1+simd128+wide_arithmetic",
+    "custom",
+];
 
 const RELEASED_FILES: &str = include_str!("released-files.tsv");
 
 /// A digest of C code that is blind to comments, blank lines and indentation.
 fn code_digest(source: &str) -> Sha256 {
     static LITERAL_OR_GAP: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|(?:(?s:/\*.*?\*/)|//[^\n]*|[ \t])+"#)
-            .expect("the pattern is valid")
+        Regex::new(
+            r#"("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|(?:(?s:/\*.*?\*/)|//[^\n]*|[ \t])+"#,
+        )
+        .expect("the pattern is valid")
     });
-    let keep_literals = |found: &Captures| found.get(1).map_or(" ", |literal| literal.as_str()).to_owned();
+    let keep_literals = |found: &Captures| {
+        found
+            .get(1)
+            .map_or(" ", |literal| literal.as_str())
+            .to_owned()
+    };
     let code = LITERAL_OR_GAP.replace_all(source, keep_literals);
-    let lines: Vec<&str> = code.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    let lines: Vec<&str> = code
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .collect();
     Sha256::of(lines.join("\n").as_bytes())
 }
 
@@ -40,14 +58,18 @@ fn code_digest(source: &str) -> Sha256 {
 fn file_digest(owner: &str, name: &str, blob: &Blob) -> String {
     let prefix = format!("{owner}/{name}\t");
     let released = || {
-        let mut rows = RELEASED_FILES.lines().filter_map(|row| row.strip_prefix(&prefix)?.split_once('\t')).peekable();
+        let mut rows = RELEASED_FILES
+            .lines()
+            .filter_map(|row| row.strip_prefix(&prefix)?.split_once('\t'))
+            .peekable();
         rows.peek()?;
         let source = match &blob.content {
             Content::Memory(bytes) => String::from_utf8(bytes.clone()).ok()?,
             Content::Disk(path) => std::fs::read_to_string(path).ok()?,
         };
         let code = code_digest(&source);
-        rows.find(|(known, _)| *known == code.short()).map(|(_, digest)| digest.to_owned())
+        rows.find(|(known, _)| *known == code.short())
+            .map(|(_, digest)| digest.to_owned())
     };
     released().unwrap_or_else(|| blob.sha256.to_string())
 }
@@ -56,28 +78,79 @@ fn file_digest(owner: &str, name: &str, blob: &Blob) -> String {
 fn recipe_digest(workload: &Workload) -> Sha256 {
     let suite = &workload.suite;
     let source = suite.spec.source.as_ref().map(
-        |CrateFile { name, version, file, sha256 }| json!({ "crate": name, "version": version, "file": file, "sha256": sha256 }),
+        |CrateFile {
+             name,
+             version,
+             file,
+             sha256,
+         }| json!({ "crate": name, "version": version, "file": file, "sha256": sha256 }),
     );
-    let Build { library, program, command, native, flags } = suite.build();
+    let Build {
+        library,
+        program,
+        command,
+        native,
+        flags,
+    } = suite.build();
     let build = json!({ "library": library, "program": program, "command": command, "native": native, "flags": flags });
 
-    let option_targets = workload.options.iter().flat_map(|option| suite.spec.option[option].flags.keys());
-    let later_targets = option_targets.map(String::as_str).filter(|target| *target != "wasm" && !KEYED_TARGETS.contains(target));
-    let flags: Vec<_> = KEYED_TARGETS.into_iter().chain(later_targets).map(|target| workload.flags(target)).collect();
+    let option_targets = workload
+        .options
+        .iter()
+        .flat_map(|option| suite.spec.option[option].flags.keys());
+    let later_targets = option_targets
+        .map(String::as_str)
+        .filter(|target| *target != "wasm" && !KEYED_TARGETS.contains(target));
+    let flags: Vec<_> = KEYED_TARGETS
+        .into_iter()
+        .chain(later_targets)
+        .map(|target| workload.flags(target))
+        .collect();
 
-    let inputs: Vec<_> =
-        suite.build_inputs.iter().map(|name| (name, file_digest(&suite.spec.name, name, &suite.files[name]))).collect();
-    let harness: Vec<_> = workload.harness.iter().map(|(name, blob)| (name, file_digest("harness", name, blob))).collect();
+    let inputs: Vec<_> = suite
+        .build_inputs
+        .iter()
+        .map(|name| {
+            (
+                name,
+                file_digest(&suite.spec.name, name, &suite.files[name]),
+            )
+        })
+        .collect();
+    let harness: Vec<_> = workload
+        .harness
+        .iter()
+        .map(|(name, blob)| (name, file_digest("harness", name, blob)))
+        .collect();
     Sha256::of_value(&(&workload.zig_version, source, build, flags, inputs, harness))
 }
 
 /// How a benchmark is run and checked. Files are named by content, so moving one changes nothing.
 fn benchmark_key(benchmark: &Benchmark, files: &BTreeMap<String, Blob>) -> Value {
-    let Keys { module, native, sources, program, args, env, stdin, dirs, scratch, expect, timing, pattern, unit, aside, exclude } =
-        &benchmark.keys;
+    let Keys {
+        module,
+        native,
+        sources,
+        program,
+        args,
+        env,
+        stdin,
+        dirs,
+        scratch,
+        expect,
+        timing,
+        pattern,
+        unit,
+        aside,
+        exclude,
+    } = &benchmark.keys;
     let content = |name: &Option<String>| {
         let name = name.as_ref()?;
-        Some(files.get(name).map_or_else(|| name.clone(), |blob| blob.sha256.to_string()))
+        Some(
+            files
+                .get(name)
+                .map_or_else(|| name.clone(), |blob| blob.sha256.to_string()),
+        )
     };
     json!({
         "module": content(module),
@@ -103,11 +176,17 @@ pub fn work_digest(workload: &Workload, modules: &Modules) -> Sha256 {
     let programs = if workload.suite.is_hermetic() {
         recipe_digest(workload)
     } else {
-        let digests: Vec<_> = modules.iter().map(|(key, module)| (key, &module.facts.sha256)).collect();
+        let digests: Vec<_> = modules
+            .iter()
+            .map(|(key, module)| (key, &module.facts.sha256))
+            .collect();
         Sha256::of_value(&digests)
     };
-    let benchmarks: Vec<Value> =
-        workload.benchmarks.iter().map(|benchmark| benchmark_key(benchmark, &workload.suite.files)).collect();
+    let benchmarks: Vec<Value> = workload
+        .benchmarks
+        .iter()
+        .map(|benchmark| benchmark_key(benchmark, &workload.suite.files))
+        .collect();
     Sha256::of_value(&(programs, benchmarks, workload.budget_ns()))
 }
 
@@ -137,7 +216,11 @@ mod tests {
         let catalog = Catalog::load(Library::new(home, BTreeMap::new())).unwrap();
         let suite = Suite::find(&catalog.library, suite).unwrap();
         let options = options.iter().map(|option| option.to_string()).collect();
-        let filter = Filter { quick, options, ..Filter::default() };
+        let filter = Filter {
+            quick,
+            options,
+            ..Filter::default()
+        };
         let zig_version = catalog.toolchain.dates.keys().next().unwrap();
         let workload = Workload::new(&catalog.library, zig_version, suite, &filter).unwrap();
         workload.series(Kind::Run, &Modules::new(), None, 1).id()
@@ -146,7 +229,10 @@ mod tests {
     /// The id of the quick libsodium set, in a home whose copy of one shipped file is edited.
     fn id_after_edit(path: &str, old: &str, new: &str) -> String {
         let home = tempfile::tempdir().unwrap();
-        let shipped = Library::new(home.path(), BTreeMap::new()).text(path).unwrap().body;
+        let shipped = Library::new(home.path(), BTreeMap::new())
+            .text(path)
+            .unwrap()
+            .body;
         assert!(shipped.contains(old), "{path} lacks `{old}`");
         let copy = home.path().join("manifests").join(path);
         std::fs::create_dir_all(copy.parent().unwrap()).unwrap();
@@ -159,10 +245,16 @@ mod tests {
         let home = tempfile::tempdir().unwrap();
         let library = Library::new(home.path(), BTreeMap::new());
         let code = |file: &str| {
-            let folder = if file.starts_with("harness/") { "" } else { "suites/" };
+            let folder = if file.starts_with("harness/") {
+                ""
+            } else {
+                "suites/"
+            };
             code_digest(&library.text(&format!("{folder}{file}")).unwrap().body)
         };
-        let files = RELEASED_FILES.lines().filter_map(|row| Some(row.split_once('\t')?.0));
+        let files = RELEASED_FILES
+            .lines()
+            .filter_map(|row| Some(row.split_once('\t')?.0));
         let rows = files.map(|file| format!("{file}\t{}", code(file).short()));
         let changed: Vec<String> = rows.filter(|row| !RELEASED_FILES.contains(row)).collect();
         for (suite, quick, options, id) in RELEASED_IDS {
@@ -177,9 +269,21 @@ mod tests {
     #[test]
     fn editing_a_comment_keeps_the_id() {
         let edits = [
-            ("harness/wasmdig.h", "#include <errno.h>", "/* A new\n * remark. */\n\n#include <errno.h> // And one more."),
-            ("suites/libsodium/driver.c", "The longest expected output", "The most that is \"expected\""),
-            ("suites/libsodium/suite.toml", "[source]", "# A new remark.\n[source]"),
+            (
+                "harness/wasmdig.h",
+                "#include <errno.h>",
+                "/* A new\n * remark. */\n\n#include <errno.h> // And one more.",
+            ),
+            (
+                "suites/libsodium/driver.c",
+                "The longest expected output",
+                "The most that is \"expected\"",
+            ),
+            (
+                "suites/libsodium/suite.toml",
+                "[source]",
+                "# A new remark.\n[source]",
+            ),
         ];
         for (path, old, new) in edits {
             assert_eq!(id_after_edit(path, old, new), RELEASED_IDS[0].3, "{path}");
@@ -190,10 +294,26 @@ mod tests {
     fn changing_the_work_starts_a_new_series() {
         let edits = [
             ("harness/wasmdig.h", "call();", "call(), call();"),
-            ("suites/libsodium/driver.c", "generator = 0;", "generator = 1;"),
-            ("suites/libsodium/driver.c", "return \"wasmdig\";", "return \"wasmdig/* */\";"),
-            ("suites/libsodium/suite.toml", "-OReleaseFast", "-OReleaseSmall"),
-            ("suites/libsodium/suite.toml", "\"{budget_ns}\"]", "\"{budget_ns}\", \"more\"]"),
+            (
+                "suites/libsodium/driver.c",
+                "generator = 0;",
+                "generator = 1;",
+            ),
+            (
+                "suites/libsodium/driver.c",
+                "return \"wasmdig\";",
+                "return \"wasmdig/* */\";",
+            ),
+            (
+                "suites/libsodium/suite.toml",
+                "-OReleaseFast",
+                "-OReleaseSmall",
+            ),
+            (
+                "suites/libsodium/suite.toml",
+                "\"{budget_ns}\"]",
+                "\"{budget_ns}\", \"more\"]",
+            ),
         ];
         for (path, old, new) in edits {
             assert_ne!(id_after_edit(path, old, new), RELEASED_IDS[0].3, "{new}");

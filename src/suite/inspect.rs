@@ -32,7 +32,11 @@ pub struct Facts {
 impl Facts {
     /// For a native program, which needs nothing of a runtime.
     pub fn plain(sha256: Sha256) -> Self {
-        Self { sha256, needs: Features::new(), imports: BTreeSet::new() }
+        Self {
+            sha256,
+            needs: Features::new(),
+            imports: BTreeSet::new(),
+        }
     }
 }
 
@@ -46,7 +50,9 @@ fn flags(feature: Feature) -> WasmFeatures {
         Feature::BulkMemoryOpt => WasmFeatures::BULK_MEMORY_OPT,
         Feature::BulkMemory => WasmFeatures::BULK_MEMORY - WasmFeatures::BULK_MEMORY_OPT,
         Feature::CallIndirectOverlong => WasmFeatures::CALL_INDIRECT_OVERLONG,
-        Feature::ReferenceTypes => WasmFeatures::REFERENCE_TYPES - WasmFeatures::CALL_INDIRECT_OVERLONG,
+        Feature::ReferenceTypes => {
+            WasmFeatures::REFERENCE_TYPES - WasmFeatures::CALL_INDIRECT_OVERLONG
+        }
         Feature::ExtendedConst => WasmFeatures::EXTENDED_CONST,
         Feature::Simd128 => WasmFeatures::SIMD,
         Feature::RelaxedSimd => WasmFeatures::RELAXED_SIMD,
@@ -63,11 +69,25 @@ fn flags(feature: Feature) -> WasmFeatures {
 /// Takes features away, the later ones first since they build on the earlier, and keeps those
 /// that the module is invalid without.
 fn needs(bytes: &[u8]) -> Result<Features> {
-    let validate = |features| Validator::new_with_features(features).validate_all(bytes).map(drop);
-    let mut enabled = Feature::ALL.iter().fold(WasmFeatures::MVP, |all, feature| all | flags(*feature));
+    let validate = |features| {
+        Validator::new_with_features(features)
+            .validate_all(bytes)
+            .map(drop)
+    };
+    let mut enabled = Feature::ALL
+        .iter()
+        .fold(WasmFeatures::MVP, |all, feature| all | flags(*feature));
     if let Err(error) = validate(enabled) {
-        let cut = error.message().contains("end-of-file") || error.message().contains("out of bounds: ");
-        bail!("it is {} ({error}); build or copy it again", if cut { "a truncated module" } else { "not a valid module" });
+        let cut =
+            error.message().contains("end-of-file") || error.message().contains("out of bounds: ");
+        bail!(
+            "it is {} ({error}); build or copy it again",
+            if cut {
+                "a truncated module"
+            } else {
+                "not a valid module"
+            }
+        );
     }
     let mut needs = Features::new();
     for feature in Feature::ALL.iter().rev() {
@@ -86,7 +106,10 @@ pub fn inspect_bytes(bytes: &[u8]) -> Result<Facts> {
         [0, b'a', b's', b'm', _, _, 1, 0, ..] => {
             bail!("it is a component, not a core module; build for WASI preview 1 (wasm32-wasip1)")
         }
-        _ if bytes.iter().zip(b"\0asm").all(|(byte, magic)| byte == magic) => {}
+        _ if bytes
+            .iter()
+            .zip(b"\0asm")
+            .all(|(byte, magic)| byte == magic) => {}
         [0x7f, b'E', b'L', b'F', ..] | [0xcf, 0xfa, 0xed, 0xfe, ..] => {
             bail!("it is a native program, not a WebAssembly module; give it as the native twin")
         }
@@ -98,7 +121,10 @@ pub fn inspect_bytes(bytes: &[u8]) -> Result<Facts> {
         }
         _ => bail!("it is not a WebAssembly module"),
     }
-    let mut facts = Facts { needs: needs(bytes)?, ..Facts::plain(Sha256::of(bytes)) };
+    let mut facts = Facts {
+        needs: needs(bytes)?,
+        ..Facts::plain(Sha256::of(bytes))
+    };
     let mut starts = false;
     for payload in Parser::new(0).parse_all(bytes) {
         match payload? {
@@ -108,20 +134,30 @@ pub fn inspect_bytes(bytes: &[u8]) -> Result<Facts> {
                     let is_wasi = ["wasi_snapshot_preview1", "wasi_unstable"].contains(&module)
                         && matches!(ty, TypeRef::Func(_))
                         && WASI_CALLS.split(' ').any(|call| call == name);
-                    ensure!(is_wasi, "it imports `{module}.{name}`, a missing import: only WASI preview 1 is on offer");
+                    ensure!(
+                        is_wasi,
+                        "it imports `{module}.{name}`, a missing import: only WASI preview 1 is on offer"
+                    );
                     facts.imports.insert(name.to_owned());
                 }
             }
             Payload::ExportSection(section) => {
-                starts = section.into_iter().flatten().any(|export| (export.name, export.kind) == ("_start", ExternalKind::Func))
+                starts = section
+                    .into_iter()
+                    .flatten()
+                    .any(|export| (export.name, export.kind) == ("_start", ExternalKind::Func))
             }
             _ => {}
         }
     }
-    ensure!(starts, "it exports no `_start`, so it is a library; build it as a WASI program with a `main`");
+    ensure!(
+        starts,
+        "it exports no `_start`, so it is a library; build it as a WASI program with a `main`"
+    );
     Ok(facts)
 }
 
 pub fn inspect(path: &Path) -> Result<Facts> {
-    inspect_bytes(&files::read_limited(path, MOST_MIB)?).with_context(|| format!("cannot use {}", path.display()))
+    inspect_bytes(&files::read_limited(path, MOST_MIB)?)
+        .with_context(|| format!("cannot use {}", path.display()))
 }

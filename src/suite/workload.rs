@@ -50,22 +50,54 @@ pub struct Workload {
 }
 
 fn select(suite: &Suite, filter: &Filter) -> Result<Vec<Benchmark>> {
-    let quick = suite.spec.quick.as_ref().filter(|_| filter.quick && filter.benchmarks.is_empty());
+    let quick = suite
+        .spec
+        .quick
+        .as_ref()
+        .filter(|_| filter.quick && filter.benchmarks.is_empty());
     let mut chosen: BTreeMap<&str, &Benchmark> = BTreeMap::new();
     for pattern in quick.unwrap_or(&filter.benchmarks) {
-        let exact = suite.benchmarks.iter().find(|benchmark| benchmark.name == *pattern);
+        let exact = suite
+            .benchmarks
+            .iter()
+            .find(|benchmark| benchmark.name == *pattern);
         if let Some(reason) = exact.and_then(|benchmark| benchmark.keys.exclude.as_ref()) {
-            bail!("the benchmark `{pattern}` is excluded from {}: {reason}", suite.spec.name);
+            bail!(
+                "the benchmark `{pattern}` is excluded from {}: {reason}",
+                suite.spec.name
+            );
         }
-        let glob = globset::Glob::new(pattern).ok().map(|glob| glob.compile_matcher());
+        let glob = globset::Glob::new(pattern)
+            .ok()
+            .map(|glob| glob.compile_matcher());
         let found: Vec<&Benchmark> = exact.map_or_else(
-            || suite.runnable().filter(|one| glob.as_ref().is_some_and(|glob| glob.is_match(&one.name))).collect(),
+            || {
+                suite
+                    .runnable()
+                    .filter(|one| glob.as_ref().is_some_and(|glob| glob.is_match(&one.name)))
+                    .collect()
+            },
             |one| vec![one],
         );
-        ensure!(!found.is_empty(), unknown("benchmark", pattern, suite.runnable().map(|benchmark| &benchmark.name)));
-        chosen.extend(found.into_iter().map(|benchmark| (benchmark.name.as_str(), benchmark)));
+        ensure!(
+            !found.is_empty(),
+            unknown(
+                "benchmark",
+                pattern,
+                suite.runnable().map(|benchmark| &benchmark.name)
+            )
+        );
+        chosen.extend(
+            found
+                .into_iter()
+                .map(|benchmark| (benchmark.name.as_str(), benchmark)),
+        );
     }
-    Ok(if chosen.is_empty() { suite.runnable().cloned().collect() } else { chosen.into_values().cloned().collect() })
+    Ok(if chosen.is_empty() {
+        suite.runnable().cloned().collect()
+    } else {
+        chosen.into_values().cloned().collect()
+    })
 }
 
 fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> {
@@ -75,23 +107,48 @@ fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> {
 }
 
 impl Workload {
-    pub fn new(library: &Library, zig_version: &str, suite: Suite, filter: &Filter) -> Result<Self> {
+    pub fn new(
+        library: &Library,
+        zig_version: &str,
+        suite: Suite,
+        filter: &Filter,
+    ) -> Result<Self> {
         for option in &filter.options {
             ensure!(
                 suite.spec.option.contains_key(option),
-                unknown(&format!("option of {}", suite.spec.name), option, suite.spec.option.keys())
+                unknown(
+                    &format!("option of {}", suite.spec.name),
+                    option,
+                    suite.spec.option.keys()
+                )
             );
         }
         let feature_sets = match (suite.is_prebuilt(), filter.feature_sets.is_empty()) {
             (true, true) => Vec::new(),
-            (true, false) => bail!("--features does not apply to prebuilt modules: wasmdig reads what they need; leave it out"),
-            (false, true) => suite.spec.features.clone().filter(|sets| !sets.is_empty()).unwrap_or(vec![FeatureSet::Baseline]),
+            (true, false) => bail!(
+                "--features does not apply to prebuilt modules: wasmdig reads what they need; leave it out"
+            ),
+            (false, true) => suite
+                .spec
+                .features
+                .clone()
+                .filter(|sets| !sets.is_empty())
+                .unwrap_or(vec![FeatureSet::Baseline]),
             (false, false) => filter.feature_sets.clone(),
         };
-        let harness = if suite.is_hermetic() { library.list("harness")? } else { Default::default() };
+        let harness = if suite.is_hermetic() {
+            library.list("harness")?
+        } else {
+            Default::default()
+        };
         let harness = harness
             .into_iter()
-            .map(|name| Ok((name.clone(), Blob::of(library.text(&format!("harness/{name}"))?.body.into_bytes()))))
+            .map(|name| {
+                Ok((
+                    name.clone(),
+                    Blob::of(library.text(&format!("harness/{name}"))?.body.into_bytes()),
+                ))
+            })
             .collect::<Result<_>>()?;
         let (benchmarks, options) = (select(&suite, filter)?, sorted(filter.options.clone()));
         Ok(Self {
@@ -112,46 +169,108 @@ impl Workload {
 
     /// A mean over few benchmarks averages out less noise, so it gets more rounds.
     pub fn default_rounds(&self) -> u32 {
-        let usual =
-            self.suite.spec.rounds.map_or_else(|| 240usize.div_ceil(self.benchmarks.len()).clamp(10, 24) as u32, u32::from);
-        if self.quick { usual.min(QUICK_ROUNDS) } else { usual }
+        let usual = self.suite.spec.rounds.map_or_else(
+            || 240usize.div_ceil(self.benchmarks.len()).clamp(10, 24) as u32,
+            u32::from,
+        );
+        if self.quick {
+            usual.min(QUICK_ROUNDS)
+        } else {
+            usual
+        }
     }
 
     pub fn of_shard(&self, shard: Shard) -> Vec<&Benchmark> {
         // The two benchmarks of a pair are compared with each other, so they share a machine.
         let lead = |name: &'_ str| {
-            self.suite.spec.pair.iter().find(|pair| pair.after == name).map_or(name.to_owned(), |pair| pair.before.clone())
+            self.suite
+                .spec
+                .pair
+                .iter()
+                .find(|pair| pair.after == name)
+                .map_or(name.to_owned(), |pair| pair.before.clone())
         };
-        let leads = sorted(self.benchmarks.iter().map(|benchmark| lead(&benchmark.name)).collect());
+        let leads = sorted(
+            self.benchmarks
+                .iter()
+                .map(|benchmark| lead(&benchmark.name))
+                .collect(),
+        );
         self.benchmarks
             .iter()
-            .filter(|benchmark| leads.binary_search(&lead(&benchmark.name)).is_ok_and(|place| shard.owns(place)))
+            .filter(|benchmark| {
+                leads
+                    .binary_search(&lead(&benchmark.name))
+                    .is_ok_and(|place| shard.owns(place))
+            })
             .collect()
     }
 
     /// What `{flags}` stands for on the target of this name.
     pub fn flags(&self, target: &str) -> Vec<String> {
         let (build, spec) = (self.suite.build(), &self.suite.spec);
-        let keys = if target == NATIVE { vec![target] } else { vec!["wasm", target] };
-        let tables = [&build.flags].into_iter().chain(self.options.iter().map(|option| &spec.option[option].flags));
-        tables.flat_map(|table| keys.iter().filter_map(|key| table.get(*key))).flatten().cloned().collect()
+        let keys = if target == NATIVE {
+            vec![target]
+        } else {
+            vec!["wasm", target]
+        };
+        let tables = [&build.flags]
+            .into_iter()
+            .chain(self.options.iter().map(|option| &spec.option[option].flags));
+        tables
+            .flat_map(|table| keys.iter().filter_map(|key| table.get(*key)))
+            .flatten()
+            .cloned()
+            .collect()
     }
 
     /// A digest of every byte that a hermetic build reads. It names builds in the cache, so unlike
     /// the series it changes with any edit at all.
     pub fn build_key(&self) -> Sha256 {
-        let inputs: Vec<_> = self.suite.build_inputs.iter().map(|name| (name, &self.suite.files[name].sha256)).collect();
-        let harness: Vec<_> = self.harness.iter().map(|(name, blob)| (name, &blob.sha256)).collect();
-        let flags: Vec<_> = FeatureSet::ALL.iter().map(|target| self.flags(target.name())).collect();
-        Sha256::of_value(&(&self.zig_version, &self.suite.spec.source, self.suite.build(), flags, inputs, harness))
+        let inputs: Vec<_> = self
+            .suite
+            .build_inputs
+            .iter()
+            .map(|name| (name, &self.suite.files[name].sha256))
+            .collect();
+        let harness: Vec<_> = self
+            .harness
+            .iter()
+            .map(|(name, blob)| (name, &blob.sha256))
+            .collect();
+        let flags: Vec<_> = FeatureSet::ALL
+            .iter()
+            .map(|target| self.flags(target.name()))
+            .collect();
+        Sha256::of_value(&(
+            &self.zig_version,
+            &self.suite.spec.source,
+            self.suite.build(),
+            flags,
+            inputs,
+            harness,
+        ))
     }
 
     /// The series of these benchmarks against `reference`, or else against native. `modules` must
     /// be built unless the suite is hermetic.
-    pub fn series(&self, kind: Kind, modules: &Modules, reference: Option<(&Identity, FeatureSet)>, copies: u32) -> Series {
+    pub fn series(
+        &self,
+        kind: Kind,
+        modules: &Modules,
+        reference: Option<(&Identity, FeatureSet)>,
+        copies: u32,
+    ) -> Series {
         let spec = &self.suite.spec;
-        let benchmarks: Vec<String> = self.benchmarks.iter().map(|benchmark| benchmark.name.clone()).collect();
-        let is_quick = spec.quick.clone().is_some_and(|quick| sorted(quick) == benchmarks);
+        let benchmarks: Vec<String> = self
+            .benchmarks
+            .iter()
+            .map(|benchmark| benchmark.name.clone())
+            .collect();
+        let is_quick = spec
+            .quick
+            .clone()
+            .is_some_and(|quick| sorted(quick) == benchmarks);
         Series {
             kind,
             suite: spec.name.clone(),
@@ -168,12 +287,16 @@ impl Workload {
             aside: self
                 .benchmarks
                 .iter()
-                .filter_map(|benchmark| Some((benchmark.name.clone(), benchmark.keys.aside.clone()?)))
+                .filter_map(|benchmark| {
+                    Some((benchmark.name.clone(), benchmark.keys.aside.clone()?))
+                })
                 .collect(),
             pairs: spec
                 .pair
                 .iter()
-                .filter(|pair| benchmarks.contains(&pair.before) && benchmarks.contains(&pair.after))
+                .filter(|pair| {
+                    benchmarks.contains(&pair.before) && benchmarks.contains(&pair.after)
+                })
                 .cloned()
                 .collect(),
             benchmarks,

@@ -36,7 +36,13 @@ pub struct Cache {
 
 impl Cache {
     pub fn new(root: PathBuf, progress: Arc<dyn Progress>) -> Self {
-        Self { root, progress, held: Mutex::default(), own_work: Mutex::default(), staging: Mutex::default() }
+        Self {
+            root,
+            progress,
+            held: Mutex::default(),
+            own_work: Mutex::default(),
+            staging: Mutex::default(),
+        }
     }
 
     /// A runtime's words without the place of the cache, which often names its user, as they get published.
@@ -50,7 +56,11 @@ impl Cache {
 
     /// Installs are held one by one; the other buckets have too many entries, and are held whole.
     fn use_lock(&self, bucket: Bucket, name: &str) -> String {
-        if bucket == Bucket::Installs { format!("{name}.use") } else { format!("{bucket}.use") }
+        if bucket == Bucket::Installs {
+            format!("{name}.use")
+        } else {
+            format!("{bucket}.use")
+        }
     }
 
     fn lock_path(&self, name: &str) -> PathBuf {
@@ -68,8 +78,12 @@ impl Cache {
         let mut held = self.held.lock().expect("no holder panics");
         if let std::collections::btree_map::Entry::Vacant(slot) = held.entry(lock_name) {
             let file = files::lock_file(&self.lock_path(slot.key()))?;
-            file.lock_shared()
-                .with_context(|| format!("cannot lock {}; use --home to choose a local disk", self.root.display()))?;
+            file.lock_shared().with_context(|| {
+                format!(
+                    "cannot lock {}; use --home to choose a local disk",
+                    self.root.display()
+                )
+            })?;
             fs_err::create_dir_all(self.folder(bucket))?;
             slot.insert(file);
         }
@@ -108,7 +122,9 @@ impl Cache {
         *asked().entry(name.to_owned()).or_default() += 1;
         files::lock(&self.lock_path(&format!("{name}.make")), || {
             if asked()[name] == 1 {
-                self.progress.note(&format!("waiting for another wasmdig that is working on {name}"));
+                self.progress.note(&format!(
+                    "waiting for another wasmdig that is working on {name}"
+                ));
             }
         })
     }
@@ -118,7 +134,11 @@ impl Cache {
     pub fn stage(&self) -> Result<tempfile::TempDir> {
         let mut staging = self.staging.lock().expect("no holder panics");
         if staging.is_none() {
-            let folder = self.root.join("staging").join(format!("{}-{:08x}", std::process::id(), fastrand::u32(..)));
+            let folder = self.root.join("staging").join(format!(
+                "{}-{:08x}",
+                std::process::id(),
+                fastrand::u32(..)
+            ));
             // The lock comes first, so that a folder without a holder is always a dead one.
             let lock = files::lock(&folder.with_extension("lock"), || ())?;
             fs_err::create_dir(&folder)?;
@@ -126,14 +146,24 @@ impl Cache {
             self.sweep();
         }
         let (folder, _) = staging.as_ref().expect("set just above");
-        tempfile::Builder::new().prefix("t").tempdir_in(folder).with_context(|| format!("cannot write in {}", folder.display()))
+        tempfile::Builder::new()
+            .prefix("t")
+            .tempdir_in(folder)
+            .with_context(|| format!("cannot write in {}", folder.display()))
     }
 
     /// Removes what dead processes left in staging. Whatever resists is left for the next time.
     pub fn sweep(&self) {
-        for folder in fs_err::read_dir(self.root.join("staging")).into_iter().flatten().flatten().map(|entry| entry.path()) {
+        for folder in fs_err::read_dir(self.root.join("staging"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+        {
             let lock = folder.with_extension("lock");
-            if folder.is_dir() && File::open(&lock).map_or(true, |lock| lock.try_lock().is_ok()) && files::remove(&folder).is_ok()
+            if folder.is_dir()
+                && File::open(&lock).map_or(true, |lock| lock.try_lock().is_ok())
+                && files::remove(&folder).is_ok()
             {
                 files::remove(&lock).ok();
             }
@@ -166,8 +196,13 @@ impl Cache {
     }
 
     pub fn entries(&self, bucket: Bucket) -> Vec<String> {
-        let entries = fs_err::read_dir(self.folder(bucket)).into_iter().flatten().flatten();
-        let mut names: Vec<String> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+        let entries = fs_err::read_dir(self.folder(bucket))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut names: Vec<String> = entries
+            .map(|entry| entry.file_name().to_string_lossy().into_owned())
+            .collect();
         names.sort();
         names
     }
@@ -190,8 +225,16 @@ impl Cache {
 
     /// Calls `visit` on every lock that marks something as in use by this process.
     pub fn each_lock(&self, visit: impl Fn(&File)) {
-        self.held.lock().expect("no holder panics").values().for_each(&visit);
-        self.staging.lock().expect("no holder panics").iter().for_each(|(_, lock)| visit(lock));
+        self.held
+            .lock()
+            .expect("no holder panics")
+            .values()
+            .for_each(&visit);
+        self.staging
+            .lock()
+            .expect("no holder panics")
+            .iter()
+            .for_each(|(_, lock)| visit(lock));
     }
 }
 

@@ -15,22 +15,44 @@ use crate::model::digest::{Hasher, Sha256};
 
 /// Paths travel to child processes and into the database as text.
 pub fn text_of(path: &Path) -> Result<String> {
-    path.to_str().map(str::to_owned).with_context(|| format!("the path {} is not UTF-8; rename it", path.display()))
+    path.to_str()
+        .map(str::to_owned)
+        .with_context(|| format!("the path {} is not UTF-8; rename it", path.display()))
 }
 
 /// The way from `folder` to `path`, which holds when both are moved together.
 pub fn relative(path: &Path, folder: &Path) -> Result<String> {
-    let real = |path: &Path| Path::new(".").join(path).canonicalize().or_else(|_| std::path::absolute(path));
+    let real = |path: &Path| {
+        Path::new(".")
+            .join(path)
+            .canonicalize()
+            .or_else(|_| std::path::absolute(path))
+    };
     let (path, folder) = (real(path)?, real(folder)?);
-    let shared = path.components().zip(folder.components()).take_while(|(a, b)| a == b).count();
-    let way: PathBuf =
-        folder.components().skip(shared).map(|_| Component::ParentDir).chain(path.components().skip(shared)).collect();
-    if way.as_os_str().is_empty() { Ok(".".to_owned()) } else { text_of(&way) }
+    let shared = path
+        .components()
+        .zip(folder.components())
+        .take_while(|(a, b)| a == b)
+        .count();
+    let way: PathBuf = folder
+        .components()
+        .skip(shared)
+        .map(|_| Component::ParentDir)
+        .chain(path.components().skip(shared))
+        .collect();
+    if way.as_os_str().is_empty() {
+        Ok(".".to_owned())
+    } else {
+        text_of(&way)
+    }
 }
 
 pub fn digest(path: &Path) -> Result<Sha256> {
     let mut hasher = Hasher::default();
-    io::copy(&mut BufReader::with_capacity(1 << 18, fs_err::File::open(path)?), &mut hasher)?;
+    io::copy(
+        &mut BufReader::with_capacity(1 << 18, fs_err::File::open(path)?),
+        &mut hasher,
+    )?;
     Ok(hasher.finish())
 }
 
@@ -38,8 +60,13 @@ pub fn digest(path: &Path) -> Result<Sha256> {
 pub fn read_limited(path: &Path, most_mib: u64) -> Result<Vec<u8>> {
     let (file, most) = (fs_err::File::open(path)?, most_mib << 20);
     let mut bytes = Vec::new();
-    let fits = file.metadata()?.len() <= most && file.take(most + 1).read_to_end(&mut bytes)? as u64 <= most;
-    ensure!(fits, "{} is larger than the limit of {most_mib} MiB; check that it is the right file", path.display());
+    let fits = file.metadata()?.len() <= most
+        && file.take(most + 1).read_to_end(&mut bytes)? as u64 <= most;
+    ensure!(
+        fits,
+        "{} is larger than the limit of {most_mib} MiB; check that it is the right file",
+        path.display()
+    );
     Ok(bytes)
 }
 
@@ -47,7 +74,8 @@ pub fn read_limited(path: &Path, most_mib: u64) -> Result<Vec<u8>> {
 pub fn decode(bytes: &[u8], label: &str) -> Result<String> {
     let utf16 = |body: &[u8], unit: fn([u8; 2]) -> u16| {
         let units: Vec<u16> = body.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16(&units).with_context(|| format!("{label} is damaged UTF-16; save it again as UTF-8"))
+        String::from_utf16(&units)
+            .with_context(|| format!("{label} is damaged UTF-16; save it again as UTF-8"))
     };
     let text = match bytes {
         [0xff, 0xfe, body @ ..] => utf16(body, u16::from_le_bytes)?,
@@ -57,28 +85,46 @@ pub fn decode(bytes: &[u8], label: &str) -> Result<String> {
         _ => match std::str::from_utf8(bytes) {
             Ok(text) => text.to_owned(),
             Err(error) => {
-                let line = bytes[..error.valid_up_to()].split(|byte| *byte == b'\n').count();
-                bail!("{label}:{line}: this is not UTF-8 (perhaps Windows-1252); save the file again as UTF-8")
+                let line = bytes[..error.valid_up_to()]
+                    .split(|byte| *byte == b'\n')
+                    .count();
+                bail!(
+                    "{label}:{line}: this is not UTF-8 (perhaps Windows-1252); save the file again as UTF-8"
+                )
             }
         },
     };
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(text
+        .trim_start_matches('\u{feff}')
+        .replace("\r\n", "\n")
+        .replace('\r', "\n"))
 }
 
 /// Replaces `path` whole or not at all. A device or pipe, such as `/dev/stdout`, is written to.
 pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let attempt = || {
         let existing = path.metadata().ok();
-        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+        if existing
+            .as_ref()
+            .is_some_and(|existing| !existing.is_file())
+        {
             return write(&mut File::options().write(true).open(path)?);
         }
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let folder = path.parent().context("it has no folder")?;
         fs_err::create_dir_all(folder)?;
-        let permissions = existing.map_or(Permissions::from_mode(0o644), |existing| existing.permissions());
-        let mut staged = BufWriter::new(tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?);
+        let permissions = existing.map_or(Permissions::from_mode(0o644), |existing| {
+            existing.permissions()
+        });
+        let mut staged = BufWriter::new(
+            tempfile::Builder::new()
+                .permissions(permissions)
+                .tempfile_in(folder)?,
+        );
         write(&mut staged)?;
-        let staged = staged.into_inner().map_err(io::IntoInnerError::into_error)?;
+        let staged = staged
+            .into_inner()
+            .map_err(io::IntoInnerError::into_error)?;
         staged.as_file().sync_all()?;
         staged.persist(&path)?;
         Ok(())
@@ -91,12 +137,16 @@ pub fn replace_with(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 pub fn is_executable(path: &Path) -> bool {
-    path.metadata().is_ok_and(|data| data.is_file() && data.permissions().mode() & 0o111 != 0)
+    path.metadata()
+        .is_ok_and(|data| data.is_file() && data.permissions().mode() & 0o111 != 0)
 }
 
 pub fn make_executable(path: &Path) -> Result<()> {
     let mode = fs_err::metadata(path)?.permissions().mode();
-    Ok(fs_err::set_permissions(path, Permissions::from_mode(mode | 0o555))?)
+    Ok(fs_err::set_permissions(
+        path,
+        Permissions::from_mode(mode | 0o555),
+    )?)
 }
 
 /// Every file and link under `root`, relative to it and sorted. Links are not followed.
@@ -105,7 +155,12 @@ pub fn walk(root: &Path) -> Result<Vec<PathBuf>> {
     while let Some(folder) = folders.pop() {
         for entry in fs_err::read_dir(root.join(&folder))? {
             let entry = entry?;
-            if entry.file_type()?.is_dir() { &mut folders } else { &mut found }.push(folder.join(entry.file_name()));
+            if entry.file_type()?.is_dir() {
+                &mut folders
+            } else {
+                &mut found
+            }
+            .push(folder.join(entry.file_name()));
         }
     }
     found.sort();
@@ -115,7 +170,10 @@ pub fn walk(root: &Path) -> Result<Vec<PathBuf>> {
 /// The bytes in a file, or in all the files under a folder.
 pub fn size(path: &Path) -> u64 {
     let length = |path: &Path| path.symlink_metadata().map_or(0, |data| data.len());
-    walk(path).map_or_else(|_| length(path), |files| files.iter().map(|file| length(&path.join(file))).sum())
+    walk(path).map_or_else(
+        |_| length(path),
+        |files| files.iter().map(|file| length(&path.join(file))).sum(),
+    )
 }
 
 pub fn remove(path: &Path) -> Result<()> {
@@ -133,7 +191,9 @@ pub fn lock_file(path: &Path) -> Result<File> {
         fs_err::create_dir_all(path.parent().unwrap_or(path))?;
         File::options().create(true).append(true).open(path)
     };
-    File::open(path).or_else(create).with_context(|| format!("cannot create {}", path.display()))
+    File::open(path)
+        .or_else(create)
+        .with_context(|| format!("cannot create {}", path.display()))
 }
 
 /// Locks `path` until the file is dropped or this process dies, calling `on_wait` if that means waiting.
@@ -147,6 +207,11 @@ pub fn lock(path: &Path, on_wait: impl FnOnce()) -> Result<File> {
         }
         Err(TryLockError::Error(error)) => Err(error),
     };
-    locked.with_context(|| format!("cannot lock {}; use --home to choose a folder on a local disk", path.display()))?;
+    locked.with_context(|| {
+        format!(
+            "cannot lock {}; use --home to choose a folder on a local disk",
+            path.display()
+        )
+    })?;
     Ok(file)
 }

@@ -15,23 +15,36 @@ use crate::model::{digest::Sha256, platform::Platform, record::Host};
 const MUCH_STEAL: f64 = 0.02;
 
 fn read(path: &str) -> Option<String> {
-    std::fs::read_to_string(path).ok().map(|text| text.trim().to_owned())
+    std::fs::read_to_string(path)
+        .ok()
+        .map(|text| text.trim().to_owned())
 }
 
 fn sysctl(name: &str) -> Option<String> {
-    let output =
-        cfg!(target_os = "macos").then(|| std::process::Command::new("/usr/sbin/sysctl").args(["-n", name]).output().ok())??;
-    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    let output = cfg!(target_os = "macos").then(|| {
+        std::process::Command::new("/usr/sbin/sysctl")
+            .args(["-n", name])
+            .output()
+            .ok()
+    })??;
+    output
+        .status
+        .success()
+        .then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
 /// The value of the first `key: value` line with this key.
 fn field<'a>(text: &'a str, key: &str) -> Option<&'a str> {
-    text.lines().filter_map(|line| line.split_once(':')).find(|(name, _)| name.trim() == key).map(|(_, value)| value.trim())
+    text.lines()
+        .filter_map(|line| line.split_once(':'))
+        .find(|(name, _)| name.trim() == key)
+        .map(|(_, value)| value.trim())
 }
 
 pub fn platform() -> Result<Platform> {
     let name = format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH);
-    name.parse().context("wasmdig does not run on this kind of machine")
+    name.parse()
+        .context("wasmdig does not run on this kind of machine")
 }
 
 pub fn threads() -> usize {
@@ -56,9 +69,21 @@ pub fn cpu_lacks(extension: &str) -> bool {
 pub fn cpu_key() -> Sha256 {
     static KEY: LazyLock<Sha256> = LazyLock::new(|| {
         let info = read("/proc/cpuinfo").unwrap_or_default();
-        let fields = ["model name", "cpu family", "model", "flags", "CPU implementer", "CPU part", "Features"]
-            .map(|key| field(&info, key));
-        Sha256::of_value(&(std::env::consts::ARCH, fields, sysctl("machdep.cpu.brand_string")))
+        let fields = [
+            "model name",
+            "cpu family",
+            "model",
+            "flags",
+            "CPU implementer",
+            "CPU part",
+            "Features",
+        ]
+        .map(|key| field(&info, key));
+        Sha256::of_value(&(
+            std::env::consts::ARCH,
+            fields,
+            sysctl("machdep.cpu.brand_string"),
+        ))
     });
     KEY.clone()
 }
@@ -72,18 +97,42 @@ pub fn hardware(name: Option<&str>, platform: Platform) -> Host {
         .or_else(|| sysctl("machdep.cpu.brand_string"))
         .unwrap_or(platform.to_string());
     // A scheduler may confine a job to a few cores; the machine still has them all.
-    let listed = info.lines().filter(|line| line.starts_with("processor")).count();
+    let listed = info
+        .lines()
+        .filter(|line| line.starts_with("processor"))
+        .count();
     let cores = if listed > 0 { listed } else { threads() } as u32;
-    let kib = |text: String| field(&text, "MemTotal")?.trim_end_matches(" kB").parse::<f64>().ok();
-    let bytes = read("/proc/meminfo").and_then(kib).map(|kib| kib * 1024.0).or_else(|| sysctl("hw.memsize")?.parse().ok());
+    let kib = |text: String| {
+        field(&text, "MemTotal")?
+            .trim_end_matches(" kB")
+            .parse::<f64>()
+            .ok()
+    };
+    let bytes = read("/proc/meminfo")
+        .and_then(kib)
+        .map(|kib| kib * 1024.0)
+        .or_else(|| sysctl("hw.memsize")?.parse().ok());
     let memory_gib = (bytes.unwrap_or(0.0) / f64::from(1 << 30)).round() as u32;
 
     // Memory is left out of the name, as each kernel reserves a different amount.
     let digest = Sha256::of_value(&(&cpu, model, cores, platform));
     let plain = cpu.to_lowercase().replace("(r)", "").replace("(tm)", "");
-    let words: Vec<&str> = plain.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).take(3).collect();
-    let host = name.map_or_else(|| format!("{}-{cores}c-{}", words.join("-"), &digest.as_str()[..4]), str::to_owned);
-    Host { host, cpu, cores, memory_gib, platform: platform.to_string() }
+    let words: Vec<&str> = plain
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .take(3)
+        .collect();
+    let host = name.map_or_else(
+        || format!("{}-{cores}c-{}", words.join("-"), &digest.as_str()[..4]),
+        str::to_owned,
+    );
+    Host {
+        host,
+        cpu,
+        cores,
+        memory_gib,
+        platform: platform.to_string(),
+    }
 }
 
 /// What may differ between two runs on one host.
@@ -109,10 +158,20 @@ struct Ticks {
 impl Ticks {
     fn now() -> Option<Self> {
         let stat = read("/proc/stat")?;
-        let counts: Vec<f64> =
-            stat.lines().next()?.split_whitespace().skip(1).take(8).filter_map(|count| count.parse().ok()).collect();
+        let counts: Vec<f64> = stat
+            .lines()
+            .next()?
+            .split_whitespace()
+            .skip(1)
+            .take(8)
+            .filter_map(|count| count.parse().ok())
+            .collect();
         let (all, stolen) = (counts.iter().sum::<f64>(), *counts.get(7)?);
-        Some(Self { all, busy: all - counts[3] - counts[4] - stolen, stolen })
+        Some(Self {
+            all,
+            busy: all - counts[3] - counts[4] - stolen,
+            stolen,
+        })
     }
 }
 
@@ -123,8 +182,11 @@ impl State {
         Self {
             kernel: read("/proc/sys/kernel/osrelease").or_else(|| sysctl("kern.osrelease")),
             governor: read("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor"),
-            boost: read("/sys/devices/system/cpu/cpufreq/boost").map(|on| on == "1").or_else(turbo),
-            affinity: read("/proc/self/status").and_then(|status| field(&status, "Cpus_allowed_list").map(str::to_owned)),
+            boost: read("/sys/devices/system/cpu/cpufreq/boost")
+                .map(|on| on == "1")
+                .or_else(turbo),
+            affinity: read("/proc/self/status")
+                .and_then(|status| field(&status, "Cpus_allowed_list").map(str::to_owned)),
             load: load.and_then(|text| text.split_whitespace().find_map(|word| word.parse().ok())),
             ticks: Ticks::now(),
         }
@@ -134,13 +196,25 @@ impl State {
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
         if let Some(load) = self.load.filter(|load| *load > threads() as f64 * 0.75) {
-            warnings.push(format!("the load average is {load:.1} on {} cores; stop other work for steadier figures", threads()));
+            warnings.push(format!(
+                "the load average is {load:.1} on {} cores; stop other work for steadier figures",
+                threads()
+            ));
         }
-        if let Some(governor) = self.governor.as_ref().filter(|governor| *governor != "performance") {
-            warnings.push(format!("the CPU governor is `{governor}`; `performance` gives steadier figures"));
+        if let Some(governor) = self
+            .governor
+            .as_ref()
+            .filter(|governor| *governor != "performance")
+        {
+            warnings.push(format!(
+                "the CPU governor is `{governor}`; `performance` gives steadier figures"
+            ));
         }
         if self.boost == Some(true) {
-            warnings.push("CPU boost is on, so speed follows temperature; turn it off for steadier figures".to_owned());
+            warnings.push(
+                "CPU boost is on, so speed follows temperature; turn it off for steadier figures"
+                    .to_owned(),
+            );
         }
         warnings
     }
@@ -148,15 +222,30 @@ impl State {
     /// What has disturbed the machine since this state was read, given the CPU time of our own children.
     pub fn warnings_since(&self, own_cpu_s: f64) -> Vec<String> {
         // Ticks are hundredths of a second; too few of them say nothing.
-        let Some((then, now)) = self.ticks.zip(Ticks::now()).filter(|(then, now)| now.all - then.all >= 100.0) else {
+        let Some((then, now)) = self
+            .ticks
+            .zip(Ticks::now())
+            .filter(|(then, now)| now.all - then.all >= 100.0)
+        else {
             return Vec::new();
         };
         let all = now.all - then.all;
-        let (stolen, others) = ((now.stolen - then.stolen) / all, (now.busy - then.busy - own_cpu_s * 100.0) / all);
-        let steal = (stolen > MUCH_STEAL)
-            .then(|| format!("steal time was {:.0}%: other guests of the hypervisor took the CPU", stolen * 100.0));
-        let busy = (others > 0.2)
-            .then(|| format!("other programs used {:.0}% of the CPU; stop them for steadier figures", others * 100.0));
+        let (stolen, others) = (
+            (now.stolen - then.stolen) / all,
+            (now.busy - then.busy - own_cpu_s * 100.0) / all,
+        );
+        let steal = (stolen > MUCH_STEAL).then(|| {
+            format!(
+                "steal time was {:.0}%: other guests of the hypervisor took the CPU",
+                stolen * 100.0
+            )
+        });
+        let busy = (others > 0.2).then(|| {
+            format!(
+                "other programs used {:.0}% of the CPU; stop them for steadier figures",
+                others * 100.0
+            )
+        });
         steal.into_iter().chain(busy).collect()
     }
 }
@@ -165,7 +254,9 @@ impl State {
 pub fn jitter() -> f64 {
     let time = |_| {
         let began = std::time::Instant::now();
-        std::hint::black_box((0..2_000_000u64).fold(1u64, |sum, n| std::hint::black_box(sum.wrapping_mul(31) ^ n)));
+        std::hint::black_box((0..2_000_000u64).fold(1u64, |sum, n| {
+            std::hint::black_box(sum.wrapping_mul(31) ^ n)
+        }));
         began.elapsed()
     };
     let mut times: Vec<_> = (0..50).map(time).collect();

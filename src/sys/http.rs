@@ -53,13 +53,22 @@ impl Reply {
 
 fn client(patience: Duration) -> Result<Client> {
     // A second client finds the provider already in place.
-    #[allow(deprecated, reason = "it lacks only post-quantum key exchange, and the other provider takes minutes to build")]
-    rustls::crypto::ring::default_provider().install_default().ok();
-    let mut builder =
-        Client::builder().user_agent(concat!("wasmdig/", env!("CARGO_PKG_VERSION"))).connect_timeout(CONNECT).timeout(patience);
+    #[allow(
+        deprecated,
+        reason = "it lacks only post-quantum key exchange, and the other provider takes minutes to build"
+    )]
+    rustls::crypto::ring::default_provider()
+        .install_default()
+        .ok();
+    let mut builder = Client::builder()
+        .user_agent(concat!("wasmdig/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT)
+        .timeout(patience);
     // Linux's verifier reads this variable itself; the one on macOS does not.
     if let Some(file) = std::env::var_os("SSL_CERT_FILE").filter(|_| cfg!(target_os = "macos")) {
-        builder = builder.tls_certs_merge(reqwest::Certificate::from_pem_bundle(&fs_err::read(Path::new(&file))?)?);
+        builder = builder.tls_certs_merge(reqwest::Certificate::from_pem_bundle(&fs_err::read(
+            Path::new(&file),
+        )?)?);
     }
     Ok(builder.build()?)
 }
@@ -70,26 +79,42 @@ fn pause(attempt: u32) {
 
 /// A proxy that is down looks like a server that is.
 fn proxy_hint(address: &Url) -> String {
-    let names = [address.scheme(), "all"].map(|scheme| format!("{scheme}_proxy")).map(|name| [name.to_uppercase(), name]);
-    let set = names.into_iter().flatten().find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
+    let names = [address.scheme(), "all"]
+        .map(|scheme| format!("{scheme}_proxy"))
+        .map(|name| [name.to_uppercase(), name]);
+    let set = names
+        .into_iter()
+        .flatten()
+        .find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
     set.map_or(String::new(), |name| format!("; check the proxy in {name}"))
 }
 
 /// Whether a body that begins so is markup, whatever its stated type.
 pub fn is_page(start: &[u8]) -> bool {
-    start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start).trim_ascii_start().starts_with(b"<")
+    start
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(start)
+        .trim_ascii_start()
+        .starts_with(b"<")
 }
 
 /// An address as it may be shown and stored: a mirror's may carry a password.
 pub fn shown(url: &str) -> String {
-    let Ok(mut url) = Url::parse(url) else { return url.to_owned() };
+    let Ok(mut url) = Url::parse(url) else {
+        return url.to_owned();
+    };
     url.set_password(None).and(url.set_username("")).ok();
     url.into()
 }
 
 impl Http {
     pub fn new(offline: bool) -> Self {
-        Self { offline, replies: OnceLock::new(), downloads: OnceLock::new(), silent: Mutex::default() }
+        Self {
+            offline,
+            replies: OnceLock::new(),
+            downloads: OnceLock::new(),
+            silent: Mutex::default(),
+        }
     }
 
     fn send(
@@ -99,17 +124,30 @@ impl Http {
         url: &str,
         headers: &HeaderMap,
     ) -> Result<Response> {
-        ensure!(!self.offline, Unobtainable(format!("{} is not in the cache, and --offline is set", shown(url))));
-        let address = Url::parse(url).ok().filter(|address| matches!(address.scheme(), "http" | "https"));
-        let address = address.with_context(|| format!("`{}` is not a web address; begin it with https://", shown(url)))?;
+        ensure!(
+            !self.offline,
+            Unobtainable(format!(
+                "{} is not in the cache, and --offline is set",
+                shown(url)
+            ))
+        );
+        let address = Url::parse(url)
+            .ok()
+            .filter(|address| matches!(address.scheme(), "http" | "https"));
+        let address = address.with_context(|| {
+            format!(
+                "`{}` is not a web address; begin it with https://",
+                shown(url)
+            )
+        })?;
         let origin = address.origin().ascii_serialization();
         if let Some(reason) = self.silent.lock().expect("no holder panics").get(&origin) {
             bail!(Unobtainable(reason.clone()));
         }
         let client = slot.get_or_init(|| client(patience).map_err(|error| format!("{error:#}")));
-        let client = client
-            .as_ref()
-            .map_err(|error| anyhow!("cannot set up HTTPS ({error}); install CA certificates or set SSL_CERT_FILE"))?;
+        let client = client.as_ref().map_err(|error| {
+            anyhow!("cannot set up HTTPS ({error}); install CA certificates or set SSL_CERT_FILE")
+        })?;
         let mut attempt = 1;
         loop {
             match client.get(address.clone()).headers(headers.clone()).send() {
@@ -123,8 +161,12 @@ impl Http {
                             "{origin} is not trusted ({cause}); if a proxy signs your traffic, name its CA file in SSL_CERT_FILE"
                         );
                     }
-                    let reason = format!("{origin} is unreachable ({cause}{})", proxy_hint(&address));
-                    self.silent.lock().expect("no holder panics").insert(origin, reason.clone());
+                    let reason =
+                        format!("{origin} is unreachable ({cause}{})", proxy_hint(&address));
+                    self.silent
+                        .lock()
+                        .expect("no holder panics")
+                        .insert(origin, reason.clone());
                     bail!(Unobtainable(reason));
                 }
             }
@@ -137,8 +179,9 @@ impl Http {
     pub fn get(&self, url: &str, headers: &[(&'static str, String)]) -> Result<Reply> {
         let mut map = HeaderMap::new();
         for (name, text) in headers {
-            let mut value = HeaderValue::from_str(text)
-                .map_err(|_| anyhow!("the value for the {name} header has a line break or control character"))?;
+            let mut value = HeaderValue::from_str(text).map_err(|_| {
+                anyhow!("the value for the {name} header has a line break or control character")
+            })?;
             value.set_sensitive(*name == "authorization");
             map.insert(HeaderName::from_static(name), value);
         }
@@ -149,9 +192,17 @@ impl Http {
             url: response.url().clone(),
             headers: response.headers().clone(),
         };
-        let read = response.take((MOST_REPLY_MIB << 20) + 1).read_to_end(&mut reply.body);
-        let length = read.map_err(|error| Unobtainable(format!("the reply from {} broke off ({error})", shown(url))))?;
-        ensure!(length as u64 <= MOST_REPLY_MIB << 20, "the reply from {} is over the limit of {MOST_REPLY_MIB} MiB", shown(url));
+        let read = response
+            .take((MOST_REPLY_MIB << 20) + 1)
+            .read_to_end(&mut reply.body);
+        let length = read.map_err(|error| {
+            Unobtainable(format!("the reply from {} broke off ({error})", shown(url)))
+        })?;
+        ensure!(
+            length as u64 <= MOST_REPLY_MIB << 20,
+            "the reply from {} is over the limit of {MOST_REPLY_MIB} MiB",
+            shown(url)
+        );
         Ok(reply)
     }
 
@@ -166,7 +217,11 @@ impl Http {
         progress: &dyn Progress,
     ) -> Result<Sha256> {
         let within_limit = |bytes: u64| {
-            ensure!(bytes <= MOST_DOWNLOAD_GIB << 30, "{} is over the download limit of {MOST_DOWNLOAD_GIB} GiB", shown(url));
+            ensure!(
+                bytes <= MOST_DOWNLOAD_GIB << 30,
+                "{} is over the download limit of {MOST_DOWNLOAD_GIB} GiB",
+                shown(url)
+            );
             Ok(())
         };
         within_limit(size_bytes.unwrap_or(0))?;
@@ -174,10 +229,17 @@ impl Http {
         let mut attempt = 1;
         loop {
             let mut response = self.send(&self.downloads, STALL, url, &HeaderMap::new())?;
-            ensure!(response.status() == 200, Unobtainable(format!("{} answered {}", shown(url), response.status())));
+            ensure!(
+                response.status() == 200,
+                Unobtainable(format!("{} answered {}", shown(url), response.status()))
+            );
             within_limit(response.content_length().unwrap_or(0))?;
-            let task = progress.task(&format!("downloading {label}"), Size::Bytes(response.content_length().or(size_bytes)));
-            let (mut file, mut hasher, mut received) = (fs_err::File::create(to)?, Hasher::default(), 0);
+            let task = progress.task(
+                &format!("downloading {label}"),
+                Size::Bytes(response.content_length().or(size_bytes)),
+            );
+            let (mut file, mut hasher, mut received) =
+                (fs_err::File::create(to)?, Hasher::default(), 0);
             let cause = loop {
                 match response.read(&mut buffer) {
                     Ok(count) if received == 0 && is_page(&buffer[..count]) => {
@@ -187,9 +249,9 @@ impl Http {
                         )))
                     }
                     // A body of another length that the server says is whole is for the digest to judge.
-                    Ok(0) => match size_bytes
-                        .filter(|listed| received < *listed && response.headers().get("content-length").is_none())
-                    {
+                    Ok(0) => match size_bytes.filter(|listed| {
+                        received < *listed && response.headers().get("content-length").is_none()
+                    }) {
                         Some(listed) => break format!("{received} of {listed} bytes arrived"),
                         None => return Ok(hasher.finish()),
                     },
@@ -203,7 +265,13 @@ impl Http {
                     Err(error) => break anyhow!(error).root_cause().to_string(),
                 }
             };
-            ensure!(attempt < ATTEMPTS, Unobtainable(format!("the download of {} was cut short ({cause})", shown(url))));
+            ensure!(
+                attempt < ATTEMPTS,
+                Unobtainable(format!(
+                    "the download of {} was cut short ({cause})",
+                    shown(url)
+                ))
+            );
             pause(attempt);
             attempt += 1;
         }

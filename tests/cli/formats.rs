@@ -11,23 +11,55 @@ const FORMATS: [&str; 1] = ["format-1"];
 const STORED: &str = "--db results.sqlite --host fixture";
 
 fn home_of(format: &str) -> Home {
-    let (home, fixture) = (Home::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(format));
-    assert!(Command::new("cp").arg("-R").arg(fixture.join(".")).arg(home.path("")).status().unwrap().success());
+    let (home, fixture) = (
+        Home::new(),
+        Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("tests/fixtures")
+            .join(format),
+    );
+    assert!(
+        Command::new("cp")
+            .arg("-R")
+            .arg(fixture.join("."))
+            .arg(home.path(""))
+            .status()
+            .unwrap()
+            .success()
+    );
     home
 }
 
 /// `views.jsonl` has each view's columns, its count of rows, and some of those rows.
 fn assert_views(home: &Home) {
     let alike = |old: &Value, new: &Value| {
-        old == new || old.as_f64().zip(new.as_f64()).is_some_and(|(old, new)| (old - new).abs() < 1e-9)
+        old == new
+            || old
+                .as_f64()
+                .zip(new.as_f64())
+                .is_some_and(|(old, new)| (old - new).abs() < 1e-9)
     };
-    for then in home.text("views.jsonl").lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
-        let (view, columns) = (then["view"].as_str().unwrap(), then["columns"].as_array().unwrap());
+    for then in home
+        .text("views.jsonl")
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap())
+    {
+        let (view, columns) = (
+            then["view"].as_str().unwrap(),
+            then["columns"].as_array().unwrap(),
+        );
         let columns: Vec<&str> = columns.iter().map(|name| name.as_str().unwrap()).collect();
-        let now = home.json(&format!("{STORED} sql 'SELECT {} FROM {view}'", columns.join(", ")));
+        let now = home.json(&format!(
+            "{STORED} sql 'SELECT {} FROM {view}'",
+            columns.join(", ")
+        ));
         assert_eq!(now.len(), then["count"], "{view}");
         for old in then["rows"].as_array().unwrap() {
-            let is_it = |new: &Value| columns.iter().enumerate().all(|(index, name)| alike(&old[index], &new[name]));
+            let is_it = |new: &Value| {
+                columns
+                    .iter()
+                    .enumerate()
+                    .all(|(index, name)| alike(&old[index], &new[name]))
+            };
             assert!(now.iter().any(is_it), "{view} has lost {old}");
         }
     }
@@ -47,9 +79,11 @@ fn a_stored_database_keeps_its_views_even_when_rebuilt_from_its_samples() {
 #[test]
 fn stored_manifests_still_name_the_stored_results() {
     for home in FORMATS.map(home_of) {
-        home.run(&format!("{STORED} backfill 2024..2025 -r kept --suite kept --offline"))
-            .exits(0)
-            .says(&["stored already", "4.00×"]);
+        home.run(&format!(
+            "{STORED} backfill 2024..2025 -r kept --suite kept --offline"
+        ))
+        .exits(0)
+        .says(&["stored already", "4.00×"]);
     }
 }
 
@@ -57,8 +91,15 @@ fn stored_manifests_still_name_the_stored_results() {
 fn a_stored_bundle_and_snapshot_replay_and_reproduce() {
     for home in FORMATS.map(home_of) {
         for (file, db) in [("bundle.tar.gz", "one"), ("wasmdig.lock", "other")] {
-            let rows = home.json(&format!("run --locked {file} --offline --against results.sqlite --db {db}.sqlite"));
-            assert_eq!(rows.iter().map(|row| row["reproduced"].as_str()).collect::<Vec<_>>(), [Some("yes"); 2]);
+            let rows = home.json(&format!(
+                "run --locked {file} --offline --against results.sqlite --db {db}.sqlite"
+            ));
+            assert_eq!(
+                rows.iter()
+                    .map(|row| row["reproduced"].as_str())
+                    .collect::<Vec<_>>(),
+                [Some("yes"); 2]
+            );
         }
     }
 }

@@ -14,14 +14,20 @@ use crate::{
 
 /// What differs between machines and between runs, each with the text that replaces it.
 const VARIABLE: [(&str, &str); 10] = [
-    (r"(?m)^warning: (the load average|the CPU governor|CPU boost|steal time|other programs).*\n", ""),
+    (
+        r"(?m)^warning: (the load average|the CPU governor|CPU boost|steal time|other programs).*\n",
+        "",
+    ),
     (r"\d{8}-\d{6}-[0-9a-f]{8}", "[run id]"),
     (r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?(Z| UTC)?", "[time]"),
     (r"127\.0\.0\.1:\d+", "[server]"),
     (r#""max_rss_kib": ?[\d.]+"#, r#""max_rss_kib":[size]"#),
     (r"(linux|macos)-(x86_64|aarch64)", "[platform]"),
     (r"(?m)^\W*(Host|Machine)\b.*\n", ""),
-    (r"Measured on .*?\. A slowdown", "Measured on [cpu]. A slowdown"),
+    (
+        r"Measured on .*?\. A slowdown",
+        "Measured on [cpu]. A slowdown",
+    ),
     (r" {2,}", "  "),
     (r"-{4,}", "----"),
 ];
@@ -29,7 +35,10 @@ const VARIABLE: [(&str, &str); 10] = [
 fn scrubbed(home: &Home, text: &str) -> String {
     let mut text = text.replace(home.path("").to_str().unwrap(), "[home]/");
     for (pattern, replacement) in VARIABLE {
-        text = Regex::new(pattern).unwrap().replace_all(&text, replacement).into_owned();
+        text = Regex::new(pattern)
+            .unwrap()
+            .replace_all(&text, replacement)
+            .into_owned();
     }
     text
 }
@@ -38,16 +47,27 @@ fn scrubbed(home: &Home, text: &str) -> String {
 fn transcript(home: &Home, lines: &[&str]) -> String {
     let mut all = String::new();
     for line in lines {
-        let ran = Ran::from(home.command(line).env("WASMDIG_HOST", "test").output().unwrap());
+        let ran = Ran::from(
+            home.command(line)
+                .env("WASMDIG_HOST", "test")
+                .output()
+                .unwrap(),
+        );
         if home.path("db/results.sqlite").exists() {
             // Whether the machine was busy is no part of a command's behaviour.
             let db = rusqlite::Connection::open(home.path("db/results.sqlite")).unwrap();
-            db.execute("UPDATE raw_runs SET warnings = NULL", []).unwrap();
+            db.execute("UPDATE raw_runs SET warnings = NULL", [])
+                .unwrap();
         }
         // Downloads run side by side, so the order of their notes varies.
         let stderr = scrubbed(home, &ran.stderr);
         let mut notes: Vec<&str> = stderr.lines().collect();
-        notes.sort_by_key(|note| ["downloading", "unpacking"].iter().any(|verb| note.starts_with(verb)).then_some(*note));
+        notes.sort_by_key(|note| {
+            ["downloading", "unpacking"]
+                .iter()
+                .any(|verb| note.starts_with(verb))
+                .then_some(*note)
+        });
         all += &format!(
             "$ wasmdig {line}\nstatus: {}\n--- stdout\n{}--- stderr\n{}\n\n",
             ran.status.unwrap(),
@@ -92,8 +112,14 @@ fn compare_and_bisect() {
 #[test]
 fn failures() {
     let home = Home::new();
-    let fails_on_b = format!("[ $2 = b ] && {{ echo trapped >&2; exit 1; }}; {}", reports("2000"));
-    home.publish(&[("1.0.0", "2024-01-10", "exit 1"), ("2.0.0", "2025-01-10", &fails_on_b)]);
+    let fails_on_b = format!(
+        "[ $2 = b ] && {{ echo trapped >&2; exit 1; }}; {}",
+        reports("2000")
+    );
+    home.publish(&[
+        ("1.0.0", "2024-01-10", "exit 1"),
+        ("2.0.0", "2025-01-10", &fails_on_b),
+    ]);
     home.suite(&["a", "b"]);
     let lines = [
         "backfill 2024..2025 -r stub --suite mine --rounds 2",
@@ -108,7 +134,12 @@ fn failures() {
 
 #[test]
 fn report() {
-    let lines = ["report", "report --format markdown", "report -o report.html", "report -o chart.svg"];
+    let lines = [
+        "report",
+        "report --format markdown",
+        "report -o report.html",
+        "report -o chart.svg",
+    ];
     insta::assert_snapshot!(transcript(&measured(), &lines));
 }
 
@@ -154,5 +185,8 @@ fn pin_and_replay() {
 
 #[test]
 fn help() {
-    insta::assert_snapshot!(transcript(&Home::new(), &["--help", "backfill --help", "compare --help"]));
+    insta::assert_snapshot!(transcript(
+        &Home::new(),
+        &["--help", "backfill --help", "compare --help"]
+    ));
 }

@@ -64,7 +64,11 @@ struct Spot<'a> {
 impl Spot<'_> {
     /// A step's size is written on the side of the line that it moved to.
     fn step_label_offset(&self) -> f64 {
-        if self.point.step.is_some_and(|ratio| ratio < 1.0) { 24.0 } else { -15.0 }
+        if self.point.step.is_some_and(|ratio| ratio < 1.0) {
+            24.0
+        } else {
+            -15.0
+        }
     }
 }
 
@@ -90,13 +94,23 @@ fn path(corners: impl Iterator<Item = (f64, f64)>) -> String {
 impl<'a> Plot<'a> {
     pub fn new(chart: &'a Curves, looks: &Looks) -> Self {
         let points = || chart.curves.iter().flat_map(|curve| &curve.points);
-        let height = f64::max(if chart.unit == Unit::Ratio { 340.0 } else { 220.0 }, LABEL_HEIGHT * chart.curves.len() as f64);
+        let height = f64::max(
+            if chart.unit == Unit::Ratio {
+                340.0
+            } else {
+                220.0
+            },
+            LABEL_HEIGHT * chart.curves.len() as f64,
+        );
         let up = LogScale::over(points().map(|point| point.mark), chart.unit, REACH_FOR_ONE);
         let across = TimeScale::over(points().map(|point| (point.date, point.version.as_str())));
         let steps = points().filter(|point| point.step.is_some()).count();
         let y = |value: f64| tenths(height * (1.0 - up.at(value)));
         let spot = |point: &'a Point| {
-            let (low, high) = point.mark.interval.unwrap_or((point.mark.value, point.mark.value));
+            let (low, high) = point
+                .mark
+                .interval
+                .unwrap_or((point.mark.value, point.mark.value));
             Spot {
                 point,
                 x: percent(across.at(point.date, &point.version)),
@@ -104,7 +118,11 @@ impl<'a> Plot<'a> {
                 span: (y(high), y(low)),
                 // A line to a version with no date would claim an order in time that nothing shows.
                 is_joined: point.date.is_some() || !across.has_dates(),
-                step_label: point.step.filter(|_| steps <= MOST_STEP_LABELS).map(words::percent).unwrap_or_default(),
+                step_label: point
+                    .step
+                    .filter(|_| steps <= MOST_STEP_LABELS)
+                    .map(words::percent)
+                    .unwrap_or_default(),
             }
         };
         let trace = |curve: &'a Curve| {
@@ -112,7 +130,11 @@ impl<'a> Plot<'a> {
             spots.sort_by(|a, b| a.x.total_cmp(&b.x));
             let joined = || spots.iter().filter(|spot| spot.is_joined);
             let line = path(joined().map(|spot| (spot.x, spot.y)));
-            let band = path(joined().map(|spot| (spot.x, spot.span.0)).chain(joined().rev().map(|spot| (spot.x, spot.span.1))));
+            let band = path(
+                joined()
+                    .map(|spot| (spot.x, spot.span.0))
+                    .chain(joined().rev().map(|spot| (spot.x, spot.span.1))),
+            );
             if let [only] = &mut spots[..] {
                 only.is_joined = false;
             }
@@ -130,20 +152,49 @@ impl<'a> Plot<'a> {
             })
         };
         let mut traces: Vec<Trace> = chart.curves.iter().filter_map(trace).collect();
-        spread(&mut Vec::from_iter(traces.iter_mut().map(|trace| &mut trace.label_y)), height);
+        spread(
+            &mut Vec::from_iter(traces.iter_mut().map(|trace| &mut trace.label_y)),
+            height,
+        );
         let key = [
             (true, "Lower is better; the scale is logarithmic."),
-            (points().any(|point| point.mark.interval.is_some()), "Bands are 95% intervals."),
+            (
+                points().any(|point| point.mark.interval.is_some()),
+                "Bands are 95% intervals.",
+            ),
             (steps > 0, "Rings mark steps."),
-            (points().any(|point| point.stand_in), "Hollow marks are stand-ins."),
+            (
+                points().any(|point| point.stand_in),
+                "Hollow marks are stand-ins.",
+            ),
         ];
-        let key = Vec::from_iter(key.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text)).join(" ");
-        Self { height, caption: &chart.caption, key, traces, across: across.ticks(), up: up.ticks() }
+        let key = Vec::from_iter(
+            key.into_iter()
+                .filter(|(applies, _)| *applies)
+                .map(|(_, text)| text),
+        )
+        .join(" ");
+        Self {
+            height,
+            caption: &chart.caption,
+            key,
+            traces,
+            across: across.ticks(),
+            up: up.ticks(),
+        }
     }
 
     /// The room in pixels for the labels at the right, by a generous guess at a letter's width.
     pub fn label_room(&self) -> f64 {
-        (self.traces.iter().map(|trace| trace.label.chars().count()).max().unwrap_or(0) as f64 * 7.2 + 30.0).round()
+        (self
+            .traces
+            .iter()
+            .map(|trace| trace.label.chars().count())
+            .max()
+            .unwrap_or(0) as f64
+            * 7.2
+            + 30.0)
+            .round()
     }
 
     fn y(&self, tick: &Tick) -> f64 {
@@ -163,11 +214,19 @@ pub struct DotPlot<'a> {
 impl<'a> DotPlot<'a> {
     pub fn new(chart: &'a Dots, looks: &'a Looks) -> Self {
         let scale = LogScale::over(
-            chart.rows.iter().flat_map(|row| row.second.into_iter().chain([row.mark])),
+            chart
+                .rows
+                .iter()
+                .flat_map(|row| row.second.into_iter().chain([row.mark])),
             Unit::Ratio,
             f64::INFINITY,
         );
-        Self { chart, looks, ticks: scale.ticks(), scale }
+        Self {
+            chart,
+            looks,
+            ticks: scale.ticks(),
+            scale,
+        }
     }
 
     fn groups(&self) -> impl Iterator<Item = &[DotRow]> {
@@ -177,7 +236,9 @@ impl<'a> DotPlot<'a> {
     /// A mark's position and the ends of its interval.
     fn place(&self, mark: &Mark) -> (f64, f64, f64) {
         let (low, high) = mark.interval.unwrap_or((mark.value, mark.value));
-        [mark.value, low, high].map(|value| percent(self.scale.at(value))).into()
+        [mark.value, low, high]
+            .map(|value| percent(self.scale.at(value)))
+            .into()
     }
 
     /// Where a row's bar starts: at its other mark, or else at the ratio 1.

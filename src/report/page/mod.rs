@@ -44,8 +44,13 @@ struct Looks(Vec<String>);
 impl Looks {
     fn over(subjects: &[Subject]) -> Self {
         let mut has_figure: BTreeMap<String, bool> = BTreeMap::new();
-        for point in subjects.iter().flat_map(|subject| &subject.figures.by_version) {
-            *has_figure.entry(words::line(&point.place.line)).or_default() |= point.figure.slowdown.is_some();
+        for point in subjects
+            .iter()
+            .flat_map(|subject| &subject.figures.by_version)
+        {
+            *has_figure
+                .entry(words::line(&point.place.line))
+                .or_default() |= point.figure.slowdown.is_some();
         }
         let mut engines = Vec::from_iter(has_figure.keys().cloned());
         engines.sort_by_key(|engine| !has_figure[engine]);
@@ -55,10 +60,17 @@ impl Looks {
     fn of(&self, engine: &str) -> Look {
         match self.0.iter().position(|other| other == engine) {
             Some(index) => Look {
-                class: format!("c{}{}", index % COLOURS, if index < COLOURS { "" } else { " dashed" }),
+                class: format!(
+                    "c{}{}",
+                    index % COLOURS,
+                    if index < COLOURS { "" } else { " dashed" }
+                ),
                 shape: index % SHAPES,
             },
-            None => Look { class: "neutral".to_owned(), shape: 0 },
+            None => Look {
+                class: "neutral".to_owned(),
+                shape: 0,
+            },
         }
     }
 }
@@ -82,7 +94,10 @@ impl Page<'_> {
 }
 
 fn anchor(chapter: usize, section: &Section) -> String {
-    format!("{}-{chapter}", section.title.to_lowercase().replace(' ', "-"))
+    format!(
+        "{}-{chapter}",
+        section.title.to_lowercase().replace(' ', "-")
+    )
 }
 
 fn class(cell: &Cell) -> String {
@@ -95,8 +110,18 @@ fn class(cell: &Cell) -> String {
     }
 }
 
-pub fn write(out: &mut dyn Write, subjects: &[Subject], chapters: &[Chapter], footnote: &str) -> Result<()> {
-    Ok(Page { chapters, footnote, looks: Looks::over(subjects) }.write_into(out)?)
+pub fn write(
+    out: &mut dyn Write,
+    subjects: &[Subject],
+    chapters: &[Chapter],
+    footnote: &str,
+) -> Result<()> {
+    Ok(Page {
+        chapters,
+        footnote,
+        looks: Looks::over(subjects),
+    }
+    .write_into(out)?)
 }
 
 #[derive(Template)]
@@ -109,35 +134,90 @@ struct Image<'a> {
 /// The trend chart alone. It brings its own background, as an image cannot know what lies behind it.
 pub fn write_chart(out: &mut dyn Write, subject: &Subject) -> Result<()> {
     let (title, chart) = subject.trend_chart();
-    ensure!(!chart.curves.is_empty(), "no version has a figure to draw; `wasmdig report` shows why");
+    ensure!(
+        !chart.curves.is_empty(),
+        "no version has a figure to draw; `wasmdig report` shows why"
+    );
     let plot = Plot::new(&chart, &Looks::over(std::slice::from_ref(subject)));
     let image = Image { title, plot }.render()?;
     // XML has no way to write most control characters.
-    Ok(writeln!(out, "{}", image.replace(|c: char| c.is_control() && c != '\n', " "))?)
+    Ok(writeln!(
+        out,
+        "{}",
+        image.replace(|c: char| c.is_control() && c != '\n', " ")
+    )?)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::sections::model::{Column, Curve, Mark, Note, Panel, Point, Row, Unit, grid};
+    use crate::report::sections::model::{
+        Column, Curve, Mark, Note, Panel, Point, Row, Unit, grid,
+    };
 
     #[test]
     fn users_text_stays_text() {
         let name = "</script><i x=\"'&\\";
         let cell = || Cell::from(name).with(name).tip(name);
-        let mark = Mark { value: 2.0, interval: None };
-        let point = Point { date: None, version: name.into(), mark, stand_in: false, step: None, tip: name.into() };
-        let curve = Curve { engine: name.into(), label: name.into(), points: vec![point] };
+        let mark = Mark {
+            value: 2.0,
+            interval: None,
+        };
+        let point = Point {
+            date: None,
+            version: name.into(),
+            mark,
+            stand_in: false,
+            step: None,
+            tip: name.into(),
+        };
+        let curve = Curve {
+            engine: name.into(),
+            label: name.into(),
+            points: vec![point],
+        };
         let bodies = [
             Body::Text(name.into()),
-            Body::Notes(vec![Note { messages: vec![name.into(); 2], ..Note::new(name, name, name) }]),
-            grid(Layout::Heat, [Column::new(cell()), Column::new(cell())], [Row::new(name, [cell(), cell()])]),
-            Body::Curves(Curves { unit: Unit::Ratio, caption: name.into(), curves: vec![curve] }),
+            Body::Notes(vec![Note {
+                messages: vec![name.into(); 2],
+                ..Note::new(name, name, name)
+            }]),
+            grid(
+                Layout::Heat,
+                [Column::new(cell()), Column::new(cell())],
+                [Row::new(name, [cell(), cell()])],
+            ),
+            Body::Curves(Curves {
+                unit: Unit::Ratio,
+                caption: name.into(),
+                curves: vec![curve],
+            }),
         ];
-        let sections = vec![Section::new(name, name, bodies.map(|body| Panel::new(name, body).about(name)))];
-        let chapters = &[Chapter { title: name.into(), lead: name.into(), sections }];
-        let page = Page { chapters, footnote: name, looks: Looks(vec![name.into(), "other".into()]) }.render().unwrap();
-        assert_eq!((page.matches("</script>").count(), page.matches("<i x").count(), page.matches("x=\"'").count()), (1, 0, 0));
+        let sections = vec![Section::new(
+            name,
+            name,
+            bodies.map(|body| Panel::new(name, body).about(name)),
+        )];
+        let chapters = &[Chapter {
+            title: name.into(),
+            lead: name.into(),
+            sections,
+        }];
+        let page = Page {
+            chapters,
+            footnote: name,
+            looks: Looks(vec![name.into(), "other".into()]),
+        }
+        .render()
+        .unwrap();
+        assert_eq!(
+            (
+                page.matches("</script>").count(),
+                page.matches("<i x").count(),
+                page.matches("x=\"'").count()
+            ),
+            (1, 0, 0)
+        );
         assert!(page.contains("<pre>&#60;/script&#62;&#60;i x=&#34;&#39;&#38;\\</pre>"));
     }
 }

@@ -31,13 +31,26 @@ impl LogScale {
     pub fn over(marks: impl Iterator<Item = Mark>, unit: Unit, reach: f64) -> Self {
         let ends = marks.flat_map(|Mark { value, interval }| {
             let (low, high) = interval.unwrap_or((value, value));
-            [low.max(value / WIDEST_INTERVAL), high.min(value * WIDEST_INTERVAL)]
+            [
+                low.max(value / WIDEST_INTERVAL),
+                high.min(value * WIDEST_INTERVAL),
+            ]
         });
-        let (low, high) = ends.fold((f64::MAX, f64::MIN_POSITIVE), |(low, high), end| (low.min(end), high.max(end)));
+        let (low, high) = ends.fold((f64::MAX, f64::MIN_POSITIVE), |(low, high), end| {
+            (low.min(end), high.max(end))
+        });
         let is_near = unit == Unit::Ratio && (low / reach..=high * reach).contains(&1.0);
-        let (low, high) = if is_near { (low.min(1.0), high.max(1.0)) } else { (low, high) };
+        let (low, high) = if is_near {
+            (low.min(1.0), high.max(1.0))
+        } else {
+            (low, high)
+        };
         let margin = (high / low).powf(0.05).max(1.02);
-        Self { low: low / margin, high: high * margin, unit }
+        Self {
+            low: low / margin,
+            high: high * margin,
+            unit,
+        }
     }
 
     pub fn at(&self, value: f64) -> f64 {
@@ -53,16 +66,27 @@ impl LogScale {
                 .into_iter()
                 .find(|step| (self.high - self.low) / step < 7.0)
                 .unwrap_or(10.0 * decade);
-            return (0..MOST_TICKS).map(|index| ((self.low / step).ceil() + index as f64) * step).filter(within).collect();
+            return (0..MOST_TICKS)
+                .map(|index| ((self.low / step).ceil() + index as f64) * step)
+                .filter(within)
+                .collect();
         }
         let decades = || self.low.log10().floor() as i32..=self.high.log10().ceil() as i32;
         let series = |steps: &[f64]| {
-            Vec::from_iter(decades().flat_map(|decade| steps.iter().map(move |step| step * 10f64.powi(decade))).filter(within))
+            Vec::from_iter(
+                decades()
+                    .flat_map(|decade| steps.iter().map(move |step| step * 10f64.powi(decade)))
+                    .filter(within),
+            )
         };
-        let finest = [&[1.0, 1.5, 2.0, 3.0, 5.0, 7.0][..], &[1.0, 2.0, 5.0], &[1.0, 3.0]]
-            .map(series)
-            .into_iter()
-            .find(|ticks| ticks.len() <= MOST_TICKS);
+        let finest = [
+            &[1.0, 1.5, 2.0, 3.0, 5.0, 7.0][..],
+            &[1.0, 2.0, 5.0],
+            &[1.0, 3.0],
+        ]
+        .map(series)
+        .into_iter()
+        .find(|ticks| ticks.len() <= MOST_TICKS);
         finest.unwrap_or_else(|| series(&[1.0]))
     }
 
@@ -78,7 +102,11 @@ impl LogScale {
         let tick = |value: f64| {
             let label = self.label(value * (1.0 + 1e-9));
             let (number, unit) = label.split_at(label.find([' ', '×']).unwrap_or(label.len()));
-            let number = if number.contains('.') { number.trim_end_matches('0').trim_end_matches('.') } else { number };
+            let number = if number.contains('.') {
+                number.trim_end_matches('0').trim_end_matches('.')
+            } else {
+                number
+            };
             Tick {
                 at: self.at(value),
                 label: format!("{number}{unit}"),
@@ -116,46 +144,85 @@ impl<'a> TimeScale<'a> {
 
     /// The part of the axis that the dates take.
     fn dated_share(&self) -> f64 {
-        if self.has_dates() { 1.0 - (0.15 * self.undated.len() as f64).min(0.5) } else { 0.0 }
+        if self.has_dates() {
+            1.0 - (0.15 * self.undated.len() as f64).min(0.5)
+        } else {
+            0.0
+        }
     }
 
     pub fn at(&self, date: Option<Date>, version: &str) -> f64 {
         let share = self.dated_share();
         match (date, &self.dates[..]) {
             (Some(date), [first, .., last]) => {
-                share * (0.03 + 0.94 * days_between(*first, date) as f64 / days_between(*first, *last) as f64)
+                share
+                    * (0.03
+                        + 0.94 * days_between(*first, date) as f64
+                            / days_between(*first, *last) as f64)
             }
             (Some(_), _) => share / 2.0,
             (None, _) => {
-                let slot = self.undated.iter().position(|other| *other == version).unwrap_or(0);
+                let slot = self
+                    .undated
+                    .iter()
+                    .position(|other| *other == version)
+                    .unwrap_or(0);
                 share + (1.0 - share) * (slot as f64 + 0.5) / self.undated.len() as f64
             }
         }
     }
 
     fn date_ticks(&self) -> Vec<(Date, String)> {
-        let (Some(first), Some(last)) = (self.dates.first(), self.dates.last()) else { return Vec::new() };
-        let labelled =
-            |dates: Vec<Date>, form: &str| Vec::from_iter(dates.into_iter().map(|date| (date, date.strftime(form).to_string())));
-        if self.dates.iter().all(|date| (date.month(), date.day()) == (first.month(), first.day())) {
+        let (Some(first), Some(last)) = (self.dates.first(), self.dates.last()) else {
+            return Vec::new();
+        };
+        let labelled = |dates: Vec<Date>, form: &str| {
+            Vec::from_iter(
+                dates
+                    .into_iter()
+                    .map(|date| (date, date.strftime(form).to_string())),
+            )
+        };
+        if self
+            .dates
+            .iter()
+            .all(|date| (date.month(), date.day()) == (first.month(), first.day()))
+        {
             return labelled(self.dates.clone(), if first == last { "%F" } else { "%Y" });
         }
         let starts = |step: usize| {
-            let all = (first.year()..=last.year())
-                .flat_map(|year| (1..=12).step_by(step).filter_map(move |month| Date::new(year, month, 1).ok()));
+            let all = (first.year()..=last.year()).flat_map(|year| {
+                (1..=12)
+                    .step_by(step)
+                    .filter_map(move |month| Date::new(year, month, 1).ok())
+            });
             Vec::from_iter(all.filter(|date| (first..=last).contains(&date)))
         };
-        let calendar = [(12, "%Y"), (6, "%Y-%m"), (3, "%Y-%m"), (1, "%Y-%m")].map(|(step, form)| labelled(starts(step), form));
-        calendar.into_iter().find(|ticks| ticks.len() >= 3).unwrap_or_else(|| labelled(vec![*first, *last], "%F"))
+        let calendar = [(12, "%Y"), (6, "%Y-%m"), (3, "%Y-%m"), (1, "%Y-%m")]
+            .map(|(step, form)| labelled(starts(step), form));
+        calendar
+            .into_iter()
+            .find(|ticks| ticks.len() >= 3)
+            .unwrap_or_else(|| labelled(vec![*first, *last], "%F"))
     }
 
     pub fn ticks(&self) -> Vec<Tick> {
-        let dated = self.date_ticks().into_iter().map(|(date, label)| (self.at(Some(date), ""), label));
-        let undated = self.undated.iter().map(|version| (self.at(None, version), (*version).to_owned()));
+        let dated = self
+            .date_ticks()
+            .into_iter()
+            .map(|(date, label)| (self.at(Some(date), ""), label));
+        let undated = self
+            .undated
+            .iter()
+            .map(|version| (self.at(None, version), (*version).to_owned()));
         let mut ticks: Vec<Tick> = Vec::new();
         for (at, label) in dated.chain(undated) {
             if ticks.last().is_none_or(|last| at - last.at >= 0.085) {
-                ticks.push(Tick { at, label, is_unity: false });
+                ticks.push(Tick {
+                    at,
+                    label,
+                    is_unity: false,
+                });
             }
         }
         ticks
@@ -171,20 +238,44 @@ mod tests {
     }
 
     fn scale(values: &[f64], unit: Unit) -> LogScale {
-        LogScale::over(values.iter().map(|value| Mark { value: *value, interval: None }), unit, 3.0)
+        LogScale::over(
+            values.iter().map(|value| Mark {
+                value: *value,
+                interval: None,
+            }),
+            unit,
+            3.0,
+        )
     }
 
     #[test]
     fn ticks_are_round_at_any_span() {
-        assert_eq!(labels(scale(&[2.4, 27.0], Unit::Ratio).ticks()), "1× | 2× | 5× | 10× | 20×");
-        assert_eq!(labels(scale(&[0.7], Unit::Ratio).ticks()), "0.7× | 0.75× | 0.8× | 0.85× | 0.9× | 0.95× | 1×");
-        assert_eq!(labels(scale(&[1e5, 1e9], Unit::Nanoseconds).ticks()), "100 µs | 1 ms | 10 ms | 100 ms | 1 s");
+        assert_eq!(
+            labels(scale(&[2.4, 27.0], Unit::Ratio).ticks()),
+            "1× | 2× | 5× | 10× | 20×"
+        );
+        assert_eq!(
+            labels(scale(&[0.7], Unit::Ratio).ticks()),
+            "0.7× | 0.75× | 0.8× | 0.85× | 0.9× | 0.95× | 1×"
+        );
+        assert_eq!(
+            labels(scale(&[1e5, 1e9], Unit::Nanoseconds).ticks()),
+            "100 µs | 1 ms | 10 ms | 100 ms | 1 s"
+        );
     }
 
     #[test]
     fn one_value_or_a_vast_interval_stays_on_the_axis() {
         assert!((scale(&[1.0], Unit::Ratio).at(1.0) - 0.5).abs() < 1e-9);
-        let scale = LogScale::over([Mark { value: 2.0, interval: Some((0.0, 1e9)) }].into_iter(), Unit::Ratio, 3.0);
+        let scale = LogScale::over(
+            [Mark {
+                value: 2.0,
+                interval: Some((0.0, 1e9)),
+            }]
+            .into_iter(),
+            Unit::Ratio,
+            3.0,
+        );
         assert_eq!([scale.at(0.0), scale.at(1e9)], [0.0, 1.0]);
         assert!(scale.at(2.0) - scale.at(1.0) > 0.5);
     }
@@ -194,6 +285,15 @@ mod tests {
         let dates = [2024, 2025].map(|year| Date::new(year, 6, 23).ok());
         let scale = TimeScale::over([(None, "main"), (dates[1], "2"), (dates[0], "1")].into_iter());
         assert_eq!(labels(scale.ticks()), "2024 | 2025 | main");
-        assert!([0.0, scale.at(dates[0], "1"), scale.at(dates[1], "2"), scale.at(None, "main"), 1.0].is_sorted());
+        assert!(
+            [
+                0.0,
+                scale.at(dates[0], "1"),
+                scale.at(dates[1], "2"),
+                scale.at(None, "main"),
+                1.0
+            ]
+            .is_sorted()
+        );
     }
 }

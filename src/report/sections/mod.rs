@@ -45,9 +45,15 @@ pub enum Medium {
 pub fn title(series: &Series) -> String {
     let mut traits = series.options.clone();
     traits.extend((series.selection == "quick").then(|| "quick".to_owned()));
-    traits.extend((series.selection == "some").then(|| words::count(series.benchmarks.len(), "benchmark")));
+    traits.extend(
+        (series.selection == "some").then(|| words::count(series.benchmarks.len(), "benchmark")),
+    );
     traits.extend((series.copies > 1).then(|| format!("{} copies", series.copies)));
-    if traits.is_empty() { series.suite.clone() } else { format!("{} ({})", series.suite, traits.join(", ")) }
+    if traits.is_empty() {
+        series.suite.clone()
+    } else {
+        format!("{} ({})", series.suite, traits.join(", "))
+    }
 }
 
 impl Subject {
@@ -75,8 +81,16 @@ impl Subject {
     /// The main chart, with a title that lets it stand alone.
     pub fn trend_chart(&self) -> (String, Curves) {
         let outline = Outline::of(self);
-        let title = format!("{}, {} build, on {}", title(&self.series), outline.usual_set, self.machines());
-        (title, charts::slowdown(&outline, &Vec::from_iter(outline.leading())))
+        let title = format!(
+            "{}, {} build, on {}",
+            title(&self.series),
+            outline.usual_set,
+            self.machines()
+        );
+        (
+            title,
+            charts::slowdown(&outline, &Vec::from_iter(outline.leading())),
+        )
     }
 
     pub fn chapter(&self, medium: Medium) -> Chapter {
@@ -88,7 +102,11 @@ impl Subject {
         if medium == Medium::Page {
             sections.extend(details::sections(outline));
         }
-        sections.extend([failures::section(outline), provenance::caveats(outline), provenance::section(outline)]);
+        sections.extend([
+            failures::section(outline),
+            provenance::caveats(outline),
+            provenance::section(outline),
+        ]);
         sections.retain(|section| !section.panels.is_empty());
         let lead = format!(
             "Measured on {}. A slowdown is time over that of {}, as a geometric mean over benchmarks, so lower is better. \
@@ -96,7 +114,11 @@ impl Subject {
             self.machines(),
             outline.reference
         );
-        Chapter { title: self.title.clone(), lead, sections }
+        Chapter {
+            title: self.title.clone(),
+            lead,
+            sections,
+        }
     }
 }
 
@@ -106,7 +128,10 @@ pub fn rows(subjects: &[Subject]) -> Table {
     for outline in subjects.iter().map(Outline::of) {
         for track in &outline.tracks {
             rows.extend(track.dates.iter().copied().cloned());
-            rows.extend(track.undated().map(|point| Trend { point: point.clone(), when: AsOf::default() }));
+            rows.extend(track.undated().map(|point| Trend {
+                point: point.clone(),
+                when: AsOf::default(),
+            }));
         }
     }
     Table::of_all_fields(rows)

@@ -25,11 +25,18 @@ pub struct Section {
 }
 
 impl Section {
-    pub fn new(title: impl Into<String>, lead: impl Into<String>, panels: impl IntoIterator<Item = Panel>) -> Self {
+    pub fn new(
+        title: impl Into<String>,
+        lead: impl Into<String>,
+        panels: impl IntoIterator<Item = Panel>,
+    ) -> Self {
         Self {
             title: title.into(),
             lead: lead.into(),
-            panels: panels.into_iter().filter(|panel| !panel.body.is_empty()).collect(),
+            panels: panels
+                .into_iter()
+                .filter(|panel| !panel.body.is_empty())
+                .collect(),
         }
     }
 }
@@ -47,16 +54,29 @@ pub struct Panel {
 
 impl Panel {
     pub fn new(title: impl Into<String>, body: Body) -> Self {
-        Self { title: title.into(), engine: String::new(), body, in_text: true, on_page: true, folded: false }
+        Self {
+            title: title.into(),
+            engine: String::new(),
+            body,
+            in_text: true,
+            on_page: true,
+            folded: false,
+        }
     }
 
     pub fn about(self, engine: &str) -> Self {
-        Self { engine: engine.to_owned(), ..self }
+        Self {
+            engine: engine.to_owned(),
+            ..self
+        }
     }
 
     /// For a table whose every figure the page has on a chart.
     pub fn text_only(self) -> Self {
-        Self { on_page: false, ..self }
+        Self {
+            on_page: false,
+            ..self
+        }
     }
 
     pub fn folded_if(self, folded: bool) -> Self {
@@ -65,7 +85,11 @@ impl Panel {
 
     /// Detail that would swamp the text, and that the page keeps folded.
     pub fn extra_if(self, extra: bool) -> Self {
-        Self { in_text: !extra, folded: extra, ..self }
+        Self {
+            in_text: !extra,
+            folded: extra,
+            ..self
+        }
     }
 }
 
@@ -101,7 +125,12 @@ pub struct Note {
 
 impl Note {
     pub fn new(engine: &str, lead: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { engine: engine.to_owned(), lead: lead.into(), text: text.into(), messages: Vec::new() }
+        Self {
+            engine: engine.to_owned(),
+            lead: lead.into(),
+            text: text.into(),
+            messages: Vec::new(),
+        }
     }
 }
 
@@ -133,26 +162,41 @@ pub struct Row {
 
 impl Column {
     pub fn new(title: impl Into<Cell>) -> Self {
-        Self { engine: String::new(), title: title.into() }
+        Self {
+            engine: String::new(),
+            title: title.into(),
+        }
     }
 }
 
 impl Row {
     pub fn new(engine: &str, cells: impl IntoIterator<Item = Cell>) -> Self {
-        Self { engine: engine.to_owned(), cells: cells.into_iter().collect() }
+        Self {
+            engine: engine.to_owned(),
+            cells: cells.into_iter().collect(),
+        }
     }
 }
 
 /// A grid without its empty columns.
-pub fn grid(layout: Layout, columns: impl IntoIterator<Item = Column>, rows: impl IntoIterator<Item = Row>) -> Body {
+pub fn grid(
+    layout: Layout,
+    columns: impl IntoIterator<Item = Column>,
+    rows: impl IntoIterator<Item = Row>,
+) -> Body {
     let (mut columns, mut rows) = (Vec::from_iter(columns), Vec::from_iter(rows));
     for index in (0..columns.len()).rev() {
         if rows.iter().all(|row| row.cells[index].text.is_empty()) {
             columns.remove(index);
-            rows.iter_mut().for_each(|row| drop(row.cells.remove(index)));
+            rows.iter_mut()
+                .for_each(|row| drop(row.cells.remove(index)));
         }
     }
-    Body::Grid(Grid { layout, columns, rows })
+    Body::Grid(Grid {
+        layout,
+        columns,
+        rows,
+    })
 }
 
 /// A grid whose `titles` are parted by commas.
@@ -182,17 +226,26 @@ pub struct Cell {
 
 impl<T: Into<String>> From<T> for Cell {
     fn from(text: T) -> Self {
-        Self { text: text.into(), ..Self::default() }
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
     }
 }
 
 impl Cell {
     pub fn with(self, detail: impl Into<String>) -> Self {
-        Self { detail: detail.into(), ..self }
+        Self {
+            detail: detail.into(),
+            ..self
+        }
     }
 
     pub fn tip(self, tip: impl Into<String>) -> Self {
-        Self { tip: tip.into(), ..self }
+        Self {
+            tip: tip.into(),
+            ..self
+        }
     }
 
     pub fn toned(self, tone: Tone) -> Self {
@@ -210,7 +263,11 @@ impl Cell {
 
     /// The figure, or why there is none.
     pub fn outcome(figure: Slowdown, status: Status) -> Self {
-        if figure.slowdown.is_some() { Self::slowdown(figure) } else { Self::from(words::no_figure(status)).toned(Tone::Absent) }
+        if figure.slowdown.is_some() {
+            Self::slowdown(figure)
+        } else {
+            Self::from(words::no_figure(status)).toned(Tone::Absent)
+        }
     }
 
     pub fn change(change: Change) -> Self {
@@ -224,11 +281,18 @@ impl Cell {
             Some(Verdict::Same) => Tone::Plain,
             _ => Tone::Absent,
         };
-        change.ratio.map(|_| Self::from(words::verdict(change.verdict)).toned(tone)).unwrap_or_default()
+        change
+            .ratio
+            .map(|_| Self::from(words::verdict(change.verdict)).toned(tone))
+            .unwrap_or_default()
     }
 
     pub fn whole(&self) -> String {
-        if self.detail.is_empty() { self.text.clone() } else { format!("{} {}", self.text, self.detail) }
+        if self.detail.is_empty() {
+            self.text.clone()
+        } else {
+            format!("{} {}", self.text, self.detail)
+        }
     }
 }
 
@@ -248,7 +312,10 @@ pub struct Mark {
 
 impl Mark {
     pub fn new(value: Option<f64>, low: Option<f64>, high: Option<f64>) -> Option<Self> {
-        Some(Self { value: value.filter(|value| value.is_normal() && *value > 0.0)?, interval: low.zip(high) })
+        Some(Self {
+            value: value.filter(|value| value.is_normal() && *value > 0.0)?,
+            interval: low.zip(high),
+        })
     }
 
     pub fn of(figure: Slowdown) -> Option<Self> {

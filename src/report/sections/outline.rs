@@ -35,7 +35,10 @@ pub struct Track<'a> {
 
 impl<'a> Track<'a> {
     pub fn measured(&self) -> impl DoubleEndedIterator<Item = &'a ByVersion> {
-        self.points.iter().copied().filter(|point| point.figure.slowdown.is_some())
+        self.points
+            .iter()
+            .copied()
+            .filter(|point| point.figure.slowdown.is_some())
     }
 
     pub fn latest(&self) -> Option<&'a ByVersion> {
@@ -43,27 +46,47 @@ impl<'a> Track<'a> {
     }
 
     pub fn dates_of(&self, place: &Place) -> impl Iterator<Item = &'a Trend> {
-        self.dates
-            .iter()
-            .copied()
-            .filter(move |row| row.point.place.version == place.version && row.point.place.source == place.source)
+        self.dates.iter().copied().filter(move |row| {
+            row.point.place.version == place.version && row.point.place.source == place.source
+        })
     }
 
     pub fn undated(&self) -> impl Iterator<Item = &'a ByVersion> {
-        self.points.iter().copied().filter(|point| self.dates_of(&point.place).next().is_none())
+        self.points
+            .iter()
+            .copied()
+            .filter(|point| self.dates_of(&point.place).next().is_none())
     }
 
     /// Its last date in a period.
     pub fn during(&self, period: &Period) -> Option<&'a Trend> {
-        self.dates.iter().copied().rfind(|row| row.when.as_of.is_some_and(|date| period.dates.contains(&date)))
+        self.dates.iter().copied().rfind(|row| {
+            row.when
+                .as_of
+                .is_some_and(|date| period.dates.contains(&date))
+        })
     }
 
     /// A version, marked if it only ever stood in for another, and with its source if it has two.
     pub fn version(&self, place: &Place) -> String {
-        let twin = self.points.iter().any(|other| other.place.version == place.version && other.place.source != place.source);
-        let stand_in = self.dates_of(place).map(|row| row.when.stand_in).min().unwrap_or(false);
-        let source = if twin { format!(" ({})", place.source) } else { String::new() };
-        format!("{}{}{source}", place.version, if stand_in { STAND_IN } else { "" })
+        let twin = self.points.iter().any(|other| {
+            other.place.version == place.version && other.place.source != place.source
+        });
+        let stand_in = self
+            .dates_of(place)
+            .map(|row| row.when.stand_in)
+            .min()
+            .unwrap_or(false);
+        let source = if twin {
+            format!(" ({})", place.source)
+        } else {
+            String::new()
+        };
+        format!(
+            "{}{}{source}",
+            place.version,
+            if stand_in { STAND_IN } else { "" }
+        )
     }
 
     pub fn name(&self, place: &Place) -> String {
@@ -77,7 +100,11 @@ pub fn marked(text: &str, when: &AsOf) -> String {
 
 /// The engine that a row is filtered by. The native build is never filtered out.
 pub fn engine_of(line: &Line) -> String {
-    if line.runtime == NATIVE { String::new() } else { words::line(line) }
+    if line.runtime == NATIVE {
+        String::new()
+    } else {
+        words::line(line)
+    }
 }
 
 /// Groups the rows of a view by their place. Those of one place are stored together.
@@ -105,9 +132,15 @@ fn periods(dates: &[Date]) -> Vec<Period> {
     let mut periods = Vec::new();
     for year in dates.chunk_by(|a, b| a.year() == b.year()) {
         if year.len() == 1 || dates.len() > MOST_DATES {
-            periods.push(Period { title: year[0].year().to_string(), dates: year.to_vec() });
+            periods.push(Period {
+                title: year[0].year().to_string(),
+                dates: year.to_vec(),
+            });
         } else {
-            periods.extend(year.iter().map(|date| Period { title: date.to_string(), dates: vec![*date] }));
+            periods.extend(year.iter().map(|date| Period {
+                title: date.to_string(),
+                dates: vec![*date],
+            }));
         }
     }
     periods
@@ -116,9 +149,13 @@ fn periods(dates: &[Date]) -> Vec<Period> {
 fn fullest_set<'a>(points: impl Iterator<Item = &'a ByVersion>) -> FeatureSet {
     let mut counts: BTreeMap<FeatureSet, usize> = BTreeMap::new();
     points.for_each(|point| {
-        *counts.entry(point.place.line.feature_set).or_default() += usize::from(point.figure.slowdown.is_some())
+        *counts.entry(point.place.line.feature_set).or_default() +=
+            usize::from(point.figure.slowdown.is_some())
     });
-    let fullest = counts.into_iter().rev().max_by_key(|(set, count)| (*count, *set == FeatureSet::Baseline));
+    let fullest = counts
+        .into_iter()
+        .rev()
+        .max_by_key(|(set, count)| (*count, *set == FeatureSet::Baseline));
     fullest.map_or(FeatureSet::Baseline, |(set, _)| set)
 }
 
@@ -126,31 +163,60 @@ impl<'a> Outline<'a> {
     pub fn of(subject: &'a Subject) -> Self {
         let figures = &subject.figures;
         let usual_set = fullest_set(figures.by_version.iter());
-        let lines: BTreeSet<&Line> = figures.by_version.iter().map(|point| &point.place.line).collect();
+        let lines: BTreeSet<&Line> = figures
+            .by_version
+            .iter()
+            .map(|point| &point.place.line)
+            .collect();
         let track = |line: &'a Line| {
             let family = || {
-                figures
-                    .by_version
-                    .iter()
-                    .filter(|point| (&point.place.line.runtime, &point.place.line.mode) == (&line.runtime, &line.mode))
+                figures.by_version.iter().filter(|point| {
+                    (&point.place.line.runtime, &point.place.line.mode)
+                        == (&line.runtime, &line.mode)
+                })
             };
-            let has_usual = family().any(|point| point.place.line.feature_set == usual_set && point.figure.slowdown.is_some());
-            let mut points: Vec<_> = family().filter(|point| point.place.line.feature_set == line.feature_set).collect();
+            let has_usual = family().any(|point| {
+                point.place.line.feature_set == usual_set && point.figure.slowdown.is_some()
+            });
+            let mut points: Vec<_> = family()
+                .filter(|point| point.place.line.feature_set == line.feature_set)
+                .collect();
             points.sort_by_key(|point| point.position);
-            let mut dates: Vec<_> = figures.trend.iter().filter(|row| row.point.place.line == *line).collect();
+            let mut dates: Vec<_> = figures
+                .trend
+                .iter()
+                .filter(|row| row.point.place.line == *line)
+                .collect();
             dates.sort_by_key(|row| row.when.as_of);
             let engine = words::line(line);
             Track {
                 line,
-                label: if line.feature_set == usual_set { engine.clone() } else { format!("{engine} ({})", line.feature_set) },
+                label: if line.feature_set == usual_set {
+                    engine.clone()
+                } else {
+                    format!("{engine} ({})", line.feature_set)
+                },
                 engine,
-                leading: line.feature_set == if has_usual { usual_set } else { fullest_set(family()) },
+                leading: line.feature_set
+                    == if has_usual {
+                        usual_set
+                    } else {
+                        fullest_set(family())
+                    },
                 points,
                 dates,
-                steps: figures.steps.iter().filter(|step| step.line == *line).collect(),
+                steps: figures
+                    .steps
+                    .iter()
+                    .filter(|step| step.line == *line)
+                    .collect(),
             }
         };
-        let dates: BTreeSet<Date> = figures.trend.iter().filter_map(|row| row.when.as_of).collect();
+        let dates: BTreeSet<Date> = figures
+            .trend
+            .iter()
+            .filter_map(|row| row.when.as_of)
+            .collect();
         Self {
             subject,
             figures,
@@ -169,7 +235,9 @@ impl<'a> Outline<'a> {
 
     /// The lines of the yearly tables: the leading ones, and baseline where it was measured.
     pub fn yearly(&self) -> impl Iterator<Item = &Track<'a>> {
-        self.tracks.iter().filter(|track| track.leading || track.line.feature_set == FeatureSet::Baseline)
+        self.tracks
+            .iter()
+            .filter(|track| track.leading || track.line.feature_set == FeatureSet::Baseline)
     }
 
     pub fn track(&self, line: &Line) -> Option<&Track<'a>> {
@@ -177,7 +245,8 @@ impl<'a> Outline<'a> {
     }
 
     pub fn version(&self, place: &Place) -> String {
-        self.track(&place.line).map_or_else(|| place.version.clone(), |track| track.version(place))
+        self.track(&place.line)
+            .map_or_else(|| place.version.clone(), |track| track.version(place))
     }
 
     /// Whether some dates have no column of their own.
@@ -186,11 +255,19 @@ impl<'a> Outline<'a> {
     }
 
     pub fn native(&self) -> Option<&'a Place> {
-        self.benchmarks.keys().copied().find(|place| place.line.runtime == NATIVE)
+        self.benchmarks
+            .keys()
+            .copied()
+            .find(|place| place.line.runtime == NATIVE)
     }
 
     pub fn benchmarks_at(&self, place: &Place) -> BTreeMap<&'a str, &'a ByBenchmark> {
-        self.benchmarks.get(place).into_iter().flatten().map(|row| (row.benchmark.as_str(), *row)).collect()
+        self.benchmarks
+            .get(place)
+            .into_iter()
+            .flatten()
+            .map(|row| (row.benchmark.as_str(), *row))
+            .collect()
     }
 }
 
@@ -199,13 +276,29 @@ mod tests {
     use super::*;
 
     fn titles(months: impl IntoIterator<Item = (i16, i8)>) -> Vec<String> {
-        let dates: Vec<Date> = months.into_iter().map(|(year, month)| Date::new(year, month, 23).unwrap()).collect();
-        periods(&dates).into_iter().map(|period| period.title).collect()
+        let dates: Vec<Date> = months
+            .into_iter()
+            .map(|(year, month)| Date::new(year, month, 23).unwrap())
+            .collect();
+        periods(&dates)
+            .into_iter()
+            .map(|period| period.title)
+            .collect()
     }
 
     #[test]
     fn dates_keep_their_own_columns_while_they_are_few() {
-        assert_eq!(titles([(2025, 6), (2026, 6), (2026, 9)]), ["2025", "2026-06-23", "2026-09-23"]);
-        assert_eq!(titles((1..=12).flat_map(|month| [(2025, month)]).chain([(2026, 1)])), ["2025", "2026"]);
+        assert_eq!(
+            titles([(2025, 6), (2026, 6), (2026, 9)]),
+            ["2025", "2026-06-23", "2026-09-23"]
+        );
+        assert_eq!(
+            titles(
+                (1..=12)
+                    .flat_map(|month| [(2025, month)])
+                    .chain([(2026, 1)])
+            ),
+            ["2025", "2026"]
+        );
     }
 }

@@ -17,13 +17,21 @@ const GUTTER: usize = 2;
 pub fn blocks(chapters: &[Chapter], format: Format) -> Vec<Block> {
     let mut blocks = Vec::new();
     for chapter in chapters {
-        blocks.extend([Block::Heading(1, chapter.title.clone()), Block::Text(chapter.lead.clone())]);
+        blocks.extend([
+            Block::Heading(1, chapter.title.clone()),
+            Block::Text(chapter.lead.clone()),
+        ]);
         for section in &chapter.sections {
-            let body: Vec<Block> =
-                section.panels.iter().filter(|panel| panel.in_text).flat_map(|one| panel(one, format)).collect();
+            let body: Vec<Block> = section
+                .panels
+                .iter()
+                .filter(|panel| panel.in_text)
+                .flat_map(|one| panel(one, format))
+                .collect();
             if !body.is_empty() {
                 blocks.push(Block::Heading(2, section.title.clone()));
-                blocks.extend((!section.lead.is_empty()).then(|| Block::Text(section.lead.clone())));
+                blocks
+                    .extend((!section.lead.is_empty()).then(|| Block::Text(section.lead.clone())));
                 blocks.extend(body);
             }
         }
@@ -34,15 +42,25 @@ pub fn blocks(chapters: &[Chapter], format: Format) -> Vec<Block> {
 fn panel(panel: &Panel, format: Format) -> Vec<Block> {
     let body = match &panel.body {
         Body::Text(text) => vec![Block::Text(text.clone())],
-        Body::Verdicts(notes) | Body::Notes(notes) => vec![Block::List(notes.iter().map(note).collect())],
+        Body::Verdicts(notes) | Body::Notes(notes) => {
+            vec![Block::List(notes.iter().map(note).collect())]
+        }
         Body::Grid(grid) => tables(grid, format),
         Body::Curves(_) | Body::Dots(_) => return Vec::new(),
     };
-    (!panel.title.is_empty()).then(|| Block::Heading(3, panel.title.clone())).into_iter().chain(body).collect()
+    (!panel.title.is_empty())
+        .then(|| Block::Heading(3, panel.title.clone()))
+        .into_iter()
+        .chain(body)
+        .collect()
 }
 
 fn note(note: &Note) -> String {
-    let message = note.messages.first().map(|message| format!(" {}", words::brief(message))).unwrap_or_default();
+    let message = note
+        .messages
+        .first()
+        .map(|message| format!(" {}", words::brief(message)))
+        .unwrap_or_default();
     format!("{}: {}{message}", note.lead, note.text)
 }
 
@@ -61,17 +79,41 @@ fn runs_that_fit(widths: &[usize], room: usize) -> Vec<Range<usize>> {
 }
 
 fn tables(grid: &Grid, format: Format) -> Vec<Block> {
-    let titles: Vec<String> = grid.columns.iter().map(|column| column.title.whole()).collect();
-    let rows: Vec<Vec<String>> = grid.rows.iter().map(|row| row.cells.iter().map(|cell| cell.whole()).collect()).collect();
-    let width = |index: usize| rows.iter().chain([&titles]).map(|row| row[index].width()).max().unwrap_or(0);
-    let room = if format == Format::Table && grid.layout != Layout::Fields { WIDEST } else { usize::MAX };
+    let titles: Vec<String> = grid
+        .columns
+        .iter()
+        .map(|column| column.title.whole())
+        .collect();
+    let rows: Vec<Vec<String>> = grid
+        .rows
+        .iter()
+        .map(|row| row.cells.iter().map(|cell| cell.whole()).collect())
+        .collect();
+    let width = |index: usize| {
+        rows.iter()
+            .chain([&titles])
+            .map(|row| row[index].width())
+            .max()
+            .unwrap_or(0)
+    };
+    let room = if format == Format::Table && grid.layout != Layout::Fields {
+        WIDEST
+    } else {
+        usize::MAX
+    };
     let table = |run: Range<usize>| {
         let part = |row: &[String]| [&row[..1], &row[run.clone()]].concat();
-        let mut table = Table { columns: part(&titles), rows: Vec::new() };
+        let mut table = Table {
+            columns: part(&titles),
+            rows: Vec::new(),
+        };
         rows.iter().for_each(|row| table.push(part(row)));
         Block::Table(table)
     };
-    runs_that_fit(&Vec::from_iter((0..titles.len()).map(width)), room).into_iter().map(table).collect()
+    runs_that_fit(&Vec::from_iter((0..titles.len()).map(width)), room)
+        .into_iter()
+        .map(table)
+        .collect()
 }
 
 #[cfg(test)]

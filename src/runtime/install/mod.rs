@@ -55,7 +55,9 @@ impl Receipt {
     }
 
     pub fn digests(&self) -> impl Iterator<Item = &Sha256> {
-        self.artifacts.iter().filter_map(|artifact| artifact.sha256.as_ref())
+        self.artifacts
+            .iter()
+            .filter_map(|artifact| artifact.sha256.as_ref())
     }
 
     fn satisfies(&self, pin: &Pin) -> bool {
@@ -78,12 +80,19 @@ pub struct Install {
 impl Install {
     /// Its program: the one named as the runtime is, or else the first.
     pub fn program(&self) -> &Path {
-        self.programs.get(&self.receipt.runtime).or(self.programs.values().next()).unwrap_or(&self.root)
+        self.programs
+            .get(&self.receipt.runtime)
+            .or(self.programs.values().next())
+            .unwrap_or(&self.root)
     }
 }
 
 fn combined(digests: Vec<&Sha256>) -> Sha256 {
-    if let [only] = digests[..] { only.clone() } else { Sha256::of_value(&digests) }
+    if let [only] = digests[..] {
+        only.clone()
+    } else {
+        Sha256::of_value(&digests)
+    }
 }
 
 /// The one file under `root` that `pattern` matches.
@@ -92,48 +101,95 @@ fn find_file(root: &Path, pattern: &str) -> Result<Option<PathBuf>> {
     for part in pattern.split('/') {
         let matcher = glob(part)?;
         let entries = found.iter().flat_map(std::fs::read_dir).flatten().flatten();
-        found = entries.filter(|entry| matcher.is_match(entry.file_name())).map(|entry| entry.path()).collect();
+        found = entries
+            .filter(|entry| matcher.is_match(entry.file_name()))
+            .map(|entry| entry.path())
+            .collect();
     }
     found.retain(|path| path.is_file());
     ensure!(
         found.len() <= 1,
-        Unobtainable(format!("the program's path `{pattern}` matches {} files; narrow it in the manifest", found.len()))
+        Unobtainable(format!(
+            "the program's path `{pattern}` matches {} files; narrow it in the manifest",
+            found.len()
+        ))
     );
     Ok(found.pop())
 }
 
 /// The declared programs, by name, as globs.
-fn program_patterns(context: &Context, runtime: &Runtime, version: &Version, source: &str) -> Result<Vec<(String, String)>> {
+fn program_patterns(
+    context: &Context,
+    runtime: &Runtime,
+    version: &Version,
+    source: &str,
+) -> Result<Vec<(String, String)>> {
     let recipe = runtime.install_recipe(version, &context.machine, source);
     let vars = download_vars(&recipe, version, &context.machine);
-    recipe.programs.iter().map(|(name, pattern)| Ok((name.clone(), vars.expand(pattern)?))).collect()
+    recipe
+        .programs
+        .iter()
+        .map(|(name, pattern)| Ok((name.clone(), vars.expand(pattern)?)))
+        .collect()
 }
 
 /// Opens a cache entry, if it is whole.
 fn open(context: &Context, runtime: &Runtime, pin: &Pin, entry: &Path) -> Result<Install> {
-    let mut receipt = Receipt::read(entry).filter(|receipt| receipt.satisfies(pin)).context("the install has no receipt")?;
-    if pin.locked && pin.artifacts.iter().all(|artifact| artifact.sha256.is_some()) {
+    let mut receipt = Receipt::read(entry)
+        .filter(|receipt| receipt.satisfies(pin))
+        .context("the install has no receipt")?;
+    if pin.locked
+        && pin
+            .artifacts
+            .iter()
+            .all(|artifact| artifact.sha256.is_some())
+    {
         receipt.verified = Verified::Lock;
     }
     let root = entry.join(FILES);
     let mut programs = BTreeMap::new();
     for (name, pattern) in program_patterns(context, runtime, &pin.version, &pin.source)? {
-        let path =
-            find_file(&root, &pattern)?.ok_or_else(|| Unobtainable(format!("its archive holds no program at `{pattern}`")))?;
+        let path = find_file(&root, &pattern)?
+            .ok_or_else(|| Unobtainable(format!("its archive holds no program at `{pattern}`")))?;
         if !files::is_executable(&path) {
             files::make_executable(&path)?;
         }
         programs.insert(name, path);
     }
-    Ok(Install { sha256: combined(receipt.digests().collect()), root, programs, receipt })
+    Ok(Install {
+        sha256: combined(receipt.digests().collect()),
+        root,
+        programs,
+        receipt,
+    })
 }
 
 /// Builds of one version that differ only in their digests get an entry each.
 fn entry_name(context: &Context, runtime: &Runtime, pin: &Pin) -> String {
-    let version: String =
-        pin.version.as_str().chars().map(|c| if c.is_ascii_alphanumeric() || c == '.' { c } else { '-' }).collect();
-    let name = |key: Sha256| format!("{}-{version}-{}-{}", runtime.name(), pin.source, &key.short()[..8]);
-    let plain = name(Sha256::of_value(&(context.machine.platform, pin.artifacts.first().map(Artifact::name))));
+    let version: String = pin
+        .version
+        .as_str()
+        .chars()
+        .map(|c| {
+            if c.is_ascii_alphanumeric() || c == '.' {
+                c
+            } else {
+                '-'
+            }
+        })
+        .collect();
+    let name = |key: Sha256| {
+        format!(
+            "{}-{version}-{}-{}",
+            runtime.name(),
+            pin.source,
+            &key.short()[..8]
+        )
+    };
+    let plain = name(Sha256::of_value(&(
+        context.machine.platform,
+        pin.artifacts.first().map(Artifact::name),
+    )));
     match Receipt::read(&context.cache.peek(Bucket::Installs, &plain)) {
         Some(receipt) if !receipt.satisfies(pin) => name(Sha256::of_value(&pin.artifacts)),
         _ => plain,
@@ -143,72 +199,123 @@ fn entry_name(context: &Context, runtime: &Runtime, pin: &Pin) -> String {
 /// Whether the pin can be installed with no network.
 pub fn is_cached(context: &Context, runtime: &Runtime, pin: &Pin) -> bool {
     let downloaded = |artifact: &Artifact| {
-        artifact.sha256.as_ref().is_some_and(|digest| context.cache.peek(Bucket::Downloads, digest.as_str()).is_file())
+        artifact.sha256.as_ref().is_some_and(|digest| {
+            context
+                .cache
+                .peek(Bucket::Downloads, digest.as_str())
+                .is_file()
+        })
     };
     pin.artifacts.iter().all(downloaded)
-        || open(context, runtime, pin, &context.cache.peek(Bucket::Installs, &entry_name(context, runtime, pin))).is_ok()
+        || open(
+            context,
+            runtime,
+            pin,
+            &context
+                .cache
+                .peek(Bucket::Installs, &entry_name(context, runtime, pin)),
+        )
+        .is_ok()
 }
 
 pub fn install(context: &Context, runtime: &Runtime, pin: &Pin) -> Result<Install> {
     let release = format!("{}@{}", runtime.name(), pin.version);
     let whole = |entry: &Path| open(context, runtime, pin, entry).is_ok();
-    let entry = context.cache.entry(Bucket::Installs, &entry_name(context, runtime, pin), whole, |entry| {
-        let stage = context.cache.stage()?;
-        let fetched =
-            fetch::fetch(context, &release, &packages::with_dependencies(context, &pin.artifacts)?, pin.locked, stage.path())?;
-        fs_err::create_dir(entry.join(FILES))?;
-        let mut tree = Tree::new(&entry.join(FILES));
-        // The runtime's own archive goes last, so that no dependency overwrites a file of it.
-        for one in fetched.iter().rev() {
-            archive::unpack(&one.path, &mut tree).with_context(|| format!("cannot unpack {}", one.artifact.name()))?;
-        }
-        let digests: BTreeMap<_, _> = tree.into_digests().into_iter().filter(|(path, _)| path.to_str().is_some()).collect();
-        fs_err::write(entry.join(DIGESTS), serde_json::to_vec(&digests)?)?;
-        let receipt = Receipt {
-            runtime: runtime.name().to_owned(),
-            version: pin.version.to_string(),
-            source: pin.source.clone(),
-            artifacts: fetched.iter().map(|one| one.artifact.clone()).collect(),
-            verified: fetched.iter().map(|one| one.verified).min().context("the pin has no artifacts")?,
-        };
-        fs_err::write(entry.join(RECEIPT), serde_json::to_vec(&receipt)?)?;
-        open(context, runtime, pin, entry)?;
-        // Only what unpacked whole is kept or remembered.
-        fetched.iter().try_for_each(|one| one.keep(context, &release))
-    })?;
+    let entry = context.cache.entry(
+        Bucket::Installs,
+        &entry_name(context, runtime, pin),
+        whole,
+        |entry| {
+            let stage = context.cache.stage()?;
+            let fetched = fetch::fetch(
+                context,
+                &release,
+                &packages::with_dependencies(context, &pin.artifacts)?,
+                pin.locked,
+                stage.path(),
+            )?;
+            fs_err::create_dir(entry.join(FILES))?;
+            let mut tree = Tree::new(&entry.join(FILES));
+            // The runtime's own archive goes last, so that no dependency overwrites a file of it.
+            for one in fetched.iter().rev() {
+                archive::unpack(&one.path, &mut tree)
+                    .with_context(|| format!("cannot unpack {}", one.artifact.name()))?;
+            }
+            let digests: BTreeMap<_, _> = tree
+                .into_digests()
+                .into_iter()
+                .filter(|(path, _)| path.to_str().is_some())
+                .collect();
+            fs_err::write(entry.join(DIGESTS), serde_json::to_vec(&digests)?)?;
+            let receipt = Receipt {
+                runtime: runtime.name().to_owned(),
+                version: pin.version.to_string(),
+                source: pin.source.clone(),
+                artifacts: fetched.iter().map(|one| one.artifact.clone()).collect(),
+                verified: fetched
+                    .iter()
+                    .map(|one| one.verified)
+                    .min()
+                    .context("the pin has no artifacts")?,
+            };
+            fs_err::write(entry.join(RECEIPT), serde_json::to_vec(&receipt)?)?;
+            open(context, runtime, pin, entry)?;
+            // Only what unpacked whole is kept or remembered.
+            fetched
+                .iter()
+                .try_for_each(|one| one.keep(context, &release))
+        },
+    )?;
     open(context, runtime, pin, &entry)
 }
 
 /// The archives of an install, fetched again if they have been pruned.
 pub fn archives(context: &Context, receipt: &Receipt) -> Result<Vec<PathBuf>> {
-    let (release, stage) = (format!("{}@{}", receipt.runtime, receipt.version), context.cache.stage()?);
+    let (release, stage) = (
+        format!("{}@{}", receipt.runtime, receipt.version),
+        context.cache.stage()?,
+    );
     fetch::fetch(context, &release, &receipt.artifacts, true, stage.path())?
         .iter()
         .try_for_each(|one| one.keep(context, &release))?;
-    receipt.digests().map(|digest| context.cache.path(Bucket::Downloads, digest.as_str())).collect()
+    receipt
+        .digests()
+        .map(|digest| context.cache.path(Bucket::Downloads, digest.as_str()))
+        .collect()
 }
 
 /// The files of an install that are missing or changed.
 pub fn damage(entry: &Path) -> Vec<PathBuf> {
-    let Some(digests) = Cache::read_json::<BTreeMap<PathBuf, Sha256>>(&entry.join(DIGESTS)) else { return vec![DIGESTS.into()] };
-    let intact =
-        |path: &Path, expected: &Sha256| files::digest(&entry.join(FILES).join(path)).is_ok_and(|digest| digest == *expected);
-    digests.into_iter().filter(|(path, expected)| !intact(path, expected)).map(|(path, _)| path).collect()
+    let Some(digests) = Cache::read_json::<BTreeMap<PathBuf, Sha256>>(&entry.join(DIGESTS)) else {
+        return vec![DIGESTS.into()];
+    };
+    let intact = |path: &Path, expected: &Sha256| {
+        files::digest(&entry.join(FILES).join(path)).is_ok_and(|digest| digest == *expected)
+    };
+    digests
+        .into_iter()
+        .filter(|(path, expected)| !intact(path, expected))
+        .map(|(path, _)| path)
+        .collect()
 }
 
 /// A local build, given as its program or as a folder that holds its programs.
 pub fn local(context: &Context, runtime: &Runtime, build: &LocalBuild) -> Result<Install> {
     let path = std::path::absolute(&build.path)?;
-    let folder = if path.is_dir() { path.clone() } else { path.with_file_name("") };
+    let folder = if path.is_dir() {
+        path.clone()
+    } else {
+        path.with_file_name("")
+    };
     let patterns = program_patterns(context, runtime, &Version::label(&build.label), LOCAL)?;
     let mut programs = BTreeMap::new();
     for (name, pattern) in &patterns {
         let file = pattern.rsplit('/').next().unwrap_or(pattern);
         let found = match path.is_file() && patterns.len() == 1 {
             true => Some(path.clone()),
-            false => {
-                [pattern, file, &format!("bin/{file}")].into_iter().find_map(|pattern| find_file(&folder, pattern).ok().flatten())
-            }
+            false => [pattern, file, &format!("bin/{file}")]
+                .into_iter()
+                .find_map(|pattern| find_file(&folder, pattern).ok().flatten()),
         };
         let Some(found) = found.filter(|found| files::is_executable(found)) else {
             bail!(
@@ -220,19 +327,36 @@ pub fn local(context: &Context, runtime: &Runtime, build: &LocalBuild) -> Result
         };
         programs.insert(name.clone(), found);
     }
-    let root = if folder.ends_with("bin") { folder.with_file_name("") } else { folder.clone() };
+    let root = if folder.ends_with("bin") {
+        folder.with_file_name("")
+    } else {
+        folder.clone()
+    };
     // A rebuild may change only a library that the program loads from beside itself.
     let places = [folder, root.join("lib"), root.join("lib64")];
-    let beside = places.iter().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
+    let beside = places
+        .iter()
+        .flat_map(std::fs::read_dir)
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
     let stem = format!("lib{}", runtime.name());
     let is_own_library = |file: &PathBuf| {
         file.file_name()
             .map(|name| name.to_string_lossy().to_lowercase())
-            .is_some_and(|name| name.starts_with(&stem) && (name.contains(".so") || name.ends_with(".dylib")))
+            .is_some_and(|name| {
+                name.starts_with(&stem) && (name.contains(".so") || name.ends_with(".dylib"))
+            })
     };
-    let parts: std::collections::BTreeSet<PathBuf> =
-        programs.values().cloned().chain(beside.filter(is_own_library).filter(|file| file.is_file())).collect();
-    let digests: Vec<Sha256> = parts.iter().map(|part| files::digest(part)).collect::<Result<_>>()?;
+    let parts: std::collections::BTreeSet<PathBuf> = programs
+        .values()
+        .cloned()
+        .chain(beside.filter(is_own_library).filter(|file| file.is_file()))
+        .collect();
+    let digests: Vec<Sha256> = parts
+        .iter()
+        .map(|part| files::digest(part))
+        .collect::<Result<_>>()?;
     let receipt = Receipt {
         runtime: build.runtime.clone(),
         version: build.label.clone(),
@@ -240,13 +364,20 @@ pub fn local(context: &Context, runtime: &Runtime, build: &LocalBuild) -> Result
         artifacts: Vec::new(),
         verified: Verified::Local,
     };
-    Ok(Install { root, programs, receipt, sha256: combined(digests.iter().collect()) })
+    Ok(Install {
+        root,
+        programs,
+        receipt,
+        sha256: combined(digests.iter().collect()),
+    })
 }
 
 /// Fails unless the pin is in the cache or its package is on offer.
 fn check_offered(context: &Context, runtime: &Runtime, pin: &Pin) -> Result<()> {
     match pin.artifacts.first().map(|artifact| &artifact.origin) {
-        Some(Origin::Package(package)) if !is_cached(context, runtime, pin) => packages::check_offered(context, package),
+        Some(Origin::Package(package)) if !is_cached(context, runtime, pin) => {
+            packages::check_offered(context, package)
+        }
         _ => Ok(()),
     }
 }

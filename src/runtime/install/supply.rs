@@ -39,24 +39,49 @@ fn left_out(class: Class) -> anyhow::Error {
 }
 
 fn unavailable(reasons: &[(&str, String)]) -> Failure {
-    let reasons: Vec<String> = reasons.iter().map(|(source, reason)| format!("{source}: {reason}")).collect();
+    let reasons: Vec<String> = reasons
+        .iter()
+        .map(|(source, reason)| format!("{source}: {reason}"))
+        .collect();
     Failure::new(
         Status::Unavailable,
-        if reasons.is_empty() { "it has no source for this platform".to_owned() } else { reasons.join("; ") },
+        if reasons.is_empty() {
+            "it has no source for this platform".to_owned()
+        } else {
+            reasons.join("; ")
+        },
     )
 }
 
 /// Why this version cannot work from this source in the mode wanted.
-pub fn unsupported(context: &Context, want: &Want, version: &Version, source: &str) -> Option<Failure> {
-    want.recipe(context, version, source, &Features::new()).unsupported.map(|reason| Failure::new(Status::Unsupported, reason))
+pub fn unsupported(
+    context: &Context,
+    want: &Want,
+    version: &Version,
+    source: &str,
+) -> Option<Failure> {
+    want.recipe(context, version, source, &Features::new())
+        .unsupported
+        .map(|reason| Failure::new(Status::Unsupported, reason))
 }
 
 /// The first possibility that `taker` takes, or why there is none.
-pub fn meet<T: Taker>(context: &Context, want: &Want, classes: &[Class], taker: &T) -> Result<Result<T::Taken, Failure>> {
+pub fn meet<T: Taker>(
+    context: &Context,
+    want: &Want,
+    classes: &[Class],
+    taker: &T,
+) -> Result<Result<T::Taken, Failure>> {
     match &want.choice {
-        Choice::Listed { listing, candidates } => listed(context, want, listing, candidates, classes, taker),
+        Choice::Listed {
+            listing,
+            candidates,
+        } => listed(context, want, listing, candidates, classes, taker),
         Choice::Pinned(snapshot) => pinned(context, want, snapshot, classes, taker),
-        Choice::Local(build) => bail!("{} is a local build, which has no source", build.path.display()),
+        Choice::Local(build) => bail!(
+            "{} is a local build, which has no source",
+            build.path.display()
+        ),
     }
 }
 
@@ -75,12 +100,23 @@ fn listed<T: Taker>(
     let mut mishap = None;
     for release in candidates {
         let refusal = |source: &Source| unsupported(context, want, &release.version, &source.name);
-        let allowed: Vec<&Source> = runtime.spec.sources.iter().filter(|source| classes.contains(&source.class)).collect();
-        if let Some(taken) = allowed.iter().find_map(|source| taker.shortcut(&release.version, &source.name)) {
+        let allowed: Vec<&Source> = runtime
+            .spec
+            .sources
+            .iter()
+            .filter(|source| classes.contains(&source.class))
+            .collect();
+        if let Some(taken) = allowed
+            .iter()
+            .find_map(|source| taker.shortcut(&release.version, &source.name))
+        {
             return Ok(Ok(taken));
         }
-        if let Some(refused) =
-            allowed.iter().map(|source| refusal(source)).collect::<Option<Vec<_>>>().and_then(|mut all| all.pop())
+        if let Some(refused) = allowed
+            .iter()
+            .map(|source| refusal(source))
+            .collect::<Option<Vec<_>>>()
+            .and_then(|mut all| all.pop())
         {
             // Nothing older will do better.
             return Ok(Err(failure.unwrap_or(refused)));
@@ -95,16 +131,30 @@ fn listed<T: Taker>(
                     Err(left_out(source.class))
                 }
                 None => {
-                    let pin = sources::offer(context, runtime, source, listing, release, &context.machine)?;
+                    let pin = sources::offer(
+                        context,
+                        runtime,
+                        source,
+                        listing,
+                        release,
+                        &context.machine,
+                    )?;
                     check_offered(context, runtime, &pin)?;
                     taker.take(pin).inspect_err(|error| {
-                        mishap.get_or_insert(format!("{} {} from {}: {error:#}", runtime.name(), release.version, source.name));
+                        mishap.get_or_insert(format!(
+                            "{} {} from {}: {error:#}",
+                            runtime.name(),
+                            release.version,
+                            source.name
+                        ));
                     })
                 }
             };
             match obtainable(attempt())? {
                 Ok(taken) => {
-                    mishap.iter().for_each(|mishap| context.progress.note(&format!("passed over {mishap}")));
+                    mishap
+                        .iter()
+                        .for_each(|mishap| context.progress.note(&format!("passed over {mishap}")));
                     return Ok(Ok(taken));
                 }
                 Err(reason) => reasons.push((source.name.as_str(), reason)),
@@ -126,20 +176,45 @@ fn pinned<T: Taker>(
     taker: &T,
 ) -> Result<Result<T::Taken, Failure>> {
     let version = Version::new(&pinned.version);
-    let here = || pinned.artifacts.iter().filter(|artifact| artifact.platform == context.machine.platform);
+    let here = || {
+        pinned
+            .artifacts
+            .iter()
+            .filter(|artifact| artifact.platform == context.machine.platform)
+    };
     let mut sources: Vec<&str> = here().map(|artifact| artifact.source.as_str()).collect();
     sources.dedup();
-    if let Some(taken) = sources.iter().find_map(|source| taker.shortcut(&version, source)) {
+    if let Some(taken) = sources
+        .iter()
+        .find_map(|source| taker.shortcut(&version, source))
+    {
         return Ok(Ok(taken));
     }
     let (mut reasons, mut lost) = (Vec::new(), false);
     for source in sources {
-        let artifacts = here().filter(|artifact| artifact.source == source).map(|artifact| artifact.artifact()).collect();
+        let artifacts = here()
+            .filter(|artifact| artifact.source == source)
+            .map(|artifact| artifact.artifact())
+            .collect();
         let class = want.runtime.source(source)?.class;
-        let pin = Pin { version: version.clone(), released: pinned.released, source: source.to_owned(), artifacts, locked: true };
+        let pin = Pin {
+            version: version.clone(),
+            released: pinned.released,
+            source: source.to_owned(),
+            artifacts,
+            locked: true,
+        };
         let allowed = classes.contains(&class) || is_cached(context, &want.runtime, &pin);
-        lost |= allowed && pin.artifacts.iter().all(|artifact| artifact.sha256.is_some());
-        match obtainable(if allowed { taker.take(pin) } else { Err(left_out(class)) })? {
+        lost |= allowed
+            && pin
+                .artifacts
+                .iter()
+                .all(|artifact| artifact.sha256.is_some());
+        match obtainable(if allowed {
+            taker.take(pin)
+        } else {
+            Err(left_out(class))
+        })? {
             Ok(taken) => return Ok(Ok(taken)),
             Err(reason) => reasons.push((source, reason)),
         }
@@ -151,7 +226,18 @@ fn pinned<T: Taker>(
             pinned.name
         );
     }
-    let absent =
-        || Failure::new(Status::Unavailable, format!("the snapshot has no build of it for {}", context.machine.platform));
-    Ok(Err(if reasons.is_empty() { pinned.failure.clone().unwrap_or_else(absent) } else { unavailable(&reasons) }))
+    let absent = || {
+        Failure::new(
+            Status::Unavailable,
+            format!(
+                "the snapshot has no build of it for {}",
+                context.machine.platform
+            ),
+        )
+    };
+    Ok(Err(if reasons.is_empty() {
+        pinned.failure.clone().unwrap_or_else(absent)
+    } else {
+        unavailable(&reasons)
+    }))
 }

@@ -21,8 +21,19 @@ use crate::{
 
 /// Known without installing anything.
 pub fn zig_version(context: &Context) -> &str {
-    let built_in = || context.catalog.toolchain.dates.keys().next().expect("the catalog checked that there is one");
-    context.pinned_toolchain.as_ref().map_or_else(built_in, |pinned| &pinned.version)
+    let built_in = || {
+        context
+            .catalog
+            .toolchain
+            .dates
+            .keys()
+            .next()
+            .expect("the catalog checked that there is one")
+    };
+    context
+        .pinned_toolchain
+        .as_ref()
+        .map_or_else(built_in, |pinned| &pinned.version)
 }
 
 pub fn zig_want(context: &Context) -> Result<Want> {
@@ -31,7 +42,14 @@ pub fn zig_want(context: &Context) -> Result<Want> {
         return Want::pinned(toolchain, pinned);
     }
     let version = zig_version(context);
-    let listing = Arc::new(Listing::load(context, toolchain, &Need { through: None, versions: vec![version.to_owned()] })?);
+    let listing = Arc::new(Listing::load(
+        context,
+        toolchain,
+        &Need {
+            through: None,
+            versions: vec![version.to_owned()],
+        },
+    )?);
     // A mirror's index may lack it while a package has it.
     let fallback = || Release {
         version: Version::new(version),
@@ -39,8 +57,14 @@ pub fn zig_want(context: &Context) -> Result<Want> {
         published: toolchain.dates[version],
         basis: Basis::BuiltIn,
     };
-    let candidates = resolve::named(toolchain, &listing.releases, version).unwrap_or_else(|_| vec![fallback()]);
-    Ok(Want::of_release(toolchain, toolchain.mode(None)?, &listing, candidates))
+    let candidates =
+        resolve::named(toolchain, &listing.releases, version).unwrap_or_else(|_| vec![fallback()]);
+    Ok(Want::of_release(
+        toolchain,
+        toolchain.mode(None)?,
+        &listing,
+        candidates,
+    ))
 }
 
 struct Installer<'a>(&'a Context);
@@ -55,10 +79,17 @@ impl supply::Taker for Installer<'_> {
 
 /// `--sources` chooses what is measured. The compiler is not measured, so its package is always allowed.
 pub fn install_zig(context: &Context) -> Result<Install> {
-    let (want, classes) = (zig_want(context)?, [&context.classes[..], &[Class::Package]].concat());
+    let (want, classes) = (
+        zig_want(context)?,
+        [&context.classes[..], &[Class::Package]].concat(),
+    );
     let supplied = supply::meet(context, &want, &classes, &Installer(context))?;
     Ok(supplied.map_err(|failure| {
-        Unobtainable(format!("Zig {} is needed to build, and cannot be had ({})", zig_version(context), failure.message))
+        Unobtainable(format!(
+            "Zig {} is needed to build, and cannot be had ({})",
+            zig_version(context),
+            failure.message
+        ))
     })?)
 }
 
@@ -68,14 +99,23 @@ fn tool(context: &Context, name: &str, find: impl FnOnce() -> Result<String>) ->
 
 pub fn zig(context: &Context) -> Result<String> {
     tool(context, "zig", || {
-        files::text_of(install_zig(context)?.programs.get("zig").context("the toolchain's manifest declares no program `zig`")?)
+        files::text_of(
+            install_zig(context)?
+                .programs
+                .get("zig")
+                .context("the toolchain's manifest declares no program `zig`")?,
+        )
     })
 }
 
 /// Keeps Zig's caches in ours.
 pub fn zig_env(context: &Context) -> Result<BTreeMap<String, String>> {
     let cache = files::text_of(&context.cache.path(Bucket::Tools, "zig")?)?;
-    Ok([("ZIG_GLOBAL_CACHE_DIR".into(), cache.clone()), ("ZIG_LOCAL_CACHE_DIR".into(), cache)].into())
+    Ok([
+        ("ZIG_GLOBAL_CACHE_DIR".into(), cache.clone()),
+        ("ZIG_LOCAL_CACHE_DIR".into(), cache),
+    ]
+    .into())
 }
 
 /// The interpreter itself: a version manager's shim would add its own start-up to every process.
@@ -83,9 +123,18 @@ pub fn python(context: &Context) -> Result<String> {
     tool(context, "python", || {
         let shim = process::find("python3", &context.search_path)
             .ok_or_else(|| Unobtainable("its launcher needs python3 on the PATH".into()))?;
-        let argv = vec![files::text_of(&shim)?, "-I".into(), "-c".into(), "import sys; print(sys.executable)".into()];
-        let finished = Job::tool(argv, context.cache.stage()?.path(), Duration::from_secs(60)).run()?;
-        ensure!(finished.succeeded(), Unobtainable(format!("python3 does not work: {}", finished.summary())));
+        let argv = vec![
+            files::text_of(&shim)?,
+            "-I".into(),
+            "-c".into(),
+            "import sys; print(sys.executable)".into(),
+        ];
+        let finished =
+            Job::tool(argv, context.cache.stage()?.path(), Duration::from_secs(60)).run()?;
+        ensure!(
+            finished.succeeded(),
+            Unobtainable(format!("python3 does not work: {}", finished.summary()))
+        );
         Ok(finished.stdout.text.trim().to_owned())
     })
 }

@@ -40,8 +40,15 @@ struct WireAsset {
 impl WireRelease {
     fn published(self) -> Option<Listed> {
         let asset = |asset: WireAsset| {
-            let sha256 = asset.digest.and_then(|digest| digest.strip_prefix("sha256:")?.parse().ok());
-            Asset { name: asset.name, url: asset.browser_download_url, size_bytes: asset.size, sha256 }
+            let sha256 = asset
+                .digest
+                .and_then(|digest| digest.strip_prefix("sha256:")?.parse().ok());
+            Asset {
+                name: asset.name,
+                url: asset.browser_download_url,
+                size_bytes: asset.size,
+                sha256,
+            }
         };
         let published = utc_day(self.published_at.filter(|_| !self.draft)?);
         Some(Listed {
@@ -54,7 +61,10 @@ impl WireRelease {
 }
 
 pub fn address(context: &Context, repository: &str) -> String {
-    format!("{}/repos/{repository}/releases?per_page=100", context.endpoints.github.trim_end_matches('/'))
+    format!(
+        "{}/repos/{repository}/releases?per_page=100",
+        context.endpoints.github.trim_end_matches('/')
+    )
 }
 
 fn next_page(reply: &Reply) -> Option<String> {
@@ -68,14 +78,24 @@ fn next_page(reply: &Reply) -> Option<String> {
 
 fn request(context: &Context, url: &str, etag: Option<&String>) -> Result<Reply> {
     let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin());
-    let token = context.endpoints.github_token.as_ref().filter(|_| origin(url) == origin(&context.endpoints.github));
+    let token = context
+        .endpoints
+        .github_token
+        .as_ref()
+        .filter(|_| origin(url) == origin(&context.endpoints.github));
     let mut headers = vec![("accept", "application/vnd.github+json".to_owned())];
     headers.extend(token.map(|token| ("authorization", format!("Bearer {token}"))));
     headers.extend(etag.map(|etag| ("if-none-match", etag.clone())));
     let reply = context.http.get(url, &headers)?;
-    match reply.header("retry-after").and_then(|seconds| seconds.parse().ok()).filter(|_| matches!(reply.status, 403 | 429)) {
+    match reply
+        .header("retry-after")
+        .and_then(|seconds| seconds.parse().ok())
+        .filter(|_| matches!(reply.status, 403 | 429))
+    {
         Some(seconds @ ..=SHORT_WAIT_S) => {
-            context.progress.note(&format!("GitHub asks for a pause of {seconds} s"));
+            context
+                .progress
+                .note(&format!("GitHub asks for a pause of {seconds} s"));
             std::thread::sleep(Duration::from_secs(seconds));
             context.http.get(url, &headers)
         }
@@ -85,15 +105,18 @@ fn request(context: &Context, url: &str, etag: Option<&String>) -> Result<Reply>
 
 fn refusal(context: &Context, url: &str, reply: &Reply) -> anyhow::Error {
     let spent = reply.header("x-ratelimit-remaining") == Some("0");
-    let says_so =
-        reply.header("retry-after").is_some() || String::from_utf8_lossy(&reply.body).to_lowercase().contains("rate limit");
+    let says_so = reply.header("retry-after").is_some()
+        || String::from_utf8_lossy(&reply.body)
+            .to_lowercase()
+            .contains("rate limit");
     if reply.status == 429 || (reply.status == 403 && (spent || says_so)) {
         let reset = reply
             .header("x-ratelimit-reset")
             .filter(|_| spent)
             .and_then(|seconds| Timestamp::from_second(seconds.parse().ok()?).ok());
-        let when =
-            reset.map(|reset| format!("at {reset}")).or(reply.header("retry-after").map(|seconds| format!("in {seconds} s")));
+        let when = reset.map(|reset| format!("at {reset}")).or(reply
+            .header("retry-after")
+            .map(|seconds| format!("in {seconds} s")));
         let token = if context.endpoints.github_token.is_some() {
             "use another GITHUB_TOKEN"
         } else {
@@ -105,9 +128,18 @@ fn refusal(context: &Context, url: &str, reply: &Reply) -> anyhow::Error {
         );
     }
     match reply.status {
-        401 => anyhow::anyhow!("GitHub refused the token in GITHUB_TOKEN or GH_TOKEN; renew or unset it"),
-        404 => anyhow::anyhow!("{} was not found; check `github` in the manifest, and WASMDIG_GITHUB_API", shown(url)),
-        status => Unobtainable(format!("{} is unreachable (it answered {status})", shown(url))).into(),
+        401 => anyhow::anyhow!(
+            "GitHub refused the token in GITHUB_TOKEN or GH_TOKEN; renew or unset it"
+        ),
+        404 => anyhow::anyhow!(
+            "{} was not found; check `github` in the manifest, and WASMDIG_GITHUB_API",
+            shown(url)
+        ),
+        status => Unobtainable(format!(
+            "{} is unreachable (it answered {status})",
+            shown(url)
+        ))
+        .into(),
     }
 }
 
@@ -121,16 +153,29 @@ pub fn fetch(context: &Context, first: &str, old: &[Page]) -> Result<Vec<Page>> 
             shown(first)
         );
         // An unchanged last page that is full may since have gained a successor, which a 304 would hide.
-        let cached = old.iter().find(|page| page.url == url && (page.next.is_some() || page.releases.len() < 100));
+        let cached = old
+            .iter()
+            .find(|page| page.url == url && (page.next.is_some() || page.releases.len() < 100));
         let reply = request(context, &url, cached.and_then(|page| page.etag.as_ref()))?;
         let page = match (reply.status, cached) {
-            (304, Some(page)) => Page { next: next_page(&reply).or(page.next.clone()), ..page.clone() },
+            (304, Some(page)) => Page {
+                next: next_page(&reply).or(page.next.clone()),
+                ..page.clone()
+            },
             (200, _) => {
                 let releases: Vec<WireRelease> = serde_json::from_slice(&reply.body).map_err(|error| {
                     Unobtainable(format!("{} is unreachable (something other than a release list arrived: {error})", shown(&url)))
                 })?;
-                let releases = releases.into_iter().filter_map(WireRelease::published).collect();
-                Page { url, etag: reply.header("etag").map(str::to_owned), next: next_page(&reply), releases }
+                let releases = releases
+                    .into_iter()
+                    .filter_map(WireRelease::published)
+                    .collect();
+                Page {
+                    url,
+                    etag: reply.header("etag").map(str::to_owned),
+                    next: next_page(&reply),
+                    releases,
+                }
             }
             _ => bail!(refusal(context, &url, &reply)),
         };

@@ -30,15 +30,30 @@ pub fn address(context: &Context, format: Index) -> String {
 
 pub fn fetch(context: &Context, format: Index, url: &str) -> Result<Vec<Page>> {
     let reply = context.http.get(url, &[])?;
-    ensure!(reply.status == 200, Unobtainable(format!("{} is unreachable (it answered {})", shown(url), reply.status)));
+    ensure!(
+        reply.status == 200,
+        Unobtainable(format!(
+            "{} is unreachable (it answered {})",
+            shown(url),
+            reply.status
+        ))
+    );
     let releases = match format {
         Index::Node => node(&reply.body, base(context, format)),
         Index::Zig => zig(&reply.body, base(context, format)),
     };
     let releases = releases.map_err(|error| {
-        Unobtainable(format!("{} is unreachable (something other than an index arrived: {error})", shown(url)))
+        Unobtainable(format!(
+            "{} is unreachable (something other than an index arrived: {error})",
+            shown(url)
+        ))
     })?;
-    Ok(vec![Page { url: url.to_owned(), etag: None, next: None, releases }])
+    Ok(vec![Page {
+        url: url.to_owned(),
+        etag: None,
+        next: None,
+        releases,
+    }])
 }
 
 /// Node lists keys, such as `osx-arm64-tar`, from which the files' names follow.
@@ -49,7 +64,11 @@ fn node(body: &[u8], base: &str) -> serde_json::Result<Vec<Listed>> {
         date: Date,
         files: Vec<String>,
     }
-    let listed = |Entry { version, date, files }| {
+    let listed = |Entry {
+                      version,
+                      date,
+                      files,
+                  }| {
         let platform = |key: &String| match key.strip_prefix("osx-") {
             Some(rest) => Some(format!("darwin-{}", rest.strip_suffix("-tar")?)),
             None => key.starts_with("linux-").then(|| key.clone()),
@@ -59,11 +78,25 @@ fn node(body: &[u8], base: &str) -> serde_json::Result<Vec<Listed>> {
             .filter_map(platform)
             .map(|platform| format!("node-{version}-{platform}.tar.gz"))
             .chain(["SHASUMS256.txt".to_owned()]);
-        let assets =
-            names.map(|name| Asset { url: format!("{base}/{version}/{name}"), name, size_bytes: None, sha256: None }).collect();
-        Listed { tag: version, published: date, prerelease: false, assets }
+        let assets = names
+            .map(|name| Asset {
+                url: format!("{base}/{version}/{name}"),
+                name,
+                size_bytes: None,
+                sha256: None,
+            })
+            .collect();
+        Listed {
+            tag: version,
+            published: date,
+            prerelease: false,
+            assets,
+        }
     };
-    Ok(serde_json::from_slice::<Vec<Entry>>(body)?.into_iter().map(listed).collect())
+    Ok(serde_json::from_slice::<Vec<Entry>>(body)?
+        .into_iter()
+        .map(listed)
+        .collect())
 }
 
 /// Zig's entries mix strings with an object per platform, and give sizes as strings.
@@ -71,15 +104,32 @@ fn zig(body: &[u8], base: &str) -> serde_json::Result<Vec<Listed>> {
     let asset = |value: &Value| {
         let url = value.get("tarball")?.as_str()?;
         // A mirror's copy of the index still points at the original.
-        let url = url.strip_prefix(Endpoints::ZIG).map_or(url.to_owned(), |path| format!("{base}{path}"));
+        let url = url
+            .strip_prefix(Endpoints::ZIG)
+            .map_or(url.to_owned(), |path| format!("{base}{path}"));
         let text = |key| value.get(key).and_then(Value::as_str);
-        let (size_bytes, sha256) =
-            (text("size").and_then(|size| size.parse().ok()), text("shasum").and_then(|digest| digest.parse().ok()));
-        Some(Asset { name: url.rsplit('/').next()?.to_owned(), url, size_bytes, sha256 })
+        let (size_bytes, sha256) = (
+            text("size").and_then(|size| size.parse().ok()),
+            text("shasum").and_then(|digest| digest.parse().ok()),
+        );
+        Some(Asset {
+            name: url.rsplit('/').next()?.to_owned(),
+            url,
+            size_bytes,
+            sha256,
+        })
     };
     let listed = |(tag, entry): (String, BTreeMap<String, Value>)| {
         let published = entry.get("date")?.as_str()?.parse().ok()?;
-        Some(Listed { tag, published, prerelease: false, assets: entry.values().filter_map(asset).collect() })
+        Some(Listed {
+            tag,
+            published,
+            prerelease: false,
+            assets: entry.values().filter_map(asset).collect(),
+        })
     };
-    Ok(serde_json::from_slice::<BTreeMap<_, _>>(body)?.into_iter().filter_map(listed).collect())
+    Ok(serde_json::from_slice::<BTreeMap<_, _>>(body)?
+        .into_iter()
+        .filter_map(listed)
+        .collect())
 }

@@ -72,20 +72,36 @@ pub struct Listing {
 /// Where upstream's list is, and the name of its files in the cache.
 fn address(context: &Context, runtime: &Runtime) -> Option<(String, String)> {
     let releases = &runtime.spec.releases;
-    let on_github = releases.github.as_ref().map(|repo| github::address(context, repo));
+    let on_github = releases
+        .github
+        .as_ref()
+        .map(|repo| github::address(context, repo));
     let url = on_github.or_else(|| releases.index.map(|index| index::address(context, index)))?;
     let key = format!("{}-{}", runtime.name(), Sha256::of(url.as_bytes()).short());
     Some((url, key))
 }
 
 fn pages_path(context: &Context, key: &str) -> PathBuf {
-    context.cache.peek(Bucket::Lists, &format!("{key}.pages.json"))
+    context
+        .cache
+        .peek(Bucket::Lists, &format!("{key}.pages.json"))
 }
 
-fn refresh(context: &Context, runtime: &Runtime, url: &str, key: &str) -> Result<(Tags, Vec<Page>)> {
+fn refresh(
+    context: &Context,
+    runtime: &Runtime,
+    url: &str,
+    key: &str,
+) -> Result<(Tags, Vec<Page>)> {
     if context.offline || !context.classes.contains(&Class::Upstream) {
-        let why = if context.offline { "--offline is set" } else { "--sources leaves out `upstream`" };
-        bail!(Unobtainable(format!("upstream's release list is not in the cache, and {why}")));
+        let why = if context.offline {
+            "--offline is set"
+        } else {
+            "--sources leaves out `upstream`"
+        };
+        bail!(Unobtainable(format!(
+            "upstream's release list is not in the cache, and {why}"
+        )));
     }
     let old: Vec<Page> = Cache::read_json(&pages_path(context, key)).unwrap_or_default();
     let fetched = match runtime.spec.releases.index {
@@ -100,11 +116,18 @@ fn refresh(context: &Context, runtime: &Runtime, url: &str, key: &str) -> Result
         }
         Unobtainable("upstream is unreachable".into())
     })?;
-    let tags =
-        pages.iter().flat_map(|page| &page.releases).map(|listed| (listed.tag.clone(), listed.published, listed.prerelease));
-    let tags = Tags { taken: context.today, tags: tags.collect() };
+    let tags = pages
+        .iter()
+        .flat_map(|page| &page.releases)
+        .map(|listed| (listed.tag.clone(), listed.published, listed.prerelease));
+    let tags = Tags {
+        taken: context.today,
+        tags: tags.collect(),
+    };
     let tags_path = context.cache.path(Bucket::Lists, &format!("{key}.json"))?;
-    context.cache.write_json(&pages_path(context, key), &pages)?;
+    context
+        .cache
+        .write_json(&pages_path(context, key), &pages)?;
     context.cache.write_json(&tags_path, &tags)?;
     Ok((tags, pages))
 }
@@ -114,15 +137,24 @@ fn stable(context: &Context, runtime: &Runtime, tags: &Tags) -> BTreeMap<Version
     for (tag, published, prerelease) in &tags.tags {
         let flagged = *prerelease && !runtime.spec.releases.prereleases;
         match runtime.version_of(tag).filter(|_| !flagged) {
-            Some(version) => {
-                drop(releases.insert(
-                    version.clone(),
-                    Release { version, tag: tag.clone(), published: *published, basis: Basis::Upstream },
-                ))
-            }
+            Some(version) => drop(releases.insert(
+                version.clone(),
+                Release {
+                    version,
+                    tag: tag.clone(),
+                    published: *published,
+                    basis: Basis::Upstream,
+                },
+            )),
             None if context.verbose => {
-                let why = if flagged { "it is marked as a prerelease" } else { "it does not match the pattern of a stable tag" };
-                context.progress.note(&format!("{}: skipped {tag}, as {why}", runtime.name()));
+                let why = if flagged {
+                    "it is marked as a prerelease"
+                } else {
+                    "it does not match the pattern of a stable tag"
+                };
+                context
+                    .progress
+                    .note(&format!("{}: skipped {tag}, as {why}", runtime.name()));
             }
             None => {}
         }
@@ -133,25 +165,40 @@ fn stable(context: &Context, runtime: &Runtime, tags: &Tags) -> BTreeMap<Version
 impl Listing {
     pub fn load(context: &Context, runtime: &Runtime, need: &Need) -> Result<Self> {
         let address = address(context, runtime);
-        let cached: Option<Tags> =
-            address.as_ref().and_then(|(_, key)| Cache::read_json(&context.cache.peek(Bucket::Lists, &format!("{key}.json"))));
+        let cached: Option<Tags> = address.as_ref().and_then(|(_, key)| {
+            Cache::read_json(&context.cache.peek(Bucket::Lists, &format!("{key}.json")))
+        });
         let mut taken = cached.as_ref().map(|tags| tags.taken);
-        let mut releases = cached.map(|tags| stable(context, runtime, &tags)).unwrap_or_default();
+        let mut releases = cached
+            .map(|tags| stable(context, runtime, &tags))
+            .unwrap_or_default();
         // Assets are uploaded after their release appears, so a list of that same day may lack some.
-        let settled = || releases.values().filter(|release| Some(release.published) < taken);
-        let has = |wanted: &String| settled().any(|release| release.version.as_str() == wanted || release.tag == *wanted);
-        let mut complete =
-            taken.is_some_and(|taken| need.through.is_none_or(|date| taken > date)) && need.versions.iter().all(has);
+        let settled = || {
+            releases
+                .values()
+                .filter(|release| Some(release.published) < taken)
+        };
+        let has = |wanted: &String| {
+            settled().any(|release| release.version.as_str() == wanted || release.tag == *wanted)
+        };
+        let mut complete = taken.is_some_and(|taken| need.through.is_none_or(|date| taken > date))
+            && need.versions.iter().all(has);
 
         let mut silence = None;
         if let Some((url, key)) = address.as_ref().filter(|_| !complete) {
             match obtainable(refresh(context, runtime, url, key))? {
-                Ok((tags, _)) => (releases, taken, complete) = (stable(context, runtime, &tags), Some(tags.taken), true),
+                Ok((tags, _)) => {
+                    (releases, taken, complete) =
+                        (stable(context, runtime, &tags), Some(tags.taken), true)
+                }
                 Err(reason) => silence = Some(reason),
             }
         }
         if !complete {
-            for (text, published) in runtime.dates.iter().filter(|(_, published)| taken.is_none_or(|taken| **published >= taken))
+            for (text, published) in runtime
+                .dates
+                .iter()
+                .filter(|(_, published)| taken.is_none_or(|taken| **published >= taken))
             {
                 let version = Version::new(text);
                 releases.entry(version.clone()).or_insert(Release {
@@ -161,23 +208,40 @@ impl Listing {
                     basis: Basis::BuiltIn,
                 });
             }
-            let covered = runtime.spec.releases.dates_through.or(runtime.dates.values().max().copied()).max(taken);
+            let covered = runtime
+                .spec
+                .releases
+                .dates_through
+                .or(runtime.dates.values().max().copied())
+                .max(taken);
             match (covered, need.through) {
                 (Some(covered), Some(date)) if date > covered => context.progress.warn(&format!("{}'s known release dates end on {covered}, so a release between then and {date} would be missed; upstream's list would settle it", runtime.name())),
                 (None, Some(_)) => context.progress.warn(&format!("no releases of {} are known: its manifest has no dates, and upstream was not reached", runtime.name())),
                 _ => {}
             }
         }
-        Ok(Self { releases: releases.into_values().collect(), silence, pages: OnceLock::new() })
+        Ok(Self {
+            releases: releases.into_values().collect(),
+            silence,
+            pages: OnceLock::new(),
+        })
     }
 
     /// The cached pages, fetched again if they are missing or damaged.
-    fn read_pages(&self, context: &Context, runtime: &Runtime) -> Result<Result<Vec<Page>, String>> {
-        let Some((url, key)) = address(context, runtime) else { return Ok(Ok(Vec::new())) };
+    fn read_pages(
+        &self,
+        context: &Context,
+        runtime: &Runtime,
+    ) -> Result<Result<Vec<Page>, String>> {
+        let Some((url, key)) = address(context, runtime) else {
+            return Ok(Ok(Vec::new()));
+        };
         match (Cache::read_json(&pages_path(context, &key)), &self.silence) {
             (Some(pages), _) => Ok(Ok(pages)),
             (None, Some(reason)) => Ok(Err(reason.clone())),
-            (None, None) => obtainable(refresh(context, runtime, &url, &key).map(|(_, pages)| pages)),
+            (None, None) => {
+                obtainable(refresh(context, runtime, &url, &key).map(|(_, pages)| pages))
+            }
         }
     }
 
@@ -185,10 +249,23 @@ impl Listing {
         if self.pages.get().is_none() {
             self.pages.set(self.read_pages(context, runtime)?).ok();
         }
-        let pages = self.pages.get().expect("set just above").as_ref().map_err(|reason| Unobtainable(reason.clone()))?;
-        match pages.iter().flat_map(|page| &page.releases).find(|listed| listed.tag == tag) {
+        let pages = self
+            .pages
+            .get()
+            .expect("set just above")
+            .as_ref()
+            .map_err(|reason| Unobtainable(reason.clone()))?;
+        match pages
+            .iter()
+            .flat_map(|page| &page.releases)
+            .find(|listed| listed.tag == tag)
+        {
             Some(listed) => Ok(&listed.assets),
-            None => bail!(Unobtainable(self.silence.clone().unwrap_or_else(|| format!("upstream does not list {tag}")))),
+            None => bail!(Unobtainable(
+                self.silence
+                    .clone()
+                    .unwrap_or_else(|| format!("upstream does not list {tag}"))
+            )),
         }
     }
 }

@@ -49,9 +49,9 @@ pub fn offer(
     let artifacts = match source.client.zip(source.package.as_ref()) {
         Some((client, name)) => {
             let version = match &source.package_versions {
-                Some(pairs) => pairs
-                    .get(release.version.as_str())
-                    .ok_or_else(|| Unobtainable("no package is known to hold this version".into()))?,
+                Some(pairs) => pairs.get(release.version.as_str()).ok_or_else(|| {
+                    Unobtainable("no package is known to hold this version".into())
+                })?,
                 None => release.version.as_str(),
             };
             let package = Package {
@@ -60,7 +60,10 @@ pub fn offer(
                 version: version.to_owned(),
                 build: None,
             };
-            vec![Artifact { origin: Origin::Package(package), sha256: None }]
+            vec![Artifact {
+                origin: Origin::Package(package),
+                sha256: None,
+            }]
         }
         None => {
             let assets = listing.assets(context, runtime, &release.tag)?;
@@ -69,8 +72,12 @@ pub fn offer(
                 .as_ref()
                 .and_then(|patterns| vars.expand_all(patterns).ok())
                 .filter(|patterns| !patterns.is_empty());
-            let patterns = patterns.ok_or_else(|| Unobtainable(format!("{no_build}; {}", on_offer(assets))))?;
-            patterns.iter().map(|pattern| artifact(assets, pattern, &recipe, &vars, machine)).collect::<Result<_>>()?
+            let patterns = patterns
+                .ok_or_else(|| Unobtainable(format!("{no_build}; {}", on_offer(assets))))?;
+            patterns
+                .iter()
+                .map(|pattern| artifact(assets, pattern, &recipe, &vars, machine))
+                .collect::<Result<_>>()?
         }
     };
     Ok(Pin {
@@ -84,30 +91,61 @@ pub fn offer(
 
 fn on_offer(assets: &[Asset]) -> String {
     let names: Vec<&str> = assets.iter().map(|asset| asset.name.as_str()).collect();
-    if names.is_empty() { "the release has no assets".to_owned() } else { format!("the release has {}", some_of(&names, 40)) }
+    if names.is_empty() {
+        "the release has no assets".to_owned()
+    } else {
+        format!("the release has {}", some_of(&names, 40))
+    }
 }
 
 fn matching<'a>(assets: &'a [Asset], pattern: &str) -> Result<Vec<&'a Asset>> {
     let matcher = glob(pattern)?;
-    Ok(assets.iter().filter(|asset| matcher.is_match(&asset.name)).collect())
+    Ok(assets
+        .iter()
+        .filter(|asset| matcher.is_match(&asset.name))
+        .collect())
 }
 
-fn artifact(assets: &[Asset], pattern: &str, recipe: &Recipe, vars: &Vars, machine: &Machine) -> Result<Artifact> {
+fn artifact(
+    assets: &[Asset],
+    pattern: &str,
+    recipe: &Recipe,
+    vars: &Vars,
+    machine: &Machine,
+) -> Result<Artifact> {
     let found = matching(assets, pattern)?;
     let names: Vec<&str> = found.iter().map(|asset| asset.name.as_str()).collect();
     ensure!(
         found.len() <= 1,
-        Unobtainable(format!("`{pattern}` matches several assets ({}); narrow it in the manifest", names.join(", ")))
+        Unobtainable(format!(
+            "`{pattern}` matches several assets ({}); narrow it in the manifest",
+            names.join(", ")
+        ))
     );
-    let asset = found
-        .first()
-        .ok_or_else(|| Unobtainable(format!("no asset for {} matches `{pattern}`; {}", machine.platform, on_offer(assets))))?;
+    let asset = found.first().ok_or_else(|| {
+        Unobtainable(format!(
+            "no asset for {} matches `{pattern}`; {}",
+            machine.platform,
+            on_offer(assets)
+        ))
+    })?;
     let checksums = match &recipe.checksums {
-        Some(pattern) => {
-            matching(assets, &vars.clone().with("asset", &asset.name).expand(pattern)?)?.first().map(|list| list.url.clone())
-        }
+        Some(pattern) => matching(
+            assets,
+            &vars.clone().with("asset", &asset.name).expand(pattern)?,
+        )?
+        .first()
+        .map(|list| list.url.clone()),
         None => None,
     };
-    let origin = Origin::Url { name: asset.name.clone(), url: asset.url.clone(), size_bytes: asset.size_bytes, checksums };
-    Ok(Artifact { origin, sha256: asset.sha256.clone() })
+    let origin = Origin::Url {
+        name: asset.name.clone(),
+        url: asset.url.clone(),
+        size_bytes: asset.size_bytes,
+        checksums,
+    };
+    Ok(Artifact {
+        origin,
+        sha256: asset.sha256.clone(),
+    })
 }

@@ -41,7 +41,9 @@ pub fn programs(client: Client) -> &'static [&'static str] {
 }
 
 pub fn find(context: &Context, client: Client) -> Option<PathBuf> {
-    programs(client).iter().find_map(|name| process::find(name, &context.search_path))
+    programs(client)
+        .iter()
+        .find_map(|name| process::find(name, &context.search_path))
 }
 
 fn conda_store(context: &Context) -> Result<PathBuf> {
@@ -50,52 +52,112 @@ fn conda_store(context: &Context) -> Result<PathBuf> {
 
 /// Runs a client in `folder` and gives what it printed.
 fn call(context: &Context, client: Client, arguments: &[&str], folder: &Path) -> Result<String> {
-    ensure!(!context.offline, Unobtainable("it is not in the cache, and --offline is set".into()));
+    ensure!(
+        !context.offline,
+        Unobtainable("it is not in the cache, and --offline is set".into())
+    );
     let Some(program) = find(context, client) else {
         let reason = format!("{} is not on the PATH", programs(client).join(" or "));
-        context.progress.note(&format!("{reason}, so sources that need it are skipped"));
+        context
+            .progress
+            .note(&format!("{reason}, so sources that need it are skipped"));
         bail!(Unobtainable(reason));
     };
-    let argv = [files::text_of(&program)?].into_iter().chain(arguments.iter().map(|argument| (*argument).to_owned())).collect();
-    let mut job = Job::tool(argv, folder, if client == Client::Cargo { COMPILE_PATIENCE } else { PATIENCE });
+    let argv = [files::text_of(&program)?]
+        .into_iter()
+        .chain(arguments.iter().map(|argument| (*argument).to_owned()))
+        .collect();
+    let mut job = Job::tool(
+        argv,
+        folder,
+        if client == Client::Cargo {
+            COMPILE_PATIENCE
+        } else {
+            PATIENCE
+        },
+    );
     if client == Client::Conda {
         job.env.extend([
-            ("CONDA_PKGS_DIRS".into(), files::text_of(&conda_store(context)?)?),
+            (
+                "CONDA_PKGS_DIRS".into(),
+                files::text_of(&conda_store(context)?)?,
+            ),
             ("CONDA_REGISTER_ENVS".into(), "false".into()),
         ]);
     }
     let finished = job.run()?;
     finished.check_disk()?;
-    ensure!(finished.succeeded(), Unobtainable(format!("`{client} {}` failed with {}", arguments[0], finished.summary())));
+    ensure!(
+        finished.succeeded(),
+        Unobtainable(format!(
+            "`{client} {}` failed with {}",
+            arguments[0],
+            finished.summary()
+        ))
+    );
     Ok(finished.stdout.text)
 }
 
 fn json(client: Client, output: &str) -> Result<Value> {
-    Ok(serde_json::from_str(output)
-        .map_err(|error| Unobtainable(format!("{client} printed something other than JSON ({error})")))?)
+    Ok(serde_json::from_str(output).map_err(|error| {
+        Unobtainable(format!(
+            "{client} printed something other than JSON ({error})"
+        ))
+    })?)
 }
 
 fn strings<'a>(values: impl IntoIterator<Item = &'a Value>) -> Vec<String> {
-    values.into_iter().filter_map(Value::as_str).map(str::to_owned).collect()
+    values
+        .into_iter()
+        .filter_map(Value::as_str)
+        .map(str::to_owned)
+        .collect()
 }
 
 fn ask_versions(context: &Context, client: Client, name: &str) -> Result<Vec<String>> {
     let stage = context.cache.stage()?;
-    let _task = (!context.offline).then(|| context.progress.task(&format!("asking {client} for {name}"), Size::Unknown));
+    let _task = (!context.offline).then(|| {
+        context
+            .progress
+            .task(&format!("asking {client} for {name}"), Size::Unknown)
+    });
     Ok(match client {
         Client::Npm => {
             // A lone version comes as a string.
-            let versions = json(client, &call(context, client, &["view", name, "versions", "--json"], stage.path())?)?;
-            versions.as_array().map_or_else(|| strings([&versions]), strings)
+            let versions = json(
+                client,
+                &call(
+                    context,
+                    client,
+                    &["view", name, "versions", "--json"],
+                    stage.path(),
+                )?,
+            )?;
+            versions
+                .as_array()
+                .map_or_else(|| strings([&versions]), strings)
         }
         Client::Pip => {
             let output = call(context, client, &["index", "versions", name], stage.path())?;
-            let line = output.lines().find_map(|line| line.strip_prefix("Available versions:")).unwrap_or_default();
-            line.split(',').map(|version| version.trim().to_owned()).collect()
+            let line = output
+                .lines()
+                .find_map(|line| line.strip_prefix("Available versions:"))
+                .unwrap_or_default();
+            line.split(',')
+                .map(|version| version.trim().to_owned())
+                .collect()
         }
         _ => {
             let _alone = context.cache.exclusive("conda")?;
-            let found = json(client, &call(context, client, &[&["search", name], &CHANNEL[..]].concat(), stage.path())?)?;
+            let found = json(
+                client,
+                &call(
+                    context,
+                    client,
+                    &[&["search", name], &CHANNEL[..]].concat(),
+                    stage.path(),
+                )?,
+            )?;
             // Mamba's shape, then conda's.
             strings(
                 found["result"]["pkgs"]
@@ -111,62 +173,136 @@ fn ask_versions(context: &Context, client: Client, name: &str) -> Result<Vec<Str
 
 /// Fails unless the client's registry has this version. Cargo is left to find out as it builds.
 pub fn check_offered(context: &Context, package: &Package) -> Result<()> {
-    let Package { client, name, version, .. } = package;
+    let Package {
+        client,
+        name,
+        version,
+        ..
+    } = package;
     if *client == Client::Cargo {
         return Ok(());
     }
     let key = format!("{client}-{}.json", Sha256::of(name.as_bytes()).short());
     let versions = context.memo.once(&key, || {
         let path = context.cache.path(Bucket::Lists, &key)?;
-        let fresh = path.metadata().ok().and_then(|data| data.modified().ok()?.elapsed().ok()).is_some_and(|age| age < LIST_LIFE);
+        let fresh = path
+            .metadata()
+            .ok()
+            .and_then(|data| data.modified().ok()?.elapsed().ok())
+            .is_some_and(|age| age < LIST_LIFE);
         match Cache::read_json::<Vec<String>>(&path) {
             Some(versions) if fresh => Ok(versions),
             stale => match obtainable(ask_versions(context, *client, name))? {
-                Ok(versions) => context.cache.write_json(&path, &versions).map(|()| versions),
+                Ok(versions) => context
+                    .cache
+                    .write_json(&path, &versions)
+                    .map(|()| versions),
                 Err(reason) => Ok(stale.ok_or(Unobtainable(reason))?),
             },
         }
     })?;
-    ensure!(versions.contains(version), Unobtainable(format!("{client} has no {name} {version}")));
+    ensure!(
+        versions.contains(version),
+        Unobtainable(format!("{client} has no {name} {version}"))
+    );
     Ok(())
 }
 
 fn conda_spec(package: &Package) -> String {
-    format!("{}=={}{}", package.name, package.version, package.build.as_ref().map_or(String::new(), |build| format!("={build}")))
+    format!(
+        "{}=={}{}",
+        package.name,
+        package.version,
+        package
+            .build
+            .as_ref()
+            .map_or(String::new(), |build| format!("={build}"))
+    )
 }
 
-fn conda_create(context: &Context, options: &[&str], packages: &[&Package], folder: &Path) -> Result<Value> {
-    let (prefix, specs) =
-        (files::text_of(&folder.join("prefix"))?, packages.iter().map(|package| conda_spec(package)).collect::<Vec<_>>());
+fn conda_create(
+    context: &Context,
+    options: &[&str],
+    packages: &[&Package],
+    folder: &Path,
+) -> Result<Value> {
+    let (prefix, specs) = (
+        files::text_of(&folder.join("prefix"))?,
+        packages
+            .iter()
+            .map(|package| conda_spec(package))
+            .collect::<Vec<_>>(),
+    );
     let specs: Vec<&str> = specs.iter().map(String::as_str).collect();
     json(
         Client::Conda,
-        &call(context, Client::Conda, &[&["create", "-y", "-p", &prefix], &CHANNEL[..], options, &specs].concat(), folder)?,
+        &call(
+            context,
+            Client::Conda,
+            &[
+                &["create", "-y", "-p", &prefix],
+                &CHANNEL[..],
+                options,
+                &specs,
+            ]
+            .concat(),
+            folder,
+        )?,
     )
 }
 
 /// The artifacts with the libraries that a conda package needs, each at an exact build.
 pub fn with_dependencies(context: &Context, artifacts: &[Artifact]) -> Result<Vec<Artifact>> {
-    let [Artifact { origin: Origin::Package(main @ Package { client: Client::Conda, build: None, .. }), .. }] = artifacts else {
+    let [
+        Artifact {
+            origin:
+                Origin::Package(
+                    main @ Package {
+                        client: Client::Conda,
+                        build: None,
+                        ..
+                    },
+                ),
+            ..
+        },
+    ] = artifacts
+    else {
         return Ok(artifacts.to_vec());
     };
     let _alone = context.cache.exclusive("conda")?;
-    let _task = context.progress.task(&format!("solving {} {}", main.name, main.version), Size::Unknown);
-    let plan = conda_create(context, &["--dry-run"], &[main], context.cache.stage()?.path())?;
+    let _task = context.progress.task(
+        &format!("solving {} {}", main.name, main.version),
+        Size::Unknown,
+    );
+    let plan = conda_create(
+        context,
+        &["--dry-run"],
+        &[main],
+        context.cache.stage()?.path(),
+    )?;
     let artifact = |record: &Value| {
         let text = |key: &str| record[key].as_str().map(str::to_owned);
-        let package =
-            Package { client: Client::Conda, name: text("name")?, version: text("version")?, build: Some(text("build_string")?) };
+        let package = Package {
+            client: Client::Conda,
+            name: text("name")?,
+            version: text("version")?,
+            build: Some(text("build_string")?),
+        };
         Some((
             package.name != main.name,
             package.name.clone(),
-            Artifact { origin: Origin::Package(package), sha256: text("sha256").and_then(|digest| digest.parse().ok()) },
+            Artifact {
+                origin: Origin::Package(package),
+                sha256: text("sha256").and_then(|digest| digest.parse().ok()),
+            },
         ))
     };
-    let all: Option<Vec<_>> = plan["actions"]["LINK"].as_array().and_then(|records| records.iter().map(artifact).collect());
-    let mut all = all
-        .filter(|all| !all.is_empty())
-        .ok_or_else(|| Unobtainable("conda's plan is not in a form that wasmdig knows; try micromamba".into()))?;
+    let all: Option<Vec<_>> = plan["actions"]["LINK"]
+        .as_array()
+        .and_then(|records| records.iter().map(artifact).collect());
+    let mut all = all.filter(|all| !all.is_empty()).ok_or_else(|| {
+        Unobtainable("conda's plan is not in a form that wasmdig knows; try micromamba".into())
+    })?;
     all.sort_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1)));
     Ok(all.into_iter().map(|(_, _, artifact)| artifact).collect())
 }
@@ -187,8 +323,15 @@ fn fetch_conda(context: &Context, packages: &[&Package], folder: &Path) -> Resul
     conda_create(context, &["--download-only", "--no-deps"], packages, folder)?;
     let found = files::walk(&store)?;
     let take = |package: &&Package| {
-        let stem = format!("{}-{}-{}", package.name, package.version, package.build.as_deref().unwrap_or_default());
-        let file = found.iter().find(|file| file.ends_with(format!("{stem}.conda")) || file.ends_with(format!("{stem}.tar.bz2")));
+        let stem = format!(
+            "{}-{}-{}",
+            package.name,
+            package.version,
+            package.build.as_deref().unwrap_or_default()
+        );
+        let file = found.iter().find(|file| {
+            file.ends_with(format!("{stem}.conda")) || file.ends_with(format!("{stem}.tar.bz2"))
+        });
         let file = file.ok_or_else(|| Unobtainable(format!("conda did not download {stem}")))?;
         fs_err::rename(store.join(file), folder.join(&stem))?;
         Ok(folder.join(stem))
@@ -200,17 +343,36 @@ fn fetch_conda(context: &Context, packages: &[&Package], folder: &Path) -> Resul
 
 /// Builds a crate's programs and packs them, so that they are kept like any other download.
 fn compile(context: &Context, package: &Package, folder: &Path) -> Result<PathBuf> {
-    context.progress.note(&format!("compiling {} {} with Cargo, which can take many minutes", package.name, package.version));
-    let (root, target, version) =
-        (files::text_of(&folder.join("root"))?, files::text_of(&folder.join("target"))?, format!("={}", package.version));
+    context.progress.note(&format!(
+        "compiling {} {} with Cargo, which can take many minutes",
+        package.name, package.version
+    ));
+    let (root, target, version) = (
+        files::text_of(&folder.join("root"))?,
+        files::text_of(&folder.join("target"))?,
+        format!("={}", package.version),
+    );
     call(
         context,
         Client::Cargo,
-        &["install", "--locked", "--root", &root, "--target-dir", &target, "--version", &version, &package.name],
+        &[
+            "install",
+            "--locked",
+            "--root",
+            &root,
+            "--target-dir",
+            &target,
+            "--version",
+            &version,
+            &package.name,
+        ],
         folder,
     )?;
     let bin = Path::new(&root).join("bin");
-    let programs: Vec<_> = files::walk(&bin)?.iter().map(|name| (Path::new("bin").join(name), bin.join(name))).collect();
+    let programs: Vec<_> = files::walk(&bin)?
+        .iter()
+        .map(|name| (Path::new("bin").join(name), bin.join(name)))
+        .collect();
     let packed = folder.join("programs.tar.gz");
     archive::pack(fs_err::File::create(&packed)?, &programs)?;
     Ok(packed)
@@ -218,26 +380,56 @@ fn compile(context: &Context, package: &Package, folder: &Path) -> Result<PathBu
 
 /// Downloads packages of one client into the empty `folder`, and gives their archives in order.
 pub fn fetch(context: &Context, packages: &[&Package], folder: &Path) -> Result<Vec<PathBuf>> {
-    let Some(first) = packages.first() else { return Ok(Vec::new()) };
-    let _task = context.progress.task(&format!("fetching {} {} with {}", first.name, first.version, first.client), Size::Unknown);
+    let Some(first) = packages.first() else {
+        return Ok(Vec::new());
+    };
+    let _task = context.progress.task(
+        &format!(
+            "fetching {} {} with {}",
+            first.name, first.version, first.client
+        ),
+        Size::Unknown,
+    );
     if first.client == Client::Conda {
         return fetch_conda(context, packages, folder);
     }
     let one = |(index, package): (usize, &&Package)| {
-        let Package { client, name, version, .. } = package;
+        let Package {
+            client,
+            name,
+            version,
+            ..
+        } = package;
         let folder = folder.join(index.to_string());
         fs_err::create_dir(&folder)?;
         match client {
-            Client::Npm => call(context, *client, &["pack", "--ignore-scripts", &format!("{name}@{version}")], &folder)?,
+            Client::Npm => call(
+                context,
+                *client,
+                &["pack", "--ignore-scripts", &format!("{name}@{version}")],
+                &folder,
+            )?,
             Client::Pip => call(
                 context,
                 *client,
-                &["download", "--no-deps", "--only-binary", ":all:", "-d", ".", &format!("{name}=={version}")],
+                &[
+                    "download",
+                    "--no-deps",
+                    "--only-binary",
+                    ":all:",
+                    "-d",
+                    ".",
+                    &format!("{name}=={version}"),
+                ],
                 &folder,
             )?,
             _ => return compile(context, package, &folder),
         };
-        Ok(folder.join(files::walk(&folder)?.first().ok_or_else(|| Unobtainable(format!("{client} did not download {name}")))?))
+        Ok(folder.join(
+            files::walk(&folder)?
+                .first()
+                .ok_or_else(|| Unobtainable(format!("{client} did not download {name}")))?,
+        ))
     };
     packages.iter().enumerate().map(one).collect()
 }
@@ -245,7 +437,10 @@ pub fn fetch(context: &Context, packages: &[&Package], folder: &Path) -> Result<
 /// The folder in which Cargo has unpacked a crate's source. Nothing of it is built or run.
 pub fn crate_folder(context: &Context, name: &str, version: &str) -> Result<PathBuf> {
     let stage = context.cache.stage()?;
-    let _task = context.progress.task(&format!("fetching {name} {version} with cargo"), Size::Unknown);
+    let _task = context.progress.task(
+        &format!("fetching {name} {version} with cargo"),
+        Size::Unknown,
+    );
     let requirement = format!("={version}");
     let mut manifest = toml::toml! { package = { name = "fetch", version = "0.0.0", edition = "2024" } lib = { path = "lib.rs" } workspace = {} };
     manifest.insert(
@@ -258,11 +453,21 @@ pub fn crate_folder(context: &Context, name: &str, version: &str) -> Result<Path
         &call(
             context,
             Client::Cargo,
-            &["metadata", "--format-version", "1", "--filter-platform", "x86_64-unknown-linux-gnu"],
+            &[
+                "metadata",
+                "--format-version",
+                "1",
+                "--filter-platform",
+                "x86_64-unknown-linux-gnu",
+            ],
             stage.path(),
         )?,
     )?;
-    let package = metadata["packages"].as_array().into_iter().flatten().find(|package| package["name"] == name);
+    let package = metadata["packages"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .find(|package| package["name"] == name);
     let manifest = package
         .and_then(|package| package["manifest_path"].as_str())
         .ok_or_else(|| Unobtainable(format!("cargo did not fetch {name}")))?;

@@ -46,12 +46,17 @@ pub fn unpack(archive: &Path, tree: &mut Tree) -> Result<()> {
     let file = BufReader::with_capacity(1 << 18, fs_err::File::open(archive)?);
     match head.as_slice() {
         [0x1f, 0x8b, ..] => untar(flate2::bufread::MultiGzDecoder::new(file), tree),
-        [0xfd, b'7', b'z', b'X', b'Z', ..] => untar(lzma_rust2::XzReader::new_mem_limit(file, true, XZ_MEMORY_KIB), tree),
+        [0xfd, b'7', b'z', b'X', b'Z', ..] => untar(
+            lzma_rust2::XzReader::new_mem_limit(file, true, XZ_MEMORY_KIB),
+            tree,
+        ),
         [b'B', b'Z', b'h', ..] => untar(bzip2::bufread::MultiBzDecoder::new(file), tree),
         [b'P', b'K', ..] => unzip(file, tree),
         _ if is_tar(&head) => untar(file, tree),
         [] => Err(damaged("it is empty")),
-        _ => bail!(Unobtainable("it is not a tar.gz, tar.xz, tar.bz2 or zip archive".into())),
+        _ => bail!(Unobtainable(
+            "it is not a tar.gz, tar.xz, tar.bz2 or zip archive".into()
+        )),
     }
 }
 
@@ -62,7 +67,9 @@ impl<R: Read> Read for Rationed<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.0.read(buffer)?;
         let left = self.1.get().checked_sub(count as u64);
-        self.1.set(left.ok_or_else(|| io::Error::other("a header or the padding is over the limit of 1 MiB"))?);
+        self.1.set(left.ok_or_else(|| {
+            io::Error::other("a header or the padding is over the limit of 1 MiB")
+        })?);
         Ok(count)
     }
 }
@@ -73,11 +80,20 @@ fn untar(reader: impl Read, tree: &mut Tree) -> Result<()> {
     for entry in archive.entries().map_err(damaged)? {
         let mut entry = entry.map_err(damaged)?;
         let (path, size) = (entry.path().map_err(damaged)?.into_owned(), entry.size());
-        let link = entry.link_name().map_err(damaged)?.unwrap_or_default().into_owned();
+        let link = entry
+            .link_name()
+            .map_err(damaged)?
+            .unwrap_or_default()
+            .into_owned();
         let kind = entry.header().entry_type();
         if kind.is_file() || kind.is_gnu_sparse() || kind.is_contiguous() {
             ration.set(size.saturating_add(HEADER_BYTES));
-            tree.file(&path, size, entry.header().mode().map_err(damaged)?, &mut entry)?;
+            tree.file(
+                &path,
+                size,
+                entry.header().mode().map_err(damaged)?,
+                &mut entry,
+            )?;
         } else if kind.is_dir() {
             tree.folder(&path)?;
         } else if kind.is_symlink() {
@@ -87,7 +103,10 @@ fn untar(reader: impl Read, tree: &mut Tree) -> Result<()> {
         } else if kind.is_pax_global_extensions() {
             tree.count_entry()?;
         } else {
-            bail!("the archive's entry {} is a device or pipe, which is refused", path.display());
+            bail!(
+                "the archive's entry {} is a device or pipe, which is refused",
+                path.display()
+            );
         }
         ration.set(HEADER_BYTES);
     }
@@ -102,8 +121,11 @@ fn stated_entries(reader: &mut (impl Read + Seek)) -> io::Result<Option<u64>> {
     reader.seek(SeekFrom::Start(length.saturating_sub(ZIP_TAIL_BYTES)))?;
     reader.read_to_end(&mut tail)?;
     // The Zip64 end record and its locator take the 76 bytes before the plain end record.
-    let record = memchr::memmem::rfind(&tail, b"PK\x05\x06").and_then(|end| tail[..end].last_chunk::<76>());
-    let count = record.filter(|record| record.starts_with(b"PK\x06\x06")).and_then(|record| record[32..].first_chunk());
+    let record =
+        memchr::memmem::rfind(&tail, b"PK\x05\x06").and_then(|end| tail[..end].last_chunk::<76>());
+    let count = record
+        .filter(|record| record.starts_with(b"PK\x06\x06"))
+        .and_then(|record| record[32..].first_chunk());
     Ok(count.copied().map(u64::from_le_bytes))
 }
 
@@ -118,15 +140,26 @@ fn unzip(mut reader: impl Read + Seek, tree: &mut Tree) -> Result<()> {
         let path = Path::new(&name);
         if name.starts_with("pkg-") && name.ends_with(".tar.zst") {
             // A conda package is a zip around the tar file of its contents.
-            untar(ruzstd::decoding::StreamingDecoder::new(entry).map_err(damaged)?, tree)?;
+            untar(
+                ruzstd::decoding::StreamingDecoder::new(entry).map_err(damaged)?,
+                tree,
+            )?;
         } else if entry.is_dir() {
             tree.folder(path)?;
         } else if entry.is_symlink() {
             let mut target = String::new();
-            entry.take(4096).read_to_string(&mut target).map_err(damaged)?;
+            entry
+                .take(4096)
+                .read_to_string(&mut target)
+                .map_err(damaged)?;
             tree.symlink(path, Path::new(&target))?;
         } else {
-            tree.file(path, entry.size(), entry.unix_mode().unwrap_or(0o644), &mut entry)?;
+            tree.file(
+                path,
+                entry.size(),
+                entry.unix_mode().unwrap_or(0o644),
+                &mut entry,
+            )?;
         }
     }
     Ok(())
@@ -135,7 +168,10 @@ fn unzip(mut reader: impl Read + Seek, tree: &mut Tree) -> Result<()> {
 /// Writes a tar.gz of `(name, file)` pairs, the same bytes for the same files.
 pub fn pack(out: impl Write, files: &[(PathBuf, PathBuf)]) -> Result<()> {
     // What goes in is nearly all compressed already.
-    let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(out, flate2::Compression::fast()));
+    let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(
+        out,
+        flate2::Compression::fast(),
+    ));
     builder.mode(tar::HeaderMode::Deterministic);
     for (name, file) in files {
         builder.append_path_with_name(file, name)?;

@@ -32,14 +32,24 @@ fn inside(path: &Path) -> Result<PathBuf> {
         "the archive's entry {} points outside its folder, so the archive is refused",
         path.display()
     );
-    Ok(path.components().filter(|part| *part != Component::CurDir).collect())
+    Ok(path
+        .components()
+        .filter(|part| *part != Component::CurDir)
+        .collect())
 }
 
 impl Tree {
     /// `root` must be an empty folder.
     pub fn new(root: &Path) -> Self {
         let folders = HashSet::from([PathBuf::new()]);
-        Self { root: root.to_owned(), folders, digests: BTreeMap::new(), bytes: 0, entries: 0, buffer: vec![0; 1 << 18] }
+        Self {
+            root: root.to_owned(),
+            folders,
+            digests: BTreeMap::new(),
+            bytes: 0,
+            entries: 0,
+            buffer: vec![0; 1 << 18],
+        }
     }
 
     /// The digest of every regular file written.
@@ -67,7 +77,10 @@ impl Tree {
     }
 
     fn make_folders(&mut self, path: &Path) -> Result<()> {
-        let missing: Vec<&Path> = path.ancestors().take_while(|folder| !self.folders.contains(*folder)).collect();
+        let missing: Vec<&Path> = path
+            .ancestors()
+            .take_while(|folder| !self.folders.contains(*folder))
+            .collect();
         for folder in missing.into_iter().rev() {
             let full = self.root.join(folder);
             ensure!(
@@ -86,24 +99,44 @@ impl Tree {
     fn vacate(&mut self, path: &Path) -> Result<PathBuf> {
         self.count_entry()?;
         let path = inside(path)?;
-        ensure!(!self.folders.contains(&path), "the archive replaces the folder {}, so it is refused", path.display());
+        ensure!(
+            !self.folders.contains(&path),
+            "the archive replaces the folder {}, so it is refused",
+            path.display()
+        );
         self.make_folders(path.parent().unwrap_or(Path::new("")))?;
         self.digests.remove(&path);
         std::fs::remove_file(self.root.join(&path)).ok();
         Ok(path)
     }
 
-    pub(super) fn file(&mut self, path: &Path, size: u64, mode: u32, content: &mut dyn Read) -> Result<()> {
+    pub(super) fn file(
+        &mut self,
+        path: &Path,
+        size: u64,
+        mode: u32,
+        content: &mut dyn Read,
+    ) -> Result<()> {
         self.bytes = self.bytes.saturating_add(size);
-        ensure!(self.bytes <= MOST_GIB << 30, "the archive unpacks to more than the limit of {MOST_GIB} GiB, so it is refused");
+        ensure!(
+            self.bytes <= MOST_GIB << 30,
+            "the archive unpacks to more than the limit of {MOST_GIB} GiB, so it is refused"
+        );
         let path = self.vacate(path)?;
         let mode = if mode & 0o111 == 0 { 0o644 } else { 0o755 };
-        let mut file = fs_err::OpenOptions::new().write(true).create_new(true).mode(mode).open(self.root.join(&path))?;
+        let mut file = fs_err::OpenOptions::new()
+            .write(true)
+            .create_new(true)
+            .mode(mode)
+            .open(self.root.join(&path))?;
         let (mut hasher, mut left) = (Hasher::default(), size);
         loop {
             let count = content.read(&mut self.buffer).map_err(damaged)?;
             if count as u64 > left || (count == 0 && left > 0) {
-                return Err(damaged(format!("{} is not of its stated size", path.display())));
+                return Err(damaged(format!(
+                    "{} is not of its stated size",
+                    path.display()
+                )));
             } else if count == 0 {
                 break;
             }
@@ -119,9 +152,18 @@ impl Tree {
         let path = self.vacate(path)?;
         // A link may climb only at its start, through real folders. Climbing after another link
         // could lead anywhere, whatever the text suggests.
-        let parts: Vec<Component> = target.components().filter(|part| *part != Component::CurDir).collect();
-        let climbs = parts.iter().take_while(|part| **part == Component::ParentDir).count();
-        let stays = climbs < path.components().count() && parts[climbs..].iter().all(|part| matches!(part, Component::Normal(_)));
+        let parts: Vec<Component> = target
+            .components()
+            .filter(|part| *part != Component::CurDir)
+            .collect();
+        let climbs = parts
+            .iter()
+            .take_while(|part| **part == Component::ParentDir)
+            .count();
+        let stays = climbs < path.components().count()
+            && parts[climbs..]
+                .iter()
+                .all(|part| matches!(part, Component::Normal(_)));
         ensure!(
             stays,
             "the archive's link {} points outside its folder, to {}, so the archive is refused",
@@ -134,7 +176,11 @@ impl Tree {
     pub(super) fn hard_link(&mut self, path: &Path, target: &Path) -> Result<()> {
         let (path, target) = (self.vacate(path)?, inside(target)?);
         let Some(digest) = self.digests.get(&target).cloned() else {
-            bail!("the archive's hard link {} points to {}, which is not one of its files", path.display(), target.display());
+            bail!(
+                "the archive's hard link {} points to {}, which is not one of its files",
+                path.display(),
+                target.display()
+            );
         };
         fs_err::hard_link(self.root.join(target), self.root.join(&path))?;
         self.digests.insert(path, digest);

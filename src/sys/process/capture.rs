@@ -20,7 +20,10 @@ pub struct Capture {
 
 impl Capture {
     pub fn new(marker: Option<&str>, keep_bytes: usize, digest: bool) -> Self {
-        let (line, marker) = (marker.map(|_| Vec::new()), marker.unwrap_or_default().into());
+        let (line, marker) = (
+            marker.map(|_| Vec::new()),
+            marker.unwrap_or_default().into(),
+        );
         Self {
             marker,
             keep_bytes,
@@ -34,17 +37,22 @@ impl Capture {
     }
 
     pub fn feed(&mut self, mut bytes: &[u8]) {
-        let Some(&first) = self.marker.first() else { return self.keep(bytes) };
+        let Some(&first) = self.marker.first() else {
+            return self.keep(bytes);
+        };
         while !bytes.is_empty() {
             let used = match self.line.take() {
                 None => {
                     // Skip straight to the next line that starts as the marker does.
-                    let used = memchr::memmem::find(bytes, &[b'\n', first]).map_or(bytes.len(), |at| at + 1);
+                    let used = memchr::memmem::find(bytes, &[b'\n', first])
+                        .map_or(bytes.len(), |at| at + 1);
                     self.keep(&bytes[..used]);
                     self.line = (bytes[used - 1] == b'\n').then(Vec::new);
                     used
                 }
-                Some(line) if line.len() < self.marker.len() && self.marker[line.len()] != bytes[0] => {
+                Some(line)
+                    if line.len() < self.marker.len() && self.marker[line.len()] != bytes[0] =>
+                {
                     self.keep(&line);
                     0
                 }
@@ -56,8 +64,15 @@ impl Capture {
                 Some(mut line) => {
                     let end = memchr::memchr(b'\n', bytes);
                     let text = &bytes[..end.unwrap_or(bytes.len())];
-                    line.extend(text.iter().take(MOST_MARKED_BYTES.saturating_sub(line.len())));
-                    self.line = Some(if end.is_some() { self.end_line(&line) } else { line });
+                    line.extend(
+                        text.iter()
+                            .take(MOST_MARKED_BYTES.saturating_sub(line.len())),
+                    );
+                    self.line = Some(if end.is_some() {
+                        self.end_line(&line)
+                    } else {
+                        line
+                    });
                     text.len() + usize::from(end.is_some())
                 }
             };
@@ -68,10 +83,13 @@ impl Capture {
     fn end_line(&mut self, line: &[u8]) -> Vec<u8> {
         match line.strip_prefix(self.marker.as_slice()) {
             None => self.keep(line),
-            Some(text) if self.marked.len() < MOST_MARKED_LINES => self.marked.push(String::from_utf8_lossy(text).into_owned()),
+            Some(text) if self.marked.len() < MOST_MARKED_LINES => {
+                self.marked.push(String::from_utf8_lossy(text).into_owned())
+            }
             Some(_) => {
-                self.marked[MOST_MARKED_LINES - 1] =
-                    format!("fail it printed more than the limit of {MOST_MARKED_LINES} protocol lines")
+                self.marked[MOST_MARKED_LINES - 1] = format!(
+                    "fail it printed more than the limit of {MOST_MARKED_LINES} protocol lines"
+                )
             }
         }
         Vec::new()
@@ -101,7 +119,12 @@ impl Capture {
         }
         self.head.extend_from_slice(tail);
         let text = String::from_utf8_lossy(&self.head).into_owned();
-        Stream { text, cut: lost > 0, sha256: self.hasher.map(Hasher::finish), marked: self.marked }
+        Stream {
+            text,
+            cut: lost > 0,
+            sha256: self.hasher.map(Hasher::finish),
+            marked: self.marked,
+        }
     }
 }
 
@@ -130,7 +153,11 @@ mod tests {
     #[test]
     fn a_flood_keeps_its_start_and_end() {
         let mut capture = Capture::new(None, 4, false);
-        ["star", "t"].into_iter().chain(["....."; 100]).chain(["last"]).for_each(|part| capture.feed(part.as_bytes()));
+        ["star", "t"]
+            .into_iter()
+            .chain(["....."; 100])
+            .chain(["last"])
+            .for_each(|part| capture.feed(part.as_bytes()));
         assert_eq!(capture.finish().text, "star\n[501 bytes cut]\nlast");
     }
 }

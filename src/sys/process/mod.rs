@@ -85,7 +85,11 @@ impl Job {
 
     /// A job for one of the user's own tools, in the user's environment.
     pub fn tool(argv: Vec<String>, cwd: &Path, timeout: Duration) -> Self {
-        Self { inherit_env: true, keep_bytes: 16 << 20, ..Self::new(argv, cwd, timeout) }
+        Self {
+            inherit_env: true,
+            keep_bytes: 16 << 20,
+            ..Self::new(argv, cwd, timeout)
+        }
     }
 
     /// Runs it under a warden of its own.
@@ -98,13 +102,17 @@ impl Job {
         if !self.inherit_env {
             command.env_clear();
         }
-        command.args(self.argv.iter().skip(1)).envs(&self.env).current_dir(&self.cwd);
+        command
+            .args(self.argv.iter().skip(1))
+            .envs(&self.env)
+            .current_dir(&self.cwd);
         command
     }
 
     /// Becomes the job, so that streams, signals and status pass through. Returns only on failure.
     pub fn exec(&self) -> anyhow::Error {
-        anyhow::Error::from(self.command().exec()).context(format!("cannot start {}", self.argv.join(" ")))
+        anyhow::Error::from(self.command().exec())
+            .context(format!("cannot start {}", self.argv.join(" ")))
     }
 }
 
@@ -121,9 +129,18 @@ impl Finished {
 
     /// Fails if it failed for want of disk space, which is not its own fault and must not be stored as such.
     pub fn check_disk(&self) -> Result<()> {
-        let signs = ["No space left on device", "NoSpaceLeft", "ENOSPC", "Disk quota exceeded"];
+        let signs = [
+            "No space left on device",
+            "NoSpaceLeft",
+            "ENOSPC",
+            "Disk quota exceeded",
+        ];
         let full = !self.succeeded() && signs.iter().any(|sign| self.stderr.text.contains(sign));
-        ensure!(!full, "the disk is full ({}); free some space and run the same command again", self.summary());
+        ensure!(
+            !full,
+            "the disk is full ({}); free some space and run the same command again",
+            self.summary()
+        );
         Ok(())
     }
 
@@ -132,14 +149,24 @@ impl Finished {
         let end = match &self.end {
             End::Exited(code) => format!("exit status {code}"),
             End::Signalled(libc::SIGILL) => {
-                "killed by SIGILL: a trap, or more likely code for instructions that this CPU lacks".to_owned()
+                "killed by SIGILL: a trap, or more likely code for instructions that this CPU lacks"
+                    .to_owned()
             }
-            End::Signalled(signal) => format!("killed by {}", signal_hook::low_level::signal_name(*signal).unwrap_or("a signal")),
-            End::TimedOut => format!("timed out after {:.1} s; --timeout allows longer", self.usage.wall_ns as f64 / 1e9),
+            End::Signalled(signal) => format!(
+                "killed by {}",
+                signal_hook::low_level::signal_name(*signal).unwrap_or("a signal")
+            ),
+            End::TimedOut => format!(
+                "timed out after {:.1} s; --timeout allows longer",
+                self.usage.wall_ns as f64 / 1e9
+            ),
             End::NotStarted(cause) => cause.clone(),
         };
         // Some runtimes print their errors on standard output.
-        let said = [&self.stderr.text, &self.stdout.text].into_iter().map(|text| text.trim()).find(|text| !text.is_empty());
+        let said = [&self.stderr.text, &self.stdout.text]
+            .into_iter()
+            .map(|text| text.trim())
+            .find(|text| !text.is_empty());
         match said {
             None => end,
             Some(said) if said.len() <= 1000 => format!("{end}: {said}"),
@@ -161,10 +188,21 @@ pub struct Warden {
 impl Warden {
     pub fn start() -> Result<Self> {
         // The link still works after an upgrade has replaced the file.
-        let program = if cfg!(target_os = "linux") { PathBuf::from("/proc/self/exe") } else { std::env::current_exe()? };
+        let program = if cfg!(target_os = "linux") {
+            PathBuf::from("/proc/self/exe")
+        } else {
+            std::env::current_exe()?
+        };
         let mut command = Command::new(program);
-        command.arg0(warden::NAME).process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut child = command.spawn().context("cannot start a process supervisor")?;
+        command
+            .arg0(warden::NAME)
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
+        let mut child = command
+            .spawn()
+            .context("cannot start a process supervisor")?;
         let replies = BufReader::new(child.stdout.take().expect("it was piped"));
         Ok(Self { child, replies })
     }
@@ -174,11 +212,20 @@ impl Warden {
         request.push(b'\n');
         let mut reply = String::new();
         let requests = self.child.stdin.as_mut().expect("it was piped");
-        let answered =
-            requests.write_all(&request).and_then(|()| self.replies.read_line(&mut reply)).is_ok_and(|length| length > 0);
-        ensure!(answered, "the process supervisor was killed; run the same command again to resume");
-        let finished = serde_json::from_str::<Result<Finished, String>>(&reply)?.map_err(anyhow::Error::msg)?;
-        if matches!(finished.end, End::Signalled(libc::SIGTERM | libc::SIGINT | libc::SIGHUP)) {
+        let answered = requests
+            .write_all(&request)
+            .and_then(|()| self.replies.read_line(&mut reply))
+            .is_ok_and(|length| length > 0);
+        ensure!(
+            answered,
+            "the process supervisor was killed; run the same command again to resume"
+        );
+        let finished = serde_json::from_str::<Result<Finished, String>>(&reply)?
+            .map_err(anyhow::Error::msg)?;
+        if matches!(
+            finished.end,
+            End::Signalled(libc::SIGTERM | libc::SIGINT | libc::SIGHUP)
+        ) {
             // A scheduler or shutdown signals every process in turn. If ours is on its way, let it
             // arrive before this is recorded as the runtime's crash.
             std::thread::sleep(Duration::from_millis(500));

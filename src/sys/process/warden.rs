@@ -38,7 +38,10 @@ fn readable_on(signals: &[i32]) -> io::Result<UnixStream> {
 
 /// Raises the limit on open files to Linux's usual one. macOS starts at 256, and a benchmark may open 900.
 fn allow_descriptors() {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    let mut limit = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
     // SAFETY: both calls only read or write `limit`.
     unsafe {
         if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 {
@@ -50,8 +53,10 @@ fn allow_descriptors() {
 
 /// Runs the jobs that arrive on standard input until it closes.
 pub fn serve() -> Result<()> {
-    let signals =
-        Signals { child: readable_on(&[libc::SIGCHLD])?, stop: readable_on(&[libc::SIGTERM, libc::SIGINT, libc::SIGHUP])? };
+    let signals = Signals {
+        child: readable_on(&[libc::SIGCHLD])?,
+        stop: readable_on(&[libc::SIGTERM, libc::SIGINT, libc::SIGHUP])?,
+    };
     allow_descriptors();
     let mut buffer = vec![0; 1 << 16];
     for line in io::stdin().lock().lines() {
@@ -66,7 +71,12 @@ pub fn serve() -> Result<()> {
 /// Starts the job and the clock, or says why the program cannot start.
 fn start(job: &Job) -> Result<Result<(Child, Instant), String>> {
     let mut command = job.command();
-    let stdin = job.stdin.as_ref().map(fs_err::File::open).transpose()?.map_or(Stdio::null(), |file| file.into_file().into());
+    let stdin = job
+        .stdin
+        .as_ref()
+        .map(fs_err::File::open)
+        .transpose()?
+        .map_or(Stdio::null(), |file| file.into_file().into());
     let (output, stdout) = io::pipe()?;
     // Some runtimes leave their output non-blocking, and then lose what does not fit in the pipe.
     #[cfg(target_os = "linux")]
@@ -74,7 +84,11 @@ fn start(job: &Job) -> Result<Result<(Child, Instant), String>> {
         // SAFETY: the descriptor is open. A refusal leaves the pipe as it was.
         unsafe { libc::fcntl(output.as_raw_fd(), libc::F_SETPIPE_SZ, 1 << 20) };
     }
-    command.process_group(0).stdin(stdin).stdout(stdout).stderr(Stdio::piped());
+    command
+        .process_group(0)
+        .stdin(stdin)
+        .stdout(stdout)
+        .stderr(Stdio::piped());
     let mut retries = 0..100;
     loop {
         let began = Instant::now();
@@ -84,21 +98,37 @@ fn start(job: &Job) -> Result<Result<(Child, Instant), String>> {
                 return Ok(Ok((child, began)));
             }
             // Someone still has the program open for writing.
-            Err(error) if error.raw_os_error() == Some(libc::ETXTBSY) && retries.next().is_some() => {
+            Err(error)
+                if error.raw_os_error() == Some(libc::ETXTBSY) && retries.next().is_some() =>
+            {
                 std::thread::sleep(Duration::from_millis(20))
             }
             // The machine is exhausted, which says nothing about the program.
-            Err(error) if matches!(error.raw_os_error(), Some(libc::EAGAIN | libc::ENOMEM | libc::EMFILE | libc::ENFILE)) => {
+            Err(error)
+                if matches!(
+                    error.raw_os_error(),
+                    Some(libc::EAGAIN | libc::ENOMEM | libc::EMFILE | libc::ENFILE)
+                ) =>
+            {
                 return Err(error.into());
             }
-            Err(error) => return Ok(Err(format!("cannot start {}: {error}", command.get_program().display()))),
+            Err(error) => {
+                return Ok(Err(format!(
+                    "cannot start {}: {error}",
+                    command.get_program().display()
+                )));
+            }
         }
     }
 }
 
 /// Which of `descriptors` are readable or closed, waiting up to `patience` for one. -1 is skipped.
 fn poll<const N: usize>(descriptors: [RawFd; N], patience: Duration) -> [bool; N] {
-    let mut set = descriptors.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
+    let mut set = descriptors.map(|fd| libc::pollfd {
+        fd,
+        events: libc::POLLIN,
+        revents: 0,
+    });
     let milliseconds = patience.as_micros().div_ceil(1000).min(60_000) as i32;
     // SAFETY: `set` holds N initialised entries. An interrupted call reports nothing ready.
     unsafe { libc::poll(set.as_mut_ptr(), N as libc::nfds_t, milliseconds) };
@@ -110,7 +140,12 @@ fn has_ended(pid: libc::pid_t) -> bool {
     // SAFETY: all zeroes is a valid `siginfo_t`, and the call only writes to it.
     unsafe {
         let mut info: libc::siginfo_t = std::mem::zeroed();
-        libc::waitid(libc::P_PID, pid as libc::id_t, &mut info, libc::WEXITED | libc::WNOHANG | libc::WNOWAIT) == 0
+        libc::waitid(
+            libc::P_PID,
+            pid as libc::id_t,
+            &mut info,
+            libc::WEXITED | libc::WNOHANG | libc::WNOWAIT,
+        ) == 0
             && info.si_pid() != 0
     }
 }
@@ -124,18 +159,33 @@ fn reap(pid: libc::pid_t, wall: Duration) -> (End, Usage) {
         // It may have left the group.
         libc::kill(pid, libc::SIGKILL);
         let mut usage: libc::rusage = std::mem::zeroed();
-        while libc::wait4(pid, &mut status, 0, &mut usage) < 0 && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted
-        {
-        }
+        while libc::wait4(pid, &mut status, 0, &mut usage) < 0
+            && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted
+        {}
         usage
     };
     let ns = |time: libc::timeval| {
-        (Duration::from_secs(time.tv_sec as u64) + Duration::from_micros(time.tv_usec as u64)).as_nanos() as i64
+        (Duration::from_secs(time.tv_sec as u64) + Duration::from_micros(time.tv_usec as u64))
+            .as_nanos() as i64
     };
-    let max_rss_kib = if cfg!(target_os = "macos") { usage.ru_maxrss / 1024 } else { usage.ru_maxrss };
-    let end =
-        if libc::WIFEXITED(status) { End::Exited(libc::WEXITSTATUS(status)) } else { End::Signalled(libc::WTERMSIG(status)) };
-    (end, Usage { wall_ns: wall.as_nanos() as i64, cpu_ns: ns(usage.ru_utime) + ns(usage.ru_stime), max_rss_kib })
+    let max_rss_kib = if cfg!(target_os = "macos") {
+        usage.ru_maxrss / 1024
+    } else {
+        usage.ru_maxrss
+    };
+    let end = if libc::WIFEXITED(status) {
+        End::Exited(libc::WEXITSTATUS(status))
+    } else {
+        End::Signalled(libc::WTERMSIG(status))
+    };
+    (
+        end,
+        Usage {
+            wall_ns: wall.as_nanos() as i64,
+            cpu_ns: ns(usage.ru_utime) + ns(usage.ru_stime),
+            max_rss_kib,
+        },
+    )
 }
 
 struct Pipe {
@@ -184,12 +234,22 @@ fn supervise(job: &Job, signals: &Signals, buffer: &mut [u8]) -> Result<Finished
         file: fd.map(File::from),
         capture: Capture::new(job.marker.as_deref(), job.keep_bytes, digest),
     };
-    let mut pipes =
-        [pipe(child.stdout.take().map(OwnedFd::from), job.digest_stdout), pipe(child.stderr.take().map(OwnedFd::from), false)];
+    let mut pipes = [
+        pipe(child.stdout.take().map(OwnedFd::from), job.digest_stdout),
+        pipe(child.stderr.take().map(OwnedFd::from), false),
+    ];
 
     let timed_out = loop {
-        let Some(patience) = job.timeout.checked_sub(began.elapsed()) else { break true };
-        let watched = [pipes[0].fd(), pipes[1].fd(), signals.child.as_raw_fd(), signals.stop.as_raw_fd(), libc::STDIN_FILENO];
+        let Some(patience) = job.timeout.checked_sub(began.elapsed()) else {
+            break true;
+        };
+        let watched = [
+            pipes[0].fd(),
+            pipes[1].fd(),
+            signals.child.as_raw_fd(),
+            signals.stop.as_raw_fd(),
+            libc::STDIN_FILENO,
+        ];
         let [stdout, stderr, child_changed, stop, orphaned] = poll(watched, patience);
         if stop || orphaned {
             reap(pid, Duration::ZERO);
@@ -198,11 +258,20 @@ fn supervise(job: &Job, signals: &Signals, buffer: &mut [u8]) -> Result<Finished
         if child_changed && (&signals.child).read(buffer).is_ok() && has_ended(pid) {
             break false;
         }
-        for (pipe, _) in pipes.iter_mut().zip([stdout, stderr]).filter(|(_, ready)| *ready) {
+        for (pipe, _) in pipes
+            .iter_mut()
+            .zip([stdout, stderr])
+            .filter(|(_, ready)| *ready)
+        {
             pipe.read(buffer);
         }
     };
     let (end, usage) = reap(pid, began.elapsed());
     let [stdout, stderr] = pipes.map(|pipe| pipe.finish(buffer));
-    Ok(Finished { end: if timed_out { End::TimedOut } else { end }, usage, stdout, stderr })
+    Ok(Finished {
+        end: if timed_out { End::TimedOut } else { end },
+        usage,
+        stdout,
+        stderr,
+    })
 }

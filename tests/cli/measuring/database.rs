@@ -13,13 +13,19 @@ fn fault_41_eight_commands_at_once_on_a_new_database_all_succeed() {
     let start = |index| {
         let mut command = home.command(&format!("{RUN} --host h{index}"));
         command.env("WASMDIG_LOCK", home.path(&format!("{index}.lock")));
-        (Running::start(command), Running::start(home.command("sql 'SELECT count(*) FROM results'")))
+        (
+            Running::start(command),
+            Running::start(home.command("sql 'SELECT count(*) FROM results'")),
+        )
     };
     for (writer, reader) in (0..8).map(start).collect::<Vec<_>>() {
         writer.finish().exits(0);
         reader.finish().exits(0);
     }
-    assert_eq!(home.sql("SELECT count(*), count(DISTINCT host) FROM results"), ["32,8"]);
+    assert_eq!(
+        home.sql("SELECT count(*), count(DISTINCT host) FROM results"),
+        ["32,8"]
+    );
 }
 
 #[test]
@@ -56,10 +62,20 @@ mod network {
     fn share<'a>(home: &'a Home, fault: &'a str) -> Option<impl Fn(&str) -> Ran + 'a> {
         home.write("share.c", include_str!("file_system.c"));
         let mut compiler = std::process::Command::new("cc");
-        let built = compiler.args(["-shared", "-fPIC", "share.c", "-o", "share.so", "-ldl"]).current_dir(home.path("")).status();
+        let built = compiler
+            .args(["-shared", "-fPIC", "share.c", "-o", "share.so", "-ldl"])
+            .current_dir(home.path(""))
+            .status();
         assert!(built.ok()?.success());
         // The loader splits this list at spaces, which the home's path has.
-        Some(move |line: &str| home.command(line).env("LD_PRELOAD", "./share.so").env("SHARE", fault).output().unwrap().into())
+        Some(move |line: &str| {
+            home.command(line)
+                .env("LD_PRELOAD", "./share.so")
+                .env("SHARE", fault)
+                .output()
+                .unwrap()
+                .into()
+        })
     }
 
     fn has_rollback_journal(home: &Home) -> bool {
@@ -69,9 +85,15 @@ mod network {
     #[test]
     fn fault_42_without_shared_memory_a_rollback_journal_is_used() {
         for home in [plain(), measured()] {
-            let Some(run) = share(&home, "no-shared-memory") else { return };
-            run(&format!("{RUN} --again")).exits(0).says(&["rollback journal", "2.00×"]);
-            run("sql 'SELECT status FROM by_version'").exits(0).says(&["ok"]);
+            let Some(run) = share(&home, "no-shared-memory") else {
+                return;
+            };
+            run(&format!("{RUN} --again"))
+                .exits(0)
+                .says(&["rollback journal", "2.00×"]);
+            run("sql 'SELECT status FROM by_version'")
+                .exits(0)
+                .says(&["ok"]);
             assert!(has_rollback_journal(&home));
         }
     }
@@ -79,7 +101,9 @@ mod network {
     #[test]
     fn fault_42_a_share_that_other_machines_may_write_to_gets_no_log() {
         for home in [plain(), measured()] {
-            let Some(run) = share(&home, "nfs") else { return };
+            let Some(run) = share(&home, "nfs") else {
+                return;
+            };
             run(RUN).exits(0);
             assert!(has_rollback_journal(&home));
         }
@@ -88,8 +112,12 @@ mod network {
     #[test]
     fn fault_42_without_locks_it_stops_before_any_benchmark_and_names_the_option() {
         let home = measured();
-        let (Some(run), before) = (share(&home, "no-locks"), bytes(&home, DB)) else { return };
-        run(&format!("{RUN} --again")).exits(1).says(&["results.sqlite", "has no locks", "--db"]);
+        let (Some(run), before) = (share(&home, "no-locks"), bytes(&home, DB)) else {
+            return;
+        };
+        run(&format!("{RUN} --again"))
+            .exits(1)
+            .says(&["results.sqlite", "has no locks", "--db"]);
         assert_eq!(bytes(&home, DB), before);
     }
 }
@@ -98,11 +126,25 @@ mod network {
 #[track_caller]
 fn is_refused(home: &Home, words: &[&str]) {
     let before = bytes(home, "other.sqlite");
-    let own = [RUN, "sql 'SELECT 1'", "runs", "runs exclude last", "merge db/results.sqlite", "compare stub stub --suite mine"];
-    for line in own.map(|line| format!("{line} --db other.sqlite")).into_iter().chain(["merge other.sqlite".to_owned()]) {
+    let own = [
+        RUN,
+        "sql 'SELECT 1'",
+        "runs",
+        "runs exclude last",
+        "merge db/results.sqlite",
+        "compare stub stub --suite mine",
+    ];
+    for line in own
+        .map(|line| format!("{line} --db other.sqlite"))
+        .into_iter()
+        .chain(["merge other.sqlite".to_owned()])
+    {
         home.run(&line).exits(1).says(&["other.sqlite"]).says(words);
         assert!(bytes(home, "other.sqlite") == before, "`{line}` changed it");
-        assert!(!home.path("other.sqlite-wal").exists(), "`{line}` left a log");
+        assert!(
+            !home.path("other.sqlite-wal").exists(),
+            "`{line}` left a log"
+        );
     }
 }
 
@@ -110,14 +152,20 @@ fn is_refused(home: &Home, words: &[&str]) {
 fn fault_43_a_newer_database_is_left_untouched() {
     let home = measured();
     home.write("other.sqlite", bytes(&home, DB));
-    connect(&home, "other.sqlite").execute_batch("PRAGMA user_version = 1000").unwrap();
+    connect(&home, "other.sqlite")
+        .execute_batch("PRAGMA user_version = 1000")
+        .unwrap();
     is_refused(&home, &["from a newer wasmdig", "upgrade"]);
 }
 
 #[test]
 fn another_program_s_database_is_left_untouched() {
     let home = measured();
-    for setup in ["PRAGMA user_version = 1", "PRAGMA user_version = -7", "CREATE TABLE notes (text); PRAGMA user_version = 0"] {
+    for setup in [
+        "PRAGMA user_version = 1",
+        "PRAGMA user_version = -7",
+        "CREATE TABLE notes (text); PRAGMA user_version = 0",
+    ] {
         connect(&home, "other.sqlite").execute_batch(setup).unwrap();
         is_refused(&home, &["some other program's database"]);
     }
@@ -127,53 +175,87 @@ fn another_program_s_database_is_left_untouched() {
 fn a_damaged_database_is_left_untouched() {
     let home = measured();
     let whole = bytes(&home, DB);
-    for damaged in [b"runtime,version\nstub,1.0.0\n", &whole[..whole.len() / 2], &whole[100..]] {
+    for damaged in [
+        b"runtime,version\nstub,1.0.0\n",
+        &whole[..whole.len() / 2],
+        &whole[100..],
+    ] {
         home.write("other.sqlite", damaged);
         is_refused(&home, &["damaged or not a database", "restore a copy"]);
     }
-    home.run(&format!("{RUN} --db db")).exits(1).says(&["it is a folder"]);
+    home.run(&format!("{RUN} --db db"))
+        .exits(1)
+        .says(&["it is a folder"]);
 }
 
 #[test]
 fn damage_that_only_a_query_meets_is_named_as_damage() {
     let home = measured();
-    let page = number(&home, "SELECT rootpage FROM sqlite_master WHERE name = 'raw_samples'") as usize;
+    let page = number(
+        &home,
+        "SELECT rootpage FROM sqlite_master WHERE name = 'raw_samples'",
+    ) as usize;
     let mut damaged = bytes(&home, DB);
     damaged[(page - 1) * 4096..page * 4096].fill(0xff);
     home.write("other.sqlite", damaged);
-    home.run("sql 'SELECT * FROM results' --db other.sqlite").exits(1).says(&["other.sqlite", "restore a copy"]);
-    home.run("merge other.sqlite --db new.sqlite").exits(1).says(&["nothing was merged", "other.sqlite", "damaged"]);
+    home.run("sql 'SELECT * FROM results' --db other.sqlite")
+        .exits(1)
+        .says(&["other.sqlite", "restore a copy"]);
+    home.run("merge other.sqlite --db new.sqlite")
+        .exits(1)
+        .says(&["nothing was merged", "other.sqlite", "damaged"]);
     assert_eq!(home.json("runs --db new.sqlite").len(), 0);
 }
 
 #[test]
 fn a_database_in_a_read_only_folder_can_be_queried_and_merged() {
     let home = measured();
-    let set_mode = |name, mode| std::fs::set_permissions(home.path(name), Permissions::from_mode(mode)).unwrap();
+    let set_mode = |name, mode| {
+        std::fs::set_permissions(home.path(name), Permissions::from_mode(mode)).unwrap()
+    };
     set_mode(DB, 0o444);
     set_mode("db", 0o555);
     assert_eq!(home.sql(FIGURE), ["2.0"]);
-    assert_eq!(home.json("merge db/results.sqlite --db all.sqlite")[0]["runs_added"], 1);
+    assert_eq!(
+        home.json("merge db/results.sqlite --db all.sqlite")[0]["runs_added"],
+        1
+    );
     set_mode("db", 0o755);
 }
 
 #[test]
 fn an_excluded_run_enters_no_figure_until_it_is_included_again() {
-    let home = single(&format!("time=2000; [ -e \"$top/backup\" ] && time=9000\n{}", reports("time")));
+    let home = single(&format!(
+        "time=2000; [ -e \"$top/backup\" ] && time=9000\n{}",
+        reports("time")
+    ));
     home.run("runs").exits(0).says(&["no results yet"]);
     home.run(RUN).exits(0);
     home.write("backup", "");
     home.run(&format!("{RUN} --again")).exits(0);
     assert_eq!(home.sql(FIGURE), ["9.0"]);
-    home.run("runs exclude last --reason 'a backup ran'").exits(0).says(&["excluded", "a backup ran"]);
+    home.run("runs exclude last --reason 'a backup ran'")
+        .exits(0)
+        .says(&["excluded", "a backup ran"]);
     assert_eq!(home.sql(FIGURE), ["2.0"]);
-    assert_eq!(home.sql("SELECT count(*), (SELECT count(*) FROM all_results) FROM results"), ["4,12"]);
+    assert_eq!(
+        home.sql("SELECT count(*), (SELECT count(*) FROM all_results) FROM results"),
+        ["4,12"]
+    );
     let runs = home.json("runs");
-    assert_eq!([&runs[0]["state"], &runs[1]["state"]], ["complete", "excluded"]);
-    home.run(&format!("runs include {}", runs[1]["run_id"])).exits(0);
+    assert_eq!(
+        [&runs[0]["state"], &runs[1]["state"]],
+        ["complete", "excluded"]
+    );
+    home.run(&format!("runs include {}", runs[1]["run_id"]))
+        .exits(0);
     assert_eq!(home.sql(FIGURE), ["9.0"]);
-    home.run("runs exclude 2").exits(1).says(&["begins 2 run ids"]);
-    home.run("runs exclude 1999").exits(1).says(&["1999", "wasmdig runs"]);
+    home.run("runs exclude 2")
+        .exits(1)
+        .says(&["begins 2 run ids"]);
+    home.run("runs exclude 1999")
+        .exits(1)
+        .says(&["1999", "wasmdig runs"]);
 }
 
 #[test]
@@ -182,5 +264,8 @@ fn what_only_an_excluded_run_held_is_measured_again() {
     home.run("runs exclude last").exits(0);
     assert_eq!(home.sql("SELECT count(*) FROM trend"), ["0"]);
     home.run(RUN).exits(0).says(&["2.00×"]);
-    assert_eq!(home.sql("SELECT state FROM runs ORDER BY run_id"), ["excluded", "complete"]);
+    assert_eq!(
+        home.sql("SELECT state FROM runs ORDER BY run_id"),
+        ["excluded", "complete"]
+    );
 }

@@ -15,7 +15,10 @@ const SECOND: &str = "/download/stub-2.0.0-linux.tar.gz";
 /// Makes 2.0.0 unobtainable, and gives what brings it back.
 fn withhold_second(home: &Home) -> impl FnOnce() {
     let served = home.server.withdraw(SECOND);
-    move || home.server.route(SECOND, move |request, stream| served(request, stream))
+    move || {
+        home.server
+            .route(SECOND, move |request, stream| served(request, stream))
+    }
 }
 
 #[test]
@@ -23,10 +26,15 @@ fn going_back_to_an_earlier_build_or_more_rounds_measures_again() {
     let home = plain();
     for (ns, figure) in [("2000", "2.00×"), ("9000", "9.00×"), ("2000", "2.00×")] {
         home.write_program("branch", &stub::script(&reports(ns)));
-        home.run(&format!("run -r stub@pr --local stub@pr=branch {MINE}")).exits(0).says(&[figure]);
+        home.run(&format!("run -r stub@pr --local stub@pr=branch {MINE}"))
+            .exits(0)
+            .says(&[figure]);
     }
     for (flags, rounds) in [("3", 3), ("1 --again", 1), ("3", 3), ("2", 3)] {
-        assert_eq!(home.json(&format!("run -r stub --suite mine --rounds {flags}"))[0]["rounds"], rounds);
+        assert_eq!(
+            home.json(&format!("run -r stub --suite mine --rounds {flags}"))[0]["rounds"],
+            rounds
+        );
     }
 }
 
@@ -34,10 +42,13 @@ fn going_back_to_an_earlier_build_or_more_rounds_measures_again() {
 fn a_feature_that_last_year_s_version_was_not_tried_on_is_no_gain() {
     let home = with_feature_sets(&[(4000, 2000), (4000, 2000)]);
     let gain = "SELECT verdict, round(feature_ratio, 6) FROM best_builds WHERE year = 2025";
-    for (span, set, expected) in
-        [("2024..2025", "mvp", "same,1.0"), ("2025", "lime1+simd128", ","), ("2024", "lime1+simd128", "same,1.0")]
-    {
-        home.run(&format!("backfill {span} -r stub {MINE} --features {set}")).exits(0);
+    for (span, set, expected) in [
+        ("2024..2025", "mvp", "same,1.0"),
+        ("2025", "lime1+simd128", ","),
+        ("2024", "lime1+simd128", "same,1.0"),
+    ] {
+        home.run(&format!("backfill {span} -r stub {MINE} --features {set}"))
+            .exits(0);
         assert_eq!(home.sql(gain), [expected]);
     }
 }
@@ -45,30 +56,59 @@ fn a_feature_that_last_year_s_version_was_not_tried_on_is_no_gain() {
 #[test]
 fn a_date_keeps_its_stand_in_until_the_wanted_version_is_measured() {
     let home = with_feature_sets(&[(4000, 2000), (3000, 1000)]);
-    let (restore, backfill) = (withhold_second(&home), format!("backfill 2024..2025 -r stub {MINE} --features mvp"));
+    let (restore, backfill) = (
+        withhold_second(&home),
+        format!("backfill 2024..2025 -r stub {MINE} --features mvp"),
+    );
     home.run(&format!("{backfill} --nearest")).exits(0);
     home.run(&backfill).exits(0).says(&["unavailable"]);
     assert_eq!(home.sql(TREND), ["2024,1.0.0,0,4.0", "2025,1.0.0,1,4.0"]);
-    home.run(&format!("{backfill},lime1+simd128 --nearest")).exits(0);
+    home.run(&format!("{backfill},lime1+simd128 --nearest"))
+        .exits(0);
     restore();
-    home.run(&format!("run -r stub@2.0.0 {MINE} --features mvp")).exits(0);
-    assert_eq!(home.sql(&format!("{TREND} WHERE feature_set = 'mvp'")), ["2024,1.0.0,0,4.0", "2025,2.0.0,0,3.0"]);
-    assert_eq!(home.sql("SELECT version FROM best_builds WHERE year = 2025"), ["2.0.0"]);
-    assert_eq!(home.sql("SELECT version FROM ranking WHERE year = 2025 AND build = 'best'"), ["2.0.0"]);
+    home.run(&format!("run -r stub@2.0.0 {MINE} --features mvp"))
+        .exits(0);
+    assert_eq!(
+        home.sql(&format!("{TREND} WHERE feature_set = 'mvp'")),
+        ["2024,1.0.0,0,4.0", "2025,2.0.0,0,3.0"]
+    );
+    assert_eq!(
+        home.sql("SELECT version FROM best_builds WHERE year = 2025"),
+        ["2.0.0"]
+    );
+    assert_eq!(
+        home.sql("SELECT version FROM ranking WHERE year = 2025 AND build = 'best'"),
+        ["2.0.0"]
+    );
     home.run("runs exclude last").exits(0);
-    assert_eq!(home.sql(&format!("{TREND} WHERE feature_set = 'mvp' AND year = 2025")), ["2025,1.0.0,1,4.0"]);
+    assert_eq!(
+        home.sql(&format!(
+            "{TREND} WHERE feature_set = 'mvp' AND year = 2025"
+        )),
+        ["2025,1.0.0,1,4.0"]
+    );
 }
 
 #[test]
 fn a_comparison_marks_a_stand_in_and_never_sets_it_against_itself() {
     let home = yearly(&["a"], &[reports("4000"), reports("3000"), reports("2000")]);
     let _withheld = withhold_second(&home);
-    home.run(&format!("compare stub@1.0.0 stub@2.0.0 --nearest {MINE} --fail-if-slower 3%"))
-        .exits(1)
-        .says(&["both sides would be"]);
+    home.run(&format!(
+        "compare stub@1.0.0 stub@2.0.0 --nearest {MINE} --fail-if-slower 3%"
+    ))
+    .exits(1)
+    .says(&["both sides would be"]);
     let line = format!("compare stub@2.0.0 stub@3.0.0 --nearest {MINE}");
-    assert!(home.run(&line).exits(0).stdout.contains("stub@1.0.0:default* (for 2.0.0)"));
-    assert_eq!(["a_stand_in", "b_stand_in"].map(|field| home.json(&line)[0][field].clone()), [true, false]);
+    assert!(
+        home.run(&line)
+            .exits(0)
+            .stdout
+            .contains("stub@1.0.0:default* (for 2.0.0)")
+    );
+    assert_eq!(
+        ["a_stand_in", "b_stand_in"].map(|field| home.json(&line)[0][field].clone()),
+        [true, false]
+    );
 }
 
 #[test]
@@ -91,7 +131,11 @@ fn sets_of_shards_stay_apart_from_each_other_and_from_a_host_s_own_runs() {
     home.run(&whole).exits(0);
     home.run(&format!("pin -r stub@2 {MINE}")).exits(0);
     for (shard, host) in [(1, "a"), (2, "b"), (1, "c"), (2, "d"), (2, "b --again")] {
-        home.run(&format!("run --locked wasmdig.lock --shard {shard}/2 --host {host}")).exits(0).says(&["3.00×"]);
+        home.run(&format!(
+            "run --locked wasmdig.lock --shard {shard}/2 --host {host}"
+        ))
+        .exits(0)
+        .says(&["3.00×"]);
     }
     assert_eq!(
         home.sql("SELECT host, version, benchmarks FROM by_version ORDER BY 1"),
@@ -116,12 +160,21 @@ fn a_failing_reference_shrinks_no_other_figure_and_its_timeouts_are_retried() {
         ),
     );
     home.write("hang", "");
-    home.run(&format!("run -r stub@1 {MINE} --timeout 2")).exits(0).says(&["2 of 3", "the mean leaves out c"]);
+    home.run(&format!("run -r stub@1 {MINE} --timeout 2"))
+        .exits(0)
+        .says(&["2 of 3", "the mean leaves out c"]);
     remove(&home, "hang");
-    home.run(&format!("run -r stub@1 {MINE}")).exits(0).says(&["3 of 3"]);
+    home.run(&format!("run -r stub@1 {MINE}"))
+        .exits(0)
+        .says(&["3 of 3"]);
     home.write("fail", "");
-    home.run(&format!("run -r stub@2 {MINE}")).exits(0).says(&["the reference, native, failed b"]);
-    assert_eq!(home.sql("SELECT version, benchmarks FROM by_version"), ["1.0.0,3", "2.0.0,0"]);
+    home.run(&format!("run -r stub@2 {MINE}"))
+        .exits(0)
+        .says(&["the reference, native, failed b"]);
+    assert_eq!(
+        home.sql("SELECT version, benchmarks FROM by_version"),
+        ["1.0.0,3", "2.0.0,0"]
+    );
 }
 
 #[test]
@@ -129,7 +182,10 @@ fn a_report_shows_the_latest_build_of_a_module() {
     let home = yearly(&["a"], &[reports("4000"), reports("3000"), reports("2000")]);
     for (salt, span) in [("old", "2024..2026"), ("new", "2024..2025")] {
         home.write("app.wasm", stub::module(salt));
-        home.run(&format!("backfill {span} -r stub --module app.wasm --timing protocol --rounds 2")).exits(0);
+        home.run(&format!(
+            "backfill {span} -r stub --module app.wasm --timing protocol --rounds 2"
+        ))
+        .exits(0);
     }
     assert_eq!(home.json("report").len(), 2);
 }
@@ -137,8 +193,23 @@ fn a_report_shows_the_latest_build_of_a_module() {
 #[test]
 fn a_bisection_does_not_call_ends_alike_that_it_could_not_tell_apart() {
     let bisect = format!("bisect stub --from 1.0.0 --find speed {MINE}");
-    let broken = yearly(&["a", "b", "c"], &[reports("4000"), format!("[ $2 = a ] || exit 1\n{}", reports("3000"))]);
-    broken.run(&bisect).exits(1).says(&["cannot be compared in speed"]);
-    let noisy = yearly(&["a"], &[reports("4000"), format!("{COUNT}\n{}", reports("call % 2 * 6000 + 2000"))]);
+    let broken = yearly(
+        &["a", "b", "c"],
+        &[
+            reports("4000"),
+            format!("[ $2 = a ] || exit 1\n{}", reports("3000")),
+        ],
+    );
+    broken
+        .run(&bisect)
+        .exits(1)
+        .says(&["cannot be compared in speed"]);
+    let noisy = yearly(
+        &["a"],
+        &[
+            reports("4000"),
+            format!("{COUNT}\n{}", reports("call % 2 * 6000 + 2000")),
+        ],
+    );
     assert_eq!(noisy.json(&bisect)[0]["change"], "inconclusive");
 }

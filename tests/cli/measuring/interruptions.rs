@@ -11,22 +11,40 @@ fn fault_29_an_interrupted_run_keeps_its_samples_leaves_no_child_and_resumes() {
     let home = single(&format!("{COUNT}\n{sixth}\n{}", reports("2000 + call")));
     let own = "run -r stub --module manifests/suites/mine/a.wasm --timing protocol --rounds 5";
     // Under `nohup` the hang-up is ignored, as it should be.
-    let hangs_up = home.run_under("kill -s HUP $$", "--version").status.is_none();
-    for signal in ["INT", "TERM", "HUP", "KILL"].into_iter().filter(|signal| hangs_up || *signal != "HUP") {
+    let hangs_up = home
+        .run_under("kill -s HUP $$", "--version")
+        .status
+        .is_none();
+    for signal in ["INT", "TERM", "HUP", "KILL"]
+        .into_iter()
+        .filter(|signal| hangs_up || *signal != "HUP")
+    {
         let running = Running::held(&home, own);
         running.signal(signal);
         let ran = running.finish();
         assert_eq!(ran.status, None, "it dies of {signal}");
-        assert_eq!(ran.stderr.contains("the same command resumes"), ["INT", "TERM"].contains(&signal));
+        assert_eq!(
+            ran.stderr.contains("the same command resumes"),
+            ["INT", "TERM"].contains(&signal)
+        );
         all_end(&home);
         let before = home.sql(SAMPLES);
-        assert_eq!((before.len(), home.sql("SELECT state FROM runs")), (5, vec!["incomplete".to_owned()]));
+        assert_eq!(
+            (before.len(), home.sql("SELECT state FROM runs")),
+            (5, vec!["incomplete".to_owned()])
+        );
         assert_eq!(home.sql("SELECT count(*) FROM by_version"), ["0"]);
 
         home.run(own).exits(0).says(&["resuming run"]);
         assert_eq!(home.sql(SAMPLES)[..5], before);
-        assert_eq!(home.sql("SELECT round, ns_per_op FROM all_results WHERE superseded"), ["3,2005.0"]);
-        assert_eq!(home.sql("SELECT group_concat(round, ' '), count(DISTINCT run_id) FROM results"), ["1 2 3 4 5,1"]);
+        assert_eq!(
+            home.sql("SELECT round, ns_per_op FROM all_results WHERE superseded"),
+            ["3,2005.0"]
+        );
+        assert_eq!(
+            home.sql("SELECT group_concat(round, ' '), count(DISTINCT run_id) FROM results"),
+            ["1 2 3 4 5,1"]
+        );
         [DB, "calls"].iter().for_each(|name| remove(&home, name));
     }
 }
@@ -38,7 +56,9 @@ fn an_interrupted_repeat_leaves_the_earlier_figure_in_force() {
     assert!(Running::held(&home, &format!("{RUN} --again")).kill());
     home.run(RUN).exits(0).says(&["2.00×", "stored already"]);
     remove(&home, "hold");
-    home.run(&format!("{RUN} --again")).exits(0).says(&["resuming"]);
+    home.run(&format!("{RUN} --again"))
+        .exits(0)
+        .says(&["resuming"]);
     assert_eq!(home.sql("SELECT state FROM runs"), ["complete", "complete"]);
 }
 
@@ -49,7 +69,9 @@ fn a_cache_deleted_during_a_run_is_not_stored_as_a_crash() {
     std::fs::remove_dir_all(home.path("cache")).unwrap();
     remove(&home, "hold");
     running.finish().exits(1);
-    home.run(RUN).exits(0).says(&["resuming", "2.00×", "2 of 2"]);
+    home.run(RUN)
+        .exits(0)
+        .says(&["resuming", "2.00×", "2 of 2"]);
 }
 
 #[test]
@@ -57,12 +79,20 @@ fn fault_22_a_write_that_fails_stops_the_run_and_keeps_what_was_committed() {
     let home = measured();
     let long = "run -r stub --suite mine --rounds 40";
     // Shells count in blocks of 512 or 1024 bytes. Either way the log outgrows this within the run.
-    home.run_under("trap '' XFSZ; ulimit -f 500", long).exits(1).says(&["results.sqlite", "committed results are safe", "full"]);
+    home.run_under("trap '' XFSZ; ulimit -f 500", long)
+        .exits(1)
+        .says(&["results.sqlite", "committed results are safe", "full"]);
     assert_eq!(home.sql("PRAGMA integrity_check"), ["ok"]);
-    assert_eq!(home.sql("SELECT state, samples > 0 FROM runs ORDER BY run_id"), ["complete,1", "incomplete,1"]);
+    assert_eq!(
+        home.sql("SELECT state, samples > 0 FROM runs ORDER BY run_id"),
+        ["complete,1", "incomplete,1"]
+    );
     assert_eq!(home.sql("SELECT rounds FROM by_version"), ["2"]);
     home.run(long).exits(0).says(&["resuming"]);
-    assert_eq!(home.sql("SELECT count(*) FROM results WHERE runtime = 'stub' GROUP BY run_id"), ["2", "40"]);
+    assert_eq!(
+        home.sql("SELECT count(*) FROM results WHERE runtime = 'stub' GROUP BY run_id"),
+        ["2", "40"]
+    );
 }
 
 #[test]
@@ -72,7 +102,10 @@ fn a_second_run_waits_and_says_why_while_sql_goes_on_working() {
     let mut second = Running::start(home.command(&format!("{RUN} --db other.sqlite")));
     second.until_it_says("two at once would spoil each other's timing");
     assert_eq!(home.sql("SELECT state FROM runs"), ["incomplete"]);
-    assert_eq!((home.text("pids").lines().count(), second.has_ended()), (1, false));
+    assert_eq!(
+        (home.text("pids").lines().count(), second.has_ended()),
+        (1, false)
+    );
     remove(&home, "hold");
     first.finish().exits(0);
     second.finish().exits(0).says(&["2.00×"]);

@@ -19,13 +19,22 @@ fn fault_23_odd_paths_and_arguments_arrive_whole_through_a_compile_step() {
     home.write("基准 #1/my bench's {name}.wasm", stub::module(""));
     home.write("基准 #1/in put", "from stdin\n");
     let folder = home.path("基准 #1").canonicalize().unwrap();
-    home.write("基准 #1/out put", format!("$(touch x) {{name}}\n\n{}::/da ta\nGRÜSSE=a=b {{c}}\nfrom stdin\n", folder.display()));
+    home.write(
+        "基准 #1/out put",
+        format!(
+            "$(touch x) {{name}}\n\n{}::/da ta\nGRÜSSE=a=b {{c}}\nfrom stdin\n",
+            folder.display()
+        ),
+    );
     let files = r#"--module "基准 #1/my bench's {name}.wasm" --stdin '基准 #1/in put' --expect '基准 #1/out put'"#;
     home.run(&format!(
         "run -r stub --rounds 2 {files} --dir '基准 #1::/da ta' --env 'GRÜSSE=a=b {{c}}' -- '$(touch x) {{name}}' ''"
     ))
     .exits(0);
-    assert_eq!(home.sql("SELECT DISTINCT benchmark, status FROM results"), ["my bench's {name},ok"]);
+    assert_eq!(
+        home.sql("SELECT DISTINCT benchmark, status FROM results"),
+        ["my bench's {name},ok"]
+    );
 }
 
 #[test]
@@ -37,15 +46,23 @@ fn fault_27_a_module_newer_than_the_runtime_is_unsupported_and_the_rest_proceeds
         &home,
         r#"if LC_ALL=C grep -qF -f "$top/opcodes" "$1"; then echo 'unknown opcode 0xd0' >&2; exit 1; fi; cp "$1" "$2""#,
     );
-    home.write("manifests/suites/mine/b.wasm", program("(func (drop (ref.null func)))"));
+    home.write(
+        "manifests/suites/mine/b.wasm",
+        program("(func (drop (ref.null func)))"),
+    );
     home.run(RUN).exits(0).says(&["unsupported on b", "2 of 3"]);
     assert_eq!(
-        home.sql("SELECT status, needs, message FROM results WHERE runtime = 'stub' AND benchmark = 'b'"),
+        home.sql(
+            "SELECT status, needs, message FROM results WHERE runtime = 'stub' AND benchmark = 'b'"
+        ),
         [
             r#"unsupported,"call_indirect_overlong, reference_types",the module needs reference_types: exit status 1: unknown opcode 0xd0"#
         ]
     );
-    assert_eq!(home.sql("SELECT feature FROM feature_support WHERE NOT supported"), ["reference_types"]);
+    assert_eq!(
+        home.sql("SELECT feature FROM feature_support WHERE NOT supported"),
+        ["reference_types"]
+    );
 }
 
 #[test]
@@ -60,18 +77,39 @@ fn fault_27_what_is_no_wasi_program_is_named_before_any_download_or_timing() {
         (Vec::new(), "it is empty"),
         (b"\x7fELF\x02\x01".to_vec(), "a native program"),
         (b"version https://git-lfs".to_vec(), "git lfs pull"),
-        (program(r#"(import "env" "now" (func))"#), "`env.now`, a missing import"),
-        (program(r#"(import "wasi_snapshot_preview1" "sock_open" (func))"#), "sock_open`, a missing import"),
-        (program(r#"(import "wasi_snapshot_preview1" "fd_write" (memory 1))"#), "a missing import"),
+        (
+            program(r#"(import "env" "now" (func))"#),
+            "`env.now`, a missing import",
+        ),
+        (
+            program(r#"(import "wasi_snapshot_preview1" "sock_open" (func))"#),
+            "sock_open`, a missing import",
+        ),
+        (
+            program(r#"(import "wasi_snapshot_preview1" "fd_write" (memory 1))"#),
+            "a missing import",
+        ),
         (wat::parse_str("(module)").unwrap(), "exports no `_start`"),
-        (wat::parse_str(r#"(module (memory (export "_start") 1))"#).unwrap(), "exports no `_start`"),
+        (
+            wat::parse_str(r#"(module (memory (export "_start") 1))"#).unwrap(),
+            "exports no `_start`",
+        ),
     ];
     for (bytes, words) in cases {
         home.write("bad.wasm", bytes);
-        home.run("run -r stub --module bad.wasm").exits(1).says(&["cannot use bad.wasm", words]);
+        home.run("run -r stub --module bad.wasm")
+            .exits(1)
+            .says(&["cannot use bad.wasm", words]);
     }
-    home.run("run -r stub --module gone.wasm").exits(1).says(&["there is no file gone.wasm"]);
-    assert!(home.server.take_requests().iter().all(|request| !request.path.contains("download")));
+    home.run("run -r stub --module gone.wasm")
+        .exits(1)
+        .says(&["there is no file gone.wasm"]);
+    assert!(
+        home.server
+            .take_requests()
+            .iter()
+            .all(|request| !request.path.contains("download"))
+    );
     assert_eq!(home.sql("SELECT count(*) FROM runs"), ["0"]);
 }
 
@@ -81,14 +119,18 @@ fn the_reference_is_the_oldest_release_that_can_run_the_module() {
     home.extend("[[recipe]]\nversions = '<2.0.0'\nfeatures = ['simd128']\nunsupported = 'SIMD came in 2.0.0'");
     home.write("x.wasm", program("(func (drop (v128.const i64x2 0 0)))"));
     let own = "backfill 2024..2026 -r stub --module x.wasm --timing protocol --rounds 2";
-    home.run(own).exits(0).says(&["over that of stub@2.0.0", "SIMD came in 2.0.0", "0.500×"]);
+    home.run(own)
+        .exits(0)
+        .says(&["over that of stub@2.0.0", "SIMD came in 2.0.0", "0.500×"]);
 }
 
 #[test]
 fn wrong_output_has_no_time_and_names_the_line() {
     let home = single("echo one; echo two");
     home.write("expected", "one\nthree\n");
-    home.run(&format!("{OWN} --expect expected")).exits(1).says(&["wrong_output", "line 2 of its output is `two`, not `three`"]);
+    home.run(&format!("{OWN} --expect expected"))
+        .exits(1)
+        .says(&["wrong_output", "line 2 of its output is `two`, not `three`"]);
     home.write("expected", "\u{feff}one\r\ntwo\r\n");
     home.run(&format!("{OWN} --expect expected")).exits(0);
     home.run(OWN).exits(0).says(&["without --expect"]);
@@ -98,29 +140,49 @@ fn wrong_output_has_no_time_and_names_the_line() {
 fn a_changed_input_or_variable_is_measured_anew() {
     let home = single(&format!("read time\n{}", reports("time * ${2#N=}")));
     allow_guest_settings(&home);
-    for (input, factor, time) in [("2000\n", 1, "2.00 µs"), ("3000\n", 1, "3.00 µs"), ("3000\n", 2, "6.00 µs")] {
+    for (input, factor, time) in [
+        ("2000\n", 1, "2.00 µs"),
+        ("3000\n", 1, "3.00 µs"),
+        ("3000\n", 2, "6.00 µs"),
+    ] {
         home.write("input", input);
-        home.run(&format!("{OWN} --timing protocol --stdin input --env N={factor}")).exits(0).says(&[time]);
+        home.run(&format!(
+            "{OWN} --timing protocol --stdin input --env N={factor}"
+        ))
+        .exits(0)
+        .says(&[time]);
     }
 }
 
 #[test]
 fn what_a_recipe_cannot_give_a_guest_is_unsupported() {
     let home = plain();
-    home.run(&format!("{OWN} --dir .")).exits(1).says(&["unsupported", "no way to preopen a folder"]);
-    home.run(&format!("{OWN} --env A=1")).exits(1).says(&["unsupported", "no way to set a guest's variable"]);
-    home.run(&format!("{OWN} --dir gone")).exits(1).says(&["preopens gone, which is not a folder"]);
+    home.run(&format!("{OWN} --dir ."))
+        .exits(1)
+        .says(&["unsupported", "no way to preopen a folder"]);
+    home.run(&format!("{OWN} --env A=1"))
+        .exits(1)
+        .says(&["unsupported", "no way to set a guest's variable"]);
+    home.run(&format!("{OWN} --dir gone"))
+        .exits(1)
+        .says(&["preopens gone, which is not a folder"]);
 }
 
 #[test]
 fn a_pattern_takes_the_last_time_printed_in_its_unit() {
     let home = single("echo 'took 99.5 ms'; echo \"took $2 ms\"");
     let timed = format!("{OWN} --timing pattern --pattern 'took (.*) ms' --unit ms --");
-    home.run(&format!("{timed} 12.5")).exits(0).says(&["12.5 ms"]);
+    home.run(&format!("{timed} 12.5"))
+        .exits(0)
+        .says(&["12.5 ms"]);
     for odd in ["1,250", "NaN", "-3.5", "inf"] {
-        home.run(&format!("{timed} {odd}")).exits(1).says(&["not a plain number"]);
+        home.run(&format!("{timed} {odd}"))
+            .exits(1)
+            .says(&["not a plain number"]);
     }
-    home.run(&format!("{OWN} --pattern 'spent (.*)' --unit ms")).exits(1).says(&["does not match the pattern", "took 99.5 ms"]);
+    home.run(&format!("{OWN} --pattern 'spent (.*)' --unit ms"))
+        .exits(1)
+        .says(&["does not match the pattern", "took 99.5 ms"]);
 }
 
 #[test]
@@ -130,7 +192,10 @@ fn flags_that_would_time_something_else_are_refused() {
         ("--timing pattern", "--pattern"),
         ("--pattern '(.*)'", "--unit"),
         ("--pattern 'took .*' --unit ms", "group"),
-        ("--timing process --pattern '(.*)' --unit ms", "--timing pattern"),
+        (
+            "--timing process --pattern '(.*)' --unit ms",
+            "--timing pattern",
+        ),
         ("--module manifests/suites/mine/a.wasm", "given twice"),
         ("--native a --native b", "one --native for each --module"),
         ("--env NAME", "NAME=VALUE"),
@@ -141,11 +206,20 @@ fn flags_that_would_time_something_else_are_refused() {
 
 #[test]
 fn a_native_twin_is_the_reference_and_modules_of_one_name_stay_apart() {
-    let home = single(&format!("time=2000; grep -q new \"$1\" && time=8000\n{}", reports("time")));
-    ["old", "new"].iter().for_each(|age| home.write(&format!("{age}/app.wasm"), stub::module(age)));
+    let home = single(&format!(
+        "time=2000; grep -q new \"$1\" && time=8000\n{}",
+        reports("time")
+    ));
+    ["old", "new"]
+        .iter()
+        .for_each(|age| home.write(&format!("{age}/app.wasm"), stub::module(age)));
     let twin = "--native manifests/suites/mine/native";
-    let both = format!("run -r stub --rounds 2 --timing protocol --module old/app.wasm {twin} --module new/app.wasm {twin}");
-    home.run(&both).exits(0).says(&["over that of native", "4.00×"]);
+    let both = format!(
+        "run -r stub --rounds 2 --timing protocol --module old/app.wasm {twin} --module new/app.wasm {twin}"
+    );
+    home.run(&both)
+        .exits(0)
+        .says(&["over that of native", "4.00×"]);
     let each = "SELECT benchmark, round(slowdown, 6) FROM by_benchmark WHERE runtime = 'stub'";
     assert_eq!(home.sql(each), ["new/app,8.0", "old/app,2.0"]);
 }
@@ -155,5 +229,7 @@ fn a_native_twin_is_the_reference_and_modules_of_one_name_stay_apart() {
 fn checked_output_that_is_written_without_blocking_arrives_whole() {
     let home = single(r#"dd if="$top/expected" bs=900000 oflag=nonblock 2>/dev/null"#);
     home.write("expected", "a line\n".repeat(100_000));
-    home.run(&format!("{OWN} --expect expected")).exits(0).says(&["1 of 1"]);
+    home.run(&format!("{OWN} --expect expected"))
+        .exits(0)
+        .says(&["1 of 1"]);
 }

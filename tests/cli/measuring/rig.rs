@@ -20,7 +20,8 @@ pub const RUN_BOTH: &str = "run -r stub@1,stub@2 --suite mine --rounds 3";
 /// Shell commands that count the processes of all releases, and set `$call` to this one's number.
 pub const COUNT: &str = r#"echo >> "$top/calls"; call=$(grep -c '' "$top/calls")"#;
 /// Shell commands that note this process's id and hang while the file `hold` exists.
-pub const HOLD: &str = r#"echo $$ >> "$top/pids"; : > "$top/held"; while [ -e "$top/hold" ]; do sleep 0.02; done"#;
+pub const HOLD: &str =
+    r#"echo $$ >> "$top/pids"; : > "$top/held"; while [ -e "$top/hold" ]; do sleep 0.02; done"#;
 
 /// A script's `body`, with the home's path in `$top`.
 pub fn rooted(home: &Home, body: &str) -> String {
@@ -28,18 +29,35 @@ pub fn rooted(home: &Home, body: &str) -> String {
 }
 
 /// A home with the suite `mine`, and a release for each body: 1.0.0, 2.0.0 and so on, on the days that `day` gives.
-pub fn dated<S: AsRef<str>>(benchmarks: &[&str], bodies: &[S], day: impl Fn(usize) -> String) -> Home {
+pub fn dated<S: AsRef<str>>(
+    benchmarks: &[&str],
+    bodies: &[S],
+    day: impl Fn(usize) -> String,
+) -> Home {
     let home = Home::new();
-    let release = |(index, body): (usize, &S)| [format!("{}.0.0", index + 1), day(index), rooted(&home, body.as_ref())];
+    let release = |(index, body): (usize, &S)| {
+        [
+            format!("{}.0.0", index + 1),
+            day(index),
+            rooted(&home, body.as_ref()),
+        ]
+    };
     let releases: Vec<_> = bodies.iter().enumerate().map(release).collect();
-    home.publish(&releases.iter().map(|[version, day, body]| (&**version, &**day, &**body)).collect::<Vec<_>>());
+    home.publish(
+        &releases
+            .iter()
+            .map(|[version, day, body]| (&**version, &**day, &**body))
+            .collect::<Vec<_>>(),
+    );
     home.suite(benchmarks);
     home
 }
 
 /// With a release in each January from 2024.
 pub fn yearly<S: AsRef<str>>(benchmarks: &[&str], bodies: &[S]) -> Home {
-    dated(benchmarks, bodies, |index| format!("{}-01-10", 2024 + index))
+    dated(benchmarks, bodies, |index| {
+        format!("{}-01-10", 2024 + index)
+    })
 }
 
 /// With one release and the benchmark `a`.
@@ -60,7 +78,11 @@ pub fn measured() -> Home {
 
 /// Gives the stub the modes `plain` and `tuned`. In the second, `$TUNED` is 1.
 pub fn two_modes(home: &Home) {
-    home.replace(MANIFEST, "[releases]", "modes = ['plain', 'tuned']\n[releases]");
+    home.replace(
+        MANIFEST,
+        "[releases]",
+        "modes = ['plain', 'tuned']\n[releases]",
+    );
     home.extend("[[recipe]]\nmodes = ['tuned']\nenv = { TUNED = '1' }");
 }
 
@@ -73,8 +95,14 @@ pub fn allow_guest_settings(home: &Home) {
 /// Has the stub run what the shell text `compile` makes, which finds the module in `$1`, the output in `$2` and the stub in `$3`.
 pub fn compile_ahead(home: &Home, compile: &str) {
     home.write("compile", rooted(home, compile));
-    let prepare =
-        [["sh", &home.path("compile").to_string_lossy(), "{module}", "{compiled}", "{program:stub}"].map(str::to_owned)];
+    let prepare = [[
+        "sh",
+        &home.path("compile").to_string_lossy(),
+        "{module}",
+        "{compiled}",
+        "{program:stub}",
+    ]
+    .map(str::to_owned)];
     home.replace(MANIFEST, "{module}", "{compiled}");
     home.extend(&format!("compiled = 'code'\nprepare = {prepare:?}"));
 }
@@ -87,10 +115,15 @@ pub fn extend_suite(home: &Home, keys: &str) {
 /// Has `mine` built by the shell text `build`, which finds the feature set in `$1`, the name in `$2` and the output in `$3`.
 pub fn build_suite(home: &Home, benchmarks: &[&str], build: &str) {
     let native = r#"if [ "$1" = native ]; then exec cp native "$3"; fi"#;
-    home.write("manifests/suites/mine/build", rooted(home, &format!("{native}\n{build}")));
-    let keys =
-        "[defaults]\ntiming = 'protocol'\nargs = ['{name}']\n[build]\ncommand = ['sh', 'build', '{cpu}', '{name}', '{output}']";
-    home.write(SUITE, format!("format = 1\nname = 'mine'\nnames = {benchmarks:?}\n{keys}\n"));
+    home.write(
+        "manifests/suites/mine/build",
+        rooted(home, &format!("{native}\n{build}")),
+    );
+    let keys = "[defaults]\ntiming = 'protocol'\nargs = ['{name}']\n[build]\ncommand = ['sh', 'build', '{cpu}', '{name}', '{output}']";
+    home.write(
+        SUITE,
+        format!("format = 1\nname = 'mine'\nnames = {benchmarks:?}\n{keys}\n"),
+    );
 }
 
 pub fn bytes(home: &Home, name: &str) -> Vec<u8> {
@@ -112,7 +145,12 @@ pub fn number(home: &Home, query: &str) -> f64 {
 }
 
 fn signal(name: &str, pid: &str) -> bool {
-    Command::new("/bin/sh").args(["-c", r#"kill -s "$0" "$1""#, name, pid]).stderr(Stdio::null()).status().unwrap().success()
+    Command::new("/bin/sh")
+        .args(["-c", r#"kill -s "$0" "$1""#, name, pid])
+        .stderr(Stdio::null())
+        .status()
+        .unwrap()
+        .success()
 }
 
 /// Waits for the end of every process whose id is in the file `pids`.
@@ -120,8 +158,13 @@ fn signal(name: &str, pid: &str) -> bool {
 pub fn all_end(home: &Home) {
     for pid in home.text("pids").split_whitespace() {
         // Not every container's first process collects orphans.
-        let is_zombie = || std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
-        wait_until(&format!("process {pid} ends"), || !signal("0", pid) || is_zombie());
+        let is_zombie = || {
+            std::fs::read_to_string(format!("/proc/{pid}/stat"))
+                .is_ok_and(|stat| stat.contains(") Z "))
+        };
+        wait_until(&format!("process {pid} ends"), || {
+            !signal("0", pid) || is_zombie()
+        });
     }
     home.write("pids", "");
 }
@@ -136,7 +179,15 @@ impl Running {
     pub fn start(mut command: Command) -> Self {
         let streams = [(); 2].map(|()| tempfile::NamedTempFile::new().unwrap());
         let [stdout, stderr]: [File; 2] = streams.each_ref().map(|stream| stream.reopen().unwrap());
-        Self { child: command.process_group(0).stdout(stdout).stderr(stderr).spawn().unwrap(), streams }
+        Self {
+            child: command
+                .process_group(0)
+                .stdout(stdout)
+                .stderr(stderr)
+                .spawn()
+                .unwrap(),
+            streams,
+        }
     }
 
     /// Starts `line` with the file `hold` in place, and waits until a stub has reached [`HOLD`].
@@ -164,7 +215,9 @@ impl Running {
 
     #[track_caller]
     pub fn until_it_says(&mut self, phrase: &str) {
-        self.until(&format!("it says `{phrase}`"), |running| running.stream(1).contains(phrase));
+        self.until(&format!("it says `{phrase}`"), |running| {
+            running.stream(1).contains(phrase)
+        });
     }
 
     pub fn signal(&self, name: &str) {
@@ -179,7 +232,11 @@ impl Running {
 
     pub fn finish(mut self) -> Ran {
         wait_until("it ends", || self.has_ended());
-        Ran { status: self.child.wait().unwrap().code(), stdout: self.stream(0), stderr: self.stream(1) }
+        Ran {
+            status: self.child.wait().unwrap().code(),
+            stdout: self.stream(0),
+            stderr: self.stream(1),
+        }
     }
 }
 

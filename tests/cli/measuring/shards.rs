@@ -3,11 +3,15 @@
 use super::rig::*;
 use crate::support::{home::Home, stub::reports};
 
-const FIGURES: &str = "SELECT host, round(slowdown, 6), benchmarks, hosts, missing_shards FROM by_version ORDER BY 1";
+const FIGURES: &str =
+    "SELECT host, round(slowdown, 6), benchmarks, hosts, missing_shards FROM by_version ORDER BY 1";
 
 /// A snapshot of three benchmarks that take 2, 4 and 8 times native's time.
 fn pinned() -> Home {
-    let home = yearly(&["2", "4", "8"], &[format!("{HOLD}\n{}", reports("$2 * 1000"))]);
+    let home = yearly(
+        &["2", "4", "8"],
+        &[format!("{HOLD}\n{}", reports("$2 * 1000"))],
+    );
     home.run("pin -r stub --suite mine --rounds 2").exits(0);
     home
 }
@@ -22,10 +26,18 @@ fn contents(home: &Home, name: &str) -> Vec<String> {
     let rows = |sql: &str| -> Vec<Vec<rusqlite::types::Value>> {
         let mut statement = db.prepare(sql).unwrap();
         let width = statement.column_count();
-        statement.query_map([], |row| (0..width).map(|index| row.get(index)).collect()).unwrap().map(Result::unwrap).collect()
+        statement
+            .query_map([], |row| (0..width).map(|index| row.get(index)).collect())
+            .unwrap()
+            .map(Result::unwrap)
+            .collect()
     };
     let views = home.sql("SELECT name FROM sqlite_master WHERE type = 'view'");
-    let lines = |view: &String| rows(&format!("SELECT '{view}', * FROM {view}")).into_iter().map(|row| format!("{row:?}"));
+    let lines = |view: &String| {
+        rows(&format!("SELECT '{view}', * FROM {view}"))
+            .into_iter()
+            .map(|row| format!("{row:?}"))
+    };
     let mut all: Vec<String> = views.iter().flat_map(lines).collect();
     all.sort();
     all
@@ -34,16 +46,31 @@ fn contents(home: &Home, name: &str) -> Vec<String> {
 #[test]
 fn shards_of_one_snapshot_add_up_to_one_figure_and_a_missing_one_is_named() {
     let home = pinned();
-    home.run(&shard("1/2", "x")).exits(0).says(&["until shard 2/2 is merged in"]);
+    home.run(&shard("1/2", "x"))
+        .exits(0)
+        .says(&["until shard 2/2 is merged in"]);
     home.run(&shard("2/2", "y")).exits(0);
-    home.run("merge y.sqlite").exits(0).says(&["missing shard 1/2"]);
+    home.run("merge y.sqlite")
+        .exits(0)
+        .says(&["missing shard 1/2"]);
     assert_eq!(home.sql(FIGURES), ["y,4.0,1,1,1/2"]);
-    assert!(!home.run("merge x.sqlite").exits(0).stderr.contains("missing"));
+    assert!(
+        !home
+            .run("merge x.sqlite")
+            .exits(0)
+            .stderr
+            .contains("missing")
+    );
     assert_eq!(home.sql(FIGURES), ["x+y,4.0,3,2,"]);
-    assert_eq!(home.sql("SELECT host, round(slowdown, 6) FROM trend"), ["x+y,4.0"]);
+    assert_eq!(
+        home.sql("SELECT host, round(slowdown, 6) FROM trend"),
+        ["x+y,4.0"]
+    );
     let hosts = "SELECT benchmark, group_concat(DISTINCT host), count(DISTINCT runtime) FROM results GROUP BY 1";
     assert_eq!(home.sql(hosts), ["2,x,2", "4,y,2", "8,x,2"]);
-    home.run(&shard("4/4", "z")).exits(1).says(&["use fewer shards"]);
+    home.run(&shard("4/4", "z"))
+        .exits(1)
+        .says(&["use fewer shards"]);
     home.run(&shard("3/2", "z")).exits(2);
 }
 
@@ -65,15 +92,24 @@ fn merging_is_idempotent_and_in_any_order() {
     home.write("before.sqlite", bytes(&home, "z.sqlite"));
     home.run("runs exclude last --db z.sqlite").exits(0);
     home.run(&shard("3/3", "z")).exits(0);
-    home.run("merge x.sqlite y.sqlite z.sqlite before.sqlite --db forward.sqlite").exits(0);
+    home.run("merge x.sqlite y.sqlite z.sqlite before.sqlite --db forward.sqlite")
+        .exits(0);
     for name in ["before", "z", "y", "x"] {
-        home.run(&format!("merge {name}.sqlite --db backward.sqlite")).exits(0);
+        home.run(&format!("merge {name}.sqlite --db backward.sqlite"))
+            .exits(0);
     }
     let forward = contents(&home, "forward.sqlite");
     assert_eq!(contents(&home, "backward.sqlite"), forward);
-    assert!(forward.iter().any(|row| row.contains("x+y+z")) && forward.iter().any(|row| row.contains("excluded")));
+    assert!(
+        forward.iter().any(|row| row.contains("x+y+z"))
+            && forward.iter().any(|row| row.contains("excluded"))
+    );
     let again = home.json("merge backward.sqlite x.sqlite forward.sqlite --db forward.sqlite");
-    assert!(again.iter().all(|row| row["runs_added"] == 0 && row["samples_added"] == 0));
+    assert!(
+        again
+            .iter()
+            .all(|row| row["runs_added"] == 0 && row["samples_added"] == 0)
+    );
     assert_eq!(contents(&home, "forward.sqlite"), forward);
 }
 
@@ -81,23 +117,40 @@ fn merging_is_idempotent_and_in_any_order() {
 fn hosts_stay_apart_unless_they_ran_shards_of_one_snapshot() {
     let home = pinned();
     for (host, part) in [("p", "1/1"), ("q", "1/1"), ("x", "1/2"), ("y", "2/2")] {
-        home.run(&format!("{RUN} --shard {part} --host {host} --db {host}.sqlite")).exits(0);
+        home.run(&format!(
+            "{RUN} --shard {part} --host {host} --db {host}.sqlite"
+        ))
+        .exits(0);
     }
     home.run("merge p.sqlite q.sqlite x.sqlite y.sqlite")
         .exits(0)
         .says(&["on x is missing shard 2/2", "on y is missing shard 1/2"]);
-    assert_eq!(home.sql(FIGURES), ["p,4.0,3,1,", "q,4.0,3,1,", "x,4.0,2,1,2/2", "y,4.0,1,1,1/2"]);
+    assert_eq!(
+        home.sql(FIGURES),
+        ["p,4.0,3,1,", "q,4.0,3,1,", "x,4.0,2,1,2/2", "y,4.0,1,1,1/2"]
+    );
 }
 
 #[test]
 fn other_hardware_under_the_same_name_is_warned_of() {
     let home = plain();
     for name in ["one", "two"] {
-        home.run(&format!("{RUN} --host ci --db {name}.sqlite")).exits(0);
+        home.run(&format!("{RUN} --host ci --db {name}.sqlite"))
+            .exits(0);
     }
-    assert!(!home.run("merge one.sqlite two.sqlite").exits(0).stderr.contains("hardware"));
-    connect(&home, "two.sqlite").execute_batch("UPDATE raw_hosts SET cpu = 'Another CPU'").unwrap();
-    home.run("merge one.sqlite two.sqlite --db all.sqlite").exits(0).says(&["the host ci", "Another CPU", "--host"]);
+    assert!(
+        !home
+            .run("merge one.sqlite two.sqlite")
+            .exits(0)
+            .stderr
+            .contains("hardware")
+    );
+    connect(&home, "two.sqlite")
+        .execute_batch("UPDATE raw_hosts SET cpu = 'Another CPU'")
+        .unwrap();
+    home.run("merge one.sqlite two.sqlite --db all.sqlite")
+        .exits(0)
+        .says(&["the host ci", "Another CPU", "--host"]);
 }
 
 #[test]
@@ -107,9 +160,17 @@ fn one_bad_file_or_a_full_disk_merges_nothing() {
     home.run(&shard("2/2", "y")).exits(0);
     home.write("empty.sqlite", "");
     home.write("altered.sqlite", bytes(&home, "y.sqlite"));
-    connect(&home, "altered.sqlite").execute_batch("ALTER TABLE raw_samples ADD COLUMN note").unwrap();
-    for (name, words) in [("gone", "there is no database"), ("empty", "is empty"), ("altered", "has been altered")] {
-        home.run(&format!("merge x.sqlite {name}.sqlite")).exits(1).says(&["nothing was merged", name, words]);
+    connect(&home, "altered.sqlite")
+        .execute_batch("ALTER TABLE raw_samples ADD COLUMN note")
+        .unwrap();
+    for (name, words) in [
+        ("gone", "there is no database"),
+        ("empty", "is empty"),
+        ("altered", "has been altered"),
+    ] {
+        home.run(&format!("merge x.sqlite {name}.sqlite"))
+            .exits(1)
+            .says(&["nothing was merged", name, words]);
     }
     home.run_under("trap '' XFSZ; ulimit -f 70", "merge x.sqlite y.sqlite")
         .exits(1)
@@ -122,7 +183,9 @@ fn an_unfinished_shard_counts_only_once_it_is_finished_and_merged_again() {
     let home = pinned();
     home.run(&shard("1/2", "x")).exits(0);
     assert!(Running::held(&home, &shard("2/2", "y")).kill());
-    home.run("merge x.sqlite y.sqlite").exits(0).says(&["missing shard 2/2"]);
+    home.run("merge x.sqlite y.sqlite")
+        .exits(0)
+        .says(&["missing shard 2/2"]);
     remove(&home, "hold");
     home.run(&shard("2/2", "y")).exits(0).says(&["resuming"]);
     home.write("fork.sqlite", bytes(&home, DB));
@@ -130,6 +193,10 @@ fn an_unfinished_shard_counts_only_once_it_is_finished_and_merged_again() {
     assert_eq!(home.sql(FIGURES), ["x+y,4.0,3,2,"]);
     assert_eq!(home.sql("SELECT count(*) FROM results"), ["12"]);
 
-    home.run("run --locked wasmdig.lock --shard 2/2 --host y --db fork.sqlite").exits(0).says(&["resuming"]);
-    home.run("merge fork.sqlite").exits(1).says(&["resumed in two places"]);
+    home.run("run --locked wasmdig.lock --shard 2/2 --host y --db fork.sqlite")
+        .exits(0)
+        .says(&["resuming"]);
+    home.run("merge fork.sqlite")
+        .exits(1)
+        .says(&["resumed in two places"]);
 }

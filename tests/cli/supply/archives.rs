@@ -17,14 +17,21 @@ fn link(kind: EntryType, name: &str, target: &str) -> Vec<u8> {
 fn the_format_is_told_from_the_bytes_and_read_to_its_end() {
     let script = stub::script("echo hello");
     let files = [(PROGRAM, script.as_bytes())];
-    for whole in [forge::tar_gz(&files), forge::tar_xz(&files), forge::zip(&files)] {
+    for whole in [
+        forge::tar_gz(&files),
+        forge::tar_xz(&files),
+        forge::zip(&files),
+    ] {
         let home = offering_unvouched(whole[..whole.len() - 12].to_vec());
         home.run(INSTALL).exits(1).says(&["damaged or cut short"]);
         home.assert_nothing_kept();
         home.server.file(DOWNLOAD, whole);
         assert_eq!(home.run(EXEC).exits(0).stdout, "hello\n");
     }
-    offering(script.into()).run(INSTALL).exits(1).says(&["it is not a tar.gz, tar.xz, tar.bz2 or zip archive"]);
+    offering(script.into())
+        .run(INSTALL)
+        .exits(1)
+        .says(&["it is not a tar.gz, tar.xz, tar.bz2 or zip archive"]);
 }
 
 #[test]
@@ -41,25 +48,49 @@ fn fault_16_links_survive_the_move_into_the_cache() {
         .concat(),
     ));
     assert_eq!(home.run(EXEC).exits(0).stdout, "library");
-    assert_eq!(home.cached("installs")[0].join("files/stub/bin/lib").read_link().unwrap(), PathBuf::from("../lib"));
+    assert_eq!(
+        home.cached("installs")[0]
+            .join("files/stub/bin/lib")
+            .read_link()
+            .unwrap(),
+        PathBuf::from("../lib")
+    );
 }
 
 #[test]
 fn fault_17_declared_programs_become_executable_and_nothing_else_does() {
     let script = stub::script("echo hello");
-    let home = offering(forge::zip(&[(PROGRAM, script.as_bytes()), ("stubc", b"#!/bin/sh\ncp \"$1\" \"$2\""), ("README", b"")]));
+    let home = offering(forge::zip(&[
+        (PROGRAM, script.as_bytes()),
+        ("stubc", b"#!/bin/sh\ncp \"$1\" \"$2\""),
+        ("README", b""),
+    ]));
     home.extend(
         "prepare = [['{program:stubc}', '{module}', '{compiled}']]\ncompiled = 'out'\n[[recipe]]\nprograms.stubc = 'stubc'",
     );
     assert_eq!(home.run(EXEC).exits(0).stdout, "hello\n");
-    assert_eq!(home.cached("installs")[0].join("files/README").metadata().unwrap().permissions().mode() & 0o111, 0);
+    assert_eq!(
+        home.cached("installs")[0]
+            .join("files/README")
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o111,
+        0
+    );
 }
 
 #[test]
 fn an_archive_without_its_program_is_not_an_install() {
-    for entry in [tar_file("stub/bin/other", b""), link(Symlink, PROGRAM, "stub-1.0.0")] {
+    for entry in [
+        tar_file("stub/bin/other", b""),
+        link(Symlink, PROGRAM, "stub-1.0.0"),
+    ] {
         let home = offering(gzip(&entry));
-        home.run(INSTALL).exits(1).says(&["holds no program at `stub/bin/stub`"]);
+        home.run(INSTALL)
+            .exits(1)
+            .says(&["holds no program at `stub/bin/stub`"]);
         home.assert_nothing_kept();
     }
 }
@@ -67,32 +98,73 @@ fn an_archive_without_its_program_is_not_an_install() {
 #[test]
 fn an_archive_cannot_write_or_link_outside_its_folder() {
     let outside = tempfile::tempdir_in("/tmp").unwrap();
-    let (folder, victim) = (outside.path().to_str().unwrap(), format!("{}/victim", outside.path().display()));
+    let (folder, victim) = (
+        outside.path().to_str().unwrap(),
+        format!("{}/victim", outside.path().display()),
+    );
     std::fs::write(&victim, "untouched").unwrap();
     // From `cache/staging/PROCESS/TEMPORARY/entry/files` this is the home.
     let climb = "../../../../../../escaped";
     let tars = [
         (tar_file(climb, b"x"), "points outside"),
         (tar_file(&victim, b"x"), "points outside"),
-        ([link(Symlink, "out", folder), tar_file("out/victim", b"x")].concat(), "points outside"),
+        (
+            [link(Symlink, "out", folder), tar_file("out/victim", b"x")].concat(),
+            "points outside",
+        ),
         (link(Symlink, "a/up", "../.."), "points outside"),
-        ([link(Symlink, "a/root", ".."), link(Symlink, "up", "a/root/..")].concat(), "points outside"),
-        ([link(Symlink, "a/root", ".."), link(Symlink, "a/root/up", "..")].concat(), "writes through the link"),
-        ([tar_file("a/file", b""), link(Symlink, "a", ".")].concat(), "replaces the folder"),
+        (
+            [
+                link(Symlink, "a/root", ".."),
+                link(Symlink, "up", "a/root/.."),
+            ]
+            .concat(),
+            "points outside",
+        ),
+        (
+            [
+                link(Symlink, "a/root", ".."),
+                link(Symlink, "a/root/up", ".."),
+            ]
+            .concat(),
+            "writes through the link",
+        ),
+        (
+            [tar_file("a/file", b""), link(Symlink, "a", ".")].concat(),
+            "replaces the folder",
+        ),
         (link(Link, "hard", &victim), "points outside"),
-        ([link(Symlink, "a/root", ".."), link(Link, "up", "a/root")].concat(), "not one of its files"),
+        (
+            [link(Symlink, "a/root", ".."), link(Link, "up", "a/root")].concat(),
+            "not one of its files",
+        ),
         (link(Fifo, "pipe", ""), "device or pipe"),
     ];
     let mut zip_link = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
-    zip_link.add_symlink("out", folder, zip::write::SimpleFileOptions::default()).unwrap();
-    let zips = [forge::zip(&[(climb, b"x")]), forge::zip(&[(&victim, b"x")]), zip_link.finish().unwrap().into_inner()];
+    zip_link
+        .add_symlink("out", folder, zip::write::SimpleFileOptions::default())
+        .unwrap();
+    let zips = [
+        forge::zip(&[(climb, b"x")]),
+        forge::zip(&[(&victim, b"x")]),
+        zip_link.finish().unwrap().into_inner(),
+    ];
     let home = offering_unvouched(Vec::new());
-    for (bytes, cause) in tars.map(|(tar, cause)| (gzip(&tar), cause)).into_iter().chain(zips.map(|zip| (zip, "points outside")))
+    for (bytes, cause) in tars
+        .map(|(tar, cause)| (gzip(&tar), cause))
+        .into_iter()
+        .chain(zips.map(|zip| (zip, "points outside")))
     {
         home.server.file(DOWNLOAD, bytes);
         home.run(INSTALL).exits(1).says(&[ASSET, cause]);
         home.assert_nothing_kept();
     }
     assert!(!home.path("escaped").exists());
-    assert_eq!((std::fs::read_to_string(&victim).unwrap().as_str(), inside(folder.into()).len()), ("untouched", 1));
+    assert_eq!(
+        (
+            std::fs::read_to_string(&victim).unwrap().as_str(),
+            inside(folder.into()).len()
+        ),
+        ("untouched", 1)
+    );
 }

@@ -55,7 +55,10 @@ fn noise(length: usize) -> Vec<u8> {
 
 /// Lists 1.0.0 as the only release.
 fn list_assets(home: &Home, assets: Vec<Value>) {
-    forge::list(&home.server, &[forge::release("v1.0.0", "2024-01-10", assets)]);
+    forge::list(
+        &home.server,
+        &[forge::release("v1.0.0", "2024-01-10", assets)],
+    );
 }
 
 /// A home whose only release is this archive, with its digest.
@@ -74,14 +77,33 @@ fn offering_unvouched(archive: Vec<u8>) -> Home {
 
 /// These fields of each row, parted by spaces, with `-` for a null.
 fn fields(rows: &[Value], names: &str) -> Vec<String> {
-    let text =
-        |value: &Value| if value.is_null() { "-".to_owned() } else { value.as_str().map_or(value.to_string(), str::to_owned) };
-    rows.iter().map(|row| names.split(' ').map(|name| text(&row[name])).collect::<Vec<_>>().join(" ")).collect()
+    let text = |value: &Value| {
+        if value.is_null() {
+            "-".to_owned()
+        } else {
+            value.as_str().map_or(value.to_string(), str::to_owned)
+        }
+    };
+    rows.iter()
+        .map(|row| {
+            names
+                .split(' ')
+                .map(|name| text(&row[name]))
+                .collect::<Vec<_>>()
+                .join(" ")
+        })
+        .collect()
 }
 
 /// What is in a folder, sorted.
 fn inside(folder: PathBuf) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut paths: Vec<_> = folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
     paths.sort();
     paths
 }
@@ -99,15 +121,28 @@ trait Supply {
 
 impl Supply for Home {
     fn run_env(&self, line: &str, variables: &[(&str, &str)]) -> Ran {
-        self.command(line).envs(variables.iter().copied()).output().unwrap().into()
+        self.command(line)
+            .envs(variables.iter().copied())
+            .output()
+            .unwrap()
+            .into()
     }
 
     fn start(&self, line: &str) -> Child {
-        self.command(line).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+        self.command(line)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap()
     }
 
     fn asked(&self) -> Vec<String> {
-        self.server.take_requests().into_iter().map(|request| request.path.replace("?per_page=100", "")).collect()
+        self.server
+            .take_requests()
+            .into_iter()
+            .map(|request| request.path.replace("?per_page=100", ""))
+            .collect()
     }
 
     fn cached(&self, bucket: &str) -> Vec<PathBuf> {
@@ -120,7 +155,12 @@ impl Supply for Home {
 
     #[track_caller]
     fn assert_nothing_kept(&self) {
-        let kept = [self.cached("downloads"), self.cached("installs"), inside(self.path("cache/staging"))].concat();
+        let kept = [
+            self.cached("downloads"),
+            self.cached("installs"),
+            inside(self.path("cache/staging")),
+        ]
+        .concat();
         assert!(kept.is_empty(), "{kept:?}");
     }
 }

@@ -7,7 +7,9 @@ use crate::support::forge::sha256;
 
 /// Puts a client on the PATH that logs its calls to `calls`, and works from the home's `store`.
 fn client(home: &Home, name: &str, cases: &str) {
-    let script = format!("#!/bin/sh\nS=\"${{0%/*}}/../store\"\necho \"$*\" >> \"$S/../calls\"\ncase \"$*\" in\n{cases}\nesac\n");
+    let script = format!(
+        "#!/bin/sh\nS=\"${{0%/*}}/../store\"\necho \"$*\" >> \"$S/../calls\"\ncase \"$*\" in\n{cases}\nesac\n"
+    );
     home.write_program(&format!("tools/{name}"), &script);
 }
 
@@ -15,7 +17,11 @@ fn client(home: &Home, name: &str, cases: &str) {
 fn with_source(class: &str, client: &str) -> Home {
     let home = home();
     let dates = "{ '1.0.0' = '2023-01-10', '2.0.0' = '2024-01-10', '2.1.0' = '2025-01-10', '3.0.0' = '2026-01-10' }";
-    home.replace(MANIFEST, "[releases]", &format!("[releases]\ndates = {dates}\ndates_through = '2026-12-25'"));
+    home.replace(
+        MANIFEST,
+        "[releases]",
+        &format!("[releases]\ndates = {dates}\ndates_through = '2026-12-25'"),
+    );
     home.extend(&format!("[[source]]\nname = '{client}'\nclass = '{class}'\nclient = '{client}'\npackage = 'stub-bin'"));
     home.write("store/.keep", "");
     home
@@ -26,7 +32,11 @@ fn with_npm() -> Home {
     let home = with_source("package", "npm");
     home.write("store/stub-bin@1.0.0", archive(&stub::reports("4000")));
     home.write("store/stub-bin@2.0.0", archive(&stub::reports("2000")));
-    client(&home, "npm", "view*) echo '[\"1.0.0\", \"2.0.0\"]';;\n'pack --ignore-scripts '*) cp \"$S/$3\" stub.tgz;;");
+    client(
+        &home,
+        "npm",
+        "view*) echo '[\"1.0.0\", \"2.0.0\"]';;\n'pack --ignore-scripts '*) cp \"$S/$3\" stub.tgz;;",
+    );
     home
 }
 
@@ -34,11 +44,26 @@ fn with_npm() -> Home {
 fn an_unreachable_upstream_is_noted_once_and_packages_take_over() {
     let home = with_npm();
     let (closed, _held) = home.server.closed_port();
-    let variables = ["WASMDIG_GITHUB_API", "WASMDIG_NODE_MIRROR"].map(|name| (name, closed.as_str()));
-    let ran = home.run_env("backfill 2023..2024 -r stub,node,wazero --suite mine --rounds 2", &variables).exits(0);
-    assert_eq!(ran.stderr.matches("unreachable").count(), 1, "{}", ran.stderr);
-    ran.says(&["going on without upstream", "github: upstream is unreachable"]);
-    let measured = home.sql("SELECT version, source, round(slowdown) FROM trend WHERE status = 'ok'");
+    let variables =
+        ["WASMDIG_GITHUB_API", "WASMDIG_NODE_MIRROR"].map(|name| (name, closed.as_str()));
+    let ran = home
+        .run_env(
+            "backfill 2023..2024 -r stub,node,wazero --suite mine --rounds 2",
+            &variables,
+        )
+        .exits(0);
+    assert_eq!(
+        ran.stderr.matches("unreachable").count(),
+        1,
+        "{}",
+        ran.stderr
+    );
+    ran.says(&[
+        "going on without upstream",
+        "github: upstream is unreachable",
+    ]);
+    let measured =
+        home.sql("SELECT version, source, round(slowdown) FROM trend WHERE status = 'ok'");
     assert_eq!(measured, ["1.0.0,npm,4.0", "2.0.0,npm,2.0"]);
     assert_eq!(home.text("calls").matches("view").count(), 1);
 }
@@ -46,27 +71,58 @@ fn an_unreachable_upstream_is_noted_once_and_packages_take_over() {
 #[test]
 fn a_download_that_fails_is_noted_when_a_package_takes_its_place() {
     let home = with_npm();
-    let ((closed, _held), mut asset) = (home.server.closed_port(), forge::asset(&home.server, ASSET, archive("")));
+    let ((closed, _held), mut asset) = (
+        home.server.closed_port(),
+        forge::asset(&home.server, ASSET, archive("")),
+    );
     asset["browser_download_url"] = format!("{closed}{DOWNLOAD}").into();
     list_assets(&home, vec![asset]);
-    let ran = home.run("install stub --format json").exits(0).says(&["passed over stub 1.0.0 from github", "is unreachable"]);
+    let ran = home
+        .run("install stub --format json")
+        .exits(0)
+        .says(&["passed over stub 1.0.0 from github", "is unreachable"]);
     assert_eq!(fields(&ran.rows(), "source verified"), ["npm package"]);
 }
 
 #[test]
 fn a_digest_mismatch_never_falls_through_to_another_source_or_version() {
     let (home, listed, served) = (with_npm(), archive("echo listed"), archive("echo served"));
-    let newest =
-        forge::release("v2.0.0", "2025-01-10", vec![forge::asset(&home.server, "stub-2.0.0-linux.tar.gz", listed.clone())]);
+    let newest = forge::release(
+        "v2.0.0",
+        "2025-01-10",
+        vec![forge::asset(
+            &home.server,
+            "stub-2.0.0-linux.tar.gz",
+            listed.clone(),
+        )],
+    );
     forge::list(
         &home.server,
-        &[newest, forge::stub_release(&home.server, "1.0.0", "2024-01-10", &stub::script(&stub::reports("9000")))],
+        &[
+            newest,
+            forge::stub_release(
+                &home.server,
+                "1.0.0",
+                "2024-01-10",
+                &stub::script(&stub::reports("9000")),
+            ),
+        ],
     );
-    home.server.file("/download/stub-2.0.0-linux.tar.gz", served.clone());
-    home.run("install stub --nearest").exits(1).says(&[&sha256(&listed), &sha256(&served), "Nothing was cached"]);
+    home.server
+        .file("/download/stub-2.0.0-linux.tar.gz", served.clone());
+    home.run("install stub --nearest").exits(1).says(&[
+        &sha256(&listed),
+        &sha256(&served),
+        "Nothing was cached",
+    ]);
     home.assert_nothing_kept();
-    home.run("backfill 2024..2025 -r stub --suite mine --rounds 2 --nearest").exits(1).says(&["the rest was measured"]);
-    assert_eq!(home.sql("SELECT version, status FROM trend"), ["1.0.0,ok", "2.0.0,unavailable"]);
+    home.run("backfill 2024..2025 -r stub --suite mine --rounds 2 --nearest")
+        .exits(1)
+        .says(&["the rest was measured"]);
+    assert_eq!(
+        home.sql("SELECT version, status FROM trend"),
+        ["1.0.0,ok", "2.0.0,unavailable"]
+    );
     assert!(!home.path("calls").exists());
 }
 
@@ -74,7 +130,10 @@ fn a_digest_mismatch_never_falls_through_to_another_source_or_version() {
 fn a_missing_or_failing_client_is_named() {
     let home = with_source("package", "npm");
     let install = || home.run("install stub@1.0.0 --sources package").exits(1);
-    install().says(&["npm is not on the PATH, so sources that need it are skipped", "--sources leaves out `upstream`"]);
+    install().says(&[
+        "npm is not on the PATH, so sources that need it are skipped",
+        "--sources leaves out `upstream`",
+    ]);
     client(&home, "npm", "*) echo 'E407 proxy' >&2; exit 1;;");
     install().says(&["`npm view` failed with exit status 1: E407 proxy"]);
     client(&home, "npm", "*) echo 'Please sign in';;");
@@ -87,11 +146,16 @@ fn a_missing_or_failing_client_is_named() {
 #[test]
 fn offline_calls_no_client_and_uses_what_is_installed() {
     let home = with_npm();
-    home.run("install stub@1.0.0 --offline").exits(1).says(&["npm: it is not in the cache, and --offline is set"]);
+    home.run("install stub@1.0.0 --offline")
+        .exits(1)
+        .says(&["npm: it is not in the cache, and --offline is set"]);
     home.run("install stub@1.0.0 --sources package").exits(0);
     let calls = home.text("calls");
     assert_eq!(
-        fields(&home.json("install stub@2.0.0 --offline --nearest"), "version stand_in wanted_version"),
+        fields(
+            &home.json("install stub@2.0.0 --offline --nearest"),
+            "version stand_in wanted_version"
+        ),
         ["1.0.0 true 2.0.0"]
     );
     assert_eq!((home.text("calls"), home.asked().len()), (calls, 0));
@@ -101,26 +165,67 @@ fn offline_calls_no_client_and_uses_what_is_installed() {
 fn stand_ins_are_marked_and_get_no_yearly_verdict_from_another_major() {
     let home = with_npm();
     let backfill = "backfill 2023..2026 -r stub --suite mine --rounds 3 --sources package";
-    home.run(backfill).exits(0).says(&["npm has no stub-bin 2.1.0"]);
+    home.run(backfill)
+        .exits(0)
+        .says(&["npm has no stub-bin 2.1.0"]);
     home.write("store/stub-bin@2.1.0", archive(&stub::reports("1000")));
-    client(&home, "npm", "view*) echo '[\"1.0.0\", \"2.1.0\"]';;\npack*) cp \"$S/$3\" stub.tgz;;");
+    client(
+        &home,
+        "npm",
+        "view*) echo '[\"1.0.0\", \"2.1.0\"]';;\npack*) cp \"$S/$3\" stub.tgz;;",
+    );
     home.delete_cache();
-    home.run(&format!("{backfill} --nearest --db other.sqlite")).exits(0).says(&["1.0.0*", "2.1.0*", "stands in for 3.0.0"]);
-    let query = |query: &str, names| fields(&home.json(&format!("--db other.sqlite sql '{query}'")), names);
-    let trend = query("SELECT * FROM trend", "year version stand_in wanted_version");
-    assert_eq!(trend, ["2023 1.0.0 0 1.0.0", "2024 1.0.0 1 2.0.0", "2025 2.1.0 0 2.1.0", "2026 2.1.0 1 3.0.0"]);
-    assert_eq!(query("SELECT * FROM year_over_year", "year verdict"), ["2024 -", "2025 -", "2026 -"]);
+    home.run(&format!("{backfill} --nearest --db other.sqlite"))
+        .exits(0)
+        .says(&["1.0.0*", "2.1.0*", "stands in for 3.0.0"]);
+    let query = |query: &str, names| {
+        fields(
+            &home.json(&format!("--db other.sqlite sql '{query}'")),
+            names,
+        )
+    };
+    let trend = query(
+        "SELECT * FROM trend",
+        "year version stand_in wanted_version",
+    );
+    assert_eq!(
+        trend,
+        [
+            "2023 1.0.0 0 1.0.0",
+            "2024 1.0.0 1 2.0.0",
+            "2025 2.1.0 0 2.1.0",
+            "2026 2.1.0 1 3.0.0"
+        ]
+    );
+    assert_eq!(
+        query("SELECT * FROM year_over_year", "year verdict"),
+        ["2024 -", "2025 -", "2026 -"]
+    );
 }
 
 #[test]
 fn pip_fetches_the_wheel_that_holds_the_version() {
     let home = with_source("package", "pip");
     home.extend("package_versions = { '1.0.0' = '1.0.1' }");
-    home.write("store/stub-bin==1.0.1", forge::zip(&[(PROGRAM, stub::script("echo wheel").as_bytes())]));
+    home.write(
+        "store/stub-bin==1.0.1",
+        forge::zip(&[(PROGRAM, stub::script("echo wheel").as_bytes())]),
+    );
     let download = "'download --no-deps --only-binary :all: -d . '*) cp \"$S/$7\" stub.whl;;";
-    client(&home, "pip", &format!("index*) echo 'Available versions: 2.0.0, 1.0.1';;\n{download}"));
-    assert_eq!(home.run(&format!("{EXEC} --sources package")).exits(0).stdout, "wheel\n");
-    home.run("install stub@2.0.0 --sources package").exits(1).says(&["no package is known to hold this version"]);
+    client(
+        &home,
+        "pip",
+        &format!("index*) echo 'Available versions: 2.0.0, 1.0.1';;\n{download}"),
+    );
+    assert_eq!(
+        home.run(&format!("{EXEC} --sources package"))
+            .exits(0)
+            .stdout,
+        "wheel\n"
+    );
+    home.run("install stub@2.0.0 --sources package")
+        .exits(1)
+        .says(&["no package is known to hold this version"]);
 }
 
 #[test]
@@ -128,7 +233,10 @@ fn a_conda_package_is_pinned_with_its_dependencies_and_no_address() {
     let home = with_source("package", "conda");
     let conda = |name, bytes: &[u8]| {
         let level = ruzstd::encoding::CompressionLevel::Uncompressed;
-        forge::zip(&[("pkg-x.tar.zst", &ruzstd::encoding::compress_to_vec(&forge::tar(&[(name, bytes)])[..], level))])
+        forge::zip(&[(
+            "pkg-x.tar.zst",
+            &ruzstd::encoding::compress_to_vec(&forge::tar(&[(name, bytes)])[..], level),
+        )])
     };
     let script = stub::script("cat \"${0%/*}/../lib/libz\"");
     let records =
@@ -136,19 +244,44 @@ fn a_conda_package_is_pinned_with_its_dependencies_and_no_address() {
             home.write(&format!("store/{name}-1.0.0-h0.conda"), &bytes);
             json!({ "name": name, "version": "1.0.0", "build_string": "h0", "sha256": sha256(&bytes), "url": home.server.url })
         });
-    home.write("store/answer", json!({ "result": { "pkgs": records }, "actions": { "LINK": records } }).to_string());
+    home.write(
+        "store/answer",
+        json!({ "result": { "pkgs": records }, "actions": { "LINK": records } }).to_string(),
+    );
     let download = "*--download-only*) mkdir -p \"$CONDA_PKGS_DIRS\"; cp \"$S\"/*.conda \"$CONDA_PKGS_DIRS\"; echo '{}';;";
-    client(&home, "micromamba", &format!("{download}\n*) cat \"$S/answer\";;"));
-    assert_eq!(home.run(&format!("{EXEC} --sources package")).exits(0).stdout, "library");
+    client(
+        &home,
+        "micromamba",
+        &format!("{download}\n*) cat \"$S/answer\";;"),
+    );
+    assert_eq!(
+        home.run(&format!("{EXEC} --sources package"))
+            .exits(0)
+            .stdout,
+        "library"
+    );
     home.run(&format!("{PIN} --sources package")).exits(0);
-    assert!(home.text(LOCK).contains("name = \"libz\"") && !home.text(LOCK).contains("://"), "{}", home.text(LOCK));
+    assert!(
+        home.text(LOCK).contains("name = \"libz\"") && !home.text(LOCK).contains("://"),
+        "{}",
+        home.text(LOCK)
+    );
     home.delete_cache();
     home.write("calls", "");
     home.run("install --locked wasmdig.lock").exits(0);
-    assert!(home.text("calls").ends_with("stub-bin==1.0.0=h0 libz==1.0.0=h0\n") && home.text("calls").lines().count() == 1);
+    assert!(
+        home.text("calls")
+            .ends_with("stub-bin==1.0.0=h0 libz==1.0.0=h0\n")
+            && home.text("calls").lines().count() == 1
+    );
     home.delete_cache();
-    home.write("store/libz-1.0.0-h0.conda", conda("stub/lib/libz", b"rebuilt"));
-    home.run("install --locked wasmdig.lock").exits(1).says(&["SHA-256 mismatch for libz 1.0.0"]);
+    home.write(
+        "store/libz-1.0.0-h0.conda",
+        conda("stub/lib/libz", b"rebuilt"),
+    );
+    home.run("install --locked wasmdig.lock")
+        .exits(1)
+        .says(&["SHA-256 mismatch for libz 1.0.0"]);
 }
 
 #[test]
@@ -156,27 +289,58 @@ fn cargo_compiles_only_when_asked_and_gives_up_after_two_failures() {
     let home = with_source("compile", "cargo");
     home.extend("[[recipe]]\nsources = ['cargo']\nprograms.stub = 'bin/stub'");
     home.write_program("store/stub", &stub::script("echo compiled"));
-    client(&home, "cargo", "*=1.0.0*) mkdir -p \"$4/bin\"; cp \"$S/stub\" \"$4/bin\";;\n*) echo 'E0658' >&2; exit 101;;");
-    home.run("install stub@1.0.0 --sources package").exits(1).says(&["--sources leaves out `compile`"]);
-    home.run("install stub --nearest --sources compile").exits(1).says(&["`cargo install` failed with exit status 101: E0658"]);
+    client(
+        &home,
+        "cargo",
+        "*=1.0.0*) mkdir -p \"$4/bin\"; cp \"$S/stub\" \"$4/bin\";;\n*) echo 'E0658' >&2; exit 101;;",
+    );
+    home.run("install stub@1.0.0 --sources package")
+        .exits(1)
+        .says(&["--sources leaves out `compile`"]);
+    home.run("install stub --nearest --sources compile")
+        .exits(1)
+        .says(&["`cargo install` failed with exit status 101: E0658"]);
     assert_eq!(home.text("calls").lines().count(), 2);
-    assert_eq!(home.run(&format!("{EXEC} --sources compile")).exits(0).stdout, "compiled\n");
+    assert_eq!(
+        home.run(&format!("{EXEC} --sources compile"))
+            .exits(0)
+            .stdout,
+        "compiled\n"
+    );
 }
 
 #[test]
 fn a_stand_in_for_a_named_version_is_marked_in_the_table_and_the_snapshot() {
     let home = with_npm();
     home.write("store/stub-bin@2.1.0", archive(&stub::reports("1000")));
-    client(&home, "npm", "view*) echo '[\"2.1.0\"]';;\npack*) cp \"$S/$3\" stub.tgz;;");
+    client(
+        &home,
+        "npm",
+        "view*) echo '[\"2.1.0\"]';;\npack*) cp \"$S/$3\" stub.tgz;;",
+    );
     let selection = "-r stub@3.0.0 --suite mine --rounds 2 --sources package --nearest";
     for verb in ["pin --dry-run", "pin"] {
         assert_eq!(
-            fields(&home.json(&format!("{verb} {selection}")), "version as_of stand_in wanted_version")[0],
+            fields(
+                &home.json(&format!("{verb} {selection}")),
+                "version as_of stand_in wanted_version"
+            )[0],
             "2.1.0 - true 3.0.0"
         );
     }
-    for line in [format!("run {selection}"), format!("run --locked {LOCK} --sources package")] {
-        assert!(home.run(&line).exits(0).stdout.contains("2.1.0*: stands in for 3.0.0"));
-        assert_eq!(fields(&home.json(&line), "version stand_in wanted_version"), ["2.1.0 true 3.0.0"]);
+    for line in [
+        format!("run {selection}"),
+        format!("run --locked {LOCK} --sources package"),
+    ] {
+        assert!(
+            home.run(&line)
+                .exits(0)
+                .stdout
+                .contains("2.1.0*: stands in for 3.0.0")
+        );
+        assert_eq!(
+            fields(&home.json(&line), "version stand_in wanted_version"),
+            ["2.1.0 true 3.0.0"]
+        );
     }
 }

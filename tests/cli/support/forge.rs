@@ -11,7 +11,10 @@ use super::server::Server;
 pub const RELEASES: &str = "/repos/maker/stub/releases";
 
 pub fn sha256(bytes: &[u8]) -> String {
-    sha2::Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    sha2::Sha256::digest(bytes)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 /// One entry of a tar file. Nothing is checked, so that an archive can be wrong.
@@ -34,7 +37,11 @@ pub fn tar_file(name: &str, bytes: &[u8]) -> Vec<u8> {
 
 /// A tar file of executable files.
 pub fn tar(files: &[(&str, &[u8])]) -> Vec<u8> {
-    files.iter().flat_map(|(name, bytes)| tar_file(name, bytes)).chain([0; 1024]).collect()
+    files
+        .iter()
+        .flat_map(|(name, bytes)| tar_file(name, bytes))
+        .chain([0; 1024])
+        .collect()
 }
 
 pub fn gzip(bytes: &[u8]) -> Vec<u8> {
@@ -48,7 +55,8 @@ pub fn tar_gz(files: &[(&str, &[u8])]) -> Vec<u8> {
 }
 
 pub fn tar_xz(files: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut encoder = lzma_rust2::XzWriter::new(Vec::new(), lzma_rust2::XzOptions::with_preset(0)).unwrap();
+    let mut encoder =
+        lzma_rust2::XzWriter::new(Vec::new(), lzma_rust2::XzOptions::with_preset(0)).unwrap();
     encoder.write_all(&tar(files)).unwrap();
     encoder.finish().unwrap()
 }
@@ -57,7 +65,12 @@ pub fn tar_xz(files: &[(&str, &[u8])]) -> Vec<u8> {
 pub fn zip(files: &[(&str, &[u8])]) -> Vec<u8> {
     let mut writer = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
     for (name, bytes) in files {
-        writer.start_file(name, zip::write::SimpleFileOptions::default().system(zip::System::Dos)).unwrap();
+        writer
+            .start_file(
+                name,
+                zip::write::SimpleFileOptions::default().system(zip::System::Dos),
+            )
+            .unwrap();
         writer.write_all(bytes).unwrap();
     }
     writer.finish().unwrap().into_inner()
@@ -83,8 +96,19 @@ pub fn release(tag: &str, day: &str, assets: Vec<Value>) -> Value {
 /// A release of `stub` whose program is `script`.
 pub fn stub_release(server: &Server, version: &str, day: &str, script: &str) -> Value {
     // Releases with the same bytes would share one download.
-    let archive = tar_gz(&[("stub/bin/stub", format!("{script}\n# {version}\n").as_bytes())]);
-    release(&format!("v{version}"), day, vec![asset(server, &format!("stub-{version}-linux.tar.gz"), archive)])
+    let archive = tar_gz(&[(
+        "stub/bin/stub",
+        format!("{script}\n# {version}\n").as_bytes(),
+    )]);
+    release(
+        &format!("v{version}"),
+        day,
+        vec![asset(
+            server,
+            &format!("stub-{version}-linux.tar.gz"),
+            archive,
+        )],
+    )
 }
 
 pub fn list(server: &Server, releases: &[Value]) {

@@ -20,7 +20,10 @@ pub const MANIFEST: &str = "manifests/runtimes/stub.toml";
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let began = Instant::now();
     while !holds() {
-        assert!(began.elapsed() < Duration::from_secs(120), "gave up waiting until {what}");
+        assert!(
+            began.elapsed() < Duration::from_secs(120),
+            "gave up waiting until {what}"
+        );
         std::thread::sleep(Duration::from_micros(500));
     }
 }
@@ -39,15 +42,26 @@ pub struct Ran {
 
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Self { status: output.status.code(), stdout, stderr }
+        let [stdout, stderr] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Self {
+            status: output.status.code(),
+            stdout,
+            stderr,
+        }
     }
 }
 
 impl Ran {
     #[track_caller]
     pub fn exits(self, status: i32) -> Self {
-        assert_eq!(self.status, Some(status), "\nstdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        assert_eq!(
+            self.status,
+            Some(status),
+            "\nstdout:\n{}\nstderr:\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
@@ -55,7 +69,9 @@ impl Ran {
     #[track_caller]
     pub fn says(self, phrases: &[&str]) -> Self {
         let all = format!("{}\n{}", self.stdout, self.stderr);
-        phrases.iter().for_each(|phrase| assert!(all.contains(phrase), "`{phrase}` is not in:\n{all}"));
+        phrases
+            .iter()
+            .for_each(|phrase| assert!(all.contains(phrase), "`{phrase}` is not in:\n{all}"));
         self
     }
 
@@ -68,14 +84,23 @@ impl Ran {
 impl Home {
     /// With the manifest of the runtime `stub`. The folder is also the working directory.
     pub fn new() -> Self {
-        let home =
-            Self { server: Server::start(), folder: tempfile::Builder::new().prefix("Büro (x86) 基准 #").tempdir().unwrap() };
+        let home = Self {
+            server: Server::start(),
+            folder: tempfile::Builder::new()
+                .prefix("Büro (x86) 基准 #")
+                .tempdir()
+                .unwrap(),
+        };
         home.write(MANIFEST, stub::MANIFEST);
         std::fs::create_dir(home.path("tools")).unwrap();
         for tool in TOOLS.split(' ') {
-            let found =
-                ["/usr/bin", "/bin"].map(|folder| PathBuf::from(folder).join(tool)).into_iter().find(|path| path.exists());
-            found.inspect(|path| std::os::unix::fs::symlink(path, home.path("tools").join(tool)).unwrap());
+            let found = ["/usr/bin", "/bin"]
+                .map(|folder| PathBuf::from(folder).join(tool))
+                .into_iter()
+                .find(|path| path.exists());
+            found.inspect(|path| {
+                std::os::unix::fs::symlink(path, home.path("tools").join(tool)).unwrap()
+            });
         }
         home
     }
@@ -114,31 +139,50 @@ impl Home {
 
     /// Publishes releases of `stub`: version, day, and what each does with a module.
     pub fn publish(&self, releases: &[(&str, &str, &str)]) {
-        let release =
-            |(version, day, body): &(&str, &str, &str)| forge::stub_release(&self.server, version, day, &stub::script(body));
-        forge::list(&self.server, &releases.iter().map(release).collect::<Vec<_>>());
+        let release = |(version, day, body): &(&str, &str, &str)| {
+            forge::stub_release(&self.server, version, day, &stub::script(body))
+        };
+        forge::list(
+            &self.server,
+            &releases.iter().map(release).collect::<Vec<_>>(),
+        );
     }
 
     /// Writes the suite `mine`, timed by the line protocol, whose native twin takes 1000 ns a call.
     pub fn suite(&self, benchmarks: &[&str]) {
-        let defaults = "module = '{name}.wasm'\nnative = 'native'\ntiming = 'protocol'\nargs = ['{name}']";
+        let defaults =
+            "module = '{name}.wasm'\nnative = 'native'\ntiming = 'protocol'\nargs = ['{name}']";
         self.write(
             "manifests/suites/mine/suite.toml",
             format!("format = 1\nname = 'mine'\nnames = {benchmarks:?}\n[defaults]\n{defaults}\n"),
         );
-        self.write_program("manifests/suites/mine/native", &format!("#!/bin/sh\n{}\n", stub::reports("1000")));
-        benchmarks.iter().for_each(|name| self.write(&format!("manifests/suites/mine/{name}.wasm"), stub::module("")));
+        self.write_program(
+            "manifests/suites/mine/native",
+            &format!("#!/bin/sh\n{}\n", stub::reports("1000")),
+        );
+        benchmarks.iter().for_each(|name| {
+            self.write(
+                &format!("manifests/suites/mine/{name}.wasm"),
+                stub::module(""),
+            )
+        });
     }
 
     /// The binary with the words of `line`, split as a shell would. Every upstream address is this home's server.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_wasmdig"));
-        command.args(shlex::split(line).unwrap()).current_dir(self.folder.path()).stdin(Stdio::null()).env_clear();
+        command
+            .args(shlex::split(line).unwrap())
+            .current_dir(self.folder.path())
+            .stdin(Stdio::null())
+            .env_clear();
         command
             .env("PATH", self.path("tools"))
             .env("WASMDIG_HOME", self.folder.path())
             .env("WASMDIG_LOCK", self.path("timing.lock"));
-        command.env("WASMDIG_TODAY", "2026-12-25").env("WASMDIG_GITHUB_API", &self.server.url);
+        command
+            .env("WASMDIG_TODAY", "2026-12-25")
+            .env("WASMDIG_GITHUB_API", &self.server.url);
         command.env("WASMDIG_NODE_MIRROR", format!("{}/node", self.server.url));
         command.env("WASMDIG_ZIG_MIRROR", format!("{}/zig", self.server.url));
         command
@@ -151,14 +195,26 @@ impl Home {
     /// A shell that runs `script`, with the binary in `$0`.
     pub fn shell(&self, script: &str) -> Command {
         let (inner, mut shell) = (self.command(""), Command::new("/bin/sh"));
-        shell.args(["-c", script]).arg(inner.get_program()).current_dir(self.path("")).stdin(Stdio::null());
-        shell.env_clear().envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        shell
+            .args(["-c", script])
+            .arg(inner.get_program())
+            .current_dir(self.path(""))
+            .stdin(Stdio::null());
+        shell.env_clear().envs(
+            inner
+                .get_envs()
+                .filter_map(|(name, value)| Some((name, value?))),
+        );
         shell
     }
 
     /// Runs `line` after the shell text `before`.
     pub fn run_under(&self, before: &str, line: &str) -> Ran {
-        self.shell(&format!(r#"{before}; exec "$0" "$@""#)).args(shlex::split(line).unwrap()).output().unwrap().into()
+        self.shell(&format!(r#"{before}; exec "$0" "$@""#))
+            .args(shlex::split(line).unwrap())
+            .output()
+            .unwrap()
+            .into()
     }
 
     /// The rows of a command that must succeed.
@@ -170,7 +226,13 @@ impl Home {
     /// A query's rows, as CSV lines without the heading.
     #[track_caller]
     pub fn sql(&self, query: &str) -> Vec<String> {
-        let ran = Ran::from(self.command("sql --format csv").arg(query).output().unwrap()).exits(0);
+        let ran = Ran::from(
+            self.command("sql --format csv")
+                .arg(query)
+                .output()
+                .unwrap(),
+        )
+        .exits(0);
         ran.stdout.lines().skip(1).map(str::to_owned).collect()
     }
 }

@@ -25,23 +25,45 @@ pub struct Server {
 }
 
 pub fn respond(stream: &mut TcpStream, status: u16, headers: &[(&str, &str)], body: &[u8]) {
-    let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-    let head = format!("HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {}\r\n{headers}\r\n", body.len());
-    stream.write_all(head.as_bytes()).and_then(|()| stream.write_all(body)).ok();
+    let headers: String = headers
+        .iter()
+        .map(|(name, value)| format!("{name}: {value}\r\n"))
+        .collect();
+    let head = format!(
+        "HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {}\r\n{headers}\r\n",
+        body.len()
+    );
+    stream
+        .write_all(head.as_bytes())
+        .and_then(|()| stream.write_all(body))
+        .ok();
 }
 
 pub fn read_request(stream: impl Read) -> Option<Request> {
-    let mut lines = BufReader::new(stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+    let mut lines = BufReader::new(stream)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty());
     let path = lines.next()?.split(' ').nth(1)?.to_owned();
-    let header = |line: String| line.split_once(':').map(|(name, value)| (name.to_lowercase(), value.trim().to_owned()));
-    Some(Request { path, headers: lines.filter_map(header).collect() })
+    let header = |line: String| {
+        line.split_once(':')
+            .map(|(name, value)| (name.to_lowercase(), value.trim().to_owned()))
+    };
+    Some(Request {
+        path,
+        headers: lines.filter_map(header).collect(),
+    })
 }
 
 impl Server {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let server = Self { url, routes: Arc::default(), requests: Arc::default() };
+        let server = Self {
+            url,
+            routes: Arc::default(),
+            requests: Arc::default(),
+        };
         let shared = server.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -53,9 +75,16 @@ impl Server {
     }
 
     fn serve(&self, mut stream: TcpStream) {
-        let Some(request) = read_request(&stream) else { return };
+        let Some(request) = read_request(&stream) else {
+            return;
+        };
         self.requests.lock().unwrap().push(request.clone());
-        let handler = self.routes.lock().unwrap().get(request.path.split('?').next().unwrap()).cloned();
+        let handler = self
+            .routes
+            .lock()
+            .unwrap()
+            .get(request.path.split('?').next().unwrap())
+            .cloned();
         match handler {
             Some(handler) => handler(&request, &mut stream),
             None => respond(&mut stream, 404, &[], b"{}"),
@@ -63,8 +92,15 @@ impl Server {
     }
 
     /// Answers `path`, whatever its query, in place of any earlier answer.
-    pub fn route(&self, path: &str, handler: impl Fn(&Request, &mut TcpStream) + Send + Sync + 'static) {
-        self.routes.lock().unwrap().insert(path.to_owned(), Arc::new(handler));
+    pub fn route(
+        &self,
+        path: &str,
+        handler: impl Fn(&Request, &mut TcpStream) + Send + Sync + 'static,
+    ) {
+        self.routes
+            .lock()
+            .unwrap()
+            .insert(path.to_owned(), Arc::new(handler));
     }
 
     /// Stops answering `path`, and gives what did.

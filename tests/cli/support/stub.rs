@@ -20,12 +20,16 @@ run = ["{program:stub}", "{module}", "{args}"]
 /// A runtime that passes every probe, and for any other module runs `body` with the module's path
 /// in `$1` and the benchmark's name in `$2`.
 pub fn script(body: &str) -> String {
-    format!("#!/bin/sh\nif [ $# = 1 ] && grep -q 'wasmdig probe' \"$1\"; then echo 'wasmdig probe'; exit; fi\n{body}\n")
+    format!(
+        "#!/bin/sh\nif [ $# = 1 ] && grep -q 'wasmdig probe' \"$1\"; then echo 'wasmdig probe'; exit; fi\n{body}\n"
+    )
 }
 
 /// Shell commands that report, by the line protocol, a time per call of the arithmetic expression `ns`.
 pub fn reports(ns: &str) -> String {
-    format!("ns=$(({ns})); echo \"@wasmdig cold $ns\"; echo \"@wasmdig batch 1000 ${{ns}}000\"; echo '@wasmdig done'")
+    format!(
+        "ns=$(({ns})); echo \"@wasmdig cold $ns\"; echo \"@wasmdig batch 1000 ${{ns}}000\"; echo '@wasmdig done'"
+    )
 }
 
 /// A valid WASI program that does nothing. Different `salt` gives different bytes.
