@@ -92,8 +92,7 @@ fn generate(runtimes: usize) -> Home {
     db.execute_batch("COMMIT").unwrap();
     // Taking a run in rebuilds the summaries.
     let rebuilt = seconds(&mut home.command("runs include last"));
-    let counts =
-        home.sql("SELECT (SELECT sum(samples) FROM runs) || ' process runs, ' || count(slowdown) || ' figures' FROM trend");
+    let counts = home.sql("SELECT (SELECT sum(samples) FROM runs) || ' process runs, ' || count(slowdown) || ' figures' FROM trend");
     assert_eq!(
         home.sql("SELECT count(slowdown) - 1 FROM trend"),
         [(runtimes * VERSIONS).to_string()]

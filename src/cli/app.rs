@@ -14,7 +14,7 @@ use etcetera::BaseStrategy;
 
 use super::terminal::Terminal;
 use crate::{
-    manifest::{Catalog, Library},
+    manifest::Library,
     measure::lab::Lab,
     model::{date, date::Date, pin::Class, platform::Platform, record::Host},
     report::{
@@ -22,13 +22,14 @@ use crate::{
         table::{Block, Format, Table},
     },
     runtime::{
-        context::{Context, Endpoints},
+        catalog::Catalog,
+        context::{Context, Endpoints, Policy, Upstream},
         first_use::Ledger,
         recipe::Machine,
     },
     snapshot::replay::Replay,
     store::Db,
-    sys::{cache::Cache, host, http::Http},
+    sys::{cache::Cache, host, http::Http, workspace::Workspace},
 };
 
 pub const NO_RESULTS: &str =
@@ -203,31 +204,38 @@ impl App {
                 .collect()
         };
         let address = |name, usual: &str| variable(name).unwrap_or_else(|| usual.to_owned());
+        let endpoints = Endpoints {
+            github: address("WASMDIG_GITHUB_API", Endpoints::GITHUB),
+            github_token: variable("GITHUB_TOKEN").or_else(|| variable("GH_TOKEN")),
+            node: address("WASMDIG_NODE_MIRROR", Endpoints::NODE),
+            zig: address("WASMDIG_ZIG_MIRROR", Endpoints::ZIG),
+        };
         let context = Context {
-            catalog: Catalog::load(Library::new(&home, pinned))?,
-            cache,
-            ledger: self.ledger()?,
-            http: Http::new(self.globals.offline),
-            endpoints: Endpoints {
-                github: address("WASMDIG_GITHUB_API", Endpoints::GITHUB),
-                github_token: variable("GITHUB_TOKEN").or_else(|| variable("GH_TOKEN")),
-                node: address("WASMDIG_NODE_MIRROR", Endpoints::NODE),
-                zig: address("WASMDIG_ZIG_MIRROR", Endpoints::ZIG),
+            workspace: Workspace {
+                cache,
+                progress: self.terminal.clone(),
+                search_path: variable("PATH").unwrap_or_else(|| "/usr/bin:/bin".to_owned()),
             },
-            classes,
-            offline: self.globals.offline,
-            verbose: self.globals.verbose,
+            upstream: Upstream {
+                http: Http::new(self.globals.offline),
+                endpoints,
+                said_unreachable: false.into(),
+            },
+            policy: Policy {
+                classes,
+                offline: self.globals.offline,
+                verbose: self.globals.verbose,
+                today: self.today()?,
+            },
+            catalog: Catalog::load(Library::new(&home, pinned))?,
             machine: Machine {
                 platform: self.platform()?,
                 cpu_lacks: list_in("WASMDIG_CPU_LACKS")?.unwrap_or_else(lacking),
             },
-            today: self.today()?,
-            search_path: variable("PATH").unwrap_or_else(|| "/usr/bin:/bin".to_owned()),
-            progress: self.terminal.clone(),
+            first_use: self.ledger()?,
             pinned_toolchain: replay
                 .as_ref()
                 .and_then(|replay| replay.snapshot.toolchain.clone()),
-            said_unreachable: false.into(),
             memo: Default::default(),
         };
         Ok((context, replay))

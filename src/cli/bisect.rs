@@ -97,10 +97,14 @@ impl Args {
             nearest: self.nearest,
             ..Stand::default()
         };
-        let period = Period::parse(typed, context.today);
+        let period = Period::parse(typed, context.policy.today);
         // No version has two slashes or a space, so such a text was meant as a date.
         match period {
-            Ok(period) => stand.want(context, &self.runtime, period.last.min(context.today)),
+            Ok(period) => stand.want(
+                context,
+                &self.runtime,
+                period.last.min(context.policy.today),
+            ),
             Err(error) if typed.matches('/').count() > 1 || typed.contains(' ') => {
                 Err(usage(error))
             }
@@ -110,7 +114,7 @@ impl Args {
                     version: Some(typed.to_owned()),
                     ..self.runtime.clone()
                 },
-                context.today,
+                context.policy.today,
             ),
         }
     }

@@ -13,8 +13,8 @@ use super::{
 };
 use crate::{
     analysis::{comparison::Comparison, figures::Change},
-    commands::{compare, dry_run, run::Experiment},
-    measure::lab::Settings,
+    commands::{compare, dry_run},
+    measure::{experiment::Experiment, lab::Settings},
     model::{
         feature::FeatureSet,
         names::some_of,
@@ -110,7 +110,7 @@ impl Args {
         let side = |Side(spec, _): &Side, index: usize| -> Result<compare::Side> {
             let want = (spec.name != NATIVE).then(|| {
                 self.stand
-                    .want(&context, spec, dates[index].unwrap_or(context.today))
+                    .want(&context, spec, dates[index].unwrap_or(context.policy.today))
             });
             Ok((want.transpose()?, sets[index]))
         };
@@ -190,8 +190,7 @@ impl Args {
             .filter(|high| *high > 1.0 + limit)
         {
             let high = words::percent(high);
-            app.terminal
-                .warn(&format!("the gate passed, but a change of {high} is not ruled out; --precision narrows the interval"));
+            app.terminal.warn(&format!("the gate passed, but a change of {high} is not ruled out; --precision narrows the interval"));
         }
         Ok(())
     }

@@ -46,7 +46,7 @@ fn usable_sources(context: &Context, runtime: &Runtime) -> Result<String> {
             context,
             runtime,
             &Need {
-                through: Some(context.today),
+                through: Some(context.policy.today),
                 versions: Vec::new(),
             },
         );
@@ -58,7 +58,7 @@ fn usable_sources(context: &Context, runtime: &Runtime) -> Result<String> {
     let (mut usable, mut not) = (Vec::new(), Vec::new());
     for source in &runtime.spec.sources {
         match source.client {
-            _ if !context.classes.contains(&source.class) => {
+            _ if !context.policy.classes.contains(&source.class) => {
                 not.push(format!("{} needs --sources {}", source.name, source.class))
             }
             Some(client) if packages::find(context, client).is_none() => {

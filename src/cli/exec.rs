@@ -13,7 +13,7 @@ use super::{
 use crate::{
     engine::{launch::Guest, provision::Entrant},
     model::{record::Failure, selection::RuntimeSpec},
-    suite::{build, manifest, manifest::Blob},
+    suite::{manifest, manifest::Blob, module},
     sys::process,
 };
 
@@ -53,7 +53,7 @@ impl Args {
             usage("`exec` runs one version, so give --as-of one date")
         );
         let want = self.stand.want(&context, &self.runtime, dates[0])?;
-        let module = build::load(&context, &Blob::at(self.module)?)?;
+        let module = module::load(&context.workspace.cache, &Blob::at(self.module)?)?;
         let mut guest = Guest {
             args: self.args,
             env: self.env.into_iter().collect(),
@@ -71,13 +71,13 @@ impl Args {
         let prepared = entrant
             .engine(&context)?
             .map_err(refused)?
-            .ready(&context, &module, &guest)?
+            .ready(&context.workspace, &module, &guest)?
             .map_err(refused)?;
-        let scratch = context.cache.stage()?;
+        let scratch = context.workspace.cache.stage()?;
         let job = prepared
             .launch
-            .job(&context, &guest, scratch.path(), Duration::MAX)?;
-        context.cache.each_lock(process::keep_across_exec);
+            .job(&context.workspace, &guest, scratch.path(), Duration::MAX)?;
+        context.workspace.cache.each_lock(process::keep_across_exec);
         Err(job.exec())
     }
 }

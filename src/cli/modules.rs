@@ -168,6 +168,7 @@ impl Modules {
         )?;
         if self.expect.is_empty() && self.timing != Some(Clock::Protocol) {
             context
+                .workspace
                 .progress
                 .note("without --expect, only the exit status shows that a run did its work");
         }

@@ -26,7 +26,7 @@ impl Args {
             &context,
             runtime,
             &Need {
-                through: Some(context.today),
+                through: Some(context.policy.today),
                 versions: Vec::new(),
             },
         )?;

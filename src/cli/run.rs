@@ -11,12 +11,8 @@ use super::{
 };
 use crate::{
     analysis::comparison::Repeat,
-    commands::{
-        dry_run,
-        dry_run::Step,
-        run,
-        run::{Experiment, Outcome},
-    },
+    commands::{dry_run, dry_run::Step, run, run::Outcome},
+    measure::experiment::Experiment,
     model::{
         date,
         date::{Every, Period},

@@ -32,7 +32,7 @@ fn overview<'a>(runtimes: impl Iterator<Item = &'a Runtime>) -> Table {
 
 /// A row for each thing that a source would download or run. Paths stay as placeholders.
 fn recipes(context: &Context, spec: &RuntimeSpec) -> Result<Table> {
-    let want = Stand::default().want(context, spec, context.today)?;
+    let want = Stand::default().want(context, spec, context.policy.today)?;
     let (runtime, (version, _)) = (&want.runtime, want.first_choice());
     let mut table = Table::new("runtime, version, source, mode, step, value");
     for source in &runtime.spec.sources {

@@ -6,8 +6,7 @@ use anyhow::{Context as _, Result, ensure};
 
 use super::{app::App, modules::Modules, usage};
 use crate::{
-    commands::run::Experiment,
-    measure::lab::Settings,
+    measure::{experiment::Experiment, lab::Settings},
     model::{
         date,
         date::Date,
@@ -320,7 +319,11 @@ impl Selection {
         let reference = self
             .reference
             .as_ref()
-            .map(|spec| self.runtimes.stand.want(context, spec, context.today))
+            .map(|spec| {
+                self.runtimes
+                    .stand
+                    .want(context, spec, context.policy.today)
+            })
             .transpose()?;
         let reference = reference.map(|want| Want {
             dates: Vec::new(),

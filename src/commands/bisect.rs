@@ -4,7 +4,6 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use super::run::build_ahead;
 use crate::{
     analysis::{
         Reduced,
@@ -15,6 +14,7 @@ use crate::{
     },
     engine::provision::Entrant,
     measure::{
+        experiment::build_ahead,
         lab::{Config, Lab, Settings},
         session::Session,
     },
@@ -27,7 +27,7 @@ use crate::{
         resolve::{Choice, Want},
         sources::listing::Listing,
     },
-    suite::{build::Modules, manifest::Benchmark, workload::Workload},
+    suite::{manifest::Benchmark, module::Modules, workload::Workload},
 };
 
 /// Two rounds tell a benchmark that is broken from one that is flaky.
@@ -263,6 +263,7 @@ pub fn bisect(
             Side::Unknown => "cannot be placed",
         };
         context
+            .workspace
             .progress
             .note(&format!("{} {place}", middle.identity.version));
         visited.insert(index, middle);

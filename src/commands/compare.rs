@@ -2,11 +2,11 @@
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use super::run::build_ahead;
 use crate::{
     analysis::{Reduced, comparison::Comparison, figures::Control},
     engine::provision::Entrant,
     measure::{
+        experiment::build_ahead,
         lab::{Config, Lab, Settings},
         session::Session,
     },

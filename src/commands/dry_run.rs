@@ -3,13 +3,11 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{
-    run,
-    run::{Experiment, Shelf},
-};
+use super::run::Shelf;
 use crate::{
     analysis::figures::AsOf,
     engine::provision,
+    measure::experiment::{Experiment, build_ahead},
     model::{
         feature::{FeatureSet, Features},
         pin::{LOCAL, Origin, Pin},
@@ -23,7 +21,7 @@ use crate::{
         resolve::{Choice, Want},
     },
     store::Db,
-    suite::build::Modules,
+    suite::module::Modules,
 };
 
 /// What starting and ending a process is taken to cost before any has been timed.
@@ -133,9 +131,11 @@ pub fn scout(context: &Context, want: &Want, stored: provision::Shortcut) -> Res
         return Ok(scout.step(&version, LOCAL, LOCAL));
     }
     Ok(
-        supply::meet(context, want, &context.classes, &scout)?.unwrap_or_else(|failure| Step {
-            message: Some(failure.message),
-            ..scout.step(&version, Identity::NO_SOURCE, failure.status.name())
+        supply::meet(context, want, &context.policy.classes, &scout)?.unwrap_or_else(|failure| {
+            Step {
+                message: Some(failure.message),
+                ..scout.step(&version, Identity::NO_SOURCE, failure.status.name())
+            }
         }),
     )
 }
@@ -155,7 +155,7 @@ pub fn forecast(
         suite.is_hermetic() || suite.is_prebuilt(),
     );
     let built = if suite.is_prebuilt() {
-        run::build_ahead(context, &mut experiment.workload)?
+        build_ahead(context, &mut experiment.workload)?
     } else {
         Modules::new()
     };

@@ -12,8 +12,8 @@ use anyhow::Result;
 use crate::{
     manifest::template::Vars,
     model::record::{Failure, Status},
-    runtime::{context::Context, recipe::Recipe},
-    sys::{files, process::Job},
+    runtime::recipe::Recipe,
+    sys::{files, process::Job, workspace::Workspace},
 };
 
 /// What a program is given, whatever runs it.
@@ -39,12 +39,12 @@ pub enum Launch {
 }
 
 pub(super) fn environment(
-    context: &Context,
+    workspace: &Workspace,
     recipe: &Recipe,
     vars: &Vars,
     scratch: &Path,
 ) -> Result<BTreeMap<String, String>> {
-    let mut env = context.child_env(scratch);
+    let mut env = workspace.child_env(scratch);
     for (name, template) in &recipe.env {
         env.insert(name.clone(), vars.expand(template)?);
     }
@@ -85,7 +85,7 @@ impl Launch {
 
     pub fn job(
         &self,
-        context: &Context,
+        workspace: &Workspace,
         guest: &Guest,
         scratch: &Path,
         timeout: Duration,
@@ -100,7 +100,7 @@ impl Launch {
                     .into_iter()
                     .chain(guest.args.iter().cloned())
                     .collect();
-                job.env = context
+                job.env = workspace
                     .child_env(scratch)
                     .into_iter()
                     .chain(guest.env.clone())
@@ -134,7 +134,7 @@ impl Launch {
                     .with_list("args", guest.args.clone());
                 (job.argv, job.env) = (
                     vars.expand_all(run)?,
-                    environment(context, recipe, &vars, scratch)?,
+                    environment(workspace, recipe, &vars, scratch)?,
                 );
             }
         }

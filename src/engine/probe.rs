@@ -4,23 +4,23 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Engine, failure_of, launch::Guest};
+use super::{Engine, launch::Guest};
 use crate::{
+    engine::failure::failure_of,
     model::{
         digest::Sha256,
         feature::{Feature, Features},
-        pin::LOCAL,
         record::{Failure, Status},
     },
-    runtime::context::Context,
-    suite::{build, manifest::Blob},
+    suite::{manifest::Blob, module},
     sys::{
         cache::{Bucket, Cache},
         host,
+        workspace::Workspace,
     },
 };
 
-const PATIENCE: Duration = Duration::from_secs(120);
+pub(super) const PATIENCE: Duration = Duration::from_secs(120);
 const ANSWER: &str = "wasmdig probe";
 
 /// Declarations, and an expression that uses the feature to compute 1. `$one` is a mutable global,
@@ -92,7 +92,7 @@ fn sample(feature: Option<Feature>) -> (&'static str, &'static str) {
 }
 
 /// A program that prints [`ANSWER`] if the feature works.
-fn module(feature: Option<Feature>) -> Vec<u8> {
+pub(super) fn probe_module(feature: Option<Feature>) -> Vec<u8> {
     let ((declarations, one), length) = (sample(feature), ANSWER.len());
     let text = format!(
         r#"(module
@@ -129,16 +129,22 @@ fn module(feature: Option<Feature>) -> Vec<u8> {
 }
 
 impl Engine {
-    fn try_module(&self, context: &Context, feature: Option<Feature>) -> Result<Option<Failure>> {
-        let prepared =
-            match self.prepare(context, &build::load(context, &Blob::of(module(feature)))?)? {
-                Ok(prepared) => prepared,
-                Err(failure) => return Ok(Some(failure)),
-            };
-        let scratch = context.cache.stage()?;
+    pub(super) fn try_module(
+        &self,
+        workspace: &Workspace,
+        feature: Option<Feature>,
+    ) -> Result<Option<Failure>> {
+        let prepared = match self.prepare(
+            workspace,
+            &module::load(&workspace.cache, &Blob::of(probe_module(feature)))?,
+        )? {
+            Ok(prepared) => prepared,
+            Err(failure) => return Ok(Some(failure)),
+        };
+        let scratch = workspace.cache.stage()?;
         let finished = prepared
             .launch
-            .job(context, &Guest::default(), scratch.path(), PATIENCE)?
+            .job(workspace, &Guest::default(), scratch.path(), PATIENCE)?
             .run()?;
         let silent = || {
             Failure::new(
@@ -153,15 +159,15 @@ impl Engine {
     }
 
     /// Asks once per engine and CPU. A failure that is not `lasting` is asked about again next time.
-    fn remembered(
+    pub(super) fn remembered(
         &self,
-        context: &Context,
+        workspace: &Workspace,
         question: &str,
         lasting: impl Fn(&Failure) -> bool,
         ask: impl FnOnce() -> Result<Option<Failure>>,
     ) -> Result<Option<Failure>> {
         let key = Sha256::of_value(&(self.identity.id(), host::cpu_key(), question));
-        let path = context.cache.path(
+        let path = workspace.cache.path(
             Bucket::Compiled,
             &format!("{}-probe-{}.json", self.identity.runtime, key.short()),
         )?;
@@ -170,82 +176,31 @@ impl Engine {
         }
         let answer = ask()?;
         if answer.as_ref().is_none_or(lasting) {
-            context.cache.write_json(&path, &answer)?;
+            workspace.cache.write_json(&path, &answer)?;
         }
         Ok(answer)
     }
 
-    /// Why it cannot run even the smallest module on this machine.
-    pub fn start_failure(&self, context: &Context) -> Result<Option<Failure>> {
-        let failure = self.remembered(
-            context,
-            "start",
-            |_| false,
-            || {
-                let recipe = self.recipe(context, &Features::new());
-                if let Some(command) = recipe
-                    .version
-                    .as_ref()
-                    .filter(|_| self.identity.source != LOCAL)
-                {
-                    // The recipe's flags and environment may name a module or its output.
-                    let (out, smallest) = (
-                        context.cache.stage()?,
-                        build::load(context, &Blob::of(module(None)))?,
-                    );
-                    let finished = self.run_step(
-                        context,
-                        &recipe,
-                        &self.module_vars(&recipe, &smallest, out.path())?,
-                        command,
-                        PATIENCE,
-                    )?;
-                    let said = format!("{} {}", finished.stdout.text, finished.stderr.text);
-                    let is_it = said
-                        .split(|c: char| !c.is_ascii_digit() && c != '.')
-                        .any(|number| number == self.identity.version);
-                    if !finished.succeeded() {
-                        return Ok(Some(Failure::new(Status::CannotStart, finished.summary())));
-                    } else if !is_it {
-                        return Ok(Some(Failure::new(
-                            Status::CannotStart,
-                            format!(
-                                "it is not version {}: it says `{}`",
-                                self.identity.version,
-                                said.trim().lines().next().unwrap_or_default()
-                            ),
-                        )));
-                    }
-                }
-                self.try_module(context, None)
-            },
-        )?;
-        Ok(failure.map(|failure| Failure {
-            status: Status::CannotStart,
-            ..failure
-        }))
-    }
-
     /// What it said on refusing this feature.
-    pub fn refusal_of(&self, context: &Context, feature: Feature) -> Result<Option<String>> {
+    pub fn refusal_of(&self, workspace: &Workspace, feature: Feature) -> Result<Option<String>> {
         let lasting =
             |failure: &Failure| !matches!(failure.status, Status::Timeout | Status::CannotStart);
         Ok(self
-            .remembered(context, feature.name(), lasting, || {
-                self.try_module(context, Some(feature))
+            .remembered(workspace, feature.name(), lasting, || {
+                self.try_module(workspace, Some(feature))
             })?
             .map(|failure| failure.message))
     }
 
     /// Why a module with these needs is not worth trying.
-    pub fn lacks(&self, context: &Context, needs: &Features) -> Result<Option<Failure>> {
+    pub fn lacks(&self, workspace: &Workspace, needs: &Features) -> Result<Option<Failure>> {
         // These probes cover one form of their feature only, so the module itself must decide.
         for feature in needs
             .iter()
             .rev()
             .filter(|feature| !matches!(feature, Feature::Memory64 | Feature::Exceptions))
         {
-            if let Some(refusal) = self.refusal_of(context, *feature)? {
+            if let Some(refusal) = self.refusal_of(workspace, *feature)? {
                 return Ok(Some(Failure::new(
                     Status::Unsupported,
                     format!("the module needs {feature}: {refusal}"),
@@ -263,9 +218,12 @@ mod tests {
 
     #[test]
     fn each_probe_needs_its_feature_and_only_what_that_builds_on() {
-        assert_eq!(inspect_bytes(&module(None)).unwrap().needs, Features::new());
+        assert_eq!(
+            inspect_bytes(&probe_module(None)).unwrap().needs,
+            Features::new()
+        );
         for feature in Feature::ALL {
-            let mut needs = inspect_bytes(&module(Some(*feature))).unwrap().needs;
+            let mut needs = inspect_bytes(&probe_module(Some(*feature))).unwrap().needs;
             assert!(
                 needs.remove(feature),
                 "{feature} is not needed by its probe"

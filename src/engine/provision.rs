@@ -142,7 +142,7 @@ impl Entrant {
             _ => supply::meet(
                 context,
                 want,
-                &context.classes,
+                &context.policy.classes,
                 &Installer {
                     context,
                     want,
@@ -158,7 +158,7 @@ impl Entrant {
             let Identity {
                 runtime, version, ..
             } = &entrant.identity;
-            context.progress.note(&format!(
+            context.workspace.progress.note(&format!(
                 "{runtime} {version} stands in for {asked}, which cannot be had"
             ));
         }
@@ -205,7 +205,9 @@ impl Entrant {
                 self.identity.clone(),
                 install,
             ))? {
-                Ok(engine) => engine.start_failure(context)?.map_or(Ok(engine), Err),
+                Ok(engine) => engine
+                    .start_failure(&context.workspace)?
+                    .map_or(Ok(engine), Err),
                 Err(reason) => Err(Failure::new(Status::CannotStart, reason)),
             },
         )
@@ -233,7 +235,7 @@ pub fn obtain_all(
     shortcut: Shortcut,
 ) -> Result<(Vec<Entrant>, Vec<anyhow::Error>)> {
     // Cargo already uses every core.
-    let threads = if context.classes.contains(&Class::Compile) {
+    let threads = if context.policy.classes.contains(&Class::Compile) {
         1
     } else {
         4

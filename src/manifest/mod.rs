@@ -7,23 +7,17 @@ pub mod text;
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use include_dir::{Dir, DirEntry, include_dir};
 
 use self::text::Text;
-use crate::{
-    model::{names::unknown, record::NATIVE},
-    runtime::manifest::Runtime,
-    sys::files,
-};
+use crate::sys::files;
 
 static EMBEDDED: Dir = include_dir!("$CARGO_MANIFEST_DIR/manifests");
 
 pub const MOST_MIB: u64 = 4;
-const TOOLCHAIN: &str = "toolchain/zig.toml";
 
 /// The files under `manifests/`. A snapshot's copy of a file hides the home's, which hides the
 /// embedded one.
@@ -117,49 +111,5 @@ impl Library {
             .filter(|name| !name.contains('/'))
             .map(str::to_owned)
             .collect())
-    }
-}
-
-/// Every runtime's manifest, checked.
-pub struct Catalog {
-    pub library: Library,
-    pub runtimes: Vec<Arc<Runtime>>,
-    pub toolchain: Arc<Runtime>,
-}
-
-impl Catalog {
-    pub fn load(library: Library) -> Result<Self> {
-        let dates = library.text("dates.tsv")?;
-        let load = |path: &str| Runtime::load(&library, path, &dates).map(Arc::new);
-        let runtimes = library
-            .names("runtimes", ".toml")?
-            .iter()
-            .map(|name| load(&format!("runtimes/{name}.toml")))
-            .collect::<Result<_>>()?;
-        let toolchain = load(TOOLCHAIN)?;
-        ensure!(
-            toolchain.dates.len() == 1,
-            "manifests/{TOOLCHAIN}: `dates` must hold one version, the one to build with"
-        );
-        Ok(Self {
-            library,
-            runtimes,
-            toolchain,
-        })
-    }
-
-    pub fn runtime(&self, name: &str) -> Result<&Arc<Runtime>> {
-        ensure!(
-            name != NATIVE,
-            "`native` is no runtime: it is measured beside whichever are chosen"
-        );
-        let found = self.runtimes.iter().find(|runtime| runtime.name() == name);
-        found.ok_or_else(|| {
-            unknown(
-                "runtime",
-                name,
-                self.runtimes.iter().map(|runtime| runtime.name()),
-            )
-        })
     }
 }

@@ -13,7 +13,7 @@ use anyhow::Result;
 
 use super::{Cell, Task};
 use crate::{
-    engine::{Prepared, launch::Launch, provision::Entrant},
+    engine::{compile::Prepared, launch::Launch, provision::Entrant},
     model::{
         feature,
         feature::{Feature, FeatureSet},
@@ -22,7 +22,7 @@ use crate::{
     },
     runtime::context::Context,
     store::Db,
-    suite::{build, build::Modules, manifest::Benchmark, workload::Workload},
+    suite::{build, manifest::Benchmark, module::Modules, workload::Workload},
     sys::{host, host::State, parallel, progress::Size},
 };
 
@@ -143,8 +143,8 @@ impl Plan {
 
 impl<'a> Lab<'a> {
     pub fn open(context: &'a Context, db: &Path, host: Host, lock: &Path) -> Result<Self> {
-        let db = Db::open(db, context.progress.clone())?;
-        let alone = host::claim(lock, &*context.progress)?;
+        let db = Db::open(db, context.workspace.progress.clone())?;
+        let alone = host::claim(lock, &*context.workspace.progress)?;
         Ok(Self {
             context,
             db,
@@ -157,7 +157,10 @@ impl<'a> Lab<'a> {
     /// The sample with no local path in its message.
     pub fn to_store(&self, sample: Sample) -> Sample {
         let shorten = |failure: Failure| {
-            Failure::new(failure.status, self.context.cache.shorten(&failure.message))
+            Failure::new(
+                failure.status,
+                self.context.workspace.cache.shorten(&failure.message),
+            )
         };
         Sample {
             outcome: sample.outcome.map_err(shorten),
@@ -169,6 +172,7 @@ impl<'a> Lab<'a> {
     fn probe(&self, entrants: &[&Entrant], features: bool) -> Result<Vec<Probe>> {
         let task = self
             .context
+            .workspace
             .progress
             .task("probing runtimes", Size::Steps(entrants.len() as u64));
         let probes = parallel::try_map(entrants, host::threads(), |entrant| {
@@ -179,8 +183,8 @@ impl<'a> Lab<'a> {
                         engine: engine.identity.id(),
                         feature,
                         refusal: engine
-                            .refusal_of(self.context, feature)?
-                            .map(|said| self.context.cache.shorten(&said)),
+                            .refusal_of(&self.context.workspace, feature)?
+                            .map(|said| self.context.workspace.cache.shorten(&said)),
                     });
                 }
             }
@@ -246,7 +250,7 @@ impl<'a> Lab<'a> {
         };
 
         // One at a time, as compile times are results too.
-        let progress = context.progress.task(
+        let progress = context.workspace.progress.task(
             "compiling modules",
             Size::Steps((benchmarks.len() * running.len()) as u64),
         );
@@ -281,7 +285,7 @@ impl<'a> Lab<'a> {
                 }
                 let prepared = match engines.get(&engine) {
                     Some(engine) => engine.ready(
-                        context,
+                        &context.workspace,
                         module_for(target),
                         &task.guest(Path::new(""), 0, 0)?,
                     )?,

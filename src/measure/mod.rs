@@ -1,5 +1,6 @@
 //! Timing one process, or several copies at once, and judging what came of it.
 
+pub mod experiment;
 pub mod lab;
 mod outcome;
 mod protocol;
@@ -27,12 +28,14 @@ use crate::{
     suite::{
         build,
         manifest::{Benchmark, IN_SOURCE},
+        module,
         spec::Clock,
         workload::Workload,
     },
     sys::{
         files, parallel,
         process::{End, Job, Warden},
+        workspace::Workspace,
     },
 };
 
@@ -56,7 +59,7 @@ impl Task {
         let file =
             |name: &String| match name.strip_prefix(IN_SOURCE).zip(suite.spec.source.as_ref()) {
                 Some((inner, source)) => Ok(build::source_folder(context, source)?.join(inner)),
-                None => build::frozen(context, &suite.files[name], "input"),
+                None => module::frozen(&context.workspace.cache, &suite.files[name], "input"),
             };
         let mut guest = Guest {
             env: keys.env.clone().unwrap_or_default(),
@@ -157,8 +160,8 @@ pub struct Stand {
 }
 
 impl Stand {
-    pub fn new(context: &Context, copies: u32, timeout: Duration) -> Result<Self> {
-        let stage = context.cache.stage()?;
+    pub fn new(workspace: &Workspace, copies: u32, timeout: Duration) -> Result<Self> {
+        let stage = workspace.cache.stage()?;
         let place = |index: u32| {
             let scratch = stage.path().join(index.to_string());
             fs_err::create_dir(&scratch)?;
@@ -171,7 +174,7 @@ impl Stand {
         })
     }
 
-    pub fn load(&self, context: &Context, cell: &Cell, warmup_ns: u64) -> Result<Loaded> {
+    pub fn load(&self, workspace: &Workspace, cell: &Cell, warmup_ns: u64) -> Result<Loaded> {
         let (copies, budget_ns) = if cell.slot == Slot::Copies {
             (self.places.len(), cell.task.budget_ns.max(COPIES_BUDGET_NS))
         } else {
@@ -179,7 +182,7 @@ impl Stand {
         };
         let job = |(_, scratch): &(_, PathBuf)| {
             let job = cell.launch.job(
-                context,
+                workspace,
                 &cell.task.guest(scratch, warmup_ns, budget_ns)?,
                 scratch,
                 self.timeout,
@@ -207,9 +210,7 @@ impl Stand {
         let mut judged = Vec::new();
         for (((_, scratch), _), finished) in places.iter().zip(&all) {
             if let End::NotStarted(cause) = &finished.end {
-                let twin = matches!(cell.launch, Launch::Native(_)).then(|| {
-                    format!("; otherwise check that the native twin of `{}` is a program for this machine", cell.task.name())
-                });
+                let twin = matches!(cell.launch, Launch::Native(_)).then(|| format!("; otherwise check that the native twin of `{}` is a program for this machine", cell.task.name()));
                 bail!(
                     "{cause}. If the cache was deleted or the program moved, run the same command again{}",
                     twin.unwrap_or_default()

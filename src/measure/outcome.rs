@@ -7,14 +7,13 @@ use anyhow::Result;
 use super::{
     protocol::{MARKER, Report},
     steady,
-    steady::Batch,
 };
 use crate::{
-    engine::failure_of,
+    engine::failure::failure_of,
     manifest::text::Pattern,
     model::{
         digest::Sha256,
-        record::{Failure, Status, Timing},
+        record::{Batch, Failure, Status, Timing},
     },
     runtime::recipe::Recipe,
     suite::{manifest::Benchmark, spec::Clock},

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::steady::Batch;
+use crate::model::record::Batch;
 
 pub const MARKER: &str = "@wasmdig ";
 

@@ -87,6 +87,7 @@ impl<'a> Session<'a> {
             .filter(|run| run.finished_at.is_none() || !settings.again);
         if let Some(run) = found.as_ref().filter(|run| run.finished_at.is_none()) {
             lab.context
+                .workspace
                 .progress
                 .note(&format!("resuming run {}", run.run_id));
         }
@@ -150,7 +151,7 @@ impl<'a> Session<'a> {
             samples,
         };
         lab.db.transaction(|| {
-            summaries::check_host(&lab.db, &lab.host, &*lab.context.progress)?;
+            summaries::check_host(&lab.db, &lab.host, &*lab.context.workspace.progress)?;
             lab.db.put_series(series, &lab.host)?;
             lab.db.put_run(&data)?;
             plan.probes
@@ -182,7 +183,7 @@ impl<'a> Session<'a> {
         {
             Some(ready) => ready,
             None => {
-                let loaded = stand.load(self.lab.context, cell, warmup_ns)?;
+                let loaded = stand.load(&self.lab.context.workspace, cell, warmup_ns)?;
                 let command = Command {
                     command: loaded.jobs[0].argv.clone(),
                     environment: loaded.jobs[0].env.clone(),
@@ -211,7 +212,7 @@ impl<'a> Session<'a> {
         }
         self.warnings()
             .iter()
-            .for_each(|warning| lab.context.progress.warn(warning));
+            .for_each(|warning| lab.context.workspace.progress.warn(warning));
         let mut stored: HashMap<(u32, String), Vec<Sample>> = HashMap::new();
         for sample in lab.db.reading(|| lab.db.samples(self.run.id))? {
             stored
@@ -229,7 +230,11 @@ impl<'a> Session<'a> {
             .iter()
             .map(|(name, cells)| (name, cells.iter().map(track).collect()))
             .collect();
-        let stand = Stand::new(lab.context, self.settings.copies, self.settings.timeout)?;
+        let stand = Stand::new(
+            &lab.context.workspace,
+            self.settings.copies,
+            self.settings.timeout,
+        )?;
         let per_round: usize = plan.cells.values().map(Vec::len).sum();
         let (mut progress, mut left) = (None, per_round as u64 * u64::from(rounds));
         for round in 1..=rounds {
@@ -261,8 +266,12 @@ impl<'a> Session<'a> {
                     lab.db
                         .transaction(|| lab.db.supersede(self.run.id, round, name))?;
                 }
-                let progress = progress
-                    .get_or_insert_with(|| lab.context.progress.task(label, Size::Steps(left)));
+                let progress = progress.get_or_insert_with(|| {
+                    lab.context
+                        .workspace
+                        .progress
+                        .task(label, Size::Steps(left))
+                });
                 self.measured = true;
                 for index in order {
                     if tracks[index].history.is_worth_running() {
@@ -304,7 +313,7 @@ impl<'a> Session<'a> {
         } else {
             ""
         };
-        self.lab.context.progress.note(&format!(
+        self.lab.context.workspace.progress.note(&format!(
             "±{:.1}% calls for {rounds} rounds{limit}",
             precision * 100.0
         ));
@@ -325,7 +334,7 @@ impl<'a> Session<'a> {
         };
         disturbed
             .iter()
-            .for_each(|warning| self.lab.context.progress.warn(warning));
+            .for_each(|warning| self.lab.context.workspace.progress.warn(warning));
         let warnings = if self.measured {
             [self.warnings(), disturbed].concat()
         } else {

@@ -1,14 +1,11 @@
 //! One process's batches reduced to one time per call.
 
-use crate::analysis::stats::median;
+use crate::{analysis::stats::median, model::record::Batch};
 
 /// A batch shorter than this is mostly the clock's step.
 pub const SHORTEST_BATCH_NS: f64 = 100_000.0;
 /// Times within this factor of the last ones count as settled.
 const SETTLED: f64 = 1.1;
-
-#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
-pub struct Batch(pub u64, pub f64);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Steady {

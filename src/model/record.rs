@@ -14,7 +14,6 @@ use super::{
     selection::Shard,
     version::Version,
 };
-use crate::measure::steady::Batch;
 
 /// The runtime name of the native build.
 pub const NATIVE: &str = "native";
@@ -272,6 +271,10 @@ named_enum! {
     /// Why a configuration was run: for its figure, again as the control, or as several copies at once.
     Slot, "slot" { Main = "main", Control = "control", Copies = "copies" }
 }
+
+/// A number of calls, and the nanoseconds that they took together.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Batch(pub u64, pub f64);
 
 /// What a process that ended well reported.
 #[derive(Debug, Clone, Default, PartialEq)]

@@ -253,10 +253,7 @@ pub fn finding_blocks(finding: &Finding, command: &str) -> Vec<Block> {
         Difference::Outcome => !movers(finding).is_empty(),
         change => words::verdict(Change::of(step.overall).verdict) == change.name(),
     };
-    notes.extend(
-        (!confirmed)
-            .then(|| "Measured afresh, this pair did not show the change; it may be gradual. Try more --rounds".to_owned()),
-    );
+    notes.extend((!confirmed).then(|| "Measured afresh, this pair did not show the change; it may be gradual. Try more --rounds".to_owned()));
     notes.extend(
         finding
             .share()

@@ -1,8 +1,7 @@
-//! What every stage is handed: the services, and the settings that the command line chose.
+//! What it takes to obtain a runtime or a tool: the manifests, the network and the user's choices.
 
 use std::{
-    collections::{BTreeMap, HashMap},
-    path::Path,
+    collections::HashMap,
     sync::{Arc, Mutex, atomic::AtomicBool},
 };
 
@@ -10,13 +9,12 @@ use anyhow::Result;
 
 use super::{first_use::Ledger, recipe::Machine};
 use crate::{
-    manifest::Catalog,
     model::{
         date::Date,
         pin::{Class, Unobtainable, obtainable},
     },
-    snapshot::format::PinnedRuntime,
-    sys::{cache::Cache, http::Http, progress::Progress},
+    runtime::{catalog::Catalog, pinned::PinnedRuntime},
+    sys::{http::Http, workspace::Workspace},
 };
 
 /// Where upstream is.
@@ -34,39 +32,33 @@ impl Endpoints {
     pub const ZIG: &str = "https://ziglang.org/download";
 }
 
-pub struct Context {
-    pub catalog: Catalog,
-    pub cache: Cache,
-    pub ledger: Ledger,
+/// The way to the makers' own servers.
+pub struct Upstream {
     pub http: Http,
     pub endpoints: Endpoints,
+    /// Whether the user has been told that it does not answer.
+    pub said_unreachable: AtomicBool,
+}
+
+/// What the command line allows and asks for.
+pub struct Policy {
     pub classes: Vec<Class>,
     pub offline: bool,
     pub verbose: bool,
-    pub machine: Machine,
     pub today: Date,
-    /// The user's `PATH`.
-    pub search_path: String,
-    pub progress: Arc<dyn Progress>,
-    /// A snapshot's toolchain, in place of the manifest's.
-    pub pinned_toolchain: Option<PinnedRuntime>,
-    pub said_unreachable: AtomicBool,
-    pub memo: Memo<Vec<String>>,
 }
 
-impl Context {
-    /// The whole environment of a runtime's process, before its manifest adds to it.
-    pub fn child_env(&self, scratch: &Path) -> BTreeMap<String, String> {
-        let scratch = scratch.to_string_lossy();
-        [
-            ("PATH", &*self.search_path),
-            ("LANG", "C.UTF-8"),
-            ("HOME", &scratch),
-            ("TMPDIR", &scratch),
-        ]
-        .map(|(name, value)| (name.into(), value.into()))
-        .into()
-    }
+/// Only the parts that download or install are given one of these. The rest get its [`Workspace`].
+pub struct Context {
+    pub workspace: Workspace,
+    pub upstream: Upstream,
+    pub policy: Policy,
+    pub catalog: Catalog,
+    pub machine: Machine,
+    pub first_use: Ledger,
+    /// A snapshot's toolchain, in place of the manifest's.
+    pub pinned_toolchain: Option<PinnedRuntime>,
+    pub memo: Memo<Vec<String>>,
 }
 
 type Answer<T> = Arc<Mutex<Option<Result<T, String>>>>;

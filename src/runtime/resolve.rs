@@ -19,7 +19,7 @@ use crate::{
         selection::RuntimeSpec,
         version::Version,
     },
-    snapshot::format::PinnedRuntime,
+    runtime::pinned::PinnedRuntime,
     sys::parallel,
 };
 
@@ -245,7 +245,9 @@ impl Request {
         {
             let need: &mut Need = need.get_or_insert_default();
             match (&spec.version, &self.when) {
-                (Some(version), _) if version == "latest" => need.through = Some(context.today),
+                (Some(version), _) if version == "latest" => {
+                    need.through = Some(context.policy.today)
+                }
                 (Some(version), _) => need
                     .versions
                     .push(version.trim_start_matches(['v', 'V']).to_owned()),
@@ -270,9 +272,10 @@ impl Request {
                 .mode(spec.mode.as_deref())?;
         }
         if specs.iter().all(|spec| spec.version.is_some())
-            && !matches!(&self.when, When::Dates(dates) if *dates == [context.today])
+            && !matches!(&self.when, When::Dates(dates) if *dates == [context.policy.today])
         {
             context
+                .workspace
                 .progress
                 .note("dates are ignored for a runtime that is named with a version");
         }

@@ -9,12 +9,12 @@ use anyhow::{Result, bail, ensure};
 
 use super::{
     format,
-    format::{PinnedArtifact, PinnedFile, PinnedRuntime, PinnedSuite, Settings, Snapshot},
+    format::{PinnedFile, PinnedSuite, Settings, Snapshot},
 };
 use crate::{
-    commands::{run, run::Experiment},
     engine::{provision, provision::Entrant},
     manifest::text::FORMAT,
+    measure::experiment::{Experiment, build_ahead},
     model::{
         digest::Sha256,
         feature::FeatureSet,
@@ -27,6 +27,7 @@ use crate::{
         context::Context,
         install,
         install::{Receipt, toolchain},
+        pinned::{PinnedArtifact, PinnedRuntime},
         recipe::{Case, Machine},
         resolve::{Choice, Want},
         sources,
@@ -34,6 +35,7 @@ use crate::{
     suite::{
         build,
         manifest::{Content, Suite},
+        module,
     },
     sys::{archive, files},
 };
@@ -194,7 +196,7 @@ pub fn pin(
         !wants.iter().any(is_local),
         "a local build cannot be pinned, as nobody else can get it; leave out --local"
     );
-    let mut built = run::build_ahead(context, &mut experiment.workload)?;
+    let mut built = build_ahead(context, &mut experiment.workload)?;
     let reference = experiment
         .choose_reference(context, &built)?
         .map(|entrant| entrant.identity.label());
@@ -350,9 +352,13 @@ impl Pinned {
             .iter()
             .filter(|(_, file)| file.text.is_none())
         {
-            contents.push(build::frozen(context, &suite.files[name], "input")?);
+            contents.push(module::frozen(
+                &context.workspace.cache,
+                &suite.files[name],
+                "input",
+            )?);
         }
-        let stage = context.cache.stage()?;
+        let stage = context.workspace.cache.stage()?;
         let snapshot = stage.path().join(format::NAME);
         fs_err::write(&snapshot, self.snapshot.to_text()?)?;
         let mut entries = BTreeMap::from([(PathBuf::from(format::NAME), snapshot)]);

@@ -9,7 +9,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 
 use super::{
     format,
-    format::{PinnedFile, PinnedRuntime, Snapshot},
+    format::{PinnedFile, Snapshot},
 };
 use crate::{
     analysis::{Reduced, comparison::Repeat},
@@ -20,7 +20,7 @@ use crate::{
         selection::RuntimeSpec,
         version::Version,
     },
-    runtime::{context::Context, install::toolchain, resolve::Want},
+    runtime::{context::Context, install::toolchain, pinned::PinnedRuntime, resolve::Want},
     store::{Db, summaries},
     suite::{
         manifest::{Blob, Folder, Suite},
@@ -90,7 +90,7 @@ impl Replay {
     }
 
     fn blob(&self, context: &Context, name: &str, file: &PinnedFile) -> Result<Blob> {
-        let blob = match (&file.text, context.cache.download(&file.sha256)?) {
+        let blob = match (&file.text, context.workspace.cache.download(&file.sha256)?) {
             (Some(text), _) => Blob::of(text.clone().into_bytes()),
             (None, Some(bundled)) => Blob::at(bundled)?,
             (None, None) => Blob::at(self.folder.join(file.path.as_deref().unwrap_or(name)))

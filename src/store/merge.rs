@@ -65,21 +65,14 @@ impl Db {
     pub fn absorb(&self, from: &Self) -> Result<Vec<String>> {
         from.reading(|| {
             for (table, order) in TABLES {
-                let rank = |prefix: &str| {
-                    order.iter().map(|column| format!("coalesce({prefix}{column}, '')")).collect::<Vec<_>>().join(", ")
-                };
+                let rank = |prefix: &str| order.iter().map(|column| format!("coalesce({prefix}{column}, '')")).collect::<Vec<_>>().join(", ");
                 self.copy(from, table, |columns| match order {
                     [] => format!("{} ON CONFLICT DO NOTHING", rows::insert(table, columns)),
                     _ => format!("{} WHERE ({}) > ({})", rows::upsert(table, columns), rank("excluded."), rank("")),
                 })?;
             }
-            let clashes =
-                self.copy(from, "raw_samples", |columns| format!("{} {SAME_SAMPLE}", rows::insert("raw_samples", columns)))?;
-            ensure!(
-                clashes == 0,
-                "{} holds a run that was copied unfinished and then resumed in two places; leave one of them out",
-                from.path.display()
-            );
+            let clashes = self.copy(from, "raw_samples", |columns| format!("{} {SAME_SAMPLE}", rows::insert("raw_samples", columns)))?;
+            ensure!(clashes == 0, "{} holds a run that was copied unfinished and then resumed in two places; leave one of them out", from.path.display());
             let mut series = from.connection.prepare("SELECT series FROM raw_series")?;
             Ok(series.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
         })

@@ -120,8 +120,7 @@ impl Db {
 
     /// The name under which a host's shard of a snapshot stands: those of all the hosts that it adds up with.
     pub fn label_of(&self, series: &str, host: &str) -> Result<String> {
-        let sql =
-            "SELECT coalesce((SELECT host FROM sum_by_version WHERE series = ?1 AND instr('+' || host || '+', '+' || ?2 || '+')
+        let sql = "SELECT coalesce((SELECT host FROM sum_by_version WHERE series = ?1 AND instr('+' || host || '+', '+' || ?2 || '+')
                        ORDER BY run_id DESC LIMIT 1), ?2)";
         Ok(self
             .connection
@@ -134,10 +133,7 @@ impl Db {
 
     /// The finished runs of a series that are not excluded, oldest first.
     pub fn counted_runs(&self, series: &str) -> Result<Vec<Run>> {
-        self.get(
-            &format!("SELECT * FROM raw_runs r WHERE series = ? AND finished_at IS NOT NULL AND {NOT_EXCLUDED} ORDER BY run_id"),
-            [series],
-        )
+        self.get(&format!("SELECT * FROM raw_runs r WHERE series = ? AND finished_at IS NOT NULL AND {NOT_EXCLUDED} ORDER BY run_id"), [series])
     }
 
     /// The latest run that set out to measure this plan, unless it is excluded.
@@ -177,8 +173,7 @@ impl Db {
     }
 
     pub fn run_data(&self, run: Run) -> Result<RunData> {
-        let points: Vec<Point> =
-            self.get("SELECT e.*, feature_set FROM raw_points JOIN raw_engines e ON e.id = engine WHERE run = ?", [run.id])?;
+        let points: Vec<Point> = self.get("SELECT e.*, feature_set FROM raw_points JOIN raw_engines e ON e.id = engine WHERE run = ?", [run.id])?;
         Ok(RunData {
             points: points
                 .into_iter()

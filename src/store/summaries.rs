@@ -51,12 +51,7 @@ pub fn check_host(db: &Db, host: &Host, progress: &dyn Progress) -> Result<()> {
         .iter()
         .find(|known| known.host == host.host && hardware(known) != hardware(host))
     {
-        progress.warn(&format!(
-            "the host {} is both {} and {}, so its figures mix hardware; give each machine its own --host",
-            host.host,
-            hardware(known),
-            hardware(host)
-        ));
+        progress.warn(&format!("the host {} is both {} and {}, so its figures mix hardware; give each machine its own --host", host.host, hardware(known), hardware(host)));
     }
     Ok(())
 }

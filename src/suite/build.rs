@@ -11,7 +11,8 @@ use anyhow::{Context as _, Result, bail, ensure};
 use super::{
     inspect,
     inspect::Facts,
-    manifest::{Benchmark, Blob, Content},
+    manifest::{Benchmark, Blob},
+    module::{Module, Modules, frozen, load, load_native, write_blob},
     spec::CrateFile,
     workload::Workload,
 };
@@ -48,77 +49,10 @@ const DEFAULT_PROGRAM: [&str; 14] = [
     "{output}",
 ];
 
-/// A program in the cache, Wasm or native.
-#[derive(Debug, Clone)]
-pub struct Module {
-    pub path: PathBuf,
-    pub facts: Facts,
-}
-
-/// By feature set and benchmark.
-pub type Modules = BTreeMap<(FeatureSet, String), Module>;
-
-fn write_blob(blob: &Blob, to: &Path) -> Result<()> {
-    fs_err::create_dir_all(to.with_file_name(""))?;
-    match &blob.content {
-        Content::Memory(bytes) => fs_err::write(to, bytes)?,
-        Content::Disk(from) => {
-            fs_err::copy(from, to)?;
-            ensure!(
-                files::digest(to)? == blob.sha256,
-                "{} changed while it was being read; run again",
-                from.display()
-            );
-        }
-    }
-    Ok(())
-}
-
-/// A copy in the cache, which a rebuild of the original during a run cannot change.
-pub fn frozen(context: &Context, blob: &Blob, name: &str) -> Result<PathBuf> {
-    let entry = format!("file-{}-{name}", blob.sha256.short());
-    Ok(context
-        .cache
-        .entry(
-            Bucket::Builds,
-            &entry,
-            |entry| entry.join(name).is_file(),
-            |entry| write_blob(blob, &entry.join(name)),
-        )?
-        .join(name))
-}
-
-/// A Wasm module in a file of the user's, checked and frozen.
-pub fn load(context: &Context, blob: &Blob) -> Result<Module> {
-    let facts = match &blob.content {
-        Content::Disk(path) => inspect::inspect(path)?,
-        Content::Memory(bytes) => inspect::inspect_bytes(bytes)?,
-    };
-    Ok(Module {
-        path: frozen(context, blob, "module.wasm")?,
-        facts,
-    })
-}
-
-fn load_native(context: &Context, blob: &Blob) -> Result<Module> {
-    // A twin may look for libraries beside itself, so it runs where it is if it can.
-    let path = match &blob.content {
-        Content::Disk(path) if files::is_executable(path) => std::path::absolute(path)?,
-        _ => frozen(context, blob, "native")?,
-    };
-    if !files::is_executable(&path) {
-        files::make_executable(&path)?;
-    }
-    Ok(Module {
-        path,
-        facts: Facts::plain(blob.sha256.clone()),
-    })
-}
-
 /// The archive of a suite's `[source]`.
 pub fn source_archive(context: &Context, source: &CrateFile) -> Result<PathBuf> {
-    let _alone = context.cache.exclusive(source.sha256.short())?;
-    if let Some(path) = context.cache.download(&source.sha256)? {
+    let _alone = context.workspace.cache.exclusive(source.sha256.short())?;
+    if let Some(path) = context.workspace.cache.download(&source.sha256)? {
         return Ok(path);
     }
     let folder =
@@ -128,7 +62,7 @@ pub fn source_archive(context: &Context, source: &CrateFile) -> Result<PathBuf> 
                 source.name, source.version
             )
         })?;
-    let stage = context.cache.stage()?;
+    let stage = context.workspace.cache.stage()?;
     let staged = stage.path().join("source");
     fs_err::copy(folder.join(&source.file), &staged)?;
     let (expected, actual) = (&source.sha256, files::digest(&staged)?);
@@ -138,12 +72,12 @@ pub fn source_archive(context: &Context, source: &CrateFile) -> Result<PathBuf> 
         source.file,
         source.name
     );
-    context.cache.keep_download(&staged, expected)
+    context.workspace.cache.keep_download(&staged, expected)
 }
 
 /// Unpacks a suite's `[source]` as the folder `to`, without the archive's top folder.
 fn unpack_source(context: &Context, source: &CrateFile, to: &Path) -> Result<()> {
-    let stage = context.cache.stage()?;
+    let stage = context.workspace.cache.stage()?;
     let root = stage.path().join("source");
     fs_err::create_dir(&root)?;
     archive::unpack(&source_archive(context, source)?, &mut Tree::new(&root))?;
@@ -165,6 +99,7 @@ fn unpack_source(context: &Context, source: &CrateFile, to: &Path) -> Result<()>
 pub fn source_folder(context: &Context, source: &CrateFile) -> Result<PathBuf> {
     let name = format!("source-{}", source.sha256.short());
     Ok(context
+        .workspace
         .cache
         .entry(Bucket::Builds, &name, Path::exists, |entry| {
             unpack_source(context, source, &entry.join("source"))
@@ -194,11 +129,11 @@ impl Builder<'_> {
             .with("target", if native { "native" } else { "wasm32-wasi" })
             .with("cpu", self.target.name())
             .with_list("flags", self.workload.flags(self.target.name()));
-        let scratch = self.context.cache.stage()?;
+        let scratch = self.context.workspace.cache.stage()?;
         // The user's own command needs the user's own environment.
         let mut job = Job::tool(Vec::new(), folder, PATIENCE);
         if self.workload.suite.is_hermetic() {
-            (job.inherit_env, job.env) = (false, self.context.child_env(scratch.path()));
+            (job.inherit_env, job.env) = (false, self.context.workspace.child_env(scratch.path()));
         }
         if steps
             .iter()
@@ -226,12 +161,12 @@ impl Builder<'_> {
     /// The folder that programs are built in.
     fn library(&self) -> Result<PathBuf> {
         let suite = &self.workload.suite;
-        self.context.cache.entry(
+        self.context.workspace.cache.entry(
             Bucket::Builds,
             &self.key("library", ()),
             Path::exists,
             |entry| {
-                let _task = self.context.progress.task(
+                let _task = self.context.workspace.progress.task(
                     &format!("building {} for {}", suite.spec.name, self.target),
                     Size::Unknown,
                 );
@@ -294,6 +229,7 @@ impl Builder<'_> {
         };
         let entry = self
             .context
+            .workspace
             .cache
             .entry(Bucket::Builds, &key, whole, |entry| {
                 let steps = self
@@ -329,7 +265,7 @@ impl Builder<'_> {
     }
 
     fn with_command(&self, command: &[String], benchmark: &Benchmark) -> Result<Module> {
-        let stage = self.context.cache.stage()?;
+        let stage = self.context.workspace.cache.stage()?;
         let output = stage.path().join(self.file_name());
         self.make(
             &[command.to_vec()],
@@ -341,10 +277,10 @@ impl Builder<'_> {
         let blob = Blob::at(output)?;
         match self.target {
             FeatureSet::Native => load_native(
-                self.context,
-                &Blob::at(frozen(self.context, &blob, "native")?)?,
+                &self.context.workspace.cache,
+                &Blob::at(frozen(&self.context.workspace.cache, &blob, "native")?)?,
             ),
-            _ => load(self.context, &blob).with_context(|| {
+            _ => load(&self.context.workspace.cache, &blob).with_context(|| {
                 format!("the build of {} for {}", benchmark.program(), self.target)
             }),
         }
@@ -356,7 +292,7 @@ fn prebuilt(context: &Context, workload: &Workload, benchmarks: &[&Benchmark]) -
     let wasm = benchmarks
         .iter()
         .filter_map(|one| Some((&one.name, one.keys.module.as_ref()?)))
-        .map(|(name, file)| Ok((name, load(context, blob(file))?)));
+        .map(|(name, file)| Ok((name, load(&context.workspace.cache, blob(file))?)));
     let wasm: Vec<(&String, Module)> = wasm.collect::<Result<_>>()?;
     let label = FeatureSet::covering(
         &wasm
@@ -374,7 +310,7 @@ fn prebuilt(context: &Context, workload: &Workload, benchmarks: &[&Benchmark]) -
     {
         modules.insert(
             (FeatureSet::Native, name.clone()),
-            load_native(context, blob(file))?,
+            load_native(&context.workspace.cache, blob(file))?,
         );
     }
     Ok(modules)
@@ -400,7 +336,7 @@ pub fn build(
         .values()
         .flat_map(|benchmark| targets.iter().map(|target| (*target, *benchmark)))
         .collect();
-    let task = context.progress.task(
+    let task = context.workspace.progress.task(
         &format!("preparing {}", workload.suite.spec.name),
         Size::Steps(queue.len() as u64),
     );

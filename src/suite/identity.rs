@@ -10,12 +10,11 @@ use regex_lite::{Captures, Regex};
 use serde_json::{Value, json};
 
 use super::{
-    build::Modules,
     manifest::{Benchmark, Blob, Content},
     spec::{Build, CrateFile, Keys},
     workload::Workload,
 };
-use crate::model::digest::Sha256;
+use crate::{model::digest::Sha256, suite::module::Modules};
 
 /// The targets whose flags are always in the key. This list does not grow with the feature sets.
 const KEYED_TARGETS: [&str; 7] = [
@@ -196,8 +195,9 @@ mod tests {
 
     use super::*;
     use crate::{
-        manifest::{Catalog, Library},
+        manifest::Library,
         model::record::Kind,
+        runtime::catalog::Catalog,
         suite::{manifest::Suite, workload::Filter},
     };
 

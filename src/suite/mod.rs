@@ -4,5 +4,6 @@ pub mod build;
 pub mod identity;
 pub mod inspect;
 pub mod manifest;
+pub mod module;
 pub mod spec;
 pub mod workload;

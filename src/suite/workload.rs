@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail, ensure};
 
 use super::{
-    build::Modules,
     identity,
     manifest::{Benchmark, Blob, Suite},
 };
@@ -18,6 +17,7 @@ use crate::{
         record::{Aggregate, Identity, Kind, NATIVE, Series},
         selection::Shard,
     },
+    suite::module::Modules,
 };
 
 const BUDGET_MS: u32 = 50;

@@ -8,3 +8,4 @@ pub mod http;
 pub mod parallel;
 pub mod process;
 pub mod progress;
+pub mod workspace;

@@ -31,10 +31,11 @@ impl Fetched {
     pub fn keep(&self, context: &Context, release: &str) -> Result<()> {
         if self.verified == Verified::FirstUse {
             context
-                .ledger
+                .first_use
                 .remember(release, &self.artifact.name(), &self.sha256)?;
         }
         context
+            .workspace
             .cache
             .keep_download(&self.path, &self.sha256)
             .map(drop)
@@ -42,7 +43,7 @@ impl Fetched {
 }
 
 fn download_checksums(context: &Context, url: &str) -> Result<String> {
-    let reply = context.http.get(url, &[])?;
+    let reply = context.upstream.http.get(url, &[])?;
     let list = String::from_utf8_lossy(&reply.body).into_owned();
     ensure!(
         reply.status == 200,
@@ -66,9 +67,13 @@ fn download_checksums(context: &Context, url: &str) -> Result<String> {
 fn checksums(context: &Context, url: &str) -> Result<String> {
     let key = format!("checksums-{}.json", Sha256::of(url.as_bytes()).short());
     let lines = context.memo.once(&key, || {
-        let path = context.cache.path(Bucket::Lists, &key)?;
+        let path = context.workspace.cache.path(Bucket::Lists, &key)?;
         match obtainable(download_checksums(context, url))? {
-            Ok(list) => context.cache.write_json(&path, &list).map(|()| vec![list]),
+            Ok(list) => context
+                .workspace
+                .cache
+                .write_json(&path, &list)
+                .map(|()| vec![list]),
             Err(reason) => Ok(vec![Cache::read_json(&path).ok_or(Unobtainable(reason))?]),
         }
     })?;
@@ -103,7 +108,7 @@ fn expectations(
         (Origin::Url { name, .. }, _) => {
             let known = [
                 (Verified::Publisher, publisher_digest(context, artifact)?),
-                (Verified::FirstUse, context.ledger.recall(release, name)?),
+                (Verified::FirstUse, context.first_use.recall(release, name)?),
             ];
             known
                 .into_iter()
@@ -177,7 +182,7 @@ pub fn fetch(
         let expected = expectations(context, release, artifact, locked)?;
         let cached = expected
             .first()
-            .map(|(_, digest)| context.cache.download(digest))
+            .map(|(_, digest)| context.workspace.cache.download(digest))
             .transpose()?
             .flatten();
         let file = match (cached, &artifact.origin) {
@@ -192,10 +197,13 @@ pub fn fetch(
                 },
             ) => {
                 let path = stage.join(format!("download-{index}"));
-                let digest =
-                    context
-                        .http
-                        .download(url, *size_bytes, &path, name, &*context.progress)?;
+                let digest = context.upstream.http.download(
+                    url,
+                    *size_bytes,
+                    &path,
+                    name,
+                    &*context.workspace.progress,
+                )?;
                 Some((path, digest))
             }
             (None, Origin::Package(_)) => None,

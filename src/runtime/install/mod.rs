@@ -190,7 +190,7 @@ fn entry_name(context: &Context, runtime: &Runtime, pin: &Pin) -> String {
         context.machine.platform,
         pin.artifacts.first().map(Artifact::name),
     )));
-    match Receipt::read(&context.cache.peek(Bucket::Installs, &plain)) {
+    match Receipt::read(&context.workspace.cache.peek(Bucket::Installs, &plain)) {
         Some(receipt) if !receipt.satisfies(pin) => name(Sha256::of_value(&pin.artifacts)),
         _ => plain,
     }
@@ -201,6 +201,7 @@ pub fn is_cached(context: &Context, runtime: &Runtime, pin: &Pin) -> bool {
     let downloaded = |artifact: &Artifact| {
         artifact.sha256.as_ref().is_some_and(|digest| {
             context
+                .workspace
                 .cache
                 .peek(Bucket::Downloads, digest.as_str())
                 .is_file()
@@ -212,6 +213,7 @@ pub fn is_cached(context: &Context, runtime: &Runtime, pin: &Pin) -> bool {
             runtime,
             pin,
             &context
+                .workspace
                 .cache
                 .peek(Bucket::Installs, &entry_name(context, runtime, pin)),
         )
@@ -221,12 +223,12 @@ pub fn is_cached(context: &Context, runtime: &Runtime, pin: &Pin) -> bool {
 pub fn install(context: &Context, runtime: &Runtime, pin: &Pin) -> Result<Install> {
     let release = format!("{}@{}", runtime.name(), pin.version);
     let whole = |entry: &Path| open(context, runtime, pin, entry).is_ok();
-    let entry = context.cache.entry(
+    let entry = context.workspace.cache.entry(
         Bucket::Installs,
         &entry_name(context, runtime, pin),
         whole,
         |entry| {
-            let stage = context.cache.stage()?;
+            let stage = context.workspace.cache.stage()?;
             let fetched = fetch::fetch(
                 context,
                 &release,
@@ -273,14 +275,19 @@ pub fn install(context: &Context, runtime: &Runtime, pin: &Pin) -> Result<Instal
 pub fn archives(context: &Context, receipt: &Receipt) -> Result<Vec<PathBuf>> {
     let (release, stage) = (
         format!("{}@{}", receipt.runtime, receipt.version),
-        context.cache.stage()?,
+        context.workspace.cache.stage()?,
     );
     fetch::fetch(context, &release, &receipt.artifacts, true, stage.path())?
         .iter()
         .try_for_each(|one| one.keep(context, &release))?;
     receipt
         .digests()
-        .map(|digest| context.cache.path(Bucket::Downloads, digest.as_str()))
+        .map(|digest| {
+            context
+                .workspace
+                .cache
+                .path(Bucket::Downloads, digest.as_str())
+        })
         .collect()
 }
 

@@ -13,11 +13,11 @@ use crate::{
     runtime::{
         context::Context,
         manifest::Source,
+        pinned::PinnedRuntime,
         resolve::{Choice, Want},
         sources,
         sources::listing::Listing,
     },
-    snapshot::format::PinnedRuntime,
 };
 
 /// After this many failed builds, older releases are not compiled in search of a stand-in.
@@ -152,14 +152,17 @@ fn listed<T: Taker>(
             };
             match obtainable(attempt())? {
                 Ok(taken) => {
-                    mishap
-                        .iter()
-                        .for_each(|mishap| context.progress.note(&format!("passed over {mishap}")));
+                    mishap.iter().for_each(|mishap| {
+                        context
+                            .workspace
+                            .progress
+                            .note(&format!("passed over {mishap}"))
+                    });
                     return Ok(Ok(taken));
                 }
                 Err(reason) => reasons.push((source.name.as_str(), reason)),
             }
-            failed_builds += usize::from(source.class == Class::Compile && !context.offline);
+            failed_builds += usize::from(source.class == Class::Compile && !context.policy.offline);
         }
         failure.get_or_insert_with(|| unavailable(&reasons));
     }

@@ -81,7 +81,7 @@ impl supply::Taker for Installer<'_> {
 pub fn install_zig(context: &Context) -> Result<Install> {
     let (want, classes) = (
         zig_want(context)?,
-        [&context.classes[..], &[Class::Package]].concat(),
+        [&context.policy.classes[..], &[Class::Package]].concat(),
     );
     let supplied = supply::meet(context, &want, &classes, &Installer(context))?;
     Ok(supplied.map_err(|failure| {
@@ -110,7 +110,7 @@ pub fn zig(context: &Context) -> Result<String> {
 
 /// Keeps Zig's caches in ours.
 pub fn zig_env(context: &Context) -> Result<BTreeMap<String, String>> {
-    let cache = files::text_of(&context.cache.path(Bucket::Tools, "zig")?)?;
+    let cache = files::text_of(&context.workspace.cache.path(Bucket::Tools, "zig")?)?;
     Ok([
         ("ZIG_GLOBAL_CACHE_DIR".into(), cache.clone()),
         ("ZIG_LOCAL_CACHE_DIR".into(), cache),
@@ -121,7 +121,7 @@ pub fn zig_env(context: &Context) -> Result<BTreeMap<String, String>> {
 /// The interpreter itself: a version manager's shim would add its own start-up to every process.
 pub fn python(context: &Context) -> Result<String> {
     tool(context, "python", || {
-        let shim = process::find("python3", &context.search_path)
+        let shim = process::find("python3", &context.workspace.search_path)
             .ok_or_else(|| Unobtainable("its launcher needs python3 on the PATH".into()))?;
         let argv = vec![
             files::text_of(&shim)?,
@@ -129,8 +129,12 @@ pub fn python(context: &Context) -> Result<String> {
             "-c".into(),
             "import sys; print(sys.executable)".into(),
         ];
-        let finished =
-            Job::tool(argv, context.cache.stage()?.path(), Duration::from_secs(60)).run()?;
+        let finished = Job::tool(
+            argv,
+            context.workspace.cache.stage()?.path(),
+            Duration::from_secs(60),
+        )
+        .run()?;
         ensure!(
             finished.succeeded(),
             Unobtainable(format!("python3 does not work: {}", finished.summary()))

@@ -63,7 +63,7 @@ impl WireRelease {
 pub fn address(context: &Context, repository: &str) -> String {
     format!(
         "{}/repos/{repository}/releases?per_page=100",
-        context.endpoints.github.trim_end_matches('/')
+        context.upstream.endpoints.github.trim_end_matches('/')
     )
 }
 
@@ -79,14 +79,15 @@ fn next_page(reply: &Reply) -> Option<String> {
 fn request(context: &Context, url: &str, etag: Option<&String>) -> Result<Reply> {
     let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin());
     let token = context
+        .upstream
         .endpoints
         .github_token
         .as_ref()
-        .filter(|_| origin(url) == origin(&context.endpoints.github));
+        .filter(|_| origin(url) == origin(&context.upstream.endpoints.github));
     let mut headers = vec![("accept", "application/vnd.github+json".to_owned())];
     headers.extend(token.map(|token| ("authorization", format!("Bearer {token}"))));
     headers.extend(etag.map(|etag| ("if-none-match", etag.clone())));
-    let reply = context.http.get(url, &headers)?;
+    let reply = context.upstream.http.get(url, &headers)?;
     match reply
         .header("retry-after")
         .and_then(|seconds| seconds.parse().ok())
@@ -94,10 +95,11 @@ fn request(context: &Context, url: &str, etag: Option<&String>) -> Result<Reply>
     {
         Some(seconds @ ..=SHORT_WAIT_S) => {
             context
+                .workspace
                 .progress
                 .note(&format!("GitHub asks for a pause of {seconds} s"));
             std::thread::sleep(Duration::from_secs(seconds));
-            context.http.get(url, &headers)
+            context.upstream.http.get(url, &headers)
         }
         _ => Ok(reply),
     }
@@ -117,7 +119,7 @@ fn refusal(context: &Context, url: &str, reply: &Reply) -> anyhow::Error {
         let when = reset.map(|reset| format!("at {reset}")).or(reply
             .header("retry-after")
             .map(|seconds| format!("in {seconds} s")));
-        let token = if context.endpoints.github_token.is_some() {
+        let token = if context.upstream.endpoints.github_token.is_some() {
             "use another GITHUB_TOKEN"
         } else {
             "set GITHUB_TOKEN for a higher limit"
@@ -163,9 +165,7 @@ pub fn fetch(context: &Context, first: &str, old: &[Page]) -> Result<Vec<Page>> 
                 ..page.clone()
             },
             (200, _) => {
-                let releases: Vec<WireRelease> = serde_json::from_slice(&reply.body).map_err(|error| {
-                    Unobtainable(format!("{} is unreachable (something other than a release list arrived: {error})", shown(&url)))
-                })?;
+                let releases: Vec<WireRelease> = serde_json::from_slice(&reply.body).map_err(|error| Unobtainable(format!("{} is unreachable (something other than a release list arrived: {error})", shown(&url))))?;
                 let releases = releases
                     .into_iter()
                     .filter_map(WireRelease::published)

@@ -18,8 +18,8 @@ use crate::{
 
 fn base(context: &Context, format: Index) -> &str {
     match format {
-        Index::Node => &context.endpoints.node,
-        Index::Zig => &context.endpoints.zig,
+        Index::Node => &context.upstream.endpoints.node,
+        Index::Zig => &context.upstream.endpoints.zig,
     }
     .trim_end_matches('/')
 }
@@ -29,7 +29,7 @@ pub fn address(context: &Context, format: Index) -> String {
 }
 
 pub fn fetch(context: &Context, format: Index, url: &str) -> Result<Vec<Page>> {
-    let reply = context.http.get(url, &[])?;
+    let reply = context.upstream.http.get(url, &[])?;
     ensure!(
         reply.status == 200,
         Unobtainable(format!(

@@ -83,6 +83,7 @@ fn address(context: &Context, runtime: &Runtime) -> Option<(String, String)> {
 
 fn pages_path(context: &Context, key: &str) -> PathBuf {
     context
+        .workspace
         .cache
         .peek(Bucket::Lists, &format!("{key}.pages.json"))
 }
@@ -93,8 +94,8 @@ fn refresh(
     url: &str,
     key: &str,
 ) -> Result<(Tags, Vec<Page>)> {
-    if context.offline || !context.classes.contains(&Class::Upstream) {
-        let why = if context.offline {
+    if context.policy.offline || !context.policy.classes.contains(&Class::Upstream) {
+        let why = if context.policy.offline {
             "--offline is set"
         } else {
             "--sources leaves out `upstream`"
@@ -109,10 +110,8 @@ fn refresh(
         None => github::fetch(context, url, &old),
     };
     let pages = obtainable(fetched)?.map_err(|reason| {
-        if !context.said_unreachable.swap(true, Ordering::Relaxed) {
-            context
-                .progress
-                .note(&format!("{reason}; going on without upstream, from built-in release dates and any package sources"));
+        if !context.upstream.said_unreachable.swap(true, Ordering::Relaxed) {
+            context.workspace.progress.note(&format!("{reason}; going on without upstream, from built-in release dates and any package sources"));
         }
         Unobtainable("upstream is unreachable".into())
     })?;
@@ -121,14 +120,18 @@ fn refresh(
         .flat_map(|page| &page.releases)
         .map(|listed| (listed.tag.clone(), listed.published, listed.prerelease));
     let tags = Tags {
-        taken: context.today,
+        taken: context.policy.today,
         tags: tags.collect(),
     };
-    let tags_path = context.cache.path(Bucket::Lists, &format!("{key}.json"))?;
+    let tags_path = context
+        .workspace
+        .cache
+        .path(Bucket::Lists, &format!("{key}.json"))?;
     context
+        .workspace
         .cache
         .write_json(&pages_path(context, key), &pages)?;
-    context.cache.write_json(&tags_path, &tags)?;
+    context.workspace.cache.write_json(&tags_path, &tags)?;
     Ok((tags, pages))
 }
 
@@ -146,13 +149,14 @@ fn stable(context: &Context, runtime: &Runtime, tags: &Tags) -> BTreeMap<Version
                     basis: Basis::Upstream,
                 },
             )),
-            None if context.verbose => {
+            None if context.policy.verbose => {
                 let why = if flagged {
                     "it is marked as a prerelease"
                 } else {
                     "it does not match the pattern of a stable tag"
                 };
                 context
+                    .workspace
                     .progress
                     .note(&format!("{}: skipped {tag}, as {why}", runtime.name()));
             }
@@ -166,7 +170,12 @@ impl Listing {
     pub fn load(context: &Context, runtime: &Runtime, need: &Need) -> Result<Self> {
         let address = address(context, runtime);
         let cached: Option<Tags> = address.as_ref().and_then(|(_, key)| {
-            Cache::read_json(&context.cache.peek(Bucket::Lists, &format!("{key}.json")))
+            Cache::read_json(
+                &context
+                    .workspace
+                    .cache
+                    .peek(Bucket::Lists, &format!("{key}.json")),
+            )
         });
         let mut taken = cached.as_ref().map(|tags| tags.taken);
         let mut releases = cached
@@ -215,8 +224,8 @@ impl Listing {
                 .or(runtime.dates.values().max().copied())
                 .max(taken);
             match (covered, need.through) {
-                (Some(covered), Some(date)) if date > covered => context.progress.warn(&format!("{}'s known release dates end on {covered}, so a release between then and {date} would be missed; upstream's list would settle it", runtime.name())),
-                (None, Some(_)) => context.progress.warn(&format!("no releases of {} are known: its manifest has no dates, and upstream was not reached", runtime.name())),
+                (Some(covered), Some(date)) if date > covered => context.workspace.progress.warn(&format!("{}'s known release dates end on {covered}, so a release between then and {date} would be missed; upstream's list would settle it", runtime.name())),
+                (None, Some(_)) => context.workspace.progress.warn(&format!("no releases of {} are known: its manifest has no dates, and upstream was not reached", runtime.name())),
                 _ => {}
             }
         }

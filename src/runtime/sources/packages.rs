@@ -43,22 +43,23 @@ pub fn programs(client: Client) -> &'static [&'static str] {
 pub fn find(context: &Context, client: Client) -> Option<PathBuf> {
     programs(client)
         .iter()
-        .find_map(|name| process::find(name, &context.search_path))
+        .find_map(|name| process::find(name, &context.workspace.search_path))
 }
 
 fn conda_store(context: &Context) -> Result<PathBuf> {
-    context.cache.path(Bucket::Tools, "conda")
+    context.workspace.cache.path(Bucket::Tools, "conda")
 }
 
 /// Runs a client in `folder` and gives what it printed.
 fn call(context: &Context, client: Client, arguments: &[&str], folder: &Path) -> Result<String> {
     ensure!(
-        !context.offline,
+        !context.policy.offline,
         Unobtainable("it is not in the cache, and --offline is set".into())
     );
     let Some(program) = find(context, client) else {
         let reason = format!("{} is not on the PATH", programs(client).join(" or "));
         context
+            .workspace
             .progress
             .note(&format!("{reason}, so sources that need it are skipped"));
         bail!(Unobtainable(reason));
@@ -115,9 +116,10 @@ fn strings<'a>(values: impl IntoIterator<Item = &'a Value>) -> Vec<String> {
 }
 
 fn ask_versions(context: &Context, client: Client, name: &str) -> Result<Vec<String>> {
-    let stage = context.cache.stage()?;
-    let _task = (!context.offline).then(|| {
+    let stage = context.workspace.cache.stage()?;
+    let _task = (!context.policy.offline).then(|| {
         context
+            .workspace
             .progress
             .task(&format!("asking {client} for {name}"), Size::Unknown)
     });
@@ -148,7 +150,7 @@ fn ask_versions(context: &Context, client: Client, name: &str) -> Result<Vec<Str
                 .collect()
         }
         _ => {
-            let _alone = context.cache.exclusive("conda")?;
+            let _alone = context.workspace.cache.exclusive("conda")?;
             let found = json(
                 client,
                 &call(
@@ -184,7 +186,7 @@ pub fn check_offered(context: &Context, package: &Package) -> Result<()> {
     }
     let key = format!("{client}-{}.json", Sha256::of(name.as_bytes()).short());
     let versions = context.memo.once(&key, || {
-        let path = context.cache.path(Bucket::Lists, &key)?;
+        let path = context.workspace.cache.path(Bucket::Lists, &key)?;
         let fresh = path
             .metadata()
             .ok()
@@ -194,6 +196,7 @@ pub fn check_offered(context: &Context, package: &Package) -> Result<()> {
             Some(versions) if fresh => Ok(versions),
             stale => match obtainable(ask_versions(context, *client, name))? {
                 Ok(versions) => context
+                    .workspace
                     .cache
                     .write_json(&path, &versions)
                     .map(|()| versions),
@@ -269,8 +272,8 @@ pub fn with_dependencies(context: &Context, artifacts: &[Artifact]) -> Result<Ve
     else {
         return Ok(artifacts.to_vec());
     };
-    let _alone = context.cache.exclusive("conda")?;
-    let _task = context.progress.task(
+    let _alone = context.workspace.cache.exclusive("conda")?;
+    let _task = context.workspace.progress.task(
         &format!("solving {} {}", main.name, main.version),
         Size::Unknown,
     );
@@ -278,7 +281,7 @@ pub fn with_dependencies(context: &Context, artifacts: &[Artifact]) -> Result<Ve
         context,
         &["--dry-run"],
         &[main],
-        context.cache.stage()?.path(),
+        context.workspace.cache.stage()?.path(),
     )?;
     let artifact = |record: &Value| {
         let text = |key: &str| record[key].as_str().map(str::to_owned);
@@ -308,7 +311,7 @@ pub fn with_dependencies(context: &Context, artifacts: &[Artifact]) -> Result<Ve
 }
 
 fn fetch_conda(context: &Context, packages: &[&Package], folder: &Path) -> Result<Vec<PathBuf>> {
-    let _alone = context.cache.exclusive("conda")?;
+    let _alone = context.workspace.cache.exclusive("conda")?;
     let store = conda_store(context)?;
     // Only the channel's index is worth keeping. With an unpacked copy left, there would be no download.
     let tidy = || {
@@ -343,7 +346,7 @@ fn fetch_conda(context: &Context, packages: &[&Package], folder: &Path) -> Resul
 
 /// Builds a crate's programs and packs them, so that they are kept like any other download.
 fn compile(context: &Context, package: &Package, folder: &Path) -> Result<PathBuf> {
-    context.progress.note(&format!(
+    context.workspace.progress.note(&format!(
         "compiling {} {} with Cargo, which can take many minutes",
         package.name, package.version
     ));
@@ -383,7 +386,7 @@ pub fn fetch(context: &Context, packages: &[&Package], folder: &Path) -> Result<
     let Some(first) = packages.first() else {
         return Ok(Vec::new());
     };
-    let _task = context.progress.task(
+    let _task = context.workspace.progress.task(
         &format!(
             "fetching {} {} with {}",
             first.name, first.version, first.client
@@ -436,17 +439,14 @@ pub fn fetch(context: &Context, packages: &[&Package], folder: &Path) -> Result<
 
 /// The folder in which Cargo has unpacked a crate's source. Nothing of it is built or run.
 pub fn crate_folder(context: &Context, name: &str, version: &str) -> Result<PathBuf> {
-    let stage = context.cache.stage()?;
-    let _task = context.progress.task(
+    let stage = context.workspace.cache.stage()?;
+    let _task = context.workspace.progress.task(
         &format!("fetching {name} {version} with cargo"),
         Size::Unknown,
     );
     let requirement = format!("={version}");
     let mut manifest = toml::toml! { package = { name = "fetch", version = "0.0.0", edition = "2024" } lib = { path = "lib.rs" } workspace = {} };
-    manifest.insert(
-        "dependencies".into(),
-        toml::toml! { wanted = { package = name, version = requirement, default-features = false } }.into(),
-    );
+    manifest.insert("dependencies".into(), toml::toml! { wanted = { package = name, version = requirement, default-features = false } }.into());
     fs_err::write(stage.path().join("Cargo.toml"), manifest.to_string())?;
     let metadata = json(
         Client::Cargo,

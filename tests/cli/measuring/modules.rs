@@ -27,10 +27,7 @@ fn fault_23_odd_paths_and_arguments_arrive_whole_through_a_compile_step() {
         ),
     );
     let files = r#"--module "基准 #1/my bench's {name}.wasm" --stdin '基准 #1/in put' --expect '基准 #1/out put'"#;
-    home.run(&format!(
-        "run -r stub --rounds 2 {files} --dir '基准 #1::/da ta' --env 'GRÜSSE=a=b {{c}}' -- '$(touch x) {{name}}' ''"
-    ))
-    .exits(0);
+    home.run(&format!("run -r stub --rounds 2 {files} --dir '基准 #1::/da ta' --env 'GRÜSSE=a=b {{c}}' -- '$(touch x) {{name}}' ''")).exits(0);
     assert_eq!(
         home.sql("SELECT DISTINCT benchmark, status FROM results"),
         ["my bench's {name},ok"]

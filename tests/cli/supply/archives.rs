@@ -65,9 +65,7 @@ fn fault_17_declared_programs_become_executable_and_nothing_else_does() {
         ("stubc", b"#!/bin/sh\ncp \"$1\" \"$2\""),
         ("README", b""),
     ]));
-    home.extend(
-        "prepare = [['{program:stubc}', '{module}', '{compiled}']]\ncompiled = 'out'\n[[recipe]]\nprograms.stubc = 'stubc'",
-    );
+    home.extend("prepare = [['{program:stubc}', '{module}', '{compiled}']]\ncompiled = 'out'\n[[recipe]]\nprograms.stubc = 'stubc'");
     assert_eq!(home.run(EXEC).exits(0).stdout, "hello\n");
     assert_eq!(
         home.cached("installs")[0]

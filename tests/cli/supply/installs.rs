@@ -214,9 +214,7 @@ fn fault_26_each_version_gets_its_own_command_line_and_it_is_stored() {
         }),
     );
     home.replace(MANIFEST, "\"{module}\"", "'{flags}', '{module}'");
-    home.extend(
-        "[[recipe]]\nversions = '<14.0.0'\nflags = ['--wasm-features']\n[[recipe]]\nversions = '>=14.0.0'\nflags = ['-W']",
-    );
+    home.extend("[[recipe]]\nversions = '<14.0.0'\nflags = ['--wasm-features']\n[[recipe]]\nversions = '>=14.0.0'\nflags = ['-W']");
     home.run("run -r stub@13,stub@14 --suite mine --rounds 1")
         .exits(0);
     let stored = "SELECT version, status, instr(command, '--wasm-features') > 0, command GLOB '*[ \"]-W[ \"]*.wasm*' FROM results";

@@ -239,11 +239,10 @@ fn a_conda_package_is_pinned_with_its_dependencies_and_no_address() {
         )])
     };
     let script = stub::script("cat \"${0%/*}/../lib/libz\"");
-    let records =
-        [("libz", conda("stub/lib/libz", b"library")), ("stub-bin", conda(PROGRAM, script.as_bytes()))].map(|(name, bytes)| {
-            home.write(&format!("store/{name}-1.0.0-h0.conda"), &bytes);
-            json!({ "name": name, "version": "1.0.0", "build_string": "h0", "sha256": sha256(&bytes), "url": home.server.url })
-        });
+    let records = [("libz", conda("stub/lib/libz", b"library")), ("stub-bin", conda(PROGRAM, script.as_bytes()))].map(|(name, bytes)| {
+        home.write(&format!("store/{name}-1.0.0-h0.conda"), &bytes);
+        json!({ "name": name, "version": "1.0.0", "build_string": "h0", "sha256": sha256(&bytes), "url": home.server.url })
+    });
     home.write(
         "store/answer",
         json!({ "result": { "pkgs": records }, "actions": { "LINK": records } }).to_string(),

@@ -34,6 +34,5 @@ pub fn reports(ns: &str) -> String {
 
 /// A valid WASI program that does nothing. Different `salt` gives different bytes.
 pub fn module(salt: &str) -> Vec<u8> {
-    wat::parse_str(format!(r#"(module (memory (export "memory") 1) (data (i32.const 0) "{salt}") (func (export "_start")))"#))
-        .unwrap()
+    wat::parse_str(format!(r#"(module (memory (export "memory") 1) (data (i32.const 0) "{salt}") (func (export "_start")))"#)).unwrap()
 }

@@ -1,0 +1,62 @@
+//! Checking that an installed runtime starts on this machine, and is the version that it should be.
+
+use anyhow::Result;
+
+use super::{
+    Engine,
+    probe::{PATIENCE, probe_module},
+};
+use crate::{
+    model::{
+        feature::Features,
+        pin::LOCAL,
+        record::{Failure, Status},
+    },
+    suite::{manifest::Blob, module},
+    sys::workspace::Workspace,
+};
+
+impl Engine {
+    /// Why it cannot run even the smallest module on this machine.
+    pub fn start_failure(&self, workspace: &Workspace) -> Result<Option<Failure>> {
+        let ask = || match self.version_mismatch(workspace)? {
+            Some(message) => Ok(Some(Failure::new(Status::CannotStart, message))),
+            None => self.try_module(workspace, None),
+        };
+        let failure = self.remembered(workspace, "start", |_| false, ask)?;
+        Ok(failure.map(|failure| Failure {
+            status: Status::CannotStart,
+            ..failure
+        }))
+    }
+
+    /// Runs the recipe's version command, and says what is wrong with its answer.
+    fn version_mismatch(&self, workspace: &Workspace) -> Result<Option<String>> {
+        let recipe = self.recipe(&Features::new());
+        let Some(command) = recipe
+            .version
+            .as_ref()
+            .filter(|_| self.identity.source != LOCAL)
+        else {
+            return Ok(None);
+        };
+        // The recipe's flags and environment may name a module or its output.
+        let out = workspace.cache.stage()?;
+        let smallest = module::load(&workspace.cache, &Blob::of(probe_module(None)))?;
+        let vars = self.module_vars(&recipe, &smallest, out.path())?;
+        let finished = self.run_step(workspace, &recipe, &vars, command, PATIENCE)?;
+        if !finished.succeeded() {
+            return Ok(Some(finished.summary()));
+        }
+        let said = format!("{} {}", finished.stdout.text, finished.stderr.text);
+        let version = &self.identity.version;
+        let mut numbers = said.split(|c: char| !c.is_ascii_digit() && c != '.');
+        if numbers.any(|number| number == version) {
+            return Ok(None);
+        }
+        let first_line = said.trim().lines().next().unwrap_or_default();
+        Ok(Some(format!(
+            "it is not version {version}: it says `{first_line}`"
+        )))
+    }
+}

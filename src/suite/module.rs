@@ -1,0 +1,86 @@
+//! Programs that are ready to run, each kept in the cache where nothing can change it.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Result, ensure};
+
+use super::{
+    inspect::{self, Facts},
+    manifest::{Blob, Content},
+};
+use crate::{
+    model::feature::FeatureSet,
+    sys::{
+        cache::{Bucket, Cache},
+        files,
+    },
+};
+
+/// A program in the cache, Wasm or native.
+#[derive(Debug, Clone)]
+pub struct Module {
+    pub path: PathBuf,
+    pub facts: Facts,
+}
+
+/// By feature set and benchmark.
+pub type Modules = BTreeMap<(FeatureSet, String), Module>;
+
+pub fn write_blob(blob: &Blob, to: &Path) -> Result<()> {
+    fs_err::create_dir_all(to.with_file_name(""))?;
+    match &blob.content {
+        Content::Memory(bytes) => fs_err::write(to, bytes)?,
+        Content::Disk(from) => {
+            fs_err::copy(from, to)?;
+            ensure!(
+                files::digest(to)? == blob.sha256,
+                "{} changed while it was being read; run again",
+                from.display()
+            );
+        }
+    }
+    Ok(())
+}
+
+/// A copy in the cache, which a rebuild of the original during a run cannot change.
+pub fn frozen(cache: &Cache, blob: &Blob, name: &str) -> Result<PathBuf> {
+    let entry = format!("file-{}-{name}", blob.sha256.short());
+    Ok(cache
+        .entry(
+            Bucket::Builds,
+            &entry,
+            |entry| entry.join(name).is_file(),
+            |entry| write_blob(blob, &entry.join(name)),
+        )?
+        .join(name))
+}
+
+/// A Wasm module in a file of the user's, checked and frozen.
+pub fn load(cache: &Cache, blob: &Blob) -> Result<Module> {
+    let facts = match &blob.content {
+        Content::Disk(path) => inspect::inspect(path)?,
+        Content::Memory(bytes) => inspect::inspect_bytes(bytes)?,
+    };
+    Ok(Module {
+        path: frozen(cache, blob, "module.wasm")?,
+        facts,
+    })
+}
+
+pub fn load_native(cache: &Cache, blob: &Blob) -> Result<Module> {
+    // A twin may look for libraries beside itself, so it runs where it is if it can.
+    let path = match &blob.content {
+        Content::Disk(path) if files::is_executable(path) => std::path::absolute(path)?,
+        _ => frozen(cache, blob, "native")?,
+    };
+    if !files::is_executable(&path) {
+        files::make_executable(&path)?;
+    }
+    Ok(Module {
+        path,
+        facts: Facts::plain(blob.sha256.clone()),
+    })
+}

@@ -1,0 +1,27 @@
+//! What any work on this machine needs, with no way to reach the network.
+
+use std::{collections::BTreeMap, path::Path, sync::Arc};
+
+use super::{cache::Cache, progress::Progress};
+
+pub struct Workspace {
+    pub cache: Cache,
+    pub progress: Arc<dyn Progress>,
+    /// The user's `PATH`.
+    pub search_path: String,
+}
+
+impl Workspace {
+    /// The whole environment of a runtime's process, before its manifest adds to it.
+    pub fn child_env(&self, scratch: &Path) -> BTreeMap<String, String> {
+        let scratch = scratch.to_string_lossy();
+        [
+            ("PATH", &*self.search_path),
+            ("LANG", "C.UTF-8"),
+            ("HOME", &scratch),
+            ("TMPDIR", &scratch),
+        ]
+        .map(|(name, value)| (name.into(), value.into()))
+        .into()
+    }
+}
