@@ -21,15 +21,15 @@ mod testing;
 
 use std::process::ExitCode;
 
-use sys::process::warden;
+use sys::process::supervisor;
 
 /// Runs the command line, or the process supervisor if the program was started under that name.
 pub fn main() -> ExitCode {
     if std::env::args_os()
         .next()
-        .is_some_and(|name| name == warden::NAME)
+        .is_some_and(|name| name == supervisor::NAME)
     {
-        return warden::serve().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+        return supervisor::serve().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
     cli::main()
 }

@@ -3,7 +3,7 @@
 use super::{
     cohort::Cohort,
     figures::{Advice, ByBenchmark, Change, FailureRow, Figures, Metric, Scaling, Slowdown},
-    point::{Cell, Part, Time},
+    point::{CellResult, Part, Time},
     stats::Estimate,
 };
 use crate::model::record::{Failure, NATIVE, Series, Status};
@@ -13,7 +13,7 @@ const NEVER_STEADY: &str = "never steady";
 const SUSPECT: &str = "under half of native's time";
 pub const FLAGS: [&str; 3] = [FLAKY, NEVER_STEADY, SUSPECT];
 
-pub fn ratio(over: &Cell, under: &Cell) -> Option<Estimate> {
+pub fn ratio(over: &CellResult, under: &CellResult) -> Option<Estimate> {
     let rounds = over
         .logs(Time::Steady)?
         .iter()
@@ -21,11 +21,11 @@ pub fn ratio(over: &Cell, under: &Cell) -> Option<Estimate> {
     Estimate::of_rounds(&rounds.map(|(over, under)| over - under).collect::<Vec<_>>())
 }
 
-fn slowdown(part: &Part, name: &str, cell: &Cell) -> Option<Estimate> {
+fn slowdown(part: &Part, name: &str, cell: &CellResult) -> Option<Estimate> {
     ratio(cell, part.reference.get(name)?)
 }
 
-pub fn flags(series: &Series, part: &Part, name: &str, cell: &Cell) -> Vec<&'static str> {
+pub fn flags(series: &Series, part: &Part, name: &str, cell: &CellResult) -> Vec<&'static str> {
     // Wasm that beats native this clearly is probably skipping work.
     let suspect = series.reference == NATIVE
         && slowdown(part, name, cell).is_some_and(|slowdown| slowdown.ratio() < 0.5);

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::{
-    cohort::{Basis, Cohort, Member, Turn, year_before},
+    cohort::{Basis, Cohort, DatedVersion, Member, year_before},
     figures::{AsOf, BestBuild, ByFeatureSet, Change, Figures, Ranking},
     lines::no_figure,
     stats::{ALPHA, Estimate, Verdict},
@@ -15,7 +15,7 @@ const BEST: &str = "best";
 
 type Entrants<'a> = BTreeMap<(Option<Date>, &'static str), Vec<(&'a Member<'a>, AsOf)>>;
 
-pub fn add<'a>(cohort: &'a Cohort<'a>, calendar: &[Turn<'a>], figures: &mut Figures) {
+pub fn add<'a>(cohort: &'a Cohort<'a>, calendar: &[DatedVersion<'a>], figures: &mut Figures) {
     let mut families: BTreeMap<_, Vec<&Member>> = BTreeMap::new();
     for member in cohort.runtimes() {
         families
@@ -23,12 +23,15 @@ pub fn add<'a>(cohort: &'a Cohort<'a>, calendar: &[Turn<'a>], figures: &mut Figu
             .or_default()
             .push(member);
     }
-    let mut entrants = Entrants::new();
-    for turn in calendar {
-        entrants
-            .entry((Some(turn.date), turn.member.place.line.feature_set.name()))
+    let mut resolved_runtimes = Entrants::new();
+    for dated_version in calendar {
+        resolved_runtimes
+            .entry((
+                Some(dated_version.date),
+                dated_version.member.place.line.feature_set.name(),
+            ))
             .or_default()
-            .push((turn.member, turn.when()));
+            .push((dated_version.member, dated_version.when()));
     }
     for family in families.values_mut() {
         family.sort_by_key(|member| {
@@ -38,16 +41,16 @@ pub fn add<'a>(cohort: &'a Cohort<'a>, calendar: &[Turn<'a>], figures: &mut Figu
                 member.place.line.feature_set,
             )
         });
-        add_family(cohort, family, calendar, figures, &mut entrants);
+        add_family(cohort, family, calendar, figures, &mut resolved_runtimes);
     }
-    for ((_, build), mut entrants) in entrants {
-        let basis = cohort.basis(entrants.iter().map(|(member, _)| *member));
+    for ((_, build), mut resolved_runtimes) in resolved_runtimes {
+        let basis = cohort.basis(resolved_runtimes.iter().map(|(member, _)| *member));
         // One that lacks a shard covers other benchmarks than the rest.
-        let fullest = entrants
+        let fullest = resolved_runtimes
             .iter()
             .map(|(member, _)| basis.names(member))
             .max_by_key(|names| names.len());
-        entrants.retain(|(member, _)| Some(basis.names(member)) == fullest);
+        resolved_runtimes.retain(|(member, _)| Some(basis.names(member)) == fullest);
         let row = |(member, when): (&Member<'a>, AsOf)| {
             let (figure, coverage) = basis.figure(member);
             figure.slowdown.map(|slowdown| {
@@ -64,7 +67,7 @@ pub fn add<'a>(cohort: &'a Cohort<'a>, calendar: &[Turn<'a>], figures: &mut Figu
                 )
             })
         };
-        let mut rows: Vec<_> = entrants.into_iter().filter_map(row).collect();
+        let mut rows: Vec<_> = resolved_runtimes.into_iter().filter_map(row).collect();
         rows.sort_by(|a, b| a.0.total_cmp(&b.0));
         figures.ranking.extend(
             rows.into_iter()
@@ -103,23 +106,23 @@ fn on_set_of<'a>(builds: &[&'a Member<'a>], other: &Member) -> Option<&'a Member
 fn add_family<'a>(
     cohort: &Cohort<'a>,
     family: &[&'a Member<'a>],
-    calendar: &[Turn<'a>],
+    calendar: &[DatedVersion<'a>],
     figures: &mut Figures,
-    entrants: &mut Entrants<'a>,
+    resolved_runtimes: &mut Entrants<'a>,
 ) {
     let basis = cohort.basis(family.iter().copied());
-    let mut winners: Vec<(&[&Member], &Member, Option<&Turn>)> = Vec::new();
+    let mut winners: Vec<(&[&Member], &Member, Option<&DatedVersion>)> = Vec::new();
     for builds in
         family.chunk_by(|a, b| (&a.version, &a.place.source) == (&b.version, &b.place.source))
     {
-        let turns: BTreeMap<Date, &Turn> = calendar
+        let dated_versions: BTreeMap<Date, &DatedVersion> = calendar
             .iter()
-            .filter(|turn| {
+            .filter(|dated_version| {
                 builds
                     .iter()
-                    .any(|member| std::ptr::eq(*member, turn.member))
+                    .any(|member| std::ptr::eq(*member, dated_version.member))
             })
-            .map(|turn| (turn.date, turn))
+            .map(|dated_version| (dated_version.date, dated_version))
             .collect();
         for member in builds {
             let (figure, coverage) = basis.figure(member);
@@ -132,8 +135,8 @@ fn add_family<'a>(
                 figure,
                 coverage,
             });
-            if turns.is_empty() {
-                entrants
+            if dated_versions.is_empty() {
+                resolved_runtimes
                     .entry((None, member.place.line.feature_set.name()))
                     .or_default()
                     .push((member, AsOf::default()));
@@ -142,29 +145,44 @@ fn add_family<'a>(
         let Some(winner) = best(&basis, builds) else {
             continue;
         };
-        winners.extend(turns.values().map(|turn| (builds, winner, Some(*turn))));
-        winners.extend(turns.is_empty().then_some((builds, winner, None)));
+        winners.extend(
+            dated_versions
+                .values()
+                .map(|dated_version| (builds, winner, Some(*dated_version))),
+        );
+        winners.extend(dated_versions.is_empty().then_some((builds, winner, None)));
     }
     // Feature sets measured at different times may give one date several versions or sources.
-    let merit = |(builds, _, turn): &(&[&Member], _, Option<&Turn>)| {
-        turn.map(|turn| (!turn.when().stand_in, builds.len()))
+    let merit = |(builds, _, dated_version): &(&[&Member], _, Option<&DatedVersion>)| {
+        dated_version.map(|dated_version| (!dated_version.when().stand_in, builds.len()))
     };
-    winners.sort_by_key(|one| (one.2.map(|turn| turn.date), Reverse(merit(one))));
+    winners.sort_by_key(|one| {
+        (
+            one.2.map(|dated_version| dated_version.date),
+            Reverse(merit(one)),
+        )
+    });
     winners.dedup_by(|one, other| {
         one.2
             .zip(other.2)
             .is_some_and(|(one, other)| one.date == other.date)
     });
-    for (builds, winner, turn) in &winners {
-        let when = turn.map(Turn::when).unwrap_or_default();
-        entrants
+    for (builds, winner, dated_version) in &winners {
+        let when = dated_version.map(DatedVersion::when).unwrap_or_default();
+        resolved_runtimes
             .entry((when.as_of, BEST))
             .or_default()
             .push((winner, when.clone()));
         let dated = winners
             .iter()
-            .filter_map(|(builds, winner, turn)| Some((*builds, *winner, (*turn)?)));
-        let before = turn.and_then(|turn| year_before(turn.date, dated, |(.., turn)| turn.date));
+            .filter_map(|(builds, winner, dated_version)| {
+                Some((*builds, *winner, (*dated_version)?))
+            });
+        let before = dated_version.and_then(|dated_version| {
+            year_before(dated_version.date, dated, |(.., dated_version)| {
+                dated_version.date
+            })
+        });
         let old = before.map(|(_, old, _)| old);
         // This year's version on last year's feature set parts the two causes of a gain. A feature
         // that last year's version was never tried on is no gain.
@@ -172,11 +190,13 @@ fn add_family<'a>(
             .and_then(|(earlier, old, _)| on_set_of(earlier, winner).and(on_set_of(builds, old)));
         let change = Change::of(old.and_then(|old| basis.over(winner, old)));
         let judged = halfway.is_some()
-            && before.zip(*turn).is_some_and(|((_, old, before), after)| {
-                !before.is_distant()
-                    && !after.is_distant()
-                    && (old.version != winner.version || before.wanted == after.wanted)
-            });
+            && before
+                .zip(*dated_version)
+                .is_some_and(|((_, old, before), after)| {
+                    !before.is_distant()
+                        && !after.is_distant()
+                        && (old.version != winner.version || before.wanted == after.wanted)
+                });
         let (figure, coverage) = basis.figure(winner);
         figures.best_builds.push(BestBuild {
             place: winner.place.clone(),

@@ -6,13 +6,13 @@ use std::{
 };
 
 use super::{
-    figures::{AsOf, Coverage, Line, Place, Slowdown},
-    point::{Names, Part, Point, Reduced, Time},
+    figures::{AsOf, ConfigurationKey, Coverage, Line, Slowdown},
+    point::{Names, Part, Point, RunResults, Time},
     stats::Estimate,
 };
 use crate::model::{
     date::{Date, days_between},
-    record::{Aggregate, Dated, Identity, NATIVE, Run, Series},
+    record::{Aggregate, Dated, EngineIdentity, NATIVE, Run, Series},
     version::Version,
 };
 
@@ -20,7 +20,7 @@ use crate::model::{
 const YEAR_SLACK_DAYS: i64 = 15;
 
 pub struct Member<'a> {
-    pub place: Place,
+    pub place: ConfigurationKey,
     pub version: Version,
     pub point: Point,
     /// None if it gets no figure.
@@ -35,13 +35,13 @@ pub struct Cohort<'a> {
 }
 
 /// A date on which a member stood for its runtime.
-pub struct Turn<'a> {
+pub struct DatedVersion<'a> {
     pub member: &'a Member<'a>,
     pub date: Date,
     pub wanted: Version,
 }
 
-impl Turn<'_> {
+impl DatedVersion<'_> {
     pub fn when(&self) -> AsOf {
         AsOf::new(
             Some(self.date),
@@ -113,8 +113,8 @@ fn labels(runs: &[&Run]) -> HashMap<i64, String> {
     labels
 }
 
-pub fn cohorts<'a>(series: &'a Series, runs: &[Reduced]) -> Vec<Cohort<'a>> {
-    let labels = labels(&Vec::from_iter(runs.iter().filter_map(Reduced::run)));
+pub fn cohorts<'a>(series: &'a Series, runs: &[RunResults]) -> Vec<Cohort<'a>> {
+    let labels = labels(&Vec::from_iter(runs.iter().filter_map(RunResults::run)));
     let id = series.id();
     // For each place, the ways in which it was split, each with the latest run of each shard.
     type Splits = BTreeMap<(u32, Option<String>, i64), BTreeMap<u32, Arc<Part>>>;
@@ -124,7 +124,7 @@ pub fn cohorts<'a>(series: &'a Series, runs: &[Reduced]) -> Vec<Cohort<'a>> {
             continue;
         };
         for part in &run.parts {
-            let Identity {
+            let EngineIdentity {
                 runtime,
                 mode,
                 source,
@@ -151,14 +151,16 @@ pub fn cohorts<'a>(series: &'a Series, runs: &[Reduced]) -> Vec<Cohort<'a>> {
     }
     let obtained: BTreeSet<(Line, Version)> = places
         .keys()
-        .filter(|key| key.2 != Identity::NO_SOURCE)
+        .filter(|key| key.2 != EngineIdentity::NO_SOURCE)
         .map(|key| (key.0.clone(), key.1.clone()))
         .collect();
 
     let counted: Names = series.counted().into_iter().collect();
     let mut by_host: BTreeMap<String, Vec<Member>> = BTreeMap::new();
     for ((line, version, source), splits) in places {
-        if source == Identity::NO_SOURCE && obtained.contains(&(line.clone(), version.clone())) {
+        if source == EngineIdentity::NO_SOURCE
+            && obtained.contains(&(line.clone(), version.clone()))
+        {
             continue;
         }
         let merit = |((shards, ..), parts): &((u32, _, _), BTreeMap<u32, Arc<Part>>)| {
@@ -174,7 +176,7 @@ pub fn cohorts<'a>(series: &'a Series, runs: &[Reduced]) -> Vec<Cohort<'a>> {
         let point = Point {
             parts: parts.into_values().collect(),
         };
-        let place = Place {
+        let place = ConfigurationKey {
             line,
             version: version.to_string(),
             source,
@@ -277,7 +279,7 @@ impl<'a> Cohort<'a> {
             .collect()
     }
 
-    /// The members that are runtimes, as the native build is only the yardstick.
+    /// The members that are runtimes, as the native build is only the reference.
     pub fn runtimes(&self) -> impl Iterator<Item = &Member<'a>> {
         self.members
             .iter()
@@ -285,8 +287,12 @@ impl<'a> Cohort<'a> {
     }
 
     /// Who stood for each line on each date, by line and then date. `dates` are oldest first.
-    pub fn calendar(&'a self, dates: &[Dated], engines: &HashMap<i64, &Identity>) -> Vec<Turn<'a>> {
-        let mut turns = BTreeMap::new();
+    pub fn calendar(
+        &'a self,
+        dates: &[Dated],
+        engines: &HashMap<i64, &EngineIdentity>,
+    ) -> Vec<DatedVersion<'a>> {
+        let mut dated_versions = BTreeMap::new();
         for dated in dates {
             let engine = engines.get(&dated.engine);
             // The version that was wanted takes its stand-in's place, by whichever command it was measured.
@@ -294,7 +300,7 @@ impl<'a> Cohort<'a> {
                 member.place.version == dated.wanted_version && member.completed.is_some()
             };
             let fits = |member: &&Member| {
-                let Place { line, version, .. } = &member.place;
+                let ConfigurationKey { line, version, .. } = &member.place;
                 (&line.runtime, &line.mode, line.feature_set)
                     == (&dated.runtime, &dated.mode, dated.feature_set)
                     && (is_wanted(member)
@@ -313,9 +319,9 @@ impl<'a> Cohort<'a> {
                 )
             };
             if let Some(member) = self.members.iter().filter(fits).max_by_key(merit) {
-                turns.insert(
+                dated_versions.insert(
                     (&member.place.line, dated.as_of),
-                    Turn {
+                    DatedVersion {
                         member,
                         date: dated.as_of,
                         wanted: Version::new(&dated.wanted_version),
@@ -323,6 +329,6 @@ impl<'a> Cohort<'a> {
                 );
             }
         }
-        turns.into_values().collect()
+        dated_versions.into_values().collect()
     }
 }

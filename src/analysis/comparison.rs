@@ -7,13 +7,13 @@ use serde::Serialize;
 use super::{
     benchmarks,
     figures::{Change, Coverage},
-    point::{Cells, Names, Part, Point, Reduced, Time, paired, passed, round_logs},
+    point::{Cells, Names, Part, Point, RunResults, Time, paired, passed, round_logs},
     stats::{ALPHA, Estimate, Verdict, mean},
 };
 use crate::model::{
     feature::FeatureSet,
     names::named_enum,
-    record::{Failure, Identity, NATIVE, PointId, Series, Status},
+    record::{ConfigurationId, EngineIdentity, Failure, NATIVE, Series, Status},
     version::Version,
 };
 
@@ -86,12 +86,12 @@ named_enum! {
 /// What a bisection found.
 pub struct Finding {
     pub change: Difference,
-    pub from: Identity,
-    pub to: Identity,
+    pub from: EngineIdentity,
+    pub to: EngineIdentity,
     /// `to` over `from`.
     pub whole: Comparison,
-    pub before: Identity,
-    pub after: Identity,
+    pub before: EngineIdentity,
+    pub after: EngineIdentity,
     /// `after` over `before`, measured afresh. None if the ends do not differ.
     pub step: Option<Comparison>,
     /// The releases between the two, each with why it was not placed.
@@ -113,8 +113,8 @@ fn status(part: &Part, benchmark: &str) -> Option<Failure> {
         .or_else(|| part.cells.get(benchmark)?.outcome.as_ref().err().cloned())
 }
 
-impl Reduced {
-    pub fn compare(&self, series: &Series, ids: [PointId; 2]) -> Option<Comparison> {
+impl RunResults {
+    pub fn compare(&self, series: &Series, ids: [ConfigurationId; 2]) -> Option<Comparison> {
         let [first, second] = [self.part(ids[0])?, self.part(ids[1])?];
         // Where the two are one and the same, the second side is the first one's control slot.
         let other = |(name, cell): (&String, _)| {
@@ -177,7 +177,7 @@ impl Reduced {
     pub fn offset(
         &self,
         series: &Series,
-        [first, middle, last]: [PointId; 3],
+        [first, middle, last]: [ConfigurationId; 3],
     ) -> Option<(Estimate, f64)> {
         let [first, middle, last] = [
             &self.part(first)?.cells,
@@ -203,7 +203,7 @@ impl Reduced {
 
     /// For each benchmark, whether it worked. None if the engine could not be had or started, or if
     /// one of them is flaky.
-    pub fn works(&self, id: PointId, benchmarks: &[String]) -> Option<Vec<bool>> {
+    pub fn works(&self, id: ConfigurationId, benchmarks: &[String]) -> Option<Vec<bool>> {
         let part = self.part(id).filter(|part| {
             part.failure
                 .as_ref()

@@ -42,7 +42,7 @@ pub struct Line {
 
 /// A line at one version.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Place {
+pub struct ConfigurationKey {
     #[serde(flatten)]
     pub line: Line,
     pub version: String,
@@ -130,7 +130,7 @@ impl AsOf {
 rows! {
     ByVersion in "by_version" {
         #[serde(flatten)]
-        pub place: Place,
+        pub place: ConfigurationKey,
         pub released: Option<Date>,
         /// Its place in its line, oldest first, since versions do not sort as text.
         pub position: usize,
@@ -184,7 +184,7 @@ rows! {
     /// year before came from: `ratio` is `runtime_ratio` times `feature_ratio`.
     BestBuild in "best_builds" {
         #[serde(flatten)]
-        pub place: Place,
+        pub place: ConfigurationKey,
         #[serde(flatten)]
         pub when: AsOf,
         #[serde(flatten)]
@@ -204,7 +204,7 @@ rows! {
     /// A version on each feature set, over the benchmarks that all of them completed.
     ByFeatureSet in "by_feature_set" {
         #[serde(flatten)]
-        pub place: Place,
+        pub place: ConfigurationKey,
         pub status: Status,
         #[serde(flatten)]
         pub figure: Slowdown,
@@ -214,7 +214,7 @@ rows! {
 
     Ranking in "ranking" {
         #[serde(flatten)]
-        pub place: Place,
+        pub place: ConfigurationKey,
         #[serde(flatten)]
         pub when: AsOf,
         /// The feature set that all rows of this ranking share, or `best`.
@@ -228,7 +228,7 @@ rows! {
 
     ByBenchmark in "by_benchmark" {
         #[serde(flatten)]
-        pub place: Place,
+        pub place: ConfigurationKey,
         pub benchmark: String,
         pub status: Status,
         pub ns_per_op: Option<f64>,
@@ -241,7 +241,7 @@ rows! {
 
     FailureRow in "failures" {
         #[serde(flatten)]
-        pub place: Place,
+        pub place: ConfigurationKey,
         /// None if it concerns the whole version.
         pub benchmark: Option<String>,
         pub status: Status,
@@ -263,7 +263,7 @@ rows! {
 
     Metric in "metrics" {
         #[serde(flatten)]
-        pub place: Place,
+        pub place: ConfigurationKey,
         pub benchmark: String,
         pub metric: String,
         pub value: f64,
@@ -272,7 +272,7 @@ rows! {
     /// The time with a piece of advice followed, over the time without.
     Advice in "advice" {
         #[serde(flatten)]
-        pub place: Place,
+        pub place: ConfigurationKey,
         pub advice: String,
         pub before_ns: f64,
         pub after_ns: f64,
@@ -283,7 +283,7 @@ rows! {
     /// The throughput of several copies at once; `scaling` is that over one copy's.
     Scaling in "scaling" {
         #[serde(flatten)]
-        pub place: Place,
+        pub place: ConfigurationKey,
         pub benchmark: String,
         pub copies: u32,
         pub ops_per_s: f64,

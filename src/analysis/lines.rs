@@ -4,22 +4,22 @@ use std::collections::BTreeSet;
 
 use super::{
     benchmarks,
-    cohort::{Basis, Cohort, Member, Turn, year_before},
+    cohort::{Basis, Cohort, DatedVersion, Member, year_before},
     figures::{ByVersion, Change, Figures, Slowdown, Step, Trend, YearOverYear},
-    point::{Cell, Part, Time},
+    point::{CellResult, Part, Time},
     stats::{Estimate, Verdict, median},
     steps,
 };
 use crate::model::{
     names::some_of,
     pin::LOCAL,
-    record::{Failure, Identity, Status},
+    record::{EngineIdentity, Failure, Status},
 };
 
 /// A release this many times off its neighbours probably ran in the wrong mode.
 const IMPLAUSIBLE: f64 = 5.0;
 
-pub fn add<'a>(cohort: &Cohort<'a>, calendar: &[Turn<'a>], figures: &mut Figures) {
+pub fn add<'a>(cohort: &Cohort<'a>, calendar: &[DatedVersion<'a>], figures: &mut Figures) {
     let members: Vec<&Member> = cohort.runtimes().collect();
     for line in members.chunk_by(|a, b| a.place.line == b.place.line) {
         let basis = cohort.basis(line.iter().copied());
@@ -32,24 +32,24 @@ pub fn add<'a>(cohort: &Cohort<'a>, calendar: &[Turn<'a>], figures: &mut Figures
             .enumerate()
             .map(|(index, member)| by_version(cohort, &basis, member, index + 1, &measured))
             .collect();
-        let turns: Vec<&Turn> = calendar
+        let dated_versions: Vec<&DatedVersion> = calendar
             .iter()
-            .filter(|turn| turn.member.place.line == line[0].place.line)
+            .filter(|dated_version| dated_version.member.place.line == line[0].place.line)
             .collect();
-        for turn in &turns {
-            figures
-                .trend
-                .extend(
-                    rows.iter()
-                        .find(|row| row.place == turn.member.place)
-                        .map(|row| Trend {
-                            point: row.clone(),
-                            when: turn.when(),
-                        }),
-                );
+        for dated_version in &dated_versions {
+            figures.trend.extend(
+                rows.iter()
+                    .find(|row| row.place == dated_version.member.place)
+                    .map(|row| Trend {
+                        point: row.clone(),
+                        when: dated_version.when(),
+                    }),
+            );
             figures.year_over_year.extend(
-                year_before(turn.date, turns.iter(), |turn| turn.date)
-                    .map(|before| year_over_year(cohort, before, turn)),
+                year_before(dated_version.date, dated_versions.iter(), |dated_version| {
+                    dated_version.date
+                })
+                .map(|before| year_over_year(cohort, before, dated_version)),
             );
         }
         figures.steps.extend(find_steps(&basis, &measured));
@@ -142,7 +142,7 @@ fn by_version<'a>(
     );
     let failure = no_figure(cohort, member).filter(|_| figure.slowdown.is_none());
     let starved = member.completed.is_some() && names.is_empty();
-    let typical = |value: &dyn Fn(&Part, &String, &Cell) -> Option<f64>| {
+    let typical = |value: &dyn Fn(&Part, &String, &CellResult) -> Option<f64>| {
         median(
             point
                 .cells()
@@ -213,7 +213,7 @@ fn by_version<'a>(
             .collect::<BTreeSet<_>>()
             .len(),
         missing_shards: joined(missing, ", ")
-            .filter(|_| member.place.source != Identity::NO_SOURCE),
+            .filter(|_| member.place.source != EngineIdentity::NO_SOURCE),
         run_id: point
             .parts
             .iter()
@@ -223,22 +223,25 @@ fn by_version<'a>(
     }
 }
 
-fn year_over_year<'a>(cohort: &Cohort<'a>, before: &Turn<'a>, after: &Turn<'a>) -> YearOverYear {
+fn year_over_year<'a>(
+    cohort: &Cohort<'a>,
+    before: &DatedVersion<'a>,
+    after: &DatedVersion<'a>,
+) -> YearOverYear {
     let (old, new) = (before.member, after.member);
     let basis = cohort.basis([old, new]);
     let mut change = Change::of(basis.over(new, old));
     // One release standing in on both dates would read as "same", which nothing has shown.
     let hollow = old.place == new.place && before.wanted != after.wanted;
-    let note = match [before, after]
-        .into_iter()
-        .find(|turn| turn.is_distant() || (hollow && turn.when().stand_in))
-    {
+    let note = match [before, after].into_iter().find(|dated_version| {
+        dated_version.is_distant() || (hollow && dated_version.when().stand_in)
+    }) {
         _ if change.ratio.is_none() => None,
-        Some(turn) => {
+        Some(dated_version) => {
             change.verdict = None;
             Some(format!(
                 "no verdict, as {} stands in for {}",
-                turn.member.version, turn.wanted
+                dated_version.member.version, dated_version.wanted
             ))
         }
         None if old.place == new.place => Some("no new release".to_owned()),

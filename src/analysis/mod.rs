@@ -16,11 +16,11 @@ pub mod steps;
 use std::collections::HashMap;
 
 use self::figures::Figures;
-pub use self::point::Reduced;
+pub use self::point::RunResults;
 use crate::model::record::{Dated, Kind, Series};
 
 /// Every summary of a series. `runs` are its counted ones, oldest first.
-pub fn summarise(series: &Series, runs: &[Reduced], dates: &[Dated]) -> Figures {
+pub fn summarise(series: &Series, runs: &[RunResults], dates: &[Dated]) -> Figures {
     let mut figures = Figures {
         controls: runs.iter().filter_map(|run| run.control(series)).collect(),
         ..Figures::default()

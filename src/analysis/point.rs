@@ -12,7 +12,8 @@ use super::{
 use crate::model::{
     feature::FeatureSet,
     record::{
-        Compilation, Failure, Identity, PointId, Run, RunData, Sample, Series, Slot, Status, Timing,
+        Compilation, ConfigurationId, EngineIdentity, Failure, Run, RunData, Sample, Series, Slot,
+        Status, Timing,
     },
 };
 
@@ -20,7 +21,7 @@ pub type Names<'a> = BTreeSet<&'a str>;
 
 /// One benchmark under one configuration, over all the rounds of a run.
 #[derive(Debug)]
-pub struct Cell {
+pub struct CellResult {
     /// A cell that failed in any round has no values at all.
     pub outcome: Result<Values, Failure>,
     pub flaky: bool,
@@ -36,7 +37,7 @@ pub struct Values {
     pub metrics: BTreeMap<String, f64>,
 }
 
-pub type Cells = BTreeMap<String, Arc<Cell>>;
+pub type Cells = BTreeMap<String, Arc<CellResult>>;
 
 /// Which of a process's times a ratio is of.
 #[derive(Debug, Clone, Copy)]
@@ -53,7 +54,7 @@ fn is_few_ticks(ns: f64) -> bool {
         .any(|ticks| (0.5..9.5).contains(&ticks) && (ticks - ticks.round()).abs() < 1e-12)
 }
 
-impl Cell {
+impl CellResult {
     fn of(samples: &[&Sample], rounds: u32) -> Self {
         let timings: Vec<&Timing> = samples
             .iter()
@@ -172,7 +173,7 @@ pub fn paired(over: &Cells, under: &Cells, names: &Names, time: Time) -> Option<
 #[derive(Debug)]
 pub struct Part {
     pub run: Arc<Run>,
-    pub engine: Identity,
+    pub engine: EngineIdentity,
     pub feature_set: FeatureSet,
     /// What kept the whole engine from running.
     pub failure: Option<Failure>,
@@ -185,11 +186,11 @@ pub struct Part {
 }
 
 /// A run, with its samples boiled down to cells.
-pub struct Reduced {
+pub struct RunResults {
     pub parts: Vec<Arc<Part>>,
 }
 
-impl Reduced {
+impl RunResults {
     /// Looks at the first `data.run.rounds` rounds only.
     pub fn new(series: &Series, data: RunData) -> Self {
         let RunData {
@@ -212,7 +213,7 @@ impl Reduced {
         }
         let all: HashMap<_, _> = grouped
             .into_iter()
-            .map(|(key, samples)| (key, Arc::new(Cell::of(&samples, run.rounds))))
+            .map(|(key, samples)| (key, Arc::new(CellResult::of(&samples, run.rounds))))
             .collect();
         let compilations: HashMap<_, _> = compilations
             .into_iter()
@@ -223,7 +224,7 @@ impl Reduced {
                 .iter()
                 .filter(move |module| module.feature_set == set)
         };
-        let cells = |(engine, set): PointId, slot: Slot| -> Cells {
+        let cells = |(engine, set): ConfigurationId, slot: Slot| -> Cells {
             modules_of(set)
                 .filter_map(|one| {
                     Some((
@@ -238,7 +239,7 @@ impl Reduced {
             Arc::new(cells(series.reference_id(), Slot::Main)),
             Arc::new(run.clone()),
         );
-        let part = |(engine, feature_set): (Identity, FeatureSet)| {
+        let part = |(engine, feature_set): (EngineIdentity, FeatureSet)| {
             let id = (engine.id(), feature_set);
             Arc::new(Part {
                 run: run.clone(),
@@ -273,7 +274,7 @@ impl Reduced {
         Some(&self.parts.first()?.run)
     }
 
-    pub(super) fn part(&self, id: PointId) -> Option<&Arc<Part>> {
+    pub(super) fn part(&self, id: ConfigurationId) -> Option<&Arc<Part>> {
         self.parts
             .iter()
             .find(|part| (part.engine.id(), part.feature_set) == id)
@@ -328,7 +329,7 @@ impl Point {
         &self.parts[0]
     }
 
-    pub fn cells(&self) -> impl Iterator<Item = (&Part, &String, &Cell)> {
+    pub fn cells(&self) -> impl Iterator<Item = (&Part, &String, &CellResult)> {
         self.parts.iter().flat_map(|part| {
             part.cells
                 .iter()

@@ -3,10 +3,10 @@
 use super::stats::{ALPHA, Estimate};
 
 /// How many times a midpoint is looked at, with twice the rounds each time, before giving up on it.
-pub const LOOKS: u32 = 3;
+pub const MAX_LOOKS: u32 = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Side {
+pub enum Position {
     Before,
     After,
     /// It cannot be had or run, or it lies too near the threshold to tell.
@@ -18,16 +18,16 @@ pub enum Side {
 /// unknown. No index is judged twice.
 pub fn narrow<E>(
     count: usize,
-    mut judge: impl FnMut(usize) -> Result<Side, E>,
+    mut judge: impl FnMut(usize) -> Result<Position, E>,
 ) -> Result<(usize, usize), E> {
     let (mut before, mut after) = (0, count - 1);
     let mut open: Vec<usize> = (1..after).collect();
     while !open.is_empty() {
         let middle = open.remove(open.len() / 2);
         match judge(middle)? {
-            Side::Before => before = middle,
-            Side::After => after = middle,
-            Side::Unknown => {}
+            Position::Before => before = middle,
+            Position::After => after = middle,
+            Position::Unknown => {}
         }
         open.retain(|index| (before..after).contains(index));
     }
@@ -36,16 +36,16 @@ pub fn narrow<E>(
 
 /// The error rate for one look, so that a search over `count` candidates keeps [`ALPHA`] in all.
 pub fn alpha_per_look(count: usize) -> f64 {
-    ALPHA / ((count.max(2) as f64).log2().ceil() * f64::from(LOOKS))
+    ALPHA / ((count.max(2) as f64).log2().ceil() * f64::from(MAX_LOOKS))
 }
 
 /// Which end a midpoint belongs to. `offset` is its distance from the point halfway between the
 /// ends, and `gap` runs from the first end to the last, both in logs.
-pub fn side(offset: Estimate, gap: f64, alpha: f64) -> Side {
+pub fn side(offset: Estimate, gap: f64, alpha: f64) -> Position {
     match offset.margin(alpha) {
-        Some(margin) if offset.log.abs() > margin && offset.log * gap > 0.0 => Side::After,
-        Some(margin) if offset.log.abs() > margin => Side::Before,
-        _ => Side::Unknown,
+        Some(margin) if offset.log.abs() > margin && offset.log * gap > 0.0 => Position::After,
+        Some(margin) if offset.log.abs() > margin => Position::Before,
+        _ => Position::Unknown,
     }
 }
 
@@ -68,7 +68,7 @@ mod tests {
             let Ok(found) = narrow::<Infallible>(count, |index| {
                 assert!(!asked.contains(&index) && index > 0 && index < count - 1);
                 asked.push(index);
-                Ok(if unusable[index] { Side::Unknown } else if index < change { Side::Before } else { Side::After })
+                Ok(if unusable[index] { Position::Unknown } else if index < change { Position::Before } else { Position::After })
             });
             let before = (0..change).rev().find(|index| *index == 0 || !unusable[*index]).unwrap();
             let after = (change..count).find(|index| *index == count - 1 || !unusable[*index]).unwrap();
@@ -87,14 +87,14 @@ mod tests {
             let change = random.usize(1..count);
             let Ok((before, after)) = narrow::<Infallible>(count, |index| {
                 if random.f64() < 0.1 {
-                    return Ok(Side::Unknown);
+                    return Ok(Position::Unknown);
                 }
                 let mut noise = || {
                     0.03 * crate::testing::normal(&mut random)
                         + if random.f64() < 0.03 { 0.2 } else { 0.0 }
                 };
                 let level = if index < change { 0.0 } else { gap };
-                let rounds: Vec<f64> = (0..6 << (LOOKS - 1))
+                let rounds: Vec<f64> = (0..6 << (MAX_LOOKS - 1))
                     .map(|_| level + noise() - (noise() + gap + noise()) / 2.0)
                     .collect();
                 let look = |look: u32| {
@@ -104,10 +104,10 @@ mod tests {
                         alpha_per_look(count),
                     )
                 };
-                Ok((0..LOOKS)
+                Ok((0..MAX_LOOKS)
                     .map(look)
-                    .find(|side| *side != Side::Unknown)
-                    .unwrap_or(Side::Unknown))
+                    .find(|side| *side != Position::Unknown)
+                    .unwrap_or(Position::Unknown))
             });
             missed += u64::from(!(before < change && change <= after));
             exact += u64::from(after - before == 1);

@@ -1,13 +1,13 @@
 //! Seeded simulations of whole runs on a machine that drifts and spikes.
 
-use super::{Reduced, figures::ByVersion, summarise};
+use super::{RunResults, figures::ByVersion, summarise};
 use crate::{
     measure::schedule::{generator, shuffled},
     model::{
         digest::Sha256,
         feature::FeatureSet,
         record::{
-            Aggregate, Identity, Kind, ModuleUse, Run, RunData, Sample, Series, Slot, Timing,
+            Aggregate, EngineIdentity, Kind, ModuleUse, Run, RunData, Sample, Series, Slot, Timing,
         },
         selection::Shard,
     },
@@ -40,15 +40,15 @@ fn simulate(
     shard: Shard,
     speed: f64,
     disturb: &impl Fn(&mut fastrand::Rng, f64) -> f64,
-) -> Reduced {
+) -> RunResults {
     let (series, mut random) = (series(), generator(seed, shard.index));
-    let runtime = Identity {
+    let runtime = EngineIdentity {
         runtime: "simulated".into(),
         version: "1.0.0".into(),
-        ..Identity::native()
+        ..EngineIdentity::native()
     };
     let points = vec![
-        (Identity::native(), FeatureSet::Native),
+        (EngineIdentity::native(), FeatureSet::Native),
         (runtime, FeatureSet::Baseline),
     ];
     let names: Vec<&String> = series
@@ -104,7 +104,7 @@ fn simulate(
         "timeout_s": 1, "seed": 0, "shard": shard.index, "shards": shard.count, "snapshot": "s", "started_at": "", "wasmdig_version": "", "host_state": "",
     }))
     .unwrap();
-    Reduced::new(
+    RunResults::new(
         &series,
         RunData {
             run,
@@ -116,13 +116,13 @@ fn simulate(
     )
 }
 
-fn figure(runs: &[Reduced]) -> ByVersion {
+fn figure(runs: &[RunResults]) -> ByVersion {
     let mut rows = summarise(&series(), runs, &[]).by_version;
     assert_eq!(rows.len(), 1);
     rows.remove(0)
 }
 
-fn assert_covers(runs: impl Fn(u32) -> Vec<Reduced>) {
+fn assert_covers(runs: impl Fn(u32) -> Vec<RunResults>) {
     let covers = |row: ByVersion| {
         (row.figure.low.unwrap()..=row.figure.high.unwrap()).contains(&TRUE_SLOWDOWN)
     };

@@ -7,9 +7,9 @@ use crate::model::names::named_enum;
 /// The error rate of every printed interval.
 pub const ALPHA: f64 = 0.05;
 /// The least change that counts as one.
-pub const MATTERS: f64 = 0.02;
+pub const MIN_CHANGE: f64 = 0.02;
 /// The most rounds that `--precision` will ask for.
-pub const MOST_ROUNDS: u32 = 100;
+pub const MAX_ROUNDS: u32 = 100;
 
 named_enum! {
     Verdict, "verdict" { Faster = "faster", Slower = "slower", Same = "same", Inconclusive = "inconclusive" }
@@ -105,9 +105,11 @@ impl Estimate {
 
     pub fn verdict(self, alpha: f64) -> Verdict {
         match self.interval(alpha) {
-            Some((low, _)) if low > 1.0 && self.ratio() >= 1.0 + MATTERS => Verdict::Slower,
-            Some((_, high)) if high < 1.0 && self.ratio() <= 1.0 - MATTERS => Verdict::Faster,
-            Some((low, high)) if low >= 1.0 - MATTERS && high <= 1.0 + MATTERS => Verdict::Same,
+            Some((low, _)) if low > 1.0 && self.ratio() >= 1.0 + MIN_CHANGE => Verdict::Slower,
+            Some((_, high)) if high < 1.0 && self.ratio() <= 1.0 - MIN_CHANGE => Verdict::Faster,
+            Some((low, high)) if low >= 1.0 - MIN_CHANGE && high <= 1.0 + MIN_CHANGE => {
+                Verdict::Same
+            }
             _ => Verdict::Inconclusive,
         }
     }
@@ -116,7 +118,7 @@ impl Estimate {
     /// decides, never the mean, so this is no early stop (Stein's two-stage rule).
     pub fn rounds_for(self, pilot: u32, precision: f64) -> u32 {
         let shrink = self.margin(ALPHA).unwrap_or(0.0) / precision.ln_1p();
-        ((f64::from(pilot) * shrink * shrink).ceil() as u32).clamp(pilot, MOST_ROUNDS.max(pilot))
+        ((f64::from(pilot) * shrink * shrink).ceil() as u32).clamp(pilot, MAX_ROUNDS.max(pilot))
     }
 }
 

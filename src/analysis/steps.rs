@@ -1,14 +1,14 @@
 //! Finding where a series of log ratios changes level.
 
-use super::stats::{MATTERS, mean, median};
+use super::stats::{MIN_CHANGE, mean, median};
 
 /// Fewer points than this cannot tell a step from scatter.
-pub const FEWEST_POINTS: usize = 10;
+pub const MIN_POINTS: usize = 10;
 
 /// The indexes at which a new level begins, by a least-squares piecewise-constant fit with a
 /// penalty per step. `variance` is the typical measuring variance of one point.
 pub fn find(logs: &[f64], variance: f64) -> Vec<usize> {
-    if logs.len() < FEWEST_POINTS {
+    if logs.len() < MIN_POINTS {
         return Vec::new();
     }
     // Releases scatter by more than they are mismeasured. For normal noise the median gap between
@@ -31,7 +31,7 @@ pub fn find(logs: &[f64], variance: f64) -> Vec<usize> {
         std::iter::successors(Some(logs.len()), |end| (*end > 0).then(|| best[*end].1)).collect();
     edges.reverse();
     let matters = |edge: &&[usize]| {
-        (mean(&logs[edge[1]..edge[2]]) - mean(&logs[edge[0]..edge[1]])).abs() >= MATTERS
+        (mean(&logs[edge[1]..edge[2]]) - mean(&logs[edge[0]..edge[1]])).abs() >= MIN_CHANGE
     };
     edges
         .windows(3)

@@ -9,13 +9,13 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context, Result, ensure};
 use etcetera::BaseStrategy;
 
 use super::terminal::Terminal;
 use crate::{
-    manifest::Library,
-    measure::lab::Lab,
+    manifest::ManifestFiles,
+    measure::context::MeasureContext,
     model::{date, date::Date, pin::Class, platform::Platform, record::Host},
     report::{
         table,
@@ -23,9 +23,9 @@ use crate::{
     },
     runtime::{
         catalog::Catalog,
-        context::{Context, Endpoints, Policy, Upstream},
-        first_use::Ledger,
+        first_use::FirstUseDigests,
         recipe::Machine,
+        supplier::{Endpoints, Policy, Supplier, Upstream},
     },
     snapshot::replay::Replay,
     store::Db,
@@ -154,8 +154,8 @@ impl App {
         ))
     }
 
-    pub fn ledger(&self) -> Result<Ledger> {
-        Ok(Ledger::new(&self.home()?.join("db")))
+    pub fn first_use(&self) -> Result<FirstUseDigests> {
+        Ok(FirstUseDigests::new(&self.home()?.join("db")))
     }
 
     pub fn today(&self) -> Result<Date> {
@@ -178,15 +178,15 @@ impl App {
         ))
     }
 
-    pub fn context(&self) -> Result<Context> {
-        self.context_with(None).map(|(context, _)| context)
+    pub fn supplier(&self) -> Result<Supplier> {
+        self.supplier_with(None).map(|(supplier, _)| supplier)
     }
 
     /// The context, with a snapshot's manifests and toolchain in force if one is named.
-    pub fn context_with(&self, locked: Option<&Path>) -> Result<(Context, Option<Replay>)> {
+    pub fn supplier_with(&self, locked: Option<&Path>) -> Result<(Supplier, Option<Replay>)> {
         let (home, cache) = (self.home()?, self.cache()?);
         let replay = locked
-            .map(|typed| Replay::open(&Library::new(&home, BTreeMap::new()), &cache, typed))
+            .map(|typed| Replay::open(&ManifestFiles::new(&home, BTreeMap::new()), &cache, typed))
             .transpose()?;
         let pinned = replay
             .as_ref()
@@ -210,7 +210,7 @@ impl App {
             node: address("WASMDIG_NODE_MIRROR", Endpoints::NODE),
             zig: address("WASMDIG_ZIG_MIRROR", Endpoints::ZIG),
         };
-        let context = Context {
+        let supplier = Supplier {
             workspace: Workspace {
                 cache,
                 progress: self.terminal.clone(),
@@ -227,25 +227,25 @@ impl App {
                 verbose: self.globals.verbose,
                 today: self.today()?,
             },
-            catalog: Catalog::load(Library::new(&home, pinned))?,
+            catalog: Catalog::load(ManifestFiles::new(&home, pinned))?,
             machine: Machine {
                 platform: self.platform()?,
                 cpu_lacks: list_in("WASMDIG_CPU_LACKS")?.unwrap_or_else(lacking),
             },
-            first_use: self.ledger()?,
+            first_use: self.first_use()?,
             pinned_toolchain: replay
                 .as_ref()
                 .and_then(|replay| replay.snapshot.toolchain.clone()),
             memo: Default::default(),
         };
-        Ok((context, replay))
+        Ok((supplier, replay))
     }
 
     /// Takes the machine for measuring.
-    pub fn lab<'a>(&self, context: &'a Context) -> Result<Lab<'a>> {
+    pub fn measure_context<'a>(&self, supplier: &'a Supplier) -> Result<MeasureContext<'a>> {
         self.terminal.explain_interruptions()?;
-        Lab::open(
-            context,
+        MeasureContext::open(
+            supplier,
             &self.db_path()?,
             self.host()?,
             &path_in("WASMDIG_LOCK").unwrap_or_else(host::default_lock),

@@ -4,15 +4,15 @@ use anyhow::{Result, ensure};
 
 use super::{
     app::App,
-    selection::{Measure, Stand, Work},
+    selection::{MeasureArgs, VersionArgs, WorkloadArgs},
     usage,
 };
 use crate::{
     analysis::comparison::Finding,
-    commands::{bisect, bisect::Quarry},
+    commands::{bisect, bisect::BisectTarget},
     model::{date::Period, selection::RuntimeSpec},
     report::comparison,
-    runtime::{context::Context, resolve::Want},
+    runtime::{resolve::RuntimeRequest, supplier::Supplier},
 };
 
 /// Find the release in which a runtime got faster or slower, or began or ceased to run something
@@ -35,14 +35,14 @@ pub struct Args {
     to: String,
     /// speed, outcome, or auto: speed if the ends differ in it, and else an outcome
     #[arg(long, value_name = "WHAT", default_value = "auto")]
-    find: Quarry,
+    find: BisectTarget,
     /// Where an end cannot be had, take the highest earlier release that can
     #[arg(long)]
     nearest: bool,
     #[command(flatten)]
-    work: Work,
+    work: WorkloadArgs,
     #[command(flatten)]
-    measure: Measure,
+    measure: MeasureArgs,
 }
 
 /// The `compare` of the pair that was found, with the flags of this command that apply to it.
@@ -92,29 +92,29 @@ fn reproduction(finding: &Finding, runtime: &RuntimeSpec) -> String {
 }
 
 impl Args {
-    fn end(&self, context: &Context, typed: &str) -> Result<Want> {
-        let stand = Stand {
+    fn end(&self, supplier: &Supplier, typed: &str) -> Result<RuntimeRequest> {
+        let versions = VersionArgs {
             nearest: self.nearest,
-            ..Stand::default()
+            ..VersionArgs::default()
         };
-        let period = Period::parse(typed, context.policy.today);
+        let period = Period::parse(typed, supplier.policy.today);
         // No version has two slashes or a space, so such a text was meant as a date.
         match period {
-            Ok(period) => stand.want(
-                context,
+            Ok(period) => versions.request(
+                supplier,
                 &self.runtime,
-                period.last.min(context.policy.today),
+                period.last.min(supplier.policy.today),
             ),
             Err(error) if typed.matches('/').count() > 1 || typed.contains(' ') => {
                 Err(usage(error))
             }
-            Err(_) => stand.want(
-                context,
+            Err(_) => versions.request(
+                supplier,
                 &RuntimeSpec {
                     version: Some(typed.to_owned()),
                     ..self.runtime.clone()
                 },
-                context.policy.today,
+                supplier.policy.today,
             ),
         }
     }
@@ -124,8 +124,8 @@ impl Args {
             self.runtime.version.is_none(),
             usage("give the versions with --from and --to, not after the runtime's name")
         );
-        let context = app.context()?;
-        let mut workload = self.work.workload(&context, &[])?;
+        let supplier = app.supplier()?;
+        let mut workload = self.work.workload(&supplier, &[])?;
         ensure!(
             workload.feature_sets.len() <= 1,
             usage("a bisection is of one feature set; choose it with --features")
@@ -140,11 +140,11 @@ impl Args {
             usage("a bisection needs intervals, so at least 2 --rounds")
         );
         let ends = [
-            self.end(&context, &self.from)?,
-            self.end(&context, &self.to)?,
+            self.end(&supplier, &self.from)?,
+            self.end(&supplier, &self.to)?,
         ];
         let finding = bisect::bisect(
-            &app.lab(&context)?,
+            &app.measure_context(&supplier)?,
             &mut workload,
             ends.each_ref(),
             self.find,

@@ -118,7 +118,7 @@ impl Args {
                     release.version.is_some() && release.mode.is_none(),
                     usage("name one release, as NAME@VERSION")
                 );
-                let count = app.ledger()?.forget(&release.to_string())?;
+                let count = app.first_use()?.forget(&release.to_string())?;
                 ensure!(
                     count > 0,
                     "no first-use digest of {release} is remembered; db/first-use.tsv in the home lists those that are"

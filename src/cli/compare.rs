@@ -7,14 +7,14 @@ use anyhow::{Result, bail, ensure};
 use super::{
     Gate,
     app::App,
-    run::print_forecast,
-    selection::{AsOf, Measure, Stand, Work},
+    run::print_plan,
+    selection::{AsOfArgs, MeasureArgs, VersionArgs, WorkloadArgs},
     usage,
 };
 use crate::{
     analysis::{comparison::Comparison, figures::Change},
     commands::{compare, dry_run},
-    measure::{experiment::Experiment, lab::Settings},
+    measure::{context::Settings, experiment::Experiment},
     model::{
         feature::FeatureSet,
         names::some_of,
@@ -27,9 +27,9 @@ use crate::{
 
 /// `NAME[@VERSION][:MODE][:FEATURE_SET]`.
 #[derive(Clone)]
-struct Side(RuntimeSpec, Option<FeatureSet>);
+struct SideArg(RuntimeSpec, Option<FeatureSet>);
 
-impl FromStr for Side {
+impl FromStr for SideArg {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -56,9 +56,9 @@ Examples:
   wasmdig compare wasmtime wasmtime@pr --local wasmtime@pr=./wasmtime --fail-if-slower 3%")]
 pub struct Args {
     /// NAME[@VERSION][:MODE][:FEATURE_SET], or `native`
-    a: Side,
+    a: SideArg,
     /// The same, for the other side
-    b: Side,
+    b: SideArg,
     /// Exit with status 3 if B is slower beyond doubt and by this much, or fails a benchmark that A runs
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     fail_if_slower: Option<f64>,
@@ -66,13 +66,13 @@ pub struct Args {
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
-    as_of: AsOf,
+    as_of: AsOfArgs,
     #[command(flatten)]
-    stand: Stand,
+    versions: VersionArgs,
     #[command(flatten)]
-    work: Work,
+    work: WorkloadArgs,
     #[command(flatten)]
-    measure: Measure,
+    measure: MeasureArgs,
 }
 
 /// One value for both sides, or one each.
@@ -94,43 +94,49 @@ impl Args {
             each(&self.as_of.as_typed(app)?, "--as-of")?,
             each(&self.work.feature_sets()?, "--features")?,
         );
-        let context = app.context()?;
+        let supplier = app.supplier()?;
         let mut sets = [self.a.1.or(sets[0]), self.b.1.or(sets[1])];
         if sets.iter().any(Option::is_some) {
             sets = sets.map(|set| set.or(Some(FeatureSet::Baseline)));
         }
         let mut workload = self
             .work
-            .workload(&context, &Vec::from_iter(sets.into_iter().flatten()))?;
+            .workload(&supplier, &Vec::from_iter(sets.into_iter().flatten()))?;
         let settings = self.measure.settings(&workload)?;
         ensure!(
             self.fail_if_slower.is_none() || settings.rounds > 1,
             usage("--fail-if-slower needs an interval, so at least 2 --rounds")
         );
-        let side = |Side(spec, _): &Side, index: usize| -> Result<compare::Side> {
-            let want = (spec.name != NATIVE).then(|| {
-                self.stand
-                    .want(&context, spec, dates[index].unwrap_or(context.policy.today))
+        let side = |SideArg(spec, _): &SideArg, index: usize| -> Result<compare::Side> {
+            let request = (spec.name != NATIVE).then(|| {
+                self.versions.request(
+                    &supplier,
+                    spec,
+                    dates[index].unwrap_or(supplier.policy.today),
+                )
             });
-            Ok((want.transpose()?, sets[index]))
+            Ok((request.transpose()?, sets[index]))
         };
         let sides = [side(&self.a, 0)?, side(&self.b, 1)?];
         if self.dry_run {
-            let wants: Vec<_> = sides.into_iter().filter_map(|(want, _)| want).collect();
-            let native = wants.len() < 2;
+            let requests: Vec<_> = sides
+                .into_iter()
+                .filter_map(|(request, _)| request)
+                .collect();
+            let native = requests.len() < 2;
             let mut experiment = Experiment {
                 workload,
-                wants,
+                requests,
                 reference: None,
                 settings: Settings {
                     again: true,
                     ..settings
                 },
             };
-            return print_forecast(
+            return print_plan(
                 app,
-                &dry_run::forecast(
-                    &context,
+                &dry_run::plan(
+                    &supplier,
                     &app.db_to_read()?,
                     &app.host()?.host,
                     &mut experiment,
@@ -138,7 +144,12 @@ impl Args {
                 )?,
             );
         }
-        let compared = compare::compare(&app.lab(&context)?, &mut workload, &sides, &settings)?;
+        let compared = compare::compare(
+            &app.measure_context(&supplier)?,
+            &mut workload,
+            &sides,
+            &settings,
+        )?;
         let names = compared.sides.each_ref().map(|(engine, set)| match set {
             FeatureSet::Native => engine.label(),
             _ if workload.suite.is_prebuilt() => engine.label(),

@@ -7,16 +7,16 @@ use crate::{
     model::pin::Client,
     report::{table::Table, words},
     runtime::{
-        context::Context,
         install::toolchain,
         manifest::Runtime,
         sources::{
             listing::{Listing, Need},
             packages,
         },
+        supplier::Supplier,
     },
     suite::manifest::Suite,
-    sys::{host, host::State},
+    sys::{host, host::HostState},
 };
 
 /// Above this much variation in a fixed piece of work, intervals will be wide.
@@ -40,13 +40,13 @@ impl Findings {
     }
 }
 
-fn usable_sources(context: &Context, runtime: &Runtime) -> Result<String> {
+fn usable_sources(supplier: &Supplier, runtime: &Runtime) -> Result<String> {
     let silence = || {
         let listing = Listing::load(
-            context,
+            supplier,
             runtime,
             &Need {
-                through: Some(context.policy.today),
+                through: Some(supplier.policy.today),
                 versions: Vec::new(),
             },
         );
@@ -58,10 +58,10 @@ fn usable_sources(context: &Context, runtime: &Runtime) -> Result<String> {
     let (mut usable, mut not) = (Vec::new(), Vec::new());
     for source in &runtime.spec.sources {
         match source.client {
-            _ if !context.policy.classes.contains(&source.class) => {
+            _ if !supplier.policy.classes.contains(&source.class) => {
                 not.push(format!("{} needs --sources {}", source.name, source.class))
             }
-            Some(client) if packages::find(context, client).is_none() => {
+            Some(client) if packages::find(supplier, client).is_none() => {
                 not.push(format!("{} needs {client}", source.name))
             }
             None if let Some(reason) = silence() => not.push(format!("{}: {reason}", source.name)),
@@ -76,9 +76,9 @@ fn usable_sources(context: &Context, runtime: &Runtime) -> Result<String> {
     })
 }
 
-fn check_tools(context: &Context, findings: &mut Findings) -> Result<()> {
-    for name in context.catalog.library.names("suites", "/suite.toml")? {
-        let suite = Suite::find(&context.catalog.library, &name);
+fn check_tools(supplier: &Supplier, findings: &mut Findings) -> Result<()> {
+    for name in supplier.catalog.library.names("suites", "/suite.toml")? {
+        let suite = Suite::find(&supplier.catalog.library, &name);
         findings.add(
             "suite",
             &name,
@@ -97,18 +97,18 @@ fn check_tools(context: &Context, findings: &mut Findings) -> Result<()> {
             "client",
             client.name(),
             "warning",
-            packages::find(context, client)
+            packages::find(supplier, client)
                 .map(|path| path.display().to_string())
                 .ok_or_else(missing),
         );
     }
-    findings.add("client", "python", "warning", toolchain::python(context));
-    for runtime in &context.catalog.runtimes {
+    findings.add("client", "python", "warning", toolchain::python(supplier));
+    for runtime in &supplier.catalog.runtimes {
         findings.add(
             "sources",
             runtime.name(),
             "warning",
-            usable_sources(context, runtime),
+            usable_sources(supplier, runtime),
         );
     }
     Ok(())
@@ -139,7 +139,7 @@ impl Args {
             ))
         };
         findings.add("machine", "noise", "warning", noise);
-        State::now().warnings().into_iter().for_each(|warning| {
+        HostState::now().warnings().into_iter().for_each(|warning| {
             findings.add("machine", "state", "warning", Err(anyhow::anyhow!(warning)))
         });
         let counts = app.db_to_read().and_then(|db| db.reading(|| db.counts()));
@@ -156,15 +156,15 @@ impl Args {
             "error",
             held,
         );
-        match app.context() {
-            Ok(context) => {
+        match app.supplier() {
+            Ok(supplier) => {
                 findings.add(
                     "manifests",
                     "runtimes",
                     "",
-                    Ok(format!("{} are valid", context.catalog.runtimes.len())),
+                    Ok(format!("{} are valid", supplier.catalog.runtimes.len())),
                 );
-                check_tools(&context, &mut findings)?;
+                check_tools(&supplier, &mut findings)?;
             }
             Err(error) => findings.add("manifests", "runtimes", "error", Err(error)),
         }

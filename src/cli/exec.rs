@@ -2,16 +2,16 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use anyhow::{Context as _, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::{
     app::App,
     modules::variable,
-    selection::{AsOf, Stand},
+    selection::{AsOfArgs, VersionArgs},
     usage,
 };
 use crate::{
-    engine::{launch::Guest, provision::Entrant},
+    engine::{launch::Guest, provision::ResolvedRuntime},
     model::{record::Failure, selection::RuntimeSpec},
     suite::{manifest, manifest::Blob, module},
     sys::process,
@@ -40,20 +40,20 @@ pub struct Args {
     #[arg(last = true, value_name = "GUEST_ARGS")]
     args: Vec<String>,
     #[command(flatten)]
-    as_of: AsOf,
+    as_of: AsOfArgs,
     #[command(flatten)]
-    stand: Stand,
+    versions: VersionArgs,
 }
 
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
-        let (dates, context) = (self.as_of.dates(app)?, app.context()?);
+        let (dates, supplier) = (self.as_of.dates(app)?, app.supplier()?);
         ensure!(
             dates.len() == 1,
             usage("`exec` runs one version, so give --as-of one date")
         );
-        let want = self.stand.want(&context, &self.runtime, dates[0])?;
-        let module = module::load(&context.workspace.cache, &Blob::at(self.module)?)?;
+        let request = self.versions.request(&supplier, &self.runtime, dates[0])?;
+        let module = module::load(&supplier.workspace.cache, &Blob::at(self.module)?)?;
         let mut guest = Guest {
             args: self.args,
             env: self.env.into_iter().collect(),
@@ -65,19 +65,23 @@ impl Args {
                 path.to_owned(),
             ));
         }
-        let entrant = Entrant::install(&context, &want)?;
+        let resolved = ResolvedRuntime::install(&supplier, &request)?;
         let refused =
-            |failure: Failure| anyhow!("{} cannot run it: {failure}", entrant.identity.label());
-        let prepared = entrant
-            .engine(&context)?
+            |failure: Failure| anyhow!("{} cannot run it: {failure}", resolved.identity.label());
+        let prepared = resolved
+            .engine(&supplier)?
             .map_err(refused)?
-            .ready(&context.workspace, &module, &guest)?
+            .ready(&supplier.workspace, &module, &guest)?
             .map_err(refused)?;
-        let scratch = context.workspace.cache.stage()?;
-        let job = prepared
-            .launch
-            .job(&context.workspace, &guest, scratch.path(), Duration::MAX)?;
-        context.workspace.cache.each_lock(process::keep_across_exec);
+        let scratch = supplier.workspace.cache.stage()?;
+        let job =
+            prepared
+                .launch
+                .job(&supplier.workspace, &guest, scratch.path(), Duration::MAX)?;
+        supplier
+            .workspace
+            .cache
+            .each_lock(process::keep_across_exec);
         Err(job.exec())
     }
 }

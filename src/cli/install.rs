@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::{
     app::App,
-    run::{NO_RELEASE, print_forecast},
-    selection::{AsOf, Locked, Runtimes},
+    run::{NO_RELEASE, print_plan},
+    selection::{AsOfArgs, LockedArgs, RuntimeArgs},
 };
 use crate::{
     analysis::figures, commands::dry_run, engine::provision, model::selection::RuntimeSpec,
@@ -28,46 +28,46 @@ pub struct Args {
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
-    runtimes: Runtimes,
+    runtimes: RuntimeArgs,
     #[command(flatten)]
-    as_of: AsOf,
+    as_of: AsOfArgs,
     #[command(flatten)]
-    locked: Locked,
+    locked: LockedArgs,
 }
 
 impl Args {
     pub fn run(mut self, app: &App) -> Result<()> {
         self.runtimes.runtime.extend(self.named);
         let when = When::Dates(self.as_of.dates(app)?);
-        let (context, replay) = app.context_with(self.locked.locked.as_deref())?;
-        let mut wants = replay.map_or_else(
-            || self.runtimes.resolve(&context, when),
-            |replay| replay.wants(&context, &self.runtimes.runtime),
+        let (supplier, replay) = app.supplier_with(self.locked.locked.as_deref())?;
+        let mut requests = replay.map_or_else(
+            || self.runtimes.resolve(&supplier, when),
+            |replay| replay.requests(&supplier, &self.runtimes.runtime),
         )?;
-        for want in wants.extract_if(.., |want| !want.exists()) {
-            want.dates.iter().for_each(|(date, _)| {
+        for request in requests.extract_if(.., |request| !request.exists()) {
+            request.dates.iter().for_each(|(date, _)| {
                 app.terminal.note(&format!(
                     "{} as of {date}: n/a, before its first release",
-                    want.runtime.name()
+                    request.runtime.name()
                 ))
             });
         }
-        ensure!(!wants.is_empty(), NO_RELEASE);
+        ensure!(!requests.is_empty(), NO_RELEASE);
         if self.dry_run {
-            return print_forecast(
+            return print_plan(
                 app,
-                &wants
+                &requests
                     .iter()
-                    .map(|want| dry_run::scout(&context, want, &|_| None))
+                    .map(|request| dry_run::plan_install(&supplier, request, &|_| None))
                     .collect::<Result<Vec<_>>>()?,
             );
         }
-        let (entrants, errors) = provision::obtain_all(&context, &wants, &|_| None)?;
+        let (resolved_runtimes, errors) = provision::obtain_all(&supplier, &requests, &|_| None)?;
         let mut rows = Vec::new();
-        for entrant in &entrants {
-            let identity = &entrant.identity;
-            let when = figures::AsOf::new(None, &identity.version, entrant.want.wanted());
-            let row = match entrant.installed() {
+        for resolved in &resolved_runtimes {
+            let identity = &resolved.identity;
+            let when = figures::AsOf::new(None, &identity.version, resolved.request.wanted());
+            let row = match resolved.installed() {
                 Ok(install) => json!({
                     "runtime": identity.runtime, "version": identity.version, "source": identity.source,
                     "stand_in": when.stand_in, "wanted_version": when.wanted_version,

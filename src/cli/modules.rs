@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::usage;
 use crate::{
@@ -10,10 +10,10 @@ use crate::{
         template,
         text::{FORMAT, Pattern, Text},
     },
-    runtime::context::Context,
+    runtime::supplier::Supplier,
     suite::{
         manifest::{Folder, Suite},
-        spec::{Clock, Keys, Spec, Unit},
+        spec::{BenchmarkTable, Clock, SuiteTable, Unit},
     },
     sys::files,
 };
@@ -26,7 +26,7 @@ pub fn variable(text: &str) -> Result<(String, String)> {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Your own modules")]
-pub struct Modules {
+pub struct ModuleArgs {
     /// Measure this WASI program in place of a suite; may be repeated
     #[arg(long, value_name = "FILE.wasm")]
     module: Vec<PathBuf>,
@@ -59,7 +59,7 @@ pub struct Modules {
     args: Vec<String>,
 }
 
-impl Modules {
+impl ModuleArgs {
     pub fn is_given(&self) -> bool {
         !self.module.is_empty()
     }
@@ -87,7 +87,7 @@ impl Modules {
         distinct.ok_or_else(|| usage("a module is given twice; leave one out"))
     }
 
-    pub fn suite(&self, context: &Context) -> Result<Option<Suite>> {
+    pub fn suite(&self, supplier: &Supplier) -> Result<Option<Suite>> {
         if !self.is_given() {
             return Ok(None);
         }
@@ -137,7 +137,7 @@ impl Modules {
         let names = self.names()?;
         let mut benchmark = BTreeMap::new();
         for (index, name) in names.iter().enumerate() {
-            let keys = Keys {
+            let keys = BenchmarkTable {
                 module: file(self.module.get(index))?,
                 native: file(self.native.get(index))?,
                 expect: file(self.expect.get(index).or(self.expect.first()))?,
@@ -148,15 +148,15 @@ impl Modules {
                 timing: self.timing,
                 pattern: self.pattern.clone(),
                 unit: self.unit,
-                ..Keys::default()
+                ..BenchmarkTable::default()
             };
             benchmark.insert(name.clone(), keys);
         }
-        let spec = Spec {
+        let spec = SuiteTable {
             format: FORMAT,
             name: Vec::from_iter(benchmark.keys().cloned()).join("+"),
             benchmark,
-            ..Spec::default()
+            ..SuiteTable::default()
         };
         let suite = Suite::load(
             Text {
@@ -167,7 +167,7 @@ impl Modules {
             PathBuf::new(),
         )?;
         if self.expect.is_empty() && self.timing != Some(Clock::Protocol) {
-            context
+            supplier
                 .workspace
                 .progress
                 .note("without --expect, only the exit status shows that a run did its work");

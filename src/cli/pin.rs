@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{
     app::App,
     run,
-    selection::{AsOf, Selection},
+    selection::{AsOfArgs, SelectionArgs},
     usage,
 };
 use crate::{
@@ -38,9 +38,9 @@ pub struct Args {
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
-    as_of: AsOf,
+    as_of: AsOfArgs,
     #[command(flatten)]
-    selection: Selection,
+    selection: SelectionArgs,
 }
 
 impl Args {
@@ -54,23 +54,23 @@ impl Args {
             !self.bundle.as_ref().is_some_and(is_output),
             usage("-o and --bundle name one file; give each its own")
         );
-        let (when, context) = (When::Dates(self.as_of.dates(app)?), app.context()?);
-        let mut experiment = self.selection.experiment(&context, when)?;
+        let (when, supplier) = (When::Dates(self.as_of.dates(app)?), app.supplier()?);
+        let mut experiment = self.selection.experiment(&supplier, when)?;
         ensure!(
             !experiment.settings.again,
             usage("`pin` measures nothing; give --again to `run --locked`")
         );
         if self.dry_run {
-            return run::dry_run(app, &context, &mut experiment);
+            return run::dry_run(app, &supplier, &mut experiment);
         }
         let pinned = pin::pin(
-            &context,
+            &supplier,
             &mut experiment,
             &self.output.with_file_name(""),
             self.bundle.is_some(),
         )?;
         if let Some(bundle) = &self.bundle {
-            pinned.bundle(&context, &experiment.workload.suite, bundle)?;
+            pinned.bundle(&supplier, &experiment.workload.suite, bundle)?;
         }
         files::replace_with(&self.output, pinned.snapshot.to_text()?.as_bytes())?;
         let mut rows = Vec::new();
@@ -78,7 +78,7 @@ impl Args {
             let artifact = one
                 .artifacts
                 .iter()
-                .find(|artifact| artifact.platform == context.machine.platform);
+                .find(|artifact| artifact.platform == supplier.machine.platform);
             let dated = one
                 .as_of
                 .iter()

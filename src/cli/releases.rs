@@ -20,13 +20,13 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
-        let context = app.context()?;
-        let runtime = context.catalog.runtime(&self.name.to_lowercase())?;
+        let supplier = app.supplier()?;
+        let runtime = supplier.catalog.runtime(&self.name.to_lowercase())?;
         let listing = Listing::load(
-            &context,
+            &supplier,
             runtime,
             &Need {
-                through: Some(context.policy.today),
+                through: Some(supplier.policy.today),
                 versions: Vec::new(),
             },
         )?;

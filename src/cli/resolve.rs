@@ -3,11 +3,11 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{app::App, selection::AsOf};
+use super::{app::App, selection::AsOfArgs};
 use crate::{
     model::selection::RuntimeSpec,
     report::table::Table,
-    runtime::resolve::{Request, When},
+    runtime::resolve::{RuntimeQuery, When},
     sys::progress::Progress,
 };
 
@@ -24,28 +24,28 @@ pub struct Args {
     #[arg(short, long, value_name = "NAME,…", value_delimiter = ',')]
     runtime: Vec<RuntimeSpec>,
     #[command(flatten)]
-    as_of: AsOf,
+    as_of: AsOfArgs,
 }
 
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
-        let (dates, context) = (self.as_of.dates(app)?, app.context()?);
+        let (dates, supplier) = (self.as_of.dates(app)?, app.supplier()?);
         app.terminal.note(&format!(
             "a date means the end of that day in UTC, as {}T23:59:59Z",
             dates[dates.len() - 1]
         ));
-        let wants = Request {
+        let requests = RuntimeQuery {
             runtimes: self.runtime,
             local: Vec::new(),
             when: When::Dates(dates),
             nearest: false,
         }
-        .resolve(&context)?;
-        let rows = wants.iter().map(|want| {
-            let release = want.release();
+        .resolve(&supplier)?;
+        let rows = requests.iter().map(|request| {
+            let release = request.release();
             let version = release.map(|release| release.version.as_str()).or(app.format().is_prose().then_some("n/a"));
             json!({
-                "runtime": want.runtime.name(), "as_of": want.dates.first().map(|(date, _)| date), "version": version,
+                "runtime": request.runtime.name(), "as_of": request.dates.first().map(|(date, _)| date), "version": version,
                 "published": release.map(|release| release.published), "basis": release.map(|release| release.basis),
             })
         });

@@ -6,12 +6,12 @@ use anyhow::{Result, bail, ensure};
 
 use super::{
     app::App,
-    selection::{AsOf, Locked, Selection},
+    selection::{AsOfArgs, LockedArgs, SelectionArgs},
     usage,
 };
 use crate::{
     analysis::comparison::Repeat,
-    commands::{dry_run, dry_run::Step, run, run::Outcome},
+    commands::{dry_run, dry_run::PlannedStep, run, run::Outcome},
     measure::experiment::Experiment,
     model::{
         date,
@@ -24,8 +24,8 @@ use crate::{
         words,
     },
     runtime::{
-        context::Context,
-        resolve::{Want, When},
+        resolve::{RuntimeRequest, When},
+        supplier::Supplier,
     },
     snapshot::replay,
     store::Db,
@@ -47,11 +47,11 @@ Examples:
   wasmdig run --locked wasmdig.lock --shard 1/4")]
 pub struct Run {
     #[command(flatten)]
-    as_of: AsOf,
+    as_of: AsOfArgs,
     #[command(flatten)]
-    common: Common,
+    common: RunOptions,
     #[command(flatten)]
-    locked: Locked,
+    locked: LockedArgs,
     /// The database that holds the run being repeated [default: this one]
     #[arg(
         long,
@@ -81,13 +81,13 @@ pub struct Backfill {
     #[arg(long, default_value = "year")]
     every: Every,
     #[command(flatten)]
-    common: Common,
+    common: RunOptions,
 }
 
 #[derive(clap::Args)]
-struct Common {
+struct RunOptions {
     #[command(flatten)]
-    selection: Selection,
+    selection: SelectionArgs,
     /// Measure one part of the benchmarks; `merge` joins the parts
     #[arg(long, value_name = "I/N", help_heading = "Measuring")]
     shard: Option<Shard>,
@@ -105,14 +105,14 @@ impl Run {
                 missing.display()
             );
         }
-        let (context, replay) = app.context_with(self.locked.locked.as_deref())?;
+        let (supplier, replay) = app.supplier_with(self.locked.locked.as_deref())?;
         let selection = &self.common.selection;
         let experiment = replay.map_or_else(
-            || selection.experiment(&context, when),
-            |replay| selection.replay(&context, &replay),
+            || selection.experiment(&supplier, when),
+            |replay| selection.replay(&supplier, &replay),
         )?;
         self.common
-            .run(app, &context, experiment, self.against.as_deref())
+            .run(app, &supplier, experiment, self.against.as_deref())
     }
 }
 
@@ -135,17 +135,17 @@ impl Backfill {
             !matches!(&when, When::Dates(dates) if dates.is_empty()),
             usage(advice)
         );
-        let context = app.context()?;
-        let experiment = self.common.selection.experiment(&context, when)?;
-        self.common.run(app, &context, experiment, None)
+        let supplier = app.supplier()?;
+        let experiment = self.common.selection.experiment(&supplier, when)?;
+        self.common.run(app, &supplier, experiment, None)
     }
 }
 
-pub fn dry_run(app: &App, context: &Context, experiment: &mut Experiment) -> Result<()> {
-    print_forecast(
+pub fn dry_run(app: &App, supplier: &Supplier, experiment: &mut Experiment) -> Result<()> {
+    print_plan(
         app,
-        &dry_run::forecast(
-            context,
+        &dry_run::plan(
+            supplier,
             &app.db_to_read()?,
             &app.host()?.host,
             experiment,
@@ -154,7 +154,7 @@ pub fn dry_run(app: &App, context: &Context, experiment: &mut Experiment) -> Res
     )
 }
 
-pub fn print_forecast(app: &App, steps: &[Step]) -> Result<()> {
+pub fn print_plan(app: &App, steps: &[PlannedStep]) -> Result<()> {
     let fields = "runtime, version, mode, as_of, stand_in, wanted_version, feature_set, source, state, download, download_bytes, \
         processes, estimated_s, message";
     app.print(Table::of(fields, steps))?;
@@ -181,24 +181,26 @@ pub fn print_forecast(app: &App, steps: &[Step]) -> Result<()> {
 
 /// A row for each runtime, date and feature set, in the order asked.
 fn asked(experiment: &Experiment, outcome: &Outcome) -> Vec<Asked> {
-    let (mut rows, mut entrants) = (Vec::<Asked>::new(), outcome.entrants.iter());
-    for want in &experiment.wants {
-        let entrant = want.exists().then(|| entrants.next()).flatten();
-        let points = entrant.map_or(vec![None], |one| {
+    let (mut rows, mut resolved_runtimes) = (Vec::<Asked>::new(), outcome.resolved_runtimes.iter());
+    for request in &experiment.requests {
+        let resolved = request.exists().then(|| resolved_runtimes.next()).flatten();
+        let points = resolved.map_or(vec![None], |one| {
             outcome
                 .feature_sets
                 .iter()
                 .map(|set| Some((one.identity.clone(), *set)))
                 .collect()
         });
-        let dated = want
+        let dated = request
             .dates
             .iter()
             .map(|(date, wanted)| (Some(*date), Some(wanted.as_str())));
-        for (as_of, wanted) in dated.chain(want.dates.is_empty().then_some((None, want.wanted()))) {
+        for (as_of, wanted) in
+            dated.chain(request.dates.is_empty().then_some((None, request.wanted())))
+        {
             let row = |point: &Option<_>| Asked {
-                runtime: want.runtime.name().to_owned(),
-                mode: want.mode.clone(),
+                runtime: request.runtime.name().to_owned(),
+                mode: request.mode.clone(),
                 as_of,
                 version: wanted.map(str::to_owned),
                 point: point.clone(),
@@ -234,27 +236,30 @@ fn repeats_table(repeats: &[Repeat]) -> Table {
     table
 }
 
-impl Common {
+impl RunOptions {
     fn run(
         &self,
         app: &App,
-        context: &Context,
+        supplier: &Supplier,
         mut experiment: Experiment,
         against: Option<&Path>,
     ) -> Result<()> {
         experiment.settings.shard = self.shard.unwrap_or(Shard::WHOLE);
-        ensure!(experiment.wants.iter().any(Want::exists), NO_RELEASE);
+        ensure!(
+            experiment.requests.iter().any(RuntimeRequest::exists),
+            NO_RELEASE
+        );
         if self.dry_run {
-            return dry_run(app, context, &mut experiment);
+            return dry_run(app, supplier, &mut experiment);
         }
         let original = against
             .map(|path| Db::open_to_read(path, app.terminal.clone()))
             .transpose()?;
-        let lab = app.lab(context)?;
-        let outcome = run::run(&lab, &mut experiment)?;
-        let (db, series) = (&lab.db, &outcome.series);
+        let context = app.measure_context(supplier)?;
+        let outcome = run::run(&context, &mut experiment)?;
+        let (db, series) = (&context.db, &outcome.series);
         let (host, shared) = (
-            &lab.host.host,
+            &context.host.host,
             experiment.settings.snapshot.is_some() && experiment.settings.shard != Shard::WHOLE,
         );
         let label = if shared {

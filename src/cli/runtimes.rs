@@ -3,11 +3,11 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{app::App, selection::Stand};
+use super::{app::App, selection::VersionArgs};
 use crate::{
     model::{feature::Features, selection::RuntimeSpec},
     report::table::Table,
-    runtime::{context::Context, manifest::Runtime, recipe::Case, sources},
+    runtime::{manifest::Runtime, recipe::Case, sources, supplier::Supplier},
 };
 
 /// List the runtimes, or show the assets and command lines that one version would use
@@ -31,9 +31,9 @@ fn overview<'a>(runtimes: impl Iterator<Item = &'a Runtime>) -> Table {
 }
 
 /// A row for each thing that a source would download or run. Paths stay as placeholders.
-fn recipes(context: &Context, spec: &RuntimeSpec) -> Result<Table> {
-    let want = Stand::default().want(context, spec, context.policy.today)?;
-    let (runtime, (version, _)) = (&want.runtime, want.first_choice());
+fn recipes(supplier: &Supplier, spec: &RuntimeSpec) -> Result<Table> {
+    let request = VersionArgs::default().request(supplier, spec, supplier.policy.today)?;
+    let (runtime, (version, _)) = (&request.runtime, request.first_choice());
     let mut table = Table::new("runtime, version, source, mode, step, value");
     for source in &runtime.spec.sources {
         let mut add = |mode: &str, step: &str, value: String| {
@@ -46,11 +46,11 @@ fn recipes(context: &Context, spec: &RuntimeSpec) -> Result<Table> {
                 &value,
             ])
         };
-        let install = runtime.install_recipe(&version, &context.machine, &source.name);
-        let vars = sources::download_vars(&install, &version, &context.machine);
+        let install = runtime.install_recipe(&version, &supplier.machine, &source.name);
+        let vars = sources::download_vars(&install, &version, &supplier.machine);
         let filled = |template: &String| {
             vars.expand(template)
-                .unwrap_or_else(|_| format!("none for {}", context.machine.platform))
+                .unwrap_or_else(|_| format!("none for {}", supplier.machine.platform))
         };
         match (
             &install.unavailable,
@@ -74,7 +74,7 @@ fn recipes(context: &Context, spec: &RuntimeSpec) -> Result<Table> {
             let recipe = runtime.recipe(
                 Case {
                     version: &version,
-                    machine: &context.machine,
+                    machine: &supplier.machine,
                     source: &source.name,
                     mode,
                 },
@@ -117,15 +117,15 @@ fn recipes(context: &Context, spec: &RuntimeSpec) -> Result<Table> {
 
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
-        let context = app.context()?;
+        let supplier = app.supplier()?;
         app.print(match &self.runtime {
-            None => overview(context.catalog.runtimes.iter().map(|runtime| &**runtime)),
+            None => overview(supplier.catalog.runtimes.iter().map(|runtime| &**runtime)),
             Some(RuntimeSpec {
                 name,
                 version: None,
                 mode: None,
-            }) => overview([&**context.catalog.runtime(name)?].into_iter()),
-            Some(spec) => recipes(&context, spec)?,
+            }) => overview([&**supplier.catalog.runtime(name)?].into_iter()),
+            Some(spec) => recipes(&supplier, spec)?,
         })
     }
 }

@@ -2,11 +2,11 @@
 
 use std::{num::NonZeroU32, path::PathBuf, time::Duration};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context, Result, ensure};
 
-use super::{app::App, modules::Modules, usage};
+use super::{app::App, modules::ModuleArgs, usage};
 use crate::{
-    measure::{experiment::Experiment, lab::Settings},
+    measure::{context::Settings, experiment::Experiment},
     model::{
         date,
         date::Date,
@@ -14,9 +14,9 @@ use crate::{
         selection::{RuntimeSpec, Shard, parse_percent},
     },
     runtime::{
-        context::Context,
         install::toolchain,
-        resolve::{LocalBuild, Request, Want, When},
+        resolve::{LocalBuild, RuntimeQuery, RuntimeRequest, When},
+        supplier::Supplier,
     },
     snapshot::replay::Replay,
     suite::{
@@ -70,7 +70,7 @@ fn seconds(text: &str) -> Result<Duration> {
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Runtimes")]
-pub struct Stand {
+pub struct VersionArgs {
     /// Where a version cannot be had, take the highest earlier one that can, and mark it
     #[arg(long)]
     pub nearest: bool,
@@ -79,28 +79,33 @@ pub struct Stand {
     pub local: Vec<LocalBuild>,
 }
 
-impl Stand {
+impl VersionArgs {
     /// The one want of a runtime, as of `date` if it has no version.
-    pub fn want(&self, context: &Context, spec: &RuntimeSpec, date: Date) -> Result<Want> {
-        let request = Request {
+    pub fn request(
+        &self,
+        supplier: &Supplier,
+        spec: &RuntimeSpec,
+        date: Date,
+    ) -> Result<RuntimeRequest> {
+        let request = RuntimeQuery {
             runtimes: vec![spec.clone()],
             local: self.local.clone(),
             when: When::Dates(vec![date]),
             nearest: self.nearest,
         };
-        let want = request.resolve(context)?.remove(0);
+        let request = request.resolve(supplier)?.remove(0);
         ensure!(
-            want.exists(),
+            request.exists(),
             "{} had no release by {date}; `wasmdig releases {0}` lists them",
             spec.name
         );
-        Ok(want)
+        Ok(request)
     }
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Runtimes")]
-pub struct Runtimes {
+pub struct RuntimeArgs {
     /// Which runtimes; `wasmdig runtimes` lists them [default: all those of the study, and Deno]
     #[arg(
         short,
@@ -110,31 +115,31 @@ pub struct Runtimes {
     )]
     pub runtime: Vec<RuntimeSpec>,
     #[command(flatten)]
-    pub stand: Stand,
+    pub versions: VersionArgs,
 }
 
-impl Runtimes {
-    pub fn resolve(&self, context: &Context, when: When) -> Result<Vec<Want>> {
-        let Stand { nearest, local } = &self.stand;
-        Request {
+impl RuntimeArgs {
+    pub fn resolve(&self, supplier: &Supplier, when: When) -> Result<Vec<RuntimeRequest>> {
+        let VersionArgs { nearest, local } = &self.versions;
+        RuntimeQuery {
             runtimes: self.runtime.clone(),
             local: local.clone(),
             when,
             nearest: *nearest,
         }
-        .resolve(context)
+        .resolve(supplier)
     }
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Runtimes")]
-pub struct AsOf {
+pub struct AsOfArgs {
     /// The latest stable release by the end of each of these days in UTC: 2025-06-23, 23 June 2025, 2025-06, 2025 [default: today]
     #[arg(long, value_name = "DATE,…")]
     as_of: Vec<String>,
 }
 
-impl AsOf {
+impl AsOfArgs {
     pub fn as_typed(&self, app: &App) -> Result<Vec<Date>> {
         let today = app.today()?;
         Ok(self
@@ -160,7 +165,7 @@ impl AsOf {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Workload")]
-pub struct Work {
+pub struct WorkloadArgs {
     /// libsodium, libsodium-study, wasi, or the path of your own suite [default: libsodium]
     #[arg(long, value_name = "NAME|PATH", conflicts_with = "module")]
     suite: Option<String>,
@@ -177,10 +182,10 @@ pub struct Work {
     #[arg(long)]
     quick: bool,
     #[command(flatten)]
-    modules: Modules,
+    modules: ModuleArgs,
 }
 
-impl Work {
+impl WorkloadArgs {
     /// In the order given.
     pub fn feature_sets(&self) -> Result<Vec<FeatureSet>> {
         let sets = |name: &String| {
@@ -209,19 +214,19 @@ impl Work {
     }
 
     /// The workload, also built for `more` feature sets.
-    pub fn workload(&self, context: &Context, more: &[FeatureSet]) -> Result<Workload> {
-        let suite = match self.modules.suite(context)? {
+    pub fn workload(&self, supplier: &Supplier, more: &[FeatureSet]) -> Result<Workload> {
+        let suite = match self.modules.suite(supplier)? {
             Some(suite) => suite,
             None => Suite::find(
-                &context.catalog.library,
+                &supplier.catalog.library,
                 self.suite.as_deref().unwrap_or(DEFAULT_SUITE),
             )?,
         };
         let mut filter = self.filter()?;
         filter.feature_sets.extend(more);
         Workload::new(
-            &context.catalog.library,
-            toolchain::zig_version(context),
+            &supplier.catalog.library,
+            toolchain::zig_version(supplier),
             suite,
             &filter,
         )
@@ -230,7 +235,7 @@ impl Work {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Measuring")]
-pub struct Measure {
+pub struct MeasureArgs {
     /// How many times each benchmark is run on each runtime [default: 10 to 24, more for fewer benchmarks; 6 with --quick]
     #[arg(long, value_name = "N")]
     rounds: Option<NonZeroU32>,
@@ -248,7 +253,7 @@ pub struct Measure {
     again: bool,
 }
 
-impl Measure {
+impl MeasureArgs {
     fn over(&self, usual: Settings) -> Result<Settings> {
         let (rounds, precision) = (
             self.rounds.map_or(usual.rounds, u32::from),
@@ -285,13 +290,13 @@ impl Measure {
 
 /// All that makes an experiment, but for its dates.
 #[derive(clap::Args)]
-pub struct Selection {
+pub struct SelectionArgs {
     #[command(flatten)]
-    runtimes: Runtimes,
+    runtimes: RuntimeArgs,
     #[command(flatten)]
-    work: Work,
+    work: WorkloadArgs,
     #[command(flatten)]
-    measure: Measure,
+    measure: MeasureArgs,
     /// With no native build, the runtime that figures are relative to [default: the oldest selected]
     #[arg(long, value_name = "NAME@VERSION", help_heading = "Measuring")]
     reference: Option<RuntimeSpec>,
@@ -302,55 +307,55 @@ pub struct Selection {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Snapshots")]
-pub struct Locked {
+pub struct LockedArgs {
     /// Take the selection from a snapshot or bundle, or from a built-in one such as study-2026; -r narrows it
     #[arg(long, value_name = "FILE", conflicts_with_all = ["as_of", "nearest", "local"])]
     pub locked: Option<PathBuf>,
 }
 
-impl Selection {
-    pub fn experiment(&self, context: &Context, when: When) -> Result<Experiment> {
-        let workload = self.work.workload(context, &[])?;
+impl SelectionArgs {
+    pub fn experiment(&self, supplier: &Supplier, when: When) -> Result<Experiment> {
+        let workload = self.work.workload(supplier, &[])?;
         let settings = Settings {
             copies: self.copies.unwrap_or(1),
             ..self.measure.settings(&workload)?
         };
-        let mut wants = self.runtimes.resolve(context, when)?;
+        let mut requests = self.runtimes.resolve(supplier, when)?;
         let reference = self
             .reference
             .as_ref()
             .map(|spec| {
                 self.runtimes
-                    .stand
-                    .want(context, spec, context.policy.today)
+                    .versions
+                    .request(supplier, spec, supplier.policy.today)
             })
             .transpose()?;
-        let reference = reference.map(|want| Want {
+        let reference = reference.map(|request| RuntimeRequest {
             dates: Vec::new(),
-            ..want
+            ..request
         });
-        let key = |want: &Want| {
+        let key = |request: &RuntimeRequest| {
             (
-                want.runtime.name().to_owned(),
-                want.mode.clone(),
-                want.first_choice(),
+                request.runtime.name().to_owned(),
+                request.mode.clone(),
+                request.first_choice(),
             )
         };
         if let Some(reference) = reference.as_ref().filter(|one| {
-            !workload.suite.has_native() && !wants.iter().any(|want| key(want) == key(one))
+            !workload.suite.has_native() && !requests.iter().any(|request| key(request) == key(one))
         }) {
-            wants.insert(0, reference.clone());
+            requests.insert(0, reference.clone());
         }
         Ok(Experiment {
             workload,
-            wants,
+            requests,
             reference,
             settings,
         })
     }
 
     /// A snapshot's experiment. Flags may narrow it, or change how thoroughly it is measured.
-    pub fn replay(&self, context: &Context, replay: &Replay) -> Result<Experiment> {
+    pub fn replay(&self, supplier: &Supplier, replay: &Replay) -> Result<Experiment> {
         let replaces = self.work.suite.is_some()
             || self.work.modules.is_given()
             || !self.work.option.is_empty();
@@ -380,17 +385,17 @@ impl Selection {
         let reference = reference
             .map(|spec| {
                 replay
-                    .wants(context, &[spec])
-                    .map(|mut wants| wants.remove(0))
+                    .requests(supplier, &[spec])
+                    .map(|mut requests| requests.remove(0))
             })
             .transpose()?;
-        let (workload, wants) = (
-            replay.workload(context, self.work.filter()?)?,
-            replay.wants(context, &self.runtimes.runtime)?,
+        let (workload, requests) = (
+            replay.workload(supplier, self.work.filter()?)?,
+            replay.requests(supplier, &self.runtimes.runtime)?,
         );
         Ok(Experiment {
             workload,
-            wants,
+            requests,
             reference,
             settings,
         })

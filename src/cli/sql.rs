@@ -10,7 +10,7 @@ use crate::{
     sys::{files, progress::Progress},
 };
 
-const MOST_QUERY_BYTES: u64 = 4 << 20;
+const MAX_QUERY_BYTES: u64 = 4 << 20;
 
 /// Query the results with read-only SQL
 #[derive(clap::Args)]
@@ -41,10 +41,10 @@ impl Args {
         if self.query == "-" {
             let mut bytes = Vec::new();
             std::io::stdin()
-                .take(MOST_QUERY_BYTES + 1)
+                .take(MAX_QUERY_BYTES + 1)
                 .read_to_end(&mut bytes)?;
             anyhow::ensure!(
-                bytes.len() as u64 <= MOST_QUERY_BYTES,
+                bytes.len() as u64 <= MAX_QUERY_BYTES,
                 "the query is over the limit of 4 MiB; check what is piped in"
             );
             self.query = files::decode(&bytes, "the query")?;

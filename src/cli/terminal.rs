@@ -17,7 +17,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::{
     report::words,
-    sys::progress::{Progress, Size, Task},
+    sys::progress::{Progress, ProgressTask, Size},
 };
 
 /// How often a log hears of a long task.
@@ -86,7 +86,7 @@ struct Bar {
     logged_s: Option<AtomicU64>,
 }
 
-impl Task for Bar {
+impl ProgressTask for Bar {
     fn advance(&self, amount: u64) {
         self.bar.inc(amount);
         let Some(logged_s) = &self.logged_s else {
@@ -124,7 +124,7 @@ impl Progress for Terminal {
         self.say(format!("warning: {message}"));
     }
 
-    fn task(&self, label: &str, size: Size) -> Box<dyn Task> {
+    fn task(&self, label: &str, size: Size) -> Box<dyn ProgressTask> {
         let (length, template) = match size {
             Size::Steps(steps) => (Some(steps), "{msg} [{bar:30}] {pos}/{len}, {eta} left"),
             Size::Bytes(Some(bytes)) => (

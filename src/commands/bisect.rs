@@ -2,20 +2,20 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::{
     analysis::{
-        Reduced,
+        RunResults,
         comparison::{Comparison, Difference, Finding},
         search,
-        search::{LOOKS, Side},
+        search::{MAX_LOOKS, Position},
         stats::{ALPHA, Verdict},
     },
-    engine::provision::Entrant,
+    engine::provision::ResolvedRuntime,
     measure::{
+        context::{Configuration, MeasureContext, Settings},
         experiment::build_ahead,
-        lab::{Config, Lab, Settings},
         session::Session,
     },
     model::{
@@ -24,7 +24,7 @@ use crate::{
         record::{Kind, Series, Slot, Status},
     },
     runtime::{
-        resolve::{Choice, Want},
+        resolve::{Choice, RuntimeRequest},
         sources::listing::Listing,
     },
     suite::{manifest::Benchmark, module::Modules, workload::Workload},
@@ -35,11 +35,11 @@ const OUTCOME_ROUNDS: u32 = 2;
 
 named_enum! {
     /// What to look for. `auto` is speed if the ends differ in it, and else an outcome.
-    Quarry, "kind of change" { Auto = "auto", Speed = "speed", Outcome = "outcome" }
+    BisectTarget, "kind of change" { Auto = "auto", Speed = "speed", Outcome = "outcome" }
 }
 
 struct Search<'a> {
-    lab: &'a Lab<'a>,
+    context: &'a MeasureContext<'a>,
     workload: &'a Workload,
     built: &'a Modules,
     series: Series,
@@ -47,28 +47,28 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn config<'e>(&self, entrant: &'e Entrant) -> Config<'e> {
-        Config::of(entrant, self.workload.feature_sets[0])
+    fn config<'e>(&self, resolved: &'e ResolvedRuntime) -> Configuration<'e> {
+        Configuration::of(resolved, self.workload.feature_sets[0])
     }
 
-    /// Measures `entrants` side by side, doubling the rounds until `judge` is sure or the looks are used up.
+    /// Measures `resolved_runtimes` side by side, doubling the rounds until `judge` is sure or the looks are used up.
     fn visit<T>(
         &self,
-        entrants: &[&Entrant],
+        resolved_runtimes: &[&ResolvedRuntime],
         only: Option<&[String]>,
         purpose: &str,
-        judge: impl Fn(&Reduced) -> (T, bool),
+        judge: impl Fn(&RunResults) -> (T, bool),
     ) -> Result<T> {
-        let configs: Vec<Config> = entrants
+        let configs: Vec<Configuration> = resolved_runtimes
             .iter()
-            .map(|entrant| self.config(entrant))
+            .map(|resolved| self.config(resolved))
             .collect();
         let wanted =
             |benchmark: &&Benchmark| only.is_none_or(|names| names.contains(&benchmark.name));
         let benchmarks: Vec<&Benchmark> = self.workload.benchmarks.iter().filter(wanted).collect();
-        let mut plan = self
-            .lab
-            .plan(self.workload, self.built, &benchmarks, &configs, false)?;
+        let mut plan =
+            self.context
+                .plan(self.workload, self.built, &benchmarks, &configs, false)?;
         if configs.len() == 2 {
             plan.repeat(configs[0].id(), Slot::Control);
         }
@@ -80,12 +80,12 @@ impl Search<'_> {
             },
             ..self.settings.clone()
         };
-        let versions: Vec<&str> = entrants
+        let versions: Vec<&str> = resolved_runtimes
             .iter()
-            .map(|entrant| entrant.identity.version.as_str())
+            .map(|resolved| resolved.identity.version.as_str())
             .collect();
         let (mut session, mut look) = (
-            Session::open(self.lab, &self.series, &plan, &settings, purpose)?,
+            Session::open(self.context, &self.series, &plan, &settings, purpose)?,
             0,
         );
         loop {
@@ -94,49 +94,62 @@ impl Search<'_> {
                 &format!("measuring {}", versions.join(", ")),
             )?);
             look += 1;
-            if sure || look == LOOKS {
+            if sure || look == MAX_LOOKS {
                 return session.finish(&[]).map(|_| answer);
             }
         }
     }
 
     /// Two releases, with as many looks as it takes to get a verdict, unless their outcomes settle it.
-    fn pair(&self, pair: [&Entrant; 2], quarry: Quarry, purpose: &str) -> Result<Comparison> {
-        let ids = pair.map(|entrant| self.config(entrant).id());
-        let comparison = self.visit(&pair, None, purpose, |reduced| {
-            let comparison = reduced.compare(&self.series, ids);
+    fn pair(
+        &self,
+        pair: [&ResolvedRuntime; 2],
+        target: BisectTarget,
+        purpose: &str,
+    ) -> Result<Comparison> {
+        let ids = pair.map(|resolved| self.config(resolved).id());
+        let comparison = self.visit(&pair, None, purpose, |results| {
+            let comparison = results.compare(&self.series, ids);
             let open = comparison
                 .as_ref()
                 .is_some_and(|one| verdict(one) == Some(Verdict::Inconclusive));
-            (comparison, !open || quarry == Quarry::Outcome)
+            (comparison, !open || target == BisectTarget::Outcome)
         })?;
         comparison.context("the run lacks one of its sides")
     }
 
-    fn side_by_speed(&self, [first, middle, last]: [&Entrant; 3], count: usize) -> Result<Side> {
-        let ids = [first, middle, last].map(|entrant| self.config(entrant).id());
+    fn side_by_speed(
+        &self,
+        [first, middle, last]: [&ResolvedRuntime; 3],
+        count: usize,
+    ) -> Result<Position> {
+        let ids = [first, middle, last].map(|resolved| self.config(resolved).id());
         self.visit(
             &[first, middle, last],
             None,
             "step",
-            |reduced| match reduced.offset(&self.series, ids) {
-                None => (Side::Unknown, true),
+            |results| match results.offset(&self.series, ids) {
+                None => (Position::Unknown, true),
                 Some((offset, gap)) => {
                     let side = search::side(offset, gap, search::alpha_per_look(count));
-                    (side, side != Side::Unknown)
+                    (side, side != Position::Unknown)
                 }
             },
         )
     }
 
     /// A release is after the change as soon as any of the benchmarks has changed.
-    fn side_by_outcome(&self, middle: &Entrant, changed: &BTreeMap<String, bool>) -> Result<Side> {
+    fn side_by_outcome(
+        &self,
+        middle: &ResolvedRuntime,
+        changed: &BTreeMap<String, bool>,
+    ) -> Result<Position> {
         let names: Vec<String> = changed.keys().cloned().collect();
-        self.visit(&[middle], Some(&names), "step", |reduced| {
-            match reduced.works(self.config(middle).id(), &names) {
-                None => (Side::Unknown, true),
-                Some(works) if works.iter().eq(changed.values()) => (Side::Before, true),
-                Some(_) => (Side::After, true),
+        self.visit(&[middle], Some(&names), "step", |results| {
+            match results.works(self.config(middle).id(), &names) {
+                None => (Position::Unknown, true),
+                Some(works) if works.iter().eq(changed.values()) => (Position::Before, true),
+                Some(_) => (Position::After, true),
             }
         })
     }
@@ -146,48 +159,51 @@ impl Search<'_> {
 fn verdict(comparison: &Comparison) -> Option<Verdict> {
     comparison
         .overall
-        .map(|overall| overall.verdict(ALPHA / f64::from(LOOKS)))
+        .map(|overall| overall.verdict(ALPHA / f64::from(MAX_LOOKS)))
 }
 
 /// Whether it can be judged: one that is refused as unsupported can, as a failure.
-fn unusable(lab: &Lab, entrant: &Entrant) -> Result<Option<String>> {
-    Ok(entrant
-        .engine(lab.context)?
+fn unusable(context: &MeasureContext, resolved: &ResolvedRuntime) -> Result<Option<String>> {
+    Ok(resolved
+        .engine(context.supplier)?
         .err()
         .filter(|failure| failure.status != Status::Unsupported)
         .map(|failure| failure.to_string()))
 }
 
-fn end(lab: &Lab, want: &Want) -> Result<(Entrant, Arc<Listing>)> {
-    let Choice::Listed { listing, .. } = &want.choice else {
+fn end(
+    context: &MeasureContext,
+    request: &RuntimeRequest,
+) -> Result<(ResolvedRuntime, Arc<Listing>)> {
+    let Choice::Listed { listing, .. } = &request.choice else {
         bail!("the ends of a bisection are releases")
     };
     ensure!(
-        want.exists(),
+        request.exists(),
         "{} had no release by then; `wasmdig releases {0}` lists them",
-        want.runtime.name()
+        request.runtime.name()
     );
-    let entrant = Entrant::install(lab.context, want)?;
-    if let Some(reason) = unusable(lab, &entrant)? {
+    let resolved = ResolvedRuntime::install(context.supplier, request)?;
+    if let Some(reason) = unusable(context, &resolved)? {
         bail!(
             "cannot bisect from or to {}: {reason}. Choose another end, or add --nearest",
-            entrant.identity.label()
+            resolved.identity.label()
         );
     }
-    Ok((entrant, listing.clone()))
+    Ok((resolved, listing.clone()))
 }
 
 pub fn bisect(
-    lab: &Lab,
+    context: &MeasureContext,
     workload: &mut Workload,
-    ends: [&Want; 2],
-    quarry: Quarry,
+    ends: [&RuntimeRequest; 2],
+    target: BisectTarget,
     settings: &Settings,
 ) -> Result<Finding> {
-    let (context, runtime) = (lab.context, &ends[0].runtime);
-    let built = build_ahead(context, workload)?;
-    let ((first, _), (last, listing)) = (end(lab, ends[0])?, end(lab, ends[1])?);
-    let [low, high] = [&first, &last].map(|entrant| entrant.identity.ordered_version());
+    let (supplier, runtime) = (context.supplier, &ends[0].runtime);
+    let built = build_ahead(supplier, workload)?;
+    let ((first, _), (last, listing)) = (end(context, ends[0])?, end(context, ends[1])?);
+    let [low, high] = [&first, &last].map(|resolved| resolved.identity.ordered_version());
     ensure!(
         low < high,
         "--from is {low} and --to is {high}; --from must be the earlier version"
@@ -204,23 +220,23 @@ pub fn bisect(
         1,
     );
     let search = Search {
-        lab,
+        context,
         workload,
         built: &built,
         series,
         settings,
     };
 
-    let whole = search.pair([&first, &last], quarry, "ends")?;
+    let whole = search.pair([&first, &last], target, "ends")?;
     let changed = whole.changed_outcomes();
     let change = match verdict(&whole) {
-        Some(Verdict::Faster) if quarry != Quarry::Outcome => Difference::Faster,
-        Some(Verdict::Slower) if quarry != Quarry::Outcome => Difference::Slower,
-        _ if quarry != Quarry::Speed && !changed.is_empty() => Difference::Outcome,
-        None if quarry != Quarry::Outcome => bail!(
+        Some(Verdict::Faster) if target != BisectTarget::Outcome => Difference::Faster,
+        Some(Verdict::Slower) if target != BisectTarget::Outcome => Difference::Slower,
+        _ if target != BisectTarget::Speed && !changed.is_empty() => Difference::Outcome,
+        None if target != BisectTarget::Outcome => bail!(
             "the ends cannot be compared in speed, as too few benchmarks ran on both; the view `failures` says why, and --bench chooses others"
         ),
-        Some(Verdict::Inconclusive) if quarry != Quarry::Outcome => Difference::Inconclusive,
+        Some(Verdict::Inconclusive) if target != BisectTarget::Outcome => Difference::Inconclusive,
         _ => Difference::None,
     };
     let (from, to) = (first.identity.clone(), last.identity.clone());
@@ -241,28 +257,28 @@ pub fn bisect(
 
     let count = between.len() + 2;
     let (mut visited, mut skipped) = (BTreeMap::new(), BTreeMap::new());
-    let (before, after) = search::narrow(count, |index| -> Result<Side> {
-        let want = Want::of_release(
+    let (before, after) = search::narrow(count, |index| -> Result<Position> {
+        let request = RuntimeRequest::of_release(
             runtime,
             &ends[0].mode,
             &listing,
             vec![between[index - 1].clone()],
         );
-        let middle = Entrant::install(context, &want)?;
-        if unusable(lab, &middle)?.is_some() {
+        let middle = ResolvedRuntime::install(supplier, &request)?;
+        if unusable(context, &middle)?.is_some() {
             skipped.insert(index, "cannot be had or started");
-            return Ok(Side::Unknown);
+            return Ok(Position::Unknown);
         }
         let side = match change {
             Difference::Outcome => search.side_by_outcome(&middle, &changed)?,
             _ => search.side_by_speed([&first, &middle, &last], count)?,
         };
         let place = match side {
-            Side::Before => "is before the change",
-            Side::After => "is after the change",
-            Side::Unknown => "cannot be placed",
+            Position::Before => "is before the change",
+            Position::After => "is after the change",
+            Position::Unknown => "cannot be placed",
         };
-        context
+        supplier
             .workspace
             .progress
             .note(&format!("{} {place}", middle.identity.version));
@@ -274,12 +290,12 @@ pub fn bisect(
         visited.get(&after).unwrap_or(&last),
     ];
     let by = if change == Difference::Outcome {
-        Quarry::Outcome
+        BisectTarget::Outcome
     } else {
-        Quarry::Speed
+        BisectTarget::Speed
     };
     finding.step = Some(search.pair(pair, by, "confirm")?);
-    [finding.before, finding.after] = pair.map(|entrant| entrant.identity.clone());
+    [finding.before, finding.after] = pair.map(|resolved| resolved.identity.clone());
     let why = |index| skipped.get(&index).copied().unwrap_or("cannot be placed");
     finding.between = (before + 1..after)
         .map(|index| (between[index - 1].version.to_string(), why(index)))

@@ -1,28 +1,28 @@
 //! `compare`: two configurations, side by side in one run.
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::{
-    analysis::{Reduced, comparison::Comparison, figures::Control},
-    engine::provision::Entrant,
+    analysis::{RunResults, comparison::Comparison, figures::Control},
+    engine::provision::ResolvedRuntime,
     measure::{
+        context::{Configuration, MeasureContext, Settings},
         experiment::build_ahead,
-        lab::{Config, Lab, Settings},
         session::Session,
     },
     model::{
         feature::FeatureSet,
-        record::{Identity, Kind, Run, Slot},
+        record::{EngineIdentity, Kind, Run, Slot},
     },
-    runtime::resolve::Want,
+    runtime::resolve::RuntimeRequest,
     suite::workload::Workload,
 };
 
 /// A runtime, or with none the native build; and a feature set, or with none the workload's.
-pub type Side = (Option<Want>, Option<FeatureSet>);
+pub type Side = (Option<RuntimeRequest>, Option<FeatureSet>);
 
 pub struct Compared {
-    pub sides: [(Identity, FeatureSet); 2],
+    pub sides: [(EngineIdentity, FeatureSet); 2],
     /// The version that each side stands in for, if it is a stand-in.
     pub stands_for: [Option<String>; 2],
     pub comparison: Comparison,
@@ -31,13 +31,16 @@ pub struct Compared {
 }
 
 pub fn compare(
-    lab: &Lab,
+    context: &MeasureContext,
     workload: &mut Workload,
     sides: &[Side; 2],
     settings: &Settings,
 ) -> Result<Compared> {
-    let context = lab.context;
-    let natives = sides.iter().filter(|(want, _)| want.is_none()).count();
+    let supplier = context.supplier;
+    let natives = sides
+        .iter()
+        .filter(|(request, _)| request.is_none())
+        .count();
     ensure!(
         natives < 2,
         "both sides are native; make one of them a runtime"
@@ -47,27 +50,29 @@ pub fn compare(
         "{} has no native build; give one with --native",
         workload.suite.spec.name
     );
-    let built = build_ahead(context, workload)?;
-    let mut entrants = Vec::new();
-    for (want, _) in sides {
-        entrants.push(
-            want.as_ref()
-                .map(|want| Entrant::install(context, want))
+    let built = build_ahead(supplier, workload)?;
+    let mut resolved_runtimes = Vec::new();
+    for (request, _) in sides {
+        resolved_runtimes.push(
+            request
+                .as_ref()
+                .map(|request| ResolvedRuntime::install(supplier, request))
                 .transpose()?,
         );
     }
-    for entrant in entrants.iter().flatten() {
-        if let Err(failure) = entrant.engine(context)? {
-            bail!("cannot compare {}: {failure}", entrant.identity.label());
+    for resolved in resolved_runtimes.iter().flatten() {
+        if let Err(failure) = resolved.engine(supplier)? {
+            bail!("cannot compare {}: {failure}", resolved.identity.label());
         }
     }
     let wanted = |index: usize| {
-        entrants[index]
+        resolved_runtimes[index]
             .as_ref()
-            .and_then(|entrant| entrant.want.wanted())
+            .and_then(|resolved| resolved.request.wanted())
     };
-    let stands_for = [0, 1].map(|index| Some(entrants[index].as_ref()?.stands_for()?.to_owned()));
-    if let [Some(a), Some(b)] = &entrants[..]
+    let stands_for =
+        [0, 1].map(|index| Some(resolved_runtimes[index].as_ref()?.stands_for()?.to_owned()));
+    if let [Some(a), Some(b)] = &resolved_runtimes[..]
         && let Some(version) = stands_for.iter().flatten().next()
         && a.identity.label() == b.identity.label()
         && wanted(0) != wanted(1)
@@ -79,9 +84,11 @@ pub fn compare(
     }
     let config = |index: usize| {
         let feature_set = sides[index].1.unwrap_or(workload.feature_sets[0]);
-        entrants[index]
+        resolved_runtimes[index]
             .as_ref()
-            .map_or(Config::NATIVE, |entrant| Config::of(entrant, feature_set))
+            .map_or(Configuration::NATIVE, |resolved| {
+                Configuration::of(resolved, feature_set)
+            })
     };
     let configs = [config(0), config(1)];
     let (ids, sides) = (
@@ -89,7 +96,7 @@ pub fn compare(
         configs.map(|config| (config.identity(), config.feature_set)),
     );
     let series = workload.series(Kind::Compare, &built, Some((&sides[0].0, sides[0].1)), 1);
-    let mut plan = lab.plan(
+    let mut plan = context.plan(
         workload,
         &built,
         &workload.of_shard(settings.shard),
@@ -103,20 +110,20 @@ pub fn compare(
         again: true,
         ..settings.clone()
     };
-    let mut session = Session::open(lab, &series, &plan, &settings, "")?;
-    let overall = |pilot: &Reduced| pilot.compare(&series, ids)?.overall;
-    let reduced = session.complete("measuring", |pilot, rounds, precision| {
+    let mut session = Session::open(context, &series, &plan, &settings, "")?;
+    let overall = |pilot: &RunResults| pilot.compare(&series, ids)?.overall;
+    let results = session.complete("measuring", |pilot, rounds, precision| {
         overall(pilot).map_or(rounds, |one| one.rounds_for(rounds, precision))
     })?;
     let run = session.finish(&[])?;
-    let comparison = reduced
+    let comparison = results
         .compare(&series, ids)
         .context("the run lacks one of its sides")?;
     Ok(Compared {
         sides,
         stands_for,
         comparison,
-        control: reduced.control(&series).filter(|_| ids[0] != ids[1]),
+        control: results.control(&series).filter(|_| ids[0] != ids[1]),
         run,
     })
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::run::Shelf;
+use super::run::StoredResults;
 use crate::{
     analysis::figures::AsOf,
     engine::provision,
@@ -11,14 +11,14 @@ use crate::{
     model::{
         feature::{FeatureSet, Features},
         pin::{LOCAL, Origin, Pin},
-        record::{Identity, Kind, NATIVE},
+        record::{EngineIdentity, Kind, NATIVE},
         version::Version,
     },
     runtime::{
-        context::Context,
         install,
         install::supply,
-        resolve::{Choice, Want},
+        resolve::{Choice, RuntimeRequest},
+        supplier::Supplier,
     },
     store::Db,
     suite::module::Modules,
@@ -29,7 +29,7 @@ const START_S: f64 = 0.03;
 const STORED: &str = "stored";
 
 #[derive(Debug, Clone, Default, Serialize)]
-pub struct Step {
+pub struct PlannedStep {
     pub runtime: String,
     pub version: String,
     pub mode: String,
@@ -46,39 +46,42 @@ pub struct Step {
     pub message: Option<String>,
 }
 
-struct Scout<'a> {
-    context: &'a Context,
-    want: &'a Want,
+struct DryInstaller<'a> {
+    supplier: &'a Supplier,
+    request: &'a RuntimeRequest,
     stored: provision::Shortcut<'a>,
 }
 
-impl Scout<'_> {
-    fn step(&self, version: &Version, source: &str, state: &str) -> Step {
-        let (runtime, mode) = (self.want.runtime.name().to_owned(), self.want.mode.clone());
-        let when = AsOf::new(
-            self.want.dates.last().map(|(date, _)| *date),
-            version.as_str(),
-            self.want.wanted(),
+impl DryInstaller<'_> {
+    fn step(&self, version: &Version, source: &str, state: &str) -> PlannedStep {
+        let (runtime, mode) = (
+            self.request.runtime.name().to_owned(),
+            self.request.mode.clone(),
         );
-        Step {
+        let when = AsOf::new(
+            self.request.dates.last().map(|(date, _)| *date),
+            version.as_str(),
+            self.request.wanted(),
+        );
+        PlannedStep {
             runtime,
             version: version.to_string(),
             mode,
             when,
             source: source.into(),
             state: state.into(),
-            ..Step::default()
+            ..PlannedStep::default()
         }
     }
 }
 
-impl supply::Taker for Scout<'_> {
-    type Taken = Step;
+impl supply::Taker for DryInstaller<'_> {
+    type Taken = PlannedStep;
 
-    fn shortcut(&self, version: &Version, source: &str) -> Option<Step> {
+    fn shortcut(&self, version: &Version, source: &str) -> Option<PlannedStep> {
         (self.stored)(&provision::identity(
-            self.context,
-            self.want,
+            self.supplier,
+            self.request,
             version,
             source,
             None,
@@ -86,8 +89,8 @@ impl supply::Taker for Scout<'_> {
         .map(|_| self.step(version, source, STORED))
     }
 
-    fn take(&self, pin: Pin) -> Result<Step> {
-        if install::is_cached(self.context, &self.want.runtime, &pin) {
+    fn take(&self, pin: Pin) -> Result<PlannedStep> {
+        if install::is_cached(self.supplier, &self.request.runtime, &pin) {
             return Ok(self.step(&pin.version, &pin.source, "cached"));
         }
         let size = |origin: &Origin| {
@@ -109,7 +112,7 @@ impl supply::Taker for Scout<'_> {
             .iter()
             .map(|artifact| size(&artifact.origin))
             .sum();
-        Ok(Step {
+        Ok(PlannedStep {
             download,
             download_bytes,
             ..self.step(&pin.version, &pin.source, "download")
@@ -118,36 +121,40 @@ impl supply::Taker for Scout<'_> {
 }
 
 /// Where a want would come from.
-pub fn scout(context: &Context, want: &Want, stored: provision::Shortcut) -> Result<Step> {
-    let (scout, (version, _)) = (
-        Scout {
-            context,
-            want,
+pub fn plan_install(
+    supplier: &Supplier,
+    request: &RuntimeRequest,
+    stored: provision::Shortcut,
+) -> Result<PlannedStep> {
+    let (plan_install, (version, _)) = (
+        DryInstaller {
+            supplier,
+            request,
             stored,
         },
-        want.first_choice(),
+        request.first_choice(),
     );
-    if matches!(want.choice, Choice::Local(_)) {
-        return Ok(scout.step(&version, LOCAL, LOCAL));
+    if matches!(request.choice, Choice::Local(_)) {
+        return Ok(plan_install.step(&version, LOCAL, LOCAL));
     }
     Ok(
-        supply::meet(context, want, &context.policy.classes, &scout)?.unwrap_or_else(|failure| {
-            Step {
+        supply::obtain(supplier, request, &supplier.policy.classes, &plan_install)?.unwrap_or_else(
+            |failure| PlannedStep {
                 message: Some(failure.message),
-                ..scout.step(&version, Identity::NO_SOURCE, failure.status.name())
-            }
-        }),
+                ..plan_install.step(&version, EngineIdentity::NO_SOURCE, failure.status.name())
+            },
+        ),
     )
 }
 
 /// A step per runtime and feature set, and one for the native build if `native` and anything is to be measured.
-pub fn forecast(
-    context: &Context,
+pub fn plan(
+    supplier: &Supplier,
     db: &Db,
     host: &str,
     experiment: &mut Experiment,
     native: bool,
-) -> Result<Vec<Step>> {
+) -> Result<Vec<PlannedStep>> {
     let suite = &experiment.workload.suite;
     // Without a native build, or with the user's own build command, the series is known only after real work.
     let (native, nameable) = (
@@ -155,24 +162,24 @@ pub fn forecast(
         suite.is_hermetic() || suite.is_prebuilt(),
     );
     let built = if suite.is_prebuilt() {
-        build_ahead(context, &mut experiment.workload)?
+        build_ahead(supplier, &mut experiment.workload)?
     } else {
         Modules::new()
     };
     let Experiment {
         workload,
-        wants,
+        requests,
         settings,
         ..
     } = &*experiment;
-    let shelf = Shelf::read(
+    let stored_results = StoredResults::read(
         db,
         &workload.series(Kind::Run, &built, None, settings.copies),
         host,
         settings,
     )?;
-    let stored = |wanted: &Identity| {
-        shelf
+    let stored = |wanted: &EngineIdentity| {
+        stored_results
             .like(wanted, &workload.feature_sets)
             .filter(|_| native && nameable)
     };
@@ -182,7 +189,7 @@ pub fn forecast(
         workload.of_shard(settings.shard),
     );
     let slots = if settings.copies > 1 { 2 } else { 1 };
-    let costed = |step: Step, warmup_ms: u32| {
+    let costed = |step: PlannedStep, warmup_ms: u32| {
         let guess = (workload.budget_ns() as f64 / 1e9) + f64::from(warmup_ms) / 1e3 + START_S;
         let round: f64 = benchmarks
             .iter()
@@ -193,22 +200,22 @@ pub fn forecast(
             })
             .sum();
         let rounds = u64::from(settings.rounds) * slots;
-        Step {
+        PlannedStep {
             processes: benchmarks.len() as u64 * rounds,
             estimated_s: (round * rounds as f64).round() as u64,
             ..step
         }
     };
-    let mut steps: Vec<Step> = Vec::new();
-    for want in wants.iter().filter(|want| want.exists()) {
-        let step = scout(context, want, &stored)?;
+    let mut steps: Vec<PlannedStep> = Vec::new();
+    for request in requests.iter().filter(|request| request.exists()) {
+        let step = plan_install(supplier, request, &stored)?;
         let twin = steps.iter().any(|other| {
             (&other.runtime, &other.version, &other.mode)
                 == (&step.runtime, &step.version, &step.mode)
         });
-        let warmup_ms = want
+        let warmup_ms = request
             .recipe(
-                context,
+                supplier,
                 &Version::new(&step.version),
                 &step.source,
                 &Features::new(),
@@ -216,7 +223,7 @@ pub fn forecast(
             .warmup_ms
             .unwrap_or(0);
         for (index, set) in workload.feature_sets.iter().enumerate() {
-            let mut step = Step {
+            let mut step = PlannedStep {
                 feature_set: Some(*set),
                 ..step.clone()
             };
@@ -233,17 +240,17 @@ pub fn forecast(
     if let Some(first) = steps.iter().find(|step| step.processes > 0).cloned() {
         let name = || NATIVE.to_owned();
         let (feature_set, state) = (Some(FeatureSet::Native), "build".to_owned());
-        let own = Step {
+        let own = PlannedStep {
             runtime: name(),
             version: name(),
             mode: name(),
             source: name(),
             feature_set,
             state,
-            ..Step::default()
+            ..PlannedStep::default()
         };
         steps.extend(native.then(|| costed(own, 0)));
-        steps.push(Step {
+        steps.push(PlannedStep {
             state: "control".to_owned(),
             when: AsOf {
                 as_of: None,

@@ -5,28 +5,28 @@ use std::collections::HashSet;
 use anyhow::{Result, ensure};
 
 use crate::{
-    analysis::Reduced,
+    analysis::RunResults,
     engine::{
         provision,
-        provision::{Entrant, Supply},
+        provision::{InstallState, ResolvedRuntime},
     },
     measure::{
+        context::{Configuration, MeasureContext, Settings},
         experiment::{Experiment, build_ahead},
-        lab::{Config, Lab, Settings},
         session::Session,
     },
     model::{
         feature::FeatureSet,
-        record::{Dated, Failure, Identity, Kind, Run, Series, Slot},
+        record::{Dated, EngineIdentity, Failure, Kind, Run, Series, Slot},
     },
-    runtime::{context::Context, resolve::Want},
+    runtime::{resolve::RuntimeRequest, supplier::Supplier},
     store::{Db, Stored, summaries},
 };
 
 pub struct Outcome {
     pub series: Series,
     pub feature_sets: Vec<FeatureSet>,
-    pub entrants: Vec<Entrant>,
+    pub resolved_runtimes: Vec<ResolvedRuntime>,
     /// None if everything was stored already.
     pub run: Option<Run>,
     /// Whether any process was timed just now.
@@ -36,9 +36,9 @@ pub struct Outcome {
 }
 
 /// What is stored of a series, as far as it spares measuring.
-pub struct Shelf(Vec<Stored>);
+pub struct StoredResults(Vec<Stored>);
 
-impl Shelf {
+impl StoredResults {
     pub fn read(db: &Db, series: &Series, host: &str, settings: &Settings) -> Result<Self> {
         // A replay is there to be measured; only an earlier replay of it stands in the way.
         if settings.again || settings.snapshot.is_some() {
@@ -72,7 +72,12 @@ impl Shelf {
         ))
     }
 
-    fn has(&self, engine: &Identity, feature_set: FeatureSet, failure: Option<&Failure>) -> bool {
+    fn has(
+        &self,
+        engine: &EngineIdentity,
+        feature_set: FeatureSet,
+        failure: Option<&Failure>,
+    ) -> bool {
         let status = failure.map(|failure| failure.status);
         self.0.iter().any(|stored| {
             (stored.feature_set, stored.status) == (feature_set, status)
@@ -81,8 +86,12 @@ impl Shelf {
     }
 
     /// A build like this one in all but its digest that was measured on all of `feature_sets`.
-    pub fn like(&self, wanted: &Identity, feature_sets: &[FeatureSet]) -> Option<Identity> {
-        let alike = |engine: &&Identity| {
+    pub fn like(
+        &self,
+        wanted: &EngineIdentity,
+        feature_sets: &[FeatureSet],
+    ) -> Option<EngineIdentity> {
+        let alike = |engine: &&EngineIdentity| {
             (engine.label(), &engine.source, &engine.recipe)
                 == (wanted.label(), &wanted.source, &wanted.recipe)
         };
@@ -95,18 +104,26 @@ impl Shelf {
 
 /// What stands for each date, where that is news.
 fn new_dates(
-    lab: &Lab,
+    context: &MeasureContext,
     series: &Series,
-    entrants: &[Entrant],
+    resolved_runtimes: &[ResolvedRuntime],
     feature_sets: &[FeatureSet],
 ) -> Result<Vec<Dated>> {
-    let (stored, mut dates) = (lab.db.reading(|| lab.db.dates(&series.id()))?, Vec::new());
-    for (Entrant { want, identity, .. }, set) in entrants
+    let (stored, mut dates) = (
+        context.db.reading(|| context.db.dates(&series.id()))?,
+        Vec::new(),
+    );
+    for (
+        ResolvedRuntime {
+            request, identity, ..
+        },
+        set,
+    ) in resolved_runtimes
         .iter()
         .flat_map(|one| feature_sets.iter().map(move |set| (one, *set)))
     {
-        let dated = want.dates.iter().map(|(as_of, wanted)| Dated {
-            host: lab.host.host.clone(),
+        let dated = request.dates.iter().map(|(as_of, wanted)| Dated {
+            host: context.host.host.clone(),
             engine: identity.id(),
             runtime: identity.runtime.clone(),
             mode: identity.mode.clone(),
@@ -115,7 +132,7 @@ fn new_dates(
             wanted_version: wanted.clone(),
         });
         // That a version still cannot be had is no reason to drop its stand-in.
-        let lacking = identity.source == Identity::NO_SOURCE;
+        let lacking = identity.source == EngineIdentity::NO_SOURCE;
         let known = |new: &Dated| {
             stored.iter().any(|old| {
                 old == new
@@ -132,33 +149,33 @@ fn new_dates(
 }
 
 fn missing<'a>(
-    context: &Context,
-    shelf: &Shelf,
-    entrants: &'a [Entrant],
+    supplier: &Supplier,
+    stored_results: &StoredResults,
+    resolved_runtimes: &'a [ResolvedRuntime],
     feature_sets: &[FeatureSet],
-) -> Result<Vec<Config<'a>>> {
+) -> Result<Vec<Configuration<'a>>> {
     let mut configs = Vec::new();
-    for entrant in entrants
+    for resolved in resolved_runtimes
         .iter()
-        .filter(|entrant| !matches!(entrant.supply, Supply::Stored))
+        .filter(|resolved| !matches!(resolved.supply, InstallState::Stored))
     {
         // A failure of the whole engine may have passed, so it is tried again, and stored only if it is news.
-        let failure = entrant.engine(context)?.err();
+        let failure = resolved.engine(supplier)?.err();
         let sets = feature_sets
             .iter()
-            .filter(|set| !shelf.has(&entrant.identity, **set, failure.as_ref()));
-        configs.extend(sets.map(|set| Config::of(entrant, *set)));
+            .filter(|set| !stored_results.has(&resolved.identity, **set, failure.as_ref()));
+        configs.extend(sets.map(|set| Configuration::of(resolved, *set)));
     }
     Ok(configs)
 }
 
-pub fn run(lab: &Lab, experiment: &mut Experiment) -> Result<Outcome> {
-    let (context, db) = (lab.context, &lab.db);
-    let built = build_ahead(context, &mut experiment.workload)?;
+pub fn run(context: &MeasureContext, experiment: &mut Experiment) -> Result<Outcome> {
+    let (supplier, db) = (context.supplier, &context.db);
+    let built = build_ahead(supplier, &mut experiment.workload)?;
     let Experiment {
         workload,
         settings,
-        wants,
+        requests,
         ..
     } = &*experiment;
     let (benchmarks, feature_sets) = (
@@ -170,22 +187,29 @@ pub fn run(lab: &Lab, experiment: &mut Experiment) -> Result<Outcome> {
         "shard {} has no benchmarks, as there are too few; use fewer shards",
         settings.shard
     );
-    let yardstick = experiment.choose_reference(context, &built)?;
-    let reference = yardstick.as_ref().map_or(Config::NATIVE, |entrant| {
-        Config::of(entrant, feature_sets[0])
-    });
-    let named = yardstick
+    let reference_runtime = experiment.choose_reference(supplier, &built)?;
+    let reference = reference_runtime
         .as_ref()
-        .map(|entrant| (&entrant.identity, reference.feature_set));
+        .map_or(Configuration::NATIVE, |resolved| {
+            Configuration::of(resolved, feature_sets[0])
+        });
+    let named = reference_runtime
+        .as_ref()
+        .map(|resolved| (&resolved.identity, reference.feature_set));
     let series = workload.series(Kind::Run, &built, named, settings.copies);
 
-    let shelf = Shelf::read(db, &series, &lab.host.host, settings)?;
-    let wants: Vec<Want> = wants.iter().filter(|want| want.exists()).cloned().collect();
-    let (entrants, errors) =
-        provision::obtain_all(context, &wants, &|wanted| shelf.like(wanted, &feature_sets))?;
+    let stored_results = StoredResults::read(db, &series, &context.host.host, settings)?;
+    let requests: Vec<RuntimeRequest> = requests
+        .iter()
+        .filter(|request| request.exists())
+        .cloned()
+        .collect();
+    let (resolved_runtimes, errors) = provision::obtain_all(supplier, &requests, &|wanted| {
+        stored_results.like(wanted, &feature_sets)
+    })?;
     let (configs, dates) = (
-        missing(context, &shelf, &entrants, &feature_sets)?,
-        new_dates(lab, &series, &entrants, &feature_sets)?,
+        missing(supplier, &stored_results, &resolved_runtimes, &feature_sets)?,
+        new_dates(context, &series, &resolved_runtimes, &feature_sets)?,
     );
     let (mut run, mut measured) = (None, false);
     if configs.is_empty() {
@@ -198,7 +222,7 @@ pub fn run(lab: &Lab, experiment: &mut Experiment) -> Result<Outcome> {
             })?;
         }
     } else {
-        let mut plan = lab.plan(
+        let mut plan = context.plan(
             workload,
             &built,
             &benchmarks,
@@ -230,8 +254,8 @@ pub fn run(lab: &Lab, experiment: &mut Experiment) -> Result<Outcome> {
             again: settings.again || settings.snapshot.is_none(),
             ..settings.clone()
         };
-        let mut session = Session::open(lab, &series, &plan, &settings, "")?;
-        let needed = |pilot: &Reduced, rounds, precision| {
+        let mut session = Session::open(context, &series, &plan, &settings, "")?;
+        let needed = |pilot: &RunResults, rounds, precision| {
             pilot
                 .slowdowns(&series)
                 .iter()
@@ -246,7 +270,7 @@ pub fn run(lab: &Lab, experiment: &mut Experiment) -> Result<Outcome> {
     Ok(Outcome {
         series,
         feature_sets,
-        entrants,
+        resolved_runtimes,
         run,
         measured,
         errors,

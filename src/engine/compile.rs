@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc, time::Duration};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context, Result};
 
 use super::{
     Engine,
@@ -24,7 +24,7 @@ use crate::{
     },
 };
 
-const COMPILE_PATIENCE: Duration = Duration::from_secs(30 * 60);
+const COMPILE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const COMPILATION: &str = "compilation.json";
 
 /// A module made ready for an engine.
@@ -46,7 +46,7 @@ impl Engine {
         let vars = self.module_vars(recipe, module, out)?;
         let mut compile_ns = 0;
         for step in recipe.prepare.iter().flatten() {
-            let finished = self.run_step(workspace, recipe, &vars, step, COMPILE_PATIENCE)?;
+            let finished = self.run_step(workspace, recipe, &vars, step, COMPILE_TIMEOUT)?;
             if let Some(failure) = failure_of(recipe, &finished, Status::CompileError) {
                 return Ok(Err(failure));
             }

@@ -17,13 +17,13 @@ use anyhow::Result;
 
 use crate::{
     manifest::template::Vars,
-    model::{digest::Sha256, feature::Features, record::Identity, version::Version},
+    model::{digest::Sha256, feature::Features, record::EngineIdentity, version::Version},
     runtime::{
-        context::Context,
         install::{Install, toolchain},
         manifest::Runtime,
         recipe::{Case, Machine, Recipe},
         sources::download_vars,
+        supplier::Supplier,
     },
     sys::{
         cache::Bucket,
@@ -34,7 +34,7 @@ use crate::{
 };
 
 pub struct Engine {
-    pub identity: Identity,
+    pub identity: EngineIdentity,
     runtime: Arc<Runtime>,
     version: Version,
     machine: Machine,
@@ -44,17 +44,17 @@ pub struct Engine {
 }
 
 /// A digest of how this case runs modules, known before anything is installed.
-pub fn recipe_id(context: &Context, runtime: &Runtime, case: Case) -> String {
+pub fn recipe_id(supplier: &Supplier, runtime: &Runtime, case: Case) -> String {
     let digest = runtime.recipe_digest(case);
     if runtime.placeholders(case).contains(&"zig") {
-        format!("{digest}+zig{}", toolchain::zig_version(context))
+        format!("{digest}+zig{}", toolchain::zig_version(supplier))
     } else {
         digest
     }
 }
 
 /// Copies a runtime's launchers side by side, and gives their folder.
-fn launchers(context: &Context, runtime: &Runtime) -> Result<PathBuf> {
+fn launchers(supplier: &Supplier, runtime: &Runtime) -> Result<PathBuf> {
     let all: Vec<(&str, &String)> = runtime
         .files
         .iter()
@@ -62,7 +62,7 @@ fn launchers(context: &Context, runtime: &Runtime) -> Result<PathBuf> {
         .collect();
     let whole =
         |entry: &Path| entry.exists() && all.iter().all(|(name, _)| entry.join(name).is_file());
-    context.workspace.cache.entry(
+    supplier.workspace.cache.entry(
         Bucket::Tools,
         &format!("launchers-{}", Sha256::of_value(&all).short()),
         whole,
@@ -76,22 +76,22 @@ fn launchers(context: &Context, runtime: &Runtime) -> Result<PathBuf> {
 
 impl Engine {
     pub fn new(
-        context: &Context,
+        supplier: &Supplier,
         runtime: &Arc<Runtime>,
-        identity: Identity,
+        identity: EngineIdentity,
         install: &Install,
     ) -> Result<Self> {
         let version = identity.ordered_version();
         let case = Case {
             version: &version,
-            machine: &context.machine,
+            machine: &supplier.machine,
             source: &identity.source,
             mode: &identity.mode,
         };
         let mut vars = download_vars(
             &runtime.recipe(case, &Features::new()),
             &version,
-            &context.machine,
+            &supplier.machine,
         )
         .with("install", files::text_of(&install.root)?);
         for (name, path) in &install.programs {
@@ -103,14 +103,14 @@ impl Engine {
                 (_, Some(file)) => {
                     vars = vars.with(
                         name,
-                        files::text_of(&launchers(context, runtime)?.join(file))?,
+                        files::text_of(&launchers(supplier, runtime)?.join(file))?,
                     )
                 }
-                ("python", _) => vars = vars.with(name, toolchain::python(context)?),
+                ("python", _) => vars = vars.with(name, toolchain::python(supplier)?),
                 ("zig", _) => {
                     (vars, zig_env) = (
-                        vars.with(name, toolchain::zig(context)?),
-                        toolchain::zig_env(context)?,
+                        vars.with(name, toolchain::zig(supplier)?),
+                        toolchain::zig_env(supplier)?,
                     )
                 }
                 _ => {}
@@ -120,14 +120,14 @@ impl Engine {
             identity,
             runtime: runtime.clone(),
             version,
-            machine: context.machine.clone(),
+            machine: supplier.machine.clone(),
             vars,
             zig_env,
         })
     }
 
     fn recipe(&self, needs: &Features) -> Recipe {
-        let Identity { source, mode, .. } = &self.identity;
+        let EngineIdentity { source, mode, .. } = &self.identity;
         self.runtime.recipe(
             Case {
                 version: &self.version,

@@ -20,7 +20,7 @@ use crate::{
     },
 };
 
-pub(super) const PATIENCE: Duration = Duration::from_secs(120);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(120);
 const ANSWER: &str = "wasmdig probe";
 
 /// Declarations, and an expression that uses the feature to compute 1. `$one` is a mutable global,
@@ -144,7 +144,7 @@ impl Engine {
         let scratch = workspace.cache.stage()?;
         let finished = prepared
             .launch
-            .job(workspace, &Guest::default(), scratch.path(), PATIENCE)?
+            .job(workspace, &Guest::default(), scratch.path(), TIMEOUT)?
             .run()?;
         let silent = || {
             Failure::new(

@@ -10,20 +10,20 @@ use crate::{
     model::{
         date::Date,
         pin::{Class, LOCAL, Pin, obtainable},
-        record::{Failure, Identity, Status},
+        record::{EngineIdentity, Failure, Status},
         version::Version,
     },
     runtime::{
-        context::Context,
         install,
         install::{Install, supply},
         recipe::Case,
-        resolve::{Choice, Want},
+        resolve::{Choice, RuntimeRequest},
+        supplier::Supplier,
     },
     sys::parallel,
 };
 
-pub enum Supply {
+pub enum InstallState {
     Installed(Box<Install>),
     /// Its results are stored, so it was not installed.
     Stored,
@@ -31,37 +31,37 @@ pub enum Supply {
 }
 
 /// What came of a want.
-pub struct Entrant {
-    pub want: Want,
-    pub identity: Identity,
-    pub supply: Supply,
+pub struct ResolvedRuntime {
+    pub request: RuntimeRequest,
+    pub identity: EngineIdentity,
+    pub supply: InstallState,
     engine: OnceLock<Result<Engine, Failure>>,
 }
 
 /// Finds a stored build that is like this one in all but its digest.
-pub type Shortcut<'a> = &'a (dyn Fn(&Identity) -> Option<Identity> + Sync);
+pub type Shortcut<'a> = &'a (dyn Fn(&EngineIdentity) -> Option<EngineIdentity> + Sync);
 
 /// An identity with no digest yet.
 pub fn identity(
-    context: &Context,
-    want: &Want,
+    supplier: &Supplier,
+    request: &RuntimeRequest,
     version: &Version,
     source: &str,
     released: Option<Date>,
-) -> Identity {
+) -> EngineIdentity {
     let case = Case {
         version,
-        machine: &context.machine,
+        machine: &supplier.machine,
         source,
-        mode: &want.mode,
+        mode: &request.mode,
     };
-    let recipe = if source == Identity::NO_SOURCE {
+    let recipe = if source == EngineIdentity::NO_SOURCE {
         String::new()
     } else {
-        engine::recipe_id(context, &want.runtime, case)
+        engine::recipe_id(supplier, &request.runtime, case)
     };
-    let (runtime, mode) = (want.runtime.name().to_owned(), want.mode.clone());
-    Identity {
+    let (runtime, mode) = (request.runtime.name().to_owned(), request.mode.clone());
+    EngineIdentity {
         runtime,
         version: version.to_string(),
         mode,
@@ -73,126 +73,148 @@ pub fn identity(
 }
 
 struct Installer<'a> {
-    context: &'a Context,
-    want: &'a Want,
+    supplier: &'a Supplier,
+    request: &'a RuntimeRequest,
     shortcut: Shortcut<'a>,
 }
 
 impl supply::Taker for Installer<'_> {
-    type Taken = (Identity, Supply);
+    type Taken = (EngineIdentity, InstallState);
 
     fn shortcut(&self, version: &Version, source: &str) -> Option<Self::Taken> {
-        (self.shortcut)(&identity(self.context, self.want, version, source, None))
-            .map(|stored| (stored, Supply::Stored))
+        (self.shortcut)(&identity(
+            self.supplier,
+            self.request,
+            version,
+            source,
+            None,
+        ))
+        .map(|stored| (stored, InstallState::Stored))
     }
 
     fn take(&self, pin: Pin) -> Result<Self::Taken> {
-        let install = install::install(self.context, &self.want.runtime, &pin)?;
+        let install = install::install(self.supplier, &self.request.runtime, &pin)?;
         let known = identity(
-            self.context,
-            self.want,
+            self.supplier,
+            self.request,
             &pin.version,
             &pin.source,
             pin.released,
         );
         Ok((
-            Identity {
+            EngineIdentity {
                 sha256: Some(install.sha256.clone()),
                 ..known
             },
-            Supply::Installed(install.into()),
+            InstallState::Installed(install.into()),
         ))
     }
 }
 
-impl Entrant {
-    fn new(want: &Want, (identity, supply): (Identity, Supply)) -> Self {
+impl ResolvedRuntime {
+    fn new(request: &RuntimeRequest, (identity, supply): (EngineIdentity, InstallState)) -> Self {
         Self {
-            want: want.clone(),
+            request: request.clone(),
             identity,
             supply,
             engine: OnceLock::new(),
         }
     }
 
-    fn failed(context: &Context, want: &Want, failure: Failure) -> Self {
-        let (version, released) = want.first_choice();
+    fn failed(supplier: &Supplier, request: &RuntimeRequest, failure: Failure) -> Self {
+        let (version, released) = request.first_choice();
         Self::new(
-            want,
+            request,
             (
-                identity(context, want, &version, Identity::NO_SOURCE, released),
-                Supply::Failed(failure),
+                identity(
+                    supplier,
+                    request,
+                    &version,
+                    EngineIdentity::NO_SOURCE,
+                    released,
+                ),
+                InstallState::Failed(failure),
             ),
         )
     }
 
-    pub fn obtain(context: &Context, want: &Want, shortcut: Shortcut) -> Result<Self> {
-        let supplied = match &want.choice {
+    pub fn obtain(
+        supplier: &Supplier,
+        request: &RuntimeRequest,
+        shortcut: Shortcut,
+    ) -> Result<Self> {
+        let supplied = match &request.choice {
             Choice::Local(build) => {
-                let install = install::local(context, &want.runtime, build)?;
-                let known = identity(context, want, &Version::label(&build.label), LOCAL, None);
+                let install = install::local(supplier, &request.runtime, build)?;
+                let known = identity(
+                    supplier,
+                    request,
+                    &Version::label(&build.label),
+                    LOCAL,
+                    None,
+                );
                 Ok((
-                    Identity {
+                    EngineIdentity {
                         sha256: Some(install.sha256.clone()),
                         ..known
                     },
-                    Supply::Installed(install.into()),
+                    InstallState::Installed(install.into()),
                 ))
             }
-            _ => supply::meet(
-                context,
-                want,
-                &context.policy.classes,
+            _ => supply::obtain(
+                supplier,
+                request,
+                &supplier.policy.classes,
                 &Installer {
-                    context,
-                    want,
+                    supplier,
+                    request,
                     shortcut,
                 },
             )?,
         };
-        let entrant = supplied.map_or_else(
-            |failure| Self::failed(context, want, failure),
-            |found| Self::new(want, found),
+        let resolved = supplied.map_or_else(
+            |failure| Self::failed(supplier, request, failure),
+            |found| Self::new(request, found),
         );
-        if let Some(asked) = entrant.stands_for() {
-            let Identity {
+        if let Some(asked) = resolved.stands_for() {
+            let EngineIdentity {
                 runtime, version, ..
-            } = &entrant.identity;
-            context.workspace.progress.note(&format!(
+            } = &resolved.identity;
+            supplier.workspace.progress.note(&format!(
                 "{runtime} {version} stands in for {asked}, which cannot be had"
             ));
         }
-        Ok(entrant)
+        Ok(resolved)
     }
 
     /// The version that was wanted, if this is another.
     pub fn stands_for(&self) -> Option<&str> {
-        self.want
+        self.request
             .wanted()
             .filter(|wanted| *wanted != self.identity.version)
     }
 
     /// Installs it, whether or not its results are stored.
-    pub fn install(context: &Context, want: &Want) -> Result<Self> {
-        Self::obtain(context, want, &|_| None)
+    pub fn install(supplier: &Supplier, request: &RuntimeRequest) -> Result<Self> {
+        Self::obtain(supplier, request, &|_| None)
     }
 
     pub fn installed(&self) -> Result<&Install, Failure> {
         match &self.supply {
-            Supply::Installed(install) => Ok(install),
-            Supply::Failed(failure) => Err(failure.clone()),
-            Supply::Stored => Err(Failure::new(Status::Unavailable, "it was not installed")),
+            InstallState::Installed(install) => Ok(install),
+            InstallState::Failed(failure) => Err(failure.clone()),
+            InstallState::Stored => Err(Failure::new(Status::Unavailable, "it was not installed")),
         }
     }
 
-    fn start(&self, context: &Context) -> Result<Result<Engine, Failure>> {
+    fn start(&self, supplier: &Supplier) -> Result<Result<Engine, Failure>> {
         let install = match self.installed() {
             Ok(install) => install,
             Err(failure) => return Ok(Err(failure)),
         };
         if let Some(refused) = supply::unsupported(
-            context,
-            &self.want,
+            supplier,
+            &self.request,
             &self.identity.ordered_version(),
             &self.identity.source,
         ) {
@@ -200,13 +222,13 @@ impl Entrant {
         }
         Ok(
             match obtainable(Engine::new(
-                context,
-                &self.want.runtime,
+                supplier,
+                &self.request.runtime,
                 self.identity.clone(),
                 install,
             ))? {
                 Ok(engine) => engine
-                    .start_failure(&context.workspace)?
+                    .start_failure(&supplier.workspace)?
                     .map_or(Ok(engine), Err),
                 Err(reason) => Err(Failure::new(Status::CannotStart, reason)),
             },
@@ -214,9 +236,9 @@ impl Entrant {
     }
 
     /// Its engine, once that has run the smallest module.
-    pub fn engine(&self, context: &Context) -> Result<Result<&Engine, Failure>> {
+    pub fn engine(&self, supplier: &Supplier) -> Result<Result<&Engine, Failure>> {
         if self.engine.get().is_none() {
-            self.engine.set(self.start(context)?).ok();
+            self.engine.set(self.start(supplier)?).ok();
         }
         Ok(self
             .engine
@@ -230,23 +252,26 @@ impl Entrant {
 /// Obtains all the wants side by side. One that fails its verification is unavailable, and its
 /// error is handed back to be reported once the others are done; a snapshot's stops everything.
 pub fn obtain_all(
-    context: &Context,
-    wants: &[Want],
+    supplier: &Supplier,
+    requests: &[RuntimeRequest],
     shortcut: Shortcut,
-) -> Result<(Vec<Entrant>, Vec<anyhow::Error>)> {
+) -> Result<(Vec<ResolvedRuntime>, Vec<anyhow::Error>)> {
     // Cargo already uses every core.
-    let threads = if context.policy.classes.contains(&Class::Compile) {
+    let threads = if supplier.policy.classes.contains(&Class::Compile) {
         1
     } else {
         4
     };
-    let attempts = parallel::try_map(wants, threads, |want| {
-        match (Entrant::obtain(context, want, shortcut), &want.choice) {
-            (Ok(entrant), _) => Ok((entrant, None)),
+    let attempts = parallel::try_map(requests, threads, |request| {
+        match (
+            ResolvedRuntime::obtain(supplier, request, shortcut),
+            &request.choice,
+        ) {
+            (Ok(resolved), _) => Ok((resolved, None)),
             (Err(error), Choice::Listed { .. }) => Ok((
-                Entrant::failed(
-                    context,
-                    want,
+                ResolvedRuntime::failed(
+                    supplier,
+                    request,
                     Failure::new(Status::Unavailable, format!("{error:#}")),
                 ),
                 Some(error),
@@ -254,6 +279,6 @@ pub fn obtain_all(
             (Err(error), _) => Err(error),
         }
     })?;
-    let (entrants, errors): (Vec<_>, Vec<_>) = attempts.into_iter().unzip();
-    Ok((entrants, errors.into_iter().flatten().collect()))
+    let (resolved_runtimes, errors): (Vec<_>, Vec<_>) = attempts.into_iter().unzip();
+    Ok((resolved_runtimes, errors.into_iter().flatten().collect()))
 }

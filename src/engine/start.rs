@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{
     Engine,
-    probe::{PATIENCE, probe_module},
+    probe::{TIMEOUT, probe_module},
 };
 use crate::{
     model::{
@@ -44,7 +44,7 @@ impl Engine {
         let out = workspace.cache.stage()?;
         let smallest = module::load(&workspace.cache, &Blob::of(probe_module(None)))?;
         let vars = self.module_vars(&recipe, &smallest, out.path())?;
-        let finished = self.run_step(workspace, &recipe, &vars, command, PATIENCE)?;
+        let finished = self.run_step(workspace, &recipe, &vars, command, TIMEOUT)?;
         if !finished.succeeded() {
             return Ok(Some(finished.summary()));
         }

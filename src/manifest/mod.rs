@@ -17,11 +17,11 @@ use crate::sys::files;
 
 static EMBEDDED: Dir = include_dir!("$CARGO_MANIFEST_DIR/manifests");
 
-pub const MOST_MIB: u64 = 4;
+pub const MAX_MIB: u64 = 4;
 
 /// The files under `manifests/`. A snapshot's copy of a file hides the home's, which hides the
 /// embedded one.
-pub struct Library {
+pub struct ManifestFiles {
     pinned: BTreeMap<String, String>,
     home: PathBuf,
 }
@@ -35,7 +35,7 @@ fn embedded_under(folder: &'static Dir) -> Vec<PathBuf> {
     folder.entries().iter().flat_map(paths).collect()
 }
 
-impl Library {
+impl ManifestFiles {
     pub fn new(home: &Path, pinned: BTreeMap<String, String>) -> Self {
         Self {
             pinned,
@@ -51,7 +51,7 @@ impl Library {
     pub fn bytes(&self, path: &str) -> Result<Vec<u8>> {
         match (self.pinned.get(path), self.on_disk(path)) {
             (Some(text), _) => Ok(text.clone().into_bytes()),
-            (_, Some(file)) => files::read_limited(&file, MOST_MIB),
+            (_, Some(file)) => files::read_limited(&file, MAX_MIB),
             _ => Ok(EMBEDDED
                 .get_file(path)
                 .with_context(|| format!("there is no {}", self.home.join(path).display()))?

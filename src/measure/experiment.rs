@@ -2,24 +2,24 @@
 
 use anyhow::{Result, bail};
 
-use super::lab::Settings;
+use super::context::Settings;
 use crate::{
-    engine::provision::Entrant,
+    engine::provision::ResolvedRuntime,
     model::{feature::FeatureSet, record::Failure},
-    runtime::{context::Context, resolve::Want},
+    runtime::{resolve::RuntimeRequest, supplier::Supplier},
     suite::{build, module::Modules, workload::Workload},
 };
 
 /// A selection, resolved.
 pub struct Experiment {
     pub workload: Workload,
-    pub wants: Vec<Want>,
-    pub reference: Option<Want>,
+    pub requests: Vec<RuntimeRequest>,
+    pub reference: Option<RuntimeRequest>,
     pub settings: Settings,
 }
 
 /// Builds what a series is named by. A hermetic suite is named by its inputs, so its build can wait.
-pub fn build_ahead(context: &Context, workload: &mut Workload) -> Result<Modules> {
+pub fn build_ahead(supplier: &Supplier, workload: &mut Workload) -> Result<Modules> {
     if workload.suite.is_hermetic() && workload.suite.has_native() {
         return Ok(Modules::new());
     }
@@ -29,7 +29,7 @@ pub fn build_ahead(context: &Context, workload: &mut Workload) -> Result<Modules
         .chain(workload.feature_sets.clone())
         .collect();
     let modules = build::build(
-        context,
+        supplier,
         workload,
         &workload.benchmarks.iter().collect::<Vec<_>>(),
         &targets,
@@ -43,14 +43,14 @@ pub fn build_ahead(context: &Context, workload: &mut Workload) -> Result<Modules
     Ok(modules)
 }
 
-/// Why this runtime cannot be the yardstick for these modules.
+/// Why this runtime cannot be the reference for these modules.
 fn unfit(
-    context: &Context,
-    entrant: &Entrant,
+    supplier: &Supplier,
+    resolved: &ResolvedRuntime,
     modules: &Modules,
     feature_set: FeatureSet,
 ) -> Result<Option<Failure>> {
-    let engine = match entrant.engine(context)? {
+    let engine = match resolved.engine(supplier)? {
         Ok(engine) => engine,
         Err(failure) => return Ok(Some(failure)),
     };
@@ -58,38 +58,39 @@ fn unfit(
         .iter()
         .filter(|(key, _)| key.0 == feature_set)
         .flat_map(|(_, module)| module.facts.needs.clone());
-    engine.lacks(&context.workspace, &needs.collect())
+    engine.lacks(&supplier.workspace, &needs.collect())
 }
 
 impl Experiment {
     /// None if the native build is the reference. Else the one asked for, or the oldest that can run the modules.
     pub fn choose_reference(
         &self,
-        context: &Context,
+        supplier: &Supplier,
         modules: &Modules,
-    ) -> Result<Option<Entrant>> {
+    ) -> Result<Option<ResolvedRuntime>> {
         if self.workload.suite.has_native() {
             if self.reference.is_some() {
-                context
+                supplier
                     .workspace
                     .progress
                     .note("--reference is ignored, as there is a native build to measure against");
             }
             return Ok(None);
         }
-        let mut candidates: Vec<&Want> = self
+        let mut candidates: Vec<&RuntimeRequest> = self
             .reference
             .as_ref()
-            .map_or_else(|| self.wants.iter().collect(), |want| vec![want]);
-        candidates.retain(|want| want.exists());
-        candidates.sort_by_key(|want| (want.first_choice().1.is_none(), want.first_choice().1));
+            .map_or_else(|| self.requests.iter().collect(), |request| vec![request]);
+        candidates.retain(|request| request.exists());
+        candidates
+            .sort_by_key(|request| (request.first_choice().1.is_none(), request.first_choice().1));
         let mut reasons = Vec::new();
-        for want in candidates {
-            let entrant = Entrant::install(context, want)?;
-            match unfit(context, &entrant, modules, self.workload.feature_sets[0])? {
-                None => return Ok(Some(entrant)),
+        for request in candidates {
+            let resolved = ResolvedRuntime::install(supplier, request)?;
+            match unfit(supplier, &resolved, modules, self.workload.feature_sets[0])? {
+                None => return Ok(Some(resolved)),
                 Some(failure) => {
-                    reasons.push(format!("\n  {}: {failure}", entrant.identity.label()))
+                    reasons.push(format!("\n  {}: {failure}", resolved.identity.label()))
                 }
             }
         }

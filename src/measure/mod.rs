@@ -1,7 +1,7 @@
 //! Timing one process, or several copies at once, and judging what came of it.
 
+pub mod context;
 pub mod experiment;
-pub mod lab;
 mod outcome;
 mod protocol;
 pub mod schedule;
@@ -14,7 +14,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use self::outcome::Check;
 use crate::{
@@ -22,8 +22,8 @@ use crate::{
     manifest::template::Vars,
     model::record::{Sample, Slot, Timing, Usage},
     runtime::{
-        context::Context,
         recipe::{Recipe, Topic},
+        supplier::Supplier,
     },
     suite::{
         build,
@@ -34,7 +34,7 @@ use crate::{
     },
     sys::{
         files, parallel,
-        process::{End, Job, Warden},
+        process::{End, Job, Supervisor},
         workspace::Workspace,
     },
 };
@@ -54,12 +54,12 @@ pub struct Task {
 }
 
 impl Task {
-    pub fn new(context: &Context, workload: &Workload, benchmark: &Benchmark) -> Result<Self> {
+    pub fn new(supplier: &Supplier, workload: &Workload, benchmark: &Benchmark) -> Result<Self> {
         let (suite, keys) = (&workload.suite, &benchmark.keys);
         let file =
             |name: &String| match name.strip_prefix(IN_SOURCE).zip(suite.spec.source.as_ref()) {
-                Some((inner, source)) => Ok(build::source_folder(context, source)?.join(inner)),
-                None => module::frozen(&context.workspace.cache, &suite.files[name], "input"),
+                Some((inner, source)) => Ok(build::source_folder(supplier, source)?.join(inner)),
+                None => module::frozen(&supplier.workspace.cache, &suite.files[name], "input"),
             };
         let mut guest = Guest {
             env: keys.env.clone().unwrap_or_default(),
@@ -152,20 +152,20 @@ pub struct Loaded {
     pub warmup_ns: u64,
 }
 
-/// Wardens and scratch folders for up to so many processes at once.
-pub struct Stand {
-    places: Vec<(std::sync::Mutex<Warden>, PathBuf)>,
+/// Supervisors and scratch folders for up to so many processes at once.
+pub struct ProcessPool {
+    places: Vec<(std::sync::Mutex<Supervisor>, PathBuf)>,
     timeout: Duration,
     _stage: tempfile::TempDir,
 }
 
-impl Stand {
+impl ProcessPool {
     pub fn new(workspace: &Workspace, copies: u32, timeout: Duration) -> Result<Self> {
         let stage = workspace.cache.stage()?;
         let place = |index: u32| {
             let scratch = stage.path().join(index.to_string());
             fs_err::create_dir(&scratch)?;
-            Ok((Warden::start()?.into(), scratch))
+            Ok((Supervisor::start()?.into(), scratch))
         };
         Ok(Self {
             places: (0..copies).map(place).collect::<Result<_>>()?,
@@ -204,8 +204,8 @@ impl Stand {
 
     pub fn run(&self, cell: &Cell, loaded: &Loaded, round: u32) -> Result<Sample> {
         let places: Vec<_> = self.places.iter().zip(&loaded.jobs).collect();
-        let all = parallel::try_map(&places, places.len(), |((warden, _), job)| {
-            warden.lock().expect("no holder panics").run(job)
+        let all = parallel::try_map(&places, places.len(), |((supervisor, _), job)| {
+            supervisor.lock().expect("no holder panics").run(job)
         })?;
         let mut judged = Vec::new();
         for (((_, scratch), _), finished) in places.iter().zip(&all) {

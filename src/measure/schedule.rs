@@ -7,7 +7,7 @@ use crate::model::{
 };
 
 /// The least warm-up of a cell that has once failed to settle.
-const LEAST_RAISED_WARMUP_NS: u64 = 50_000_000;
+const MIN_RAISED_WARMUP_NS: u64 = 50_000_000;
 
 /// The source of one round's order. The seed is hashed, as the generator's streams from near seeds are alike.
 pub fn generator(seed: u32, round: u32) -> fastrand::Rng {
@@ -55,7 +55,7 @@ impl History {
         if self.unsettled == 0 {
             base
         } else {
-            base.max(LEAST_RAISED_WARMUP_NS) << self.unsettled.min(2)
+            base.max(MIN_RAISED_WARMUP_NS) << self.unsettled.min(2)
         }
     }
 }

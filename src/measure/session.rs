@@ -6,22 +6,22 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::{
-    Cell, Loaded, Stand,
-    lab::{Lab, Plan, Settings},
+    Cell, Loaded, ProcessPool,
+    context::{MeasureContext, Plan, Settings},
     schedule::{History, generator, shuffled},
 };
 use crate::{
-    analysis::{Reduced, stats::MOST_ROUNDS},
+    analysis::{RunResults, stats::MAX_ROUNDS},
     model::{
         digest::Sha256,
         record::{Dated, Run, RunData, Sample, Series},
     },
     store::{Command, summaries},
-    sys::{host::State, progress::Size},
+    sys::{host::HostState, progress::Size},
 };
 
 pub struct Session<'a> {
-    lab: &'a Lab<'a>,
+    context: &'a MeasureContext<'a>,
     series: &'a Series,
     plan: &'a Plan,
     settings: &'a Settings,
@@ -30,7 +30,7 @@ pub struct Session<'a> {
     pub measured: bool,
     /// How many rounds this command has seen to be whole.
     whole: u32,
-    since: State,
+    since: HostState,
     cpu_s: f64,
 }
 
@@ -41,7 +41,13 @@ struct Track<'a> {
     loaded: Option<(Loaded, i64)>,
 }
 
-fn digest(lab: &Lab, series: &Series, plan: &Plan, settings: &Settings, purpose: &str) -> String {
+fn digest(
+    context: &MeasureContext,
+    series: &Series,
+    plan: &Plan,
+    settings: &Settings,
+    purpose: &str,
+) -> String {
     let Settings {
         rounds,
         precision,
@@ -66,7 +72,7 @@ fn digest(lab: &Lab, series: &Series, plan: &Plan, settings: &Settings, purpose:
         })
         .collect();
     let how = (rounds, precision, timeout, seed, shard, snapshot, purpose);
-    Sha256::of_value(&(series.id(), &lab.host.host, points, cells, how))
+    Sha256::of_value(&(series.id(), &context.host.host, points, cells, how))
         .short()
         .to_owned()
 }
@@ -74,39 +80,40 @@ fn digest(lab: &Lab, series: &Series, plan: &Plan, settings: &Settings, purpose:
 impl<'a> Session<'a> {
     /// The unfinished run of this plan, or a finished one unless `settings.again`, or else a new one.
     pub fn open(
-        lab: &'a Lab<'a>,
+        context: &'a MeasureContext<'a>,
         series: &'a Series,
         plan: &'a Plan,
         settings: &'a Settings,
         purpose: &str,
     ) -> Result<Self> {
-        let digest = digest(lab, series, plan, settings, purpose);
-        let found = lab
+        let digest = digest(context, series, plan, settings, purpose);
+        let found = context
             .db
-            .reading(|| lab.db.run_with_plan(&digest))?
+            .reading(|| context.db.run_with_plan(&digest))?
             .filter(|run| run.finished_at.is_none() || !settings.again);
         if let Some(run) = found.as_ref().filter(|run| run.finished_at.is_none()) {
-            lab.context
+            context
+                .supplier
                 .workspace
                 .progress
                 .note(&format!("resuming run {}", run.run_id));
         }
-        let run = found.map_or_else(|| Self::begin(lab, series, plan, settings, digest), Ok)?;
+        let run = found.map_or_else(|| Self::begin(context, series, plan, settings, digest), Ok)?;
         Ok(Self {
-            lab,
+            context,
             series,
             plan,
             settings,
             run,
             measured: false,
             whole: 0,
-            since: State::now(),
+            since: HostState::now(),
             cpu_s: 0.0,
         })
     }
 
     fn begin(
-        lab: &Lab,
+        context: &MeasureContext,
         series: &Series,
         plan: &Plan,
         settings: &Settings,
@@ -123,7 +130,7 @@ impl<'a> Session<'a> {
             id: Sha256::of(run_id.as_bytes()).id(),
             run_id,
             series: series.id(),
-            host: lab.host.host.clone(),
+            host: context.host.host.clone(),
             plan: digest,
             rounds: settings.rounds,
             precision: settings.precision,
@@ -135,13 +142,13 @@ impl<'a> Session<'a> {
             started_at: now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
             finished_at: None,
             wasmdig_version: env!("CARGO_PKG_VERSION").to_owned(),
-            host_state: serde_json::to_string(&lab.state)?,
+            host_state: serde_json::to_string(&context.state)?,
         };
         let (points, modules) = (plan.points.clone(), plan.modules.clone());
         let samples = plan
             .known
             .iter()
-            .map(|sample| lab.to_store(sample.clone()))
+            .map(|sample| context.to_store(sample.clone()))
             .collect();
         let data = RunData {
             run,
@@ -150,19 +157,23 @@ impl<'a> Session<'a> {
             compilations: plan.compilations.clone(),
             samples,
         };
-        lab.db.transaction(|| {
-            summaries::check_host(&lab.db, &lab.host, &*lab.context.workspace.progress)?;
-            lab.db.put_series(series, &lab.host)?;
-            lab.db.put_run(&data)?;
+        context.db.transaction(|| {
+            summaries::check_host(
+                &context.db,
+                &context.host,
+                &*context.supplier.workspace.progress,
+            )?;
+            context.db.put_series(series, &context.host)?;
+            context.db.put_run(&data)?;
             plan.probes
                 .iter()
-                .try_for_each(|probe| lab.db.put_probe(&lab.host.host, probe))
+                .try_for_each(|probe| context.db.put_probe(&context.host.host, probe))
         })?;
         Ok(data.run)
     }
 
     fn warnings(&self) -> Vec<String> {
-        self.lab
+        self.context
             .state
             .warnings()
             .into_iter()
@@ -171,8 +182,8 @@ impl<'a> Session<'a> {
     }
 
     /// Runs one process, or one set of copies, and commits it.
-    fn sample(&mut self, stand: &Stand, track: &mut Track, round: u32) -> Result<()> {
-        let (db, cell) = (&self.lab.db, track.cell);
+    fn sample(&mut self, pool: &ProcessPool, track: &mut Track, round: u32) -> Result<()> {
+        let (db, cell) = (&self.context.db, track.cell);
         let warmup_ns = track
             .history
             .warmup_ns(cell.launch.recipe().warmup_ms.unwrap_or(0));
@@ -183,7 +194,7 @@ impl<'a> Session<'a> {
         {
             Some(ready) => ready,
             None => {
-                let loaded = stand.load(&self.lab.context.workspace, cell, warmup_ns)?;
+                let loaded = pool.load(&self.context.supplier.workspace, cell, warmup_ns)?;
                 let command = Command {
                     command: loaded.jobs[0].argv.clone(),
                     environment: loaded.jobs[0].env.clone(),
@@ -191,7 +202,7 @@ impl<'a> Session<'a> {
                 (loaded, db.transaction(|| db.put_command(&command))?)
             }
         };
-        let sample = self.lab.to_store(stand.run(cell, &loaded, round)?);
+        let sample = self.context.to_store(pool.run(cell, &loaded, round)?);
         db.transaction(|| db.put_sample(self.run.id, &sample, Some(command)))?;
         track.history.add(&sample);
         track.loaded = Some((loaded, command));
@@ -201,10 +212,11 @@ impl<'a> Session<'a> {
 
     /// Measures whatever is missing of the first `rounds` rounds.
     fn measure(&mut self, rounds: u32, label: &str) -> Result<()> {
-        let (lab, plan) = (self.lab, self.plan);
+        let (context, plan) = (self.context, self.plan);
         if rounds > self.run.rounds {
-            lab.db
-                .transaction(|| lab.db.extend_run(self.run.id, rounds))?;
+            context
+                .db
+                .transaction(|| context.db.extend_run(self.run.id, rounds))?;
             (self.run.rounds, self.run.finished_at) = (rounds, None);
         }
         if self.run.finished_at.is_some() || plan.cells.is_empty() {
@@ -212,9 +224,9 @@ impl<'a> Session<'a> {
         }
         self.warnings()
             .iter()
-            .for_each(|warning| lab.context.workspace.progress.warn(warning));
+            .for_each(|warning| context.supplier.workspace.progress.warn(warning));
         let mut stored: HashMap<(u32, String), Vec<Sample>> = HashMap::new();
-        for sample in lab.db.reading(|| lab.db.samples(self.run.id))? {
+        for sample in context.db.reading(|| context.db.samples(self.run.id))? {
             stored
                 .entry((sample.round, sample.benchmark.clone().unwrap_or_default()))
                 .or_default()
@@ -230,8 +242,8 @@ impl<'a> Session<'a> {
             .iter()
             .map(|(name, cells)| (name, cells.iter().map(track).collect()))
             .collect();
-        let stand = Stand::new(
-            &lab.context.workspace,
+        let pool = ProcessPool::new(
+            &context.supplier.workspace,
             self.settings.copies,
             self.settings.timeout,
         )?;
@@ -263,11 +275,13 @@ impl<'a> Session<'a> {
                 }
                 if !earlier.is_empty() {
                     // The two sides of a ratio must be close in time, so half a visit is no use.
-                    lab.db
-                        .transaction(|| lab.db.supersede(self.run.id, round, name))?;
+                    context
+                        .db
+                        .transaction(|| context.db.supersede(self.run.id, round, name))?;
                 }
                 let progress = progress.get_or_insert_with(|| {
-                    lab.context
+                    context
+                        .supplier
                         .workspace
                         .progress
                         .task(label, Size::Steps(left))
@@ -275,7 +289,7 @@ impl<'a> Session<'a> {
                 self.measured = true;
                 for index in order {
                     if tracks[index].history.is_worth_running() {
-                        self.sample(&stand, &mut tracks[index], round)?;
+                        self.sample(&pool, &mut tracks[index], round)?;
                     }
                     progress.advance(1);
                 }
@@ -285,35 +299,35 @@ impl<'a> Session<'a> {
     }
 
     /// The first `rounds` rounds, measured if need be.
-    pub fn look(&mut self, rounds: u32, label: &str) -> Result<Reduced> {
+    pub fn look(&mut self, rounds: u32, label: &str) -> Result<RunResults> {
         self.measure(rounds, label)?;
         self.whole = self.whole.max(rounds);
-        let data = self.lab.db.reading(|| {
-            self.lab.db.run_data(Run {
+        let data = self.context.db.reading(|| {
+            self.context.db.run_data(Run {
                 rounds,
                 ..self.run.clone()
             })
         })?;
-        Ok(Reduced::new(self.series, data))
+        Ok(RunResults::new(self.series, data))
     }
 
     /// All the rounds that the settings call for. With a precision, the usual rounds are its pilot.
     pub fn complete(
         &mut self,
         label: &str,
-        needed: impl Fn(&Reduced, u32, f64) -> u32,
-    ) -> Result<Reduced> {
+        needed: impl Fn(&RunResults, u32, f64) -> u32,
+    ) -> Result<RunResults> {
         let pilot = self.look(self.settings.rounds, label)?;
         let Some(precision) = self.settings.precision else {
             return Ok(pilot);
         };
         let rounds = needed(&pilot, self.settings.rounds, precision);
-        let limit = if rounds >= MOST_ROUNDS {
+        let limit = if rounds >= MAX_ROUNDS {
             ", the most allowed, which may fall short"
         } else {
             ""
         };
-        self.lab.context.workspace.progress.note(&format!(
+        self.context.supplier.workspace.progress.note(&format!(
             "±{:.1}% calls for {rounds} rounds{limit}",
             precision * 100.0
         ));
@@ -326,7 +340,7 @@ impl<'a> Session<'a> {
         if self.whole < self.run.rounds {
             self.measure(self.run.rounds, "measuring")?;
         }
-        let (db, id) = (&self.lab.db, &self.run.series);
+        let (db, id) = (&self.context.db, &self.run.series);
         let disturbed = if self.measured {
             self.since.warnings_since(self.cpu_s)
         } else {
@@ -334,7 +348,7 @@ impl<'a> Session<'a> {
         };
         disturbed
             .iter()
-            .for_each(|warning| self.lab.context.workspace.progress.warn(warning));
+            .for_each(|warning| self.context.supplier.workspace.progress.warn(warning));
         let warnings = if self.measured {
             [self.warnings(), disturbed].concat()
         } else {

@@ -21,7 +21,7 @@ named_enum! {
 
 named_enum! {
     /// Where a release's date comes from.
-    Basis, "basis" { Upstream = "upstream", BuiltIn = "built-in" }
+    DateBasis, "basis" { Upstream = "upstream", BuiltIn = "built-in" }
 }
 
 /// The name of the source of a build given with `--local`.
@@ -32,7 +32,7 @@ pub struct Release {
     pub version: Version,
     pub tag: String,
     pub published: Date,
-    pub basis: Basis,
+    pub basis: DateBasis,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -51,7 +51,7 @@ impl Failure {
 
 /// One build of a runtime, driven in one way.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Identity {
+pub struct EngineIdentity {
     pub runtime: String,
     pub version: String,
     pub mode: String,
@@ -63,7 +63,7 @@ pub struct Identity {
     pub released: Option<Date>,
 }
 
-impl Identity {
+impl EngineIdentity {
     pub const NO_SOURCE: &str = "none";
 
     pub fn native() -> Self {
@@ -110,7 +110,7 @@ impl Identity {
 }
 
 /// An engine, by id, on a feature set: the thing that gets a figure.
-pub type PointId = (i64, FeatureSet);
+pub type ConfigurationId = (i64, FeatureSet);
 
 named_enum! {
     /// The command that made a series. Only `run` series have trends.
@@ -150,7 +150,7 @@ pub struct Series {
     /// `native`, or `NAME@VERSION:MODE`.
     pub reference: String,
     /// Which build of the reference, and on which feature set, when it is not native.
-    pub reference_point: Option<PointId>,
+    pub reference_point: Option<ConfigurationId>,
 }
 
 impl Series {
@@ -210,9 +210,9 @@ impl Series {
             && self.build != other.build
     }
 
-    pub fn reference_id(&self) -> PointId {
+    pub fn reference_id(&self) -> ConfigurationId {
         self.reference_point
-            .unwrap_or_else(|| (Identity::native().id(), FeatureSet::Native))
+            .unwrap_or_else(|| (EngineIdentity::native().id(), FeatureSet::Native))
     }
 
     /// The benchmarks that may enter a mean.
@@ -358,7 +358,7 @@ pub struct Dated {
 #[derive(Debug, Clone)]
 pub struct RunData {
     pub run: Run,
-    pub points: Vec<(Identity, FeatureSet)>,
+    pub points: Vec<(EngineIdentity, FeatureSet)>,
     pub modules: Vec<ModuleUse>,
     pub compilations: Vec<Compilation>,
     pub samples: Vec<Sample>,

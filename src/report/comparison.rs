@@ -14,7 +14,7 @@ use crate::{
     model::{names::some_of, record::Status},
 };
 
-const MOST_MOVERS: usize = 5;
+const MAX_MOVERS: usize = 5;
 
 fn overall(comparison: &Comparison) -> String {
     let change = Change::of(comparison.overall);
@@ -172,7 +172,7 @@ fn movers(finding: &Finding) -> Vec<&Detail> {
             .iter()
             .filter(|detail| changed.contains_key(&detail.benchmark))
             .collect(),
-        _ => step.movers().into_iter().take(MOST_MOVERS).collect(),
+        _ => step.movers().into_iter().take(MAX_MOVERS).collect(),
     }
 }
 

@@ -9,13 +9,13 @@ use super::{
 use crate::{
     analysis::{
         comparison::Repeat,
-        figures::{AsOf, ByVersion, Figures, Place, Slowdown, Trend},
+        figures::{AsOf, ByVersion, ConfigurationKey, Figures, Slowdown, Trend},
     },
     model::{
         date::Date,
         feature::FeatureSet,
         names::some_of,
-        record::{Identity, NATIVE, Series, Status},
+        record::{EngineIdentity, NATIVE, Series, Status},
         version::Version,
     },
 };
@@ -36,7 +36,7 @@ pub struct Asked {
     /// The version that was named, or that was the latest on that date.
     pub version: Option<String>,
     /// None before the runtime's first release.
-    pub point: Option<(Identity, FeatureSet)>,
+    pub point: Option<(EngineIdentity, FeatureSet)>,
 }
 
 pub struct Summary<'a> {
@@ -47,7 +47,7 @@ pub struct Summary<'a> {
 
 fn find(figures: &Figures, asked: &Asked) -> Option<Trend> {
     let (engine, feature_set) = asked.point.as_ref()?;
-    let on_line = |place: &Place| {
+    let on_line = |place: &ConfigurationKey| {
         (
             &place.line.runtime,
             &place.line.mode,
@@ -68,7 +68,7 @@ fn find(figures: &Figures, asked: &Asked) -> Option<Trend> {
         })
 }
 
-fn name(place: &Place) -> String {
+fn name(place: &ConfigurationKey) -> String {
     format!("{} {}", words::line(&place.line), place.version)
 }
 
@@ -132,7 +132,7 @@ impl<'a> Summary<'a> {
     }
 
     fn cells(&self, Trend { point, when }: &Trend) -> [String; 8] {
-        let Place {
+        let ConfigurationKey {
             line,
             version,
             source,
@@ -177,7 +177,7 @@ impl<'a> Summary<'a> {
             } else {
                 version.clone()
             },
-            if source == Identity::NO_SOURCE {
+            if source == EngineIdentity::NO_SOURCE {
                 String::new()
             } else {
                 source.clone()
@@ -358,7 +358,7 @@ impl<'a> Summary<'a> {
             "benchmark, runtime, version, features, operations a second, scaling (95% interval)",
         );
         for row in rows {
-            let Place { line, version, .. } = &row.place;
+            let ConfigurationKey { line, version, .. } = &row.place;
             let scaling = words::slowdown(Slowdown {
                 slowdown: row.scaling,
                 low: row.low,

@@ -6,20 +6,20 @@ use anyhow::{Result, ensure};
 
 use super::manifest::Runtime;
 use crate::{
-    manifest::Library,
+    manifest::ManifestFiles,
     model::{names::unknown, record::NATIVE},
 };
 
 const TOOLCHAIN: &str = "toolchain/zig.toml";
 
 pub struct Catalog {
-    pub library: Library,
+    pub library: ManifestFiles,
     pub runtimes: Vec<Arc<Runtime>>,
     pub toolchain: Arc<Runtime>,
 }
 
 impl Catalog {
-    pub fn load(library: Library) -> Result<Self> {
+    pub fn load(library: ManifestFiles) -> Result<Self> {
         let dates = library.text("dates.tsv")?;
         let load = |path: &str| Runtime::load(&library, path, &dates).map(Arc::new);
         let runtimes = library

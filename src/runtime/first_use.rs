@@ -7,9 +7,9 @@ use anyhow::{Context, Result};
 use crate::{model::digest::Sha256, sys::files};
 
 /// Lines of `NAME@VERSION`, asset and digest, parted by tabs.
-pub struct Ledger(PathBuf);
+pub struct FirstUseDigests(PathBuf);
 
-impl Ledger {
+impl FirstUseDigests {
     pub fn new(db_folder: &Path) -> Self {
         Self(db_folder.join("first-use.tsv"))
     }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::recipe::{Case, Machine, Recipe};
 use crate::{
     manifest::{
-        Library, template,
+        ManifestFiles, template,
         template::Vars,
         text::{Pattern, Text, glob},
     },
@@ -19,7 +19,7 @@ use crate::{
         names::{named_enum, unknown},
         pin::{Class, Client, LOCAL},
         platform::Platform,
-        record::{Identity, NATIVE},
+        record::{EngineIdentity, NATIVE},
         version::Version,
     },
 };
@@ -31,7 +31,7 @@ named_enum! {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Spec {
+pub struct RuntimeTable {
     format: u32,
     name: String,
     #[serde(default)]
@@ -74,7 +74,7 @@ pub struct Source {
 
 #[derive(Debug)]
 pub struct Runtime {
-    pub spec: Spec,
+    pub spec: RuntimeTable,
     /// Approximate release dates, by version.
     pub dates: BTreeMap<String, Date>,
     /// Its manifest and launchers, by their paths under `manifests/`.
@@ -83,9 +83,9 @@ pub struct Runtime {
 }
 
 impl Runtime {
-    pub fn load(library: &Library, path: &str, dates: &Text) -> Result<Self> {
+    pub fn load(library: &ManifestFiles, path: &str, dates: &Text) -> Result<Self> {
         let text = library.text(path)?;
-        let mut spec: Spec = text.parse()?;
+        let mut spec: RuntimeTable = text.parse()?;
         text.check_format(spec.format)?;
         if spec.modes.is_empty() {
             spec.modes.push("default".to_owned());
@@ -262,7 +262,7 @@ impl Runtime {
     }
 }
 
-impl Spec {
+impl RuntimeTable {
     fn check_names(&self, text: &Text, path: &str) -> Result<()> {
         let file = path.rsplit('/').next().unwrap_or(path);
         ensure!(
@@ -333,7 +333,7 @@ impl Spec {
             };
             let unique = sources.clone().filter(|name| **name == source.name).count() == 1;
             ensure!(
-                unique && ![LOCAL, Identity::NO_SOURCE].contains(&source.name.as_str()),
+                unique && ![LOCAL, EngineIdentity::NO_SOURCE].contains(&source.name.as_str()),
                 error("has a name that is taken; choose another")
             );
             if source.class == Class::Upstream {

@@ -1,7 +1,6 @@
 //! Runtimes: their manifests, their releases, and installing one from the first source that has it.
 
 pub mod catalog;
-pub mod context;
 pub mod first_use;
 pub mod install;
 pub mod manifest;
@@ -9,3 +8,4 @@ pub mod pinned;
 pub mod recipe;
 pub mod resolve;
 pub mod sources;
+pub mod supplier;

@@ -5,10 +5,10 @@ use std::{path::PathBuf, sync::Arc};
 use anyhow::{Result, bail, ensure};
 
 use super::{
-    context::Context,
     manifest::Runtime,
     recipe::{Case, Recipe},
     sources::listing::{Listing, Need},
+    supplier::Supplier,
 };
 use crate::{
     model::{
@@ -72,7 +72,7 @@ pub enum When {
 }
 
 #[derive(Debug, Clone)]
-pub struct Request {
+pub struct RuntimeQuery {
     /// Empty for every runtime that is in by default.
     pub runtimes: Vec<RuntimeSpec>,
     pub local: Vec<LocalBuild>,
@@ -93,7 +93,7 @@ pub enum Choice {
 
 /// One runtime in one mode, and how its version is to be chosen.
 #[derive(Clone)]
-pub struct Want {
+pub struct RuntimeRequest {
     pub runtime: Arc<Runtime>,
     pub mode: String,
     /// Each date that it is for, with the version that was the latest then.
@@ -103,7 +103,7 @@ pub struct Want {
     pub choice: Choice,
 }
 
-impl Want {
+impl RuntimeRequest {
     pub fn of_release(
         runtime: &Arc<Runtime>,
         mode: &str,
@@ -168,7 +168,7 @@ impl Want {
 
     pub fn recipe(
         &self,
-        context: &Context,
+        supplier: &Supplier,
         version: &Version,
         source: &str,
         needs: &Features,
@@ -176,7 +176,7 @@ impl Want {
         self.runtime.recipe(
             Case {
                 version,
-                machine: &context.machine,
+                machine: &supplier.machine,
                 source,
                 mode: &self.mode,
             },
@@ -190,7 +190,7 @@ impl Want {
     }
 }
 
-impl Request {
+impl RuntimeQuery {
     fn local_for(&self, spec: &RuntimeSpec) -> Option<&LocalBuild> {
         self.local
             .iter()
@@ -198,7 +198,7 @@ impl Request {
     }
 
     /// The runtimes named, and any local build that is not among them.
-    fn specs(&self, context: &Context) -> Vec<RuntimeSpec> {
+    fn specs(&self, supplier: &Supplier) -> Vec<RuntimeSpec> {
         let spec = |name: &str, version| RuntimeSpec {
             name: name.to_owned(),
             version,
@@ -214,7 +214,7 @@ impl Request {
                     .any(|build| build.runtime == runtime.name()),
             };
             specs.extend(
-                context
+                supplier
                     .catalog
                     .runtimes
                     .iter()
@@ -237,7 +237,7 @@ impl Request {
         specs
     }
 
-    fn need(&self, context: &Context, name: &str, specs: &[RuntimeSpec]) -> Option<Need> {
+    fn need(&self, supplier: &Supplier, name: &str, specs: &[RuntimeSpec]) -> Option<Need> {
         let mut need = None;
         for spec in specs
             .iter()
@@ -246,7 +246,7 @@ impl Request {
             let need: &mut Need = need.get_or_insert_default();
             match (&spec.version, &self.when) {
                 (Some(version), _) if version == "latest" => {
-                    need.through = Some(context.policy.today)
+                    need.through = Some(supplier.policy.today)
                 }
                 (Some(version), _) => need
                     .versions
@@ -263,37 +263,38 @@ impl Request {
     }
 
     /// A want for each runtime and date, in the order asked.
-    pub fn resolve(&self, context: &Context) -> Result<Vec<Want>> {
-        let specs = self.specs(context);
+    pub fn resolve(&self, supplier: &Supplier) -> Result<Vec<RuntimeRequest>> {
+        let specs = self.specs(supplier);
         for spec in &specs {
-            context
+            supplier
                 .catalog
                 .runtime(&spec.name)?
                 .mode(spec.mode.as_deref())?;
         }
         if specs.iter().all(|spec| spec.version.is_some())
-            && !matches!(&self.when, When::Dates(dates) if *dates == [context.policy.today])
+            && !matches!(&self.when, When::Dates(dates) if *dates == [supplier.policy.today])
         {
-            context
+            supplier
                 .workspace
                 .progress
                 .note("dates are ignored for a runtime that is named with a version");
         }
-        let needs: Vec<_> = context
+        let needs: Vec<_> = supplier
             .catalog
             .runtimes
             .iter()
-            .filter_map(|runtime| Some((runtime, self.need(context, runtime.name(), &specs)?)))
+            .filter_map(|runtime| Some((runtime, self.need(supplier, runtime.name(), &specs)?)))
             .collect();
         let listings = parallel::map(&needs, 4, |(runtime, need)| {
-            Listing::load(context, runtime, need).map(|listing| (runtime.name(), Arc::new(listing)))
+            Listing::load(supplier, runtime, need)
+                .map(|listing| (runtime.name(), Arc::new(listing)))
         });
         let listings: std::collections::HashMap<_, _> =
             listings.into_iter().collect::<Result<_>>()?;
 
-        let mut wants = Vec::new();
+        let mut requests = Vec::new();
         for spec in &specs {
-            let runtime = context.catalog.runtime(&spec.name)?;
+            let runtime = supplier.catalog.runtime(&spec.name)?;
             let mode = runtime.mode(spec.mode.as_deref())?;
             if let Some(build) = self.local_for(spec) {
                 ensure!(
@@ -303,7 +304,7 @@ impl Request {
                     build.runtime,
                     build.label
                 );
-                wants.push(Want {
+                requests.push(RuntimeRequest {
                     runtime: runtime.clone(),
                     mode: mode.to_owned(),
                     dates: Vec::new(),
@@ -313,7 +314,8 @@ impl Request {
                 continue;
             }
             let listing = &listings[runtime.name()];
-            let want = |candidates| Want::of_release(runtime, mode, listing, candidates);
+            let request =
+                |candidates| RuntimeRequest::of_release(runtime, mode, listing, candidates);
             match (&spec.version, &self.when) {
                 (Some(typed), _) => {
                     let found = named(runtime, &listing.releases, typed)?;
@@ -328,21 +330,21 @@ impl Request {
                             .collect(),
                         None => found,
                     };
-                    wants.push(Want {
+                    requests.push(RuntimeRequest {
                         asked,
-                        ..want(candidates)
+                        ..request(candidates)
                     });
                 }
-                (None, When::Dates(dates)) => wants.extend(dates.iter().map(|date| {
+                (None, When::Dates(dates)) => requests.extend(dates.iter().map(|date| {
                     let mut candidates = as_of(&listing.releases, *date);
                     candidates.truncate(if self.nearest { usize::MAX } else { 1 });
                     let wanted = candidates
                         .first()
                         .map(|release| release.version.to_string())
                         .unwrap_or_default();
-                    Want {
+                    RuntimeRequest {
                         dates: vec![(*date, wanted)],
-                        ..want(candidates)
+                        ..request(candidates)
                     }
                 })),
                 (None, When::EveryRelease(span)) => {
@@ -350,11 +352,11 @@ impl Request {
                         .releases
                         .iter()
                         .filter(|release| (span.first..=span.last).contains(&release.published));
-                    wants.extend(within.map(|release| want(vec![release.clone()])));
+                    requests.extend(within.map(|release| request(vec![release.clone()])));
                 }
             }
         }
-        Ok(wants)
+        Ok(requests)
     }
 }
 
@@ -363,7 +365,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::pin::Basis;
+    use crate::model::pin::DateBasis;
 
     proptest! {
         #![proptest_config(crate::testing::seeded())]
@@ -372,7 +374,7 @@ mod tests {
         fn the_highest_version_published_by_then_wins(list in proptest::collection::vec((0..12u32, 0..12u32, 1..29i8), 0..30), day in 1..29i8) {
             let june = |day| Date::new(2025, 6, day).unwrap();
             let version = |(major, minor): (u32, u32)| Version::new(&format!("{major}.{minor}.0"));
-            let release = |&(major, minor, day): &(u32, u32, i8)| Release { version: version((major, minor)), tag: String::new(), published: june(day), basis: Basis::Upstream };
+            let release = |&(major, minor, day): &(u32, u32, i8)| Release { version: version((major, minor)), tag: String::new(), published: june(day), basis: DateBasis::Upstream };
             let releases: Vec<Release> = list.iter().map(release).collect();
             let expected = list.iter().filter(|entry| entry.2 <= day).map(|entry| (entry.0, entry.1)).max().map(version);
             prop_assert_eq!(as_of(&releases, june(day)).first().map(|release| release.version.clone()), expected);

@@ -16,7 +16,7 @@ use crate::{
 pub const NAME: &str = "wasmdig.lock";
 /// The folder of a bundle that holds its archives, each named by its digest.
 pub const BUNDLED: &str = "downloads";
-const MOST_MIB: u64 = 16;
+const MAX_MIB: u64 = 16;
 const ALTERED: &str = "the snapshot was cut short or changed after it was pinned";
 const HEADING: &str = "# A wasmdig snapshot. Replay it with `wasmdig run --locked FILE`.\n\
     # It names programs and commands that will be run unsandboxed: read it as you would a script.\n";
@@ -27,7 +27,7 @@ pub struct Snapshot {
     pub format: u32,
     /// A digest of the rest, by which a file that was cut short or changed is noticed.
     pub checksum: Option<Sha256>,
-    pub settings: Settings,
+    pub settings: PinnedSettings,
     pub suite: PinnedSuite,
     pub toolchain: Option<PinnedRuntime>,
     #[serde(rename = "runtime")]
@@ -42,7 +42,7 @@ pub struct Snapshot {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Settings {
+pub struct PinnedSettings {
     /// Empty for all.
     #[serde(default)]
     pub benchmarks: Vec<String>,
@@ -81,7 +81,7 @@ pub struct PinnedFile {
 impl Snapshot {
     pub fn read(path: &Path) -> Result<Self> {
         Self::parse(&Text::decode(
-            &files::read_limited(path, MOST_MIB)?,
+            &files::read_limited(path, MAX_MIB)?,
             path.display().to_string(),
         )?)
     }
@@ -100,7 +100,7 @@ impl Snapshot {
             snapshot.checksum.is_none() || !is_altered(text),
             text.error_at("checksum", advice)
         );
-        let Settings {
+        let PinnedSettings {
             timeout_s,
             precision,
             features,

@@ -9,10 +9,10 @@ use anyhow::{Result, bail, ensure};
 
 use super::{
     format,
-    format::{PinnedFile, PinnedSuite, Settings, Snapshot},
+    format::{PinnedFile, PinnedSettings, PinnedSuite, Snapshot},
 };
 use crate::{
-    engine::{provision, provision::Entrant},
+    engine::{provision, provision::ResolvedRuntime},
     manifest::text::FORMAT,
     measure::experiment::{Experiment, build_ahead},
     model::{
@@ -20,17 +20,17 @@ use crate::{
         feature::FeatureSet,
         pin::{Class, obtainable},
         platform::Platform,
-        record::Identity,
+        record::EngineIdentity,
         version::Version,
     },
     runtime::{
-        context::Context,
         install,
         install::{Receipt, toolchain},
         pinned::{PinnedArtifact, PinnedRuntime},
         recipe::{Case, Machine},
-        resolve::{Choice, Want},
+        resolve::{Choice, RuntimeRequest},
         sources,
+        supplier::Supplier,
     },
     suite::{
         build,
@@ -41,7 +41,7 @@ use crate::{
 };
 
 /// A suite's text file up to this size is held in the snapshot itself.
-const MOST_INLINE_MIB: u64 = 1;
+const MAX_INLINE_MIB: u64 = 1;
 
 pub struct Pinned {
     pub snapshot: Snapshot,
@@ -50,16 +50,16 @@ pub struct Pinned {
 
 /// The artifacts of an install here, and those that the same source lists for other platforms.
 fn artifacts(
-    context: &Context,
-    want: &Want,
+    supplier: &Supplier,
+    request: &RuntimeRequest,
     receipt: &Receipt,
     bundled: bool,
 ) -> Result<Vec<PinnedArtifact>> {
-    let source = want.runtime.source(&receipt.source)?;
+    let source = request.runtime.source(&receipt.source)?;
     let mut all: Vec<PinnedArtifact> = receipt
         .artifacts
         .iter()
-        .map(|one| PinnedArtifact::new(&source.name, context.machine.platform, one))
+        .map(|one| PinnedArtifact::new(&source.name, supplier.machine.platform, one))
         .collect();
     if source.class == Class::Compile && !bundled {
         // Cargo does not build the same bytes twice.
@@ -68,7 +68,7 @@ fn artifacts(
     if let Choice::Listed {
         listing,
         candidates,
-    } = &want.choice
+    } = &request.choice
         && let Some(release) = candidates
             .iter()
             .find(|release| release.version.as_str() == receipt.version)
@@ -76,22 +76,22 @@ fn artifacts(
         for platform in Platform::ALL
             .iter()
             .copied()
-            .filter(|platform| *platform != context.machine.platform)
+            .filter(|platform| *platform != supplier.machine.platform)
         {
             let machine = Machine {
                 platform,
                 cpu_lacks: Vec::new(),
             };
             let offer = obtainable(sources::offer(
-                context,
-                &want.runtime,
+                supplier,
+                &request.runtime,
                 source,
                 listing,
                 release,
                 &machine,
             ))?;
             for mut artifact in offer.into_iter().flat_map(|pin| pin.artifacts) {
-                artifact.sha256 = obtainable(install::publisher_digest(context, &artifact))?
+                artifact.sha256 = obtainable(install::publisher_digest(supplier, &artifact))?
                     .ok()
                     .flatten();
                 all.push(PinnedArtifact::new(&source.name, platform, &artifact));
@@ -102,17 +102,24 @@ fn artifacts(
     Ok(all)
 }
 
-fn runtimes(context: &Context, entrants: &[Entrant], bundled: bool) -> Result<Vec<PinnedRuntime>> {
+fn runtimes(
+    supplier: &Supplier,
+    resolved_runtimes: &[ResolvedRuntime],
+    bundled: bool,
+) -> Result<Vec<PinnedRuntime>> {
     let mut all: BTreeMap<(&str, Version, &str), PinnedRuntime> = BTreeMap::new();
-    for entrant @ Entrant { want, identity, .. } in entrants {
-        let Identity {
+    for resolved @ ResolvedRuntime {
+        request, identity, ..
+    } in resolved_runtimes
+    {
+        let EngineIdentity {
             runtime,
             version,
             mode,
             released,
             ..
         } = identity;
-        let installed = entrant.installed();
+        let installed = resolved.installed();
         let pinned = PinnedRuntime {
             name: runtime.clone(),
             version: version.clone(),
@@ -121,16 +128,17 @@ fn runtimes(context: &Context, entrants: &[Entrant], bundled: bool) -> Result<Ve
             as_of: BTreeMap::new(),
             wanted: None,
             artifacts: installed.as_ref().map_or(Ok(Vec::new()), |install| {
-                artifacts(context, want, &install.receipt, bundled)
+                artifacts(supplier, request, &install.receipt, bundled)
             })?,
             failure: installed.err(),
         };
         let entry = all
             .entry((runtime, identity.ordered_version(), mode))
             .or_insert(pinned);
-        entry.as_of.extend(want.dates.clone());
+        entry.as_of.extend(request.dates.clone());
         entry.wanted = entry.wanted.take().max(
-            want.asked
+            request
+                .asked
                 .as_ref()
                 .map(Version::to_string)
                 .filter(|asked| asked != version),
@@ -144,7 +152,7 @@ fn suite(suite: &Suite, folder: &Path) -> Result<PinnedSuite> {
     for (name, blob) in &suite.files {
         let (bytes, path) = match &blob.content {
             Content::Memory(bytes) => (Some(bytes.clone()), None),
-            Content::Disk(path) => (files::read_limited(path, MOST_INLINE_MIB).ok(), Some(path)),
+            Content::Disk(path) => (files::read_limited(path, MAX_INLINE_MIB).ok(), Some(path)),
         };
         let is_program = path.is_some_and(|path| files::is_executable(path));
         let text = bytes
@@ -180,37 +188,40 @@ fn suite(suite: &Suite, folder: &Path) -> Result<PinnedSuite> {
 
 /// Installs and builds the selection, to learn its digests. Paths are written relative to `folder`.
 pub fn pin(
-    context: &Context,
+    supplier: &Supplier,
     experiment: &mut Experiment,
     folder: &Path,
     bundled: bool,
 ) -> Result<Pinned> {
-    let wants: Vec<Want> = experiment
-        .wants
+    let requests: Vec<RuntimeRequest> = experiment
+        .requests
         .iter()
-        .filter(|want| want.exists())
+        .filter(|request| request.exists())
         .cloned()
         .collect();
-    let is_local = |want: &Want| matches!(want.choice, Choice::Local(_));
+    let is_local = |request: &RuntimeRequest| matches!(request.choice, Choice::Local(_));
     ensure!(
-        !wants.iter().any(is_local),
+        !requests.iter().any(is_local),
         "a local build cannot be pinned, as nobody else can get it; leave out --local"
     );
-    let mut built = build_ahead(context, &mut experiment.workload)?;
+    let mut built = build_ahead(supplier, &mut experiment.workload)?;
     let reference = experiment
-        .choose_reference(context, &built)?
-        .map(|entrant| entrant.identity.label());
-    let (entrants, errors) = provision::obtain_all(context, &wants, &|_| None)?;
+        .choose_reference(supplier, &built)?
+        .map(|resolved| resolved.identity.label());
+    let (resolved_runtimes, errors) = provision::obtain_all(supplier, &requests, &|_| None)?;
     errors.into_iter().next().map_or(Ok(()), Err)?;
-    if entrants.iter().all(|entrant| entrant.installed().is_err()) {
-        let reason = |entrant: &Entrant| {
+    if resolved_runtimes
+        .iter()
+        .all(|resolved| resolved.installed().is_err())
+    {
+        let reason = |resolved: &ResolvedRuntime| {
             Some(format!(
                 "\n  {}: {}",
-                entrant.identity.label(),
-                entrant.installed().err()?
+                resolved.identity.label(),
+                resolved.installed().err()?
             ))
         };
-        let reasons: String = entrants.iter().filter_map(reason).collect();
+        let reasons: String = resolved_runtimes.iter().filter_map(reason).collect();
         bail!(
             "no runtime can be had, so nothing was written; `wasmdig doctor` checks the sources, and --nearest allows stand-ins{reasons}"
         );
@@ -220,7 +231,7 @@ pub fn pin(
     } = &*experiment;
     if built.is_empty() {
         built = build::build(
-            context,
+            supplier,
             workload,
             &workload.benchmarks.iter().collect::<Vec<_>>(),
             &workload.feature_sets,
@@ -237,32 +248,34 @@ pub fn pin(
             .insert(name, module.facts.sha256);
     }
 
-    let mut receipts: Vec<Receipt> = entrants
+    let mut receipts: Vec<Receipt> = resolved_runtimes
         .iter()
-        .filter_map(|entrant| Some(entrant.installed().ok()?.receipt.clone()))
+        .filter_map(|resolved| Some(resolved.installed().ok()?.receipt.clone()))
         .collect();
-    let mut manifests: BTreeMap<String, String> = wants
+    let mut manifests: BTreeMap<String, String> = requests
         .iter()
-        .flat_map(|want| want.runtime.files.clone())
+        .flat_map(|request| request.runtime.files.clone())
         .collect();
     for name in workload.harness.keys() {
         manifests.insert(
             format!("harness/{name}"),
-            context
+            supplier
                 .catalog
                 .library
                 .text(&format!("harness/{name}"))?
                 .body,
         );
     }
-    let runs_zig = |Entrant { want, identity, .. }: &Entrant| {
+    let runs_zig = |ResolvedRuntime {
+                        request, identity, ..
+                    }: &ResolvedRuntime| {
         let case = Case {
             version: &identity.ordered_version(),
-            machine: &context.machine,
+            machine: &supplier.machine,
             source: &identity.source,
-            mode: &want.mode,
+            mode: &request.mode,
         };
-        want.runtime.placeholders(case).contains(&"zig")
+        request.runtime.placeholders(case).contains(&"zig")
     };
     let builds_with_zig = workload.suite.is_hermetic()
         || workload
@@ -273,15 +286,15 @@ pub fn pin(
             .flatten()
             .any(|word| word.contains("{zig}"));
     let mut zig = None;
-    if builds_with_zig || entrants.iter().any(runs_zig) {
-        let (want, receipt) = (
-            toolchain::zig_want(context)?,
-            toolchain::install_zig(context)?.receipt,
+    if builds_with_zig || resolved_runtimes.iter().any(runs_zig) {
+        let (request, receipt) = (
+            toolchain::zig_request(supplier)?,
+            toolchain::install_zig(supplier)?.receipt,
         );
         let (name, version, artifacts) = (
             receipt.runtime.clone(),
             receipt.version.clone(),
-            artifacts(context, &want, &receipt, bundled)?,
+            artifacts(supplier, &request, &receipt, bundled)?,
         );
         zig = Some(PinnedRuntime {
             name,
@@ -293,11 +306,11 @@ pub fn pin(
             failure: None,
             artifacts,
         });
-        manifests.extend(want.runtime.files.clone());
+        manifests.extend(request.runtime.files.clone());
         receipts.push(receipt);
     }
     let whole = workload.benchmarks.len() == workload.suite.runnable().count();
-    let settings = Settings {
+    let settings = PinnedSettings {
         benchmarks: workload
             .benchmarks
             .iter()
@@ -315,7 +328,7 @@ pub fn pin(
     };
     let (suite, runtimes) = (
         suite(&workload.suite, folder)?,
-        runtimes(context, &entrants, bundled)?,
+        runtimes(supplier, &resolved_runtimes, bundled)?,
     );
     let snapshot = Snapshot {
         format: FORMAT,
@@ -332,17 +345,17 @@ pub fn pin(
 
 impl Pinned {
     /// Writes the snapshot and every archive and file that it names for this platform, as one tar.gz.
-    pub fn bundle(&self, context: &Context, suite: &Suite, to: &Path) -> Result<()> {
+    pub fn bundle(&self, supplier: &Supplier, suite: &Suite, to: &Path) -> Result<()> {
         let mut contents: Vec<PathBuf> = Vec::new();
         for receipt in &self.receipts {
-            contents.extend(install::archives(context, receipt)?);
+            contents.extend(install::archives(supplier, receipt)?);
         }
         contents.extend(
             suite
                 .spec
                 .source
                 .as_ref()
-                .map(|source| build::source_archive(context, source))
+                .map(|source| build::source_archive(supplier, source))
                 .transpose()?,
         );
         for (name, _) in self
@@ -353,12 +366,12 @@ impl Pinned {
             .filter(|(_, file)| file.text.is_none())
         {
             contents.push(module::frozen(
-                &context.workspace.cache,
+                &supplier.workspace.cache,
                 &suite.files[name],
                 "input",
             )?);
         }
-        let stage = context.workspace.cache.stage()?;
+        let stage = supplier.workspace.cache.stage()?;
         let snapshot = stage.path().join(format::NAME);
         fs_err::write(&snapshot, self.snapshot.to_text()?)?;
         let mut entries = BTreeMap::from([(PathBuf::from(format::NAME), snapshot)]);

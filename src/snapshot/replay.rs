@@ -5,22 +5,24 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::{
     format,
     format::{PinnedFile, Snapshot},
 };
 use crate::{
-    analysis::{Reduced, comparison::Repeat},
-    manifest::{Library, text::Text},
+    analysis::{RunResults, comparison::Repeat},
+    manifest::{ManifestFiles, text::Text},
     model::{
         names::unknown,
         record::{Run, Series},
         selection::RuntimeSpec,
         version::Version,
     },
-    runtime::{context::Context, install::toolchain, pinned::PinnedRuntime, resolve::Want},
+    runtime::{
+        install::toolchain, pinned::PinnedRuntime, resolve::RuntimeRequest, supplier::Supplier,
+    },
     store::{Db, summaries},
     suite::{
         manifest::{Blob, Folder, Suite},
@@ -64,7 +66,7 @@ fn unbundle(cache: &Cache, bundle: &Path) -> Result<Snapshot> {
 
 impl Replay {
     /// The snapshot or bundle in this file, or the snapshot of this name.
-    pub fn open(library: &Library, cache: &Cache, typed: &Path) -> Result<Self> {
+    pub fn open(library: &ManifestFiles, cache: &Cache, typed: &Path) -> Result<Self> {
         let (label, names) = (
             typed.display().to_string(),
             library.names("snapshots", ".toml")?,
@@ -89,8 +91,8 @@ impl Replay {
         })
     }
 
-    fn blob(&self, context: &Context, name: &str, file: &PinnedFile) -> Result<Blob> {
-        let blob = match (&file.text, context.workspace.cache.download(&file.sha256)?) {
+    fn blob(&self, supplier: &Supplier, name: &str, file: &PinnedFile) -> Result<Blob> {
+        let blob = match (&file.text, supplier.workspace.cache.download(&file.sha256)?) {
             (Some(text), _) => Blob::of(text.clone().into_bytes()),
             (None, Some(bundled)) => Blob::at(bundled)?,
             (None, None) => Blob::at(self.folder.join(file.path.as_deref().unwrap_or(name)))
@@ -111,7 +113,7 @@ impl Replay {
     }
 
     /// The pinned workload. What `filter` gives takes the place of the snapshot's choice.
-    pub fn workload(&self, context: &Context, mut filter: Filter) -> Result<Workload> {
+    pub fn workload(&self, supplier: &Supplier, mut filter: Filter) -> Result<Workload> {
         let Snapshot {
             suite: pinned,
             settings,
@@ -119,12 +121,12 @@ impl Replay {
             ..
         } = &self.snapshot;
         let suite = match &pinned.manifest {
-            None => Suite::find(&context.catalog.library, &pinned.name)?,
+            None => Suite::find(&supplier.catalog.library, &pinned.name)?,
             Some(body) => {
                 let blobs = pinned
                     .files
                     .iter()
-                    .map(|(name, file)| Ok((name.clone(), self.blob(context, name, file)?)));
+                    .map(|(name, file)| Ok((name.clone(), self.blob(supplier, name, file)?)));
                 let text = Text {
                     label: format!("the suite in {}", self.label),
                     body: body.clone(),
@@ -149,8 +151,8 @@ impl Replay {
         Ok(Workload {
             pinned: modules.clone(),
             ..Workload::new(
-                &context.catalog.library,
-                toolchain::zig_version(context),
+                &supplier.catalog.library,
+                toolchain::zig_version(supplier),
                 suite,
                 &filter,
             )?
@@ -158,7 +160,11 @@ impl Replay {
     }
 
     /// The pinned runtimes that fit one of `only`, or all of them.
-    pub fn wants(&self, context: &Context, only: &[RuntimeSpec]) -> Result<Vec<Want>> {
+    pub fn requests(
+        &self,
+        supplier: &Supplier,
+        only: &[RuntimeSpec],
+    ) -> Result<Vec<RuntimeRequest>> {
         let fits = |spec: &RuntimeSpec, pinned: &PinnedRuntime| {
             let version = spec
                 .version
@@ -186,17 +192,17 @@ impl Replay {
             .iter()
             .filter(|pinned| only.is_empty() || only.iter().any(|spec| fits(spec, pinned)));
         chosen
-            .map(|pinned| Want::pinned(context.catalog.runtime(&pinned.name)?, pinned))
+            .map(|pinned| RuntimeRequest::pinned(supplier.catalog.runtime(&pinned.name)?, pinned))
             .collect()
     }
 }
 
 /// Each configuration of `replay` against the latest other run of it in `original`.
 pub fn repeats(db: &Db, original: &Db, series: &Series, replay: &Run) -> Result<Vec<Repeat>> {
-    let now = Reduced::new(series, db.reading(|| db.run_data(replay.clone()))?);
+    let now = RunResults::new(series, db.reading(|| db.run_data(replay.clone()))?);
     let mut repeats: Vec<Repeat> = Vec::new();
     for then in original
-        .reading(|| summaries::reduced(original, series))?
+        .reading(|| summaries::results(original, series))?
         .iter()
         .rev()
     {

@@ -17,7 +17,7 @@ const PAUSE: Duration = Duration::from_millis(20);
 /// A second of pauses.
 const PAUSES_TO_NOTICE: i32 = 50;
 /// Ten minutes of pauses.
-const MOST_PAUSES: i32 = 30_000;
+const MAX_PAUSES: i32 = 30_000;
 
 fn lacks_shared_memory(error: &anyhow::Error) -> bool {
     let codes = [
@@ -45,7 +45,7 @@ fn wait(pauses: i32, path: &Path, progress: &dyn Progress) -> bool {
         ));
     }
     std::thread::sleep(PAUSE);
-    pauses < MOST_PAUSES
+    pauses < MAX_PAUSES
 }
 
 impl Db {

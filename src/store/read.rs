@@ -10,7 +10,8 @@ use crate::{
     model::{
         feature::FeatureSet,
         record::{
-            Dated, Failure, Host, Identity, Run, RunData, Sample, Series, Status, Timing, Usage,
+            Dated, EngineIdentity, Failure, Host, Run, RunData, Sample, Series, Status, Timing,
+            Usage,
         },
         selection::Shard,
     },
@@ -22,7 +23,7 @@ const NOT_EXCLUDED: &str = "r.id NOT IN (SELECT run FROM raw_exclusions WHERE ex
 #[derive(Debug, Clone, Deserialize)]
 pub struct Stored {
     #[serde(flatten)]
-    pub engine: Identity,
+    pub engine: EngineIdentity,
     pub feature_set: FeatureSet,
     pub rounds: u32,
     pub precision: Option<f64>,
@@ -44,7 +45,7 @@ pub struct SeriesRow {
 #[derive(Deserialize)]
 struct Point {
     #[serde(flatten)]
-    engine: Identity,
+    engine: EngineIdentity,
     feature_set: FeatureSet,
 }
 

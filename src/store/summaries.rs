@@ -7,16 +7,16 @@ use anyhow::{Result, ensure};
 use super::Db;
 use crate::{
     analysis,
-    analysis::Reduced,
+    analysis::RunResults,
     model::record::{Host, Run, Series},
     sys::progress::Progress,
 };
 
 /// The counted runs of a series, oldest first.
-pub fn reduced(db: &Db, series: &Series) -> Result<Vec<Reduced>> {
+pub fn results(db: &Db, series: &Series) -> Result<Vec<RunResults>> {
     db.counted_runs(&series.id())?
         .into_iter()
-        .map(|run| Ok(Reduced::new(series, db.run_data(run)?)))
+        .map(|run| Ok(RunResults::new(series, db.run_data(run)?)))
         .collect()
 }
 
@@ -25,7 +25,7 @@ pub fn refresh(db: &Db, id: &str) -> Result<()> {
     let series = db.series(id)?;
     db.put_figures(
         id,
-        &analysis::summarise(&series, &reduced(db, &series)?, &db.dates(id)?),
+        &analysis::summarise(&series, &results(db, &series)?, &db.dates(id)?),
     )
 }
 

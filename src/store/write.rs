@@ -12,7 +12,7 @@ use crate::{
     analysis::figures::{Figures, Row},
     model::{
         digest::Sha256,
-        record::{Dated, Host, Identity, Probe, RunData, Sample, Series, Status},
+        record::{Dated, EngineIdentity, Host, Probe, RunData, Sample, Series, Status},
     },
 };
 
@@ -57,7 +57,7 @@ impl Db {
             .try_for_each(|sample| self.put_sample(data.run.id, sample, None))
     }
 
-    fn put_engine(&self, engine: &Identity) -> Result<()> {
+    fn put_engine(&self, engine: &EngineIdentity) -> Result<()> {
         self.put("raw_engines", engine, &[("id", engine.id().into())])
     }
 

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::{
     inspect,
@@ -19,7 +19,7 @@ use super::{
 use crate::{
     manifest::template::Vars,
     model::{digest::Sha256, feature, feature::FeatureSet},
-    runtime::{context::Context, install::toolchain, sources::packages},
+    runtime::{install::toolchain, sources::packages, supplier::Supplier},
     sys::{
         archive,
         archive::Tree,
@@ -30,7 +30,7 @@ use crate::{
     },
 };
 
-const PATIENCE: Duration = Duration::from_secs(60 * 60);
+const TIMEOUT: Duration = Duration::from_secs(60 * 60);
 const FACTS: &str = "facts.json";
 const DEFAULT_PROGRAM: [&str; 14] = [
     "{zig}",
@@ -50,19 +50,19 @@ const DEFAULT_PROGRAM: [&str; 14] = [
 ];
 
 /// The archive of a suite's `[source]`.
-pub fn source_archive(context: &Context, source: &CrateFile) -> Result<PathBuf> {
-    let _alone = context.workspace.cache.exclusive(source.sha256.short())?;
-    if let Some(path) = context.workspace.cache.download(&source.sha256)? {
+pub fn source_archive(supplier: &Supplier, source: &CrateFile) -> Result<PathBuf> {
+    let _alone = supplier.workspace.cache.exclusive(source.sha256.short())?;
+    if let Some(path) = supplier.workspace.cache.download(&source.sha256)? {
         return Ok(path);
     }
     let folder =
-        packages::crate_folder(context, &source.name, &source.version).with_context(|| {
+        packages::crate_folder(supplier, &source.name, &source.version).with_context(|| {
             format!(
                 "cannot get the suite's source, {} {}",
                 source.name, source.version
             )
         })?;
-    let stage = context.workspace.cache.stage()?;
+    let stage = supplier.workspace.cache.stage()?;
     let staged = stage.path().join("source");
     fs_err::copy(folder.join(&source.file), &staged)?;
     let (expected, actual) = (&source.sha256, files::digest(&staged)?);
@@ -72,15 +72,15 @@ pub fn source_archive(context: &Context, source: &CrateFile) -> Result<PathBuf> 
         source.file,
         source.name
     );
-    context.workspace.cache.keep_download(&staged, expected)
+    supplier.workspace.cache.keep_download(&staged, expected)
 }
 
 /// Unpacks a suite's `[source]` as the folder `to`, without the archive's top folder.
-fn unpack_source(context: &Context, source: &CrateFile, to: &Path) -> Result<()> {
-    let stage = context.workspace.cache.stage()?;
+fn unpack_source(supplier: &Supplier, source: &CrateFile, to: &Path) -> Result<()> {
+    let stage = supplier.workspace.cache.stage()?;
     let root = stage.path().join("source");
     fs_err::create_dir(&root)?;
-    archive::unpack(&source_archive(context, source)?, &mut Tree::new(&root))?;
+    archive::unpack(&source_archive(supplier, source)?, &mut Tree::new(&root))?;
     let top: Vec<PathBuf> = fs_err::read_dir(&root)?
         .flatten()
         .map(|entry| entry.path())
@@ -96,20 +96,20 @@ fn unpack_source(context: &Context, source: &CrateFile, to: &Path) -> Result<()>
 }
 
 /// A suite's `[source]`, to read files from.
-pub fn source_folder(context: &Context, source: &CrateFile) -> Result<PathBuf> {
+pub fn source_folder(supplier: &Supplier, source: &CrateFile) -> Result<PathBuf> {
     let name = format!("source-{}", source.sha256.short());
-    Ok(context
+    Ok(supplier
         .workspace
         .cache
         .entry(Bucket::Builds, &name, Path::exists, |entry| {
-            unpack_source(context, source, &entry.join("source"))
+            unpack_source(supplier, source, &entry.join("source"))
         })?
         .join("source"))
 }
 
 /// Builds for one target.
 struct Builder<'a> {
-    context: &'a Context,
+    supplier: &'a Supplier,
     workload: &'a Workload,
     target: FeatureSet,
 }
@@ -129,19 +129,19 @@ impl Builder<'_> {
             .with("target", if native { "native" } else { "wasm32-wasi" })
             .with("cpu", self.target.name())
             .with_list("flags", self.workload.flags(self.target.name()));
-        let scratch = self.context.workspace.cache.stage()?;
+        let scratch = self.supplier.workspace.cache.stage()?;
         // The user's own command needs the user's own environment.
-        let mut job = Job::tool(Vec::new(), folder, PATIENCE);
+        let mut job = Job::tool(Vec::new(), folder, TIMEOUT);
         if self.workload.suite.is_hermetic() {
-            (job.inherit_env, job.env) = (false, self.context.workspace.child_env(scratch.path()));
+            (job.inherit_env, job.env) = (false, self.supplier.workspace.child_env(scratch.path()));
         }
         if steps
             .iter()
             .flatten()
             .any(|argument| argument.contains("{zig}"))
         {
-            vars = vars.with("zig", toolchain::zig(self.context)?);
-            job.env.extend(toolchain::zig_env(self.context)?);
+            vars = vars.with("zig", toolchain::zig(self.supplier)?);
+            job.env.extend(toolchain::zig_env(self.supplier)?);
         }
         for step in steps {
             job.argv = vars.expand_all(step)?;
@@ -161,12 +161,12 @@ impl Builder<'_> {
     /// The folder that programs are built in.
     fn library(&self) -> Result<PathBuf> {
         let suite = &self.workload.suite;
-        self.context.workspace.cache.entry(
+        self.supplier.workspace.cache.entry(
             Bucket::Builds,
             &self.key("library", ()),
             Path::exists,
             |entry| {
-                let _task = self.context.workspace.progress.task(
+                let _task = self.supplier.workspace.progress.task(
                     &format!("building {} for {}", suite.spec.name, self.target),
                     Size::Unknown,
                 );
@@ -178,7 +178,7 @@ impl Builder<'_> {
                     write_blob(blob, &entry.join("harness").join(name))
                 })?;
                 suite.spec.source.iter().try_for_each(|source| {
-                    unpack_source(self.context, source, &entry.join("source"))
+                    unpack_source(self.supplier, source, &entry.join("source"))
                 })?;
                 self.run(
                     &suite.build().library,
@@ -228,7 +228,7 @@ impl Builder<'_> {
                 && Cache::read_json::<Facts>(&entry.join(FACTS)).is_some()
         };
         let entry = self
-            .context
+            .supplier
             .workspace
             .cache
             .entry(Bucket::Builds, &key, whole, |entry| {
@@ -265,7 +265,7 @@ impl Builder<'_> {
     }
 
     fn with_command(&self, command: &[String], benchmark: &Benchmark) -> Result<Module> {
-        let stage = self.context.workspace.cache.stage()?;
+        let stage = self.supplier.workspace.cache.stage()?;
         let output = stage.path().join(self.file_name());
         self.make(
             &[command.to_vec()],
@@ -277,22 +277,26 @@ impl Builder<'_> {
         let blob = Blob::at(output)?;
         match self.target {
             FeatureSet::Native => load_native(
-                &self.context.workspace.cache,
-                &Blob::at(frozen(&self.context.workspace.cache, &blob, "native")?)?,
+                &self.supplier.workspace.cache,
+                &Blob::at(frozen(&self.supplier.workspace.cache, &blob, "native")?)?,
             ),
-            _ => load(&self.context.workspace.cache, &blob).with_context(|| {
+            _ => load(&self.supplier.workspace.cache, &blob).with_context(|| {
                 format!("the build of {} for {}", benchmark.program(), self.target)
             }),
         }
     }
 }
 
-fn prebuilt(context: &Context, workload: &Workload, benchmarks: &[&Benchmark]) -> Result<Modules> {
+fn prebuilt(
+    supplier: &Supplier,
+    workload: &Workload,
+    benchmarks: &[&Benchmark],
+) -> Result<Modules> {
     let blob = |name: &String| &workload.suite.files[name];
     let wasm = benchmarks
         .iter()
         .filter_map(|one| Some((&one.name, one.keys.module.as_ref()?)))
-        .map(|(name, file)| Ok((name, load(&context.workspace.cache, blob(file))?)));
+        .map(|(name, file)| Ok((name, load(&supplier.workspace.cache, blob(file))?)));
     let wasm: Vec<(&String, Module)> = wasm.collect::<Result<_>>()?;
     let label = FeatureSet::covering(
         &wasm
@@ -310,7 +314,7 @@ fn prebuilt(context: &Context, workload: &Workload, benchmarks: &[&Benchmark]) -
     {
         modules.insert(
             (FeatureSet::Native, name.clone()),
-            load_native(&context.workspace.cache, blob(file))?,
+            load_native(&supplier.workspace.cache, blob(file))?,
         );
     }
     Ok(modules)
@@ -318,13 +322,13 @@ fn prebuilt(context: &Context, workload: &Workload, benchmarks: &[&Benchmark]) -
 
 /// The programs of these benchmarks for these targets. A prebuilt suite has what it has.
 pub fn build(
-    context: &Context,
+    supplier: &Supplier,
     workload: &Workload,
     benchmarks: &[&Benchmark],
     targets: &[FeatureSet],
 ) -> Result<Modules> {
     if workload.suite.is_prebuilt() {
-        return prebuilt(context, workload, benchmarks);
+        return prebuilt(supplier, workload, benchmarks);
     }
     let command = workload.suite.build().command;
     // Targets take turns in the queue, so that their libraries are built side by side.
@@ -336,7 +340,7 @@ pub fn build(
         .values()
         .flat_map(|benchmark| targets.iter().map(|target| (*target, *benchmark)))
         .collect();
-    let task = context.workspace.progress.task(
+    let task = supplier.workspace.progress.task(
         &format!("preparing {}", workload.suite.spec.name),
         Size::Steps(queue.len() as u64),
     );
@@ -349,7 +353,7 @@ pub fn build(
         },
         |(target, benchmark)| {
             let builder = Builder {
-                context,
+                supplier,
                 workload,
                 target: *target,
             };

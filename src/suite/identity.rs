@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::{
     manifest::{Benchmark, Blob, Content},
-    spec::{Build, CrateFile, Keys},
+    spec::{BenchmarkTable, BuildTable, CrateFile},
     workload::Workload,
 };
 use crate::{model::digest::Sha256, suite::module::Modules};
@@ -84,7 +84,7 @@ fn recipe_digest(workload: &Workload) -> Sha256 {
              sha256,
          }| json!({ "crate": name, "version": version, "file": file, "sha256": sha256 }),
     );
-    let Build {
+    let BuildTable {
         library,
         program,
         command,
@@ -126,7 +126,7 @@ fn recipe_digest(workload: &Workload) -> Sha256 {
 
 /// How a benchmark is run and checked. Files are named by content, so moving one changes nothing.
 fn benchmark_key(benchmark: &Benchmark, files: &BTreeMap<String, Blob>) -> Value {
-    let Keys {
+    let BenchmarkTable {
         module,
         native,
         sources,
@@ -195,7 +195,7 @@ mod tests {
 
     use super::*;
     use crate::{
-        manifest::Library,
+        manifest::ManifestFiles,
         model::record::Kind,
         runtime::catalog::Catalog,
         suite::{manifest::Suite, workload::Filter},
@@ -213,7 +213,7 @@ mod tests {
     ];
 
     fn series_id(home: &Path, suite: &str, quick: bool, options: &[&str]) -> String {
-        let catalog = Catalog::load(Library::new(home, BTreeMap::new())).unwrap();
+        let catalog = Catalog::load(ManifestFiles::new(home, BTreeMap::new())).unwrap();
         let suite = Suite::find(&catalog.library, suite).unwrap();
         let options = options.iter().map(|option| option.to_string()).collect();
         let filter = Filter {
@@ -229,7 +229,7 @@ mod tests {
     /// The id of the quick libsodium set, in a home whose copy of one shipped file is edited.
     fn id_after_edit(path: &str, old: &str, new: &str) -> String {
         let home = tempfile::tempdir().unwrap();
-        let shipped = Library::new(home.path(), BTreeMap::new())
+        let shipped = ManifestFiles::new(home.path(), BTreeMap::new())
             .text(path)
             .unwrap()
             .body;
@@ -243,7 +243,7 @@ mod tests {
     #[test]
     fn built_in_suites_keep_their_released_ids() {
         let home = tempfile::tempdir().unwrap();
-        let library = Library::new(home.path(), BTreeMap::new());
+        let library = ManifestFiles::new(home.path(), BTreeMap::new());
         let code = |file: &str| {
             let folder = if file.starts_with("harness/") {
                 ""

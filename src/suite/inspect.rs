@@ -13,7 +13,7 @@ use crate::{
     sys::files,
 };
 
-const MOST_MIB: u64 = 1024;
+const MAX_MIB: u64 = 1024;
 const WASI_CALLS: &str = "args_get args_sizes_get clock_res_get clock_time_get environ_get environ_sizes_get \
     fd_advise fd_allocate fd_close fd_datasync fd_fdstat_get fd_fdstat_set_flags fd_fdstat_set_rights fd_filestat_get \
     fd_filestat_set_size fd_filestat_set_times fd_pread fd_prestat_dir_name fd_prestat_get fd_pwrite fd_read fd_readdir \
@@ -158,6 +158,6 @@ pub fn inspect_bytes(bytes: &[u8]) -> Result<Facts> {
 }
 
 pub fn inspect(path: &Path) -> Result<Facts> {
-    inspect_bytes(&files::read_limited(path, MOST_MIB)?)
+    inspect_bytes(&files::read_limited(path, MAX_MIB)?)
         .with_context(|| format!("cannot use {}", path.display()))
 }

@@ -7,9 +7,9 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::spec::{Build, Clock, Keys, Spec};
+use super::spec::{BenchmarkTable, BuildTable, Clock, SuiteTable};
 use crate::{
-    manifest::{Library, MOST_MIB, template, template::Vars, text::Text},
+    manifest::{MAX_MIB, ManifestFiles, template, template::Vars, text::Text},
     model::{digest::Sha256, feature::FeatureSet, names::unknown},
     sys::files,
 };
@@ -49,7 +49,7 @@ impl Blob {
 /// Where a suite's files are.
 pub enum Folder<'a> {
     Disk(PathBuf),
-    Library(&'a Library, String),
+    ManifestFiles(&'a ManifestFiles, String),
     /// Those of a snapshot.
     Given(BTreeMap<String, Blob>),
 }
@@ -68,7 +68,7 @@ impl Folder<'_> {
                 .map(|path| files::text_of(path))
                 .collect::<Result<_>>()?,
             Self::Disk(_) => Vec::new(),
-            Self::Library(library, base) => library
+            Self::ManifestFiles(library, base) => library
                 .list(format!("{base}/{prefix}").trim_end_matches('/'))?
                 .into_iter()
                 .collect(),
@@ -84,10 +84,12 @@ impl Folder<'_> {
     fn blob(&self, name: &str) -> Result<Blob> {
         match self {
             Self::Disk(base) => Blob::at(base.join(name)),
-            Self::Library(library, base) => match library.on_disk(&format!("{base}/{name}")) {
-                Some(path) => Blob::at(path),
-                None => library.bytes(&format!("{base}/{name}")).map(Blob::of),
-            },
+            Self::ManifestFiles(library, base) => {
+                match library.on_disk(&format!("{base}/{name}")) {
+                    Some(path) => Blob::at(path),
+                    None => library.bytes(&format!("{base}/{name}")).map(Blob::of),
+                }
+            }
             Self::Given(given) => given
                 .get(name)
                 .cloned()
@@ -105,7 +107,7 @@ pub fn split_dir(dir: &str) -> (&str, &str) {
 pub struct Benchmark {
     pub name: String,
     /// With the defaults filled in, and `{name}` in all but `args`.
-    pub keys: Keys,
+    pub keys: BenchmarkTable,
 }
 
 impl Benchmark {
@@ -129,7 +131,7 @@ impl Benchmark {
 
 #[derive(Debug, Clone)]
 pub struct Suite {
-    pub spec: Spec,
+    pub spec: SuiteTable,
     pub text: Text,
     /// Sorted by name, excluded ones too.
     pub benchmarks: Vec<Benchmark>,
@@ -143,14 +145,14 @@ pub struct Suite {
 
 impl Suite {
     /// The suite of this name, or in this file or folder.
-    pub fn find(library: &Library, name: &str) -> Result<Self> {
+    pub fn find(library: &ManifestFiles, name: &str) -> Result<Self> {
         let names = library.names("suites", "/suite.toml")?;
         if names.iter().any(|known| known == name) {
             let base = format!("suites/{name}");
             let on_disk = library.on_disk(&base).unwrap_or_default();
             return Self::load(
                 library.text(&format!("{base}/suite.toml"))?,
-                &Folder::Library(library, base),
+                &Folder::ManifestFiles(library, base),
                 on_disk,
             );
         }
@@ -164,7 +166,7 @@ impl Suite {
             unknown("suite", name, names)
         );
         let text = Text::decode(
-            &files::read_limited(&path, MOST_MIB)?,
+            &files::read_limited(&path, MAX_MIB)?,
             path.display().to_string(),
         )?;
         let base = std::path::absolute(&path)?.with_file_name("");
@@ -172,13 +174,13 @@ impl Suite {
     }
 
     pub fn load(text: Text, folder: &Folder, base: PathBuf) -> Result<Self> {
-        let spec: Spec = text.parse()?;
+        let spec: SuiteTable = text.parse()?;
         text.check_format(spec.format)?;
-        let mut all: BTreeMap<String, Keys> = spec
+        let mut all: BTreeMap<String, BenchmarkTable> = spec
             .names
             .iter()
             .flatten()
-            .map(|name| (name.clone(), Keys::default()))
+            .map(|name| (name.clone(), BenchmarkTable::default()))
             .collect();
         all.extend(spec.benchmark.clone());
         let mut suite = Self {
@@ -233,7 +235,7 @@ impl Suite {
         self.read(name, folder)
     }
 
-    fn add(&mut self, name: String, mut keys: Keys, folder: &Folder) -> Result<()> {
+    fn add(&mut self, name: String, mut keys: BenchmarkTable, folder: &Folder) -> Result<()> {
         template::check(
             &self.text,
             keys.args.iter().flatten(),
@@ -412,7 +414,7 @@ impl Suite {
         )
     }
 
-    pub fn build(&self) -> Build {
+    pub fn build(&self) -> BuildTable {
         self.spec.build.clone().unwrap_or_default()
     }
 

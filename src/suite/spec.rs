@@ -37,7 +37,7 @@ impl Unit {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Spec {
+pub struct SuiteTable {
     pub format: u32,
     pub name: String,
     pub description: Option<String>,
@@ -49,13 +49,13 @@ pub struct Spec {
     pub aggregate: Option<Aggregate>,
     pub inputs: Option<Vec<String>>,
     #[serde(default)]
-    pub defaults: Keys,
+    pub defaults: BenchmarkTable,
     #[serde(default)]
-    pub benchmark: BTreeMap<String, Keys>,
+    pub benchmark: BTreeMap<String, BenchmarkTable>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pair: Vec<Pair>,
     pub source: Option<CrateFile>,
-    pub build: Option<Build>,
+    pub build: Option<BuildTable>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub option: BTreeMap<String, BuildOption>,
 }
@@ -63,7 +63,7 @@ pub struct Spec {
 /// The keys of `[defaults]` and of each `[benchmark.NAME]`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Keys {
+pub struct BenchmarkTable {
     pub module: Option<String>,
     pub native: Option<String>,
     pub sources: Option<Vec<String>>,
@@ -81,7 +81,7 @@ pub struct Keys {
     pub exclude: Option<String>,
 }
 
-impl Keys {
+impl BenchmarkTable {
     pub fn or(self, defaults: &Self) -> Self {
         macro_rules! each {
             ($($key:ident)+) => { Self { $($key: self.$key.or_else(|| defaults.$key.clone())),+ } };
@@ -106,7 +106,7 @@ pub type Flags = BTreeMap<String, Vec<String>>;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
-pub struct Build {
+pub struct BuildTable {
     pub library: Vec<Vec<String>>,
     pub program: Option<Vec<Vec<String>>>,
     pub command: Option<Vec<String>>,

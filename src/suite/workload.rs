@@ -9,12 +9,12 @@ use super::{
     manifest::{Benchmark, Blob, Suite},
 };
 use crate::{
-    manifest::Library,
+    manifest::ManifestFiles,
     model::{
         digest::Sha256,
         feature::FeatureSet,
         names::unknown,
-        record::{Aggregate, Identity, Kind, NATIVE, Series},
+        record::{Aggregate, EngineIdentity, Kind, NATIVE, Series},
         selection::Shard,
     },
     suite::module::Modules,
@@ -108,7 +108,7 @@ fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> {
 
 impl Workload {
     pub fn new(
-        library: &Library,
+        library: &ManifestFiles,
         zig_version: &str,
         suite: Suite,
         filter: &Filter,
@@ -258,7 +258,7 @@ impl Workload {
         &self,
         kind: Kind,
         modules: &Modules,
-        reference: Option<(&Identity, FeatureSet)>,
+        reference: Option<(&EngineIdentity, FeatureSet)>,
         copies: u32,
     ) -> Series {
         let spec = &self.suite.spec;

@@ -137,7 +137,7 @@ pub fn hardware(name: Option<&str>, platform: Platform) -> Host {
 
 /// What may differ between two runs on one host.
 #[derive(Debug, Clone, Serialize)]
-pub struct State {
+pub struct HostState {
     kernel: Option<String>,
     governor: Option<String>,
     boost: Option<bool>,
@@ -175,7 +175,7 @@ impl Ticks {
     }
 }
 
-impl State {
+impl HostState {
     pub fn now() -> Self {
         let turbo = || read("/sys/devices/system/cpu/intel_pstate/no_turbo").map(|off| off == "0");
         let load = read("/proc/loadavg").or_else(|| sysctl("vm.loadavg"));

@@ -22,8 +22,8 @@ use crate::model::{
 };
 
 const ATTEMPTS: u32 = 3;
-const MOST_DOWNLOAD_GIB: u64 = 4;
-const MOST_REPLY_MIB: u64 = 64;
+const MAX_DOWNLOAD_GIB: u64 = 4;
+const MAX_REPLY_MIB: u64 = 64;
 const CONNECT: Duration = Duration::from_secs(4);
 /// How long a server may stay silent: briefly for a list, longer in the middle of a download.
 const REPLY: Duration = Duration::from_secs(12);
@@ -51,7 +51,7 @@ impl Reply {
     }
 }
 
-fn client(patience: Duration) -> Result<Client> {
+fn client(timeout: Duration) -> Result<Client> {
     // A second client finds the provider already in place.
     #[allow(
         deprecated,
@@ -63,7 +63,7 @@ fn client(patience: Duration) -> Result<Client> {
     let mut builder = Client::builder()
         .user_agent(concat!("wasmdig/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT)
-        .timeout(patience);
+        .timeout(timeout);
     // Linux's verifier reads this variable itself; the one on macOS does not.
     if let Some(file) = std::env::var_os("SSL_CERT_FILE").filter(|_| cfg!(target_os = "macos")) {
         builder = builder.tls_certs_merge(reqwest::Certificate::from_pem_bundle(&fs_err::read(
@@ -120,7 +120,7 @@ impl Http {
     fn send(
         &self,
         slot: &OnceLock<Result<Client, String>>,
-        patience: Duration,
+        timeout: Duration,
         url: &str,
         headers: &HeaderMap,
     ) -> Result<Response> {
@@ -144,7 +144,7 @@ impl Http {
         if let Some(reason) = self.silent.lock().expect("no holder panics").get(&origin) {
             bail!(Unobtainable(reason.clone()));
         }
-        let client = slot.get_or_init(|| client(patience).map_err(|error| format!("{error:#}")));
+        let client = slot.get_or_init(|| client(timeout).map_err(|error| format!("{error:#}")));
         let client = client.as_ref().map_err(|error| {
             anyhow!("cannot set up HTTPS ({error}); install CA certificates or set SSL_CERT_FILE")
         })?;
@@ -193,14 +193,14 @@ impl Http {
             headers: response.headers().clone(),
         };
         let read = response
-            .take((MOST_REPLY_MIB << 20) + 1)
+            .take((MAX_REPLY_MIB << 20) + 1)
             .read_to_end(&mut reply.body);
         let length = read.map_err(|error| {
             Unobtainable(format!("the reply from {} broke off ({error})", shown(url)))
         })?;
         ensure!(
-            length as u64 <= MOST_REPLY_MIB << 20,
-            "the reply from {} is over the limit of {MOST_REPLY_MIB} MiB",
+            length as u64 <= MAX_REPLY_MIB << 20,
+            "the reply from {} is over the limit of {MAX_REPLY_MIB} MiB",
             shown(url)
         );
         Ok(reply)
@@ -218,8 +218,8 @@ impl Http {
     ) -> Result<Sha256> {
         let within_limit = |bytes: u64| {
             ensure!(
-                bytes <= MOST_DOWNLOAD_GIB << 30,
-                "{} is over the download limit of {MOST_DOWNLOAD_GIB} GiB",
+                bytes <= MAX_DOWNLOAD_GIB << 30,
+                "{} is over the download limit of {MAX_DOWNLOAD_GIB} GiB",
                 shown(url)
             );
             Ok(())

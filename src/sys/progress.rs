@@ -5,7 +5,7 @@ pub trait Progress: Send + Sync {
     fn note(&self, message: &str);
     fn warn(&self, message: &str);
     /// Starts a task, which ends when it is dropped.
-    fn task(&self, label: &str, size: Size) -> Box<dyn Task>;
+    fn task(&self, label: &str, size: Size) -> Box<dyn ProgressTask>;
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -15,6 +15,6 @@ pub enum Size {
     Unknown,
 }
 
-pub trait Task: Send + Sync {
+pub trait ProgressTask: Send + Sync {
     fn advance(&self, amount: u64);
 }

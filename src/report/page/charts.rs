@@ -18,7 +18,7 @@ const LABEL_HEIGHT: f64 = 16.0;
 /// A curve with more points than this gets smaller marks.
 const DENSE: usize = 24;
 /// With more steps than this, their sizes are left to the tooltips.
-const MOST_STEP_LABELS: usize = 12;
+const MAX_STEP_LABELS: usize = 12;
 
 fn tenths(value: f64) -> f64 {
     (value * 10.0).round() / 10.0
@@ -120,7 +120,7 @@ impl<'a> Plot<'a> {
                 is_joined: point.date.is_some() || !across.has_dates(),
                 step_label: point
                     .step
-                    .filter(|_| steps <= MOST_STEP_LABELS)
+                    .filter(|_| steps <= MAX_STEP_LABELS)
                     .map(words::percent)
                     .unwrap_or_default(),
             }

@@ -10,7 +10,7 @@ use crate::{
 
 /// An interval wider than this factor runs off the chart, rather than squeezing all else.
 const WIDEST_INTERVAL: f64 = 1.5;
-const MOST_TICKS: usize = 8;
+const MAX_TICKS: usize = 8;
 
 pub struct Tick {
     pub at: f64,
@@ -66,7 +66,7 @@ impl LogScale {
                 .into_iter()
                 .find(|step| (self.high - self.low) / step < 7.0)
                 .unwrap_or(10.0 * decade);
-            return (0..MOST_TICKS)
+            return (0..MAX_TICKS)
                 .map(|index| ((self.low / step).ceil() + index as f64) * step)
                 .filter(within)
                 .collect();
@@ -86,7 +86,7 @@ impl LogScale {
         ]
         .map(series)
         .into_iter()
-        .find(|ticks| ticks.len() <= MOST_TICKS);
+        .find(|ticks| ticks.len() <= MAX_TICKS);
         finest.unwrap_or_else(|| series(&[1.0]))
     }
 

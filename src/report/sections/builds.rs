@@ -7,16 +7,16 @@ use super::{
     model::{
         Body, Cell, Column, DotRow, Dots, Layout, Mark, Panel, Row, Section, Tone, fields, grid,
     },
-    outline::{Outline, Track, marked},
+    outline::{Outline, TrendLine, marked},
 };
 use crate::{
-    analysis::figures::{BestBuild, ByFeatureSet, Change, Place, Ranking},
+    analysis::figures::{BestBuild, ByFeatureSet, Change, ConfigurationKey, Ranking},
     model::date::Date,
     report::words,
 };
 
 /// A longer ranking of undated versions keeps only the newest of each runtime.
-const MOST_RANKED: usize = 20;
+const MAX_RANKED: usize = 20;
 
 pub fn sections(outline: &Outline) -> Vec<Section> {
     if outline.sets.len() > 1 {
@@ -117,12 +117,12 @@ fn rankings<'a>(outline: &Outline<'a>, build: &str) -> BTreeMap<Option<Date>, Ve
     }
     if let Some(rows) = by_date
         .get_mut(&None)
-        .filter(|rows| rows.len() > MOST_RANKED)
+        .filter(|rows| rows.len() > MAX_RANKED)
     {
-        let newest = |place: &Place| {
+        let newest = |place: &ConfigurationKey| {
             outline
                 .track(&place.line)
-                .and_then(Track::latest)
+                .and_then(TrendLine::latest)
                 .is_some_and(|point| point.place == *place)
         };
         rows.retain(|row| newest(&row.place));
@@ -252,7 +252,7 @@ fn ranking_dots(group: &str, rows: &[&Ranking]) -> Vec<DotRow> {
 }
 
 fn feature_sets(outline: &Outline) -> Section {
-    let same_as: BTreeMap<&Place, _> = outline
+    let same_as: BTreeMap<&ConfigurationKey, _> = outline
         .figures
         .by_version
         .iter()

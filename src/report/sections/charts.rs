@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{
     model::{Body, Curve, Curves, Mark, Panel, Point, Unit},
-    outline::{Outline, Track},
+    outline::{Outline, TrendLine},
 };
 use crate::{
     analysis::figures::{AsOf, BestBuild, ByVersion},
@@ -65,7 +65,7 @@ pub fn over_time(title: &str, chart: Curves) -> Option<Panel> {
 /// `value` gives a version's mark and the words for it. Points stand at their as-of dates if all
 /// have one, and else at their release dates.
 pub fn curves(
-    tracks: &[&Track],
+    tracks: &[&TrendLine],
     unit: Unit,
     what: &str,
     value: impl Fn(&ByVersion) -> Option<(Mark, String)>,
@@ -73,7 +73,7 @@ pub fn curves(
     let by_as_of = tracks
         .iter()
         .all(|track| track.undated().all(|point| value(point).is_none()));
-    let curve = |track: &&Track| {
+    let curve = |track: &&TrendLine| {
         let mut stepped = BTreeSet::new();
         let mut point = |point: &ByVersion, when: Option<&AsOf>| {
             let ((mark, figure), version) = (value(point)?, point.place.version.clone());
@@ -140,7 +140,7 @@ pub fn curves(
     }
 }
 
-pub fn slowdown(outline: &Outline, tracks: &[&Track]) -> Curves {
+pub fn slowdown(outline: &Outline, tracks: &[&TrendLine]) -> Curves {
     let coverages = || {
         tracks
             .iter()

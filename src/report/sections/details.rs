@@ -8,7 +8,7 @@ use super::{
         Body, Cell, Column, DotRow, Dots, Layout, Mark, Panel, Row, Section, Tone, Unit, fields,
         grid,
     },
-    outline::{Outline, Track},
+    outline::{Outline, TrendLine},
 };
 use crate::{
     analysis::figures::{ByBenchmark, ByVersion, FeatureSupport, Slowdown},
@@ -17,9 +17,9 @@ use crate::{
 };
 
 /// With more versions than this, each runtime gets a heat map of its own.
-const MOST_IN_ONE_MAP: usize = 40;
+const MAX_IN_ONE_MAP: usize = 40;
 /// Of taller maps, all but the first start folded.
-const MOST_ROWS_OPEN: usize = 12;
+const MAX_ROWS_OPEN: usize = 12;
 const KIB: f64 = 1024.0;
 
 pub fn sections(outline: &Outline) -> [Section; 4] {
@@ -53,7 +53,7 @@ fn heat_cell(row: &ByBenchmark) -> Cell {
 
 fn heat_map(outline: &Outline) -> Section {
     let series = &outline.subject.series;
-    let map = |tracks: &[&Track]| {
+    let map = |tracks: &[&TrendLine]| {
         let (mut columns, mut versions) = (vec![Column::new("Benchmark")], Vec::new());
         for (track, point) in tracks
             .iter()
@@ -82,13 +82,12 @@ fn heat_map(outline: &Outline) -> Section {
     };
     let (tracks, is_tall) = (
         Vec::from_iter(outline.leading()),
-        series.benchmarks.len() > MOST_ROWS_OPEN,
+        series.benchmarks.len() > MAX_ROWS_OPEN,
     );
-    let panels = if tracks.iter().map(|track| track.points.len()).sum::<usize>() <= MOST_IN_ONE_MAP
-    {
+    let panels = if tracks.iter().map(|track| track.points.len()).sum::<usize>() <= MAX_IN_ONE_MAP {
         vec![Panel::new("", map(&tracks))]
     } else {
-        let panel = |(index, track): (usize, &&Track)| {
+        let panel = |(index, track): (usize, &&TrendLine)| {
             Panel::new(&track.label, map(&[track]))
                 .about(&track.engine)
                 .folded_if(index > 0 && is_tall)
@@ -119,7 +118,10 @@ fn cold_figure(point: &ByVersion) -> Slowdown {
 }
 
 /// A panel on each runtime's newest version, and a folded one on all of them if that is more.
-fn newest_and_all(outline: &Outline, body: impl Fn(&[(&Track, &ByVersion)]) -> Body) -> Vec<Panel> {
+fn newest_and_all(
+    outline: &Outline,
+    body: impl Fn(&[(&TrendLine, &ByVersion)]) -> Body,
+) -> Vec<Panel> {
     let newest: Vec<_> = outline
         .leading()
         .filter_map(|track| Some((track, track.latest()?)))
@@ -134,7 +136,7 @@ fn newest_and_all(outline: &Outline, body: impl Fn(&[(&Track, &ByVersion)]) -> B
 }
 
 fn cold(outline: &Outline) -> Section {
-    let row = |(track, point): &(&Track, &ByVersion)| {
+    let row = |(track, point): &(&TrendLine, &ByVersion)| {
         let (name, cold, steady) = (
             track.name(&point.place),
             words::slowdown(cold_figure(point)),
@@ -168,7 +170,7 @@ fn cold(outline: &Outline) -> Section {
 }
 
 fn costs(outline: &Outline) -> Section {
-    let tracks: Vec<&Track> = outline.leading().collect();
+    let tracks: Vec<&TrendLine> = outline.leading().collect();
     let compile = charts::curves(
         &tracks,
         Unit::Nanoseconds,
@@ -186,7 +188,7 @@ fn costs(outline: &Outline) -> Section {
             words::size(point.max_rss_kib? * KIB),
         ))
     });
-    let row = |(track, point): &(&Track, &ByVersion)| {
+    let row = |(track, point): &(&TrendLine, &ByVersion)| {
         let costs = [
             point.compile_ns.map(words::time),
             point.size_bytes.map(words::size),

@@ -17,8 +17,8 @@ use crate::{
     report::words,
 };
 
-const MOST_ENTRIES: usize = 25;
-const MOST_MESSAGES: usize = 20;
+const MAX_ENTRIES: usize = 25;
+const MAX_MESSAGES: usize = 20;
 
 /// Versions of an engine that fail alike: with one status, on the same builds and benchmarks.
 struct Group<'a> {
@@ -98,7 +98,7 @@ fn note(group: &Group, all_sets: &BTreeSet<FeatureSet>, all_benchmarks: usize) -
         .rows
         .iter()
         .filter(|row| !row.message.is_empty() && seen.insert(&row.message))
-        .take(MOST_MESSAGES)
+        .take(MAX_MESSAGES)
         .collect();
     let message = |row: &&&FailureRow| {
         let version = Some(row.place.version.as_str())
@@ -144,7 +144,7 @@ pub fn section(outline: &Outline) -> Section {
             )
         })
         .collect();
-    let rest = notes.split_off(notes.len().min(MOST_ENTRIES));
+    let rest = notes.split_off(notes.len().min(MAX_ENTRIES));
     let more = format!("{} more", rest.len());
     let pointer = (!rest.is_empty()).then(|| {
         Panel::new(
@@ -167,7 +167,7 @@ pub fn section(outline: &Outline) -> Section {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::figures::{Line, Place};
+    use crate::analysis::figures::{ConfigurationKey, Line};
 
     fn crash(version: &str, feature_set: FeatureSet, benchmark: &str) -> FailureRow {
         let text = str::to_owned;
@@ -180,7 +180,7 @@ mod tests {
             mode: text("default"),
             feature_set,
         };
-        let place = Place {
+        let place = ConfigurationKey {
             line,
             version: text(version),
             source: text("npm"),

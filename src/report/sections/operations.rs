@@ -6,10 +6,10 @@ use super::{
     model::{
         Body, Cell, Column, DotRow, Dots, Layout, Mark, Panel, Row, Section, Tone, fields, grid,
     },
-    outline::{Outline, Track, by_place, marked},
+    outline::{Outline, TrendLine, by_place, marked},
 };
 use crate::{
-    analysis::figures::{Advice, Metric, Place, Slowdown},
+    analysis::figures::{Advice, ConfigurationKey, Metric, Slowdown},
     model::record::NATIVE,
     report::words,
 };
@@ -25,14 +25,14 @@ const TITLES: [(&str, &str); 3] = [
 /// A suite this small has its times shown even without advice or metrics.
 const FEW_BENCHMARKS: usize = 5;
 /// Of a line's undated versions, only the newest this many get a column.
-const MOST_UNDATED: usize = 8;
+const MAX_UNDATED: usize = 8;
 
 /// A version that gets a column or a row.
 #[derive(Clone)]
 struct Pick<'a> {
     engine: &'a str,
     title: Cell,
-    place: &'a Place,
+    place: &'a ConfigurationKey,
 }
 
 impl Pick<'_> {
@@ -60,7 +60,7 @@ fn native<'a>(outline: &'a Outline) -> Option<Pick<'a>> {
     })
 }
 
-fn named<'a>(track: &'a Track, place: &'a Place) -> Pick<'a> {
+fn named<'a>(track: &'a TrendLine, place: &'a ConfigurationKey) -> Pick<'a> {
     Pick {
         engine: &track.engine,
         title: Cell::from(&track.label).with(track.version(place)),
@@ -70,7 +70,7 @@ fn named<'a>(track: &'a Track, place: &'a Place) -> Pick<'a> {
 
 /// Native, and each runtime's newest version that has times.
 fn newest<'a>(outline: &'a Outline) -> Vec<Pick<'a>> {
-    let newest = |track: &'a Track| {
+    let newest = |track: &'a TrendLine| {
         Some(named(
             track,
             history(outline, track)
@@ -86,7 +86,7 @@ fn newest<'a>(outline: &'a Outline) -> Vec<Pick<'a>> {
 }
 
 /// A line's versions that have times, by year and with its undated ones, oldest first.
-fn history<'a>(outline: &'a Outline, track: &'a Track) -> Vec<Pick<'a>> {
+fn history<'a>(outline: &'a Outline, track: &'a TrendLine) -> Vec<Pick<'a>> {
     let dated = outline.periods.iter().filter_map(|period| {
         let row = track.during(period)?;
         Some((
@@ -96,7 +96,7 @@ fn history<'a>(outline: &'a Outline, track: &'a Track) -> Vec<Pick<'a>> {
         ))
     });
     let undated: Vec<_> = track.undated().collect();
-    let undated = undated[undated.len().saturating_sub(MOST_UNDATED)..]
+    let undated = undated[undated.len().saturating_sub(MAX_UNDATED)..]
         .iter()
         .map(|point| (*point, track.version(&point.place).into()));
     let mut all: Vec<_> = dated.chain(undated).collect();

@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Subject;
 use crate::{
-    analysis::figures::{AsOf, ByBenchmark, ByVersion, Figures, Line, Place, Step, Trend},
+    analysis::figures::{
+        AsOf, ByBenchmark, ByVersion, ConfigurationKey, Figures, Line, Step, Trend,
+    },
     model::{date::Date, feature::FeatureSet, record::NATIVE},
     report::words,
 };
 
 /// With more dates than this, a year gets one column.
-const MOST_DATES: usize = 12;
+const MAX_DATES: usize = 12;
 pub const STAND_IN: &str = "*";
 
 /// The as-of dates that share a column.
@@ -20,7 +22,7 @@ pub struct Period {
 }
 
 /// One trend line.
-pub struct Track<'a> {
+pub struct TrendLine<'a> {
     pub line: &'a Line,
     pub engine: String,
     /// The engine, and the feature set if that is not the chapter's usual one.
@@ -33,7 +35,7 @@ pub struct Track<'a> {
     pub steps: Vec<&'a Step>,
 }
 
-impl<'a> Track<'a> {
+impl<'a> TrendLine<'a> {
     pub fn measured(&self) -> impl DoubleEndedIterator<Item = &'a ByVersion> {
         self.points
             .iter()
@@ -45,7 +47,7 @@ impl<'a> Track<'a> {
         self.measured().next_back()
     }
 
-    pub fn dates_of(&self, place: &Place) -> impl Iterator<Item = &'a Trend> {
+    pub fn dates_of(&self, place: &ConfigurationKey) -> impl Iterator<Item = &'a Trend> {
         self.dates.iter().copied().filter(move |row| {
             row.point.place.version == place.version && row.point.place.source == place.source
         })
@@ -68,7 +70,7 @@ impl<'a> Track<'a> {
     }
 
     /// A version, marked if it only ever stood in for another, and with its source if it has two.
-    pub fn version(&self, place: &Place) -> String {
+    pub fn version(&self, place: &ConfigurationKey) -> String {
         let twin = self.points.iter().any(|other| {
             other.place.version == place.version && other.place.source != place.source
         });
@@ -89,7 +91,7 @@ impl<'a> Track<'a> {
         )
     }
 
-    pub fn name(&self, place: &Place) -> String {
+    pub fn name(&self, place: &ConfigurationKey) -> String {
         format!("{} {}", self.label, self.version(place))
     }
 }
@@ -108,7 +110,10 @@ pub fn engine_of(line: &Line) -> String {
 }
 
 /// Groups the rows of a view by their place. Those of one place are stored together.
-pub fn by_place<T>(rows: &[T], place: impl Fn(&T) -> &Place) -> BTreeMap<&Place, Vec<&T>> {
+pub fn by_place<T>(
+    rows: &[T],
+    place: impl Fn(&T) -> &ConfigurationKey,
+) -> BTreeMap<&ConfigurationKey, Vec<&T>> {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for chunk in rows.chunk_by(|a, b| place(a) == place(b)) {
         groups.entry(place(&chunk[0])).or_default().extend(chunk);
@@ -120,18 +125,18 @@ pub struct Outline<'a> {
     pub subject: &'a Subject,
     pub figures: &'a Figures,
     pub reference: &'a str,
-    pub tracks: Vec<Track<'a>>,
+    pub tracks: Vec<TrendLine<'a>>,
     pub sets: BTreeSet<FeatureSet>,
     /// The feature set with the most figures; baseline where it ties.
     pub usual_set: FeatureSet,
     pub periods: Vec<Period>,
-    benchmarks: BTreeMap<&'a Place, Vec<&'a ByBenchmark>>,
+    benchmarks: BTreeMap<&'a ConfigurationKey, Vec<&'a ByBenchmark>>,
 }
 
 fn periods(dates: &[Date]) -> Vec<Period> {
     let mut periods = Vec::new();
     for year in dates.chunk_by(|a, b| a.year() == b.year()) {
-        if year.len() == 1 || dates.len() > MOST_DATES {
+        if year.len() == 1 || dates.len() > MAX_DATES {
             periods.push(Period {
                 title: year[0].year().to_string(),
                 dates: year.to_vec(),
@@ -189,7 +194,7 @@ impl<'a> Outline<'a> {
                 .collect();
             dates.sort_by_key(|row| row.when.as_of);
             let engine = words::line(line);
-            Track {
+            TrendLine {
                 line,
                 label: if line.feature_set == usual_set {
                     engine.clone()
@@ -229,22 +234,22 @@ impl<'a> Outline<'a> {
         }
     }
 
-    pub fn leading(&self) -> impl Iterator<Item = &Track<'a>> {
+    pub fn leading(&self) -> impl Iterator<Item = &TrendLine<'a>> {
         self.tracks.iter().filter(|track| track.leading)
     }
 
     /// The lines of the yearly tables: the leading ones, and baseline where it was measured.
-    pub fn yearly(&self) -> impl Iterator<Item = &Track<'a>> {
+    pub fn yearly(&self) -> impl Iterator<Item = &TrendLine<'a>> {
         self.tracks
             .iter()
             .filter(|track| track.leading || track.line.feature_set == FeatureSet::Baseline)
     }
 
-    pub fn track(&self, line: &Line) -> Option<&Track<'a>> {
+    pub fn track(&self, line: &Line) -> Option<&TrendLine<'a>> {
         self.tracks.iter().find(|track| track.line == line)
     }
 
-    pub fn version(&self, place: &Place) -> String {
+    pub fn version(&self, place: &ConfigurationKey) -> String {
         self.track(&place.line)
             .map_or_else(|| place.version.clone(), |track| track.version(place))
     }
@@ -254,14 +259,14 @@ impl<'a> Outline<'a> {
         self.periods.iter().any(|period| period.dates.len() > 1)
     }
 
-    pub fn native(&self) -> Option<&'a Place> {
+    pub fn native(&self) -> Option<&'a ConfigurationKey> {
         self.benchmarks
             .keys()
             .copied()
             .find(|place| place.line.runtime == NATIVE)
     }
 
-    pub fn benchmarks_at(&self, place: &Place) -> BTreeMap<&'a str, &'a ByBenchmark> {
+    pub fn benchmarks_at(&self, place: &ConfigurationKey) -> BTreeMap<&'a str, &'a ByBenchmark> {
         self.benchmarks
             .get(place)
             .into_iter()

@@ -6,16 +6,16 @@ use serde_json::{Map, Value};
 
 use super::{
     model::{Body, Cell, Note, Panel, Row, Section, fields},
-    outline::{Outline, Track},
+    outline::{Outline, TrendLine},
 };
 use crate::{
     analysis::figures::{ByVersion, RunRow},
-    model::{names::some_of, record::Identity},
+    model::{names::some_of, record::EngineIdentity},
     report::words,
 };
 
 /// How many runs, and how many of their warnings, are listed before the rest are folded away.
-const MOST_RUNS: usize = 8;
+const MAX_RUNS: usize = 8;
 
 fn remarks(point: &ByVersion) -> Vec<String> {
     let left_out = point.left_out.as_ref().map(|names| {
@@ -44,7 +44,7 @@ fn remarks(point: &ByVersion) -> Vec<String> {
 }
 
 /// One note for each remark on an engine, naming the versions unless it holds for them all.
-fn engine_notes(outline: &Outline, leading: &Track) -> Vec<Note> {
+fn engine_notes(outline: &Outline, leading: &TrendLine) -> Vec<Note> {
     let mut versions: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     let family = outline
         .tracks
@@ -135,7 +135,7 @@ pub fn caveats(outline: &Outline) -> Section {
             )),
         }
     }
-    let older = notes.split_off(notes.len().min(MOST_RUNS));
+    let older = notes.split_off(notes.len().min(MAX_RUNS));
     let pointer = Note::new(
         "",
         "Older runs",
@@ -195,7 +195,7 @@ pub fn section(outline: &Outline) -> Section {
             .points
             .iter()
             .map(|point| point.place.source.as_str())
-            .filter(|source| *source != Identity::NO_SOURCE)
+            .filter(|source| *source != EngineIdentity::NO_SOURCE)
             .collect();
         let from = |source: &&str| {
             let versions = Vec::from_iter(
@@ -260,11 +260,11 @@ pub fn section(outline: &Outline) -> Section {
         .into_iter()
         .filter(|run| run.state == "complete")
         .collect();
-    let (newest, older) = counted.split_at(counted.len().min(MOST_RUNS));
+    let (newest, older) = counted.split_at(counted.len().min(MAX_RUNS));
     let title = if older.is_empty() {
         String::new()
     } else {
-        format!("The newest {MOST_RUNS} of {} runs", counted.len())
+        format!("The newest {MAX_RUNS} of {} runs", counted.len())
     };
     let panels = [
         Panel::new("", Body::Notes(notes)),

@@ -2,7 +2,7 @@
 
 use super::{
     model::{Body, Note, Panel, Section},
-    outline::{Outline, STAND_IN, Track},
+    outline::{Outline, STAND_IN, TrendLine},
     years,
 };
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
 };
 
 pub fn section(outline: &Outline) -> Section {
-    let note = |track: &Track| {
+    let note = |track: &TrendLine| {
         let sentences = [
             by_year(outline, track),
             standing(outline, track),
@@ -26,11 +26,11 @@ pub fn section(outline: &Outline) -> Section {
             Vec::from_iter(sentences.into_iter().flatten()).join("\n"),
         )
     };
-    let (measured, lacking): (Vec<&Track>, Vec<_>) = outline
+    let (measured, lacking): (Vec<&TrendLine>, Vec<_>) = outline
         .leading()
         .partition(|track| track.latest().is_some());
     let mut notes: Vec<Note> = measured.into_iter().map(note).collect();
-    let why = |track: &&Track| {
+    let why = |track: &&TrendLine| {
         Some(format!(
             "{} ({})",
             track.engine,
@@ -64,7 +64,7 @@ pub fn section(outline: &Outline) -> Section {
     )
 }
 
-fn by_year(outline: &Outline, track: &Track) -> Option<String> {
+fn by_year(outline: &Outline, track: &TrendLine) -> Option<String> {
     let changes = years::changes(outline, track);
     let kinds = [
         (Some(Verdict::Faster), "faster"),
@@ -85,7 +85,7 @@ fn by_year(outline: &Outline, track: &Track) -> Option<String> {
     (!clauses.is_empty()).then(|| format!("Year on year, {}.", clauses.join("; ")))
 }
 
-fn standing(outline: &Outline, track: &Track) -> Option<String> {
+fn standing(outline: &Outline, track: &TrendLine) -> Option<String> {
     let (first, last) = (track.measured().next()?, track.latest()?);
     let (version, figure, coverage) = (
         track.version(&last.place),
@@ -115,7 +115,7 @@ fn standing(outline: &Outline, track: &Track) -> Option<String> {
     ))
 }
 
-fn steps(track: &Track) -> Option<String> {
+fn steps(track: &TrendLine) -> Option<String> {
     let (step, _) = track
         .steps
         .iter()
@@ -133,7 +133,7 @@ fn steps(track: &Track) -> Option<String> {
     ))
 }
 
-fn best_build(outline: &Outline, track: &Track) -> Option<String> {
+fn best_build(outline: &Outline, track: &TrendLine) -> Option<String> {
     let last = &track.latest()?.place;
     let best = outline.figures.best_builds.iter().find(|best| {
         words::line(&best.place.line) == track.engine && best.place.version == last.version
@@ -149,7 +149,7 @@ fn best_build(outline: &Outline, track: &Track) -> Option<String> {
     })
 }
 
-fn partial(track: &Track) -> Option<String> {
+fn partial(track: &TrendLine) -> Option<String> {
     let missing = track
         .measured()
         .rev()
@@ -160,7 +160,7 @@ fn partial(track: &Track) -> Option<String> {
 }
 
 /// Says so if the newest version has no figure, lest an older one pass for it.
-fn gap(track: &Track) -> Option<String> {
+fn gap(track: &TrendLine) -> Option<String> {
     let newest = track
         .points
         .last()

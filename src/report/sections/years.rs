@@ -5,7 +5,7 @@ use std::iter::once;
 use super::{
     charts,
     model::{Body, Cell, Column, Layout, Panel, Row, Section, Tone, fields, grid},
-    outline::{Outline, Period, STAND_IN, Track, marked},
+    outline::{Outline, Period, STAND_IN, TrendLine, marked},
 };
 use crate::{
     analysis::figures::{ByVersion, Step, Trend, YearOverYear},
@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// A longer list of versions starts folded on the page.
-const MOST_ROWS_OPEN: usize = 24;
+const MAX_ROWS_OPEN: usize = 24;
 
 pub fn sections(outline: &Outline) -> [Section; 5] {
     [
@@ -35,7 +35,7 @@ pub fn stand_in_key() -> Panel {
 }
 
 /// A line's changes from a year earlier, each with the title of its column.
-pub fn changes<'a>(outline: &'a Outline, track: &Track) -> Vec<(&'a str, &'a YearOverYear)> {
+pub fn changes<'a>(outline: &'a Outline, track: &TrendLine) -> Vec<(&'a str, &'a YearOverYear)> {
     let change = |period: &'a Period| {
         let date = track.during(period)?.when.as_of?;
         let row = outline
@@ -57,7 +57,7 @@ fn period_columns(outline: &Outline) -> impl Iterator<Item = Column> {
     )
 }
 
-fn across(outline: &Outline, track: &Track, cell: impl Fn(&Trend) -> Cell) -> Vec<Cell> {
+fn across(outline: &Outline, track: &TrendLine, cell: impl Fn(&Trend) -> Cell) -> Vec<Cell> {
     outline
         .periods
         .iter()
@@ -82,7 +82,7 @@ fn trend(outline: &Outline) -> Section {
         }
         .tip(tip(row))
     };
-    let row = |track: &Track| {
+    let row = |track: &TrendLine| {
         let coverage = words::coverages(
             outline
                 .periods
@@ -117,7 +117,7 @@ fn trend(outline: &Outline) -> Section {
     ));
     panels.push(Panel::new("", table));
     for set in outline.sets.iter().filter(|set| **set != outline.usual_set) {
-        let differs = |track: &&Track| {
+        let differs = |track: &&TrendLine| {
             track.line.feature_set == *set && track.measured().any(|point| point.same_as.is_none())
         };
         let chart = charts::slowdown(
@@ -165,7 +165,7 @@ fn versions(outline: &Outline) -> Section {
         };
         cell.toned(tone).tip(tip(row))
     };
-    let row = |track: &Track| {
+    let row = |track: &TrendLine| {
         Row::new(
             &track.engine,
             once(Cell::from(&track.engine)).chain(across(outline, track, version)),
@@ -257,8 +257,8 @@ fn year_on_year(outline: &Outline) -> Section {
 }
 
 fn by_version(outline: &Outline) -> Section {
-    let table = |tracks: &[&Track]| {
-        let row = |track: &Track, point: &ByVersion| {
+    let table = |tracks: &[&TrendLine]| {
+        let row = |track: &TrendLine, point: &ByVersion| {
             let cells = [
                 Cell::from(&track.label),
                 track.version(&point.place).into(),
@@ -287,14 +287,14 @@ fn by_version(outline: &Outline) -> Section {
         )
     };
     // The yearly tables already hold a line whose every version has a column there.
-    let tracks: Vec<&Track> = outline
+    let tracks: Vec<&TrendLine> = outline
         .yearly()
         .filter(|track| outline.is_thinned() || track.undated().next().is_some())
         .collect();
-    let panels = if tracks.iter().map(|track| track.points.len()).sum::<usize>() <= MOST_ROWS_OPEN {
+    let panels = if tracks.iter().map(|track| track.points.len()).sum::<usize>() <= MAX_ROWS_OPEN {
         vec![Panel::new("", table(&tracks))]
     } else {
-        let title = |track: &Track| {
+        let title = |track: &TrendLine| {
             format!(
                 "{}, {}",
                 track.label,
@@ -321,7 +321,7 @@ fn by_version(outline: &Outline) -> Section {
 }
 
 fn steps(outline: &Outline) -> Section {
-    let row = |track: &Track, step: &Step| {
+    let row = |track: &TrendLine, step: &Step| {
         let ends = track
             .measured()
             .filter(|point| [&step.from_version, &step.to_version].contains(&&point.place.version));

@@ -9,7 +9,7 @@ use crate::{
         digest::Sha256,
         pin::{Artifact, Origin, Unobtainable, Verified, obtainable},
     },
-    runtime::{context::Context, sources::packages},
+    runtime::{sources::packages, supplier::Supplier},
     sys::{
         cache::{Bucket, Cache},
         files,
@@ -28,13 +28,13 @@ pub struct Fetched {
 }
 
 impl Fetched {
-    pub fn keep(&self, context: &Context, release: &str) -> Result<()> {
+    pub fn keep(&self, supplier: &Supplier, release: &str) -> Result<()> {
         if self.verified == Verified::FirstUse {
-            context
+            supplier
                 .first_use
                 .remember(release, &self.artifact.name(), &self.sha256)?;
         }
-        context
+        supplier
             .workspace
             .cache
             .keep_download(&self.path, &self.sha256)
@@ -42,8 +42,8 @@ impl Fetched {
     }
 }
 
-fn download_checksums(context: &Context, url: &str) -> Result<String> {
-    let reply = context.upstream.http.get(url, &[])?;
+fn download_checksums(supplier: &Supplier, url: &str) -> Result<String> {
+    let reply = supplier.upstream.http.get(url, &[])?;
     let list = String::from_utf8_lossy(&reply.body).into_owned();
     ensure!(
         reply.status == 200,
@@ -64,12 +64,12 @@ fn download_checksums(context: &Context, url: &str) -> Result<String> {
 }
 
 /// A checksum file, or its last copy if it cannot be had: a snapshot must not vary with the network.
-fn checksums(context: &Context, url: &str) -> Result<String> {
+fn checksums(supplier: &Supplier, url: &str) -> Result<String> {
     let key = format!("checksums-{}.json", Sha256::of(url.as_bytes()).short());
-    let lines = context.memo.once(&key, || {
-        let path = context.workspace.cache.path(Bucket::Lists, &key)?;
-        match obtainable(download_checksums(context, url))? {
-            Ok(list) => context
+    let lines = supplier.memo.once(&key, || {
+        let path = supplier.workspace.cache.path(Bucket::Lists, &key)?;
+        match obtainable(download_checksums(supplier, url))? {
+            Ok(list) => supplier
                 .workspace
                 .cache
                 .write_json(&path, &list)
@@ -81,20 +81,20 @@ fn checksums(context: &Context, url: &str) -> Result<String> {
 }
 
 /// The digest that the artifact came with, or that its release's checksum file gives.
-pub fn publisher_digest(context: &Context, artifact: &Artifact) -> Result<Option<Sha256>> {
+pub fn publisher_digest(supplier: &Supplier, artifact: &Artifact) -> Result<Option<Sha256>> {
     match &artifact.origin {
         Origin::Url {
             name,
             checksums: Some(url),
             ..
-        } if artifact.sha256.is_none() => Ok(Sha256::listed(&checksums(context, url)?, name)),
+        } if artifact.sha256.is_none() => Ok(Sha256::listed(&checksums(supplier, url)?, name)),
         _ => Ok(artifact.sha256.clone()),
     }
 }
 
 /// The digests that an archive must have, each with what says so, strongest first.
 fn expectations(
-    context: &Context,
+    supplier: &Supplier,
     release: &str,
     artifact: &Artifact,
     locked: bool,
@@ -107,8 +107,11 @@ fn expectations(
             .collect(),
         (Origin::Url { name, .. }, _) => {
             let known = [
-                (Verified::Publisher, publisher_digest(context, artifact)?),
-                (Verified::FirstUse, context.first_use.recall(release, name)?),
+                (Verified::Publisher, publisher_digest(supplier, artifact)?),
+                (
+                    Verified::FirstUse,
+                    supplier.first_use.recall(release, name)?,
+                ),
             ];
             known
                 .into_iter()
@@ -171,7 +174,7 @@ fn verify(
 
 /// Every artifact, from the cache or else downloaded into `stage`.
 pub fn fetch(
-    context: &Context,
+    supplier: &Supplier,
     release: &str,
     artifacts: &[Artifact],
     locked: bool,
@@ -179,10 +182,10 @@ pub fn fetch(
 ) -> Result<Vec<Fetched>> {
     let numbered: Vec<_> = artifacts.iter().enumerate().collect();
     let by_http = parallel::map(&numbered, 4, |(index, artifact)| {
-        let expected = expectations(context, release, artifact, locked)?;
+        let expected = expectations(supplier, release, artifact, locked)?;
         let cached = expected
             .first()
-            .map(|(_, digest)| context.workspace.cache.download(digest))
+            .map(|(_, digest)| supplier.workspace.cache.download(digest))
             .transpose()?
             .flatten();
         let file = match (cached, &artifact.origin) {
@@ -197,12 +200,12 @@ pub fn fetch(
                 },
             ) => {
                 let path = stage.join(format!("download-{index}"));
-                let digest = context.upstream.http.download(
+                let digest = supplier.upstream.http.download(
                     url,
                     *size_bytes,
                     &path,
                     name,
-                    &*context.workspace.progress,
+                    &*supplier.workspace.progress,
                 )?;
                 Some((path, digest))
             }
@@ -219,7 +222,7 @@ pub fn fetch(
             (Origin::Package(package), None) => Some(package),
             _ => None,
         });
-    let mut by_client = packages::fetch(context, &missing.collect::<Vec<_>>(), stage)?.into_iter();
+    let mut by_client = packages::fetch(supplier, &missing.collect::<Vec<_>>(), stage)?.into_iter();
     let one = |(artifact, (expected, file)): (&Artifact, (Vec<_>, Option<_>))| {
         let (path, sha256) = match file {
             Some(file) => file,

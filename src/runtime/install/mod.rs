@@ -9,15 +9,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use self::fetch::publisher_digest;
 use super::{
-    context::Context,
     manifest::Runtime,
     resolve::LocalBuild,
     sources::{download_vars, packages},
+    supplier::Supplier,
 };
 use crate::{
     manifest::text::glob,
@@ -119,13 +119,13 @@ fn find_file(root: &Path, pattern: &str) -> Result<Option<PathBuf>> {
 
 /// The declared programs, by name, as globs.
 fn program_patterns(
-    context: &Context,
+    supplier: &Supplier,
     runtime: &Runtime,
     version: &Version,
     source: &str,
 ) -> Result<Vec<(String, String)>> {
-    let recipe = runtime.install_recipe(version, &context.machine, source);
-    let vars = download_vars(&recipe, version, &context.machine);
+    let recipe = runtime.install_recipe(version, &supplier.machine, source);
+    let vars = download_vars(&recipe, version, &supplier.machine);
     recipe
         .programs
         .iter()
@@ -134,7 +134,7 @@ fn program_patterns(
 }
 
 /// Opens a cache entry, if it is whole.
-fn open(context: &Context, runtime: &Runtime, pin: &Pin, entry: &Path) -> Result<Install> {
+fn open(supplier: &Supplier, runtime: &Runtime, pin: &Pin, entry: &Path) -> Result<Install> {
     let mut receipt = Receipt::read(entry)
         .filter(|receipt| receipt.satisfies(pin))
         .context("the install has no receipt")?;
@@ -148,7 +148,7 @@ fn open(context: &Context, runtime: &Runtime, pin: &Pin, entry: &Path) -> Result
     }
     let root = entry.join(FILES);
     let mut programs = BTreeMap::new();
-    for (name, pattern) in program_patterns(context, runtime, &pin.version, &pin.source)? {
+    for (name, pattern) in program_patterns(supplier, runtime, &pin.version, &pin.source)? {
         let path = find_file(&root, &pattern)?
             .ok_or_else(|| Unobtainable(format!("its archive holds no program at `{pattern}`")))?;
         if !files::is_executable(&path) {
@@ -165,7 +165,7 @@ fn open(context: &Context, runtime: &Runtime, pin: &Pin, entry: &Path) -> Result
 }
 
 /// Builds of one version that differ only in their digests get an entry each.
-fn entry_name(context: &Context, runtime: &Runtime, pin: &Pin) -> String {
+fn entry_name(supplier: &Supplier, runtime: &Runtime, pin: &Pin) -> String {
     let version: String = pin
         .version
         .as_str()
@@ -187,20 +187,20 @@ fn entry_name(context: &Context, runtime: &Runtime, pin: &Pin) -> String {
         )
     };
     let plain = name(Sha256::of_value(&(
-        context.machine.platform,
+        supplier.machine.platform,
         pin.artifacts.first().map(Artifact::name),
     )));
-    match Receipt::read(&context.workspace.cache.peek(Bucket::Installs, &plain)) {
+    match Receipt::read(&supplier.workspace.cache.peek(Bucket::Installs, &plain)) {
         Some(receipt) if !receipt.satisfies(pin) => name(Sha256::of_value(&pin.artifacts)),
         _ => plain,
     }
 }
 
 /// Whether the pin can be installed with no network.
-pub fn is_cached(context: &Context, runtime: &Runtime, pin: &Pin) -> bool {
+pub fn is_cached(supplier: &Supplier, runtime: &Runtime, pin: &Pin) -> bool {
     let downloaded = |artifact: &Artifact| {
         artifact.sha256.as_ref().is_some_and(|digest| {
-            context
+            supplier
                 .workspace
                 .cache
                 .peek(Bucket::Downloads, digest.as_str())
@@ -209,30 +209,30 @@ pub fn is_cached(context: &Context, runtime: &Runtime, pin: &Pin) -> bool {
     };
     pin.artifacts.iter().all(downloaded)
         || open(
-            context,
+            supplier,
             runtime,
             pin,
-            &context
+            &supplier
                 .workspace
                 .cache
-                .peek(Bucket::Installs, &entry_name(context, runtime, pin)),
+                .peek(Bucket::Installs, &entry_name(supplier, runtime, pin)),
         )
         .is_ok()
 }
 
-pub fn install(context: &Context, runtime: &Runtime, pin: &Pin) -> Result<Install> {
+pub fn install(supplier: &Supplier, runtime: &Runtime, pin: &Pin) -> Result<Install> {
     let release = format!("{}@{}", runtime.name(), pin.version);
-    let whole = |entry: &Path| open(context, runtime, pin, entry).is_ok();
-    let entry = context.workspace.cache.entry(
+    let whole = |entry: &Path| open(supplier, runtime, pin, entry).is_ok();
+    let entry = supplier.workspace.cache.entry(
         Bucket::Installs,
-        &entry_name(context, runtime, pin),
+        &entry_name(supplier, runtime, pin),
         whole,
         |entry| {
-            let stage = context.workspace.cache.stage()?;
+            let stage = supplier.workspace.cache.stage()?;
             let fetched = fetch::fetch(
-                context,
+                supplier,
                 &release,
-                &packages::with_dependencies(context, &pin.artifacts)?,
+                &packages::with_dependencies(supplier, &pin.artifacts)?,
                 pin.locked,
                 stage.path(),
             )?;
@@ -261,29 +261,29 @@ pub fn install(context: &Context, runtime: &Runtime, pin: &Pin) -> Result<Instal
                     .context("the pin has no artifacts")?,
             };
             fs_err::write(entry.join(RECEIPT), serde_json::to_vec(&receipt)?)?;
-            open(context, runtime, pin, entry)?;
+            open(supplier, runtime, pin, entry)?;
             // Only what unpacked whole is kept or remembered.
             fetched
                 .iter()
-                .try_for_each(|one| one.keep(context, &release))
+                .try_for_each(|one| one.keep(supplier, &release))
         },
     )?;
-    open(context, runtime, pin, &entry)
+    open(supplier, runtime, pin, &entry)
 }
 
 /// The archives of an install, fetched again if they have been pruned.
-pub fn archives(context: &Context, receipt: &Receipt) -> Result<Vec<PathBuf>> {
+pub fn archives(supplier: &Supplier, receipt: &Receipt) -> Result<Vec<PathBuf>> {
     let (release, stage) = (
         format!("{}@{}", receipt.runtime, receipt.version),
-        context.workspace.cache.stage()?,
+        supplier.workspace.cache.stage()?,
     );
-    fetch::fetch(context, &release, &receipt.artifacts, true, stage.path())?
+    fetch::fetch(supplier, &release, &receipt.artifacts, true, stage.path())?
         .iter()
-        .try_for_each(|one| one.keep(context, &release))?;
+        .try_for_each(|one| one.keep(supplier, &release))?;
     receipt
         .digests()
         .map(|digest| {
-            context
+            supplier
                 .workspace
                 .cache
                 .path(Bucket::Downloads, digest.as_str())
@@ -307,14 +307,14 @@ pub fn damage(entry: &Path) -> Vec<PathBuf> {
 }
 
 /// A local build, given as its program or as a folder that holds its programs.
-pub fn local(context: &Context, runtime: &Runtime, build: &LocalBuild) -> Result<Install> {
+pub fn local(supplier: &Supplier, runtime: &Runtime, build: &LocalBuild) -> Result<Install> {
     let path = std::path::absolute(&build.path)?;
     let folder = if path.is_dir() {
         path.clone()
     } else {
         path.with_file_name("")
     };
-    let patterns = program_patterns(context, runtime, &Version::label(&build.label), LOCAL)?;
+    let patterns = program_patterns(supplier, runtime, &Version::label(&build.label), LOCAL)?;
     let mut programs = BTreeMap::new();
     for (name, pattern) in &patterns {
         let file = pattern.rsplit('/').next().unwrap_or(pattern);
@@ -380,10 +380,10 @@ pub fn local(context: &Context, runtime: &Runtime, build: &LocalBuild) -> Result
 }
 
 /// Fails unless the pin is in the cache or its package is on offer.
-fn check_offered(context: &Context, runtime: &Runtime, pin: &Pin) -> Result<()> {
+fn check_offered(supplier: &Supplier, runtime: &Runtime, pin: &Pin) -> Result<()> {
     match pin.artifacts.first().map(|artifact| &artifact.origin) {
-        Some(Origin::Package(package)) if !is_cached(context, runtime, pin) => {
-            packages::check_offered(context, package)
+        Some(Origin::Package(package)) if !is_cached(supplier, runtime, pin) => {
+            packages::check_offered(supplier, package)
         }
         _ => Ok(()),
     }

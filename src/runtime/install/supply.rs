@@ -11,17 +11,17 @@ use crate::{
         version::Version,
     },
     runtime::{
-        context::Context,
         manifest::Source,
         pinned::PinnedRuntime,
-        resolve::{Choice, Want},
+        resolve::{Choice, RuntimeRequest},
         sources,
         sources::listing::Listing,
+        supplier::Supplier,
     },
 };
 
 /// After this many failed builds, older releases are not compiled in search of a stand-in.
-const MOST_FAILED_BUILDS: usize = 2;
+const MAX_FAILED_BUILDS: usize = 2;
 
 /// What to do with each possibility in turn.
 pub trait Taker {
@@ -55,29 +55,30 @@ fn unavailable(reasons: &[(&str, String)]) -> Failure {
 
 /// Why this version cannot work from this source in the mode wanted.
 pub fn unsupported(
-    context: &Context,
-    want: &Want,
+    supplier: &Supplier,
+    request: &RuntimeRequest,
     version: &Version,
     source: &str,
 ) -> Option<Failure> {
-    want.recipe(context, version, source, &Features::new())
+    request
+        .recipe(supplier, version, source, &Features::new())
         .unsupported
         .map(|reason| Failure::new(Status::Unsupported, reason))
 }
 
 /// The first possibility that `taker` takes, or why there is none.
-pub fn meet<T: Taker>(
-    context: &Context,
-    want: &Want,
+pub fn obtain<T: Taker>(
+    supplier: &Supplier,
+    request: &RuntimeRequest,
     classes: &[Class],
     taker: &T,
 ) -> Result<Result<T::Taken, Failure>> {
-    match &want.choice {
+    match &request.choice {
         Choice::Listed {
             listing,
             candidates,
-        } => listed(context, want, listing, candidates, classes, taker),
-        Choice::Pinned(snapshot) => pinned(context, want, snapshot, classes, taker),
+        } => listed(supplier, request, listing, candidates, classes, taker),
+        Choice::Pinned(snapshot) => pinned(supplier, request, snapshot, classes, taker),
         Choice::Local(build) => bail!(
             "{} is a local build, which has no source",
             build.path.display()
@@ -87,19 +88,20 @@ pub fn meet<T: Taker>(
 
 /// The first of `candidates` that one of `classes` supplies, or why the very first could not be had.
 fn listed<T: Taker>(
-    context: &Context,
-    want: &Want,
+    supplier: &Supplier,
+    request: &RuntimeRequest,
     listing: &Listing,
     candidates: &[Release],
     classes: &[Class],
     taker: &T,
 ) -> Result<Result<T::Taken, Failure>> {
-    let runtime = &want.runtime;
+    let runtime = &request.runtime;
     let (mut failure, mut failed_builds) = (None, 0);
     // The first thing that was on offer and yet did not arrive, which a success further on would hide.
     let mut mishap = None;
     for release in candidates {
-        let refusal = |source: &Source| unsupported(context, want, &release.version, &source.name);
+        let refusal =
+            |source: &Source| unsupported(supplier, request, &release.version, &source.name);
         let allowed: Vec<&Source> = runtime
             .spec
             .sources
@@ -126,20 +128,20 @@ fn listed<T: Taker>(
             let mut attempt = || match refusal(source) {
                 Some(refused) => bail!(Unobtainable(refused.message)),
                 None if !classes.contains(&source.class)
-                    || (source.class == Class::Compile && failed_builds >= MOST_FAILED_BUILDS) =>
+                    || (source.class == Class::Compile && failed_builds >= MAX_FAILED_BUILDS) =>
                 {
                     Err(left_out(source.class))
                 }
                 None => {
                     let pin = sources::offer(
-                        context,
+                        supplier,
                         runtime,
                         source,
                         listing,
                         release,
-                        &context.machine,
+                        &supplier.machine,
                     )?;
-                    check_offered(context, runtime, &pin)?;
+                    check_offered(supplier, runtime, &pin)?;
                     taker.take(pin).inspect_err(|error| {
                         mishap.get_or_insert(format!(
                             "{} {} from {}: {error:#}",
@@ -153,7 +155,7 @@ fn listed<T: Taker>(
             match obtainable(attempt())? {
                 Ok(taken) => {
                     mishap.iter().for_each(|mishap| {
-                        context
+                        supplier
                             .workspace
                             .progress
                             .note(&format!("passed over {mishap}"))
@@ -162,7 +164,8 @@ fn listed<T: Taker>(
                 }
                 Err(reason) => reasons.push((source.name.as_str(), reason)),
             }
-            failed_builds += usize::from(source.class == Class::Compile && !context.policy.offline);
+            failed_builds +=
+                usize::from(source.class == Class::Compile && !supplier.policy.offline);
         }
         failure.get_or_insert_with(|| unavailable(&reasons));
     }
@@ -172,8 +175,8 @@ fn listed<T: Taker>(
 /// The first of a snapshot's sources that one of `classes`, or the cache, supplies. An archive whose
 /// digest is pinned and that cannot be had is an error: the replay would not be one.
 fn pinned<T: Taker>(
-    context: &Context,
-    want: &Want,
+    supplier: &Supplier,
+    request: &RuntimeRequest,
     pinned: &PinnedRuntime,
     classes: &[Class],
     taker: &T,
@@ -183,7 +186,7 @@ fn pinned<T: Taker>(
         pinned
             .artifacts
             .iter()
-            .filter(|artifact| artifact.platform == context.machine.platform)
+            .filter(|artifact| artifact.platform == supplier.machine.platform)
     };
     let mut sources: Vec<&str> = here().map(|artifact| artifact.source.as_str()).collect();
     sources.dedup();
@@ -199,7 +202,7 @@ fn pinned<T: Taker>(
             .filter(|artifact| artifact.source == source)
             .map(|artifact| artifact.artifact())
             .collect();
-        let class = want.runtime.source(source)?.class;
+        let class = request.runtime.source(source)?.class;
         let pin = Pin {
             version: version.clone(),
             released: pinned.released,
@@ -207,7 +210,7 @@ fn pinned<T: Taker>(
             artifacts,
             locked: true,
         };
-        let allowed = classes.contains(&class) || is_cached(context, &want.runtime, &pin);
+        let allowed = classes.contains(&class) || is_cached(supplier, &request.runtime, &pin);
         lost |= allowed
             && pin
                 .artifacts
@@ -234,7 +237,7 @@ fn pinned<T: Taker>(
             Status::Unavailable,
             format!(
                 "the snapshot has no build of it for {}",
-                context.machine.platform
+                supplier.machine.platform
             ),
         )
     };

@@ -2,27 +2,27 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::{Install, install, supply};
 use crate::{
     model::{
-        pin::{Basis, Class, Pin, Release, Unobtainable},
+        pin::{Class, DateBasis, Pin, Release, Unobtainable},
         version::Version,
     },
     runtime::{
-        context::Context,
         resolve,
-        resolve::Want,
+        resolve::RuntimeRequest,
         sources::listing::{Listing, Need},
+        supplier::Supplier,
     },
     sys::{cache::Bucket, files, process, process::Job},
 };
 
 /// Known without installing anything.
-pub fn zig_version(context: &Context) -> &str {
+pub fn zig_version(supplier: &Supplier) -> &str {
     let built_in = || {
-        context
+        supplier
             .catalog
             .toolchain
             .dates
@@ -30,20 +30,20 @@ pub fn zig_version(context: &Context) -> &str {
             .next()
             .expect("the catalog checked that there is one")
     };
-    context
+    supplier
         .pinned_toolchain
         .as_ref()
         .map_or_else(built_in, |pinned| &pinned.version)
 }
 
-pub fn zig_want(context: &Context) -> Result<Want> {
-    let toolchain = &context.catalog.toolchain;
-    if let Some(pinned) = &context.pinned_toolchain {
-        return Want::pinned(toolchain, pinned);
+pub fn zig_request(supplier: &Supplier) -> Result<RuntimeRequest> {
+    let toolchain = &supplier.catalog.toolchain;
+    if let Some(pinned) = &supplier.pinned_toolchain {
+        return RuntimeRequest::pinned(toolchain, pinned);
     }
-    let version = zig_version(context);
+    let version = zig_version(supplier);
     let listing = Arc::new(Listing::load(
-        context,
+        supplier,
         toolchain,
         &Need {
             through: None,
@@ -55,11 +55,11 @@ pub fn zig_want(context: &Context) -> Result<Want> {
         version: Version::new(version),
         tag: toolchain.tag_of(version),
         published: toolchain.dates[version],
-        basis: Basis::BuiltIn,
+        basis: DateBasis::BuiltIn,
     };
     let candidates =
         resolve::named(toolchain, &listing.releases, version).unwrap_or_else(|_| vec![fallback()]);
-    Ok(Want::of_release(
+    Ok(RuntimeRequest::of_release(
         toolchain,
         toolchain.mode(None)?,
         &listing,
@@ -67,9 +67,9 @@ pub fn zig_want(context: &Context) -> Result<Want> {
     ))
 }
 
-struct Installer<'a>(&'a Context);
+struct ZigInstaller<'a>(&'a Supplier);
 
-impl supply::Taker for Installer<'_> {
+impl supply::Taker for ZigInstaller<'_> {
     type Taken = Install;
 
     fn take(&self, pin: Pin) -> Result<Install> {
@@ -78,29 +78,29 @@ impl supply::Taker for Installer<'_> {
 }
 
 /// `--sources` chooses what is measured. The compiler is not measured, so its package is always allowed.
-pub fn install_zig(context: &Context) -> Result<Install> {
-    let (want, classes) = (
-        zig_want(context)?,
-        [&context.policy.classes[..], &[Class::Package]].concat(),
+pub fn install_zig(supplier: &Supplier) -> Result<Install> {
+    let (request, classes) = (
+        zig_request(supplier)?,
+        [&supplier.policy.classes[..], &[Class::Package]].concat(),
     );
-    let supplied = supply::meet(context, &want, &classes, &Installer(context))?;
+    let supplied = supply::obtain(supplier, &request, &classes, &ZigInstaller(supplier))?;
     Ok(supplied.map_err(|failure| {
         Unobtainable(format!(
             "Zig {} is needed to build, and cannot be had ({})",
-            zig_version(context),
+            zig_version(supplier),
             failure.message
         ))
     })?)
 }
 
-fn tool(context: &Context, name: &str, find: impl FnOnce() -> Result<String>) -> Result<String> {
-    Ok(context.memo.once(name, || Ok(vec![find()?]))?.remove(0))
+fn tool(supplier: &Supplier, name: &str, find: impl FnOnce() -> Result<String>) -> Result<String> {
+    Ok(supplier.memo.once(name, || Ok(vec![find()?]))?.remove(0))
 }
 
-pub fn zig(context: &Context) -> Result<String> {
-    tool(context, "zig", || {
+pub fn zig(supplier: &Supplier) -> Result<String> {
+    tool(supplier, "zig", || {
         files::text_of(
-            install_zig(context)?
+            install_zig(supplier)?
                 .programs
                 .get("zig")
                 .context("the toolchain's manifest declares no program `zig`")?,
@@ -109,8 +109,8 @@ pub fn zig(context: &Context) -> Result<String> {
 }
 
 /// Keeps Zig's caches in ours.
-pub fn zig_env(context: &Context) -> Result<BTreeMap<String, String>> {
-    let cache = files::text_of(&context.workspace.cache.path(Bucket::Tools, "zig")?)?;
+pub fn zig_env(supplier: &Supplier) -> Result<BTreeMap<String, String>> {
+    let cache = files::text_of(&supplier.workspace.cache.path(Bucket::Tools, "zig")?)?;
     Ok([
         ("ZIG_GLOBAL_CACHE_DIR".into(), cache.clone()),
         ("ZIG_LOCAL_CACHE_DIR".into(), cache),
@@ -119,9 +119,9 @@ pub fn zig_env(context: &Context) -> Result<BTreeMap<String, String>> {
 }
 
 /// The interpreter itself: a version manager's shim would add its own start-up to every process.
-pub fn python(context: &Context) -> Result<String> {
-    tool(context, "python", || {
-        let shim = process::find("python3", &context.workspace.search_path)
+pub fn python(supplier: &Supplier) -> Result<String> {
+    tool(supplier, "python", || {
+        let shim = process::find("python3", &supplier.workspace.search_path)
             .ok_or_else(|| Unobtainable("its launcher needs python3 on the PATH".into()))?;
         let argv = vec![
             files::text_of(&shim)?,
@@ -131,7 +131,7 @@ pub fn python(context: &Context) -> Result<String> {
         ];
         let finished = Job::tool(
             argv,
-            context.workspace.cache.stage()?.path(),
+            supplier.workspace.cache.stage()?.path(),
             Duration::from_secs(60),
         )
         .run()?;

@@ -9,11 +9,11 @@ use serde::Deserialize;
 use super::listing::{Asset, Listed, Page};
 use crate::{
     model::{date::utc_day, pin::Unobtainable},
-    runtime::context::Context,
+    runtime::supplier::Supplier,
     sys::http::{Reply, Url, shown},
 };
 
-const MOST_PAGES: usize = 100;
+const MAX_PAGES: usize = 100;
 /// A secondary rate limit that lifts within this many seconds is waited out, once.
 const SHORT_WAIT_S: u64 = 10;
 
@@ -60,10 +60,10 @@ impl WireRelease {
     }
 }
 
-pub fn address(context: &Context, repository: &str) -> String {
+pub fn address(supplier: &Supplier, repository: &str) -> String {
     format!(
         "{}/repos/{repository}/releases?per_page=100",
-        context.upstream.endpoints.github.trim_end_matches('/')
+        supplier.upstream.endpoints.github.trim_end_matches('/')
     )
 }
 
@@ -76,36 +76,36 @@ fn next_page(reply: &Reply) -> Option<String> {
     reply.url.join(link.0).ok().map(String::from)
 }
 
-fn request(context: &Context, url: &str, etag: Option<&String>) -> Result<Reply> {
+fn request(supplier: &Supplier, url: &str, etag: Option<&String>) -> Result<Reply> {
     let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin());
-    let token = context
+    let token = supplier
         .upstream
         .endpoints
         .github_token
         .as_ref()
-        .filter(|_| origin(url) == origin(&context.upstream.endpoints.github));
+        .filter(|_| origin(url) == origin(&supplier.upstream.endpoints.github));
     let mut headers = vec![("accept", "application/vnd.github+json".to_owned())];
     headers.extend(token.map(|token| ("authorization", format!("Bearer {token}"))));
     headers.extend(etag.map(|etag| ("if-none-match", etag.clone())));
-    let reply = context.upstream.http.get(url, &headers)?;
+    let reply = supplier.upstream.http.get(url, &headers)?;
     match reply
         .header("retry-after")
         .and_then(|seconds| seconds.parse().ok())
         .filter(|_| matches!(reply.status, 403 | 429))
     {
         Some(seconds @ ..=SHORT_WAIT_S) => {
-            context
+            supplier
                 .workspace
                 .progress
                 .note(&format!("GitHub asks for a pause of {seconds} s"));
             std::thread::sleep(Duration::from_secs(seconds));
-            context.upstream.http.get(url, &headers)
+            supplier.upstream.http.get(url, &headers)
         }
         _ => Ok(reply),
     }
 }
 
-fn refusal(context: &Context, url: &str, reply: &Reply) -> anyhow::Error {
+fn refusal(supplier: &Supplier, url: &str, reply: &Reply) -> anyhow::Error {
     let spent = reply.header("x-ratelimit-remaining") == Some("0");
     let says_so = reply.header("retry-after").is_some()
         || String::from_utf8_lossy(&reply.body)
@@ -119,7 +119,7 @@ fn refusal(context: &Context, url: &str, reply: &Reply) -> anyhow::Error {
         let when = reset.map(|reset| format!("at {reset}")).or(reply
             .header("retry-after")
             .map(|seconds| format!("in {seconds} s")));
-        let token = if context.upstream.endpoints.github_token.is_some() {
+        let token = if supplier.upstream.endpoints.github_token.is_some() {
             "use another GITHUB_TOKEN"
         } else {
             "set GITHUB_TOKEN for a higher limit"
@@ -146,19 +146,19 @@ fn refusal(context: &Context, url: &str, reply: &Reply) -> anyhow::Error {
 }
 
 /// Every page, or an error: a partial list would resolve wrongly.
-pub fn fetch(context: &Context, first: &str, old: &[Page]) -> Result<Vec<Page>> {
+pub fn fetch(supplier: &Supplier, first: &str, old: &[Page]) -> Result<Vec<Page>> {
     let (mut pages, mut next) = (Vec::new(), Some(first.to_owned()));
     while let Some(url) = next {
         ensure!(
-            pages.len() < MOST_PAGES,
-            "{} goes on past the limit of {MOST_PAGES} pages; check WASMDIG_GITHUB_API",
+            pages.len() < MAX_PAGES,
+            "{} goes on past the limit of {MAX_PAGES} pages; check WASMDIG_GITHUB_API",
             shown(first)
         );
         // An unchanged last page that is full may since have gained a successor, which a 304 would hide.
         let cached = old
             .iter()
             .find(|page| page.url == url && (page.next.is_some() || page.releases.len() < 100));
-        let reply = request(context, &url, cached.and_then(|page| page.etag.as_ref()))?;
+        let reply = request(supplier, &url, cached.and_then(|page| page.etag.as_ref()))?;
         let page = match (reply.status, cached) {
             (304, Some(page)) => Page {
                 next: next_page(&reply).or(page.next.clone()),
@@ -177,7 +177,7 @@ pub fn fetch(context: &Context, first: &str, old: &[Page]) -> Result<Vec<Page>> 
                     releases,
                 }
             }
-            _ => bail!(refusal(context, &url, &reply)),
+            _ => bail!(refusal(supplier, &url, &reply)),
         };
         next = page.next.clone();
         pages.push(page);

@@ -10,26 +10,26 @@ use super::listing::{Asset, Listed, Page};
 use crate::{
     model::{date::Date, pin::Unobtainable},
     runtime::{
-        context::{Context, Endpoints},
         manifest::Index,
+        supplier::{Endpoints, Supplier},
     },
     sys::http::shown,
 };
 
-fn base(context: &Context, format: Index) -> &str {
+fn base(supplier: &Supplier, format: Index) -> &str {
     match format {
-        Index::Node => &context.upstream.endpoints.node,
-        Index::Zig => &context.upstream.endpoints.zig,
+        Index::Node => &supplier.upstream.endpoints.node,
+        Index::Zig => &supplier.upstream.endpoints.zig,
     }
     .trim_end_matches('/')
 }
 
-pub fn address(context: &Context, format: Index) -> String {
-    format!("{}/index.json", base(context, format))
+pub fn address(supplier: &Supplier, format: Index) -> String {
+    format!("{}/index.json", base(supplier, format))
 }
 
-pub fn fetch(context: &Context, format: Index, url: &str) -> Result<Vec<Page>> {
-    let reply = context.upstream.http.get(url, &[])?;
+pub fn fetch(supplier: &Supplier, format: Index, url: &str) -> Result<Vec<Page>> {
+    let reply = supplier.upstream.http.get(url, &[])?;
     ensure!(
         reply.status == 200,
         Unobtainable(format!(
@@ -39,8 +39,8 @@ pub fn fetch(context: &Context, format: Index, url: &str) -> Result<Vec<Page>> {
         ))
     );
     let releases = match format {
-        Index::Node => node(&reply.body, base(context, format)),
-        Index::Zig => zig(&reply.body, base(context, format)),
+        Index::Node => node(&reply.body, base(supplier, format)),
+        Index::Zig => zig(&reply.body, base(supplier, format)),
     };
     let releases = releases.map_err(|error| {
         Unobtainable(format!(

@@ -14,10 +14,10 @@ use crate::{
     model::{
         date::Date,
         digest::Sha256,
-        pin::{Basis, Class, Release, Unobtainable, obtainable},
+        pin::{Class, DateBasis, Release, Unobtainable, obtainable},
         version::Version,
     },
-    runtime::{context::Context, manifest::Runtime},
+    runtime::{manifest::Runtime, supplier::Supplier},
     sys::cache::{Bucket, Cache},
 };
 
@@ -70,32 +70,32 @@ pub struct Listing {
 }
 
 /// Where upstream's list is, and the name of its files in the cache.
-fn address(context: &Context, runtime: &Runtime) -> Option<(String, String)> {
+fn address(supplier: &Supplier, runtime: &Runtime) -> Option<(String, String)> {
     let releases = &runtime.spec.releases;
     let on_github = releases
         .github
         .as_ref()
-        .map(|repo| github::address(context, repo));
-    let url = on_github.or_else(|| releases.index.map(|index| index::address(context, index)))?;
+        .map(|repo| github::address(supplier, repo));
+    let url = on_github.or_else(|| releases.index.map(|index| index::address(supplier, index)))?;
     let key = format!("{}-{}", runtime.name(), Sha256::of(url.as_bytes()).short());
     Some((url, key))
 }
 
-fn pages_path(context: &Context, key: &str) -> PathBuf {
-    context
+fn pages_path(supplier: &Supplier, key: &str) -> PathBuf {
+    supplier
         .workspace
         .cache
         .peek(Bucket::Lists, &format!("{key}.pages.json"))
 }
 
 fn refresh(
-    context: &Context,
+    supplier: &Supplier,
     runtime: &Runtime,
     url: &str,
     key: &str,
 ) -> Result<(Tags, Vec<Page>)> {
-    if context.policy.offline || !context.policy.classes.contains(&Class::Upstream) {
-        let why = if context.policy.offline {
+    if supplier.policy.offline || !supplier.policy.classes.contains(&Class::Upstream) {
+        let why = if supplier.policy.offline {
             "--offline is set"
         } else {
             "--sources leaves out `upstream`"
@@ -104,14 +104,14 @@ fn refresh(
             "upstream's release list is not in the cache, and {why}"
         )));
     }
-    let old: Vec<Page> = Cache::read_json(&pages_path(context, key)).unwrap_or_default();
+    let old: Vec<Page> = Cache::read_json(&pages_path(supplier, key)).unwrap_or_default();
     let fetched = match runtime.spec.releases.index {
-        Some(format) => index::fetch(context, format, url),
-        None => github::fetch(context, url, &old),
+        Some(format) => index::fetch(supplier, format, url),
+        None => github::fetch(supplier, url, &old),
     };
     let pages = obtainable(fetched)?.map_err(|reason| {
-        if !context.upstream.said_unreachable.swap(true, Ordering::Relaxed) {
-            context.workspace.progress.note(&format!("{reason}; going on without upstream, from built-in release dates and any package sources"));
+        if !supplier.upstream.said_unreachable.swap(true, Ordering::Relaxed) {
+            supplier.workspace.progress.note(&format!("{reason}; going on without upstream, from built-in release dates and any package sources"));
         }
         Unobtainable("upstream is unreachable".into())
     })?;
@@ -120,22 +120,22 @@ fn refresh(
         .flat_map(|page| &page.releases)
         .map(|listed| (listed.tag.clone(), listed.published, listed.prerelease));
     let tags = Tags {
-        taken: context.policy.today,
+        taken: supplier.policy.today,
         tags: tags.collect(),
     };
-    let tags_path = context
+    let tags_path = supplier
         .workspace
         .cache
         .path(Bucket::Lists, &format!("{key}.json"))?;
-    context
+    supplier
         .workspace
         .cache
-        .write_json(&pages_path(context, key), &pages)?;
-    context.workspace.cache.write_json(&tags_path, &tags)?;
+        .write_json(&pages_path(supplier, key), &pages)?;
+    supplier.workspace.cache.write_json(&tags_path, &tags)?;
     Ok((tags, pages))
 }
 
-fn stable(context: &Context, runtime: &Runtime, tags: &Tags) -> BTreeMap<Version, Release> {
+fn stable(supplier: &Supplier, runtime: &Runtime, tags: &Tags) -> BTreeMap<Version, Release> {
     let mut releases = BTreeMap::new();
     for (tag, published, prerelease) in &tags.tags {
         let flagged = *prerelease && !runtime.spec.releases.prereleases;
@@ -146,16 +146,16 @@ fn stable(context: &Context, runtime: &Runtime, tags: &Tags) -> BTreeMap<Version
                     version,
                     tag: tag.clone(),
                     published: *published,
-                    basis: Basis::Upstream,
+                    basis: DateBasis::Upstream,
                 },
             )),
-            None if context.policy.verbose => {
+            None if supplier.policy.verbose => {
                 let why = if flagged {
                     "it is marked as a prerelease"
                 } else {
                     "it does not match the pattern of a stable tag"
                 };
-                context
+                supplier
                     .workspace
                     .progress
                     .note(&format!("{}: skipped {tag}, as {why}", runtime.name()));
@@ -167,11 +167,11 @@ fn stable(context: &Context, runtime: &Runtime, tags: &Tags) -> BTreeMap<Version
 }
 
 impl Listing {
-    pub fn load(context: &Context, runtime: &Runtime, need: &Need) -> Result<Self> {
-        let address = address(context, runtime);
+    pub fn load(supplier: &Supplier, runtime: &Runtime, need: &Need) -> Result<Self> {
+        let address = address(supplier, runtime);
         let cached: Option<Tags> = address.as_ref().and_then(|(_, key)| {
             Cache::read_json(
-                &context
+                &supplier
                     .workspace
                     .cache
                     .peek(Bucket::Lists, &format!("{key}.json")),
@@ -179,7 +179,7 @@ impl Listing {
         });
         let mut taken = cached.as_ref().map(|tags| tags.taken);
         let mut releases = cached
-            .map(|tags| stable(context, runtime, &tags))
+            .map(|tags| stable(supplier, runtime, &tags))
             .unwrap_or_default();
         // Assets are uploaded after their release appears, so a list of that same day may lack some.
         let settled = || {
@@ -195,10 +195,10 @@ impl Listing {
 
         let mut silence = None;
         if let Some((url, key)) = address.as_ref().filter(|_| !complete) {
-            match obtainable(refresh(context, runtime, url, key))? {
+            match obtainable(refresh(supplier, runtime, url, key))? {
                 Ok((tags, _)) => {
                     (releases, taken, complete) =
-                        (stable(context, runtime, &tags), Some(tags.taken), true)
+                        (stable(supplier, runtime, &tags), Some(tags.taken), true)
                 }
                 Err(reason) => silence = Some(reason),
             }
@@ -214,7 +214,7 @@ impl Listing {
                     version,
                     tag: runtime.tag_of(text),
                     published: *published,
-                    basis: Basis::BuiltIn,
+                    basis: DateBasis::BuiltIn,
                 });
             }
             let covered = runtime
@@ -224,8 +224,8 @@ impl Listing {
                 .or(runtime.dates.values().max().copied())
                 .max(taken);
             match (covered, need.through) {
-                (Some(covered), Some(date)) if date > covered => context.workspace.progress.warn(&format!("{}'s known release dates end on {covered}, so a release between then and {date} would be missed; upstream's list would settle it", runtime.name())),
-                (None, Some(_)) => context.workspace.progress.warn(&format!("no releases of {} are known: its manifest has no dates, and upstream was not reached", runtime.name())),
+                (Some(covered), Some(date)) if date > covered => supplier.workspace.progress.warn(&format!("{}'s known release dates end on {covered}, so a release between then and {date} would be missed; upstream's list would settle it", runtime.name())),
+                (None, Some(_)) => supplier.workspace.progress.warn(&format!("no releases of {} are known: its manifest has no dates, and upstream was not reached", runtime.name())),
                 _ => {}
             }
         }
@@ -239,24 +239,24 @@ impl Listing {
     /// The cached pages, fetched again if they are missing or damaged.
     fn read_pages(
         &self,
-        context: &Context,
+        supplier: &Supplier,
         runtime: &Runtime,
     ) -> Result<Result<Vec<Page>, String>> {
-        let Some((url, key)) = address(context, runtime) else {
+        let Some((url, key)) = address(supplier, runtime) else {
             return Ok(Ok(Vec::new()));
         };
-        match (Cache::read_json(&pages_path(context, &key)), &self.silence) {
+        match (Cache::read_json(&pages_path(supplier, &key)), &self.silence) {
             (Some(pages), _) => Ok(Ok(pages)),
             (None, Some(reason)) => Ok(Err(reason.clone())),
             (None, None) => {
-                obtainable(refresh(context, runtime, &url, &key).map(|(_, pages)| pages))
+                obtainable(refresh(supplier, runtime, &url, &key).map(|(_, pages)| pages))
             }
         }
     }
 
-    pub fn assets(&self, context: &Context, runtime: &Runtime, tag: &str) -> Result<&[Asset]> {
+    pub fn assets(&self, supplier: &Supplier, runtime: &Runtime, tag: &str) -> Result<&[Asset]> {
         if self.pages.get().is_none() {
-            self.pages.set(self.read_pages(context, runtime)?).ok();
+            self.pages.set(self.read_pages(supplier, runtime)?).ok();
         }
         let pages = self
             .pages

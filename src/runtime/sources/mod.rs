@@ -9,9 +9,9 @@ use anyhow::{Result, bail, ensure};
 
 use self::listing::{Asset, Listing};
 use super::{
-    context::Context,
     manifest::{Runtime, Source},
     recipe::{Machine, Recipe},
+    supplier::Supplier,
 };
 use crate::{
     manifest::{template::Vars, text::glob},
@@ -33,7 +33,7 @@ pub fn download_vars(recipe: &Recipe, version: &Version, machine: &Machine) -> V
 
 /// What this source would download for a release. Whether a package exists is not asked here.
 pub fn offer(
-    context: &Context,
+    supplier: &Supplier,
     runtime: &Runtime,
     source: &Source,
     listing: &Listing,
@@ -66,7 +66,7 @@ pub fn offer(
             }]
         }
         None => {
-            let assets = listing.assets(context, runtime, &release.tag)?;
+            let assets = listing.assets(supplier, runtime, &release.tag)?;
             let patterns = recipe
                 .assets
                 .as_ref()

@@ -14,7 +14,7 @@ use crate::{
         digest::Sha256,
         pin::{Artifact, Client, Origin, Package, Unobtainable, obtainable},
     },
-    runtime::context::Context,
+    runtime::supplier::Supplier,
     sys::{
         archive,
         cache::{Bucket, Cache},
@@ -24,8 +24,8 @@ use crate::{
     },
 };
 
-const PATIENCE: Duration = Duration::from_secs(30 * 60);
-const COMPILE_PATIENCE: Duration = Duration::from_secs(4 * 60 * 60);
+const TIMEOUT: Duration = Duration::from_secs(30 * 60);
+const COMPILE_TIMEOUT: Duration = Duration::from_secs(4 * 60 * 60);
 /// How long a package's list of versions is believed.
 const LIST_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
 const CHANNEL: [&str; 4] = ["--json", "--override-channels", "-c", "conda-forge"];
@@ -40,25 +40,25 @@ pub fn programs(client: Client) -> &'static [&'static str] {
     }
 }
 
-pub fn find(context: &Context, client: Client) -> Option<PathBuf> {
+pub fn find(supplier: &Supplier, client: Client) -> Option<PathBuf> {
     programs(client)
         .iter()
-        .find_map(|name| process::find(name, &context.workspace.search_path))
+        .find_map(|name| process::find(name, &supplier.workspace.search_path))
 }
 
-fn conda_store(context: &Context) -> Result<PathBuf> {
-    context.workspace.cache.path(Bucket::Tools, "conda")
+fn conda_store(supplier: &Supplier) -> Result<PathBuf> {
+    supplier.workspace.cache.path(Bucket::Tools, "conda")
 }
 
 /// Runs a client in `folder` and gives what it printed.
-fn call(context: &Context, client: Client, arguments: &[&str], folder: &Path) -> Result<String> {
+fn call(supplier: &Supplier, client: Client, arguments: &[&str], folder: &Path) -> Result<String> {
     ensure!(
-        !context.policy.offline,
+        !supplier.policy.offline,
         Unobtainable("it is not in the cache, and --offline is set".into())
     );
-    let Some(program) = find(context, client) else {
+    let Some(program) = find(supplier, client) else {
         let reason = format!("{} is not on the PATH", programs(client).join(" or "));
-        context
+        supplier
             .workspace
             .progress
             .note(&format!("{reason}, so sources that need it are skipped"));
@@ -72,16 +72,16 @@ fn call(context: &Context, client: Client, arguments: &[&str], folder: &Path) ->
         argv,
         folder,
         if client == Client::Cargo {
-            COMPILE_PATIENCE
+            COMPILE_TIMEOUT
         } else {
-            PATIENCE
+            TIMEOUT
         },
     );
     if client == Client::Conda {
         job.env.extend([
             (
                 "CONDA_PKGS_DIRS".into(),
-                files::text_of(&conda_store(context)?)?,
+                files::text_of(&conda_store(supplier)?)?,
             ),
             ("CONDA_REGISTER_ENVS".into(), "false".into()),
         ]);
@@ -115,10 +115,10 @@ fn strings<'a>(values: impl IntoIterator<Item = &'a Value>) -> Vec<String> {
         .collect()
 }
 
-fn ask_versions(context: &Context, client: Client, name: &str) -> Result<Vec<String>> {
-    let stage = context.workspace.cache.stage()?;
-    let _task = (!context.policy.offline).then(|| {
-        context
+fn ask_versions(supplier: &Supplier, client: Client, name: &str) -> Result<Vec<String>> {
+    let stage = supplier.workspace.cache.stage()?;
+    let _task = (!supplier.policy.offline).then(|| {
+        supplier
             .workspace
             .progress
             .task(&format!("asking {client} for {name}"), Size::Unknown)
@@ -129,7 +129,7 @@ fn ask_versions(context: &Context, client: Client, name: &str) -> Result<Vec<Str
             let versions = json(
                 client,
                 &call(
-                    context,
+                    supplier,
                     client,
                     &["view", name, "versions", "--json"],
                     stage.path(),
@@ -140,7 +140,7 @@ fn ask_versions(context: &Context, client: Client, name: &str) -> Result<Vec<Str
                 .map_or_else(|| strings([&versions]), strings)
         }
         Client::Pip => {
-            let output = call(context, client, &["index", "versions", name], stage.path())?;
+            let output = call(supplier, client, &["index", "versions", name], stage.path())?;
             let line = output
                 .lines()
                 .find_map(|line| line.strip_prefix("Available versions:"))
@@ -150,11 +150,11 @@ fn ask_versions(context: &Context, client: Client, name: &str) -> Result<Vec<Str
                 .collect()
         }
         _ => {
-            let _alone = context.workspace.cache.exclusive("conda")?;
+            let _alone = supplier.workspace.cache.exclusive("conda")?;
             let found = json(
                 client,
                 &call(
-                    context,
+                    supplier,
                     client,
                     &[&["search", name], &CHANNEL[..]].concat(),
                     stage.path(),
@@ -174,7 +174,7 @@ fn ask_versions(context: &Context, client: Client, name: &str) -> Result<Vec<Str
 }
 
 /// Fails unless the client's registry has this version. Cargo is left to find out as it builds.
-pub fn check_offered(context: &Context, package: &Package) -> Result<()> {
+pub fn check_offered(supplier: &Supplier, package: &Package) -> Result<()> {
     let Package {
         client,
         name,
@@ -185,8 +185,8 @@ pub fn check_offered(context: &Context, package: &Package) -> Result<()> {
         return Ok(());
     }
     let key = format!("{client}-{}.json", Sha256::of(name.as_bytes()).short());
-    let versions = context.memo.once(&key, || {
-        let path = context.workspace.cache.path(Bucket::Lists, &key)?;
+    let versions = supplier.memo.once(&key, || {
+        let path = supplier.workspace.cache.path(Bucket::Lists, &key)?;
         let fresh = path
             .metadata()
             .ok()
@@ -194,8 +194,8 @@ pub fn check_offered(context: &Context, package: &Package) -> Result<()> {
             .is_some_and(|age| age < LIST_LIFE);
         match Cache::read_json::<Vec<String>>(&path) {
             Some(versions) if fresh => Ok(versions),
-            stale => match obtainable(ask_versions(context, *client, name))? {
-                Ok(versions) => context
+            stale => match obtainable(ask_versions(supplier, *client, name))? {
+                Ok(versions) => supplier
                     .workspace
                     .cache
                     .write_json(&path, &versions)
@@ -224,7 +224,7 @@ fn conda_spec(package: &Package) -> String {
 }
 
 fn conda_create(
-    context: &Context,
+    supplier: &Supplier,
     options: &[&str],
     packages: &[&Package],
     folder: &Path,
@@ -240,7 +240,7 @@ fn conda_create(
     json(
         Client::Conda,
         &call(
-            context,
+            supplier,
             Client::Conda,
             &[
                 &["create", "-y", "-p", &prefix],
@@ -255,7 +255,7 @@ fn conda_create(
 }
 
 /// The artifacts with the libraries that a conda package needs, each at an exact build.
-pub fn with_dependencies(context: &Context, artifacts: &[Artifact]) -> Result<Vec<Artifact>> {
+pub fn with_dependencies(supplier: &Supplier, artifacts: &[Artifact]) -> Result<Vec<Artifact>> {
     let [
         Artifact {
             origin:
@@ -272,16 +272,16 @@ pub fn with_dependencies(context: &Context, artifacts: &[Artifact]) -> Result<Ve
     else {
         return Ok(artifacts.to_vec());
     };
-    let _alone = context.workspace.cache.exclusive("conda")?;
-    let _task = context.workspace.progress.task(
+    let _alone = supplier.workspace.cache.exclusive("conda")?;
+    let _task = supplier.workspace.progress.task(
         &format!("solving {} {}", main.name, main.version),
         Size::Unknown,
     );
     let plan = conda_create(
-        context,
+        supplier,
         &["--dry-run"],
         &[main],
-        context.workspace.cache.stage()?.path(),
+        supplier.workspace.cache.stage()?.path(),
     )?;
     let artifact = |record: &Value| {
         let text = |key: &str| record[key].as_str().map(str::to_owned);
@@ -310,9 +310,9 @@ pub fn with_dependencies(context: &Context, artifacts: &[Artifact]) -> Result<Ve
     Ok(all.into_iter().map(|(_, _, artifact)| artifact).collect())
 }
 
-fn fetch_conda(context: &Context, packages: &[&Package], folder: &Path) -> Result<Vec<PathBuf>> {
-    let _alone = context.workspace.cache.exclusive("conda")?;
-    let store = conda_store(context)?;
+fn fetch_conda(supplier: &Supplier, packages: &[&Package], folder: &Path) -> Result<Vec<PathBuf>> {
+    let _alone = supplier.workspace.cache.exclusive("conda")?;
+    let store = conda_store(supplier)?;
     // Only the channel's index is worth keeping. With an unpacked copy left, there would be no download.
     let tidy = || {
         fs_err::read_dir(&store)
@@ -323,7 +323,12 @@ fn fetch_conda(context: &Context, packages: &[&Package], folder: &Path) -> Resul
             .try_for_each(|entry| files::remove(&entry.path()))
     };
     tidy()?;
-    conda_create(context, &["--download-only", "--no-deps"], packages, folder)?;
+    conda_create(
+        supplier,
+        &["--download-only", "--no-deps"],
+        packages,
+        folder,
+    )?;
     let found = files::walk(&store)?;
     let take = |package: &&Package| {
         let stem = format!(
@@ -345,8 +350,8 @@ fn fetch_conda(context: &Context, packages: &[&Package], folder: &Path) -> Resul
 }
 
 /// Builds a crate's programs and packs them, so that they are kept like any other download.
-fn compile(context: &Context, package: &Package, folder: &Path) -> Result<PathBuf> {
-    context.workspace.progress.note(&format!(
+fn compile(supplier: &Supplier, package: &Package, folder: &Path) -> Result<PathBuf> {
+    supplier.workspace.progress.note(&format!(
         "compiling {} {} with Cargo, which can take many minutes",
         package.name, package.version
     ));
@@ -356,7 +361,7 @@ fn compile(context: &Context, package: &Package, folder: &Path) -> Result<PathBu
         format!("={}", package.version),
     );
     call(
-        context,
+        supplier,
         Client::Cargo,
         &[
             "install",
@@ -382,11 +387,11 @@ fn compile(context: &Context, package: &Package, folder: &Path) -> Result<PathBu
 }
 
 /// Downloads packages of one client into the empty `folder`, and gives their archives in order.
-pub fn fetch(context: &Context, packages: &[&Package], folder: &Path) -> Result<Vec<PathBuf>> {
+pub fn fetch(supplier: &Supplier, packages: &[&Package], folder: &Path) -> Result<Vec<PathBuf>> {
     let Some(first) = packages.first() else {
         return Ok(Vec::new());
     };
-    let _task = context.workspace.progress.task(
+    let _task = supplier.workspace.progress.task(
         &format!(
             "fetching {} {} with {}",
             first.name, first.version, first.client
@@ -394,7 +399,7 @@ pub fn fetch(context: &Context, packages: &[&Package], folder: &Path) -> Result<
         Size::Unknown,
     );
     if first.client == Client::Conda {
-        return fetch_conda(context, packages, folder);
+        return fetch_conda(supplier, packages, folder);
     }
     let one = |(index, package): (usize, &&Package)| {
         let Package {
@@ -407,13 +412,13 @@ pub fn fetch(context: &Context, packages: &[&Package], folder: &Path) -> Result<
         fs_err::create_dir(&folder)?;
         match client {
             Client::Npm => call(
-                context,
+                supplier,
                 *client,
                 &["pack", "--ignore-scripts", &format!("{name}@{version}")],
                 &folder,
             )?,
             Client::Pip => call(
-                context,
+                supplier,
                 *client,
                 &[
                     "download",
@@ -426,7 +431,7 @@ pub fn fetch(context: &Context, packages: &[&Package], folder: &Path) -> Result<
                 ],
                 &folder,
             )?,
-            _ => return compile(context, package, &folder),
+            _ => return compile(supplier, package, &folder),
         };
         Ok(folder.join(
             files::walk(&folder)?
@@ -438,9 +443,9 @@ pub fn fetch(context: &Context, packages: &[&Package], folder: &Path) -> Result<
 }
 
 /// The folder in which Cargo has unpacked a crate's source. Nothing of it is built or run.
-pub fn crate_folder(context: &Context, name: &str, version: &str) -> Result<PathBuf> {
-    let stage = context.workspace.cache.stage()?;
-    let _task = context.workspace.progress.task(
+pub fn crate_folder(supplier: &Supplier, name: &str, version: &str) -> Result<PathBuf> {
+    let stage = supplier.workspace.cache.stage()?;
+    let _task = supplier.workspace.progress.task(
         &format!("fetching {name} {version} with cargo"),
         Size::Unknown,
     );
@@ -451,7 +456,7 @@ pub fn crate_folder(context: &Context, name: &str, version: &str) -> Result<Path
     let metadata = json(
         Client::Cargo,
         &call(
-            context,
+            supplier,
             Client::Cargo,
             &[
                 "metadata",

@@ -12,8 +12,8 @@ use fs_err::os::unix::fs::OpenOptionsExt;
 use super::damaged;
 use crate::model::digest::{Hasher, Sha256};
 
-const MOST_GIB: u64 = 8;
-const MOST_ENTRIES: u64 = 200_000;
+const MAX_GIB: u64 = 8;
+const MAX_ENTRIES: u64 = 200_000;
 
 pub struct Tree {
     root: PathBuf,
@@ -59,8 +59,8 @@ impl Tree {
 
     pub(super) fn expect_entries(&self, more: u64) -> Result<()> {
         ensure!(
-            self.entries.saturating_add(more) <= MOST_ENTRIES,
-            "the archive is over the limit of {MOST_ENTRIES} entries, so it is refused"
+            self.entries.saturating_add(more) <= MAX_ENTRIES,
+            "the archive is over the limit of {MAX_ENTRIES} entries, so it is refused"
         );
         Ok(())
     }
@@ -119,8 +119,8 @@ impl Tree {
     ) -> Result<()> {
         self.bytes = self.bytes.saturating_add(size);
         ensure!(
-            self.bytes <= MOST_GIB << 30,
-            "the archive unpacks to more than the limit of {MOST_GIB} GiB, so it is refused"
+            self.bytes <= MAX_GIB << 30,
+            "the archive unpacks to more than the limit of {MAX_GIB} GiB, so it is refused"
         );
         let path = self.vacate(path)?;
         let mode = if mode & 0o111 == 0 { 0o644 } else { 0o755 };

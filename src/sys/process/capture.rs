@@ -3,8 +3,8 @@
 use super::Stream;
 use crate::model::digest::Hasher;
 
-const MOST_MARKED_LINES: usize = 20_000;
-const MOST_MARKED_BYTES: usize = 512;
+const MAX_MARKED_LINES: usize = 20_000;
+const MAX_MARKED_BYTES: usize = 512;
 
 pub struct Capture {
     marker: Vec<u8>,
@@ -66,7 +66,7 @@ impl Capture {
                     let text = &bytes[..end.unwrap_or(bytes.len())];
                     line.extend(
                         text.iter()
-                            .take(MOST_MARKED_BYTES.saturating_sub(line.len())),
+                            .take(MAX_MARKED_BYTES.saturating_sub(line.len())),
                     );
                     self.line = Some(if end.is_some() {
                         self.end_line(&line)
@@ -83,12 +83,12 @@ impl Capture {
     fn end_line(&mut self, line: &[u8]) -> Vec<u8> {
         match line.strip_prefix(self.marker.as_slice()) {
             None => self.keep(line),
-            Some(text) if self.marked.len() < MOST_MARKED_LINES => {
+            Some(text) if self.marked.len() < MAX_MARKED_LINES => {
                 self.marked.push(String::from_utf8_lossy(text).into_owned())
             }
             Some(_) => {
-                self.marked[MOST_MARKED_LINES - 1] = format!(
-                    "fail it printed more than the limit of {MOST_MARKED_LINES} protocol lines"
+                self.marked[MAX_MARKED_LINES - 1] = format!(
+                    "fail it printed more than the limit of {MAX_MARKED_LINES} protocol lines"
                 )
             }
         }

@@ -1,13 +1,13 @@
 //! Child processes. The only module with `unsafe`.
 //!
-//! Every child is started by a *warden*, a second, small copy of this program. That gives a child's
+//! Every child is started by a *supervisor*, a second, small copy of this program. That gives a child's
 //! peak memory a low floor, since Linux starts the count at the parent's, and it leaves someone to
 //! kill the child's process group when wasmdig itself is killed.
 #![allow(unsafe_code)]
 
 mod capture;
 pub mod file_system;
-pub mod warden;
+pub mod supervisor;
 
 use std::{
     collections::BTreeMap,
@@ -92,9 +92,9 @@ impl Job {
         }
     }
 
-    /// Runs it under a warden of its own.
+    /// Runs it under a supervisor of its own.
     pub fn run(&self) -> Result<Finished> {
-        Warden::start()?.run(self)
+        Supervisor::start()?.run(self)
     }
 
     fn command(&self) -> Command {
@@ -179,13 +179,13 @@ impl Finished {
     }
 }
 
-/// A handle on a warden, which runs one job at a time.
-pub struct Warden {
+/// A handle on a supervisor, which runs one job at a time.
+pub struct Supervisor {
     child: Child,
     replies: BufReader<ChildStdout>,
 }
 
-impl Warden {
+impl Supervisor {
     pub fn start() -> Result<Self> {
         // The link still works after an upgrade has replaced the file.
         let program = if cfg!(target_os = "linux") {
@@ -195,7 +195,7 @@ impl Warden {
         };
         let mut command = Command::new(program);
         command
-            .arg0(warden::NAME)
+            .arg0(supervisor::NAME)
             .process_group(0)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -234,7 +234,7 @@ impl Warden {
     }
 }
 
-impl Drop for Warden {
+impl Drop for Supervisor {
     fn drop(&mut self) {
         // Waiting closes its input, which is its sign to leave.
         self.child.wait().ok();

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::Result;
 
-use super::{first_use::Ledger, recipe::Machine};
+use super::{first_use::FirstUseDigests, recipe::Machine};
 use crate::{
     model::{
         date::Date,
@@ -49,13 +49,13 @@ pub struct Policy {
 }
 
 /// Only the parts that download or install are given one of these. The rest get its [`Workspace`].
-pub struct Context {
+pub struct Supplier {
     pub workspace: Workspace,
     pub upstream: Upstream,
     pub policy: Policy,
     pub catalog: Catalog,
     pub machine: Machine,
-    pub first_use: Ledger,
+    pub first_use: FirstUseDigests,
     /// A snapshot's toolchain, in place of the manifest's.
     pub pinned_toolchain: Option<PinnedRuntime>,
     pub memo: Memo<Vec<String>>,

@@ -1,4 +1,4 @@
-//! The warden's side: start a job, drain it, time it, and leave none of its process group behind.
+//! The supervisor's side: start a job, drain it, time it, and leave none of its process group behind.
 
 use std::{
     fs::File,
@@ -18,9 +18,9 @@ use anyhow::Result;
 use super::{End, Finished, Job, Stream, capture::Capture};
 use crate::model::record::Usage;
 
-/// What a warden is started as. It does not contain `wasmdig`, so that killing every wasmdig by
-/// name leaves the wardens to clear up.
-pub const NAME: &str = "dig-warden";
+/// What a supervisor is started as. It does not contain `wasmdig`, so that killing every wasmdig by
+/// name leaves the supervisors to clear up.
+pub const NAME: &str = "dig-supervisor";
 
 /// Signals as readable descriptors, so that one `poll` waits for everything.
 struct Signals {
@@ -122,14 +122,14 @@ fn start(job: &Job) -> Result<Result<(Child, Instant), String>> {
     }
 }
 
-/// Which of `descriptors` are readable or closed, waiting up to `patience` for one. -1 is skipped.
-fn poll<const N: usize>(descriptors: [RawFd; N], patience: Duration) -> [bool; N] {
+/// Which of `descriptors` are readable or closed, waiting up to `timeout` for one. -1 is skipped.
+fn poll<const N: usize>(descriptors: [RawFd; N], timeout: Duration) -> [bool; N] {
     let mut set = descriptors.map(|fd| libc::pollfd {
         fd,
         events: libc::POLLIN,
         revents: 0,
     });
-    let milliseconds = patience.as_micros().div_ceil(1000).min(60_000) as i32;
+    let milliseconds = timeout.as_micros().div_ceil(1000).min(60_000) as i32;
     // SAFETY: `set` holds N initialised entries. An interrupted call reports nothing ready.
     unsafe { libc::poll(set.as_mut_ptr(), N as libc::nfds_t, milliseconds) };
     set.map(|entry| entry.revents != 0)
@@ -240,7 +240,7 @@ fn supervise(job: &Job, signals: &Signals, buffer: &mut [u8]) -> Result<Finished
     ];
 
     let timed_out = loop {
-        let Some(patience) = job.timeout.checked_sub(began.elapsed()) else {
+        let Some(timeout) = job.timeout.checked_sub(began.elapsed()) else {
             break true;
         };
         let watched = [
@@ -250,7 +250,7 @@ fn supervise(job: &Job, signals: &Signals, buffer: &mut [u8]) -> Result<Finished
             signals.stop.as_raw_fd(),
             libc::STDIN_FILENO,
         ];
-        let [stdout, stderr, child_changed, stop, orphaned] = poll(watched, patience);
+        let [stdout, stderr, child_changed, stop, orphaned] = poll(watched, timeout);
         if stop || orphaned {
             reap(pid, Duration::ZERO);
             std::process::exit(1);

@@ -13,17 +13,20 @@ use anyhow::Result;
 
 use super::{Cell, Task};
 use crate::{
-    engine::{compile::Prepared, launch::Launch, provision::Entrant},
+    engine::{compile::Prepared, launch::Launch, provision::ResolvedRuntime},
     model::{
         feature,
         feature::{Feature, FeatureSet},
-        record::{Compilation, Failure, Host, Identity, ModuleUse, PointId, Probe, Sample, Slot},
+        record::{
+            Compilation, ConfigurationId, EngineIdentity, Failure, Host, ModuleUse, Probe, Sample,
+            Slot,
+        },
         selection::Shard,
     },
-    runtime::context::Context,
+    runtime::supplier::Supplier,
     store::Db,
     suite::{build, manifest::Benchmark, module::Modules, workload::Workload},
-    sys::{host, host::State, parallel, progress::Size},
+    sys::{host, host::HostState, parallel, progress::Size},
 };
 
 #[derive(Debug, Clone)]
@@ -41,47 +44,47 @@ pub struct Settings {
 
 /// A runtime, or with none the native build, on a feature set.
 #[derive(Clone, Copy)]
-pub struct Config<'a> {
-    pub entrant: Option<&'a Entrant>,
+pub struct Configuration<'a> {
+    pub resolved: Option<&'a ResolvedRuntime>,
     pub feature_set: FeatureSet,
 }
 
-impl<'a> Config<'a> {
+impl<'a> Configuration<'a> {
     pub const NATIVE: Self = Self {
-        entrant: None,
+        resolved: None,
         feature_set: FeatureSet::Native,
     };
 
-    pub fn of(entrant: &'a Entrant, feature_set: FeatureSet) -> Self {
+    pub fn of(resolved: &'a ResolvedRuntime, feature_set: FeatureSet) -> Self {
         Self {
-            entrant: Some(entrant),
+            resolved: Some(resolved),
             feature_set,
         }
     }
 
-    pub fn identity(&self) -> Identity {
-        self.entrant
-            .map_or_else(Identity::native, |entrant| entrant.identity.clone())
+    pub fn identity(&self) -> EngineIdentity {
+        self.resolved
+            .map_or_else(EngineIdentity::native, |resolved| resolved.identity.clone())
     }
 
-    pub fn id(&self) -> PointId {
+    pub fn id(&self) -> ConfigurationId {
         (self.identity().id(), self.feature_set)
     }
 }
 
 /// The machine, held for one command.
-pub struct Lab<'a> {
-    pub context: &'a Context,
+pub struct MeasureContext<'a> {
+    pub supplier: &'a Supplier,
     pub db: Db,
     pub host: Host,
     /// As it was before wasmdig's own builds added to the load.
-    pub state: State,
+    pub state: HostState,
     _alone: File,
 }
 
 #[derive(Default)]
 pub struct Plan {
-    pub points: Vec<(Identity, FeatureSet)>,
+    pub points: Vec<(EngineIdentity, FeatureSet)>,
     pub modules: Vec<ModuleUse>,
     pub compilations: Vec<Compilation>,
     pub probes: Vec<Probe>,
@@ -101,7 +104,7 @@ impl Plan {
     }
 
     /// Enters a configuration a second time, in another slot.
-    pub fn repeat(&mut self, (engine, feature_set): PointId, slot: Slot) {
+    pub fn repeat(&mut self, (engine, feature_set): ConfigurationId, slot: Slot) {
         for used in self
             .modules
             .iter()
@@ -141,15 +144,15 @@ impl Plan {
     }
 }
 
-impl<'a> Lab<'a> {
-    pub fn open(context: &'a Context, db: &Path, host: Host, lock: &Path) -> Result<Self> {
-        let db = Db::open(db, context.workspace.progress.clone())?;
-        let alone = host::claim(lock, &*context.workspace.progress)?;
+impl<'a> MeasureContext<'a> {
+    pub fn open(supplier: &'a Supplier, db: &Path, host: Host, lock: &Path) -> Result<Self> {
+        let db = Db::open(db, supplier.workspace.progress.clone())?;
+        let alone = host::claim(lock, &*supplier.workspace.progress)?;
         Ok(Self {
-            context,
+            supplier,
             db,
             host,
-            state: State::now(),
+            state: HostState::now(),
             _alone: alone,
         })
     }
@@ -159,7 +162,7 @@ impl<'a> Lab<'a> {
         let shorten = |failure: Failure| {
             Failure::new(
                 failure.status,
-                self.context.workspace.cache.shorten(&failure.message),
+                self.supplier.workspace.cache.shorten(&failure.message),
             )
         };
         Sample {
@@ -169,22 +172,21 @@ impl<'a> Lab<'a> {
     }
 
     /// Starts each engine once and, if `features`, asks it about every feature.
-    fn probe(&self, entrants: &[&Entrant], features: bool) -> Result<Vec<Probe>> {
-        let task = self
-            .context
-            .workspace
-            .progress
-            .task("probing runtimes", Size::Steps(entrants.len() as u64));
-        let probes = parallel::try_map(entrants, host::threads(), |entrant| {
+    fn probe(&self, resolved_runtimes: &[&ResolvedRuntime], features: bool) -> Result<Vec<Probe>> {
+        let task = self.supplier.workspace.progress.task(
+            "probing runtimes",
+            Size::Steps(resolved_runtimes.len() as u64),
+        );
+        let probes = parallel::try_map(resolved_runtimes, host::threads(), |resolved| {
             let mut probes = Vec::new();
-            if let Some(engine) = entrant.engine(self.context)?.ok().filter(|_| features) {
+            if let Some(engine) = resolved.engine(self.supplier)?.ok().filter(|_| features) {
                 for feature in Feature::ALL.iter().copied() {
                     probes.push(Probe {
                         engine: engine.identity.id(),
                         feature,
                         refusal: engine
-                            .refusal_of(&self.context.workspace, feature)?
-                            .map(|said| self.context.workspace.cache.shorten(&said)),
+                            .refusal_of(&self.supplier.workspace, feature)?
+                            .map(|said| self.supplier.workspace.cache.shorten(&said)),
                     });
                 }
             }
@@ -200,19 +202,22 @@ impl<'a> Lab<'a> {
         workload: &Workload,
         built: &Modules,
         benchmarks: &[&Benchmark],
-        configs: &[Config],
+        configs: &[Configuration],
         features: bool,
     ) -> Result<Plan> {
-        let context = self.context;
-        let configs: BTreeMap<PointId, Config> = configs
+        let supplier = self.supplier;
+        let configs: BTreeMap<ConfigurationId, Configuration> = configs
             .iter()
             .map(|config| (config.id(), *config))
             .collect();
-        let entrants: BTreeMap<i64, &Entrant> = configs
+        let resolved_runtimes: BTreeMap<i64, &ResolvedRuntime> = configs
             .iter()
-            .filter_map(|(id, config)| Some((id.0, config.entrant?)))
+            .filter_map(|(id, config)| Some((id.0, config.resolved?)))
             .collect();
-        let probes = self.probe(&entrants.values().copied().collect::<Vec<_>>(), features)?;
+        let probes = self.probe(
+            &resolved_runtimes.values().copied().collect::<Vec<_>>(),
+            features,
+        )?;
         let points = configs
             .values()
             .map(|config| (config.identity(), config.feature_set))
@@ -223,8 +228,8 @@ impl<'a> Lab<'a> {
             ..Plan::default()
         };
         let mut engines = BTreeMap::new();
-        for (id, entrant) in entrants {
-            match entrant.engine(context)? {
+        for (id, resolved) in resolved_runtimes {
+            match resolved.engine(supplier)? {
                 Ok(engine) => drop(engines.insert(id, engine)),
                 Err(failure) => plan.refuse(id, None, failure),
             }
@@ -232,9 +237,9 @@ impl<'a> Lab<'a> {
         if engines.is_empty() {
             return Ok(plan);
         }
-        let running: Vec<PointId> = configs
+        let running: Vec<ConfigurationId> = configs
             .iter()
-            .filter(|(id, config)| config.entrant.is_none() || engines.contains_key(&id.0))
+            .filter(|(id, config)| config.resolved.is_none() || engines.contains_key(&id.0))
             .map(|(id, _)| *id)
             .collect();
         let targets = Vec::from_iter(running.iter().map(|id| id.1).collect::<BTreeSet<_>>());
@@ -246,17 +251,17 @@ impl<'a> Lab<'a> {
         let fresh = if missing.is_empty() {
             Modules::new()
         } else {
-            build::build(context, workload, benchmarks, &missing)?
+            build::build(supplier, workload, benchmarks, &missing)?
         };
 
         // One at a time, as compile times are results too.
-        let progress = context.workspace.progress.task(
+        let progress = supplier.workspace.progress.task(
             "compiling modules",
             Size::Steps((benchmarks.len() * running.len()) as u64),
         );
         for benchmark in benchmarks {
             let (task, name) = (
-                Arc::new(Task::new(context, workload, benchmark)?),
+                Arc::new(Task::new(supplier, workload, benchmark)?),
                 &benchmark.name,
             );
             let module_for = |target| {
@@ -285,7 +290,7 @@ impl<'a> Lab<'a> {
                 }
                 let prepared = match engines.get(&engine) {
                     Some(engine) => engine.ready(
-                        &context.workspace,
+                        &supplier.workspace,
                         module_for(target),
                         &task.guest(Path::new(""), 0, 0)?,
                     )?,
