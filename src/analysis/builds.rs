@@ -8,7 +8,7 @@ use super::{
     lines::no_figure,
     stats::{ALPHA, Estimate, Verdict},
 };
-use crate::model::{date::Date, record::Status};
+use crate::model::{date::Date, names::Named, record::Status};
 
 /// What a ranking of each runtime's best build is called, beside those of the feature sets.
 const BEST: &str = "best";

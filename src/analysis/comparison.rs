@@ -2,7 +2,8 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr, VariantArray};
 
 use super::{
     benchmarks,
@@ -12,7 +13,6 @@ use super::{
 };
 use crate::model::{
     feature::FeatureSet,
-    names::named_enum,
     record::{ConfigurationId, EngineIdentity, Failure, NATIVE, Series, Status},
     version::Version,
 };
@@ -78,9 +78,30 @@ impl Comparison {
     }
 }
 
-named_enum! {
-    /// What differs between the ends of a bisection.
-    Difference, "change" { Faster = "faster", Slower = "slower", Outcome = "outcome", None = "none", Inconclusive = "inconclusive" }
+/// What differs between the ends of a bisection.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Difference {
+    Faster,
+    Slower,
+    Outcome,
+    None,
+    Inconclusive,
 }
 
 /// What a bisection found.

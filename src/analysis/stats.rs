@@ -1,8 +1,8 @@
 //! Ratios with intervals. All arithmetic is on logarithms, and the unit of replication is the round.
 
+use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
-
-use crate::model::names::named_enum;
+use strum::{Display, IntoStaticStr, VariantArray};
 
 /// The error rate of every printed interval.
 pub const ALPHA: f64 = 0.05;
@@ -11,8 +11,28 @@ pub const MIN_CHANGE: f64 = 0.02;
 /// The most rounds that `--precision` will ask for.
 pub const MAX_ROUNDS: u32 = 100;
 
-named_enum! {
-    Verdict, "verdict" { Faster = "faster", Slower = "slower", Same = "same", Inconclusive = "inconclusive" }
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Verdict {
+    Faster,
+    Slower,
+    Same,
+    Inconclusive,
 }
 
 /// An estimate of the logarithm of a ratio.

@@ -38,8 +38,8 @@ pub const NO_RESULTS: &str =
 #[derive(clap::Args)]
 #[command(next_help_heading = "Everywhere")]
 pub struct Globals {
-    /// table, markdown, csv or json; for `report` also html [default: table]
-    #[arg(long, global = true)]
+    /// How to print results; only `report` writes html [default: table]
+    #[arg(long, global = true, ignore_case = true)]
     pub format: Option<Format>,
     /// The folder with cache/, db/ and your own manifests/ [env: WASMDIG_HOME] [default: the user's data folder]
     #[arg(long, global = true, value_name = "DIR")]
@@ -47,8 +47,14 @@ pub struct Globals {
     /// The results database [env: WASMDIG_DB] [default: db/results.sqlite in the home]
     #[arg(long, global = true, value_name = "FILE")]
     db: Option<PathBuf>,
-    /// Where runtimes may come from: upstream, package, compile, repack [env: WASMDIG_SOURCES] [default: upstream,package]
-    #[arg(long, global = true, value_name = "CLASS,…", value_delimiter = ',')]
+    /// Where runtimes may come from [env: WASMDIG_SOURCES] [default: upstream,package]
+    #[arg(
+        long,
+        global = true,
+        value_name = "CLASS,…",
+        ignore_case = true,
+        value_delimiter = ','
+    )]
     sources: Vec<Class>,
     /// Use only what is in the cache
     #[arg(long, global = true)]

@@ -33,8 +33,8 @@ pub struct Args {
     /// The later end
     #[arg(long, value_name = "VERSION|DATE", default_value = "latest")]
     to: String,
-    /// speed, outcome, or auto: speed if the ends differ in it, and else an outcome
-    #[arg(long, value_name = "WHAT", default_value = "auto")]
+    /// What to look for; `auto` means speed if the ends differ in it, and otherwise an outcome
+    #[arg(long, ignore_case = true, value_name = "WHAT", default_value = "auto")]
     find: BisectTarget,
     /// Where an end cannot be had, take the highest earlier release that can
     #[arg(long)]

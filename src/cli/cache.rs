@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::{app::App, usage};
 use crate::{
     commands::{cache, cache::Entry},
-    model::selection::RuntimeSpec,
+    model::{names::Named, selection::RuntimeSpec},
     report::{table::Table, words},
     sys::{cache::Bucket, progress::Progress},
 };

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::app::App;
 use crate::{
-    model::pin::Client,
+    model::{names::Named, pin::Client},
     report::{table::Table, words},
     runtime::{
         install::toolchain,

@@ -9,8 +9,13 @@ use super::{
     selection::{AsOfArgs, LockedArgs, RuntimeArgs},
 };
 use crate::{
-    analysis::figures, commands::dry_run, engine::provision, model::selection::RuntimeSpec,
-    report::table::Table, runtime::resolve::When, sys::progress::Progress,
+    analysis::figures,
+    commands::dry_run,
+    engine::provision,
+    model::{names::Named, selection::RuntimeSpec},
+    report::table::Table,
+    runtime::resolve::When,
+    sys::progress::Progress,
 };
 
 /// Download, verify and unpack runtimes, without measuring

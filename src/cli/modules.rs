@@ -45,14 +45,14 @@ pub struct ModuleArgs {
     /// A folder to preopen
     #[arg(long, value_name = "HOST[::GUEST]", requires = "module")]
     dir: Vec<String>,
-    /// process, protocol or pattern [default: the whole process]
-    #[arg(long, value_name = "HOW", requires = "module")]
+    /// Where the time comes from [default: the whole process]
+    #[arg(long, ignore_case = true, value_name = "HOW", requires = "module")]
     timing: Option<Clock>,
     /// A regular expression whose first group is the time that the program prints
     #[arg(long, value_name = "REGEX", value_parser = |text: &str| Pattern::try_from(text.to_owned()), requires_all = ["module", "unit"])]
     pattern: Option<Pattern>,
-    /// The unit of that time: ps, ns, us, ms or s
-    #[arg(long, requires = "pattern")]
+    /// The unit of that time
+    #[arg(long, ignore_case = true, requires = "pattern")]
     unit: Option<Unit>,
     /// Arguments for the guest; {warmup_ns} and {budget_ns} are filled in
     #[arg(last = true, value_name = "GUEST_ARGS", requires = "module")]
@@ -159,10 +159,7 @@ impl ModuleArgs {
             ..SuiteTable::default()
         };
         let suite = Suite::load(
-            Text {
-                label: "--module".to_owned(),
-                body: toml::to_string(&spec)?,
-            },
+            Text::new("--module".to_owned(), toml::to_string(&spec)?),
             &Folder::Disk(PathBuf::new()),
             PathBuf::new(),
         )?;

@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::{Result, bail, ensure};
+use clap::ValueEnum;
 
 use super::{app, app::App, usage};
 use crate::{
@@ -74,7 +75,7 @@ fn form_of(path: &Path) -> Result<Form> {
             "md" => Form::Whole(Format::Markdown),
             "htm" => Form::Whole(Format::Html),
             "" | "txt" => Form::Whole(Format::Table),
-            other => Form::Whole(other.parse().map_err(|_| {
+            other => Form::Whole(Format::from_str(other, true).map_err(|_| {
                 usage(format!(
                     "a report cannot be .{other}; choose html, svg, md, csv, json or txt"
                 ))

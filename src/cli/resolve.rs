@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{app::App, selection::AsOfArgs};
 use crate::{
-    model::selection::RuntimeSpec,
+    model::{names::Named, selection::RuntimeSpec},
     report::table::Table,
     runtime::resolve::{RuntimeQuery, When},
     sys::progress::Progress,

@@ -16,6 +16,7 @@ use crate::{
     model::{
         date,
         date::{Every, Period},
+        names::Named,
         selection::Shard,
     },
     report::{
@@ -77,8 +78,8 @@ pub struct Backfill {
     /// The day of the year to take
     #[arg(long, value_name = "MM-DD", default_value = "06-23", value_parser = date::parse_day_of_year)]
     on: (i8, i8),
-    /// year, quarter, month or release
-    #[arg(long, default_value = "year")]
+    /// How often to take a release
+    #[arg(long, ignore_case = true, default_value = "year")]
     every: Every,
     #[command(flatten)]
     common: RunOptions,

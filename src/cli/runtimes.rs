@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{app::App, selection::VersionArgs};
 use crate::{
-    model::{feature::Features, selection::RuntimeSpec},
+    model::{feature::Features, names::Named, selection::RuntimeSpec},
     report::table::Table,
     runtime::{manifest::Runtime, recipe::Case, sources, supplier::Supplier},
 };

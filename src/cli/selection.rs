@@ -11,6 +11,7 @@ use crate::{
         date,
         date::Date,
         feature::FeatureSet,
+        names::Named,
         selection::{RuntimeSpec, Shard, parse_percent},
     },
     runtime::{

@@ -19,7 +19,7 @@ use crate::{
         session::Session,
     },
     model::{
-        names::named_enum,
+        names::Named,
         pin::Release,
         record::{Kind, Series, Slot, Status},
     },
@@ -33,9 +33,12 @@ use crate::{
 /// Two rounds tell a benchmark that is broken from one that is flaky.
 const OUTCOME_ROUNDS: u32 = 2;
 
-named_enum! {
-    /// What to look for. `auto` is speed if the ends differ in it, and else an outcome.
-    BisectTarget, "kind of change" { Auto = "auto", Speed = "speed", Outcome = "outcome" }
+/// What to look for. `auto` is speed if the ends differ in it, and else an outcome.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, clap::ValueEnum)]
+pub enum BisectTarget {
+    Auto,
+    Speed,
+    Outcome,
 }
 
 struct Search<'a> {

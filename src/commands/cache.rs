@@ -6,7 +6,10 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::{
-    model::{names::some_of, pin::Verified},
+    model::{
+        names::{Named, some_of},
+        pin::Verified,
+    },
     runtime::{install, install::Receipt},
     sys::{
         cache::{Bucket, Cache},

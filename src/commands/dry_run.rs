@@ -10,6 +10,7 @@ use crate::{
     measure::experiment::{Experiment, build_ahead},
     model::{
         feature::{FeatureSet, Features},
+        names::Named,
         pin::{LOCAL, Origin, Pin},
         record::{EngineIdentity, Kind, NATIVE},
         version::Version,

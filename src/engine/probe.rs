@@ -10,6 +10,7 @@ use crate::{
     model::{
         digest::Sha256,
         feature::{Feature, Features},
+        names::Named,
         record::{Failure, Status},
     },
     suite::{manifest::Blob, module},

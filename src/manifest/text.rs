@@ -4,6 +4,10 @@ use std::fmt::Display;
 
 use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue, ValueDeserializer},
+};
 
 use crate::{model::names::nearest, sys::files};
 
@@ -15,32 +19,85 @@ pub struct Text {
     /// The file, as errors name it.
     pub label: String,
     pub body: String,
+    /// The offset from which errors look for the key or value that they are about.
+    scope_start: usize,
 }
 
-fn plain(line: &str) -> String {
-    line.replace([' ', '\t'], "").replace('\'', "\"")
+/// Collects each key, string and empty array under `value`, with its offset in the file.
+fn collect_words<'a>(value: &'a Spanned<DeValue>, words: &mut Vec<(usize, &'a str)>) {
+    match value.get_ref() {
+        DeValue::String(text) => words.push((value.span().start, text)),
+        DeValue::Array(items) if items.is_empty() => words.push((value.span().start, "[]")),
+        DeValue::Array(items) => items.iter().for_each(|item| collect_words(item, words)),
+        DeValue::Table(table) => {
+            for (key, value) in table {
+                words.push((key.span().start, key.get_ref()));
+                collect_words(value, words);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Turns TOML's own dates into strings, so that a date may be written with or without quotes.
+fn quote_dates(value: &mut DeValue) {
+    match value {
+        DeValue::Datetime(moment) => {
+            let day = moment
+                .date
+                .map_or_else(|| moment.to_string(), |day| day.to_string());
+            *value = DeValue::String(day.into());
+        }
+        DeValue::Array(items) => items
+            .iter_mut()
+            .for_each(|item| quote_dates(item.get_mut())),
+        DeValue::Table(table) => table
+            .iter_mut()
+            .for_each(|(_, item)| quote_dates(item.get_mut())),
+        _ => {}
+    }
 }
 
 impl Text {
-    pub fn decode(bytes: &[u8], label: String) -> Result<Self> {
-        Ok(Self {
-            body: files::decode(bytes, &label)?,
+    pub fn new(label: String, body: String) -> Self {
+        Self {
             label,
-        })
+            body,
+            scope_start: 0,
+        }
+    }
+
+    pub fn decode(bytes: &[u8], label: String) -> Result<Self> {
+        let body = files::decode(bytes, &label)?;
+        Ok(Self::new(label, body))
+    }
+
+    fn document(&self) -> Result<Spanned<DeValue<'_>>, toml::de::Error> {
+        let table = DeTable::parse(&self.body)?;
+        Ok(Spanned::new(
+            table.span(),
+            DeValue::Table(table.into_inner()),
+        ))
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        toml::from_str(&self.body).map_err(|error| {
-            // A newer file may fail anywhere; its being newer is the cause to name.
-            let format = self
-                .body
-                .parse::<toml::Table>()
-                .ok()
-                .and_then(|table| u32::try_from(table.get("format")?.as_integer()?).ok());
-            format
-                .and_then(|format| self.check_format(format).err())
-                .unwrap_or_else(|| self.explain(&error))
-        })
+        let mut document = self.document().map_err(|error| self.explain(&error))?;
+        quote_dates(document.get_mut());
+        // A newer file may fail anywhere, so its being newer is the cause to name.
+        let format = document
+            .get_ref()
+            .get("format")
+            .and_then(|format| format.get_ref().as_integer());
+        if let Some(format) = format.and_then(|format| format.as_str().parse().ok()) {
+            self.check_format(format)?;
+        }
+        T::deserialize(ValueDeserializer::from(document)).map_err(|error| self.explain(&error))
+    }
+
+    fn line_number(&self, offset: usize) -> usize {
+        self.body[..self.body.floor_char_boundary(offset)]
+            .split('\n')
+            .count()
     }
 
     pub fn check_format(&self, format: u32) -> Result<()> {
@@ -60,10 +117,7 @@ impl Text {
     }
 
     fn explain(&self, error: &toml::de::Error) -> anyhow::Error {
-        let offset = self
-            .body
-            .floor_char_boundary(error.span().map_or(0, |span| span.start));
-        let number = self.body[..offset].split('\n').count();
+        let number = self.line_number(error.span().map_or(0, |span| span.start));
         let line = self.body.lines().nth(number - 1).unwrap_or_default();
         let mut message = error
             .message()
@@ -81,50 +135,55 @@ impl Text {
         } else if line.contains(['“', '”', '‘', '’', '\u{a0}', '\u{200b}']) {
             message +=
                 ". The line has a curly quote or an invisible space; retype it with plain ones";
-        } else if message.starts_with("invalid type: map")
-            && self.body[offset..].starts_with(|c: char| c.is_ascii_digit())
-        {
-            // Serde sees TOML's own dates as maps.
-            message = "a date is written in quotes, as \"2025-06-23\"".to_owned();
         }
         anyhow!("{}:{number}: {message}", self.label)
     }
 
-    /// The text from the table `[[name]]` of this index on, with its lines where they were, so that
-    /// an error in that table does not point at the same word in an earlier one.
+    /// The same text, with errors looking from the table `[[name]]` of this index onward, so that an
+    /// error in that table does not point at the same word in an earlier one.
     pub fn onward(&self, name: &str, index: usize) -> Self {
-        let heading = format!("[[{name}]]");
-        let mut starts = self
-            .body
-            .lines()
-            .enumerate()
-            .filter(|(_, line)| plain(line).starts_with(&heading));
-        let start = starts.nth(index).map_or(0, |(number, _)| number);
-        let lines: Vec<&str> = self
-            .body
-            .lines()
-            .enumerate()
-            .map(|(number, line)| if number < start { "" } else { line })
-            .collect();
+        let table_start = |document: Spanned<DeValue>| {
+            Some(
+                document
+                    .get_ref()
+                    .get(name)?
+                    .get_ref()
+                    .get(index)?
+                    .span()
+                    .start,
+            )
+        };
         Self {
-            label: self.label.clone(),
-            body: lines.join("\n"),
+            scope_start: self.document().ok().and_then(table_start).unwrap_or(0),
+            ..self.clone()
         }
     }
 
-    /// An error on the first line that has `needle` outside a comment, however it is spaced or quoted.
-    pub fn error_at(&self, needle: &str, message: impl Display) -> anyhow::Error {
-        let needle = plain(needle);
-        let line = self
-            .body
-            .lines()
-            .map(plain)
-            .position(|line| !line.starts_with('#') && line.contains(&needle));
-        anyhow!(
-            "{}:{}: {message:#}",
-            self.label,
-            line.map_or(1, |index| index + 1)
+    /// An error on the line of the first key or string that is `word`, or failing that contains it.
+    /// The word `[]` stands for an empty array.
+    pub fn error_at(&self, word: &str, message: impl Display) -> anyhow::Error {
+        let document = self.document().ok();
+        let mut words = Vec::new();
+        document
+            .iter()
+            .for_each(|document| collect_words(document, &mut words));
+        words.retain(|(offset, text)| *offset >= self.scope_start && text.contains(word));
+        let best = words
+            .into_iter()
+            .min_by_key(|(offset, text)| (*text != word, *offset));
+        self.error_on_line(
+            self.line_number(best.map_or(self.scope_start, |(offset, _)| offset)),
+            message,
         )
+    }
+
+    /// An error at the heading of the table that [`Text::onward`] chose.
+    pub fn error_here(&self, message: impl Display) -> anyhow::Error {
+        self.error_on_line(self.line_number(self.scope_start), message)
+    }
+
+    pub fn error_on_line(&self, number: usize, message: impl Display) -> anyhow::Error {
+        anyhow!("{}:{number}: {message:#}", self.label)
     }
 }
 

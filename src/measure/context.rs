@@ -17,6 +17,7 @@ use crate::{
     model::{
         feature,
         feature::{Feature, FeatureSet},
+        names::Named,
         record::{
             Compilation, ConfigurationId, EngineIdentity, Failure, Host, ModuleUse, Probe, Sample,
             Slot,

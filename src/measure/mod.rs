@@ -20,7 +20,10 @@ use self::outcome::Check;
 use crate::{
     engine::launch::{Guest, Launch},
     manifest::template::Vars,
-    model::record::{Sample, Slot, Timing, Usage},
+    model::{
+        names::Named,
+        record::{Sample, Slot, Timing, Usage},
+    },
     runtime::{
         recipe::{Recipe, Topic},
         supplier::Supplier,

@@ -4,8 +4,6 @@ use anyhow::{Context, Result, bail, ensure};
 pub use jiff::civil::Date;
 use jiff::{Timestamp, tz::TimeZone};
 
-use super::names::named_enum;
-
 const MONTHS: [&str; 12] = [
     "january",
     "february",
@@ -22,9 +20,13 @@ const MONTHS: [&str; 12] = [
 ];
 const FORMS: &str = "write it as 2025-06-23, 23 June 2025, 2025-06, 2025 or today";
 
-named_enum! {
-    /// How often a backfill samples its span.
-    Every, "interval" { Year = "year", Quarter = "quarter", Month = "month", Release = "release" }
+/// How often a backfill samples its span.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, clap::ValueEnum)]
+pub enum Every {
+    Year,
+    Quarter,
+    Month,
+    Release,
 }
 
 /// The days that a typed date covers: one day, a month or a year.

@@ -2,45 +2,90 @@
 
 use std::collections::BTreeSet;
 
-use super::names::named_enum;
+use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr, VariantArray};
 
-named_enum! {
-    /// A proposal that a module may need and a runtime may lack.
-    Feature, "feature" {
-        MutableGlobal = "mutable_global",
-        SignExtension = "sign_extension",
-        NontrappingFptoint = "nontrapping_fptoint",
-        MultiValue = "multi_value",
-        BulkMemoryOpt = "bulk_memory_opt",
-        BulkMemory = "bulk_memory",
-        CallIndirectOverlong = "call_indirect_overlong",
-        ReferenceTypes = "reference_types",
-        ExtendedConst = "extended_const",
-        Simd128 = "simd128",
-        RelaxedSimd = "relaxed_simd",
-        WideArithmetic = "wide_arithmetic",
-        TailCall = "tail_call",
-        MultiMemory = "multi_memory",
-        Memory64 = "memory64",
-        Threads = "threads",
-        Exceptions = "exceptions",
-        Gc = "gc",
-    }
+use crate::model::names::Named;
+
+/// A proposal that a module may need and a runtime may lack.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Feature {
+    MutableGlobal,
+    SignExtension,
+    NontrappingFptoint,
+    MultiValue,
+    BulkMemoryOpt,
+    BulkMemory,
+    CallIndirectOverlong,
+    ReferenceTypes,
+    ExtendedConst,
+    Simd128,
+    RelaxedSimd,
+    WideArithmetic,
+    TailCall,
+    MultiMemory,
+    Memory64,
+    Threads,
+    Exceptions,
+    Gc,
 }
 
 pub type Features = BTreeSet<Feature>;
 
-named_enum! {
-    /// What a program is built for, simplest first. `custom` labels prebuilt modules that need
-    /// more than any other set allows.
-    FeatureSet, "feature set" {
-        Native = "native",
-        Mvp = "mvp",
-        Baseline = "baseline",
-        Lime1 = "lime1",
-        Simd = "lime1+simd128",
-        Wide = "lime1+simd128+wide_arithmetic",
-        Custom = "custom",
+/// What a program is built for, simplest first. `custom` labels prebuilt modules that need
+/// more than any other set allows.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum FeatureSet {
+    Native,
+    Mvp,
+    Baseline,
+    Lime1,
+    #[serde(rename = "lime1+simd128")]
+    #[strum(serialize = "lime1+simd128")]
+    Simd,
+    #[serde(rename = "lime1+simd128+wide_arithmetic")]
+    #[strum(serialize = "lime1+simd128+wide_arithmetic")]
+    Wide,
+    Custom,
+}
+
+impl std::str::FromStr for FeatureSet {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> anyhow::Result<Self> {
+        Self::named("feature set", text)
     }
 }
 

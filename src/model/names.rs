@@ -1,6 +1,7 @@
 //! Closed sets of names, and what to say when a name is not in one.
 
 use anyhow::anyhow;
+use strum::VariantArray;
 
 /// The candidate that `given` is most likely a misspelling of.
 pub fn nearest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
@@ -57,36 +58,21 @@ pub fn some_of<S: AsRef<str>>(names: &[S], most: usize) -> String {
     }
 }
 
-/// Defines an enum with one spelling per variant for flags, manifests, JSON and SQL.
-macro_rules! named_enum {
-    ($(#[$meta:meta])* $name:ident, $kind:literal { $($variant:ident = $text:literal),+ $(,)? }) => {
-        $(#[$meta])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
-        pub enum $name { $(#[serde(rename = $text)] $variant),+ }
+/// An enum whose variants have one spelling each, for flags, manifests, JSON and SQL.
+pub trait Named: VariantArray + Copy + Into<&'static str> {
+    const ALL: &[Self] = Self::VARIANTS;
 
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
+    fn name(self) -> &'static str {
+        self.into()
+    }
 
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$variant => $text),+ }
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str(self.name())
-            }
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = anyhow::Error;
-
-            fn from_str(text: &str) -> anyhow::Result<Self> {
-                let found = Self::ALL.iter().find(|one| one.name().eq_ignore_ascii_case(text.trim()));
-                let names = Self::ALL.iter().map(|one| one.name());
-                found.copied().ok_or_else(|| $crate::model::names::unknown($kind, text, names))
-            }
-        }
-    };
+    /// The variant that `text` spells in any letter case. `kind` is what an error calls the set.
+    fn named(kind: &str, text: &str) -> anyhow::Result<Self> {
+        let variants = || Self::ALL.iter().copied();
+        variants()
+            .find(|variant| variant.name().eq_ignore_ascii_case(text.trim()))
+            .ok_or_else(|| unknown(kind, text, variants().map(Self::name)))
+    }
 }
-pub(crate) use named_enum;
+
+impl<T: VariantArray + Copy + Into<&'static str>> Named for T {}

@@ -1,27 +1,102 @@
 //! Releases, and pins: one version of a runtime from one source, with what to download for it.
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr, VariantArray};
 
-use super::{date::Date, digest::Sha256, names::named_enum, version::Version};
+use super::{date::Date, digest::Sha256, version::Version};
+use crate::model::names::Named;
 
-named_enum! {
-    /// How far a source is from the makers' own release archive.
-    Class, "source class" { Upstream = "upstream", Package = "package", Compile = "compile", Repack = "repack" }
+/// How far a source is from the makers' own release archive.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    VariantArray,
+    clap::ValueEnum,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Class {
+    Upstream,
+    Package,
+    Compile,
+    Repack,
 }
 
-named_enum! {
-    /// The user's own program that fetches a package.
-    Client, "client" { Npm = "npm", Pip = "pip", Conda = "conda", Cargo = "cargo" }
+impl std::str::FromStr for Class {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> anyhow::Result<Self> {
+        Self::named("source class", text)
+    }
 }
 
-named_enum! {
-    /// What vouched for a download, weakest first.
-    Verified, "verification" { Local = "local", FirstUse = "first-use", Package = "package", Publisher = "publisher", Lock = "lock" }
+/// The user's own program that fetches a package.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Client {
+    Npm,
+    Pip,
+    Conda,
+    Cargo,
 }
 
-named_enum! {
-    /// Where a release's date comes from.
-    DateBasis, "basis" { Upstream = "upstream", BuiltIn = "built-in" }
+/// What vouched for a download, weakest first.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Verified {
+    Local,
+    FirstUse,
+    Package,
+    Publisher,
+    Lock,
+}
+
+/// Where a release's date comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum DateBasis {
+    Upstream,
+    BuiltIn,
 }
 
 /// The name of the source of a build given with `--local`.

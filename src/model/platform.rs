@@ -1,13 +1,47 @@
 //! The operating systems and processors that manifests know.
 
-use super::names::named_enum;
+use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr, VariantArray};
 
-named_enum! {
-    Platform, "platform" {
-        LinuxX86 = "linux-x86_64",
-        LinuxArm = "linux-aarch64",
-        MacosX86 = "macos-x86_64",
-        MacosArm = "macos-aarch64",
+use crate::model::names::Named;
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Platform {
+    #[serde(rename = "linux-x86_64")]
+    #[strum(serialize = "linux-x86_64")]
+    LinuxX86,
+    #[serde(rename = "linux-aarch64")]
+    #[strum(serialize = "linux-aarch64")]
+    LinuxArm,
+    #[serde(rename = "macos-x86_64")]
+    #[strum(serialize = "macos-x86_64")]
+    MacosX86,
+    #[serde(rename = "macos-aarch64")]
+    #[strum(serialize = "macos-aarch64")]
+    MacosArm,
+}
+
+impl std::str::FromStr for Platform {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> anyhow::Result<Self> {
+        Self::named("platform", text)
     }
 }
 

@@ -4,32 +4,56 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use strum::{Display, IntoStaticStr, VariantArray};
 
 use super::{
     date::Date,
     digest::Sha256,
     feature::{Feature, FeatureSet},
-    names::named_enum,
     pin::LOCAL,
     selection::Shard,
     version::Version,
 };
+use crate::model::names::Named;
 
 /// The runtime name of the native build.
 pub const NATIVE: &str = "native";
 
-named_enum! {
-    /// How a process, or the attempt to get to one, ended. Only `ok` has a time.
-    Status, "status" {
-        Ok = "ok",
-        Unavailable = "unavailable",
-        CannotStart = "cannot_start",
-        Unsupported = "unsupported",
-        CompileError = "compile_error",
-        Crash = "crash",
-        WrongOutput = "wrong_output",
-        Timeout = "timeout",
-        BelowResolution = "below_resolution",
+/// How a process, or the attempt to get to one, ended. Only `ok` has a time.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Status {
+    Ok,
+    Unavailable,
+    CannotStart,
+    Unsupported,
+    CompileError,
+    Crash,
+    WrongOutput,
+    Timeout,
+    BelowResolution,
+}
+
+impl std::str::FromStr for Status {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> anyhow::Result<Self> {
+        Self::named("status", text)
     }
 }
 
@@ -112,14 +136,21 @@ impl EngineIdentity {
 /// An engine, by id, on a feature set: the thing that gets a figure.
 pub type ConfigurationId = (i64, FeatureSet);
 
-named_enum! {
-    /// The command that made a series. Only `run` series have trends.
-    Kind, "kind" { Run = "run", Compare = "compare", Bisect = "bisect" }
+/// The command that made a series. Only `run` series have trends.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Run,
+    Compare,
+    Bisect,
 }
 
-named_enum! {
-    /// Which benchmarks a mean covers: those that all compared points completed, or each point's own.
-    Aggregate, "aggregate" { Common = "common", Own = "own" }
+/// Which benchmarks a mean covers: those that all compared points completed, or each point's own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Aggregate {
+    Common,
+    Own,
 }
 
 /// Two benchmarks that do one job without and with a piece of advice.
@@ -267,9 +298,36 @@ impl Run {
     }
 }
 
-named_enum! {
-    /// Why a configuration was run: for its figure, again as the control, or as several copies at once.
-    Slot, "slot" { Main = "main", Control = "control", Copies = "copies" }
+/// Why a configuration was run: for its figure, again as the control, or as several copies at once.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Slot {
+    Main,
+    Control,
+    Copies,
+}
+
+impl std::str::FromStr for Slot {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> anyhow::Result<Self> {
+        Self::named("slot", text)
+    }
 }
 
 /// A number of calls, and the nanoseconds that they took together.

@@ -11,7 +11,10 @@ use crate::{
         comparison::{Comparison, Detail, Difference, Finding},
         figures::{Change, Control},
     },
-    model::{names::some_of, record::Status},
+    model::{
+        names::{Named, some_of},
+        record::Status,
+    },
 };
 
 const MAX_MOVERS: usize = 5;

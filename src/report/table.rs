@@ -10,13 +10,17 @@ use serde_json::{Map, Value};
 use unicode_width::UnicodeWidthStr;
 
 use super::words;
-use crate::model::names::named_enum;
 
 /// How many rows decide the columns' widths. Later ones are written as they come.
 const ROWS_TO_ALIGN: usize = 1000;
 
-named_enum! {
-    Format, "format" { Table = "table", Markdown = "markdown", Csv = "csv", Json = "json", Html = "html" }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, clap::ValueEnum)]
+pub enum Format {
+    Table,
+    Markdown,
+    Csv,
+    Json,
+    Html,
 }
 
 impl Format {

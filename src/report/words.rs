@@ -5,7 +5,7 @@ use crate::{
         figures::{Change, Coverage, Line, Slowdown},
         stats::Verdict,
     },
-    model::record::Status,
+    model::{names::Named, record::Status},
 };
 
 /// An interval that spans more than this factor, as two noisy rounds can, is not worth its digits.

@@ -7,7 +7,10 @@ use anyhow::{Result, ensure};
 use super::manifest::Runtime;
 use crate::{
     manifest::ManifestFiles,
-    model::{names::unknown, record::NATIVE},
+    model::{
+        names::{Named, unknown},
+        record::NATIVE,
+    },
 };
 
 const TOOLCHAIN: &str = "toolchain/zig.toml";

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Result, ensure};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::recipe::{Case, Machine, Recipe};
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
         date::Date,
         digest::Sha256,
         feature::Features,
-        names::{named_enum, unknown},
+        names::{Named, unknown},
         pin::{Class, Client, LOCAL},
         platform::Platform,
         record::{EngineIdentity, NATIVE},
@@ -24,9 +24,12 @@ use crate::{
     },
 };
 
-named_enum! {
-    /// The format of a download index.
-    Index, "index" { Node = "node", Zig = "zig" }
+/// The format of a download index.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Index {
+    Node,
+    Zig,
 }
 
 #[derive(Debug, Deserialize)]
@@ -119,26 +122,23 @@ impl Runtime {
         ensure!(
             runs,
             text.error_at(
-                "[[recipe]]",
+                "recipe",
                 "no recipe has a `run`, the command that is timed; add one"
             )
         );
 
         let mut known = BTreeMap::new();
-        for row in dates
-            .body
-            .lines()
-            .filter_map(|line| line.strip_prefix(spec.name.as_str())?.strip_prefix('\t'))
-        {
+        let prefix = format!("{}\t", spec.name);
+        for (line, number) in dates.body.lines().zip(1..) {
+            let Some(row) = line.strip_prefix(&prefix) else {
+                continue;
+            };
             let parsed = row
                 .split_once('\t')
-                .and_then(|(version, date)| Some((version.to_owned(), date.trim().parse().ok()?)));
-            known.extend([parsed.ok_or_else(|| {
-                dates.error_at(
-                    row,
-                    "a row is a runtime, a version and YYYY-MM-DD, parted by tabs",
-                )
-            })?]);
+                .and_then(|(version, date)| Some((version, date.trim().parse().ok()?)));
+            let form = "a row is a runtime, a version and YYYY-MM-DD, parted by tabs";
+            let (version, date) = parsed.ok_or_else(|| dates.error_on_line(number, form))?;
+            known.insert(version.to_owned(), date);
         }
         known.append(&mut spec.releases.dates);
         Ok(Self {
@@ -304,7 +304,7 @@ impl RuntimeTable {
                 .github
                 .as_ref()
                 .is_none_or(|repo| repo.split('/').count() == 2),
-            text.error_at("github =", "`github` is OWNER/REPO")
+            text.error_at("github", "`github` is OWNER/REPO")
         );
         let grouped = releases
             .tag
@@ -326,10 +326,7 @@ impl RuntimeTable {
         for (index, source) in self.sources.iter().enumerate() {
             let text = &text.onward("source", index);
             let error = |message| {
-                text.error_at(
-                    &format!("\"{}\"", source.name),
-                    format!("source `{}` {message}", source.name),
-                )
+                text.error_at(&source.name, format!("source `{}` {message}", source.name))
             };
             let unique = sources.clone().filter(|name| **name == source.name).count() == 1;
             ensure!(
@@ -357,7 +354,7 @@ impl RuntimeTable {
             .iter()
             .find(|name| !known.contains(&name.as_str()))
         {
-            Some(name) => Err(text.error_at(&format!("\"{name}\""), unknown(kind, name, known))),
+            Some(name) => Err(text.error_at(name, unknown(kind, name, known))),
             None => Ok(()),
         };
         among(
@@ -392,7 +389,7 @@ impl RuntimeTable {
         let rule = "a recipe with `modes` or `features` cannot describe the install; move those keys to another recipe";
         ensure!(
             !(narrow && recipe.describes_install()),
-            text.error_at("[[recipe]]", rule)
+            text.error_here(rule)
         );
         let has_empty = recipe
             .prepare

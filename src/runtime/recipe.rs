@@ -8,7 +8,6 @@ use crate::{
     manifest::{template, text::Pattern},
     model::{
         feature::{Feature, Features},
-        names::named_enum,
         platform::Platform,
         version::Version,
     },
@@ -59,9 +58,12 @@ pub struct Recipe {
     pub caveats: BTreeMap<Topic, String>,
 }
 
-named_enum! {
-    /// The benchmarks that a caveat concerns: those that use files, or those timed as a whole process.
-    Topic, "topic" { Files = "files", Process = "process" }
+/// The benchmarks that a caveat concerns: those that use files, or those timed as a whole process.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Topic {
+    Files,
+    Process,
 }
 
 /// The kind of machine that a recipe is chosen for.

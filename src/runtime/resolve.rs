@@ -14,7 +14,7 @@ use crate::{
     model::{
         date::{Date, Period},
         feature::Features,
-        names::unknown,
+        names::{Named, unknown},
         pin::Release,
         selection::RuntimeSpec,
         version::Version,

@@ -127,7 +127,7 @@ impl Snapshot {
         {
             ensure!(
                 artifact.url.is_some() != artifact.package.is_some(),
-                text.error_at("artifact]]", "an artifact has a `url` or a `package`")
+                text.error_at("artifact", "an artifact has a `url` or a `package`")
             );
         }
         Ok(snapshot)

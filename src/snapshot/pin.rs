@@ -18,6 +18,7 @@ use crate::{
     model::{
         digest::Sha256,
         feature::FeatureSet,
+        names::Named,
         pin::{Class, obtainable},
         platform::Platform,
         record::EngineIdentity,

@@ -127,10 +127,7 @@ impl Replay {
                     .files
                     .iter()
                     .map(|(name, file)| Ok((name.clone(), self.blob(supplier, name, file)?)));
-                let text = Text {
-                    label: format!("the suite in {}", self.label),
-                    body: body.clone(),
-                };
+                let text = Text::new(format!("the suite in {}", self.label), body.clone());
                 let base = self
                     .folder
                     .join(pinned.folder.as_deref().unwrap_or_default());

@@ -12,6 +12,7 @@ use crate::{
     analysis::figures::{Figures, Row},
     model::{
         digest::Sha256,
+        names::Named,
         record::{Dated, EngineIdentity, Host, Probe, RunData, Sample, Series, Status},
     },
 };

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     manifest::template::Vars,
-    model::{digest::Sha256, feature, feature::FeatureSet},
+    model::{digest::Sha256, feature, feature::FeatureSet, names::Named},
     runtime::{install::toolchain, sources::packages, supplier::Supplier},
     sys::{
         archive,

@@ -9,6 +9,7 @@ use crate::{
     model::{
         digest::Sha256,
         feature::{Feature, Features},
+        names::Named,
     },
     sys::files,
 };

@@ -10,7 +10,11 @@ use anyhow::{Context, Result, bail, ensure};
 use super::spec::{BenchmarkTable, BuildTable, Clock, SuiteTable};
 use crate::{
     manifest::{MAX_MIB, ManifestFiles, template, template::Vars, text::Text},
-    model::{digest::Sha256, feature::FeatureSet, names::unknown},
+    model::{
+        digest::Sha256,
+        feature::FeatureSet,
+        names::{Named, unknown},
+    },
     sys::files,
 };
 

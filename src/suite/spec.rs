@@ -9,18 +9,51 @@ use crate::{
     model::{
         digest::Sha256,
         feature::FeatureSet,
-        names::named_enum,
         record::{Aggregate, Pair},
     },
 };
 
-named_enum! {
-    /// Where a benchmark's time comes from.
-    Clock, "timing" { Process = "process", Protocol = "protocol", Pattern = "pattern" }
+/// Where a benchmark's time comes from.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Clock {
+    Process,
+    Protocol,
+    Pattern,
 }
 
-named_enum! {
-    Unit, "unit" { Ps = "ps", Ns = "ns", Us = "us", Ms = "ms", S = "s" }
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Unit {
+    Ps,
+    Ns,
+    Us,
+    Ms,
+    S,
 }
 
 impl Unit {

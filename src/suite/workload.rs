@@ -13,7 +13,7 @@ use crate::{
     model::{
         digest::Sha256,
         feature::FeatureSet,
-        names::unknown,
+        names::{Named, unknown},
         record::{Aggregate, EngineIdentity, Kind, NATIVE, Series},
         selection::Shard,
     },

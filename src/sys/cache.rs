@@ -9,19 +9,34 @@ use std::{
 
 use anyhow::{Context, Result};
 use serde::{Serialize, de::DeserializeOwned};
+use strum::{Display, IntoStaticStr, VariantArray};
 
 use super::{files, progress::Progress};
-use crate::model::{digest::Sha256, names::named_enum};
+use crate::model::digest::Sha256;
 
-named_enum! {
-    Bucket, "cache bucket" {
-        Lists = "lists",
-        Downloads = "downloads",
-        Installs = "installs",
-        Builds = "builds",
-        Compiled = "compiled",
-        Tools = "tools",
-    }
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Display,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Bucket {
+    Lists,
+    Downloads,
+    Installs,
+    Builds,
+    Compiled,
+    Tools,
 }
 
 pub struct Cache {

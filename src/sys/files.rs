@@ -6,10 +6,11 @@ use std::{
         BufReader, BufWriter, Read, Write, {self},
     },
     os::unix::fs::PermissionsExt,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use walkdir::WalkDir;
 
 use crate::model::digest::{Hasher, Sha256};
 
@@ -28,18 +29,8 @@ pub fn relative(path: &Path, folder: &Path) -> Result<String> {
             .canonicalize()
             .or_else(|_| std::path::absolute(path))
     };
-    let (path, folder) = (real(path)?, real(folder)?);
-    let shared = path
-        .components()
-        .zip(folder.components())
-        .take_while(|(a, b)| a == b)
-        .count();
-    let way: PathBuf = folder
-        .components()
-        .skip(shared)
-        .map(|_| Component::ParentDir)
-        .chain(path.components().skip(shared))
-        .collect();
+    let path = real(path)?;
+    let way = pathdiff::diff_paths(&path, real(folder)?).unwrap_or(path);
     if way.as_os_str().is_empty() {
         Ok(".".to_owned())
     } else {
@@ -70,34 +61,18 @@ pub fn read_limited(path: &Path, most_mib: u64) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Text as editors save it: UTF-8 or UTF-16, with or without a byte order mark, with any line ends.
+/// Text as editors save it: UTF-8, or UTF-16 with a byte order mark, with any line ends.
 pub fn decode(bytes: &[u8], label: &str) -> Result<String> {
-    let utf16 = |body: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = body.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16(&units)
-            .with_context(|| format!("{label} is damaged UTF-16; save it again as UTF-8"))
-    };
-    let text = match bytes {
-        [0xff, 0xfe, body @ ..] => utf16(body, u16::from_le_bytes)?,
-        [0xfe, 0xff, body @ ..] => utf16(body, u16::from_be_bytes)?,
-        [1..=255, 0, 1..=255, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
-        [0, 1..=255, 0, 1..=255, ..] => utf16(bytes, u16::from_be_bytes)?,
-        _ => match std::str::from_utf8(bytes) {
-            Ok(text) => text.to_owned(),
-            Err(error) => {
-                let line = bytes[..error.valid_up_to()]
-                    .split(|byte| *byte == b'\n')
-                    .count();
-                bail!(
-                    "{label}:{line}: this is not UTF-8 (perhaps Windows-1252); save the file again as UTF-8"
-                )
-            }
-        },
-    };
-    Ok(text
-        .trim_start_matches('\u{feff}')
-        .replace("\r\n", "\n")
-        .replace('\r', "\n"))
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if malformed {
+        let line = text
+            .lines()
+            .take_while(|line| !line.contains('\u{fffd}'))
+            .count()
+            + 1;
+        bail!("{label}:{line}: this is not UTF-8; save the file again as UTF-8");
+    }
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Replaces `path` whole or not at all. A device or pipe, such as `/dev/stdout`, is written to.
@@ -151,16 +126,11 @@ pub fn make_executable(path: &Path) -> Result<()> {
 
 /// Every file and link under `root`, relative to it and sorted. Links are not followed.
 pub fn walk(root: &Path) -> Result<Vec<PathBuf>> {
-    let (mut found, mut folders) = (Vec::new(), vec![PathBuf::new()]);
-    while let Some(folder) = folders.pop() {
-        for entry in fs_err::read_dir(root.join(&folder))? {
-            let entry = entry?;
-            if entry.file_type()?.is_dir() {
-                &mut folders
-            } else {
-                &mut found
-            }
-            .push(folder.join(entry.file_name()));
+    let mut found = Vec::new();
+    for entry in WalkDir::new(root).min_depth(1) {
+        let entry = entry?;
+        if !entry.file_type().is_dir() {
+            found.push(entry.path().strip_prefix(root)?.to_owned());
         }
     }
     found.sort();
@@ -169,11 +139,14 @@ pub fn walk(root: &Path) -> Result<Vec<PathBuf>> {
 
 /// The bytes in a file, or in all the files under a folder.
 pub fn size(path: &Path) -> u64 {
-    let length = |path: &Path| path.symlink_metadata().map_or(0, |data| data.len());
-    walk(path).map_or_else(
-        |_| length(path),
-        |files| files.iter().map(|file| length(&path.join(file))).sum(),
-    )
+    let entries = WalkDir::new(path)
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| entry.metadata().ok());
+    entries
+        .filter(|data| !data.is_dir())
+        .map(|data| data.len())
+        .sum()
 }
 
 pub fn remove(path: &Path) -> Result<()> {

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     analysis::figures::{BestBuild, ByFeatureSet, Change, ConfigurationKey, Ranking},
-    model::date::Date,
+    model::{date::Date, names::Named},
     report::words,
 };
 

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     analysis::figures::{ByBenchmark, ByVersion, FeatureSupport, Slowdown},
-    model::{feature::Feature, version::Version},
+    model::{feature::Feature, names::Named, version::Version},
     report::words,
 };
 

@@ -10,7 +10,7 @@ use crate::{
     analysis::figures::FailureRow,
     model::{
         feature::FeatureSet,
-        names::some_of,
+        names::{Named, some_of},
         record::{NATIVE, Status},
         version::Version,
     },

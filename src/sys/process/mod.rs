@@ -243,8 +243,5 @@ impl Drop for Supervisor {
 
 /// The executable file called `name` in the folders of `path`.
 pub fn find(name: &str, path: &str) -> Option<PathBuf> {
-    std::env::split_paths(path)
-        .map(|folder| folder.join(name))
-        .find(|file| super::files::is_executable(file))
-        .and_then(|file| std::path::absolute(file).ok())
+    std::path::absolute(which::which_in(name, Some(path), ".").ok()?).ok()
 }

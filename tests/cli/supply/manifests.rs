@@ -15,18 +15,13 @@ fn fault_46_a_manifest_saved_by_windows_tools_loads_or_names_its_encoding() {
         let utf16 =
             |unit: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(unit).collect::<Vec<u8>>();
         let little = utf16(u16::to_le_bytes);
-        for bytes in [
-            marked.as_bytes(),
-            &little,
-            &little[2..],
-            &utf16(u16::to_be_bytes),
-        ] {
+        for bytes in [marked.as_bytes(), &little, &utf16(u16::to_be_bytes)] {
             home.write(name, bytes);
             assert_eq!(home.json(PLAN), clean);
         }
         home.write(name, [b"\n# B\xfcro\n", text.as_bytes()].concat());
         home.run(PLAN).exits(1).says(&[&format!(
-            "{name}:2: this is not UTF-8 (perhaps Windows-1252); save the file again as UTF-8"
+            "{name}:2: this is not UTF-8; save the file again as UTF-8"
         )]);
         home.write(name, text);
     }
@@ -104,11 +99,6 @@ fn a_wrong_value_is_refused_at_its_own_line() {
             "unknown source `gitlab`",
         ),
         (
-            "[releases]",
-            "[releases]\ndates_through = 2026-01-31",
-            "a date is written in quotes",
-        ),
-        (
             "github = \"maker/stub\"",
             "github='https://example.org/maker/stub'",
             "OWNER/REPO",
@@ -139,4 +129,17 @@ fn the_home_overrides_a_built_in_manifest_and_editors_files_are_ignored() {
         .iter()
         .for_each(|name| home.write(&format!("manifests/runtimes/{name}"), b"\xff"));
     assert_eq!(fields(&home.json("runtimes bun"), "description"), ["Ours"]);
+}
+
+#[test]
+fn a_date_may_be_written_without_quotes() {
+    let home = Home::new();
+    let dates = "[releases]\ndates_through = 2026-12-31\ndates = { '1.0.0' = 2024-01-10, '2.0.0' = 2025-01-10T09:30:00Z }";
+    home.replace(MANIFEST, "[releases]", dates);
+    let rows = home.json("releases stub --offline");
+    let published: Vec<_> = rows
+        .iter()
+        .map(|row| row["published"].as_str().unwrap())
+        .collect();
+    assert_eq!(published, ["2024-01-10", "2025-01-10"]);
 }
