@@ -338,20 +338,40 @@ rows! {
     }
 }
 
-/// Every summary of one series.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Figures {
-    pub by_version: Vec<ByVersion>,
-    pub trend: Vec<Trend>,
-    pub year_over_year: Vec<YearOverYear>,
-    pub best_builds: Vec<BestBuild>,
-    pub by_feature_set: Vec<ByFeatureSet>,
-    pub ranking: Vec<Ranking>,
-    pub by_benchmark: Vec<ByBenchmark>,
-    pub failures: Vec<FailureRow>,
-    pub steps: Vec<Step>,
-    pub metrics: Vec<Metric>,
-    pub advice: Vec<Advice>,
-    pub scaling: Vec<Scaling>,
-    pub controls: Vec<Control>,
+/// Something to do with each summary's rows, such as storing or loading them.
+pub trait Visitor {
+    fn visit<T: Row>(&mut self, rows: &mut Vec<T>) -> anyhow::Result<()>;
+}
+
+macro_rules! summaries {
+    ($($view:ident: $row:ty,)+) => {
+        /// Every summary of one series.
+        #[derive(Debug, Clone, Default, PartialEq)]
+        pub struct Figures {
+            $(pub $view: Vec<$row>,)+
+        }
+
+        impl Figures {
+            pub fn visit(&mut self, visitor: &mut impl Visitor) -> anyhow::Result<()> {
+                $(visitor.visit(&mut self.$view)?;)+
+                Ok(())
+            }
+        }
+    };
+}
+
+summaries! {
+    by_version: ByVersion,
+    trend: Trend,
+    year_over_year: YearOverYear,
+    best_builds: BestBuild,
+    by_feature_set: ByFeatureSet,
+    ranking: Ranking,
+    by_benchmark: ByBenchmark,
+    failures: FailureRow,
+    steps: Step,
+    metrics: Metric,
+    advice: Advice,
+    scaling: Scaling,
+    controls: Control,
 }

@@ -8,8 +8,6 @@ pub mod figures;
 mod lines;
 mod point;
 pub mod search;
-#[cfg(test)]
-mod simulations;
 pub mod stats;
 pub mod steps;
 
@@ -18,6 +16,10 @@ use std::collections::HashMap;
 use self::figures::Figures;
 pub use self::point::RunResults;
 use crate::model::record::{Dated, Kind, Series};
+
+/// Raise this with any change to what [`summarise`] gives for the same samples. Summaries that carry
+/// a lower number are rebuilt when their database is next opened.
+pub const VERSION: u32 = 1;
 
 /// Every summary of a series. `runs` are its counted ones, oldest first.
 pub fn summarise(series: &Series, runs: &[RunResults], dates: &[Dated]) -> Figures {

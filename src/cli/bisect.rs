@@ -4,7 +4,8 @@ use anyhow::{Result, ensure};
 
 use super::{
     app::App,
-    selection::{MeasureArgs, VersionArgs, WorkloadArgs},
+    runtime_args::VersionArgs,
+    selection::{MeasureArgs, WorkloadArgs},
     usage,
 };
 use crate::{

@@ -8,7 +8,8 @@ use super::{
     Gate,
     app::App,
     run::print_plan,
-    selection::{AsOfArgs, MeasureArgs, VersionArgs, WorkloadArgs},
+    runtime_args::{AsOfArgs, VersionArgs},
+    selection::{MeasureArgs, WorkloadArgs},
     usage,
 };
 use crate::{

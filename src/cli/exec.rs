@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::{
     app::App,
     modules::variable,
-    selection::{AsOfArgs, VersionArgs},
+    runtime_args::{AsOfArgs, VersionArgs},
     usage,
 };
 use crate::{

@@ -6,16 +6,12 @@ use serde_json::json;
 use super::{
     app::App,
     run::{NO_RELEASE, print_plan},
-    selection::{AsOfArgs, LockedArgs, RuntimeArgs},
+    runtime_args::{AsOfArgs, RuntimeArgs},
+    selection::LockedArgs,
 };
 use crate::{
-    analysis::figures,
-    commands::dry_run,
-    engine::provision,
-    model::{names::Named, selection::RuntimeSpec},
-    report::table::Table,
-    runtime::resolve::When,
-    sys::progress::Progress,
+    analysis::figures, commands::dry_run, engine::provision, model::selection::RuntimeSpec,
+    report::table::Table, runtime::resolve::When, sys::progress::Progress,
 };
 
 /// Download, verify and unpack runtimes, without measuring

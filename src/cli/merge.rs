@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::app::App;
 use crate::{
-    analysis::figures::ByVersion, report::table::Table, store::summaries, sys::progress::Progress,
+    analysis::figures::ByVersion, commands::merge, report::table::Table, sys::progress::Progress,
 };
 
 /// Add the results in other databases to this one
@@ -23,8 +23,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
         let (db, progress): (_, Arc<dyn Progress>) = (app.db()?, app.terminal.clone());
-        let merged =
-            summaries::merge(&db, &self.databases, &progress).context("nothing was merged")?;
+        let merged = merge::merge(&db, &self.databases, &progress).context("nothing was merged")?;
         app.print(Table::of("database, runs_added, samples_added", merged))?;
         for row in db.reading(|| db.all_rows::<ByVersion>())? {
             let line = &row.place.line;

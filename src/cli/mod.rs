@@ -16,6 +16,7 @@ mod report;
 mod resolve;
 mod run;
 mod runs;
+mod runtime_args;
 mod runtimes;
 mod selection;
 mod sql;

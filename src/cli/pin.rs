@@ -5,12 +5,7 @@ use std::path::{PathBuf, absolute};
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::{
-    app::App,
-    run,
-    selection::{AsOfArgs, SelectionArgs},
-    usage,
-};
+use super::{app::App, run, runtime_args::AsOfArgs, selection::SelectionArgs, usage};
 use crate::{
     analysis::figures,
     report::table::Table,

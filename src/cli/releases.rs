@@ -5,7 +5,6 @@ use serde_json::json;
 
 use super::app::App;
 use crate::{
-    model::names::Named,
     report::table::Table,
     runtime::sources::listing::{Listing, Need},
 };

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{app::App, selection::AsOfArgs};
+use super::{app::App, runtime_args::AsOfArgs};
 use crate::{
-    model::{names::Named, selection::RuntimeSpec},
+    model::selection::RuntimeSpec,
     report::table::Table,
     runtime::resolve::{RuntimeQuery, When},
     sys::progress::Progress,

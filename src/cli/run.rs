@@ -6,7 +6,8 @@ use anyhow::{Result, bail, ensure};
 
 use super::{
     app::App,
-    selection::{AsOfArgs, LockedArgs, SelectionArgs},
+    runtime_args::AsOfArgs,
+    selection::{LockedArgs, SelectionArgs},
     usage,
 };
 use crate::{
@@ -16,7 +17,6 @@ use crate::{
     model::{
         date,
         date::{Every, Period},
-        names::Named,
         selection::Shard,
     },
     report::{
@@ -254,7 +254,7 @@ impl RunOptions {
             return dry_run(app, supplier, &mut experiment);
         }
         let original = against
-            .map(|path| Db::open_to_read(path, app.terminal.clone()))
+            .map(|path| Db::open_untouched(path, app.terminal.clone()))
             .transpose()?;
         let context = app.measure_context(supplier)?;
         let outcome = run::run(&context, &mut experiment)?;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{app::App, sql::note_no_results};
-use crate::{analysis::figures::RunRow, report::table::Table, store::summaries};
+use crate::{analysis::figures::RunRow, report::table::Table};
 
 /// List runs, or set a disturbed one aside without deleting it
 #[derive(clap::Args)]
@@ -45,9 +45,9 @@ impl Args {
         let changed = match &self.action {
             None | Some(Action::List) => None,
             Some(Action::Exclude { run, reason }) => {
-                Some(summaries::set_excluded(&app.db()?, run, Some(reason))?)
+                Some(app.db()?.set_excluded(run, Some(reason))?)
             }
-            Some(Action::Include { run }) => Some(summaries::set_excluded(&app.db()?, run, None)?),
+            Some(Action::Include { run }) => Some(app.db()?.set_excluded(run, None)?),
         };
         let db = app.db_to_read()?;
         let mut rows: Vec<RunRow> = db.reading(|| db.all_rows())?;

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{app::App, selection::VersionArgs};
+use super::{app::App, runtime_args::VersionArgs};
 use crate::{
-    model::{feature::Features, names::Named, selection::RuntimeSpec},
+    model::{feature::Features, selection::RuntimeSpec},
     report::table::Table,
     runtime::{manifest::Runtime, recipe::Case, sources, supplier::Supplier},
 };

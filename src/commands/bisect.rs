@@ -19,7 +19,6 @@ use crate::{
         session::Session,
     },
     model::{
-        names::Named,
         pin::Release,
         record::{Kind, Series, Slot, Status},
     },

@@ -4,4 +4,5 @@ pub mod bisect;
 pub mod cache;
 pub mod compare;
 pub mod dry_run;
+pub mod merge;
 pub mod run;

@@ -20,7 +20,7 @@ use crate::{
         record::{Dated, EngineIdentity, Failure, Kind, Run, Series, Slot},
     },
     runtime::{resolve::RuntimeRequest, supplier::Supplier},
-    store::{Db, Stored, summaries},
+    store::{Db, Stored},
 };
 
 pub struct Outcome {
@@ -218,7 +218,7 @@ pub fn run(context: &MeasureContext, experiment: &mut Experiment) -> Result<Outc
                 dates
                     .iter()
                     .try_for_each(|dated| db.put_date(&series.id(), dated))
-                    .and_then(|()| summaries::refresh(db, &series.id()))
+                    .and_then(|()| db.summarise(&series.id()))
             })?;
         }
     } else {

@@ -9,7 +9,6 @@ use crate::{
     engine,
     model::{
         date::Date,
-        names::Named,
         pin::{Class, LOCAL, Pin, obtainable},
         record::{EngineIdentity, Failure, Status},
         version::Version,

@@ -6,6 +6,8 @@ mod outcome;
 mod protocol;
 pub mod schedule;
 pub mod session;
+#[cfg(test)]
+mod simulations;
 pub mod steady;
 
 use std::{
@@ -20,10 +22,7 @@ use self::outcome::Check;
 use crate::{
     engine::launch::{Guest, Launch},
     manifest::template::Vars,
-    model::{
-        names::Named,
-        record::{Sample, Slot, Timing, Usage},
-    },
+    model::record::{Sample, Slot, Timing, Usage},
     runtime::{
         recipe::{Recipe, Topic},
         supplier::Supplier,

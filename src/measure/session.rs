@@ -16,7 +16,7 @@ use crate::{
         digest::Sha256,
         record::{Dated, Run, RunData, Sample, Series},
     },
-    store::{Command, summaries},
+    store::Command,
     sys::{host::HostState, progress::Size},
 };
 
@@ -158,11 +158,9 @@ impl<'a> Session<'a> {
             samples,
         };
         context.db.transaction(|| {
-            summaries::check_host(
-                &context.db,
-                &context.host,
-                &*context.supplier.workspace.progress,
-            )?;
+            context
+                .db
+                .check_host(&context.host, &*context.supplier.workspace.progress)?;
             context.db.put_series(series, &context.host)?;
             context.db.put_run(&data)?;
             plan.probes
@@ -357,7 +355,7 @@ impl<'a> Session<'a> {
         db.transaction(|| {
             db.finish_run(self.run.id, &warnings)?;
             dates.iter().try_for_each(|dated| db.put_date(id, dated))?;
-            summaries::refresh(db, id)
+            db.summarise(id)
         })?;
         Ok(self.run)
     }

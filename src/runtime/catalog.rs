@@ -7,10 +7,7 @@ use anyhow::{Result, ensure};
 use super::manifest::Runtime;
 use crate::{
     manifest::ManifestFiles,
-    model::{
-        names::{Named, unknown},
-        record::NATIVE,
-    },
+    model::{names::unknown, record::NATIVE},
 };
 
 const TOOLCHAIN: &str = "toolchain/zig.toml";

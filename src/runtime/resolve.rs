@@ -14,7 +14,7 @@ use crate::{
     model::{
         date::{Date, Period},
         feature::Features,
-        names::{Named, unknown},
+        names::unknown,
         pin::Release,
         selection::RuntimeSpec,
         version::Version,

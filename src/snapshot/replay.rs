@@ -23,7 +23,7 @@ use crate::{
     runtime::{
         install::toolchain, pinned::PinnedRuntime, resolve::RuntimeRequest, supplier::Supplier,
     },
-    store::{Db, summaries},
+    store::Db,
     suite::{
         manifest::{Blob, Folder, Suite},
         workload::{Filter, Workload},
@@ -198,11 +198,7 @@ impl Replay {
 pub fn repeats(db: &Db, original: &Db, series: &Series, replay: &Run) -> Result<Vec<Repeat>> {
     let now = RunResults::new(series, db.reading(|| db.run_data(replay.clone()))?);
     let mut repeats: Vec<Repeat> = Vec::new();
-    for then in original
-        .reading(|| summaries::results(original, series))?
-        .iter()
-        .rev()
-    {
+    for then in original.reading(|| original.results(series))?.iter().rev() {
         if then
             .run()
             .is_some_and(|run| run.id != replay.id && run.shard() == replay.shard())

@@ -5,7 +5,7 @@ mod open;
 mod query;
 mod read;
 mod rows;
-pub mod summaries;
+mod summaries;
 mod write;
 
 use std::path::{Path, PathBuf};

@@ -3,14 +3,20 @@
 use std::{fs::File, io::Read, os::unix::ffi::OsStrExt, path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Result, ensure};
-use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
+use rusqlite::{Connection, ErrorCode, OpenFlags, backup::Backup, ffi};
 
 use super::{Db, VIEWS, code_of, explain, folder_of, view_names};
-use crate::sys::{process::file_system, progress::Progress};
+use crate::sys::{
+    process::file_system,
+    progress::{Progress, Size},
+};
 
 /// Append-only. A database's `user_version` is how many it has had. They are applied by hand, since
 /// the version must be read under the write lock: several processes may open a new file at once.
-const MIGRATIONS: [&str; 1] = [include_str!("../../db/migrations/0001_initial.sql")];
+const MIGRATIONS: [&str; 2] = [
+    include_str!("../../db/migrations/0001_initial.sql"),
+    include_str!("../../db/migrations/0002_turns.sql"),
+];
 /// "wdig" in ASCII.
 const APPLICATION_ID: i32 = 0x7764_6967;
 const PAUSE: Duration = Duration::from_millis(20);
@@ -30,6 +36,13 @@ fn lacks_shared_memory(error: &anyhow::Error) -> bool {
         .downcast_ref::<rusqlite::Error>()
         .and_then(rusqlite::Error::sqlite_error);
     cause.is_some_and(|cause| codes.contains(&cause.extended_code))
+}
+
+fn is_read_only(error: &anyhow::Error) -> bool {
+    matches!(
+        code_of(error),
+        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)
+    )
 }
 
 /// Pauses for a lock, and says whether to try again.
@@ -160,8 +173,8 @@ impl Db {
                 db.connection.pragma_update(None, "synchronous", "NORMAL")?;
             }
             db.connection.pragma_update(None, "foreign_keys", true)?;
-            if format < MIGRATIONS.len() {
-                db.transaction(|| db.migrate())?;
+            if !db.is_current(format)? {
+                db.transaction(|| db.upgrade(&*progress))?;
             }
             Ok(db)
         };
@@ -187,44 +200,87 @@ impl Db {
         db.format().map(|format| (db, format))
     }
 
-    /// Opens the database without creating it or changing what it holds, unless it needs migrating.
-    /// One that does not exist reads as empty.
-    pub fn open_to_read(path: &Path, progress: Arc<dyn Progress>) -> Result<Self> {
-        let is_sealed = |error: &anyhow::Error| {
-            let has = |ending: &str| Path::new(&format!("{}{ending}", path.display())).exists();
-            matches!(
-                code_of(error),
-                Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)
-            ) && !has("-wal")
-                && !has("-journal")
-        };
-        let attempt = || {
-            if path.exists() {
-                // A read-only connection could not roll back what a killed writer left half done.
-                let (db, format) =
-                    match Self::reach(path, OpenFlags::SQLITE_OPEN_READ_WRITE, &progress) {
-                        Err(error) if is_sealed(&error) => Self::reach_sealed(path, &progress)?,
-                        other => other?,
-                    };
-                match format {
-                    0 => {}
-                    _ if format < MIGRATIONS.len() => return Self::open(path, progress),
-                    _ => {
-                        return Ok(db
-                            .connection
-                            .pragma_update(None, "query_only", true)
-                            .map(|()| db)?);
-                    }
-                }
+    /// Opens an existing file without changing what it holds, and gives its format.
+    fn reach_to_read(path: &Path, progress: &Arc<dyn Progress>) -> Result<(Self, usize)> {
+        let has_sibling = |ending: &str| Path::new(&format!("{}{ending}", path.display())).exists();
+        // A read-only connection could not roll back what a killed writer left half done.
+        match Self::reach(path, OpenFlags::SQLITE_OPEN_READ_WRITE, progress) {
+            Err(error)
+                if is_read_only(&error) && !has_sibling("-wal") && !has_sibling("-journal") =>
+            {
+                Self::reach_sealed(path, progress)
             }
-            let empty = Self {
-                connection: Connection::open_in_memory()?,
+            other => other,
+        }
+    }
+
+    /// Opens the user's own database to read it. One from an earlier release is upgraded in place
+    /// if it can be written to, so that the work is done once. One that does not exist reads as empty.
+    pub fn open_to_read(path: &Path, progress: Arc<dyn Progress>) -> Result<Self> {
+        let upgrade_in_place = || {
+            let (db, format) = Self::reach_to_read(path, &progress)?;
+            if format > 0
+                && !db.is_current(format)?
+                && !db.connection.is_readonly(rusqlite::MAIN_DB)?
+            {
+                drop(db);
+                Self::open(path, progress.clone())?;
+            }
+            Ok(())
+        };
+        if path.exists() && tempfile::tempfile_in(folder_of(path)).is_ok() {
+            upgrade_in_place().map_err(|error| explain(error, path))?;
+        }
+        Self::open_untouched(path, progress)
+    }
+
+    /// Opens a database that is only read. The file is never changed: one from an earlier release is
+    /// upgraded in a temporary copy.
+    pub fn open_untouched(path: &Path, progress: Arc<dyn Progress>) -> Result<Self> {
+        let attempt = || {
+            // SQLite takes an empty name for a temporary file, which it deletes on closing.
+            let mut copy = Self {
+                connection: Connection::open("")?,
                 path: path.to_owned(),
             };
-            empty.migrate()?;
-            Ok(empty)
+            if path.exists() {
+                let (db, format) = Self::reach_to_read(path, &progress)?;
+                if db.is_current(format)? {
+                    db.connection.pragma_update(None, "query_only", true)?;
+                    return Ok(db);
+                }
+                Backup::new(&db.connection, &mut copy.connection)?.run_to_completion(
+                    i32::MAX,
+                    PAUSE,
+                    None,
+                )?;
+            }
+            copy.transaction(|| copy.upgrade(&*progress))?;
+            Ok(copy)
         };
         attempt().map_err(|error| explain(error, path))
+    }
+
+    fn is_current(&self, format: usize) -> Result<bool> {
+        Ok(format == MIGRATIONS.len() && self.outdated_series()?.is_empty())
+    }
+
+    /// Brings the tables and the summaries up to date. The caller holds a transaction.
+    fn upgrade(&self, progress: &dyn Progress) -> Result<()> {
+        self.migrate()?;
+        let outdated = self.outdated_series()?;
+        if outdated.is_empty() {
+            return Ok(());
+        }
+        let task = progress.task(
+            "recomputing figures from an earlier release",
+            Size::Steps(outdated.len() as u64),
+        );
+        for series in outdated {
+            self.summarise(&series)?;
+            task.advance(1);
+        }
+        Ok(())
     }
 
     fn migrate(&self) -> Result<()> {

@@ -5,10 +5,11 @@ use rusqlite::{
     ErrorCode,
     functions::FunctionFlags,
     hooks::{AuthAction, AuthContext, Authorization},
+    types::ValueRef,
 };
 use serde_json::Value;
 
-use super::{Db, explain, rows::to_json, view_names};
+use super::{Db, explain, view_names};
 use crate::model::names::nearest;
 
 const READ_ONLY: &str = "`sql` only reads: it runs one SELECT, and no write, ATTACH, VACUUM or setting. To set a run aside, use `wasmdig runs exclude`";
@@ -38,6 +39,20 @@ fn authorise(request: AuthContext) -> Authorization {
             pragma_value: None,
         } => Authorization::Allow,
         _ => Authorization::Deny,
+    }
+}
+
+fn to_json(cell: ValueRef) -> Value {
+    match cell {
+        ValueRef::Null => Value::Null,
+        ValueRef::Integer(number) => number.into(),
+        ValueRef::Real(number) => number.into(),
+        ValueRef::Text(text) => String::from_utf8_lossy(text).into(),
+        ValueRef::Blob(bytes) => bytes
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect::<String>()
+            .into(),
     }
 }
 

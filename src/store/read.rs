@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::Db;
 use crate::{
-    analysis::figures::{Figures, Row},
+    analysis::figures::Row,
     model::{
         feature::FeatureSet,
         record::{
@@ -236,23 +236,5 @@ impl Db {
 
     pub fn all_rows<T: Row>(&self) -> Result<Vec<T>> {
         self.get(&format!("SELECT * FROM {}", T::VIEW), [])
-    }
-
-    /// The summaries of one series on one host.
-    pub fn figures(&self, series: &str, host: &str) -> Result<Figures> {
-        fn rows<T: Row>(db: &Db, series: &str, host: &str) -> Result<Vec<T>> {
-            db.get(
-                &format!("SELECT * FROM {} WHERE series = ? AND host = ?", T::VIEW),
-                [series, host],
-            )
-        }
-        macro_rules! each {
-            ($($view:ident)+) => {
-                Figures { $($view: rows(self, series, host)?,)+ controls: self.get("SELECT * FROM controls WHERE series = ?", [series])? }
-            };
-        }
-        Ok(
-            each!(by_version trend year_over_year best_builds by_feature_set ranking by_benchmark failures steps metrics advice scaling),
-        )
     }
 }

@@ -1,101 +1,103 @@
-//! Changes to stored results, each of which ends by rebuilding the summaries that it touched.
+//! The summary tables, which are computed from the samples and can always be rebuilt.
 
-use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
-
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::Db;
 use crate::{
-    analysis,
-    analysis::RunResults,
-    model::record::{Host, Run, Series},
-    sys::progress::Progress,
+    analysis::{
+        RunResults,
+        figures::{Control, Figures, Row, Visitor},
+        {self},
+    },
+    model::record::{Run, Series},
 };
 
-/// The counted runs of a series, oldest first.
-pub fn results(db: &Db, series: &Series) -> Result<Vec<RunResults>> {
-    db.counted_runs(&series.id())?
-        .into_iter()
-        .map(|run| Ok(RunResults::new(series, db.run_data(run)?)))
-        .collect()
+struct Writer<'a> {
+    db: &'a Db,
+    series: &'a str,
 }
 
-/// Rebuilds a series' summaries from its samples. The caller holds a transaction.
-pub fn refresh(db: &Db, id: &str) -> Result<()> {
-    let series = db.series(id)?;
-    db.put_figures(
-        id,
-        &analysis::summarise(&series, &results(db, &series)?, &db.dates(id)?),
-    )
-}
-
-/// Excludes a run for a reason, or with none takes it back in.
-pub fn set_excluded(db: &Db, typed: &str, reason: Option<&str>) -> Result<Run> {
-    db.transaction(|| {
-        let run = db.run_named(typed)?;
-        db.set_excluded(run.id, reason)?;
-        refresh(db, &run.series).map(|()| run)
-    })
-}
-
-/// Warns if `db` knows other hardware by this host's name, as their figures would join one line.
-pub fn check_host(db: &Db, host: &Host, progress: &dyn Progress) -> Result<()> {
-    let hardware = |host: &Host| {
-        format!(
-            "{} with {} cores on {}",
-            host.cpu, host.cores, host.platform
-        )
-    };
-    if let Some(known) = db
-        .hosts()?
-        .iter()
-        .find(|known| known.host == host.host && hardware(known) != hardware(host))
-    {
-        progress.warn(&format!("the host {} is both {} and {}, so its figures mix hardware; give each machine its own --host", host.host, hardware(known), hardware(host)));
+impl Visitor for Writer<'_> {
+    fn visit<T: Row>(&mut self, rows: &mut Vec<T>) -> Result<()> {
+        let table = format!("sum_{}", T::VIEW);
+        self.db.connection.execute(
+            &format!("DELETE FROM {table} WHERE series = ?"),
+            [self.series],
+        )?;
+        rows.iter().try_for_each(|row| self.db.put(&table, row))
     }
-    Ok(())
 }
 
-/// What one file added.
-#[derive(serde::Serialize)]
-pub struct Merged {
-    pub database: String,
-    pub runs_added: i64,
-    pub samples_added: i64,
+struct Reader<'a> {
+    db: &'a Db,
+    series: &'a str,
+    host: &'a str,
 }
 
-/// Adds all the files to `db`, or none of them.
-pub fn merge(db: &Db, files: &[PathBuf], progress: &Arc<dyn Progress>) -> Result<Vec<Merged>> {
-    let open = |file: &PathBuf| {
-        ensure!(
-            file.is_file(),
-            "there is no database {}; check the path",
-            file.display()
-        );
-        ensure!(
-            file.metadata()?.len() > 0,
-            "{} is empty; copy it again",
-            file.display()
-        );
-        Db::open_to_read(file, progress.clone())
-    };
-    files.iter().try_for_each(|file| open(file).map(drop))?;
-    db.transaction(|| {
-        let (mut series, mut merged) = (BTreeSet::new(), Vec::new());
-        for file in files {
-            let (from, before) = (open(file)?, db.counts()?);
-            from.reading(|| from.hosts())?
-                .iter()
-                .try_for_each(|host| check_host(db, host, &**progress))?;
-            series.extend(db.absorb(&from)?);
-            let after = db.counts()?;
-            merged.push(Merged {
-                database: file.display().to_string(),
-                runs_added: after.0 - before.0,
-                samples_added: after.1 - before.1,
-            });
-        }
-        series.iter().try_for_each(|id| refresh(db, id))?;
-        Ok(merged)
-    })
+impl Visitor for Reader<'_> {
+    fn visit<T: Row>(&mut self, rows: &mut Vec<T>) -> Result<()> {
+        let select = format!("SELECT * FROM {} WHERE series = ?", T::VIEW);
+        // A control belongs to a run, and names no host.
+        *rows = if T::VIEW == Control::VIEW {
+            self.db.get(&select, [self.series])?
+        } else {
+            self.db
+                .get(&format!("{select} AND host = ?"), [self.series, self.host])?
+        };
+        Ok(())
+    }
+}
+
+impl Db {
+    /// The results of the runs of a series that count, oldest first.
+    pub fn results(&self, series: &Series) -> Result<Vec<RunResults>> {
+        let runs = self.counted_runs(&series.id())?.into_iter();
+        runs.map(|run| Ok(RunResults::new(series, self.run_data(run)?)))
+            .collect()
+    }
+
+    /// The summaries of one series on one host.
+    pub fn figures(&self, series: &str, host: &str) -> Result<Figures> {
+        let mut figures = Figures::default();
+        figures.visit(&mut Reader {
+            db: self,
+            series,
+            host,
+        })?;
+        Ok(figures)
+    }
+
+    /// Rebuilds a series' summaries from its samples. The caller holds a transaction.
+    pub fn summarise(&self, id: &str) -> Result<()> {
+        let series = self.series(id)?;
+        let mut figures = analysis::summarise(&series, &self.results(&series)?, &self.dates(id)?);
+        figures.visit(&mut Writer {
+            db: self,
+            series: id,
+        })?;
+        self.mark_summarised(id, "REPLACE")
+    }
+
+    /// Records that a series' summaries are those of this version of the analysis.
+    pub(super) fn mark_summarised(&self, id: &str, on_conflict: &str) -> Result<()> {
+        let sql = format!("INSERT OR {on_conflict} INTO sum_analysis VALUES (?, ?)");
+        self.connection.execute(&sql, (id, analysis::VERSION))?;
+        Ok(())
+    }
+
+    /// The series whose summaries were made by an earlier version of the analysis.
+    pub(super) fn outdated_series(&self) -> Result<Vec<String>> {
+        let sql = "SELECT series FROM raw_series LEFT JOIN sum_analysis USING (series) WHERE coalesce(version, 0) < ?";
+        self.get(sql, [analysis::VERSION])
+    }
+
+    /// Excludes a run for a reason, or with none takes it back in.
+    pub fn set_excluded(&self, typed: &str, reason: Option<&str>) -> Result<Run> {
+        self.transaction(|| {
+            let run = self.run_named(typed)?;
+            self.put_exclusion(run.id, reason)?;
+            self.summarise(&run.series)?;
+            Ok(run)
+        })
+    }
 }

@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use rusqlite::params;
+use rusqlite::{ToSql, params};
 use serde::Serialize;
 
 use super::Db;
 use crate::{
-    analysis::figures::{Figures, Row},
     model::{
         digest::Sha256,
         names::Named,
         record::{Dated, EngineIdentity, Host, Probe, RunData, Sample, Series, Status},
     },
+    sys::progress::Progress,
 };
 
 /// What a process was started with.
@@ -25,23 +25,43 @@ pub struct Command {
 }
 
 impl Db {
+    /// Warns if the database knows other hardware by this host's name, as their figures would join one line.
+    pub fn check_host(&self, host: &Host, progress: &dyn Progress) -> Result<()> {
+        let hardware = |host: &Host| {
+            format!(
+                "{} with {} cores on {}",
+                host.cpu, host.cores, host.platform
+            )
+        };
+        if let Some(known) = self
+            .hosts()?
+            .iter()
+            .find(|known| known.host == host.host && hardware(known) != hardware(host))
+        {
+            progress.warn(&format!("the host {} is both {} and {}, so its figures mix hardware; give each machine its own --host", host.host, hardware(known), hardware(host)));
+        }
+        Ok(())
+    }
+
     pub fn put_series(&self, series: &Series, host: &Host) -> Result<()> {
-        self.put("raw_hosts", host, &[])?;
+        self.put("raw_hosts", host)?;
         let row = serde_json::json!({
             "series": series.id(), "kind": series.kind, "suite": series.suite, "selection": series.selection,
             "options": series.options.join(","), "copies": series.copies, "benchmarks": series.benchmarks.len(),
-            "reference": series.reference, "definition": series,
+            "reference": series.reference, "definition": serde_json::to_string(series)?,
         });
-        self.put("raw_series", &row, &[])
+        self.put("raw_series", &row)?;
+        // A new series has no summaries to bring up to date.
+        self.mark_summarised(&series.id(), "IGNORE")
     }
 
     /// Stores a new run, with the samples that are known before any process.
     pub fn put_run(&self, data: &RunData) -> Result<()> {
-        let run = [("run", data.run.id.into())];
-        self.put("raw_runs", &data.run, &[])?;
+        let run: [(&str, &dyn ToSql); 1] = [("run", &data.run.id)];
+        self.put("raw_runs", &data.run)?;
         for (engine, feature_set) in &data.points {
             self.put_engine(engine)?;
-            self.put(
+            self.put_with(
                 "raw_points",
                 &serde_json::json!({ "engine": engine.id(), "feature_set": feature_set }),
                 &run,
@@ -49,22 +69,29 @@ impl Db {
         }
         data.modules
             .iter()
-            .try_for_each(|module| self.put("raw_modules", module, &run))?;
+            .try_for_each(|module| self.put_with("raw_modules", module, &run))?;
         data.compilations
             .iter()
-            .try_for_each(|compilation| self.put("raw_compilations", compilation, &run))?;
+            .try_for_each(|compilation| self.put_with("raw_compilations", compilation, &run))?;
         data.samples
             .iter()
             .try_for_each(|sample| self.put_sample(data.run.id, sample, None))
     }
 
     fn put_engine(&self, engine: &EngineIdentity) -> Result<()> {
-        self.put("raw_engines", engine, &[("id", engine.id().into())])
+        self.put_with("raw_engines", engine, &[("id", &engine.id())])
     }
 
     pub fn put_command(&self, command: &Command) -> Result<i64> {
         let id = Sha256::of_value(command).id();
-        self.put("raw_commands", command, &[("id", id.into())])?;
+        let row = (
+            id,
+            serde_json::to_string(&command.command)?,
+            serde_json::to_string(&command.environment)?,
+        );
+        self.connection
+            .prepare_cached("INSERT OR IGNORE INTO raw_commands VALUES (?, ?, ?)")?
+            .execute(row)?;
         Ok(id)
     }
 
@@ -130,19 +157,18 @@ impl Db {
         Ok(())
     }
 
-    /// Excludes a run for a reason, or with none takes it back in.
-    pub fn set_excluded(&self, run: i64, reason: Option<&str>) -> Result<()> {
+    pub(super) fn put_exclusion(&self, run: i64, reason: Option<&str>) -> Result<()> {
         let row = serde_json::json!({ "run": run, "excluded": reason.is_some(), "reason": reason, "decided_ms": Timestamp::now().as_millisecond() });
-        self.put("raw_exclusions", &row, &[])
+        self.put("raw_exclusions", &row)
     }
 
     pub fn put_date(&self, series: &str, dated: &Dated) -> Result<()> {
-        self.put(
+        self.put_with(
             "raw_dates",
             dated,
             &[
-                ("series", series.into()),
-                ("asked_ms", Timestamp::now().as_millisecond().into()),
+                ("series", &series),
+                ("asked_ms", &Timestamp::now().as_millisecond()),
             ],
         )
     }
@@ -151,24 +177,6 @@ impl Db {
         let row = serde_json::json!({
             "host": host, "engine": probe.engine, "feature": probe.feature, "supported": probe.refusal.is_none(), "message": probe.refusal,
         });
-        self.put("raw_probes", &row, &[])
-    }
-
-    fn replace_rows<T: Row>(&self, series: &str, rows: &[T]) -> Result<()> {
-        let table = format!("sum_{}", T::VIEW);
-        self.connection
-            .execute(&format!("DELETE FROM {table} WHERE series = ?"), [series])?;
-        rows.iter().try_for_each(|row| self.put(&table, row, &[]))
-    }
-
-    pub fn put_figures(&self, series: &str, figures: &Figures) -> Result<()> {
-        macro_rules! each {
-            ($($view:ident)+) => {{
-                let Figures { $($view),+ } = figures;
-                $(self.replace_rows(series, $view)?;)+
-            }};
-        }
-        each!(by_version trend year_over_year best_builds by_feature_set ranking by_benchmark failures steps metrics advice scaling controls);
-        Ok(())
+        self.put("raw_probes", &row)
     }
 }

@@ -8,7 +8,9 @@ use std::{
 use anyhow::{Result, ensure};
 
 use super::{
-    inspect::{self, Facts},
+    inspect::{
+        Facts, {self},
+    },
     manifest::{Blob, Content},
 };
 use crate::{

@@ -19,7 +19,7 @@ pub fn three_years() -> Home {
 #[test]
 fn a_backfill_prints_and_stores_a_figure_per_year() {
     let home = three_years();
-    home.run(BACKFILL).exits(0).says(&[
+    home.run(BACKFILL).exits(0).prints(&[
         "2023-06-23  n/a",
         "4.00× (4.00–4.00)",
         "2 of 2",
@@ -60,7 +60,10 @@ fn only_what_is_missing_is_measured() {
     );
     home.server.take_requests();
     assert_eq!(
-        home.run(BACKFILL).exits(0).says(&["stored already"]).stdout,
+        home.run(BACKFILL)
+            .exits(0)
+            .tells(&["stored already"])
+            .stdout,
         first.stdout
     );
     assert_eq!(
@@ -80,10 +83,10 @@ fn without_a_native_build_the_oldest_version_is_the_reference() {
     let own = "backfill 2024..2026 -r stub --module manifests/suites/mine/a.wasm --timing protocol --rounds 2";
     home.run(own)
         .exits(0)
-        .says(&["time over that of stub@1.0.0", "0.375×", "1.50 µs"]);
+        .prints(&["time over that of stub@1.0.0", "0.375×", "1.50 µs"]);
     home.run(&format!("{own} --reference stub@3"))
         .exits(0)
-        .says(&["time over that of stub@3.0.0", "2.67×"]);
+        .prints(&["time over that of stub@3.0.0", "2.67×"]);
     assert_eq!(
         home.sql("SELECT DISTINCT reference FROM trend ORDER BY 1"),
         ["stub@1.0.0:default", "stub@3.0.0:default"]
@@ -95,19 +98,19 @@ fn unknown_names_list_their_near_misses() {
     let home = three_years();
     home.run("run -r stbu")
         .exits(1)
-        .says(&["Did you mean `stub`?"]);
+        .tells(&["Did you mean `stub`?"]);
     home.run("run -r stub@2.0.1 --suite mine")
         .exits(1)
-        .says(&["Did you mean `2.0.0`?"]);
+        .tells(&["Did you mean `2.0.0`?"]);
     home.run("run -r stub --suite mien")
         .exits(1)
-        .says(&["Did you mean `mine`?"]);
+        .tells(&["Did you mean `mine`?"]);
     home.run("run -r stub --features lime")
         .exits(2)
-        .says(&["Did you mean `lime1`?"]);
+        .tells(&["Did you mean `lime1`?"]);
     home.run("run --as-of 03/04/2025")
         .exits(2)
-        .says(&["ambiguous"]);
+        .tells(&["ambiguous"]);
 }
 
 #[test]
@@ -115,7 +118,7 @@ fn dates_that_choose_nothing_are_pointed_out() {
     let home = three_years();
     home.run("backfill 2024..2025 -r stub@3 --suite mine --rounds 2")
         .exits(0)
-        .says(&["dates are ignored"]);
+        .tells(&["dates are ignored"]);
     assert!(
         !home
             .run("run -r stub@3 --suite mine --rounds 2")
@@ -126,6 +129,6 @@ fn dates_that_choose_nothing_are_pointed_out() {
     for verb in ["run --suite mine", "install"] {
         home.run(&format!("{verb} -r stub --as-of 2020"))
             .exits(1)
-            .says(&["n/a", "wasmdig releases"]);
+            .tells(&["n/a", "wasmdig releases"]);
     }
 }

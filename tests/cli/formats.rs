@@ -72,7 +72,7 @@ fn a_stored_database_keeps_its_views_even_when_rebuilt_from_its_samples() {
         home.run(&format!("{STORED} runs include last")).exits(0);
         assert_views(&home);
         home.run("merge results.sqlite").exits(0);
-        home.run("report").exits(0).says(&["4.00×", "2.00×"]);
+        home.run("report").exits(0).prints(&["4.00×", "2.00×"]);
     }
 }
 
@@ -83,7 +83,8 @@ fn stored_manifests_still_name_the_stored_results() {
             "{STORED} backfill 2024..2025 -r kept --suite kept --offline"
         ))
         .exits(0)
-        .says(&["stored already", "4.00×"]);
+        .prints(&["4.00×"])
+        .tells(&["stored already"]);
     }
 }
 
@@ -102,4 +103,35 @@ fn a_stored_bundle_and_snapshot_replay_and_reproduce() {
             );
         }
     }
+}
+
+#[test]
+fn summaries_from_an_earlier_analysis_are_rebuilt() {
+    let home = home_of("format-1");
+    home.run(&format!("{STORED} runs")).exits(0);
+    let db = rusqlite::Connection::open(home.path("results.sqlite")).unwrap();
+    db.execute_batch(
+        "UPDATE sum_trend SET slowdown = 99; UPDATE sum_analysis SET version = version - 1",
+    )
+    .unwrap();
+    assert_views(&home);
+    let wrong: i64 = db
+        .query_one(
+            "SELECT count(*) FROM trend WHERE slowdown = 99",
+            [],
+            |row| row.get(0),
+        )
+        .unwrap();
+    assert_eq!(wrong, 0);
+}
+
+#[test]
+fn a_database_that_is_only_read_is_left_as_it_was() {
+    let home = home_of("format-1");
+    let bytes = || std::fs::read(home.path("results.sqlite")).unwrap();
+    let before = bytes();
+    home.run("merge results.sqlite").exits(0);
+    home.run("run --locked bundle.tar.gz --offline --against results.sqlite")
+        .exits(0);
+    assert!(bytes() == before);
 }

@@ -1,5 +1,4 @@
-//! Tests of the real binary, with loopback servers, stub runtimes and a fixed date. A test that
-//! covers a kind of fault in `docs/faults.md` has its number in its name.
+//! Tests of the real binary, with loopback servers, stub runtimes and a fixed date.
 
 mod backfill;
 mod formats;

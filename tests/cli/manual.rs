@@ -168,7 +168,7 @@ fn every_help_has_examples_that_work() {
         let help = home
             .run(&format!("{verb} --help"))
             .exits(0)
-            .says(&["Examples:\n  wasmdig "])
+            .prints(&["Examples:\n  wasmdig "])
             .stdout;
         let listed = help
             .lines()
@@ -289,7 +289,7 @@ fn the_manifests_in_the_manual_load() {
             .unwrap(),
     )
     .exits(0)
-    .says(&["run --interpret"]);
+    .prints(&["run --interpret"]);
 
     home.write(
         "manifests/suites/mine/suite.toml",
@@ -344,9 +344,11 @@ fn completions_and_man_pages_know_the_verbs() {
     for shell in ["bash", "zsh", "fish"] {
         home.run(&format!("completions {shell}"))
             .exits(0)
-            .says(&["backfill", "fail-if-slower"]);
+            .prints(&["backfill", "fail-if-slower"]);
     }
-    home.run("man").exits(0).says(&[".TH wasmdig 1", "bisect"]);
+    home.run("man")
+        .exits(0)
+        .prints(&[".TH wasmdig 1", "bisect"]);
     home.run("man --dir man1").exits(0);
     assert!(home.text("man1/wasmdig-backfill.1").contains(r"\-\-every"));
 }

@@ -18,7 +18,7 @@ fn every_form_shows_the_figures_of_the_views() {
     for format in ["table", "markdown", "html"] {
         home.run(&format!("report --format {format}"))
             .exits(0)
-            .says(&["4.00", "3.00", "1.50", "faster", "3.0.0"]);
+            .prints(&["4.00", "3.00", "1.50", "faster", "3.0.0"]);
     }
     let rows = home.json("report");
     let figures: Vec<_> = rows
@@ -55,12 +55,12 @@ fn the_extension_chooses_the_form_and_the_database_is_never_overwritten() {
     );
     home.run("report -o db/results.sqlite")
         .exits(2)
-        .says(&["choose another file"]);
+        .tells(&["choose another file"]);
     assert_eq!(home.sql("SELECT count(*) FROM trend"), ["3"]);
 }
 
 #[test]
-fn fault_45_odd_names_and_messages_stay_text_in_the_page() {
+fn odd_names_and_messages_stay_text_in_the_page() {
     let home = Home::new();
     let fail = "case $2 in map*) echo '</script><img onerror=x>' >&2; exit 1;; esac";
     home.publish(&[(
@@ -73,7 +73,7 @@ fn fault_45_odd_names_and_messages_stay_text_in_the_page() {
     let page = home
         .run("report --format html")
         .exits(0)
-        .says(&["map&#60;string,int&#62;", "&#60;b&#62;&#38;amp;"])
+        .prints(&["map&#60;string,int&#62;", "&#60;b&#62;&#38;amp;"])
         .stdout;
     assert!(
         !["<img", "<string", "<b>&amp;"]
@@ -91,10 +91,10 @@ fn hosts_and_series_stay_apart_and_can_be_chosen() {
     assert_eq!(["", "--host other", "--all"].map(count), [6, 3, 9]);
     home.run("report")
         .exits(0)
-        .says(&["on other", "Other series"]);
+        .prints(&["on other", "Other series"]);
     home.run("report -r stbu")
         .exits(1)
-        .says(&["Did you mean `stub`?"]);
+        .tells(&["Did you mean `stub`?"]);
 }
 
 #[test]
@@ -102,5 +102,5 @@ fn an_empty_database_says_what_to_run() {
     Home::new()
         .run("report")
         .exits(1)
-        .says(&["wasmdig backfill"]);
+        .tells(&["wasmdig backfill"]);
 }

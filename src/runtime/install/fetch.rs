@@ -7,7 +7,6 @@ use anyhow::{Result, bail, ensure};
 use crate::{
     model::{
         digest::Sha256,
-        names::Named,
         pin::{Artifact, Origin, Unobtainable, Verified, obtainable},
     },
     runtime::{sources::packages, supplier::Supplier},

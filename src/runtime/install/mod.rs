@@ -23,7 +23,6 @@ use crate::{
     manifest::text::glob,
     model::{
         digest::Sha256,
-        names::Named,
         pin::{Artifact, LOCAL, Origin, Pin, Unobtainable, Verified},
         version::Version,
     },

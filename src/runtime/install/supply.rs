@@ -6,7 +6,6 @@ use super::{check_offered, is_cached};
 use crate::{
     model::{
         feature::Features,
-        names::Named,
         pin::{Class, Pin, Release, Unobtainable, obtainable},
         record::{Failure, Status},
         version::Version,

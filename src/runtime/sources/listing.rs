@@ -14,7 +14,6 @@ use crate::{
     model::{
         date::Date,
         digest::Sha256,
-        names::Named,
         pin::{Class, DateBasis, Release, Unobtainable, obtainable},
         version::Version,
     },

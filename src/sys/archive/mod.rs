@@ -13,7 +13,7 @@ use std::{
 use anyhow::{Result, bail};
 
 pub use self::tree::Tree;
-use crate::model::{names::Named, pin::Unobtainable};
+use crate::model::pin::Unobtainable;
 
 /// The most that a tar file may spend on one entry's headers, which are read into memory.
 const HEADER_BYTES: u64 = 1 << 20;

@@ -61,7 +61,7 @@ fn a_slowdown_is_found_by_visiting_few_releases_and_a_rerun_measures_nothing() {
         "changes = 'changes/{from}...{to}'\n[releases]",
     );
     let first = home.run(BISECT).exits(0);
-    let first = first.says(&[
+    let first = first.prints(&[
         "stub got slower in 6.0.0, the release after 5.0.0: +100.0%",
         "100% of that change",
         "changes/v5.0.0...v6.0.0",
@@ -94,7 +94,7 @@ fn a_slowdown_is_found_by_visiting_few_releases_and_a_rerun_measures_nothing() {
             .unwrap(),
     )
     .exits(0)
-    .says(&["+100.0%", "slower"]);
+    .prints(&["+100.0%", "slower"]);
 }
 
 #[test]
@@ -120,7 +120,7 @@ fn a_speed_up_of_a_module_is_found_between_dates_and_the_printed_command_repeats
             .unwrap(),
     )
     .exits(0)
-    .says(&["−25.0%", "6.00 µs"]);
+    .prints(&["−25.0%", "6.00 µs"]);
 }
 
 #[test]
@@ -140,7 +140,7 @@ fn a_change_of_outcome_is_found_either_way() {
         assert_eq!(found(&home, BISECT).0, "outcome 5.0.0 6.0.0");
         home.run(BISECT)
             .exits(0)
-            .says(&["changed an outcome in 6.0.0", "crash"]);
+            .prints(&["changed an outcome in 6.0.0", "crash"]);
     }
 }
 
@@ -160,14 +160,14 @@ fn unusable_releases_widen_the_answer_to_a_range() {
         (pair.as_str(), &row["between"]),
         ("slower 4.0.0 7.0.0", &"5.0.0, 6.0.0".into())
     );
-    home.run(BISECT).exits(0).says(&[
+    home.run(BISECT).exits(0).prints(&[
         "after 4.0.0, and no later than 7.0.0",
         "6.0.0 cannot be had",
         "5.0.0 cannot be placed",
     ]);
     home.run("bisect stub --from 6.0.0 --suite mine")
         .exits(1)
-        .says(&["cannot bisect from or to stub@6.0.0", "Choose another end"]);
+        .tells(&["cannot bisect from or to stub@6.0.0", "Choose another end"]);
 }
 
 #[test]
@@ -176,11 +176,11 @@ fn ends_that_do_not_differ_get_no_guess() {
     assert_eq!(found(&home, BISECT).0, "none - -");
     home.run(BISECT)
         .exits(0)
-        .says(&["no difference was found from 1.0.0 to 12.0.0"]);
+        .prints(&["no difference was found from 1.0.0 to 12.0.0"]);
     assert_eq!(downloads(&home), ["1.0.0", "12.0.0"]);
     home.run("bisect stub --from 9.0.0 --to 2.0.0 --suite mine")
         .exits(1)
-        .says(&["--from must be the earlier version"]);
+        .tells(&["--from must be the earlier version"]);
 }
 
 #[test]
@@ -188,7 +188,7 @@ fn a_change_in_two_steps_is_reported_as_a_share() {
     let home = monthly(|major| reports(["1000", "1000", "8000", "16000"][(major - 1) / 3]));
     home.run(BISECT)
         .exits(0)
-        .says(&["got slower in 7.0.0", "75% of that change"]);
+        .prints(&["got slower in 7.0.0", "75% of that change"]);
 }
 
 #[test]
@@ -203,7 +203,7 @@ fn an_interrupted_search_resumes_and_leaves_no_round_missing() {
     remove(&home, "hold");
     home.run(&format!("{BISECT} --seed 1 --find outcome"))
         .exits(0)
-        .says(&["resuming"]);
+        .tells(&["resuming"]);
     assert_eq!(
         home.sql("SELECT state, rounds, (SELECT count(*) FROM failures) FROM runs"),
         ["complete,4,0"]

@@ -44,7 +44,7 @@ fn the_ratio_is_of_b_over_a_overall_and_per_benchmark() {
     );
     home.run(&format!("compare stub@1 stub@2 {MINE}"))
         .exits(0)
-        .says(&["+100.0%", "2 of 2", "8.00 µs", "Control, A against itself"]);
+        .prints(&["+100.0%", "2 of 2", "8.00 µs", "Control, A against itself"]);
     assert_eq!(
         home.sql("SELECT count(*), (SELECT count(*) FROM by_version) FROM runs"),
         ["6,0"]
@@ -58,7 +58,7 @@ fn modes_are_compared() {
     assert_eq!(verdicts(&home, "stub:plain stub:tuned")[0], "0.750 faster");
     home.run(&format!("compare stub stub:tunde {MINE}"))
         .exits(1)
-        .says(&["Did you mean `tuned`?"]);
+        .tells(&["Did you mean `tuned`?"]);
 }
 
 #[test]
@@ -106,16 +106,17 @@ fn the_gate_fails_on_a_slowdown_or_a_broken_benchmark_even_if_nobody_reads() {
         |sides: &str, limit: &str| format!("compare {sides} {MINE} --fail-if-slower {limit}");
     home.run(&gate("stub@1 stub@2", "3%"))
         .exits(3)
-        .says(&["B is slower: +5.0% in time, against a limit of +3.0%"]);
+        .tells(&["B is slower: +5.0% in time, against a limit of +3.0%"]);
     run_unread(&home, &gate("stub@1 stub@2", "3%")).exits(3);
     home.run(&gate("stub@1 stub@2", "6%")).exits(0);
     home.run(&gate("stub@2 stub@1", "3%")).exits(0);
     home.run(&gate("stub@1 stub@3", "3%"))
         .exits(3)
-        .says(&["B fails b, which A runs", "1 of 2"]);
+        .prints(&["1 of 2"])
+        .tells(&["B fails b, which A runs"]);
     home.run("compare stub stub --suite mine --rounds 1 --fail-if-slower 3%")
         .exits(2)
-        .says(&["at least 2 --rounds"]);
+        .tells(&["at least 2 --rounds"]);
 }
 
 /// The second release's time swings by a tenth from round to round.
@@ -133,7 +134,8 @@ fn noisy() -> Home {
 fn noise_is_inconclusive_and_a_gate_that_passes_on_it_says_so() {
     let ran = noisy().run(&format!("compare stub@1 stub@2 {MINE} --fail-if-slower 3%"));
     ran.exits(0)
-        .says(&["inconclusive", "not ruled out", "--precision"]);
+        .prints(&["inconclusive"])
+        .tells(&["not ruled out", "--precision"]);
 }
 
 #[test]
@@ -145,19 +147,19 @@ fn a_pilot_s_spread_picks_the_rounds_for_a_precision() {
             "compare stub@1 stub@2 {MINE} --precision 5% --format json"
         ))
         .exits(0)
-        .says(&["24 rounds"])
+        .tells(&["24 rounds"])
         .rows()
         .remove(0);
     assert!(overall["high"].as_f64().unwrap() / overall["ratio"].as_f64().unwrap() < 1.05);
     home.run(&format!("{RUN_BOTH} --precision 5%"))
         .exits(0)
-        .says(&["24 rounds"]);
+        .tells(&["24 rounds"]);
     home.run(&format!("{RUN_BOTH} --precision 5%"))
         .exits(0)
-        .says(&["stored already"]);
+        .tells(&["stored already"]);
     home.run(&format!("compare stub@1 stub@1 {MINE} --precision 1%"))
         .exits(0)
-        .says(&["3 rounds"]);
+        .tells(&["3 rounds"]);
     assert_eq!(
         home.sql("SELECT rounds FROM runs ORDER BY run_id"),
         ["24", "24", "3"]
@@ -175,14 +177,15 @@ fn sides_that_cannot_be_compared_are_an_error_and_no_figure() {
     );
     home.run(&format!("compare stub@1 stub@2 {MINE}"))
         .exits(1)
-        .says(&["no figure", "nothing could be compared"]);
+        .prints(&["no figure"])
+        .tells(&["nothing could be compared"]);
     home.run(&format!("compare native native {MINE}"))
         .exits(1)
-        .says(&["make one of them a runtime"]);
+        .tells(&["make one of them a runtime"]);
     home.run("compare native stub --module manifests/suites/mine/a.wasm")
         .exits(1)
-        .says(&["--native"]);
+        .tells(&["--native"]);
     home.run(&format!("compare stub stub --as-of 2024,2025,2026 {MINE}"))
         .exits(2)
-        .says(&["A's and then B's"]);
+        .tells(&["A's and then B's"]);
 }

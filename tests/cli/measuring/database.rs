@@ -8,7 +8,7 @@ use crate::support::{home::Home, stub::reports};
 const FIGURE: &str = "SELECT round(slowdown, 6) FROM by_version";
 
 #[test]
-fn fault_41_eight_commands_at_once_on_a_new_database_all_succeed() {
+fn eight_commands_at_once_on_a_new_database_all_succeed() {
     let home = plain();
     let start = |index| {
         let mut command = home.command(&format!("{RUN} --host h{index}"));
@@ -29,7 +29,7 @@ fn fault_41_eight_commands_at_once_on_a_new_database_all_succeed() {
 }
 
 #[test]
-fn fault_41_another_program_s_transaction_is_waited_out_with_a_notice() {
+fn another_program_s_transaction_is_waited_out_with_a_notice() {
     let home = single(&format!("{HOLD}\n{}", reports("2000")));
     let mut running = Running::held(&home, RUN);
     let other = connect(&home, DB);
@@ -83,23 +83,24 @@ mod network {
     }
 
     #[test]
-    fn fault_42_without_shared_memory_a_rollback_journal_is_used() {
+    fn without_shared_memory_a_rollback_journal_is_used() {
         for home in [plain(), measured()] {
             let Some(run) = share(&home, "no-shared-memory") else {
                 return;
             };
             run(&format!("{RUN} --again"))
                 .exits(0)
-                .says(&["rollback journal", "2.00×"]);
+                .prints(&["2.00×"])
+                .tells(&["rollback journal"]);
             run("sql 'SELECT status FROM by_version'")
                 .exits(0)
-                .says(&["ok"]);
+                .prints(&["ok"]);
             assert!(has_rollback_journal(&home));
         }
     }
 
     #[test]
-    fn fault_42_a_share_that_other_machines_may_write_to_gets_no_log() {
+    fn a_share_that_other_machines_may_write_to_gets_no_log() {
         for home in [plain(), measured()] {
             let Some(run) = share(&home, "nfs") else {
                 return;
@@ -110,14 +111,14 @@ mod network {
     }
 
     #[test]
-    fn fault_42_without_locks_it_stops_before_any_benchmark_and_names_the_option() {
+    fn without_locks_it_stops_before_any_benchmark_and_names_the_option() {
         let home = measured();
         let (Some(run), before) = (share(&home, "no-locks"), bytes(&home, DB)) else {
             return;
         };
         run(&format!("{RUN} --again"))
             .exits(1)
-            .says(&["results.sqlite", "has no locks", "--db"]);
+            .tells(&["results.sqlite", "has no locks", "--db"]);
         assert_eq!(bytes(&home, DB), before);
     }
 }
@@ -139,7 +140,10 @@ fn is_refused(home: &Home, words: &[&str]) {
         .into_iter()
         .chain(["merge other.sqlite".to_owned()])
     {
-        home.run(&line).exits(1).says(&["other.sqlite"]).says(words);
+        home.run(&line)
+            .exits(1)
+            .tells(&["other.sqlite"])
+            .tells(words);
         assert!(bytes(home, "other.sqlite") == before, "`{line}` changed it");
         assert!(
             !home.path("other.sqlite-wal").exists(),
@@ -149,7 +153,7 @@ fn is_refused(home: &Home, words: &[&str]) {
 }
 
 #[test]
-fn fault_43_a_newer_database_is_left_untouched() {
+fn a_newer_database_is_left_untouched() {
     let home = measured();
     home.write("other.sqlite", bytes(&home, DB));
     connect(&home, "other.sqlite")
@@ -185,7 +189,7 @@ fn a_damaged_database_is_left_untouched() {
     }
     home.run(&format!("{RUN} --db db"))
         .exits(1)
-        .says(&["it is a folder"]);
+        .tells(&["it is a folder"]);
 }
 
 #[test]
@@ -200,10 +204,10 @@ fn damage_that_only_a_query_meets_is_named_as_damage() {
     home.write("other.sqlite", damaged);
     home.run("sql 'SELECT * FROM results' --db other.sqlite")
         .exits(1)
-        .says(&["other.sqlite", "restore a copy"]);
+        .tells(&["other.sqlite", "restore a copy"]);
     home.run("merge other.sqlite --db new.sqlite")
         .exits(1)
-        .says(&["nothing was merged", "other.sqlite", "damaged"]);
+        .tells(&["nothing was merged", "other.sqlite", "damaged"]);
     assert_eq!(home.json("runs --db new.sqlite").len(), 0);
 }
 
@@ -229,14 +233,14 @@ fn an_excluded_run_enters_no_figure_until_it_is_included_again() {
         "time=2000; [ -e \"$top/backup\" ] && time=9000\n{}",
         reports("time")
     ));
-    home.run("runs").exits(0).says(&["no results yet"]);
+    home.run("runs").exits(0).tells(&["no results yet"]);
     home.run(RUN).exits(0);
     home.write("backup", "");
     home.run(&format!("{RUN} --again")).exits(0);
     assert_eq!(home.sql(FIGURE), ["9.0"]);
     home.run("runs exclude last --reason 'a backup ran'")
         .exits(0)
-        .says(&["excluded", "a backup ran"]);
+        .prints(&["excluded", "a backup ran"]);
     assert_eq!(home.sql(FIGURE), ["2.0"]);
     assert_eq!(
         home.sql("SELECT count(*), (SELECT count(*) FROM all_results) FROM results"),
@@ -252,10 +256,10 @@ fn an_excluded_run_enters_no_figure_until_it_is_included_again() {
     assert_eq!(home.sql(FIGURE), ["9.0"]);
     home.run("runs exclude 2")
         .exits(1)
-        .says(&["begins 2 run ids"]);
+        .tells(&["begins 2 run ids"]);
     home.run("runs exclude 1999")
         .exits(1)
-        .says(&["1999", "wasmdig runs"]);
+        .tells(&["1999", "wasmdig runs"]);
 }
 
 #[test]
@@ -263,7 +267,7 @@ fn what_only_an_excluded_run_held_is_measured_again() {
     let home = measured();
     home.run("runs exclude last").exits(0);
     assert_eq!(home.sql("SELECT count(*) FROM trend"), ["0"]);
-    home.run(RUN).exits(0).says(&["2.00×"]);
+    home.run(RUN).exits(0).prints(&["2.00×"]);
     assert_eq!(
         home.sql("SELECT state FROM runs ORDER BY run_id"),
         ["excluded", "complete"]

@@ -21,19 +21,19 @@ fn batches(times: impl IntoIterator<Item = u32>) -> String {
 }
 
 #[test]
-fn fault_34_an_implausible_jump_is_flagged() {
+fn an_implausible_jump_is_flagged() {
     let flagged = "SELECT version FROM by_version WHERE flags LIKE '%probably a mode error%'";
     for times in [["2000", "200000", "2000"], ["2000", "200000", "200000"]] {
         let home = yearly(&["a"], &times.map(reports));
         home.run("backfill 2024..2026 -r stub --suite mine --rounds 2")
             .exits(0)
-            .says(&["stub 2.0.0: five times"]);
+            .prints(&["stub 2.0.0: five times"]);
         assert_eq!(home.sql(flagged), ["2.0.0"]);
     }
 }
 
 #[test]
-fn fault_36_a_slow_first_tier_is_left_out_of_the_steady_figure_and_kept_in_the_cold_one() {
+fn a_slow_first_tier_is_left_out_of_the_steady_figure_and_kept_in_the_cold_one() {
     let tiers = batches([10_000; 20].into_iter().chain([2000; 12]));
     let home = single(&format!(
         "echo \"$2\" > \"$top/warmup\"; echo '@wasmdig cold 10000'\n{tiers}"
@@ -51,9 +51,9 @@ fn fault_36_a_slow_first_tier_is_left_out_of_the_steady_figure_and_kept_in_the_c
 }
 
 #[test]
-fn fault_36_times_that_never_settle_are_flagged_and_not_dropped() {
+fn times_that_never_settle_are_flagged_and_not_dropped() {
     let home = single(&batches((1..=24).rev().map(|step| step * 1100)));
-    home.run(RUN).exits(0).says(&["never steady: a"]);
+    home.run(RUN).exits(0).prints(&["never steady: a"]);
     assert_eq!(
         home.sql("SELECT status, flags FROM by_benchmark WHERE runtime = 'stub'"),
         ["ok,never steady"]
@@ -61,14 +61,14 @@ fn fault_36_times_that_never_settle_are_flagged_and_not_dropped() {
 }
 
 #[test]
-fn fault_37_zero_and_quantised_batches_are_kept_below_resolution() {
+fn zero_and_quantised_batches_are_kept_below_resolution() {
     let short = "echo '@wasmdig cold 0'; echo \"@wasmdig batch 1 $2\"; echo '@wasmdig done'";
     let home = yearly(&["0", "2000"], &[short]);
     for format in ["table", "csv", "json", "markdown"] {
         let ran = home
             .run(&format!("{RUN} --format {format}"))
             .exits(1)
-            .says(&["below_resolution"]);
+            .prints(&["below_resolution"]);
         assert!(
             !ran.stdout.contains("NaN") && !ran.stdout.contains("inf"),
             "{}",
@@ -83,7 +83,7 @@ fn fault_37_zero_and_quantised_batches_are_kept_below_resolution() {
 }
 
 #[test]
-fn fault_37_printed_times_of_a_few_ticks_get_no_figure() {
+fn printed_times_of_a_few_ticks_get_no_figure() {
     let home = single(&format!("{COUNT}; echo \"took $(($2))\""));
     let own = "run -r stub --module manifests/suites/mine/a.wasm --rounds 6 --pattern 'took (.*)' --unit ns --";
     for time in [
@@ -94,13 +94,15 @@ fn fault_37_printed_times_of_a_few_ticks_get_no_figure() {
     ] {
         home.run(&format!("{own} {time}"))
             .exits(1)
-            .says(&["below_resolution", "time more work"]);
+            .prints(&["below_resolution", "time more work"]);
     }
-    home.run(&format!("{own} 2017")).exits(0).says(&["2.02 µs"]);
+    home.run(&format!("{own} 2017"))
+        .exits(0)
+        .prints(&["2.02 µs"]);
 }
 
 #[test]
-fn fault_37_a_whole_process_is_timed_by_a_blocking_wait() {
+fn a_whole_process_is_timed_by_a_blocking_wait() {
     let home = yearly(&["a"], &["exec sleep 0.008", "exec sleep 0.020"]);
     home.run("run -r stub@1,stub@2 --module manifests/suites/mine/a.wasm --rounds 12")
         .exits(0);
@@ -119,7 +121,7 @@ fn fault_37_a_whole_process_is_timed_by_a_blocking_wait() {
 }
 
 #[test]
-fn fault_38_drift_does_not_pass_for_a_change_of_version() {
+fn drift_does_not_pass_for_a_change_of_version() {
     let drifting = format!("{COUNT}\n{}", reports("2000 + call * 20"));
     let home = yearly(&["a"], &[&drifting, &drifting]);
     let overall = &home.json("compare stub@1 stub@2 --suite mine --rounds 20 --seed 1")[0];
@@ -137,16 +139,16 @@ fn fault_38_drift_does_not_pass_for_a_change_of_version() {
 }
 
 #[test]
-fn fault_39_failing_the_hardest_benchmark_is_no_gain() {
+fn failing_the_hardest_benchmark_is_no_gain() {
     let names = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "hard"];
     let body = |hard: &str| format!("time=2000; [ $2 = hard ] && {hard}\n{}", reports("time"));
     let home = yearly(&names, &[body("time=50000"), body("exit 1")]);
     home.run("backfill 2024 -r stub --suite mine --rounds 2")
         .exits(0)
-        .says(&["10 of 10"]);
+        .prints(&["10 of 10"]);
     home.run("backfill 2024..2025 -r stub --suite mine --rounds 2")
         .exits(0)
-        .says(&["9 of 10", "crash on hard"]);
+        .prints(&["9 of 10", "crash on hard"]);
     assert_eq!(
         home.sql(SLOWDOWNS),
         ["1.0.0,2.0,9,10,hard", "2.0.0,2.0,9,10,hard"]
@@ -158,7 +160,7 @@ fn fault_39_failing_the_hardest_benchmark_is_no_gain() {
 }
 
 #[test]
-fn fault_39_a_release_that_fails_most_gets_no_figure_and_shrinks_no_other() {
+fn a_release_that_fails_most_gets_no_figure_and_shrinks_no_other() {
     let home = yearly(
         &["a", "b", "c"],
         &[
@@ -178,7 +180,7 @@ fn a_flaky_benchmark_is_flagged_and_left_out_of_every_round() {
         reports("time")
     );
     let home = yearly(&["a", "b", "c"], &[flaky]);
-    home.run(RUN).exits(0).says(&["flaky: b"]);
+    home.run(RUN).exits(0).prints(&["flaky: b"]);
     assert_eq!(home.sql(SLOWDOWNS), ["1.0.0,2.0,2,3,b"]);
     assert_eq!(home.sql("SELECT benchmark, flaky FROM failures"), ["b,1"]);
 }
@@ -188,7 +190,7 @@ fn a_failing_native_twin_is_named_as_the_cause() {
     let home = plain();
     home.write_program("manifests/suites/mine/native", "#!/bin/sh\nexit 4\n");
     home.run(RUN)
-        .says(&["the reference, native, failed a: exit status 4"]);
+        .prints(&["the reference, native, failed a: exit status 4"]);
     assert_eq!(home.sql("SELECT count(slowdown) FROM by_version"), ["0"]);
 }
 
@@ -202,7 +204,7 @@ fn a_benchmark_set_aside_is_stored_and_beating_native_by_far_is_suspect() {
         )],
     );
     extend_suite(&home, "[benchmark.b]\naside = 'its work differs'");
-    home.run(RUN).exits(0).says(&[
+    home.run(RUN).exits(0).prints(&[
         "0.300×",
         "1 of 1",
         "under half of native's time: a",
@@ -259,7 +261,7 @@ fn runs_are_compared_through_the_reference_so_a_slower_day_is_no_change() {
 }
 
 #[test]
-fn fault_40_an_edited_module_or_argument_shares_nothing_with_its_older_self() {
+fn an_edited_module_or_argument_shares_nothing_with_its_older_self() {
     let home = single(&format!(
         "time=4000; grep -q half \"$1\" && time=2000\n{}",
         reports("time * $2")
@@ -273,18 +275,18 @@ fn fault_40_an_edited_module_or_argument_shares_nothing_with_its_older_self() {
         .for_each(|name| home.write(name, stub::module("")));
     home.run(&format!("{own} x.wasm -- 1"))
         .exits(0)
-        .says(&["4.00 µs"]);
+        .prints(&["4.00 µs"]);
     home.run(&format!("{own} y.wasm -- 1")).exits(0);
     home.write("x.wasm", stub::module("half"));
     home.run(&format!("{own} x.wasm -- 1"))
         .exits(0)
-        .says(&["2.00 µs"]);
+        .prints(&["2.00 µs"]);
     home.run(&format!("{own} x.wasm -- 3"))
         .exits(0)
-        .says(&["6.00 µs"]);
+        .prints(&["6.00 µs"]);
     home.run(&format!("{own} y.wasm -- 1"))
         .exits(0)
-        .says(&["stored already"]);
+        .tells(&["stored already"]);
     assert_eq!(
         home.sql(times),
         ["x,2000.0", "x,4000.0", "x,6000.0", "y,4000.0"]
@@ -292,7 +294,7 @@ fn fault_40_an_edited_module_or_argument_shares_nothing_with_its_older_self() {
 }
 
 #[test]
-fn fault_40_a_module_rebuilt_during_a_run_changes_neither_that_run_nor_its_resumption() {
+fn a_module_rebuilt_during_a_run_changes_neither_that_run_nor_its_resumption() {
     let home = single(&format!(
         "{HOLD}\ntime=4000; grep -q half \"$1\" && time=2000\n{}",
         reports("time")
@@ -313,7 +315,7 @@ fn fault_40_a_module_rebuilt_during_a_run_changes_neither_that_run_nor_its_resum
         !home
             .run(RUN)
             .exits(0)
-            .says(&["4.00×"])
+            .prints(&["4.00×"])
             .stderr
             .contains("resuming")
     );
@@ -366,7 +368,7 @@ fn identical_modules_are_measured_once() {
     let home = with_feature_sets(&[(2000, 1000)]);
     home.run(&format!("{RUN} --features mvp,lime1"))
         .exits(0)
-        .says(&["lime1 builds to the same bytes as mvp"]);
+        .prints(&["lime1 builds to the same bytes as mvp"]);
     assert_eq!(
         home.text("calls").lines().count(),
         4,
@@ -432,7 +434,7 @@ fn copies_run_at_once_and_give_throughput_and_scaling() {
     let own = "run -r stub --module manifests/suites/mine/a.wasm --timing protocol --rounds 2 --timeout 60 --copies 3 -- {budget_ns}";
     home.run(own)
         .exits(0)
-        .says(&["2.00 µs", "3 copies at once", "1.50×"]);
+        .prints(&["2.00 µs", "3 copies at once", "1.50×"]);
     assert_eq!(
         home.sql("SELECT copies, round(ops_per_s), round(scaling, 6) FROM scaling"),
         ["3,750000.0,1.5"]

@@ -28,7 +28,7 @@ fn going_back_to_an_earlier_build_or_more_rounds_measures_again() {
         home.write_program("branch", &stub::script(&reports(ns)));
         home.run(&format!("run -r stub@pr --local stub@pr=branch {MINE}"))
             .exits(0)
-            .says(&[figure]);
+            .prints(&[figure]);
     }
     for (flags, rounds) in [("3", 3), ("1 --again", 1), ("3", 3), ("2", 3)] {
         assert_eq!(
@@ -61,7 +61,7 @@ fn a_date_keeps_its_stand_in_until_the_wanted_version_is_measured() {
         format!("backfill 2024..2025 -r stub {MINE} --features mvp"),
     );
     home.run(&format!("{backfill} --nearest")).exits(0);
-    home.run(&backfill).exits(0).says(&["unavailable"]);
+    home.run(&backfill).exits(0).prints(&["unavailable"]);
     assert_eq!(home.sql(TREND), ["2024,1.0.0,0,4.0", "2025,1.0.0,1,4.0"]);
     home.run(&format!("{backfill},lime1+simd128 --nearest"))
         .exits(0);
@@ -97,7 +97,7 @@ fn a_comparison_marks_a_stand_in_and_never_sets_it_against_itself() {
         "compare stub@1.0.0 stub@2.0.0 --nearest {MINE} --fail-if-slower 3%"
     ))
     .exits(1)
-    .says(&["both sides would be"]);
+    .tells(&["both sides would be"]);
     let line = format!("compare stub@2.0.0 stub@3.0.0 --nearest {MINE}");
     assert!(
         home.run(&line)
@@ -135,13 +135,16 @@ fn sets_of_shards_stay_apart_from_each_other_and_from_a_host_s_own_runs() {
             "run --locked wasmdig.lock --shard {shard}/2 --host {host}"
         ))
         .exits(0)
-        .says(&["3.00×"]);
+        .prints(&["3.00×"]);
     }
     assert_eq!(
         home.sql("SELECT host, version, benchmarks FROM by_version ORDER BY 1"),
         ["a,1.0.0,2", "a+b,2.0.0,2", "c+d,2.0.0,2"]
     );
-    home.run(&whole).exits(0).says(&["2.00×", "stored already"]);
+    home.run(&whole)
+        .exits(0)
+        .prints(&["2.00×"])
+        .tells(&["stored already"]);
 }
 
 #[test]
@@ -162,15 +165,15 @@ fn a_failing_reference_shrinks_no_other_figure_and_its_timeouts_are_retried() {
     home.write("hang", "");
     home.run(&format!("run -r stub@1 {MINE} --timeout 2"))
         .exits(0)
-        .says(&["2 of 3", "the mean leaves out c"]);
+        .prints(&["2 of 3", "the mean leaves out c"]);
     remove(&home, "hang");
     home.run(&format!("run -r stub@1 {MINE}"))
         .exits(0)
-        .says(&["3 of 3"]);
+        .prints(&["3 of 3"]);
     home.write("fail", "");
     home.run(&format!("run -r stub@2 {MINE}"))
         .exits(0)
-        .says(&["the reference, native, failed b"]);
+        .prints(&["the reference, native, failed b"]);
     assert_eq!(
         home.sql("SELECT version, benchmarks FROM by_version"),
         ["1.0.0,3", "2.0.0,0"]
@@ -203,7 +206,7 @@ fn a_bisection_does_not_call_ends_alike_that_it_could_not_tell_apart() {
     broken
         .run(&bisect)
         .exits(1)
-        .says(&["cannot be compared in speed"]);
+        .tells(&["cannot be compared in speed"]);
     let noisy = yearly(
         &["a"],
         &[

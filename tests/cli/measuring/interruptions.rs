@@ -6,7 +6,7 @@ use crate::support::stub::reports;
 const SAMPLES: &str = "SELECT sample_id, ns_per_op FROM all_results ORDER BY seq";
 
 #[test]
-fn fault_29_an_interrupted_run_keeps_its_samples_leaves_no_child_and_resumes() {
+fn an_interrupted_run_keeps_its_samples_leaves_no_child_and_resumes() {
     let sixth = format!("if [ $call = 6 ]; then sleep 600 & echo $! >> \"$top/pids\"; {HOLD}; fi");
     let home = single(&format!("{COUNT}\n{sixth}\n{}", reports("2000 + call")));
     let own = "run -r stub --module manifests/suites/mine/a.wasm --timing protocol --rounds 5";
@@ -35,7 +35,7 @@ fn fault_29_an_interrupted_run_keeps_its_samples_leaves_no_child_and_resumes() {
         );
         assert_eq!(home.sql("SELECT count(*) FROM by_version"), ["0"]);
 
-        home.run(own).exits(0).says(&["resuming run"]);
+        home.run(own).exits(0).tells(&["resuming run"]);
         assert_eq!(home.sql(SAMPLES)[..5], before);
         assert_eq!(
             home.sql("SELECT round, ns_per_op FROM all_results WHERE superseded"),
@@ -54,11 +54,14 @@ fn an_interrupted_repeat_leaves_the_earlier_figure_in_force() {
     let home = single(&format!("{HOLD}\n{}", reports("2000")));
     home.run(RUN).exits(0);
     assert!(Running::held(&home, &format!("{RUN} --again")).kill());
-    home.run(RUN).exits(0).says(&["2.00×", "stored already"]);
+    home.run(RUN)
+        .exits(0)
+        .prints(&["2.00×"])
+        .tells(&["stored already"]);
     remove(&home, "hold");
     home.run(&format!("{RUN} --again"))
         .exits(0)
-        .says(&["resuming"]);
+        .tells(&["resuming"]);
     assert_eq!(home.sql("SELECT state FROM runs"), ["complete", "complete"]);
 }
 
@@ -71,24 +74,25 @@ fn a_cache_deleted_during_a_run_is_not_stored_as_a_crash() {
     running.finish().exits(1);
     home.run(RUN)
         .exits(0)
-        .says(&["resuming", "2.00×", "2 of 2"]);
+        .prints(&["2.00×", "2 of 2"])
+        .tells(&["resuming"]);
 }
 
 #[test]
-fn fault_22_a_write_that_fails_stops_the_run_and_keeps_what_was_committed() {
+fn a_write_that_fails_stops_the_run_and_keeps_what_was_committed() {
     let home = measured();
     let long = "run -r stub --suite mine --rounds 40";
     // Shells count in blocks of 512 or 1024 bytes. Either way the log outgrows this within the run.
     home.run_under("trap '' XFSZ; ulimit -f 500", long)
         .exits(1)
-        .says(&["results.sqlite", "committed results are safe", "full"]);
+        .tells(&["results.sqlite", "committed results are safe", "full"]);
     assert_eq!(home.sql("PRAGMA integrity_check"), ["ok"]);
     assert_eq!(
         home.sql("SELECT state, samples > 0 FROM runs ORDER BY run_id"),
         ["complete,1", "incomplete,1"]
     );
     assert_eq!(home.sql("SELECT rounds FROM by_version"), ["2"]);
-    home.run(long).exits(0).says(&["resuming"]);
+    home.run(long).exits(0).tells(&["resuming"]);
     assert_eq!(
         home.sql("SELECT count(*) FROM results WHERE runtime = 'stub' GROUP BY run_id"),
         ["2", "40"]
@@ -108,7 +112,7 @@ fn a_second_run_waits_and_says_why_while_sql_goes_on_working() {
     );
     remove(&home, "hold");
     first.finish().exits(0);
-    second.finish().exits(0).says(&["2.00×"]);
+    second.finish().exits(0).prints(&["2.00×"]);
 }
 
 #[test]
@@ -119,6 +123,6 @@ fn the_same_run_started_twice_is_measured_once_even_if_the_first_dies() {
     second.until_it_says("waiting for another wasmdig");
     assert!(first.kill());
     remove(&home, "hold");
-    second.finish().exits(0).says(&["resuming"]);
+    second.finish().exits(0).tells(&["resuming"]);
     assert_eq!(home.sql("SELECT count(*) FROM results"), ["4"]);
 }

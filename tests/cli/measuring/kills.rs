@@ -199,7 +199,7 @@ impl Job {
             committed == started || committed + 1 == started,
             "{committed} of {started} processes are stored"
         );
-        home.run(JOB).exits(0).says(&["2 of 2"]);
+        home.run(JOB).exits(0).prints(&["2 of 2"]);
         assert_eq!(home.sql(SAMPLES)[..before.len()], before);
         let tally = "SELECT count(*), count(DISTINCT runtime || benchmark || round), sum(status = 'ok'), count(DISTINCT run_id),
             (SELECT count(*) - count(DISTINCT ns_per_op) FROM all_results WHERE runtime = 'stub'),
@@ -232,7 +232,7 @@ fn kill_job(
 }
 
 #[test]
-fn fault_43_killed_while_migrating() {
+fn killed_while_migrating() {
     kill_job(
         "migrating",
         30,
@@ -264,7 +264,7 @@ fn killed_while_downloading() {
 }
 
 #[test]
-fn fault_18_killed_while_unpacking() {
+fn killed_while_unpacking() {
     kill_job("unpacking", 40, Job::is_unpacking, Job::is_unpacking);
 }
 
@@ -279,7 +279,7 @@ fn killed_while_compiling_ahead() {
 }
 
 #[test]
-fn fault_29_killed_while_measuring() {
+fn killed_while_measuring() {
     kill_job(
         "measuring",
         120,

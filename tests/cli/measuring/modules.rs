@@ -12,7 +12,7 @@ fn program(parts: &str) -> Vec<u8> {
 }
 
 #[test]
-fn fault_23_odd_paths_and_arguments_arrive_whole_through_a_compile_step() {
+fn odd_paths_and_arguments_arrive_whole_through_a_compile_step() {
     let home = single(r#"printf '%s\n' "$2" "$3" "$4" "$5"; cat"#);
     compile_ahead(&home, r#"cp "$1" "$2""#);
     allow_guest_settings(&home);
@@ -35,7 +35,7 @@ fn fault_23_odd_paths_and_arguments_arrive_whole_through_a_compile_step() {
 }
 
 #[test]
-fn fault_27_a_module_newer_than_the_runtime_is_unsupported_and_the_rest_proceeds() {
+fn a_module_newer_than_the_runtime_is_unsupported_and_the_rest_proceeds() {
     let home = yearly(&["a", "b", "c"], &[reports("2000")]);
     // The probe for reference types is the only module with `ref.null func` and then `ref.is_null`.
     home.write("opcodes", [0xd0, 0x70, 0xd1]);
@@ -47,7 +47,9 @@ fn fault_27_a_module_newer_than_the_runtime_is_unsupported_and_the_rest_proceeds
         "manifests/suites/mine/b.wasm",
         program("(func (drop (ref.null func)))"),
     );
-    home.run(RUN).exits(0).says(&["unsupported on b", "2 of 3"]);
+    home.run(RUN)
+        .exits(0)
+        .prints(&["unsupported on b", "2 of 3"]);
     assert_eq!(
         home.sql(
             "SELECT status, needs, message FROM results WHERE runtime = 'stub' AND benchmark = 'b'"
@@ -63,7 +65,7 @@ fn fault_27_a_module_newer_than_the_runtime_is_unsupported_and_the_rest_proceeds
 }
 
 #[test]
-fn fault_27_what_is_no_wasi_program_is_named_before_any_download_or_timing() {
+fn what_is_no_wasi_program_is_named_before_any_download_or_timing() {
     let (home, whole) = (plain(), stub::module("some data"));
     let cases = [
         (b"\0asm\x0d\0\x01\0".to_vec(), "a component"),
@@ -96,11 +98,11 @@ fn fault_27_what_is_no_wasi_program_is_named_before_any_download_or_timing() {
         home.write("bad.wasm", bytes);
         home.run("run -r stub --module bad.wasm")
             .exits(1)
-            .says(&["cannot use bad.wasm", words]);
+            .tells(&["cannot use bad.wasm", words]);
     }
     home.run("run -r stub --module gone.wasm")
         .exits(1)
-        .says(&["there is no file gone.wasm"]);
+        .tells(&["there is no file gone.wasm"]);
     assert!(
         home.server
             .take_requests()
@@ -118,7 +120,7 @@ fn the_reference_is_the_oldest_release_that_can_run_the_module() {
     let own = "backfill 2024..2026 -r stub --module x.wasm --timing protocol --rounds 2";
     home.run(own)
         .exits(0)
-        .says(&["over that of stub@2.0.0", "SIMD came in 2.0.0", "0.500×"]);
+        .prints(&["over that of stub@2.0.0", "SIMD came in 2.0.0", "0.500×"]);
 }
 
 #[test]
@@ -127,10 +129,10 @@ fn wrong_output_has_no_time_and_names_the_line() {
     home.write("expected", "one\nthree\n");
     home.run(&format!("{OWN} --expect expected"))
         .exits(1)
-        .says(&["wrong_output", "line 2 of its output is `two`, not `three`"]);
+        .prints(&["wrong_output", "line 2 of its output is `two`, not `three`"]);
     home.write("expected", "\u{feff}one\r\ntwo\r\n");
     home.run(&format!("{OWN} --expect expected")).exits(0);
-    home.run(OWN).exits(0).says(&["without --expect"]);
+    home.run(OWN).exits(0).tells(&["without --expect"]);
 }
 
 #[test]
@@ -147,7 +149,7 @@ fn a_changed_input_or_variable_is_measured_anew() {
             "{OWN} --timing protocol --stdin input --env N={factor}"
         ))
         .exits(0)
-        .says(&[time]);
+        .prints(&[time]);
     }
 }
 
@@ -156,13 +158,13 @@ fn what_a_recipe_cannot_give_a_guest_is_unsupported() {
     let home = plain();
     home.run(&format!("{OWN} --dir ."))
         .exits(1)
-        .says(&["unsupported", "no way to preopen a folder"]);
+        .prints(&["unsupported", "no way to preopen a folder"]);
     home.run(&format!("{OWN} --env A=1"))
         .exits(1)
-        .says(&["unsupported", "no way to set a guest's variable"]);
+        .prints(&["unsupported", "no way to set a guest's variable"]);
     home.run(&format!("{OWN} --dir gone"))
         .exits(1)
-        .says(&["preopens gone, which is not a folder"]);
+        .tells(&["preopens gone, which is not a folder"]);
 }
 
 #[test]
@@ -171,15 +173,15 @@ fn a_pattern_takes_the_last_time_printed_in_its_unit() {
     let timed = format!("{OWN} --timing pattern --pattern 'took (.*) ms' --unit ms --");
     home.run(&format!("{timed} 12.5"))
         .exits(0)
-        .says(&["12.5 ms"]);
+        .prints(&["12.5 ms"]);
     for odd in ["1,250", "NaN", "-3.5", "inf"] {
         home.run(&format!("{timed} {odd}"))
             .exits(1)
-            .says(&["not a plain number"]);
+            .prints(&["not a plain number"]);
     }
     home.run(&format!("{OWN} --pattern 'spent (.*)' --unit ms"))
         .exits(1)
-        .says(&["does not match the pattern", "took 99.5 ms"]);
+        .prints(&["does not match the pattern", "took 99.5 ms"]);
 }
 
 #[test]
@@ -197,7 +199,7 @@ fn flags_that_would_time_something_else_are_refused() {
         ("--native a --native b", "one --native for each --module"),
         ("--env NAME", "NAME=VALUE"),
     ] {
-        home.run(&format!("{OWN} {flags}")).exits(2).says(&[words]);
+        home.run(&format!("{OWN} {flags}")).exits(2).tells(&[words]);
     }
 }
 
@@ -216,7 +218,7 @@ fn a_native_twin_is_the_reference_and_modules_of_one_name_stay_apart() {
     );
     home.run(&both)
         .exits(0)
-        .says(&["over that of native", "4.00×"]);
+        .prints(&["over that of native", "4.00×"]);
     let each = "SELECT benchmark, round(slowdown, 6) FROM by_benchmark WHERE runtime = 'stub'";
     assert_eq!(home.sql(each), ["new/app,8.0", "old/app,2.0"]);
 }
@@ -228,5 +230,5 @@ fn checked_output_that_is_written_without_blocking_arrives_whole() {
     home.write("expected", "a line\n".repeat(100_000));
     home.run(&format!("{OWN} --expect expected"))
         .exits(0)
-        .says(&["1 of 1"]);
+        .prints(&["1 of 1"]);
 }

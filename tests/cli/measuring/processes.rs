@@ -15,7 +15,7 @@ const OUTCOMES: &str =
     "SELECT DISTINCT benchmark, status, ns_per_op FROM results WHERE runtime = 'stub' ORDER BY 1";
 
 #[test]
-fn fault_20_a_busy_program_is_retried_outside_the_timed_interval() {
+fn a_busy_program_is_retried_outside_the_timed_interval() {
     let home = plain();
     home.run(RUN).exits(0);
     let writer = std::fs::File::options()
@@ -34,7 +34,7 @@ fn fault_20_a_busy_program_is_retried_outside_the_timed_interval() {
 }
 
 #[test]
-fn fault_20_a_reinstall_leaves_a_running_benchmark_alone() {
+fn a_reinstall_leaves_a_running_benchmark_alone() {
     let home = single(&format!("{HOLD}\n{}", reports("2000")));
     let running = Running::held(&home, RUN);
     let program =
@@ -53,7 +53,7 @@ fn fault_20_a_reinstall_leaves_a_running_benchmark_alone() {
 }
 
 #[test]
-fn fault_24_a_binary_that_will_not_load_is_one_failure_that_names_the_library() {
+fn a_binary_that_will_not_load_is_one_failure_that_names_the_library() {
     let home = plain();
     let complaints = [
         ("error while loading shared libraries: libtinfo.so.5", 127),
@@ -78,29 +78,30 @@ fn fault_24_a_binary_that_will_not_load_is_one_failure_that_names_the_library() 
     );
     home.suite(&["a", "b", "c"]);
     let all = "backfill 2024 --every release -r stub --suite mine --rounds 2";
-    home.run(all).exits(0).says(&[
+    home.run(all).exits(0).prints(&[
         "libtinfo.so.5",
         "libcrypto.so.1.1",
         "GLIBC_2.34",
         "2.00×",
         "3 of 3",
     ]);
-    home.run(all).exits(0).says(&["stored already"]);
+    home.run(all).exits(0).tells(&["stored already"]);
     assert_eq!(
         home.sql("SELECT status, count(*), count(benchmark) FROM failures GROUP BY 1"),
         ["cannot_start,4,0"]
     );
     home.run("run -r stub@1 --suite mine")
         .exits(1)
-        .says(&["libtinfo.so.5", "nothing could be measured"]);
+        .prints(&["libtinfo.so.5"])
+        .tells(&["nothing could be measured"]);
 }
 
 #[test]
-fn fault_28_a_timeout_ends_the_whole_group_and_is_never_a_time() {
+fn a_timeout_ends_the_whole_group_and_is_never_a_time() {
     let home = single(r#"trap '' TERM; sleep 600 & echo $! $$ >> "$top/pids"; wait"#);
     home.run(&format!("{RUN} --timeout 1"))
         .exits(1)
-        .says(&["timed out after", "--timeout allows longer"]);
+        .prints(&["timed out after", "--timeout allows longer"]);
     assert_eq!(
         home.text("pids").lines().count(),
         2,
@@ -111,7 +112,7 @@ fn fault_28_a_timeout_ends_the_whole_group_and_is_never_a_time() {
 }
 
 #[test]
-fn fault_28_a_child_that_outlives_the_runtime_is_ended_and_not_awaited() {
+fn a_child_that_outlives_the_runtime_is_ended_and_not_awaited() {
     let home = single(&format!(
         "sleep 600 & echo $! >> \"$top/pids\"\n{}",
         reports("2000")
@@ -129,12 +130,12 @@ fn a_longer_timeout_measures_again_what_timed_out() {
     remove(&home, "hold");
     home.run(&format!("{RUN} --timeout 0.2"))
         .exits(1)
-        .says(&["timeout"]);
-    home.run(RUN).exits(0).says(&["2.00×"]);
+        .prints(&["timeout"]);
+    home.run(RUN).exits(0).prints(&["2.00×"]);
 }
 
 #[test]
-fn fault_30_a_flood_of_output_neither_blocks_nor_is_kept() {
+fn a_flood_of_output_neither_blocks_nor_is_kept() {
     let flood = "echo first >&2; head -c 1048576 /dev/zero | tr '\\0' e >&2; echo last >&2";
     let gigabyte = r#"if mkdir "$top/once"; then dd if=/dev/zero bs=1048576 count=1024 2> /dev/null; echo; fi"#;
     let home = yearly(
@@ -156,19 +157,19 @@ fn fault_30_a_flood_of_output_neither_blocks_nor_is_kept() {
 }
 
 #[test]
-fn fault_30_endless_output_still_times_out_and_endless_batches_are_refused() {
+fn endless_output_still_times_out_and_endless_batches_are_refused() {
     let many = "yes '@wasmdig batch 1000 2000000' | head -n 30000; echo '@wasmdig done'";
     let home = yearly(&["a", "b"], &[format!("[ $2 = a ] && exec yes\n{many}")]);
     home.run("run -r stub --suite mine --rounds 1 --bench a --timeout 0.3")
         .exits(1)
-        .says(&["timed out"]);
+        .prints(&["timed out"]);
     home.run("run -r stub --suite mine --rounds 1 --bench b")
         .exits(1)
-        .says(&["limit of 20000 protocol lines"]);
+        .prints(&["limit of 20000 protocol lines"]);
 }
 
 #[test]
-fn fault_31_a_failed_guest_has_no_time_whatever_the_exit_status() {
+fn a_failed_guest_has_no_time_whatever_the_exit_status() {
     let (batch, good) = ("echo '@wasmdig batch 1000 2000000'", reports("2000"));
     let cases = [
         (
@@ -205,7 +206,7 @@ fn fault_31_a_failed_guest_has_no_time_whatever_the_exit_status() {
         &cases.each_ref().map(|case| case.0),
         &[format!("case $2 in\n{arms}esac")],
     );
-    home.run(RUN).exits(1).says(&["nothing could be measured"]);
+    home.run(RUN).exits(1).tells(&["nothing could be measured"]);
     for (name, _, status, words) in cases {
         let query = format!(
             "SELECT status, instr(message, '{words}') > 0 FROM failures WHERE benchmark = '{name}'"
@@ -219,7 +220,7 @@ fn fault_31_a_failed_guest_has_no_time_whatever_the_exit_status() {
 }
 
 #[test]
-fn fault_32_peak_memory_is_each_process_s_own() {
+fn peak_memory_is_each_process_s_own() {
     let body = format!(
         "[ $2 = big ] && dd if=/dev/zero of=/dev/null bs=209715200 count=1\n{}",
         reports("2000")
@@ -247,7 +248,7 @@ fn fault_32_peak_memory_is_each_process_s_own() {
 }
 
 #[test]
-fn fault_33_the_user_s_environment_stays_out_and_the_child_s_is_recorded() {
+fn the_user_s_environment_stays_out_and_the_child_s_is_recorded() {
     let home = single(&format!("env > \"$top/env\"\n{}", reports("2000")));
     home.extend("env = { STUB_LIBRARIES = '{install}/lib' }");
     let leaks = [
@@ -269,7 +270,7 @@ fn fault_33_the_user_s_environment_stays_out_and_the_child_s_is_recorded() {
 }
 
 #[test]
-fn fault_34_a_process_that_announces_a_fallback_has_no_time() {
+fn a_process_that_announces_a_fallback_has_no_time() {
     let home = yearly(
         &["a"],
         &[
@@ -283,7 +284,7 @@ fn fault_34_a_process_that_announces_a_fallback_has_no_time() {
     home.extend("fallback_output = ['falling back']");
     home.run(RUN_BOTH)
         .exits(0)
-        .says(&["did not use the mode asked for"]);
+        .prints(&["did not use the mode asked for"]);
     assert_eq!(
         home.sql("SELECT version, mode, status, slowdown > 0 FROM by_version"),
         ["1.0.0,default,ok,1", "2.0.0,default,unsupported,"]
@@ -291,7 +292,7 @@ fn fault_34_a_process_that_announces_a_fallback_has_no_time() {
 }
 
 #[test]
-fn fault_35_a_runtime_never_finds_a_cache_of_its_own() {
+fn a_runtime_never_finds_a_cache_of_its_own() {
     let cached = r#"if [ -e "$HOME/.cache/code" ] || [ -e "$TMPDIR/code" ] || [ -e code ]; then time=1000; else time=2000; fi"#;
     let home = single(&format!(
         "{cached}; mkdir -p \"$HOME/.cache\"; touch \"$HOME/.cache/code\" \"$TMPDIR/code\" code\n{}",
@@ -327,12 +328,12 @@ fn compilers(compile: &str) -> Home {
 }
 
 #[test]
-fn fault_35_compiled_code_is_made_once_per_release_and_module() {
+fn compiled_code_is_made_once_per_release_and_module() {
     let home = compilers("");
     home.run(RUN_BOTH).exits(0);
     home.run(&format!("{RUN_BOTH} --again"))
         .exits(0)
-        .says(&["2.00×", "3.00×"]);
+        .prints(&["2.00×", "3.00×"]);
     assert_eq!(home.text("compiled").lines().count(), 4);
     assert_eq!(
         home.sql("SELECT benchmarks, compile_ns > 0, size_bytes > 0 FROM by_version"),
@@ -352,7 +353,7 @@ fn a_compiler_that_fails_or_writes_nothing_is_a_compile_error() {
         let home = compilers(&format!("if grep -q second \"$1\"; then {compile}; fi"));
         home.run(RUN)
             .exits(0)
-            .says(&["compile_error on b", "1 of 2"]);
+            .prints(&["compile_error on b", "1 of 2"]);
         assert_eq!(
             home.sql(&format!(
                 "SELECT benchmark FROM failures WHERE instr(message, '{words}')"
@@ -371,16 +372,16 @@ fn a_full_disk_is_not_stored_as_the_runtime_s_failure() {
     home.write("full", "");
     home.run(RUN)
         .exits(1)
-        .says(&["the disk is full", "run the same command again"]);
+        .tells(&["the disk is full", "run the same command again"]);
     remove(&home, "full");
-    home.run(RUN).exits(0).says(&["resuming"]);
+    home.run(RUN).exits(0).tells(&["resuming"]);
     assert_eq!(home.sql(OUTCOMES), ["a,ok,2000.0"]);
 }
 
 #[test]
 fn a_runtime_s_words_cannot_drive_the_terminal() {
     let home = single(r"printf '\033[2Jwiped\377\n' >&2; exit 1");
-    let ran = home.run(RUN).exits(1).says(&["wiped"]);
+    let ran = home.run(RUN).exits(1).prints(&["wiped"]);
     assert!(!format!("{}{}", ran.stdout, ran.stderr).contains('\u{1b}'));
 }
 

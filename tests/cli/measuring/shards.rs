@@ -48,11 +48,11 @@ fn shards_of_one_snapshot_add_up_to_one_figure_and_a_missing_one_is_named() {
     let home = pinned();
     home.run(&shard("1/2", "x"))
         .exits(0)
-        .says(&["until shard 2/2 is merged in"]);
+        .prints(&["until shard 2/2 is merged in"]);
     home.run(&shard("2/2", "y")).exits(0);
     home.run("merge y.sqlite")
         .exits(0)
-        .says(&["missing shard 1/2"]);
+        .tells(&["missing shard 1/2"]);
     assert_eq!(home.sql(FIGURES), ["y,4.0,1,1,1/2"]);
     assert!(
         !home
@@ -70,7 +70,7 @@ fn shards_of_one_snapshot_add_up_to_one_figure_and_a_missing_one_is_named() {
     assert_eq!(home.sql(hosts), ["2,x,2", "4,y,2", "8,x,2"]);
     home.run(&shard("4/4", "z"))
         .exits(1)
-        .says(&["use fewer shards"]);
+        .tells(&["use fewer shards"]);
     home.run(&shard("3/2", "z")).exits(2);
 }
 
@@ -124,7 +124,7 @@ fn hosts_stay_apart_unless_they_ran_shards_of_one_snapshot() {
     }
     home.run("merge p.sqlite q.sqlite x.sqlite y.sqlite")
         .exits(0)
-        .says(&["on x is missing shard 2/2", "on y is missing shard 1/2"]);
+        .tells(&["on x is missing shard 2/2", "on y is missing shard 1/2"]);
     assert_eq!(
         home.sql(FIGURES),
         ["p,4.0,3,1,", "q,4.0,3,1,", "x,4.0,2,1,2/2", "y,4.0,1,1,1/2"]
@@ -150,7 +150,7 @@ fn other_hardware_under_the_same_name_is_warned_of() {
         .unwrap();
     home.run("merge one.sqlite two.sqlite --db all.sqlite")
         .exits(0)
-        .says(&["the host ci", "Another CPU", "--host"]);
+        .tells(&["the host ci", "Another CPU", "--host"]);
 }
 
 #[test]
@@ -170,11 +170,11 @@ fn one_bad_file_or_a_full_disk_merges_nothing() {
     ] {
         home.run(&format!("merge x.sqlite {name}.sqlite"))
             .exits(1)
-            .says(&["nothing was merged", name, words]);
+            .tells(&["nothing was merged", name, words]);
     }
     home.run_under("trap '' XFSZ; ulimit -f 70", "merge x.sqlite y.sqlite")
         .exits(1)
-        .says(&["nothing was merged", "results.sqlite"]);
+        .tells(&["nothing was merged", "results.sqlite"]);
     assert_eq!(home.sql("SELECT count(*) FROM runs"), ["0"]);
 }
 
@@ -185,9 +185,9 @@ fn an_unfinished_shard_counts_only_once_it_is_finished_and_merged_again() {
     assert!(Running::held(&home, &shard("2/2", "y")).kill());
     home.run("merge x.sqlite y.sqlite")
         .exits(0)
-        .says(&["missing shard 2/2"]);
+        .tells(&["missing shard 2/2"]);
     remove(&home, "hold");
-    home.run(&shard("2/2", "y")).exits(0).says(&["resuming"]);
+    home.run(&shard("2/2", "y")).exits(0).tells(&["resuming"]);
     home.write("fork.sqlite", bytes(&home, DB));
     home.run("merge y.sqlite").exits(0);
     assert_eq!(home.sql(FIGURES), ["x+y,4.0,3,2,"]);
@@ -195,8 +195,8 @@ fn an_unfinished_shard_counts_only_once_it_is_finished_and_merged_again() {
 
     home.run("run --locked wasmdig.lock --shard 2/2 --host y --db fork.sqlite")
         .exits(0)
-        .says(&["resuming"]);
+        .tells(&["resuming"]);
     home.run("merge fork.sqlite")
         .exits(1)
-        .says(&["resumed in two places"]);
+        .tells(&["resumed in two places"]);
 }

@@ -43,7 +43,7 @@ fn nothing_can_be_written_attached_or_set() {
     ] {
         query(&home, "csv", sql)
             .exits(1)
-            .says(&["`sql` only reads"]);
+            .tells(&["`sql` only reads"]);
     }
     query(&home, "csv", "SELECT 1; DELETE FROM raw_samples").exits(1);
     assert!(bytes(&home, DB) == before && !home.path("new.sqlite").exists());
@@ -64,7 +64,7 @@ fn a_query_is_read_from_standard_input_as_editors_save_it() {
             .unwrap(),
     );
     assert_eq!(ran.exits(0).stdout, "x\n2.0\n");
-    home.run("sql -").exits(1).says(&["the query is empty"]);
+    home.run("sql -").exits(1).tells(&["the query is empty"]);
 }
 
 #[test]
@@ -72,16 +72,16 @@ fn a_mistake_lists_the_views_or_columns_on_offer() {
     let home = Home::new();
     query(&home, "csv", "SELECT * FROM trends")
         .exits(1)
-        .says(&["year_over_year", "Did you mean `trend`?"]);
+        .tells(&["year_over_year", "Did you mean `trend`?"]);
     query(&home, "csv", "SELECT t.slowdwn FROM trend t")
         .exits(1)
-        .says(&["trend has host, series", "Did you mean `slowdown`?"]);
+        .tells(&["trend has host, series", "Did you mean `slowdown`?"]);
     query(&home, "csv", "SELEC 1")
         .exits(1)
-        .says(&["syntax error", "the views are"]);
+        .tells(&["syntax error", "the views are"]);
     query(&home, "csv", "SELECT 1; SELECT 2")
         .exits(1)
-        .says(&["one statement at a time"]);
+        .tells(&["one statement at a time"]);
     assert_eq!(
         home.sql("SELECT name FROM pragma_table_info('hosts') LIMIT 2"),
         ["host", "cpu"]
@@ -94,13 +94,13 @@ fn with_no_database_it_says_what_to_run_and_creates_none() {
     assert_eq!(
         query(&home, "json", "SELECT * FROM trend")
             .exits(0)
-            .says(&["wasmdig backfill"])
+            .tells(&["wasmdig backfill"])
             .stdout,
         "[]\n"
     );
     assert!(!home.path("db").exists());
     home.run("sql 'SELECT * FROM trend' --db mistyped.sqlite")
-        .says(&["there is no database", "mistyped.sqlite"]);
+        .tells(&["there is no database", "mistyped.sqlite"]);
 }
 
 #[test]
@@ -112,7 +112,7 @@ fn a_geometric_mean_in_sql_gives_the_stored_figure() {
             reports("time")
         )],
     );
-    home.run(RUN).exits(0).says(&["4.00×"]);
+    home.run(RUN).exits(0).prints(&["4.00×"]);
     assert_eq!(
         home.sql(
             "SELECT round(exp(avg(ln(ns_per_op / 1000))), 6) FROM results WHERE runtime = 'stub'"
@@ -151,7 +151,7 @@ fn rows_stream_and_a_closed_pipe_ends_the_query_quietly() {
 }
 
 #[test]
-fn fault_45_odd_names_and_messages_come_back_whole_and_formulas_stay_text() {
+fn odd_names_and_messages_come_back_whole_and_formulas_stay_text() {
     let names = [
         "=SUM(A1)",
         "@cmd",
@@ -202,7 +202,7 @@ fn fault_45_odd_names_and_messages_come_back_whole_and_formulas_stay_text() {
 
     let markdown = query(&home, "markdown", sql)
         .exits(0)
-        .says(&[r"a\|b\*c\*", r"ends\\ ", r"map\<string,int\>"])
+        .prints(&[r"a\|b\*c\*", r"ends\\ ", r"map\<string,int\>"])
         .stdout;
     let bars: Vec<usize> = markdown
         .lines()

@@ -23,7 +23,7 @@ fn the_format_is_told_from_the_bytes_and_read_to_its_end() {
         forge::zip(&files),
     ] {
         let home = offering_unvouched(whole[..whole.len() - 12].to_vec());
-        home.run(INSTALL).exits(1).says(&["damaged or cut short"]);
+        home.run(INSTALL).exits(1).tells(&["damaged or cut short"]);
         home.assert_nothing_kept();
         home.server.file(DOWNLOAD, whole);
         assert_eq!(home.run(EXEC).exits(0).stdout, "hello\n");
@@ -31,11 +31,11 @@ fn the_format_is_told_from_the_bytes_and_read_to_its_end() {
     offering(script.into())
         .run(INSTALL)
         .exits(1)
-        .says(&["it is not a tar.gz, tar.xz, tar.bz2 or zip archive"]);
+        .tells(&["it is not a tar.gz, tar.xz, tar.bz2 or zip archive"]);
 }
 
 #[test]
-fn fault_16_links_survive_the_move_into_the_cache() {
+fn links_survive_the_move_into_the_cache() {
     let script = stub::script("cat \"${0%/*}/../lib/libx.so.0\"");
     let home = offering(gzip(
         &[
@@ -58,7 +58,7 @@ fn fault_16_links_survive_the_move_into_the_cache() {
 }
 
 #[test]
-fn fault_17_declared_programs_become_executable_and_nothing_else_does() {
+fn declared_programs_become_executable_and_nothing_else_does() {
     let script = stub::script("echo hello");
     let home = offering(forge::zip(&[
         (PROGRAM, script.as_bytes()),
@@ -88,7 +88,7 @@ fn an_archive_without_its_program_is_not_an_install() {
         let home = offering(gzip(&entry));
         home.run(INSTALL)
             .exits(1)
-            .says(&["holds no program at `stub/bin/stub`"]);
+            .tells(&["holds no program at `stub/bin/stub`"]);
         home.assert_nothing_kept();
     }
 }
@@ -154,7 +154,7 @@ fn an_archive_cannot_write_or_link_outside_its_folder() {
         .chain(zips.map(|zip| (zip, "points outside")))
     {
         home.server.file(DOWNLOAD, bytes);
-        home.run(INSTALL).exits(1).says(&[ASSET, cause]);
+        home.run(INSTALL).exits(1).tells(&[ASSET, cause]);
         home.assert_nothing_kept();
     }
     assert!(!home.path("escaped").exists());

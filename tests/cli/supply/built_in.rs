@@ -299,7 +299,7 @@ fn the_zig_index_leads_to_the_pinned_compiler_on_the_mirror() {
     let home = offering(archive(""));
     home.replace(MANIFEST, "\"{program:stub}\"", "'{zig}'");
     home.server.file("/zig/index.json", b"{}".into());
-    home.run(EXEC).exits(1).says(&[
+    home.run(EXEC).exits(1).tells(&[
         &format!("upstream does not list {version}"),
         "pip3 or pip is not on the PATH",
     ]);
@@ -376,7 +376,7 @@ fn the_built_in_dates_give_the_versions_of_the_study() {
 }
 
 #[test]
-fn fault_26_the_shipped_command_lines_change_at_their_boundaries() {
+fn the_shipped_command_lines_change_at_their_boundaries() {
     let boundaries = [
         ("wasmtime", "13.0.0", "14.0.0", "-C cache=n", true),
         (

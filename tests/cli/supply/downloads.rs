@@ -16,7 +16,7 @@ fn installed(home: &Home) -> String {
 }
 
 #[test]
-fn fault_10_a_replaced_or_vanished_asset_stops_a_locked_install() {
+fn a_replaced_or_vanished_asset_stops_a_locked_install() {
     let (old, new) = (archive("echo old"), archive("echo new"));
     let home = offering(old.clone());
     home.run(PIN).exits(0);
@@ -30,17 +30,17 @@ fn fault_10_a_replaced_or_vanished_asset_stops_a_locked_install() {
         ];
         home.run(&format!("{verb} --locked {LOCK}"))
             .exits(1)
-            .says(&[&digests[0], &digests[1], "`wasmdig pin`"]);
+            .tells(&[&digests[0], &digests[1], "`wasmdig pin`"]);
         home.assert_nothing_kept();
     }
     // The new bytes, once installed, are no more the pinned ones than before.
     home.run(INSTALL).exits(0);
     home.run("run --locked wasmdig.lock")
         .exits(1)
-        .says(&["SHA-256 mismatch"]);
+        .tells(&["SHA-256 mismatch"]);
     home.server
         .route(DOWNLOAD, |_, stream| respond(stream, 404, &[], b""));
-    home.run("install --locked wasmdig.lock").exits(1).says(&[
+    home.run("install --locked wasmdig.lock").exits(1).tells(&[
         DOWNLOAD,
         "404",
         "Replay from a bundle",
@@ -56,7 +56,7 @@ fn fault_10_a_replaced_or_vanished_asset_stops_a_locked_install() {
 }
 
 #[test]
-fn fault_11_the_token_goes_only_to_the_api_and_into_no_file() {
+fn the_token_goes_only_to_the_api_and_into_no_file() {
     const TOKEN: &str = "dummy-token-5f1c";
     let bytes = archive(&stub::reports("2000"));
     let (home, storage) = (home(), Server::start());
@@ -115,14 +115,14 @@ fn a_password_in_an_address_is_neither_shown_nor_pinned() {
     let refused = home
         .run_env(PIN, &[("WASMDIG_GITHUB_API", &secret)])
         .exits(1)
-        .says(&["was not found"]);
+        .tells(&["was not found"]);
     list_assets(&home, vec![asset]);
     let pinned = home.run(PIN).exits(0);
     assert!(!format!("{refused:?} {pinned:?} {}", home.text(LOCK)).contains("hunter2"));
 }
 
 #[test]
-fn fault_12_server_errors_are_retried_a_few_times() {
+fn server_errors_are_retried_a_few_times() {
     let bytes = archive("");
     let (home, calls) = (offering_unvouched(bytes.clone()), AtomicUsize::new(0));
     home.server.route(DOWNLOAD, move |_, stream| {
@@ -131,7 +131,9 @@ fn fault_12_server_errors_are_retried_a_few_times() {
             _ => respond(stream, 200, &[], &bytes),
         }
     });
-    home.run(INSTALL).exits(1).says(&[DOWNLOAD, "answered 522"]);
+    home.run(INSTALL)
+        .exits(1)
+        .tells(&[DOWNLOAD, "answered 522"]);
     home.assert_nothing_kept();
     home.run(INSTALL).exits(0);
     assert_eq!(
@@ -141,7 +143,7 @@ fn fault_12_server_errors_are_retried_a_few_times() {
 }
 
 #[test]
-fn fault_12_a_sign_in_page_is_not_taken_for_an_archive() {
+fn a_sign_in_page_is_not_taken_for_an_archive() {
     let pages = [
         ("text/html", "<!doctype html>"),
         ("text/html", "\u{feff}<html>"),
@@ -152,7 +154,7 @@ fn fault_12_a_sign_in_page_is_not_taken_for_an_archive() {
             home.server.route(DOWNLOAD, move |_, stream| {
                 respond(stream, 200, &[("content-type", kind)], page.as_bytes())
             });
-            home.run(INSTALL).exits(1).says(&[&format!(
+            home.run(INSTALL).exits(1).tells(&[&format!(
                 "a web page arrived from {}{DOWNLOAD}",
                 home.server.url
             )]);
@@ -162,7 +164,7 @@ fn fault_12_a_sign_in_page_is_not_taken_for_an_archive() {
 }
 
 #[test]
-fn fault_13_a_short_body_is_never_kept_or_remembered() {
+fn a_short_body_is_never_kept_or_remembered() {
     let whole = forge::tar_gz(&[(PROGRAM, b"#!/bin/sh\n"), ("data", &noise(20_000))]);
     let home = offering_unvouched(whole.clone());
     let most = whole[..whole.len() * 6 / 10].to_vec();
@@ -171,10 +173,10 @@ fn fault_13_a_short_body_is_never_kept_or_remembered() {
     });
     home.run(PIN)
         .exits(1)
-        .says(&["cut short", &format!("of {} bytes arrived", whole.len())]);
+        .tells(&["cut short", &format!("of {} bytes arrived", whole.len())]);
     for length in [whole.len() - 8, 0] {
         home.server.file(DOWNLOAD, whole[..length].to_vec());
-        home.run(PIN).exits(1).says(&[ASSET, "cut short"]);
+        home.run(PIN).exits(1).tells(&[ASSET, "cut short"]);
     }
     home.assert_nothing_kept();
     assert!(!home.path(LOCK).exists() && !home.path("db/first-use.tsv").exists());
@@ -183,7 +185,7 @@ fn fault_13_a_short_body_is_never_kept_or_remembered() {
 }
 
 #[test]
-fn fault_14_a_broken_download_starts_again_from_nothing() {
+fn a_broken_download_starts_again_from_nothing() {
     let whole = forge::tar_gz(&[(PROGRAM, b"#!/bin/sh\n"), ("data", &noise(20_000))]);
     let (home, calls, bytes) = (offering(whole.clone()), AtomicUsize::new(0), whole.clone());
     home.server.route(DOWNLOAD, move |request, stream| {
@@ -198,7 +200,7 @@ fn fault_14_a_broken_download_starts_again_from_nothing() {
             _ => respond(stream, 200, &[], &bytes),
         }
     });
-    home.run(INSTALL).exits(1).says(&["cut short"]);
+    home.run(INSTALL).exits(1).tells(&["cut short"]);
     assert_eq!(installed(&home), format!("publisher {}", sha256(&whole)));
 }
 
@@ -212,7 +214,7 @@ fn an_asset_replaced_since_the_list_was_cached_is_accepted_after_a_refresh() {
     );
     home.run(INSTALL)
         .exits(1)
-        .says(&["(from its publisher)", "`wasmdig releases stub`"]);
+        .tells(&["(from its publisher)", "`wasmdig releases stub`"]);
     home.run("releases stub").exits(0);
     assert_eq!(home.run(EXEC).exits(0).stdout, "new\n");
 }
@@ -240,7 +242,7 @@ fn a_checksum_file_vouches_for_its_asset() {
         std::fs::remove_dir_all(&home.cached("installs")[0]).unwrap();
         home.run("install stub@1.0.0 --offline")
             .exits(0)
-            .says(&["publisher"]);
+            .prints(&["publisher"]);
     }
     assert_eq!(
         installed(&listing(format!("{other}  another.zip\n"))),
@@ -251,7 +253,7 @@ fn a_checksum_file_vouches_for_its_asset() {
         ("<html>".into(), "instead of a checksum file"),
     ] {
         let home = listing(list);
-        home.run(INSTALL).exits(1).says(&[cause]);
+        home.run(INSTALL).exits(1).tells(&[cause]);
         home.assert_nothing_kept();
     }
 }
@@ -263,7 +265,7 @@ fn a_first_use_digest_outlives_the_cache_until_it_is_forgotten() {
     assert_eq!(installed(&home), format!("first-use {}", sha256(&old)));
     home.delete_cache();
     home.server.file(DOWNLOAD, new.clone());
-    home.run(INSTALL).exits(1).says(&[
+    home.run(INSTALL).exits(1).tells(&[
         &sha256(&old),
         &sha256(&new),
         "`wasmdig cache forget stub@1.0.0`",
@@ -271,13 +273,13 @@ fn a_first_use_digest_outlives_the_cache_until_it_is_forgotten() {
     home.assert_nothing_kept();
     home.run("cache forget stub")
         .exits(2)
-        .says(&["NAME@VERSION"]);
+        .tells(&["NAME@VERSION"]);
     home.run("cache forget stub@2.0.0")
         .exits(1)
-        .says(&["db/first-use.tsv"]);
+        .tells(&["db/first-use.tsv"]);
     home.run("cache forget stub@1.0.0")
         .exits(0)
-        .says(&["forgot 1 digest"]);
+        .tells(&["forgot 1 digest"]);
     assert_eq!(installed(&home), format!("first-use {}", sha256(&new)));
 }
 
@@ -286,12 +288,12 @@ fn a_warm_or_offline_home_makes_no_request() {
     let home = offering(archive("echo hello"));
     home.run("install stub --offline")
         .exits(1)
-        .says(&["no releases of stub are known"]);
+        .tells(&["no releases of stub are known"]);
     home.run("resolve -r stub --as-of 2025").exits(0);
     assert_eq!(home.asked(), [RELEASES]);
     home.run("install stub@1.0.0 --offline")
         .exits(1)
-        .says(&["is not in the cache, and --offline is set"]);
+        .tells(&["is not in the cache, and --offline is set"]);
     home.run(INSTALL).exits(0);
     assert_eq!(home.asked(), [DOWNLOAD]);
     for line in [

@@ -12,7 +12,7 @@ use crate::support::server::respond;
 const SMALL_DISK: &str = "trap '' XFSZ; ulimit -f";
 
 #[test]
-fn fault_18_a_kill_during_unpacking_leaves_no_half_install() {
+fn a_kill_during_unpacking_leaves_no_half_install() {
     let empty_files: Vec<u8> = (0..3000)
         .flat_map(|number| forge::tar_file(&format!("stub/share/{number}"), b""))
         .collect();
@@ -45,7 +45,7 @@ fn fault_18_a_kill_during_unpacking_leaves_no_half_install() {
 }
 
 #[test]
-fn fault_18_an_install_that_lost_its_program_is_made_again() {
+fn an_install_that_lost_its_program_is_made_again() {
     let home = offering(archive("echo hello"));
     home.run(INSTALL).exits(0);
     for (download_too, requests) in [(false, 0), (true, 1)] {
@@ -62,7 +62,7 @@ fn fault_18_an_install_that_lost_its_program_is_made_again() {
 }
 
 #[test]
-fn fault_19_those_waiting_take_over_from_a_killed_download() {
+fn those_waiting_take_over_from_a_killed_download() {
     let bytes = archive("");
     let (home, stalled) = (offering(bytes.clone()), AtomicBool::new(false));
     home.server.route(DOWNLOAD, move |_, stream| {
@@ -93,7 +93,7 @@ fn fault_19_those_waiting_take_over_from_a_killed_download() {
     for other in others {
         Ran::from(other.wait_with_output().unwrap())
             .exits(0)
-            .says(&["publisher"]);
+            .prints(&["publisher"]);
     }
     assert_eq!(home.asked(), [DOWNLOAD]);
     assert_eq!(
@@ -106,7 +106,7 @@ fn fault_19_those_waiting_take_over_from_a_killed_download() {
 }
 
 #[test]
-fn fault_21_temporary_files_are_made_beside_their_destination() {
+fn temporary_files_are_made_beside_their_destination() {
     let home = offering_unvouched(archive(&stub::reports("2000")));
     // Whatever used a folder that is not there would fail, on any file system.
     let nowhere = home.path("nowhere");
@@ -125,7 +125,7 @@ fn fault_21_temporary_files_are_made_beside_their_destination() {
 }
 
 #[test]
-fn fault_22_a_snapshot_that_cannot_be_written_leaves_the_old_one() {
+fn a_snapshot_that_cannot_be_written_leaves_the_old_one() {
     let home = offering(archive(""));
     let line = format!("{PIN} -o out/a.lock");
     home.run(&line).exits(0);
@@ -135,7 +135,7 @@ fn fault_22_a_snapshot_that_cannot_be_written_leaves_the_old_one() {
         home.extend(&"#".repeat(padding));
         home.run_under(&format!("{SMALL_DISK} 2"), &line)
             .exits(1)
-            .says(&["cannot write out/a.lock", "File too large"]);
+            .tells(&["cannot write out/a.lock", "File too large"]);
         assert_eq!(
             (&home.text("out/a.lock"), inside(home.path("out")).len()),
             (&before, 1)
@@ -144,7 +144,7 @@ fn fault_22_a_snapshot_that_cannot_be_written_leaves_the_old_one() {
 }
 
 #[test]
-fn fault_22_a_full_disk_while_downloading_or_unpacking_keeps_nothing() {
+fn a_full_disk_while_downloading_or_unpacking_keeps_nothing() {
     for (data, place) in [
         (noise(100_000), "download-0"),
         (vec![0; 100_000], "files/data"),
@@ -153,7 +153,7 @@ fn fault_22_a_full_disk_while_downloading_or_unpacking_keeps_nothing() {
         let ran = home
             .run_under(&format!("{SMALL_DISK} 20"), INSTALL)
             .exits(1)
-            .says(&[place, "File too large"]);
+            .tells(&[place, "File too large"]);
         assert!(!ran.stderr.contains("damaged"), "{}", ran.stderr);
         home.assert_nothing_kept();
         home.run(INSTALL).exits(0);
@@ -161,7 +161,7 @@ fn fault_22_a_full_disk_while_downloading_or_unpacking_keeps_nothing() {
 }
 
 #[test]
-fn fault_25_a_cpu_without_the_instructions_gets_the_baseline_build_or_an_explanation() {
+fn a_cpu_without_the_instructions_gets_the_baseline_build_or_an_explanation() {
     let home = home();
     let normal = forge::tar_gz(&[(
         PROGRAM,
@@ -189,15 +189,15 @@ fn fault_25_a_cpu_without_the_instructions_gets_the_baseline_build_or_an_explana
     };
     run("sse4.2")
         .exits(1)
-        .says(&["cannot_start", "SIGILL", "this CPU lacks"]);
-    run("sse4.2,avx2").exits(0).says(&["2.00×"]);
+        .prints(&["cannot_start", "SIGILL", "this CPU lacks"]);
+    run("sse4.2,avx2").exits(0).prints(&["2.00×"]);
     let stored =
         home.sql("SELECT DISTINCT sha256 FROM results WHERE runtime = 'stub' AND status = 'ok'");
     assert_eq!(stored, [forge::sha256(&baseline)]);
 }
 
 #[test]
-fn fault_26_each_version_gets_its_own_command_line_and_it_is_stored() {
+fn each_version_gets_its_own_command_line_and_it_is_stored() {
     let home = home();
     let accepting = |flag: &str| {
         stub::script(&stub::reports("2000")).replacen(

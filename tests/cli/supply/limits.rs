@@ -14,7 +14,7 @@ use crate::support::{
 fn refuses(home: &Home, line: &str, limit: &str) {
     home.run_under("ulimit -d 262144", line)
         .exits(1)
-        .says(&[limit]);
+        .tells(&[limit]);
     home.assert_nothing_kept();
 }
 

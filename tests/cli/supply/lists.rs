@@ -65,7 +65,7 @@ fn paged(server: &Server, path: &str, pages: Vec<Vec<Value>>, refused: Option<(u
 }
 
 #[test]
-fn fault_01_the_highest_version_wins_in_any_order() {
+fn the_highest_version_wins_in_any_order() {
     let mut releases = bare(&[
         ("v24.0.3", "2025-06-10"),
         ("v34.0.0", "2025-06-01"),
@@ -89,7 +89,7 @@ fn fault_01_the_highest_version_wins_in_any_order() {
 }
 
 #[test]
-fn fault_02_only_stable_tags_count() {
+fn only_stable_tags_count() {
     let home = Home::new();
     let newer = [
         "0.15.0-rc.1",
@@ -121,14 +121,14 @@ fn fault_02_only_stable_tags_count() {
             .stderr
             .contains("skipped")
     );
-    home.run("releases stub -v").says(&[
+    home.run("releases stub -v").tells(&[
         "skipped rust/0.20.0, as it does not match",
         "skipped 0.16.0, as it is marked as a prerelease",
     ]);
 }
 
 #[test]
-fn fault_03_every_page_is_read() {
+fn every_page_is_read() {
     let home = Home::new();
     let page = |count, tag: fn(u32) -> String| {
         (0..count)
@@ -146,7 +146,7 @@ fn fault_03_every_page_is_read() {
 }
 
 #[test]
-fn fault_04_a_rate_limit_is_neither_data_nor_cached() {
+fn a_rate_limit_is_neither_data_nor_cached() {
     let home = home();
     let pages = vec![
         bare(&[("v0.9.0", "2023-01-10")]),
@@ -159,7 +159,7 @@ fn fault_04_a_rate_limit_is_neither_data_nor_cached() {
     ];
     for status in [403, 429] {
         paged(&home.server, RELEASES, pages.clone(), Some((2, status)));
-        let ran = home.run("resolve -r stub --as-of 2025").exits(1).says(&[
+        let ran = home.run("resolve -r stub --as-of 2025").exits(1).tells(&[
             "rate limit",
             "at 2026-12-25T12:00:00Z",
             "set GITHUB_TOKEN",
@@ -195,12 +195,12 @@ fn each_refusal_of_the_api_names_its_cure() {
         home.server.route(RELEASES, move |_, stream| {
             respond(stream, status, &[header], b"{}")
         });
-        home.run("releases stub").exits(1).says(&[advice]);
+        home.run("releases stub").exits(1).tells(&[advice]);
         assert_eq!(home.asked().len(), requests);
     }
     home.run_env("releases stub", &[("WASMDIG_GITHUB_API", "localhost:8")])
         .exits(1)
-        .says(&["begin it with https://"]);
+        .tells(&["begin it with https://"]);
 }
 
 #[test]
@@ -218,7 +218,7 @@ fn a_block_page_in_place_of_the_list_counts_as_unreachable() {
         let ran = home
             .run("resolve -r stub --as-of 2025 --format json")
             .exits(0)
-            .says(&["is unreachable", "dates end on 2024-01-10"]);
+            .tells(&["is unreachable", "dates end on 2024-01-10"]);
         assert_eq!(
             (
                 fields(&ran.rows(), "version basis").concat().as_str(),
@@ -230,7 +230,7 @@ fn a_block_page_in_place_of_the_list_counts_as_unreachable() {
 }
 
 #[test]
-fn fault_05_a_renamed_repository_keeps_its_history() {
+fn a_renamed_repository_keeps_its_history() {
     let home = offering(archive(&stub::reports("2000")));
     home.run("backfill 2024 -r stub --suite mine --rounds 2")
         .exits(0);
@@ -272,7 +272,7 @@ fn fault_05_a_renamed_repository_keeps_its_history() {
 }
 
 #[test]
-fn fault_06_a_release_with_no_usable_asset_is_named_and_never_replaced_in_silence() {
+fn a_release_with_no_usable_asset_is_named_and_never_replaced_in_silence() {
     for (name, listed) in [
         (None, "the release has no assets"),
         (
@@ -296,7 +296,7 @@ fn fault_06_a_release_with_no_usable_asset_is_named_and_never_replaced_in_silenc
             ],
         );
         let platform = [("WASMDIG_PLATFORM", "linux-aarch64")];
-        home.run_env("install stub", &platform).exits(1).says(&[
+        home.run_env("install stub", &platform).exits(1).tells(&[
             "stub@1.1.0 is unavailable",
             "linux-aarch64",
             listed,
@@ -309,7 +309,7 @@ fn fault_06_a_release_with_no_usable_asset_is_named_and_never_replaced_in_silenc
         );
         home.run("pin -r stub --as-of 2025 --suite mine --nearest")
             .exits(0)
-            .says(&["stub 1.0.0 stands in for 1.1.0"]);
+            .tells(&["stub 1.0.0 stands in for 1.1.0"]);
         assert!(
             home.text(LOCK).contains("2025-12-31 = \"1.1.0\""),
             "{}",
@@ -319,7 +319,7 @@ fn fault_06_a_release_with_no_usable_asset_is_named_and_never_replaced_in_silenc
 }
 
 #[test]
-fn fault_07_assets_are_matched_whole_by_version_range() {
+fn assets_are_matched_whole_by_version_range() {
     let home = Home::new();
     let recipe = |range, end| {
         format!("[[recipe]]\nversions = '{range}'\nassets = ['stub-{{version}}-{end}.tar.gz']\n")
@@ -364,17 +364,17 @@ fn fault_07_assets_are_matched_whole_by_version_range() {
             "stub-3.0.0-linux-x64.tar.gz"
         ]
     );
-    home.run("install stub@4").exits(1).says(&[
+    home.run("install stub@4").exits(1).tells(&[
         "matches `stub-4.0.0-linux-x64.tar.gz`",
         "stub-4.0.0-linux-amd64.tar.gz",
     ]);
-    home.run("install stub@5")
-        .exits(1)
-        .says(&["several assets (stub-5.0.0-linux-x64-c-api.tar.gz, stub-5.0.0-linux-x64.tar.gz)"]);
+    home.run("install stub@5").exits(1).tells(&[
+        "several assets (stub-5.0.0-linux-x64-c-api.tar.gz, stub-5.0.0-linux-x64.tar.gz)",
+    ]);
 }
 
 #[test]
-fn fault_08_publication_decides_and_not_the_commit() {
+fn publication_decides_and_not_the_commit() {
     let home = Home::new();
     let mut releases = bare(&[("v2.0.0", "2025-06-25"), ("v1.0.0", "2025-05-20")]);
     releases
@@ -386,7 +386,7 @@ fn fault_08_publication_decides_and_not_the_commit() {
 }
 
 #[test]
-fn fault_09_a_date_ends_at_midnight_utc_in_every_zone() {
+fn a_date_ends_at_midnight_utc_in_every_zone() {
     let home = home();
     let mut releases = ["1.0.0", "2.0.0"]
         .map(|version| forge::stub_release(&home.server, version, "", &stub::script("")));
@@ -398,13 +398,14 @@ fn fault_09_a_date_ends_at_midnight_utc_in_every_zone() {
     let snapshots = ["Pacific/Auckland", "America/Los_Angeles"].map(|zone| {
         home.run_env("resolve -r stub --as-of 2026-06-23", &[("TZ", zone)])
             .exits(0)
-            .says(&["1.0.0", "2026-06-23T23:59:59Z"]);
+            .prints(&["1.0.0"])
+            .tells(&["2026-06-23T23:59:59Z"]);
         home.run_env(
             "pin -r stub --as-of 2026-06-23 --suite mine",
             &[("TZ", zone)],
         )
         .exits(0)
-        .says(&["1.0.0"]);
+        .prints(&["1.0.0"]);
         home.delete_cache();
         home.text(LOCK)
     });
@@ -447,7 +448,7 @@ fn a_list_is_asked_for_again_only_when_it_could_have_changed() {
 fn assets_uploaded_after_their_release_appeared_are_found() {
     let home = Home::new();
     forge::list(&home.server, &bare(&[("v1.0.0", "2026-12-25")]));
-    home.run(INSTALL).exits(1).says(&["no assets"]);
+    home.run(INSTALL).exits(1).tells(&["no assets"]);
     home.publish(&[("1.0.0", "2026-12-25", "")]);
     home.run(INSTALL).exits(0);
 }

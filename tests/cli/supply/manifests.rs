@@ -6,7 +6,7 @@ const SUITE: &str = "manifests/suites/mine/suite.toml";
 const PLAN: &str = "run -r stub@1.0.0 --suite mine --dry-run";
 
 #[test]
-fn fault_46_a_manifest_saved_by_windows_tools_loads_or_names_its_encoding() {
+fn a_manifest_saved_by_windows_tools_loads_or_names_its_encoding() {
     let home = offering(archive(""));
     let clean = home.json(PLAN);
     for name in [MANIFEST, SUITE] {
@@ -20,7 +20,7 @@ fn fault_46_a_manifest_saved_by_windows_tools_loads_or_names_its_encoding() {
             assert_eq!(home.json(PLAN), clean);
         }
         home.write(name, [b"\n# B\xfcro\n", text.as_bytes()].concat());
-        home.run(PLAN).exits(1).says(&[&format!(
+        home.run(PLAN).exits(1).tells(&[&format!(
             "{name}:2: this is not UTF-8; save the file again as UTF-8"
         )]);
         home.write(name, text);
@@ -35,13 +35,13 @@ fn refused(home: &Home, name: &str, (old, new, cause): (&str, &str, &str)) {
     home.replace(name, old, new);
     home.run("run -r stub --suite mine")
         .exits(1)
-        .says(&[&format!("{name}:{line}: "), cause]);
+        .tells(&[&format!("{name}:{line}: "), cause]);
     assert_eq!((home.asked().len(), home.path("db").exists()), (0, false));
     home.write(name, text);
 }
 
 #[test]
-fn fault_47_a_misspelt_or_misplaced_key_is_refused_before_any_work() {
+fn a_misspelt_or_misplaced_key_is_refused_before_any_work() {
     let home = offering(archive(""));
     let runtime = [
         ("programs =", "porgrams =", "Did you mean `programs`?"),
@@ -111,11 +111,11 @@ fn a_wrong_value_is_refused_at_its_own_line() {
     home.replace(MANIFEST, "run =", "# run =");
     home.run("runtimes")
         .exits(1)
-        .says(&["no recipe has a `run`"]);
+        .tells(&["no recipe has a `run`"]);
     home.replace(MANIFEST, "format = 1", "format = 2\nfuture = true");
     home.run("runtimes")
         .exits(1)
-        .says(&["from a newer wasmdig"]);
+        .tells(&["from a newer wasmdig"]);
 }
 
 #[test]

@@ -58,10 +58,8 @@ fn an_unreachable_upstream_is_noted_once_and_packages_take_over() {
         "{}",
         ran.stderr
     );
-    ran.says(&[
-        "going on without upstream",
-        "github: upstream is unreachable",
-    ]);
+    ran.prints(&["github: upstream is unreachable"])
+        .tells(&["going on without upstream"]);
     let measured =
         home.sql("SELECT version, source, round(slowdown) FROM trend WHERE status = 'ok'");
     assert_eq!(measured, ["1.0.0,npm,4.0", "2.0.0,npm,2.0"]);
@@ -80,7 +78,7 @@ fn a_download_that_fails_is_noted_when_a_package_takes_its_place() {
     let ran = home
         .run("install stub --format json")
         .exits(0)
-        .says(&["passed over stub 1.0.0 from github", "is unreachable"]);
+        .tells(&["passed over stub 1.0.0 from github", "is unreachable"]);
     assert_eq!(fields(&ran.rows(), "source verified"), ["npm package"]);
 }
 
@@ -110,7 +108,7 @@ fn a_digest_mismatch_never_falls_through_to_another_source_or_version() {
     );
     home.server
         .file("/download/stub-2.0.0-linux.tar.gz", served.clone());
-    home.run("install stub --nearest").exits(1).says(&[
+    home.run("install stub --nearest").exits(1).tells(&[
         &sha256(&listed),
         &sha256(&served),
         "Nothing was cached",
@@ -118,7 +116,7 @@ fn a_digest_mismatch_never_falls_through_to_another_source_or_version() {
     home.assert_nothing_kept();
     home.run("backfill 2024..2025 -r stub --suite mine --rounds 2 --nearest")
         .exits(1)
-        .says(&["the rest was measured"]);
+        .tells(&["the rest was measured"]);
     assert_eq!(
         home.sql("SELECT version, status FROM trend"),
         ["1.0.0,ok", "2.0.0,unavailable"]
@@ -130,16 +128,16 @@ fn a_digest_mismatch_never_falls_through_to_another_source_or_version() {
 fn a_missing_or_failing_client_is_named() {
     let home = with_source("package", "npm");
     let install = || home.run("install stub@1.0.0 --sources package").exits(1);
-    install().says(&[
+    install().tells(&[
         "npm is not on the PATH, so sources that need it are skipped",
         "--sources leaves out `upstream`",
     ]);
     client(&home, "npm", "*) echo 'E407 proxy' >&2; exit 1;;");
-    install().says(&["`npm view` failed with exit status 1: E407 proxy"]);
+    install().tells(&["`npm view` failed with exit status 1: E407 proxy"]);
     client(&home, "npm", "*) echo 'Please sign in';;");
-    install().says(&["npm printed something other than JSON"]);
+    install().tells(&["npm printed something other than JSON"]);
     client(&home, "npm", "view*) echo '\"1.0.0\"';;");
-    install().says(&["npm did not download stub-bin"]);
+    install().tells(&["npm did not download stub-bin"]);
     assert_eq!(home.asked().len(), 0);
 }
 
@@ -148,7 +146,7 @@ fn offline_calls_no_client_and_uses_what_is_installed() {
     let home = with_npm();
     home.run("install stub@1.0.0 --offline")
         .exits(1)
-        .says(&["npm: it is not in the cache, and --offline is set"]);
+        .tells(&["npm: it is not in the cache, and --offline is set"]);
     home.run("install stub@1.0.0 --sources package").exits(0);
     let calls = home.text("calls");
     assert_eq!(
@@ -167,7 +165,7 @@ fn stand_ins_are_marked_and_get_no_yearly_verdict_from_another_major() {
     let backfill = "backfill 2023..2026 -r stub --suite mine --rounds 3 --sources package";
     home.run(backfill)
         .exits(0)
-        .says(&["npm has no stub-bin 2.1.0"]);
+        .prints(&["npm has no stub-bin 2.1.0"]);
     home.write("store/stub-bin@2.1.0", archive(&stub::reports("1000")));
     client(
         &home,
@@ -177,7 +175,7 @@ fn stand_ins_are_marked_and_get_no_yearly_verdict_from_another_major() {
     home.delete_cache();
     home.run(&format!("{backfill} --nearest --db other.sqlite"))
         .exits(0)
-        .says(&["1.0.0*", "2.1.0*", "stands in for 3.0.0"]);
+        .prints(&["1.0.0*", "2.1.0*", "stands in for 3.0.0"]);
     let query = |query: &str, names| {
         fields(
             &home.json(&format!("--db other.sqlite sql '{query}'")),
@@ -225,7 +223,7 @@ fn pip_fetches_the_wheel_that_holds_the_version() {
     );
     home.run("install stub@2.0.0 --sources package")
         .exits(1)
-        .says(&["no package is known to hold this version"]);
+        .tells(&["no package is known to hold this version"]);
 }
 
 #[test]
@@ -280,7 +278,7 @@ fn a_conda_package_is_pinned_with_its_dependencies_and_no_address() {
     );
     home.run("install --locked wasmdig.lock")
         .exits(1)
-        .says(&["SHA-256 mismatch for libz 1.0.0"]);
+        .tells(&["SHA-256 mismatch for libz 1.0.0"]);
 }
 
 #[test]
@@ -295,10 +293,10 @@ fn cargo_compiles_only_when_asked_and_gives_up_after_two_failures() {
     );
     home.run("install stub@1.0.0 --sources package")
         .exits(1)
-        .says(&["--sources leaves out `compile`"]);
+        .tells(&["--sources leaves out `compile`"]);
     home.run("install stub --nearest --sources compile")
         .exits(1)
-        .says(&["`cargo install` failed with exit status 101: E0658"]);
+        .tells(&["`cargo install` failed with exit status 101: E0658"]);
     assert_eq!(home.text("calls").lines().count(), 2);
     assert_eq!(
         home.run(&format!("{EXEC} --sources compile"))

@@ -65,9 +65,9 @@ fn a_changed_or_missing_module_stops_a_replay() {
     let home = elsewhere(&pinned(), &[LOCK, NATIVE]);
     home.run(REPLAY)
         .exits(1)
-        .says(&["needs a.wasm; put it back, or replay from a bundle"]);
+        .tells(&["needs a.wasm; put it back, or replay from a bundle"]);
     home.write(MODULE, stub::module("rebuilt"));
-    home.run(REPLAY).exits(1).says(&[
+    home.run(REPLAY).exits(1).tells(&[
         &forge::sha256(&stub::module("")),
         &forge::sha256(&stub::module("rebuilt")),
     ]);
@@ -91,7 +91,7 @@ fn a_bundle_replays_offline_and_a_damaged_one_is_refused() {
         home.write("bad.tar.gz", bytes);
         home.run("run --locked bad.tar.gz --offline")
             .exits(1)
-            .says(&["cannot read the bundle bad.tar.gz", cause]);
+            .tells(&["cannot read the bundle bad.tar.gz", cause]);
         home.assert_nothing_kept();
     }
     // Some browsers decompress what they download.
@@ -102,7 +102,7 @@ fn a_bundle_replays_offline_and_a_damaged_one_is_refused() {
         home.delete_cache();
         home.run(&format!("run --locked {name} --offline --again"))
             .exits(0)
-            .says(&["4.00×", "2.00×"]);
+            .prints(&["4.00×", "2.00×"]);
     }
     assert_eq!(origin.asked().len() + home.asked().len(), 0);
 }
@@ -117,7 +117,7 @@ fn a_replay_says_per_runtime_whether_it_reproduced() {
     let home = elsewhere(&origin, &["all.tar.gz"]);
     home.run("run --locked all.tar.gz --against none.sqlite")
         .exits(1)
-        .says(&["there is no database none.sqlite"]);
+        .tells(&["there is no database none.sqlite"]);
     let against = format!(
         "run --locked all.tar.gz --against \"{}\"",
         origin.path("db/results.sqlite").display()
@@ -129,7 +129,7 @@ fn a_replay_says_per_runtime_whether_it_reproduced() {
     origin
         .run(REPLAY)
         .exits(0)
-        .says(&["against the run that it repeats", "+50.0%"]);
+        .prints(&["against the run that it repeats", "+50.0%"]);
 }
 
 #[test]
@@ -138,7 +138,7 @@ fn a_newer_damaged_or_cut_snapshot_is_refused_untouched() {
     let text = home.text(LOCK);
     let refused = |bad: &str, cause: &str| {
         home.write(LOCK, bad);
-        home.run(REPLAY).exits(1).says(&[LOCK, cause]);
+        home.run(REPLAY).exits(1).tells(&[LOCK, cause]);
         assert_eq!(
             (
                 home.text(LOCK).as_str(),
@@ -172,7 +172,7 @@ fn a_newer_damaged_or_cut_snapshot_is_refused_untouched() {
     refused("", "missing key `format`");
     home.run("run --locked none.lock")
         .exits(1)
-        .says(&["there is no snapshot none.lock; `wasmdig pin` writes one"]);
+        .tells(&["there is no snapshot none.lock; `wasmdig pin` writes one"]);
 }
 
 #[test]
@@ -213,11 +213,11 @@ fn a_snapshot_may_be_saved_by_other_tools_edited_on_purpose_and_narrowed() {
     );
     home.run(&format!("{REPLAY} -r stub@2"))
         .exits(1)
-        .says(&["Choose from stub@1.0.0"]);
+        .tells(&["Choose from stub@1.0.0"]);
 }
 
 #[test]
-fn fault_44_a_snapshot_depends_on_neither_its_writer_nor_the_day() {
+fn a_snapshot_depends_on_neither_its_writer_nor_the_day() {
     let home = home();
     home.replace(MANIFEST, "linux.tar.gz", "{target}.tar.gz");
     home.extend("checksums = 'SUMS-{version}'\ntargets = { linux-x86_64 = 'linux', macos-aarch64 = 'macos' }");
@@ -277,7 +277,7 @@ fn fault_44_a_snapshot_depends_on_neither_its_writer_nor_the_day() {
     );
     home.run_env(REPLAY, &[macos])
         .exits(1)
-        .says(&["the snapshot has no build of it for macos-aarch64"]);
+        .prints(&["the snapshot has no build of it for macos-aarch64"]);
 }
 
 #[test]
@@ -286,13 +286,13 @@ fn a_pin_of_nothing_leaves_the_old_snapshot() {
     let before = home.text(LOCK);
     home.run(&format!("{PIN} --sources package"))
         .exits(1)
-        .says(&["nothing was written", "--sources leaves out `upstream`"]);
+        .tells(&["nothing was written", "--sources leaves out `upstream`"]);
     home.run("pin -r stub --as-of 2020 --suite mine")
         .exits(1)
-        .says(&["nothing was written"]);
+        .tells(&["nothing was written"]);
     home.run(&format!("{PIN} --local stub@mine={NATIVE}"))
         .exits(1)
-        .says(&["a local build cannot be pinned"]);
+        .tells(&["a local build cannot be pinned"]);
     assert_eq!(home.text(LOCK), before);
 }
 
@@ -311,9 +311,9 @@ fn no_output_is_written_over_a_database_or_another_output() {
     }
     home.run("report --db other.sqlite --format csv -o other.sqlite")
         .exits(2)
-        .says(&["would be lost"]);
+        .tells(&["would be lost"]);
     home.run("report --db other.sqlite -o report.pdf")
         .exits(2)
-        .says(&["choose html"]);
+        .tells(&["choose html"]);
     assert_eq!(home.json("report --db other.sqlite").len(), 1);
 }

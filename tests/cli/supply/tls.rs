@@ -92,7 +92,7 @@ fn proxy(target: String, tunnels: Arc<AtomicUsize>) -> String {
 }
 
 #[test]
-fn fault_15_proxy_and_ca_settings_are_honoured_and_verification_stays_on() {
+fn proxy_and_ca_settings_are_honoured_and_verification_stays_on() {
     let (home, company, tunnels) = (home(), authority("Company"), Arc::new(AtomicUsize::new(0)));
     home.write("company.pem", company.pem());
     home.write("other.pem", authority("Other").pem());
@@ -120,11 +120,11 @@ fn fault_15_proxy_and_ca_settings_are_honoured_and_verification_stays_on() {
     };
     let trusted = ("SSL_CERT_FILE", "company.pem");
 
-    install(&[trusted]).exits(0).says(&["publisher"]);
+    install(&[trusted]).exits(0).prints(&["publisher"]);
     assert_eq!(tunnels.swap(0, Ordering::Relaxed), 2);
     install(&[trusted, ("NO_PROXY", "127.0.0.1")])
         .exits(0)
-        .says(&["publisher"]);
+        .prints(&["publisher"]);
     assert_eq!(
         (tunnels.load(Ordering::Relaxed), home.asked().len()),
         (0, 4)
@@ -134,11 +134,11 @@ fn fault_15_proxy_and_ca_settings_are_honoured_and_verification_stays_on() {
         &[("SSL_CERT_FILE", "other.pem")],
         &[("SSL_CERT_FILE", "missing.pem")],
     ] {
-        install(untrusted).exits(1).says(&["SSL_CERT_FILE"]);
+        install(untrusted).exits(1).tells(&["SSL_CERT_FILE"]);
         assert_eq!(home.asked().len(), 0);
     }
     let (closed, _held) = home.server.closed_port();
     install(&[trusted, ("HTTPS_PROXY", &closed)])
         .exits(1)
-        .says(&["is unreachable", "check the proxy in HTTPS_PROXY"]);
+        .tells(&["is unreachable", "check the proxy in HTTPS_PROXY"]);
 }

@@ -30,10 +30,10 @@ fn exec_passes_streams_arguments_and_status_through() {
     );
     home.run("exec stub@1.0.0 none.wasm")
         .exits(1)
-        .says(&["there is no file none.wasm"]);
+        .tells(&["there is no file none.wasm"]);
     home.run("exec stub --as-of 2020 a.wasm")
         .exits(1)
-        .says(&["stub had no release by 2020-12-31"]);
+        .tells(&["stub had no release by 2020-12-31"]);
     assert!(!home.path("db/results.sqlite").exists());
 }
 
@@ -49,21 +49,21 @@ fn a_local_build_stands_beside_history_and_is_measured_again_once_rebuilt() {
             "run --local stub@branch={path} --suite mine --rounds 2"
         ))
         .exits(0)
-        .says(&["4.00×", slowdown]);
+        .prints(&["4.00×", slowdown]);
     }
     let builds = "SELECT version, source, count(DISTINCT sha256) FROM results WHERE runtime = 'stub' GROUP BY 1, 2";
     assert_eq!(home.sql(builds), ["1.0.0,github,1", "branch,local,2"]);
     home.asked();
     home.run("exec stub@branch --local stub@branch=build a.wasm")
         .exits(0)
-        .says(&["cold 3000"]);
+        .prints(&["cold 3000"]);
     assert_eq!(home.asked().len(), 0);
     home.run("install --local stub@branch=none")
         .exits(1)
-        .says(&["there is no none for --local stub@branch"]);
+        .tells(&["there is no none for --local stub@branch"]);
     home.run("install --local stub@branch=a.wasm")
         .exits(1)
-        .says(&["no executable `stub`", "give the program or its folder"]);
+        .tells(&["no executable `stub`", "give the program or its folder"]);
 }
 
 #[test]
@@ -83,10 +83,10 @@ fn runtimes_shows_what_a_version_would_download_and_run() {
     home.assert_nothing_kept();
     home.run("runtimes")
         .exits(0)
-        .says(&["stub", "github (upstream)"]);
+        .prints(&["stub", "github (upstream)"]);
     home.run("runtimes stub@1.0.0:fast")
         .exits(1)
-        .says(&["unknown mode of stub `fast`"]);
+        .tells(&["unknown mode of stub `fast`"]);
 }
 
 #[test]
@@ -120,7 +120,8 @@ fn doctor_tells_warnings_from_errors() {
     home.extend("wramup_ms = 1");
     home.run("doctor")
         .exits(1)
-        .says(&["Did you mean `warmup_ms`?", "1 error to mend"]);
+        .prints(&["Did you mean `warmup_ms`?"])
+        .tells(&["1 error to mend"]);
 }
 
 #[test]
@@ -143,11 +144,10 @@ fn cache_verify_finds_damage_and_prune_clears_it() {
     ] {
         std::fs::write(file, "changed").unwrap();
     }
-    home.run("cache verify").exits(1).says(&[
-        "its digest has changed",
-        "stub/bin/stub changed or missing",
-        "`wasmdig cache prune`",
-    ]);
+    home.run("cache verify")
+        .exits(1)
+        .prints(&["its digest has changed", "stub/bin/stub changed or missing"])
+        .tells(&["`wasmdig cache prune`"]);
     assert_eq!(
         fields(&home.json("cache prune --dry-run"), "state"),
         ["would be removed"; 2]

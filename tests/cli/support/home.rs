@@ -52,26 +52,40 @@ impl From<Output> for Ran {
     }
 }
 
+impl std::fmt::Display for Ran {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "\nstdout:\n{}\nstderr:\n{}", self.stdout, self.stderr)
+    }
+}
+
 impl Ran {
     #[track_caller]
     pub fn exits(self, status: i32) -> Self {
-        assert_eq!(
-            self.status,
-            Some(status),
-            "\nstdout:\n{}\nstderr:\n{}",
-            self.stdout,
-            self.stderr
-        );
+        assert_eq!(self.status, Some(status), "{self}");
         self
     }
 
-    /// Checks that each of `phrases` is on one of the two streams.
+    /// Checks that each of `phrases` is on standard output.
     #[track_caller]
-    pub fn says(self, phrases: &[&str]) -> Self {
-        let all = format!("{}\n{}", self.stdout, self.stderr);
-        phrases
-            .iter()
-            .for_each(|phrase| assert!(all.contains(phrase), "`{phrase}` is not in:\n{all}"));
+    pub fn prints(self, phrases: &[&str]) -> Self {
+        for phrase in phrases {
+            assert!(
+                self.stdout.contains(phrase),
+                "`{phrase}` is not on stdout{self}"
+            );
+        }
+        self
+    }
+
+    /// Checks that each of `phrases` is on standard error.
+    #[track_caller]
+    pub fn tells(self, phrases: &[&str]) -> Self {
+        for phrase in phrases {
+            assert!(
+                self.stderr.contains(phrase),
+                "`{phrase}` is not on stderr{self}"
+            );
+        }
         self
     }
 

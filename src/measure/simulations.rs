@@ -1,7 +1,7 @@
 //! Seeded simulations of whole runs on a machine that drifts and spikes.
 
-use super::{RunResults, figures::ByVersion, summarise};
 use crate::{
+    analysis::{RunResults, figures::ByVersion, summarise},
     measure::schedule::{generator, shuffled},
     model::{
         digest::Sha256,

@@ -1,0 +1,135 @@
+//! The flags that choose runtimes, their versions and dates, spelt the same for every verb.
+
+use anyhow::{Context, Result, ensure};
+
+use super::{app::App, usage};
+use crate::{
+    model::{date, date::Date, selection::RuntimeSpec},
+    runtime::{
+        resolve::{LocalBuild, RuntimeQuery, RuntimeRequest, When},
+        supplier::Supplier,
+    },
+};
+
+fn local_build(text: &str) -> Result<LocalBuild> {
+    let form = || {
+        format!(
+            "`{text}` is not NAME@LABEL=PATH, such as wasmtime@my-branch=target/release/wasmtime"
+        )
+    };
+    let (spec, path) = text
+        .split_once('=')
+        .filter(|(_, path)| !path.is_empty())
+        .with_context(form)?;
+    let RuntimeSpec {
+        name,
+        version,
+        mode,
+    } = spec.parse()?;
+    let label = version.filter(|_| mode.is_none()).with_context(form)?;
+    // A shell leaves `~` alone in the middle of a word.
+    let path = path
+        .strip_prefix("~/")
+        .zip(std::env::home_dir())
+        .map_or(path.into(), |(rest, home)| home.join(rest));
+    Ok(LocalBuild {
+        runtime: name,
+        label,
+        path,
+    })
+}
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Runtimes")]
+pub struct VersionArgs {
+    /// Where a version cannot be had, take the highest earlier one that can, and mark it
+    #[arg(long)]
+    pub nearest: bool,
+    /// Enter your own build of a runtime under a label; PATH is its program or its folder
+    #[arg(long, value_name = "NAME@LABEL=PATH", value_parser = local_build)]
+    pub local: Vec<LocalBuild>,
+}
+
+impl VersionArgs {
+    /// The one want of a runtime, as of `date` if it has no version.
+    pub fn request(
+        &self,
+        supplier: &Supplier,
+        spec: &RuntimeSpec,
+        date: Date,
+    ) -> Result<RuntimeRequest> {
+        let request = RuntimeQuery {
+            runtimes: vec![spec.clone()],
+            local: self.local.clone(),
+            when: When::Dates(vec![date]),
+            nearest: self.nearest,
+        };
+        let request = request.resolve(supplier)?.remove(0);
+        ensure!(
+            request.exists(),
+            "{} had no release by {date}; `wasmdig releases {0}` lists them",
+            spec.name
+        );
+        Ok(request)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Runtimes")]
+pub struct RuntimeArgs {
+    /// Which runtimes; `wasmdig runtimes` lists them [default: all those of the study, and Deno]
+    #[arg(
+        short,
+        long,
+        value_name = "NAME[@VERSION][:MODE],…",
+        value_delimiter = ','
+    )]
+    pub runtime: Vec<RuntimeSpec>,
+    #[command(flatten)]
+    pub versions: VersionArgs,
+}
+
+impl RuntimeArgs {
+    pub fn resolve(&self, supplier: &Supplier, when: When) -> Result<Vec<RuntimeRequest>> {
+        let VersionArgs { nearest, local } = &self.versions;
+        RuntimeQuery {
+            runtimes: self.runtime.clone(),
+            local: local.clone(),
+            when,
+            nearest: *nearest,
+        }
+        .resolve(supplier)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Runtimes")]
+pub struct AsOfArgs {
+    /// The latest stable release by the end of each of these days in UTC: 2025-06-23, 23 June 2025, 2025-06, 2025 [default: today]
+    #[arg(long, value_name = "DATE,…")]
+    as_of: Vec<String>,
+}
+
+impl AsOfArgs {
+    pub fn as_typed(&self, app: &App) -> Result<Vec<Date>> {
+        let today = app.today()?;
+        Ok(self
+            .as_of
+            .iter()
+            .map(|text| date::parse_list(text, today))
+            .collect::<Result<Vec<_>>>()
+            .map_err(usage)?
+            .concat())
+    }
+
+    pub fn dates(&self, app: &App) -> Result<Vec<Date>> {
+        let mut dates = self.as_typed(app)?;
+        dates.sort();
+        dates.dedup();
+        Ok(if dates.is_empty() {
+            vec![app.today()?]
+        } else {
+            dates
+        })
+    }
+}

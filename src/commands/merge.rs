@@ -1,0 +1,51 @@
+//! `merge`: adding the results in other databases to this one.
+
+use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
+
+use anyhow::{Result, ensure};
+
+use crate::{store::Db, sys::progress::Progress};
+
+/// What one file added.
+#[derive(serde::Serialize)]
+pub struct Merged {
+    pub database: String,
+    pub runs_added: i64,
+    pub samples_added: i64,
+}
+
+/// Adds all the files to `db`, or none of them.
+pub fn merge(db: &Db, files: &[PathBuf], progress: &Arc<dyn Progress>) -> Result<Vec<Merged>> {
+    for file in files {
+        ensure!(
+            file.is_file(),
+            "there is no database {}; check the path",
+            file.display()
+        );
+        ensure!(
+            file.metadata()?.len() > 0,
+            "{} is empty; copy it again",
+            file.display()
+        );
+    }
+    db.transaction(|| {
+        let mut series = BTreeSet::new();
+        let mut merged = Vec::new();
+        for file in files {
+            let from = Db::open_untouched(file, progress.clone())?;
+            for host in from.reading(|| from.hosts())? {
+                db.check_host(&host, &**progress)?;
+            }
+            let (runs_before, samples_before) = db.counts()?;
+            series.extend(db.absorb(&from)?);
+            let (runs, samples) = db.counts()?;
+            merged.push(Merged {
+                database: file.display().to_string(),
+                runs_added: runs - runs_before,
+                samples_added: samples - samples_before,
+            });
+        }
+        series.iter().try_for_each(|id| db.summarise(id))?;
+        Ok(merged)
+    })
+}
