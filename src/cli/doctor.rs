@@ -1,5 +1,7 @@
 //! `wasmdig doctor`.
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 
 use super::app::App;
@@ -10,7 +12,7 @@ use crate::{
         install::toolchain,
         manifest::Runtime,
         sources::{
-            listing::{Listing, Need},
+            listing::{ListQuery, Listing},
             packages,
         },
         supplier::Supplier,
@@ -30,7 +32,8 @@ pub struct Args {}
 struct Findings(Table);
 
 impl Findings {
-    /// `trouble` is the status if `found` is an error: a `warning` limits what can be done, and an `error` must be mended.
+    /// `trouble` is the status if `found` is an error. A `warning` limits what can be done, and an
+    /// `error` must be mended.
     fn add(&mut self, check: &str, name: &str, trouble: &str, found: Result<String>) {
         let (status, detail) = found.map_or_else(
             |error| (trouble, format!("{error:#}")),
@@ -42,37 +45,41 @@ impl Findings {
 
 fn usable_sources(supplier: &Supplier, runtime: &Runtime) -> Result<String> {
     let silence = || {
-        let listing = Listing::load(
-            supplier,
-            runtime,
-            &Need {
-                through: Some(supplier.policy.today),
-                versions: Vec::new(),
-            },
-        );
-        listing.map_or_else(
-            |error| Some(format!("{error:#}")),
-            |listing| listing.silence,
-        )
+        // A cached list is no evidence that upstream answers now.
+        let query = ListQuery {
+            refresh: true,
+            ..ListQuery::through(supplier.policy.today)
+        };
+        match Listing::load(supplier, runtime, &query) {
+            Ok(listing) => listing.silence,
+            Err(error) => Some(format!("{error:#}")),
+        }
     };
-    let (mut usable, mut not) = (Vec::new(), Vec::new());
+    let mut usable = Vec::new();
+    let mut unusable = Vec::new();
     for source in &runtime.spec.sources {
         match source.client {
             _ if !supplier.policy.classes.contains(&source.class) => {
-                not.push(format!("{} needs --sources {}", source.name, source.class))
+                unusable.push(format!("{} needs --sources {}", source.name, source.class))
             }
             Some(client) if packages::find(supplier, client).is_none() => {
-                not.push(format!("{} needs {client}", source.name))
+                unusable.push(format!("{} needs {client}", source.name))
             }
-            None if let Some(reason) = silence() => not.push(format!("{}: {reason}", source.name)),
+            None if let Some(reason) = silence() => {
+                unusable.push(format!("{}: {reason}", source.name))
+            }
             _ => usable.push(source.name.as_str()),
         }
     }
-    ensure!(!usable.is_empty(), "no usable source: {}", not.join("; "));
-    Ok(if not.is_empty() {
+    ensure!(
+        !usable.is_empty(),
+        "no usable source: {}",
+        unusable.join("; ")
+    );
+    Ok(if unusable.is_empty() {
         usable.join(", ")
     } else {
-        format!("{} ({})", usable.join(", "), not.join("; "))
+        format!("{} ({})", usable.join(", "), unusable.join("; "))
     })
 }
 
@@ -102,7 +109,10 @@ fn check_tools(supplier: &Supplier, findings: &mut Findings) -> Result<()> {
                 .ok_or_else(missing),
         );
     }
-    findings.add("client", "python", "warning", toolchain::python(supplier));
+    let needs_python = |runtime: &Arc<Runtime>| runtime.uses_placeholder("python");
+    if supplier.catalog.runtimes.iter().any(needs_python) {
+        findings.add("client", "python", "warning", toolchain::python(supplier));
+    }
     for runtime in &supplier.catalog.runtimes {
         findings.add(
             "sources",
@@ -114,48 +124,56 @@ fn check_tools(supplier: &Supplier, findings: &mut Findings) -> Result<()> {
     Ok(())
 }
 
+fn check_machine(app: &App, findings: &mut Findings) -> Result<()> {
+    let host = app.host()?;
+    findings.add(
+        "machine",
+        &host.host,
+        "",
+        Ok(format!(
+            "{}, {} cores, {} GiB, {}",
+            host.cpu, host.cores, host.memory_gib, host.platform
+        )),
+    );
+    let jitter = host::jitter();
+    let varies = format!("a fixed piece of work varies by {:.1}%", jitter * 100.0);
+    let noise = if jitter <= NOISY {
+        Ok(varies)
+    } else {
+        Err(anyhow::anyhow!(
+            "{varies}; stop other work, or use more --rounds"
+        ))
+    };
+    findings.add("machine", "noise", "warning", noise);
+    HostState::now().warnings().into_iter().for_each(|warning| {
+        findings.add("machine", "state", "warning", Err(anyhow::anyhow!(warning)))
+    });
+    Ok(())
+}
+
+fn check_database(app: &App, findings: &mut Findings) -> Result<()> {
+    let counts = app.db_to_read().and_then(|db| db.reading(|| db.counts()));
+    let held = counts.map(|(runs, samples)| {
+        format!(
+            "{} and {}",
+            words::count(runs as usize, "run"),
+            words::count(samples as usize, "sample")
+        )
+    });
+    findings.add(
+        "database",
+        &app.db_path()?.display().to_string(),
+        "error",
+        held,
+    );
+    Ok(())
+}
+
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
-        let (mut findings, host) = (
-            Findings(Table::new("check, name, status, detail")),
-            app.host()?,
-        );
-        findings.add(
-            "machine",
-            &host.host,
-            "",
-            Ok(format!(
-                "{}, {} cores, {} GiB, {}",
-                host.cpu, host.cores, host.memory_gib, host.platform
-            )),
-        );
-        let jitter = host::jitter();
-        let varies = format!("a fixed piece of work varies by {:.1}%", jitter * 100.0);
-        let noise = if jitter <= NOISY {
-            Ok(varies)
-        } else {
-            Err(anyhow::anyhow!(
-                "{varies}; stop other work, or use more --rounds"
-            ))
-        };
-        findings.add("machine", "noise", "warning", noise);
-        HostState::now().warnings().into_iter().for_each(|warning| {
-            findings.add("machine", "state", "warning", Err(anyhow::anyhow!(warning)))
-        });
-        let counts = app.db_to_read().and_then(|db| db.reading(|| db.counts()));
-        let held = counts.map(|(runs, samples)| {
-            format!(
-                "{} and {}",
-                words::count(runs as usize, "run"),
-                words::count(samples as usize, "sample")
-            )
-        });
-        findings.add(
-            "database",
-            &app.db_path()?.display().to_string(),
-            "error",
-            held,
-        );
+        let mut findings = Findings(Table::new("check, name, status, detail"));
+        check_machine(app, &mut findings)?;
+        check_database(app, &mut findings)?;
         match app.supplier() {
             Ok(supplier) => {
                 findings.add(

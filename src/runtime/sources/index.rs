@@ -6,30 +6,30 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::listing::{Asset, Listed, Page};
+use super::page::{Asset, Listed, Page};
 use crate::{
     model::{date::Date, pin::Unobtainable},
     runtime::{
         manifest::Index,
-        supplier::{Endpoints, Supplier},
+        supplier::{Endpoints, Upstream},
     },
     sys::http::shown,
 };
 
-fn base(supplier: &Supplier, format: Index) -> &str {
+fn base(upstream: &Upstream, format: Index) -> &str {
     match format {
-        Index::Node => &supplier.upstream.endpoints.node,
-        Index::Zig => &supplier.upstream.endpoints.zig,
+        Index::Node => &upstream.endpoints.node,
+        Index::Zig => &upstream.endpoints.zig,
     }
     .trim_end_matches('/')
 }
 
-pub fn address(supplier: &Supplier, format: Index) -> String {
-    format!("{}/index.json", base(supplier, format))
+pub fn address(upstream: &Upstream, format: Index) -> String {
+    format!("{}/index.json", base(upstream, format))
 }
 
-pub fn fetch(supplier: &Supplier, format: Index, url: &str) -> Result<Vec<Page>> {
-    let reply = supplier.upstream.http.get(url, &[])?;
+pub fn fetch(upstream: &Upstream, format: Index, url: &str) -> Result<Vec<Page>> {
+    let reply = upstream.http.get(url, &[])?;
     ensure!(
         reply.status == 200,
         Unobtainable(format!(
@@ -39,8 +39,8 @@ pub fn fetch(supplier: &Supplier, format: Index, url: &str) -> Result<Vec<Page>>
         ))
     );
     let releases = match format {
-        Index::Node => node(&reply.body, base(supplier, format)),
-        Index::Zig => zig(&reply.body, base(supplier, format)),
+        Index::Node => node(&reply.body, base(upstream, format)),
+        Index::Zig => zig(&reply.body, base(upstream, format)),
     };
     let releases = releases.map_err(|error| {
         Unobtainable(format!(
@@ -64,16 +64,14 @@ fn node(body: &[u8], base: &str) -> serde_json::Result<Vec<Listed>> {
         date: Date,
         files: Vec<String>,
     }
-    let listed = |Entry {
-                      version,
-                      date,
-                      files,
-                  }| {
+    let listed = |entry: Entry| {
+        let version = entry.version;
         let platform = |key: &String| match key.strip_prefix("osx-") {
             Some(rest) => Some(format!("darwin-{}", rest.strip_suffix("-tar")?)),
             None => key.starts_with("linux-").then(|| key.clone()),
         };
-        let names = files
+        let names = entry
+            .files
             .iter()
             .filter_map(platform)
             .map(|platform| format!("node-{version}-{platform}.tar.gz"))
@@ -88,7 +86,7 @@ fn node(body: &[u8], base: &str) -> serde_json::Result<Vec<Listed>> {
             .collect();
         Listed {
             tag: version,
-            published: date,
+            published: entry.date,
             prerelease: false,
             assets,
         }
@@ -108,15 +106,11 @@ fn zig(body: &[u8], base: &str) -> serde_json::Result<Vec<Listed>> {
             .strip_prefix(Endpoints::ZIG)
             .map_or(url.to_owned(), |path| format!("{base}{path}"));
         let text = |key| value.get(key).and_then(Value::as_str);
-        let (size_bytes, sha256) = (
-            text("size").and_then(|size| size.parse().ok()),
-            text("shasum").and_then(|digest| digest.parse().ok()),
-        );
         Some(Asset {
             name: url.rsplit('/').next()?.to_owned(),
             url,
-            size_bytes,
-            sha256,
+            size_bytes: text("size").and_then(|size| size.parse().ok()),
+            sha256: text("shasum").and_then(|digest| digest.parse().ok()),
         })
     };
     let listed = |(tag, entry): (String, BTreeMap<String, Value>)| {

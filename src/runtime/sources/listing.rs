@@ -1,232 +1,319 @@
 //! A runtime's list of stable releases: cached, from upstream, or from the built-in dates.
 
 use std::{
-    collections::BTreeMap,
-    path::PathBuf,
+    collections::{BTreeMap, BTreeSet},
     sync::{OnceLock, atomic::Ordering},
 };
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{github, index};
+use super::{
+    answers,
+    github::{self, RateLimited},
+    index,
+    page::{Asset, Page},
+};
 use crate::{
     model::{
         date::Date,
         digest::Sha256,
-        pin::{Class, DateBasis, Release, Unobtainable, obtainable},
+        pin::{Class, DateBasis, Release, Unobtainable},
         version::Version,
     },
     runtime::{manifest::Runtime, supplier::Supplier},
     sys::cache::{Bucket, Cache},
 };
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Asset {
-    pub name: String,
-    pub url: String,
-    pub size_bytes: Option<u64>,
-    pub sha256: Option<Sha256>,
+/// What a list must be able to answer.
+#[derive(Debug, Clone, Default)]
+pub struct ListQuery {
+    pub through: Option<Date>,
+    pub versions: Vec<String>,
+    /// Whether upstream is to be asked even if it has just answered.
+    pub refresh: bool,
 }
 
-/// A release as upstream lists it, stable or not.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Listed {
-    pub tag: String,
-    pub published: Date,
-    pub prerelease: bool,
-    pub assets: Vec<Asset>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Page {
-    pub url: String,
-    pub etag: Option<String>,
-    pub next: Option<String>,
-    pub releases: Vec<Listed>,
+impl ListQuery {
+    pub fn through(date: Date) -> Self {
+        Self {
+            through: Some(date),
+            ..Self::default()
+        }
+    }
 }
 
 /// All that resolving needs. It is cached apart from the pages, whose assets make them far larger.
 #[derive(Serialize, Deserialize)]
 struct Tags {
     taken: Date,
-    /// Tag, day and prerelease flag.
+    /// Each release's tag, day and prerelease flag.
     tags: Vec<(String, Date, bool)>,
+    /// The versions that were being looked for, which are not worth asking about again at once.
+    #[serde(default)]
+    sought: BTreeSet<String>,
 }
 
-/// What a list must be able to answer.
-#[derive(Debug, Clone, Default)]
-pub struct Need {
-    pub through: Option<Date>,
-    pub versions: Vec<String>,
+impl Tags {
+    /// The day on which the release of this version or tag was published.
+    fn published(&self, runtime: &Runtime, wanted: &str) -> Option<Date> {
+        let is_wanted = |tag: &str| {
+            let version = runtime.version_of(tag);
+            tag == wanted || version.is_some_and(|version| version.as_str() == wanted)
+        };
+        let found = self.tags.iter().find(|(tag, ..)| is_wanted(tag));
+        found.map(|(_, published, _)| *published)
+    }
+
+    /// Whether a later list could not answer differently. Assets are uploaded after their release
+    /// appears, so a list of that same day does not settle it.
+    fn settles(&self, runtime: &Runtime, query: &ListQuery) -> bool {
+        let is_past = |date: Date| date < self.taken;
+        let is_settled = |wanted: &String| self.published(runtime, wanted).is_some_and(is_past);
+        query.through.is_none_or(is_past) && query.versions.iter().all(is_settled)
+    }
+
+    /// Whether each version that is needed was either found or looked for.
+    fn has_considered(&self, runtime: &Runtime, query: &ListQuery) -> bool {
+        let mut versions = query.versions.iter();
+        versions.all(|one| self.sought.contains(one) || self.published(runtime, one).is_some())
+    }
 }
 
-pub struct Listing {
-    /// Lowest version first.
-    pub releases: Vec<Release>,
-    /// Why upstream was not asked or did not answer.
-    pub silence: Option<String>,
-    pages: OnceLock<Result<Vec<Page>, String>>,
+/// A runtime's list as upstream serves it, and its copy in the cache.
+struct UpstreamList<'a> {
+    supplier: &'a Supplier,
+    runtime: &'a Runtime,
+    url: String,
+    tags_file: String,
+    pages_file: String,
 }
 
-/// Where upstream's list is, and the name of its files in the cache.
-fn address(supplier: &Supplier, runtime: &Runtime) -> Option<(String, String)> {
-    let releases = &runtime.spec.releases;
-    let on_github = releases
-        .github
-        .as_ref()
-        .map(|repo| github::address(supplier, repo));
-    let url = on_github.or_else(|| releases.index.map(|index| index::address(supplier, index)))?;
-    let key = format!("{}-{}", runtime.name(), Sha256::of(url.as_bytes()).short());
-    Some((url, key))
-}
+impl<'a> UpstreamList<'a> {
+    /// None if the manifest names no upstream.
+    fn of(supplier: &'a Supplier, runtime: &'a Runtime) -> Option<Self> {
+        let releases = &runtime.spec.releases;
+        let url = match &releases.github {
+            Some(repository) => github::address(&supplier.upstream, repository),
+            None => index::address(&supplier.upstream, releases.index?),
+        };
+        let stem = format!("{}-{}", runtime.name(), Sha256::of(url.as_bytes()).short());
+        Some(Self {
+            supplier,
+            runtime,
+            url,
+            tags_file: format!("{stem}.json"),
+            pages_file: format!("{stem}.pages.json"),
+        })
+    }
 
-fn pages_path(supplier: &Supplier, key: &str) -> PathBuf {
-    supplier
-        .workspace
-        .cache
-        .peek(Bucket::Lists, &format!("{key}.pages.json"))
-}
+    fn cache(&self) -> &Cache {
+        &self.supplier.workspace.cache
+    }
 
-fn refresh(
-    supplier: &Supplier,
-    runtime: &Runtime,
-    url: &str,
-    key: &str,
-) -> Result<(Tags, Vec<Page>)> {
-    if supplier.policy.offline || !supplier.policy.classes.contains(&Class::Upstream) {
-        let why = if supplier.policy.offline {
+    fn cached_tags(&self) -> Option<Tags> {
+        Cache::read_json(&self.cache().peek(Bucket::Lists, &self.tags_file))
+    }
+
+    fn cached_pages(&self) -> Option<Vec<Page>> {
+        Cache::read_json(&self.cache().peek(Bucket::Lists, &self.pages_file))
+    }
+
+    fn is_fresh(&self, tags: &Tags) -> bool {
+        tags.taken == self.supplier.policy.today
+            && answers::is_fresh(&self.cache().peek(Bucket::Lists, &self.tags_file))
+    }
+
+    fn can_answer(&self, tags: &Tags, query: &ListQuery) -> bool {
+        let is_recent = self.is_fresh(tags) && tags.has_considered(self.runtime, query);
+        !query.refresh && (is_recent || tags.settles(self.runtime, query))
+    }
+
+    fn check_allowed(&self) -> Result<()> {
+        let policy = &self.supplier.policy;
+        let obstacle = if policy.offline {
             "--offline is set"
-        } else {
+        } else if !policy.classes.contains(&Class::Upstream) {
             "--sources leaves out `upstream`"
+        } else {
+            return Ok(());
         };
         bail!(Unobtainable(format!(
-            "upstream's release list is not in the cache, and {why}"
-        )));
+            "upstream's release list is not in the cache, and {obstacle}"
+        )))
     }
-    let old: Vec<Page> = Cache::read_json(&pages_path(supplier, key)).unwrap_or_default();
-    let fetched = match runtime.spec.releases.index {
-        Some(format) => index::fetch(supplier, format, url),
-        None => github::fetch(supplier, url, &old),
-    };
-    let pages = obtainable(fetched)?.map_err(|reason| {
-        if !supplier.upstream.said_unreachable.swap(true, Ordering::Relaxed) {
-            supplier.workspace.progress.note(&format!("{reason}; going on without upstream, from built-in release dates and any package sources"));
+
+    /// Asks upstream, and keeps its answer.
+    fn refresh(&self, versions: &[String]) -> Result<(Tags, Vec<Page>)> {
+        self.check_allowed()?;
+        let releases = &self.runtime.spec.releases;
+        let upstream = &self.supplier.upstream;
+        let old_pages = self.cached_pages();
+        let fetched = match (&releases.github, releases.index) {
+            (Some(repository), _) => {
+                let old_pages = old_pages.as_deref().unwrap_or_default();
+                github::fetch(
+                    upstream,
+                    &*self.supplier.workspace.progress,
+                    repository,
+                    old_pages,
+                )
+            }
+            (None, Some(format)) => index::fetch(upstream, format, &self.url),
+            (None, None) => unreachable!("a list is made only for a manifest with an upstream"),
+        };
+        let pages = fetched.map_err(|error| self.explain(error, old_pages.is_some()))?;
+
+        let mut sought: BTreeSet<String> = versions.iter().cloned().collect();
+        if let Some(earlier) = self.cached_tags().filter(|tags| self.is_fresh(tags)) {
+            sought.extend(earlier.sought);
         }
-        Unobtainable("upstream is unreachable".into())
-    })?;
-    let tags = pages
-        .iter()
-        .flat_map(|page| &page.releases)
-        .map(|listed| (listed.tag.clone(), listed.published, listed.prerelease));
-    let tags = Tags {
-        taken: supplier.policy.today,
-        tags: tags.collect(),
-    };
-    let tags_path = supplier
-        .workspace
-        .cache
-        .path(Bucket::Lists, &format!("{key}.json"))?;
-    supplier
-        .workspace
-        .cache
-        .write_json(&pages_path(supplier, key), &pages)?;
-    supplier.workspace.cache.write_json(&tags_path, &tags)?;
-    Ok((tags, pages))
+        let listed = pages.iter().flat_map(|page| &page.releases);
+        let tags = Tags {
+            taken: self.supplier.policy.today,
+            tags: listed
+                .map(|listed| (listed.tag.clone(), listed.published, listed.prerelease))
+                .collect(),
+            sought,
+        };
+        let cache = self.cache();
+        cache.write_json(&cache.path(Bucket::Lists, &self.pages_file)?, &pages)?;
+        cache.write_json(&cache.path(Bucket::Lists, &self.tags_file)?, &tags)?;
+        Ok((tags, pages))
+    }
+
+    /// Tells the user why the list could not be fetched, where the command can go on without it.
+    /// The error is then [`Unobtainable`].
+    fn explain(&self, error: anyhow::Error, has_pages: bool) -> anyhow::Error {
+        let progress = &self.supplier.workspace.progress;
+        if let Some(limit) = error.downcast_ref::<RateLimited>() {
+            let advice = limit.advice;
+            let Some(Tags { taken, .. }) = self.cached_tags().filter(|_| has_pages) else {
+                return anyhow::anyhow!("{limit}. Wait, {advice}, or use `--sources package`");
+            };
+            progress.warn(&format!(
+                "{limit}, so the list of {}'s releases from {taken} is used, and a later release \
+                 may be missed. Wait, or {advice}",
+                self.runtime.name()
+            ));
+            return Unobtainable(limit.to_string()).into();
+        }
+        if !error.is::<Unobtainable>() {
+            return error;
+        }
+        let said_unreachable = &self.supplier.upstream.said_unreachable;
+        if !said_unreachable.swap(true, Ordering::Relaxed) {
+            progress.note(&format!(
+                "{error:#}; going on without upstream, from built-in release dates and any \
+                 package sources"
+            ));
+        }
+        Unobtainable("upstream is unreachable".into()).into()
+    }
 }
 
+/// The stable releases among these tags.
 fn stable(supplier: &Supplier, runtime: &Runtime, tags: &Tags) -> BTreeMap<Version, Release> {
     let mut releases = BTreeMap::new();
     for (tag, published, prerelease) in &tags.tags {
         let flagged = *prerelease && !runtime.spec.releases.prereleases;
-        match runtime.version_of(tag).filter(|_| !flagged) {
-            Some(version) => drop(releases.insert(
-                version.clone(),
-                Release {
-                    version,
-                    tag: tag.clone(),
-                    published: *published,
-                    basis: DateBasis::Upstream,
-                },
-            )),
-            None if supplier.policy.verbose => {
-                let why = if flagged {
-                    "it is marked as a prerelease"
-                } else {
-                    "it does not match the pattern of a stable tag"
-                };
-                supplier
-                    .workspace
-                    .progress
-                    .note(&format!("{}: skipped {tag}, as {why}", runtime.name()));
-            }
-            None => {}
+        if let Some(version) = runtime.version_of(tag).filter(|_| !flagged) {
+            let release = Release {
+                version: version.clone(),
+                tag: tag.clone(),
+                published: *published,
+                basis: DateBasis::Upstream,
+            };
+            releases.insert(version, release);
+        } else if supplier.policy.verbose {
+            let why = if flagged {
+                "it is marked as a prerelease"
+            } else {
+                "it does not match the pattern of a stable tag"
+            };
+            let note = format!("{}: skipped {tag}, as {why}", runtime.name());
+            supplier.workspace.progress.note(&note);
         }
     }
     releases
 }
 
-impl Listing {
-    pub fn load(supplier: &Supplier, runtime: &Runtime, need: &Need) -> Result<Self> {
-        let address = address(supplier, runtime);
-        let cached: Option<Tags> = address.as_ref().and_then(|(_, key)| {
-            Cache::read_json(
-                &supplier
-                    .workspace
-                    .cache
-                    .peek(Bucket::Lists, &format!("{key}.json")),
-            )
-        });
-        let mut taken = cached.as_ref().map(|tags| tags.taken);
-        let mut releases = cached
-            .map(|tags| stable(supplier, runtime, &tags))
-            .unwrap_or_default();
-        // Assets are uploaded after their release appears, so a list of that same day may lack some.
-        let settled = || {
-            releases
-                .values()
-                .filter(|release| Some(release.published) < taken)
-        };
-        let has = |wanted: &String| {
-            settled().any(|release| release.version.as_str() == wanted || release.tag == *wanted)
-        };
-        let mut complete = taken.is_some_and(|taken| need.through.is_none_or(|date| taken > date))
-            && need.versions.iter().all(has);
+/// The releases that the built-in dates know, from the day of upstream's last list on.
+fn built_in(runtime: &Runtime, taken: Option<Date>) -> impl Iterator<Item = Release> {
+    let dates = runtime.dates.iter();
+    dates
+        .filter(move |(_, published)| taken.is_none_or(|taken| **published >= taken))
+        .map(|(version, published)| Release {
+            version: Version::new(version),
+            tag: runtime.tag_of(version),
+            published: *published,
+            basis: DateBasis::BuiltIn,
+        })
+}
 
+/// The warning for a date that neither the built-in dates nor upstream's last list reach.
+fn gap_warning(runtime: &Runtime, taken: Option<Date>, date: Date) -> Option<String> {
+    let name = runtime.name();
+    let last_built_in = runtime.dates.values().max().copied();
+    let dates_through = runtime.spec.releases.dates_through.or(last_built_in);
+    let Some(covered) = dates_through.max(taken) else {
+        return Some(format!(
+            "no releases of {name} are known: its manifest has no dates, and upstream was not \
+             reached"
+        ));
+    };
+    (date > covered).then(|| {
+        format!(
+            "{name}'s known release dates end on {covered}, so a release between then and {date} \
+             would be missed; upstream's list would settle it"
+        )
+    })
+}
+
+pub struct Listing {
+    /// The releases, lowest version first.
+    pub releases: Vec<Release>,
+    /// Why upstream was not asked or did not answer.
+    pub silence: Option<String>,
+    pages: OnceLock<Pages>,
+}
+
+enum Pages {
+    Read(Vec<Page>),
+    /// They cannot be had, for this reason.
+    Missing(String),
+}
+
+impl Listing {
+    pub fn load(supplier: &Supplier, runtime: &Runtime, query: &ListQuery) -> Result<Self> {
+        let mut tags = None;
         let mut silence = None;
-        if let Some((url, key)) = address.as_ref().filter(|_| !complete) {
-            match obtainable(refresh(supplier, runtime, url, key))? {
-                Ok((tags, _)) => {
-                    (releases, taken, complete) =
-                        (stable(supplier, runtime, &tags), Some(tags.taken), true)
+        let upstream = UpstreamList::of(supplier, runtime);
+        if let Some(upstream) = &upstream {
+            tags = upstream.cached_tags();
+            if !tags
+                .as_ref()
+                .is_some_and(|tags| upstream.can_answer(tags, query))
+            {
+                match upstream.refresh(&query.versions) {
+                    Ok((refreshed, _)) => tags = Some(refreshed),
+                    Err(error) if error.is::<Unobtainable>() => silence = Some(error.to_string()),
+                    Err(error) => return Err(error),
                 }
-                Err(reason) => silence = Some(reason),
             }
         }
-        if !complete {
-            for (text, published) in runtime
-                .dates
-                .iter()
-                .filter(|(_, published)| taken.is_none_or(|taken| **published >= taken))
-            {
-                let version = Version::new(text);
-                releases.entry(version.clone()).or_insert(Release {
-                    version,
-                    tag: runtime.tag_of(text),
-                    published: *published,
-                    basis: DateBasis::BuiltIn,
-                });
+
+        let taken = tags.as_ref().map(|tags| tags.taken);
+        let mut releases = tags.map_or_else(BTreeMap::new, |tags| stable(supplier, runtime, &tags));
+        if upstream.is_none() || silence.is_some() {
+            for release in built_in(runtime, taken) {
+                releases.entry(release.version.clone()).or_insert(release);
             }
-            let covered = runtime
-                .spec
-                .releases
-                .dates_through
-                .or(runtime.dates.values().max().copied())
-                .max(taken);
-            match (covered, need.through) {
-                (Some(covered), Some(date)) if date > covered => supplier.workspace.progress.warn(&format!("{}'s known release dates end on {covered}, so a release between then and {date} would be missed; upstream's list would settle it", runtime.name())),
-                (None, Some(_)) => supplier.workspace.progress.warn(&format!("no releases of {} are known: its manifest has no dates, and upstream was not reached", runtime.name())),
-                _ => {}
+            if let Some(warning) = query
+                .through
+                .and_then(|date| gap_warning(runtime, taken, date))
+            {
+                supplier.workspace.progress.warn(&warning);
             }
         }
         Ok(Self {
@@ -237,44 +324,41 @@ impl Listing {
     }
 
     /// The cached pages, fetched again if they are missing or damaged.
-    fn read_pages(
-        &self,
-        supplier: &Supplier,
-        runtime: &Runtime,
-    ) -> Result<Result<Vec<Page>, String>> {
-        let Some((url, key)) = address(supplier, runtime) else {
-            return Ok(Ok(Vec::new()));
+    fn read_pages(&self, supplier: &Supplier, runtime: &Runtime) -> Result<Pages> {
+        let Some(upstream) = UpstreamList::of(supplier, runtime) else {
+            return Ok(Pages::Read(Vec::new()));
         };
-        match (Cache::read_json(&pages_path(supplier, &key)), &self.silence) {
-            (Some(pages), _) => Ok(Ok(pages)),
-            (None, Some(reason)) => Ok(Err(reason.clone())),
-            (None, None) => {
-                obtainable(refresh(supplier, runtime, &url, &key).map(|(_, pages)| pages))
-            }
+        if let Some(pages) = upstream.cached_pages() {
+            return Ok(Pages::Read(pages));
+        }
+        if let Some(reason) = &self.silence {
+            return Ok(Pages::Missing(reason.clone()));
+        }
+        match upstream.refresh(&[]) {
+            Ok((_, pages)) => Ok(Pages::Read(pages)),
+            Err(error) if error.is::<Unobtainable>() => Ok(Pages::Missing(error.to_string())),
+            Err(error) => Err(error),
         }
     }
 
     pub fn assets(&self, supplier: &Supplier, runtime: &Runtime, tag: &str) -> Result<&[Asset]> {
-        if self.pages.get().is_none() {
-            self.pages.set(self.read_pages(supplier, runtime)?).ok();
-        }
-        let pages = self
-            .pages
-            .get()
-            .expect("set just above")
-            .as_ref()
-            .map_err(|reason| Unobtainable(reason.clone()))?;
-        match pages
-            .iter()
-            .flat_map(|page| &page.releases)
-            .find(|listed| listed.tag == tag)
-        {
+        let pages = match self.pages.get() {
+            Some(pages) => pages,
+            None => {
+                let pages = self.read_pages(supplier, runtime)?;
+                self.pages.get_or_init(|| pages)
+            }
+        };
+        let mut releases = match pages {
+            Pages::Read(pages) => pages.iter().flat_map(|page| &page.releases),
+            Pages::Missing(reason) => bail!(Unobtainable(reason.clone())),
+        };
+        match releases.find(|listed| listed.tag == tag) {
             Some(listed) => Ok(&listed.assets),
-            None => bail!(Unobtainable(
-                self.silence
-                    .clone()
-                    .unwrap_or_else(|| format!("upstream does not list {tag}"))
-            )),
+            None => {
+                let unlisted = || format!("upstream does not list {tag}");
+                bail!(Unobtainable(self.silence.clone().unwrap_or_else(unlisted)))
+            }
         }
     }
 }

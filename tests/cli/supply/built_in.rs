@@ -304,6 +304,7 @@ fn the_zig_index_leads_to_the_pinned_compiler_on_the_mirror() {
         "pip3 or pip is not on the PATH",
     ]);
 
+    home.age_lists();
     let mut entry = json!({ "date": "2026-06-01", "docs": "", "notes": "" });
     for target in [
         "x86_64-linux",

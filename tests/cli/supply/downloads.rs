@@ -214,8 +214,8 @@ fn an_asset_replaced_since_the_list_was_cached_is_accepted_after_a_refresh() {
     );
     home.run(INSTALL)
         .exits(1)
-        .tells(&["(from its publisher)", "`wasmdig releases stub`"]);
-    home.run("releases stub").exits(0);
+        .tells(&["(from its publisher)", "`wasmdig releases stub --refresh`"]);
+    home.run("releases stub --refresh").exits(0);
     assert_eq!(home.run(EXEC).exits(0).stdout, "new\n");
 }
 

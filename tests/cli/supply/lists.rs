@@ -186,7 +186,7 @@ fn a_rate_limit_is_neither_data_nor_cached() {
 fn each_refusal_of_the_api_names_its_cure() {
     let home = Home::new();
     let cases = [
-        (401, ("x", "y"), "renew or unset it", 1),
+        (401, ("x", "y"), "needs a valid token; set GITHUB_TOKEN", 1),
         (404, ("x", "y"), "check `github` in the manifest", 1),
         (403, ("retry-after", "600"), "resets in 600 s", 1),
         (429, ("retry-after", "0"), "asks for a pause of 0 s", 2),
@@ -437,8 +437,14 @@ fn a_list_is_asked_for_again_only_when_it_could_have_changed() {
     );
     assert_eq!(
         (resolved(&home, "today").as_str(), etags()),
+        ("2.0.0 2025-01-10 upstream", vec![])
+    );
+    home.age_lists();
+    assert_eq!(
+        (resolved(&home, "today").as_str(), etags()),
         ("2.0.0 2025-01-10 upstream", vec![true, true])
     );
+    home.age_lists();
     pages[1].extend(bare(&[("v3.0.0", "2026-12-25")]));
     paged(&home.server, RELEASES, pages, None);
     assert_eq!(resolved(&home, "today"), "3.0.0 2026-12-25 upstream");
@@ -448,8 +454,11 @@ fn a_list_is_asked_for_again_only_when_it_could_have_changed() {
 fn assets_uploaded_after_their_release_appeared_are_found() {
     let home = Home::new();
     forge::list(&home.server, &bare(&[("v1.0.0", "2026-12-25")]));
-    home.run(INSTALL).exits(1).tells(&["no assets"]);
+    home.run(INSTALL)
+        .exits(1)
+        .tells(&["no assets", "releases stub --refresh"]);
     home.publish(&[("1.0.0", "2026-12-25", "")]);
+    home.age_lists();
     home.run(INSTALL).exits(0);
 }
 

@@ -15,6 +15,7 @@ mod verbs;
 use std::{
     path::PathBuf,
     process::{Child, Stdio},
+    time::{Duration, SystemTime},
 };
 
 use serde_json::Value;
@@ -116,6 +117,8 @@ trait Supply {
     fn asked(&self) -> Vec<String>;
     fn cached(&self, bucket: &str) -> Vec<PathBuf>;
     fn delete_cache(&self);
+    /// Makes every cached list more than an hour old.
+    fn age_lists(&self);
     fn assert_nothing_kept(&self);
 }
 
@@ -151,6 +154,14 @@ impl Supply for Home {
 
     fn delete_cache(&self) {
         std::fs::remove_dir_all(self.path("cache")).unwrap();
+    }
+
+    fn age_lists(&self) {
+        let earlier = SystemTime::now() - Duration::from_secs(61 * 60);
+        for list in self.cached("lists") {
+            let list = std::fs::File::open(list).unwrap();
+            list.set_modified(earlier).unwrap();
+        }
     }
 
     #[track_caller]
