@@ -63,6 +63,14 @@ pub enum Client {
     Pip,
     Conda,
     Cargo,
+    Go,
+}
+
+impl Client {
+    /// Whether it builds the package from source, rather than downloading a build.
+    pub fn compiles(self) -> bool {
+        matches!(self, Self::Cargo | Self::Go)
+    }
 }
 
 /// What vouched for a download, weakest first.
@@ -97,6 +105,8 @@ pub enum Verified {
 pub enum DateBasis {
     Upstream,
     BuiltIn,
+    /// The release is newer than any list at hand, and today stands in for its date.
+    Unknown,
 }
 
 /// The name of the source of a build given with `--local`.
@@ -110,12 +120,20 @@ pub struct Release {
     pub basis: DateBasis,
 }
 
+impl Release {
+    /// Its date, if that is known well enough to be stored.
+    pub fn known_date(&self) -> Option<Date> {
+        (self.basis != DateBasis::Unknown).then_some(self.published)
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Package {
     pub client: Client,
     pub name: String,
     pub version: String,
+    /// Which build of the version: conda's build string, or Cargo's features.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub build: Option<String>,
 }
@@ -142,7 +160,19 @@ impl Artifact {
     pub fn name(&self) -> String {
         match &self.origin {
             Origin::Url { name, .. } => name.clone(),
-            Origin::Package(package) => format!("{} {}", package.name, package.version),
+            Origin::Package(package) => match &package.build {
+                Some(features) if package.client == Client::Cargo => {
+                    format!("{} {} with {features}", package.name, package.version)
+                }
+                _ => format!("{} {}", package.name, package.version),
+            },
+        }
+    }
+
+    pub fn package(&self) -> Option<&Package> {
+        match &self.origin {
+            Origin::Package(package) => Some(package),
+            Origin::Url { .. } => None,
         }
     }
 }
@@ -156,6 +186,17 @@ pub struct Pin {
     pub artifacts: Vec<Artifact>,
     /// Whether the digests come from a snapshot.
     pub locked: bool,
+}
+
+impl Pin {
+    /// The runtime's own package, if it comes as one.
+    pub fn package(&self) -> Option<&Package> {
+        self.artifacts.first()?.package()
+    }
+
+    pub fn has_digests(&self) -> bool {
+        self.artifacts.iter().all(|one| one.sha256.is_some())
+    }
 }
 
 /// Why one source cannot supply something now. Another source may, and so may a later run; every

@@ -30,7 +30,7 @@ impl Version {
         }
     }
 
-    /// A local build's label. It stands for the newest version unless it begins as `13.0.0-fix` does.
+    /// A local build's label, which counts as the newest version unless it is like `13.0.0-fix`.
     pub fn label(text: &str) -> Self {
         let leading = text.split(['-', '+', '_']).next().unwrap_or_default();
         let order = semver::Version::parse(leading).unwrap_or(semver::Version::new(u64::MAX, 0, 0));
@@ -53,6 +53,13 @@ impl Version {
         self.text
             .strip_prefix(typed)
             .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '-']))
+    }
+
+    /// How many patches apart two versions are, if they differ in nothing else.
+    pub fn patch_distance(&self, other: &Self) -> Option<u64> {
+        let same_line =
+            self.order.major == other.order.major && self.order.minor == other.order.minor;
+        same_line.then(|| self.order.patch.abs_diff(other.order.patch))
     }
 
     /// Before 1.0 the minor number plays the part of the major.

@@ -1,22 +1,25 @@
 //! Where releases come from: upstream's lists, package clients, and what each source offers.
 
+pub mod answers;
+mod assets;
 mod github;
 mod index;
 pub mod listing;
 pub mod packages;
+mod page;
+pub mod unlisted;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
-use self::listing::{Asset, Listing};
+use self::listing::Listing;
 use super::{
     manifest::{Runtime, Source},
     recipe::{Machine, Recipe},
     supplier::Supplier,
 };
 use crate::{
-    manifest::{template::Vars, text::glob},
+    manifest::template::Vars,
     model::{
-        names::some_of,
         pin::{Artifact, Origin, Package, Pin, Release, Unobtainable},
         version::Version,
     },
@@ -31,7 +34,28 @@ pub fn download_vars(recipe: &Recipe, version: &Version, machine: &Machine) -> V
     }
 }
 
-/// What this source would download for a release. Whether a package exists is not asked here.
+/// Everything from this source that may hold the release on this machine, likeliest first. There
+/// is at least one, and more only for a package that its manifest does not list.
+pub fn offers(
+    supplier: &Supplier,
+    runtime: &Runtime,
+    source: &Source,
+    listing: &Listing,
+    release: &Release,
+) -> Result<Vec<Pin>> {
+    let machine = &supplier.machine;
+    if source.is_unlisted(&release.version)
+        && let recipe = available_recipe(runtime, source, release, machine)?
+        && let Some(namesake) = namesake_package(source, &recipe, release, machine)?
+    {
+        let packages = unlisted::candidates(supplier, source, &namesake)?.into_iter();
+        let pin = |package| pin_of(source, release, vec![artifact_of(package)]);
+        return Ok(packages.map(pin).collect());
+    }
+    offer(supplier, runtime, source, listing, release, machine).map(|pin| vec![pin])
+}
+
+/// What this source is known to download for a release. Whether a package exists is not asked here.
 pub fn offer(
     supplier: &Supplier,
     runtime: &Runtime,
@@ -40,112 +64,76 @@ pub fn offer(
     release: &Release,
     machine: &Machine,
 ) -> Result<Pin> {
-    let recipe = runtime.install_recipe(&release.version, machine, &source.name);
-    if let Some(reason) = &recipe.unavailable {
-        bail!(Unobtainable(reason.clone()));
+    let recipe = available_recipe(runtime, source, release, machine)?;
+    if let Some(mut package) = namesake_package(source, &recipe, release, machine)? {
+        if let Some(pairs) = &source.package_versions {
+            let unknown = || Unobtainable("no package is known to hold this version".into());
+            package.version = pairs.get(&package.version).ok_or_else(unknown)?.clone();
+        }
+        return Ok(pin_of(source, release, vec![artifact_of(package)]));
     }
+    let assets = listing.assets(supplier, runtime, &release.tag)?;
     let vars = download_vars(&recipe, &release.version, machine);
-    let no_build = format!("it has no build for {}", machine.platform);
-    let artifacts = match source.client.zip(source.package.as_ref()) {
-        Some((client, name)) => {
-            let version = match &source.package_versions {
-                Some(pairs) => pairs.get(release.version.as_str()).ok_or_else(|| {
-                    Unobtainable("no package is known to hold this version".into())
-                })?,
-                None => release.version.as_str(),
-            };
-            let package = Package {
-                client,
-                name: vars.expand(name).map_err(|_| Unobtainable(no_build))?,
-                version: version.to_owned(),
-                build: None,
-            };
-            vec![Artifact {
-                origin: Origin::Package(package),
-                sha256: None,
-            }]
+    match assets::choose(assets, &recipe, &vars, machine.platform) {
+        Ok(artifacts) => Ok(pin_of(source, release, artifacts)),
+        Err(error) if error.is::<Unobtainable>() && release.published == supplier.policy.today => {
+            bail!(Unobtainable(format!(
+                "{error}. It is today's release, so `wasmdig releases {} --refresh` may find more",
+                runtime.name()
+            )))
         }
-        None => {
-            let assets = listing.assets(supplier, runtime, &release.tag)?;
-            let patterns = recipe
-                .assets
-                .as_ref()
-                .and_then(|patterns| vars.expand_all(patterns).ok())
-                .filter(|patterns| !patterns.is_empty());
-            let patterns = patterns
-                .ok_or_else(|| Unobtainable(format!("{no_build}; {}", on_offer(assets))))?;
-            patterns
-                .iter()
-                .map(|pattern| artifact(assets, pattern, &recipe, &vars, machine))
-                .collect::<Result<_>>()?
-        }
+        Err(error) => Err(error),
+    }
+}
+
+/// The recipe for the install, unless it says that there is none.
+fn available_recipe(
+    runtime: &Runtime,
+    source: &Source,
+    release: &Release,
+    machine: &Machine,
+) -> Result<Recipe> {
+    let recipe = runtime.install_recipe(&release.version, machine, &source.name);
+    match recipe.unavailable {
+        Some(reason) => bail!(Unobtainable(reason)),
+        None => Ok(recipe),
+    }
+}
+
+/// The package with the release's own version number, if this source is one of packages.
+fn namesake_package(
+    source: &Source,
+    recipe: &Recipe,
+    release: &Release,
+    machine: &Machine,
+) -> Result<Option<Package>> {
+    let Some((client, template)) = source.client.zip(source.package.as_ref()) else {
+        return Ok(None);
     };
-    Ok(Pin {
+    let name = download_vars(recipe, &release.version, machine)
+        .expand(template)
+        .map_err(|_| Unobtainable(format!("it has no build for {}", machine.platform)))?;
+    Ok(Some(Package {
+        client,
+        name,
+        version: release.version.to_string(),
+        build: (!source.features.is_empty()).then(|| source.features.join(",")),
+    }))
+}
+
+fn artifact_of(package: Package) -> Artifact {
+    Artifact {
+        origin: Origin::Package(package),
+        sha256: None,
+    }
+}
+
+fn pin_of(source: &Source, release: &Release, artifacts: Vec<Artifact>) -> Pin {
+    Pin {
         version: release.version.clone(),
-        released: Some(release.published),
+        released: release.known_date(),
         source: source.name.clone(),
         artifacts,
         locked: false,
-    })
-}
-
-fn on_offer(assets: &[Asset]) -> String {
-    let names: Vec<&str> = assets.iter().map(|asset| asset.name.as_str()).collect();
-    if names.is_empty() {
-        "the release has no assets".to_owned()
-    } else {
-        format!("the release has {}", some_of(&names, 40))
     }
-}
-
-fn matching<'a>(assets: &'a [Asset], pattern: &str) -> Result<Vec<&'a Asset>> {
-    let matcher = glob(pattern)?;
-    Ok(assets
-        .iter()
-        .filter(|asset| matcher.is_match(&asset.name))
-        .collect())
-}
-
-fn artifact(
-    assets: &[Asset],
-    pattern: &str,
-    recipe: &Recipe,
-    vars: &Vars,
-    machine: &Machine,
-) -> Result<Artifact> {
-    let found = matching(assets, pattern)?;
-    let names: Vec<&str> = found.iter().map(|asset| asset.name.as_str()).collect();
-    ensure!(
-        found.len() <= 1,
-        Unobtainable(format!(
-            "`{pattern}` matches several assets ({}); narrow it in the manifest",
-            names.join(", ")
-        ))
-    );
-    let asset = found.first().ok_or_else(|| {
-        Unobtainable(format!(
-            "no asset for {} matches `{pattern}`; {}",
-            machine.platform,
-            on_offer(assets)
-        ))
-    })?;
-    let checksums = match &recipe.checksums {
-        Some(pattern) => matching(
-            assets,
-            &vars.clone().with("asset", &asset.name).expand(pattern)?,
-        )?
-        .first()
-        .map(|list| list.url.clone()),
-        None => None,
-    };
-    let origin = Origin::Url {
-        name: asset.name.clone(),
-        url: asset.url.clone(),
-        size_bytes: asset.size_bytes,
-        checksums,
-    };
-    Ok(Artifact {
-        origin,
-        sha256: asset.sha256.clone(),
-    })
 }
