@@ -7,6 +7,7 @@ mod analysis;
 mod cli;
 mod commands;
 mod engine;
+mod launcher;
 mod manifest;
 mod measure;
 mod model;
@@ -23,13 +24,20 @@ use std::process::ExitCode;
 
 use sys::process::supervisor;
 
-/// Runs the command line, or the process supervisor if the program was started under that name.
+/// Runs the command line, unless the program was started as its own supervisor or launcher.
 pub fn main() -> ExitCode {
-    if std::env::args_os()
+    let mut arguments = std::env::args_os();
+    if arguments
         .next()
         .is_some_and(|name| name == supervisor::NAME)
     {
         return supervisor::serve().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
+    if arguments
+        .next()
+        .is_some_and(|first| first == launcher::FLAG)
+    {
+        return launcher::main(arguments);
     }
     cli::main()
 }

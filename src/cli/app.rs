@@ -239,6 +239,7 @@ impl App {
                 cpu_lacks: list_in("WASMDIG_CPU_LACKS")?.unwrap_or_else(lacking),
             },
             first_use: self.first_use()?,
+            topics: Default::default(),
             pinned_toolchain: replay
                 .as_ref()
                 .and_then(|replay| replay.snapshot.toolchain.clone()),

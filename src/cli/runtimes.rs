@@ -7,7 +7,12 @@ use super::{app::App, runtime_args::VersionArgs};
 use crate::{
     model::{feature::Features, selection::RuntimeSpec},
     report::table::Table,
-    runtime::{manifest::Runtime, recipe::Case, sources, supplier::Supplier},
+    runtime::{
+        manifest::{Runtime, Source},
+        recipe::{Case, Recipe},
+        sources,
+        supplier::Supplier,
+    },
 };
 
 /// List the runtimes, or show the assets and command lines that one version would use
@@ -21,95 +26,90 @@ pub struct Args {
 fn overview<'a>(runtimes: impl Iterator<Item = &'a Runtime>) -> Table {
     let rows = runtimes.map(|runtime| {
         let spec = &runtime.spec;
-        let sources: Vec<String> = spec.sources.iter().map(|source| format!("{} ({})", source.name, source.class)).collect();
+        let describe = |source: &Source| format!("{} ({})", source.name, source.class);
+        let sources: Vec<String> = spec.sources.iter().map(describe).collect();
         json!({
-            "runtime": runtime.name(), "default": spec.default.unwrap_or(true), "modes": spec.modes.join(", "),
-            "sources": sources.join(", "), "description": spec.description,
+            "runtime": runtime.name(),
+            "default": spec.default.unwrap_or(true),
+            "modes": spec.modes.join(", "),
+            "sources": sources.join(", "),
+            "description": spec.description,
         })
     });
     Table::of("runtime, default, modes, sources, description", rows)
 }
 
-/// A row for each thing that a source would download or run. Paths stay as placeholders.
+/// The name of a step, and what it comes to.
+type Step = (&'static str, String);
+
+/// What a source would download.
+fn install_steps(source: &Source, recipe: &Recipe, case: Case) -> Vec<Step> {
+    let vars = sources::download_vars(recipe, case.version, case.machine);
+    let fill = |template: &String| {
+        let filled = vars.expand(template);
+        filled.unwrap_or_else(|_| format!("none for {}", case.machine.platform))
+    };
+    if let Some(reason) = &recipe.unavailable {
+        return vec![("unavailable", reason.clone())];
+    }
+    if let Some((client, package)) = source.client.zip(source.package.as_ref()) {
+        return vec![("package", format!("{} through {client}", fill(package)))];
+    }
+    let assets = recipe.assets.iter().flatten();
+    assets.map(|asset| ("asset", fill(asset))).collect()
+}
+
+/// What a mode would run. Paths stay as placeholders.
+fn run_steps(runtime: &Runtime, case: Case) -> Vec<Step> {
+    let recipe = runtime.recipe(case, &Features::new());
+    if let Some(reason) = &recipe.unsupported {
+        return vec![("unsupported", reason.clone())];
+    }
+    let line = |words: &Vec<String>| {
+        let with_flags = words.iter().flat_map(|word| match word.as_str() {
+            "{flags}" => recipe.flags.clone(),
+            _ => vec![word.clone()],
+        });
+        with_flags.collect::<Vec<_>>().join(" ")
+    };
+    let mut steps = Vec::new();
+    for (name, value) in &recipe.env {
+        steps.push(("env", format!("{name}={value}")));
+    }
+    let prepare = recipe.prepare.iter().flatten();
+    steps.extend(prepare.map(|words| ("prepare", line(words))));
+    steps.extend(recipe.run.iter().map(|words| ("run", line(words))));
+    steps.push(("digest", runtime.recipe_digest(case)));
+    steps
+}
+
+/// A row for each thing that a source would download or run.
 fn recipes(supplier: &Supplier, spec: &RuntimeSpec) -> Result<Table> {
     let request = VersionArgs::default().request(supplier, spec, supplier.policy.today)?;
-    let (runtime, (version, _)) = (&request.runtime, request.first_choice());
+    let runtime = &request.runtime;
+    let (version, _) = request.first_choice();
     let mut table = Table::new("runtime, version, source, mode, step, value");
-    for source in &runtime.spec.sources {
-        let mut add = |mode: &str, step: &str, value: String| {
-            table.push([
-                runtime.name(),
-                version.as_str(),
-                &source.name,
-                mode,
-                step,
-                &value,
-            ])
-        };
-        let install = runtime.install_recipe(&version, &supplier.machine, &source.name);
-        let vars = sources::download_vars(&install, &version, &supplier.machine);
-        let filled = |template: &String| {
-            vars.expand(template)
-                .unwrap_or_else(|_| format!("none for {}", supplier.machine.platform))
-        };
-        match (
-            &install.unavailable,
-            source.client.zip(source.package.as_ref()),
-        ) {
-            (Some(reason), _) => add("", "unavailable", reason.clone()),
-            (None, Some((client, package))) => add(
-                "",
-                "package",
-                format!("{} through {client}", filled(package)),
-            ),
-            (None, None) => install
-                .assets
-                .iter()
-                .flatten()
-                .for_each(|asset| add("", "asset", filled(asset))),
+    let mut add = |case: Case, steps: Vec<Step>| {
+        let Case { source, mode, .. } = case;
+        for (step, value) in steps {
+            table.push([runtime.name(), version.as_str(), source, mode, step, &value]);
         }
-        for mode in runtime.spec.modes.iter().filter(|mode| {
-            install.unavailable.is_none() && spec.mode.as_ref().is_none_or(|asked| asked == *mode)
-        }) {
-            let recipe = runtime.recipe(
-                Case {
-                    version: &version,
-                    machine: &supplier.machine,
-                    source: &source.name,
-                    mode,
-                },
-                &Features::new(),
-            );
-            let line = |words: &[String]| {
-                words
-                    .iter()
-                    .flat_map(|word| {
-                        if word == "{flags}" {
-                            recipe.flags.clone()
-                        } else {
-                            vec![word.clone()]
-                        }
-                    })
-                    .collect::<Vec<_>>()
-                    .join(" ")
-            };
-            if let Some(reason) = &recipe.unsupported {
-                add(mode, "unsupported", reason.clone());
-                continue;
+    };
+    for source in &runtime.spec.sources {
+        let case = Case {
+            version: &version,
+            machine: &supplier.machine,
+            source: &source.name,
+            mode: "",
+        };
+        let install = runtime.recipe(case, &Features::new());
+        add(case, install_steps(source, &install, case));
+        for mode in &runtime.spec.modes {
+            let is_asked = spec.mode.as_ref().is_none_or(|asked| asked == mode);
+            if is_asked && install.unavailable.is_none() {
+                let case = Case { mode, ..case };
+                add(case, run_steps(runtime, case));
             }
-            recipe
-                .env
-                .iter()
-                .for_each(|(name, value)| add(mode, "env", format!("{name}={value}")));
-            recipe
-                .prepare
-                .iter()
-                .flatten()
-                .for_each(|step| add(mode, "prepare", line(step)));
-            recipe
-                .run
-                .iter()
-                .for_each(|run| add(mode, "run", line(run)));
         }
     }
     Ok(table)

@@ -105,6 +105,7 @@ impl WorkloadArgs {
             suite,
             &filter,
         )
+        .inspect(|workload| supplier.topics.declare(workload.topics()))
     }
 }
 
@@ -268,6 +269,7 @@ impl SelectionArgs {
             replay.workload(supplier, self.work.filter()?)?,
             replay.requests(supplier, &self.runtimes.runtime)?,
         );
+        supplier.topics.declare(workload.topics());
         Ok(Experiment {
             workload,
             requests,

@@ -3,11 +3,13 @@
 pub mod compile;
 pub mod failure;
 pub mod launch;
+mod loader;
 pub mod probe;
 pub mod provision;
 mod start;
 
 use std::{
+    collections::BTreeMap,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
@@ -19,9 +21,11 @@ use crate::{
     manifest::template::Vars,
     model::{digest::Sha256, feature::Features, record::EngineIdentity, version::Version},
     runtime::{
+        cpu,
         install::{Install, toolchain},
         manifest::Runtime,
         recipe::{Case, Machine, Recipe},
+        resolve::RuntimeRequest,
         sources::download_vars,
         supplier::Supplier,
     },
@@ -40,13 +44,13 @@ pub struct Engine {
     machine: Machine,
     /// The placeholders that are the same for every module.
     vars: Vars,
-    zig_env: std::collections::BTreeMap<String, String>,
+    zig_env: BTreeMap<String, String>,
 }
 
 /// A digest of how this case runs modules, known before anything is installed.
-pub fn recipe_id(supplier: &Supplier, runtime: &Runtime, case: Case) -> String {
-    let digest = runtime.recipe_digest(case);
-    if runtime.placeholders(case).contains(&"zig") {
+fn recipe_id(supplier: &Supplier, request: &RuntimeRequest, case: Case) -> String {
+    let digest = request.runtime.stored_digest(case, &supplier.topics.get());
+    if request.runtime.placeholders(case).contains(&"zig") {
         format!("{digest}+zig{}", toolchain::zig_version(supplier))
     } else {
         digest
@@ -60,18 +64,30 @@ fn launchers(supplier: &Supplier, runtime: &Runtime) -> Result<PathBuf> {
         .iter()
         .filter_map(|(path, text)| Some((path.strip_prefix("launchers/")?, text)))
         .collect();
-    let whole =
+    let name = format!("launchers-{}", Sha256::of_value(&all).short());
+    let is_whole =
         |entry: &Path| entry.exists() && all.iter().all(|(name, _)| entry.join(name).is_file());
-    supplier.workspace.cache.entry(
-        Bucket::Tools,
-        &format!("launchers-{}", Sha256::of_value(&all).short()),
-        whole,
-        |entry| {
-            Ok(all
-                .iter()
-                .try_for_each(|(name, text)| fs_err::write(entry.join(name), text))?)
+    let cache = &supplier.workspace.cache;
+    cache.entry(Bucket::Tools, &name, is_whole, |entry| {
+        for (name, text) in &all {
+            fs_err::write(entry.join(name), text)?;
+        }
+        Ok(())
+    })
+}
+
+/// The value of a placeholder that depends on this machine, and is looked for only if it is used.
+fn machine_value(supplier: &Supplier, runtime: &Runtime, name: &str) -> Result<Option<String>> {
+    Ok(Some(match name {
+        "wasmdig" => toolchain::wasmdig(supplier)?,
+        "python" => toolchain::python(supplier)?,
+        "zig" => toolchain::zig(supplier)?,
+        "x86_level" => cpu::x86_level(&supplier.machine).to_owned(),
+        _ => match name.strip_prefix("launcher:") {
+            Some(file) => files::text_of(&launchers(supplier, runtime)?.join(file))?,
+            None => return Ok(None),
         },
-    )
+    }))
 }
 
 impl Engine {
@@ -88,34 +104,23 @@ impl Engine {
             source: &identity.source,
             mode: &identity.mode,
         };
-        let mut vars = download_vars(
-            &runtime.recipe(case, &Features::new()),
-            &version,
-            &supplier.machine,
-        )
-        .with("install", files::text_of(&install.root)?);
+        let recipe = runtime.recipe(case, &Features::new());
+        let mut vars = download_vars(&recipe, &version, &supplier.machine)
+            .with("install", files::text_of(&install.root)?);
         for (name, path) in &install.programs {
             vars = vars.with(&format!("program:{name}"), files::text_of(path)?);
         }
-        let mut zig_env = Default::default();
-        for name in runtime.placeholders(case) {
-            match (name, name.strip_prefix("launcher:")) {
-                (_, Some(file)) => {
-                    vars = vars.with(
-                        name,
-                        files::text_of(&launchers(supplier, runtime)?.join(file))?,
-                    )
-                }
-                ("python", _) => vars = vars.with(name, toolchain::python(supplier)?),
-                ("zig", _) => {
-                    (vars, zig_env) = (
-                        vars.with(name, toolchain::zig(supplier)?),
-                        toolchain::zig_env(supplier)?,
-                    )
-                }
-                _ => {}
+        let placeholders = runtime.placeholders(case);
+        for name in &placeholders {
+            if let Some(value) = machine_value(supplier, runtime, name)? {
+                vars = vars.with(name, value);
             }
         }
+        let zig_env = if placeholders.contains(&"zig") {
+            toolchain::zig_env(supplier)?
+        } else {
+            BTreeMap::new()
+        };
         Ok(Self {
             identity,
             runtime: runtime.clone(),

@@ -13,32 +13,21 @@ use crate::{
     },
 };
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+/// The keys that are part of a result's identity are listed in `digest.rs`.
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Recipe {
-    // What is skipped when serialising is no part of a result's identity: the archive's digest
-    // already says what was installed.
-    #[serde(skip_serializing)]
     pub versions: Option<semver::VersionReq>,
-    #[serde(skip_serializing)]
     pub platforms: Vec<String>,
-    #[serde(skip_serializing)]
     pub sources: Vec<String>,
-    #[serde(skip_serializing)]
     pub modes: Vec<String>,
-    #[serde(skip_serializing)]
     pub cpu_lacks: Vec<String>,
     pub features: Vec<Feature>,
 
-    #[serde(skip_serializing)]
     pub targets: BTreeMap<Platform, String>,
-    #[serde(skip_serializing)]
     pub assets: Option<Vec<String>>,
-    #[serde(skip_serializing)]
     pub checksums: Option<String>,
-    #[serde(skip_serializing)]
     pub unavailable: Option<String>,
-    #[serde(skip_serializing)]
     pub version: Option<Vec<String>>,
     pub programs: BTreeMap<String, String>,
 
@@ -54,8 +43,9 @@ pub struct Recipe {
     pub unsupported: Option<String>,
     pub unsupported_output: Option<Vec<Pattern>>,
     pub fallback_output: Option<Vec<Pattern>>,
-    #[serde(skip_serializing)]
     pub caveats: BTreeMap<Topic, String>,
+    /// The cause and cure of a failure to build or start, by a phrase in that failure.
+    pub hints: BTreeMap<String, String>,
 }
 
 /// The benchmarks that a caveat concerns: those that use files, or those timed as a whole process.
@@ -104,24 +94,32 @@ impl Recipe {
             })
     }
 
+    fn apply(&mut self, later: &Self) {
+        macro_rules! later_wins {
+            ($($key:ident),+) => {$(
+                if later.$key.is_some() {
+                    self.$key.clone_from(&later.$key);
+                }
+            )+};
+        }
+        later_wins!(assets, checksums, unavailable, version);
+        later_wins!(prepare, compiled, run, dir, var, warmup_ms, imports);
+        later_wins!(unsupported, unsupported_output, fallback_output);
+        self.targets.extend(later.targets.clone());
+        self.programs.extend(later.programs.clone());
+        self.caveats.extend(later.caveats.clone());
+        self.hints.extend(later.hints.clone());
+        self.env.extend(later.env.clone());
+        self.flags.extend(later.flags.clone());
+    }
+
     /// What `recipes` come to for a module with these needs.
     pub fn merged<'a>(recipes: impl Iterator<Item = &'a Self>, needs: &Features) -> Self {
         let mut all = Self::default();
-        for recipe in recipes.filter(|recipe| {
-            recipe
-                .features
-                .iter()
-                .all(|feature| needs.contains(feature))
-        }) {
-            macro_rules! later_wins {
-                ($($key:ident)+) => {$(if recipe.$key.is_some() { all.$key.clone_from(&recipe.$key) })+};
+        for recipe in recipes {
+            if recipe.features.iter().all(|one| needs.contains(one)) {
+                all.apply(recipe);
             }
-            later_wins!(assets checksums unavailable version prepare compiled run dir var warmup_ms imports unsupported unsupported_output fallback_output);
-            all.targets.extend(recipe.targets.clone());
-            all.programs.extend(recipe.programs.clone());
-            all.caveats.extend(recipe.caveats.clone());
-            all.env.extend(recipe.env.clone());
-            all.flags.extend(recipe.flags.clone());
         }
         // An empty value takes an earlier one back.
         for text in [
@@ -141,6 +139,15 @@ impl Recipe {
             list.take_if(|list| list.is_empty());
         }
         all
+    }
+
+    /// A failure's message, after the hint for it if there is one.
+    pub fn with_hint(&self, message: &str) -> String {
+        let mut hints = self.hints.iter();
+        match hints.find(|(phrase, hint)| !hint.is_empty() && message.contains(*phrase)) {
+            Some((_, hint)) => format!("{hint} ({message})"),
+            None => message.to_owned(),
+        }
     }
 
     pub fn describes_install(&self) -> bool {

@@ -1,17 +1,20 @@
 //! What it takes to obtain a runtime or a tool: the manifests, the network and the user's choices.
 
 use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, atomic::AtomicBool},
+    collections::{BTreeSet, HashMap},
+    sync::{Arc, Mutex, OnceLock, atomic::AtomicBool},
 };
 
 use anyhow::Result;
 
-use super::{first_use::FirstUseDigests, recipe::Machine};
+use super::{
+    first_use::FirstUseDigests,
+    recipe::{Machine, Topic},
+};
 use crate::{
     model::{
         date::Date,
-        pin::{Class, Unobtainable, obtainable},
+        pin::{Class, Unobtainable},
     },
     runtime::{catalog::Catalog, pinned::PinnedRuntime},
     sys::{http::Http, workspace::Workspace},
@@ -59,12 +62,37 @@ pub struct Supplier {
     /// A snapshot's toolchain, in place of the manifest's.
     pub pinned_toolchain: Option<PinnedRuntime>,
     pub memo: Memo<Vec<String>>,
+    pub topics: WorkloadTopics,
 }
 
-type Answer<T> = Arc<Mutex<Option<Result<T, String>>>>;
+/// The kinds of benchmark that the command measures. They decide whether results that were stored
+/// under an earlier recipe still count.
+#[derive(Default)]
+pub struct WorkloadTopics(OnceLock<BTreeSet<Topic>>);
+
+impl WorkloadTopics {
+    /// Records the topics of the command's one workload, before any runtime is obtained for it.
+    pub fn declare(&self, topics: BTreeSet<Topic>) {
+        self.0.get_or_init(|| topics);
+    }
+
+    /// A command that has declared no workload may run any kind.
+    pub fn get(&self) -> BTreeSet<Topic> {
+        let declared = self.0.get().cloned();
+        declared.unwrap_or_else(|| [Topic::Files, Topic::Process].into())
+    }
+}
+
+#[derive(Clone)]
+enum Answer<T> {
+    Found(T),
+    Unobtainable(String),
+}
+
+type Slot<T> = Arc<Mutex<Option<Answer<T>>>>;
 
 /// Answers that are looked for once per process, even if they turn out to be unobtainable.
-pub struct Memo<T>(Mutex<HashMap<String, Answer<T>>>);
+pub struct Memo<T>(Mutex<HashMap<String, Slot<T>>>);
 
 impl<T> Default for Memo<T> {
     fn default() -> Self {
@@ -74,18 +102,24 @@ impl<T> Default for Memo<T> {
 
 impl<T: Clone> Memo<T> {
     pub fn once(&self, key: &str, find: impl FnOnce() -> Result<T>) -> Result<T> {
-        let slot = self
-            .0
-            .lock()
-            .expect("no holder panics")
-            .entry(key.to_owned())
-            .or_default()
-            .clone();
+        let slot = {
+            let mut slots = self.0.lock().expect("no holder panics");
+            slots.entry(key.to_owned()).or_default().clone()
+        };
         let mut slot = slot.lock().expect("no holder panics");
         let answer = match &*slot {
             Some(answer) => answer,
-            None => slot.insert(obtainable(find())?),
+            None => slot.insert(match find() {
+                Ok(found) => Answer::Found(found),
+                Err(error) if error.is::<Unobtainable>() => {
+                    Answer::Unobtainable(format!("{error:#}"))
+                }
+                Err(error) => return Err(error),
+            }),
         };
-        Ok(answer.clone().map_err(Unobtainable)?)
+        match answer.clone() {
+            Answer::Found(found) => Ok(found),
+            Answer::Unobtainable(reason) => Err(Unobtainable(reason).into()),
+        }
     }
 }

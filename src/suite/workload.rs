@@ -1,12 +1,13 @@
 //! The part of a suite that was selected, and the series that measuring it belongs to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail, ensure};
 
 use super::{
     identity,
     manifest::{Benchmark, Blob, Suite},
+    spec::Clock,
 };
 use crate::{
     manifest::ManifestFiles,
@@ -17,6 +18,7 @@ use crate::{
         record::{Aggregate, EngineIdentity, Kind, NATIVE, Series},
         selection::Shard,
     },
+    runtime::recipe::Topic,
     suite::module::Modules,
 };
 
@@ -161,6 +163,20 @@ impl Workload {
             zig_version: zig_version.to_owned(),
             pinned: BTreeMap::new(),
         })
+    }
+
+    /// The kinds of benchmark that are in it.
+    pub fn topics(&self) -> BTreeSet<Topic> {
+        let mut topics = BTreeSet::new();
+        for benchmark in &self.benchmarks {
+            if benchmark.keys.scratch == Some(true) || benchmark.dirs().next().is_some() {
+                topics.insert(Topic::Files);
+            }
+            if benchmark.clock() == Clock::Process {
+                topics.insert(Topic::Process);
+            }
+        }
+        topics
     }
 
     pub fn budget_ns(&self) -> u64 {

@@ -1,0 +1,273 @@
+//! A runtime's manifest.
+
+mod check;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+
+use super::{
+    digest::{self, SameAs},
+    recipe::{Case, Machine, Recipe, Topic},
+};
+use crate::{
+    manifest::{
+        ManifestFiles,
+        template::Vars,
+        text::{Pattern, Text},
+    },
+    model::{
+        date::Date,
+        feature::Features,
+        names::unknown,
+        pin::{Class, Client},
+        version::Version,
+    },
+};
+
+/// The format of a download index.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Index {
+    Node,
+    Zig,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RuntimeTable {
+    format: u32,
+    name: String,
+    #[serde(default)]
+    pub description: String,
+    #[serde(default)]
+    pub modes: Vec<String>,
+    pub default: Option<bool>,
+    changes: Option<String>,
+    #[serde(default)]
+    pub releases: Releases,
+    #[serde(default, rename = "source")]
+    pub sources: Vec<Source>,
+    #[serde(rename = "recipe")]
+    recipes: Vec<Recipe>,
+    #[serde(default)]
+    same_as: Vec<SameAs>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Releases {
+    pub github: Option<String>,
+    pub index: Option<Index>,
+    pub tag: Option<Pattern>,
+    tag_format: Option<String>,
+    /// What takes the place of `tag_format` for a range of versions.
+    tag_formats: HashMap<semver::VersionReq, String>,
+    pub prereleases: bool,
+    dates: BTreeMap<String, Date>,
+    pub dates_through: Option<Date>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Source {
+    pub name: String,
+    pub class: Class,
+    pub client: Option<Client>,
+    pub package: Option<String>,
+    /// The package's version for each of the runtime's, where the two can differ.
+    pub package_versions: Option<BTreeMap<String, String>>,
+    /// The versions that are looked for in the packages that `package_versions` does not list.
+    unlisted_versions: Option<semver::VersionReq>,
+    /// The features that Cargo is to turn on.
+    #[serde(default)]
+    pub features: Vec<String>,
+}
+
+impl Source {
+    /// Whether the package that holds this version must be found by looking inside packages.
+    pub fn is_unlisted(&self, version: &Version) -> bool {
+        let range = self.unlisted_versions.as_ref();
+        let pairs = self.package_versions.as_ref();
+        range.is_some_and(|range| version.is_in(range))
+            && pairs.is_none_or(|pairs| !pairs.contains_key(version.as_str()))
+    }
+}
+
+#[derive(Debug)]
+pub struct Runtime {
+    pub spec: RuntimeTable,
+    /// The built-in release dates, by version.
+    pub dates: BTreeMap<String, Date>,
+    /// Its manifest and launchers, by their paths under `manifests/`.
+    pub files: BTreeMap<String, String>,
+    pub label: String,
+}
+
+/// The text of each launcher that the recipes name, by its path under `manifests/`.
+fn read_launchers(
+    manifests: &ManifestFiles,
+    text: &Text,
+    recipes: &[Recipe],
+) -> Result<BTreeMap<String, String>> {
+    let names: BTreeSet<&str> = recipes.iter().flat_map(Recipe::launchers).collect();
+    let mut launchers = BTreeMap::new();
+    for name in names {
+        let rule = "a launcher is a file directly in manifests/launchers/";
+        let is_plain = !name.contains('/') && !name.starts_with('.');
+        ensure!(is_plain, text.error_at(name, rule));
+        let path = format!("launchers/{name}");
+        let launcher = manifests.text(&path);
+        let launcher = launcher.map_err(|error| text.error_at(name, error))?;
+        launchers.insert(path, launcher.body);
+    }
+    Ok(launchers)
+}
+
+/// This runtime's rows of `dates.tsv`.
+fn read_dates(dates: &Text, runtime: &str) -> Result<BTreeMap<String, Date>> {
+    let prefix = format!("{runtime}\t");
+    let mut known = BTreeMap::new();
+    for (line, number) in dates.body.lines().zip(1..) {
+        let Some(row) = line.strip_prefix(&prefix) else {
+            continue;
+        };
+        let parsed = row
+            .split_once('\t')
+            .and_then(|(version, date)| Some((version, date.trim().parse().ok()?)));
+        let form = "a row is a runtime, a version and YYYY-MM-DD, parted by tabs";
+        let (version, date) = parsed.ok_or_else(|| dates.error_on_line(number, form))?;
+        known.insert(version.to_owned(), date);
+    }
+    Ok(known)
+}
+
+impl Runtime {
+    pub fn load(manifests: &ManifestFiles, path: &str, dates: &Text) -> Result<Self> {
+        let text = manifests.text(path)?;
+        let mut spec: RuntimeTable = text.parse()?;
+        text.check_format(spec.format)?;
+        if spec.modes.is_empty() {
+            spec.modes.push("default".to_owned());
+        }
+        let mut files = read_launchers(manifests, &text, &spec.recipes)?;
+        files.insert(path.to_owned(), text.body.clone());
+        spec.check(&text, path)?;
+        let mut dates = read_dates(dates, &spec.name)?;
+        dates.append(&mut spec.releases.dates);
+        Ok(Self {
+            spec,
+            dates,
+            files,
+            label: text.label,
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.spec.name
+    }
+
+    /// The mode of this name, or the default one.
+    pub fn mode(&self, name: Option<&str>) -> Result<&str> {
+        let modes = &self.spec.modes;
+        let Some(name) = name else {
+            return Ok(&modes[0]);
+        };
+        let found = modes.iter().find(|mode| *mode == name).map(String::as_str);
+        found.ok_or_else(|| unknown(&format!("mode of {}", self.name()), name, modes))
+    }
+
+    pub fn source(&self, name: &str) -> Result<&Source> {
+        let sources = &self.spec.sources;
+        let found = sources.iter().find(|source| source.name == name);
+        found.ok_or_else(|| {
+            let names = sources.iter().map(|source| &source.name);
+            unknown(&format!("source of {}", self.name()), name, names)
+        })
+    }
+
+    fn fitting(&self, case: Case) -> impl Iterator<Item = &Recipe> {
+        let recipes = self.spec.recipes.iter();
+        recipes.filter(move |recipe| recipe.fits(case))
+    }
+
+    pub fn recipe(&self, case: Case, needs: &Features) -> Recipe {
+        Recipe::merged(self.fitting(case), needs)
+    }
+
+    /// The recipe as far as no mode or module decides it.
+    pub fn install_recipe(&self, version: &Version, machine: &Machine, source: &str) -> Recipe {
+        let case = Case {
+            version,
+            machine,
+            source,
+            mode: "",
+        };
+        self.recipe(case, &Features::new())
+    }
+
+    /// The placeholders that this case uses for any module.
+    pub fn placeholders(&self, case: Case) -> Vec<&str> {
+        self.fitting(case).flat_map(Recipe::placeholders).collect()
+    }
+
+    /// Whether any recipe at all uses this placeholder.
+    pub fn uses_placeholder(&self, name: &str) -> bool {
+        let mut placeholders = self.spec.recipes.iter().flat_map(Recipe::placeholders);
+        placeholders.any(|placeholder| placeholder == name)
+    }
+
+    /// A digest of all that decides how this case runs a module, launchers included.
+    pub fn recipe_digest(&self, case: Case) -> String {
+        let plain = self.recipe(case, &Features::new());
+        let mut recipes = vec![&plain];
+        recipes.extend(self.fitting(case).filter(|one| !one.features.is_empty()));
+        let launchers: Vec<&String> = recipes
+            .iter()
+            .flat_map(|recipe| recipe.launchers())
+            .filter_map(|name| self.files.get(&format!("launchers/{name}")))
+            .collect();
+        digest::of_recipes(&recipes, &launchers)
+    }
+
+    /// The digest under which this case's results are stored, for a workload with these topics.
+    /// That is an earlier recipe's where the manifest says that the two measure the same.
+    pub fn stored_digest(&self, case: Case, topics: &BTreeSet<Topic>) -> String {
+        let digest = self.recipe_digest(case);
+        let mut statements = self.spec.same_as.iter();
+        let earlier = statements.find_map(|same_as| same_as.earlier(&digest, topics));
+        earlier.cloned().unwrap_or(digest)
+    }
+
+    pub fn tag_of(&self, version: &str) -> String {
+        let releases = &self.spec.releases;
+        let for_range = releases
+            .tag_formats
+            .iter()
+            .filter(|(range, _)| Version::new(version).is_in(range))
+            .map(|(_, format)| format)
+            .min();
+        for_range
+            .or(releases.tag_format.as_ref())
+            .map_or("v{version}", String::as_str)
+            .replace("{version}", version)
+    }
+
+    /// The version that a tag names, if it is that of a stable release.
+    pub fn version_of(&self, tag: &str) -> Option<Version> {
+        let Some(pattern) = &self.spec.releases.tag else {
+            let version = semver::Version::parse(tag.trim_start_matches('v')).ok()?;
+            let is_stable = version.pre.is_empty();
+            return is_stable.then(|| Version::new(&version.to_string()));
+        };
+        let groups = pattern.regex.captures(tag)?;
+        let version = groups.get(1).filter(|_| groups[0].len() == tag.len())?;
+        Some(Version::new(version.as_str()))
+    }
+
+    pub fn changes(&self, from_tag: &str, to_tag: &str) -> Option<String> {
+        let vars = Vars::default().with("from", from_tag).with("to", to_tag);
+        vars.expand(self.spec.changes.as_ref()?).ok()
+    }
+}
