@@ -1,7 +1,7 @@
 //! `wasmdig install`.
 
 use anyhow::{Result, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     app::App,
@@ -10,8 +10,13 @@ use super::{
     selection::LockedArgs,
 };
 use crate::{
-    analysis::figures, commands::dry_run, engine::provision, model::selection::RuntimeSpec,
-    report::table::Table, runtime::resolve::When, sys::progress::Progress,
+    analysis::figures,
+    commands::dry_run,
+    engine::provision::{self, ResolvedRuntime},
+    model::selection::RuntimeSpec,
+    report::table::Table,
+    runtime::{install::Install, resolve::When},
+    sys::progress::Progress,
 };
 
 /// Download, verify and unpack runtimes, without measuring
@@ -46,61 +51,71 @@ impl Args {
             |replay| replay.requests(&supplier, &self.runtimes.runtime),
         )?;
         for request in requests.extract_if(.., |request| !request.exists()) {
-            request.dates.iter().for_each(|(date, _)| {
-                app.terminal.note(&format!(
-                    "{} as of {date}: n/a, before its first release",
-                    request.runtime.name()
-                ))
-            });
+            let name = request.runtime.name();
+            for (date, _) in &request.dates {
+                let note = format!("{name} as of {date}: n/a, before its first release");
+                app.terminal.note(&note);
+            }
         }
         ensure!(!requests.is_empty(), NO_RELEASE);
         if self.dry_run {
-            return print_plan(
-                app,
-                &requests
-                    .iter()
-                    .map(|request| dry_run::plan_install(&supplier, request, &|_| None))
-                    .collect::<Result<Vec<_>>>()?,
-            );
+            let plan = |request| dry_run::plan_install(&supplier, request, &|_| None);
+            let steps: Result<Vec<_>> = requests.iter().map(plan).collect();
+            return print_plan(app, &steps?);
         }
-        let (resolved_runtimes, errors) = provision::obtain_all(&supplier, &requests, &|_| None)?;
+
+        let (outcomes, errors) = provision::obtain_all(&supplier, &requests, &|_| None)?;
         let mut rows = Vec::new();
-        for resolved in &resolved_runtimes {
-            let identity = &resolved.identity;
-            let when = figures::AsOf::new(None, &identity.version, resolved.request.wanted());
-            let row = match resolved.installed() {
-                Ok(install) => json!({
-                    "runtime": identity.runtime, "version": identity.version, "source": identity.source,
-                    "stand_in": when.stand_in, "wanted_version": when.wanted_version,
-                    "verified": install.receipt.verified, "sha256": install.sha256, "path": install.program(),
-                }),
+        for resolved in &outcomes {
+            let name = format!(
+                "{}@{}",
+                resolved.identity.runtime, resolved.identity.version
+            );
+            match resolved.installed() {
+                Ok(install) => {
+                    let row = row_of(resolved, install);
+                    if !rows.contains(&row) {
+                        rows.push(row);
+                    }
+                    if let Err(failure) = resolved.engine(&supplier)? {
+                        let reason = failure.message;
+                        let warning = format!("{name} is installed but does not start: {reason}");
+                        app.terminal.warn(&warning);
+                    }
+                }
+                // An error is reported below, after the table.
                 Err(failure)
                     if errors
                         .iter()
-                        .any(|error| format!("{error:#}") == failure.message) =>
-                {
-                    continue;
-                }
-                Err(failure) => {
-                    app.terminal.warn(&format!(
-                        "{}@{} is {failure}",
-                        identity.runtime, identity.version
-                    ));
-                    continue;
-                }
-            };
-            rows.extend((!rows.contains(&row)).then_some(row));
+                        .any(|one| format!("{one:#}") == failure.message) => {}
+                Err(failure) => app.terminal.warn(&format!("{name} is {failure}")),
+            }
         }
-        app.print(Table::of(
-            "runtime, version, stand_in, wanted_version, source, verified, sha256, path",
-            &rows,
-        ))?;
+        app.print(Table::of(COLUMNS, &rows))?;
         errors.iter().for_each(|error| app.terminal.error(error));
         ensure!(errors.is_empty(), "not everything was installed");
         ensure!(
             !rows.is_empty(),
-            "nothing could be installed; `wasmdig doctor` checks the sources, and --nearest allows stand-ins"
+            "nothing could be installed; `wasmdig doctor` checks the sources, and --nearest allows \
+             stand-ins"
         );
         Ok(())
     }
+}
+
+const COLUMNS: &str = "runtime, version, stand_in, wanted_version, source, verified, sha256, path";
+
+fn row_of(resolved: &ResolvedRuntime, install: &Install) -> Value {
+    let identity = &resolved.identity;
+    let as_of = figures::AsOf::new(None, &identity.version, resolved.request.wanted());
+    json!({
+        "runtime": identity.runtime,
+        "version": identity.version,
+        "stand_in": as_of.stand_in,
+        "wanted_version": as_of.wanted_version,
+        "source": identity.source,
+        "verified": install.receipt.verified,
+        "sha256": install.sha256,
+        "path": install.program(),
+    })
 }

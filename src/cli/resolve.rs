@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{app::App, runtime_args::AsOfArgs};
 use crate::{
-    model::selection::RuntimeSpec,
+    model::{pin::Release, selection::RuntimeSpec},
     report::table::Table,
     runtime::resolve::{RuntimeQuery, When},
     sys::progress::Progress,
@@ -29,7 +29,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
-        let (dates, supplier) = (self.as_of.dates(app)?, app.supplier()?);
+        let dates = self.as_of.dates(app)?;
+        let supplier = app.supplier()?;
         app.terminal.note(&format!(
             "a date means the end of that day in UTC, as {}T23:59:59Z",
             dates[dates.len() - 1]
@@ -43,10 +44,13 @@ impl Args {
         .resolve(&supplier)?;
         let rows = requests.iter().map(|request| {
             let release = request.release();
-            let version = release.map(|release| release.version.as_str()).or(app.format().is_prose().then_some("n/a"));
+            let version = release.map(|release| release.version.as_str());
             json!({
-                "runtime": request.runtime.name(), "as_of": request.dates.first().map(|(date, _)| date), "version": version,
-                "published": release.map(|release| release.published), "basis": release.map(|release| release.basis),
+                "runtime": request.runtime.name(),
+                "as_of": request.dates.first().map(|(date, _)| date),
+                "version": version.or(app.format().is_prose().then_some("n/a")),
+                "published": release.and_then(Release::known_date),
+                "basis": release.map(|release| release.basis),
             })
         });
         app.print(Table::of("runtime, as_of, version, published, basis", rows))

@@ -42,7 +42,7 @@ fn local_build(text: &str) -> Result<LocalBuild> {
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Runtimes")]
 pub struct VersionArgs {
-    /// Where a version cannot be had, take the highest earlier one that can, and mark it
+    /// Where a version cannot be had or does not start, take the nearest one that works, and mark it
     #[arg(long)]
     pub nearest: bool,
     /// Enter your own build of a runtime under a label; PATH is its program or its folder
@@ -51,20 +51,20 @@ pub struct VersionArgs {
 }
 
 impl VersionArgs {
-    /// The one want of a runtime, as of `date` if it has no version.
+    /// The one request for a runtime, as of `date` if it has no version.
     pub fn request(
         &self,
         supplier: &Supplier,
         spec: &RuntimeSpec,
         date: Date,
     ) -> Result<RuntimeRequest> {
-        let request = RuntimeQuery {
+        let query = RuntimeQuery {
             runtimes: vec![spec.clone()],
             local: self.local.clone(),
             when: When::Dates(vec![date]),
             nearest: self.nearest,
         };
-        let request = request.resolve(supplier)?.remove(0);
+        let request = query.resolve(supplier)?.remove(0);
         ensure!(
             request.exists(),
             "{} had no release by {date}; `wasmdig releases {0}` lists them",
@@ -105,7 +105,8 @@ impl RuntimeArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Runtimes")]
 pub struct AsOfArgs {
-    /// The latest stable release by the end of each of these days in UTC: 2025-06-23, 23 June 2025, 2025-06, 2025 [default: today]
+    /// The latest stable release by the end of each of these days in UTC: 2025-06-23, 23 June 2025,
+    /// 2025-06, 2025 [default: today]
     #[arg(long, value_name = "DATE,…")]
     as_of: Vec<String>,
 }

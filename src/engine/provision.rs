@@ -1,27 +1,30 @@
-//! From a want to an installed runtime with an identity, or to the reason that there is none.
+//! From a request to an installed runtime that starts, or to the reason that there is none.
 
-use std::sync::OnceLock;
+use std::{cell::RefCell, sync::OnceLock};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::Engine;
 use crate::{
-    engine,
     model::{
         date::Date,
-        pin::{Class, LOCAL, Pin, obtainable},
+        pin::{Class, LOCAL, Pin, Unobtainable},
         record::{EngineIdentity, Failure, Status},
         version::Version,
     },
     runtime::{
-        install,
-        install::{Install, supply},
+        install::{
+            self, Install,
+            supply::{self, DoesNotStart},
+        },
         recipe::Case,
         resolve::{Choice, RuntimeRequest},
         supplier::Supplier,
     },
     sys::parallel,
 };
+
+const PARALLEL_INSTALLS: usize = 4;
 
 pub enum InstallState {
     Installed(Box<Install>),
@@ -30,12 +33,21 @@ pub enum InstallState {
     Failed(Failure),
 }
 
-/// What came of a want.
+/// What came of a request.
 pub struct ResolvedRuntime {
     pub request: RuntimeRequest,
     pub identity: EngineIdentity,
     pub supply: InstallState,
-    engine: OnceLock<Result<Engine, Failure>>,
+    startup: OnceLock<Startup>,
+}
+
+/// What came of trying to start a runtime.
+enum Startup {
+    Started(Box<Engine>),
+    /// This build fails on this machine, so another build may do better.
+    BuildFails(Failure),
+    /// It could not be tried, as when a tool that its recipe needs is missing.
+    NotTried(Failure),
 }
 
 /// Finds a stored build that is like this one in all but its digest.
@@ -58,13 +70,12 @@ pub fn identity(
     let recipe = if source == EngineIdentity::NO_SOURCE {
         String::new()
     } else {
-        engine::recipe_id(supplier, &request.runtime, case)
+        super::recipe_id(supplier, request, case)
     };
-    let (runtime, mode) = (request.runtime.name().to_owned(), request.mode.clone());
     EngineIdentity {
-        runtime,
+        runtime: request.runtime.name().to_owned(),
         version: version.to_string(),
-        mode,
+        mode: request.mode.clone(),
         source: source.to_owned(),
         sha256: None,
         recipe,
@@ -72,70 +83,85 @@ pub fn identity(
     }
 }
 
+/// Installs each possibility in turn, and takes the first that starts.
 struct Installer<'a> {
     supplier: &'a Supplier,
     request: &'a RuntimeRequest,
     shortcut: Shortcut<'a>,
+    first_not_starting: RefCell<Option<ResolvedRuntime>>,
 }
 
 impl supply::Taker for Installer<'_> {
-    type Taken = (EngineIdentity, InstallState);
+    type Taken = ResolvedRuntime;
 
-    fn shortcut(&self, version: &Version, source: &str) -> Option<Self::Taken> {
-        (self.shortcut)(&identity(
-            self.supplier,
+    fn shortcut(&self, version: &Version, source: &str) -> Option<ResolvedRuntime> {
+        let wanted = identity(self.supplier, self.request, version, source, None);
+        let stored = (self.shortcut)(&wanted)?;
+        Some(ResolvedRuntime::new(
             self.request,
-            version,
-            source,
-            None,
+            stored,
+            InstallState::Stored,
         ))
-        .map(|stored| (stored, InstallState::Stored))
     }
 
-    fn take(&self, pin: Pin) -> Result<Self::Taken> {
-        let install = install::install(self.supplier, &self.request.runtime, &pin)?;
-        let known = identity(
-            self.supplier,
-            self.request,
-            &pin.version,
-            &pin.source,
-            pin.released,
-        );
-        Ok((
-            EngineIdentity {
-                sha256: Some(install.sha256.clone()),
-                ..known
-            },
-            InstallState::Installed(install.into()),
-        ))
+    fn take(&self, pin: Pin) -> Result<ResolvedRuntime> {
+        let Self {
+            supplier, request, ..
+        } = *self;
+        let install = install::install(supplier, &request.runtime, &pin)?;
+        let identity = identity(supplier, request, &pin.version, &pin.source, pin.released);
+        let resolved = ResolvedRuntime::of_install(request, identity, install);
+        let Startup::BuildFails(failure) = resolved.startup(supplier)? else {
+            return Ok(resolved);
+        };
+        let reason = DoesNotStart(failure.message.clone());
+        self.first_not_starting.borrow_mut().get_or_insert(resolved);
+        bail!(reason)
     }
 }
 
 impl ResolvedRuntime {
-    fn new(request: &RuntimeRequest, (identity, supply): (EngineIdentity, InstallState)) -> Self {
+    fn new(request: &RuntimeRequest, identity: EngineIdentity, supply: InstallState) -> Self {
         Self {
             request: request.clone(),
             identity,
             supply,
-            engine: OnceLock::new(),
+            startup: OnceLock::new(),
         }
+    }
+
+    fn of_install(request: &RuntimeRequest, identity: EngineIdentity, install: Install) -> Self {
+        let identity = EngineIdentity {
+            sha256: Some(install.sha256.clone()),
+            ..identity
+        };
+        Self::new(request, identity, InstallState::Installed(install.into()))
     }
 
     fn failed(supplier: &Supplier, request: &RuntimeRequest, failure: Failure) -> Self {
         let (version, released) = request.first_choice();
-        Self::new(
+        let source = EngineIdentity::NO_SOURCE;
+        let identity = identity(supplier, request, &version, source, released);
+        Self::new(request, identity, InstallState::Failed(failure))
+    }
+
+    /// The first build that starts. If none does, the wanted version's build is kept all the same,
+    /// so that its failure is stored under its own name.
+    fn search(supplier: &Supplier, request: &RuntimeRequest, shortcut: Shortcut) -> Result<Self> {
+        let installer = Installer {
+            supplier,
             request,
-            (
-                identity(
-                    supplier,
-                    request,
-                    &version,
-                    EngineIdentity::NO_SOURCE,
-                    released,
-                ),
-                InstallState::Failed(failure),
-            ),
-        )
+            shortcut,
+            first_not_starting: RefCell::default(),
+        };
+        let found = supply::obtain(supplier, request, &supplier.policy.classes, &installer)?;
+        Ok(found.unwrap_or_else(|failure| {
+            let is_pinned = matches!(request.choice, Choice::Pinned(_));
+            let not_starting = installer.first_not_starting.take();
+            not_starting
+                .filter(|resolved| is_pinned || resolved.stands_for().is_none())
+                .unwrap_or_else(|| Self::failed(supplier, request, failure))
+        }))
     }
 
     pub fn obtain(
@@ -143,45 +169,25 @@ impl ResolvedRuntime {
         request: &RuntimeRequest,
         shortcut: Shortcut,
     ) -> Result<Self> {
-        let supplied = match &request.choice {
-            Choice::Local(build) => {
-                let install = install::local(supplier, &request.runtime, build)?;
-                let known = identity(
-                    supplier,
-                    request,
-                    &Version::label(&build.label),
-                    LOCAL,
-                    None,
-                );
-                Ok((
-                    EngineIdentity {
-                        sha256: Some(install.sha256.clone()),
-                        ..known
-                    },
-                    InstallState::Installed(install.into()),
-                ))
-            }
-            _ => supply::obtain(
+        let resolved = if let Choice::Local(build) = &request.choice {
+            let install = install::local(supplier, &request.runtime, build)?;
+            let identity = identity(
                 supplier,
                 request,
-                &supplier.policy.classes,
-                &Installer {
-                    supplier,
-                    request,
-                    shortcut,
-                },
-            )?,
+                &Version::label(&build.label),
+                LOCAL,
+                None,
+            );
+            Self::of_install(request, identity, install)
+        } else {
+            Self::search(supplier, request, shortcut)?
         };
-        let resolved = supplied.map_or_else(
-            |failure| Self::failed(supplier, request, failure),
-            |found| Self::new(request, found),
-        );
-        if let Some(asked) = resolved.stands_for() {
+        if let Some(wanted) = resolved.stands_for() {
             let EngineIdentity {
                 runtime, version, ..
             } = &resolved.identity;
             supplier.workspace.progress.note(&format!(
-                "{runtime} {version} stands in for {asked}, which cannot be had"
+                "{runtime} {version} stands in for {wanted}, which cannot be had"
             ));
         }
         Ok(resolved)
@@ -189,9 +195,8 @@ impl ResolvedRuntime {
 
     /// The version that was wanted, if this is another.
     pub fn stands_for(&self) -> Option<&str> {
-        self.request
-            .wanted()
-            .filter(|wanted| *wanted != self.identity.version)
+        let wanted = self.request.wanted();
+        wanted.filter(|wanted| *wanted != self.identity.version)
     }
 
     /// Installs it, whether or not its results are stored.
@@ -207,78 +212,73 @@ impl ResolvedRuntime {
         }
     }
 
-    fn start(&self, supplier: &Supplier) -> Result<Result<Engine, Failure>> {
+    fn start(&self, supplier: &Supplier) -> Result<Startup> {
+        let Self {
+            request, identity, ..
+        } = self;
         let install = match self.installed() {
             Ok(install) => install,
-            Err(failure) => return Ok(Err(failure)),
+            Err(failure) => return Ok(Startup::NotTried(failure)),
         };
-        if let Some(refused) = supply::unsupported(
-            supplier,
-            &self.request,
-            &self.identity.ordered_version(),
-            &self.identity.source,
-        ) {
-            return Ok(Err(refused));
+        let version = identity.ordered_version();
+        if let Some(refusal) = supply::unsupported(supplier, request, &version, &identity.source) {
+            return Ok(Startup::NotTried(refusal));
         }
-        Ok(
-            match obtainable(Engine::new(
-                supplier,
-                &self.request.runtime,
-                self.identity.clone(),
-                install,
-            ))? {
-                Ok(engine) => engine
-                    .start_failure(&supplier.workspace)?
-                    .map_or(Ok(engine), Err),
-                Err(reason) => Err(Failure::new(Status::CannotStart, reason)),
-            },
-        )
+        let engine = match Engine::new(supplier, &request.runtime, identity.clone(), install) {
+            Ok(engine) => engine,
+            Err(error) if error.is::<Unobtainable>() => {
+                let failure = Failure::new(Status::CannotStart, format!("{error:#}"));
+                return Ok(Startup::NotTried(failure));
+            }
+            Err(error) => return Err(error),
+        };
+        Ok(match engine.start_failure(&supplier.workspace)? {
+            Some(failure) => Startup::BuildFails(failure),
+            None => Startup::Started(engine.into()),
+        })
+    }
+
+    fn startup(&self, supplier: &Supplier) -> Result<&Startup> {
+        if let Some(startup) = self.startup.get() {
+            return Ok(startup);
+        }
+        let startup = self.start(supplier)?;
+        Ok(self.startup.get_or_init(|| startup))
     }
 
     /// Its engine, once that has run the smallest module.
     pub fn engine(&self, supplier: &Supplier) -> Result<Result<&Engine, Failure>> {
-        if self.engine.get().is_none() {
-            self.engine.set(self.start(supplier)?).ok();
-        }
-        Ok(self
-            .engine
-            .get()
-            .expect("set just above")
-            .as_ref()
-            .map_err(Failure::clone))
+        Ok(match self.startup(supplier)? {
+            Startup::Started(engine) => Ok(engine),
+            Startup::BuildFails(failure) | Startup::NotTried(failure) => Err(failure.clone()),
+        })
     }
 }
 
-/// Obtains all the wants side by side. One that fails its verification is unavailable, and its
-/// error is handed back to be reported once the others are done; a snapshot's stops everything.
+/// Obtains all the requests side by side. One that fails its verification is unavailable, and its
+/// error is handed back, to be reported once the others are done. An error in a snapshot's runtime
+/// stops everything.
 pub fn obtain_all(
     supplier: &Supplier,
     requests: &[RuntimeRequest],
     shortcut: Shortcut,
 ) -> Result<(Vec<ResolvedRuntime>, Vec<anyhow::Error>)> {
-    // Cargo already uses every core.
-    let threads = if supplier.policy.classes.contains(&Class::Compile) {
-        1
-    } else {
-        4
-    };
-    let attempts = parallel::try_map(requests, threads, |request| {
-        match (
-            ResolvedRuntime::obtain(supplier, request, shortcut),
-            &request.choice,
-        ) {
-            (Ok(resolved), _) => Ok((resolved, None)),
-            (Err(error), Choice::Listed { .. }) => Ok((
-                ResolvedRuntime::failed(
-                    supplier,
-                    request,
-                    Failure::new(Status::Unavailable, format!("{error:#}")),
-                ),
-                Some(error),
-            )),
-            (Err(error), _) => Err(error),
-        }
-    })?;
-    let (resolved_runtimes, errors): (Vec<_>, Vec<_>) = attempts.into_iter().unzip();
-    Ok((resolved_runtimes, errors.into_iter().flatten().collect()))
+    // A compiler already uses every core.
+    let compiles = supplier.policy.classes.contains(&Class::Compile);
+    let threads = if compiles { 1 } else { PARALLEL_INSTALLS };
+    let obtain =
+        |request: &RuntimeRequest| match ResolvedRuntime::obtain(supplier, request, shortcut) {
+            Ok(resolved) => Ok((resolved, None)),
+            Err(error) if matches!(request.choice, Choice::Listed { .. }) => {
+                let failure = Failure::new(Status::Unavailable, format!("{error:#}"));
+                Ok((
+                    ResolvedRuntime::failed(supplier, request, failure),
+                    Some(error),
+                ))
+            }
+            Err(error) => Err(error),
+        };
+    let attempts = parallel::try_map(requests, threads, obtain)?;
+    let (resolved, errors): (Vec<_>, Vec<_>) = attempts.into_iter().unzip();
+    Ok((resolved, errors.into_iter().flatten().collect()))
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{
-    Engine,
+    Engine, loader,
     probe::{TIMEOUT, probe_module},
 };
 use crate::{
@@ -17,17 +17,26 @@ use crate::{
 };
 
 impl Engine {
-    /// Why it cannot run even the smallest module on this machine.
+    /// Why it cannot run even the smallest module on this machine. Only a success is remembered, as
+    /// a failure may be cured by the next time.
     pub fn start_failure(&self, workspace: &Workspace) -> Result<Option<Failure>> {
         let ask = || match self.version_mismatch(workspace)? {
             Some(message) => Ok(Some(Failure::new(Status::CannotStart, message))),
             None => self.try_module(workspace, None),
         };
         let failure = self.remembered(workspace, "start", |_| false, ask)?;
-        Ok(failure.map(|failure| Failure {
-            status: Status::CannotStart,
-            ..failure
-        }))
+        Ok(
+            failure
+                .map(|failure| Failure::new(Status::CannotStart, self.explain(&failure.message))),
+        )
+    }
+
+    /// A failure's message, after its cause and cure where those are known.
+    fn explain(&self, message: &str) -> String {
+        match loader::explain(message) {
+            Some(explanation) => format!("{explanation} ({message})"),
+            None => self.recipe(&Features::new()).with_hint(message),
+        }
     }
 
     /// Runs the recipe's version command, and says what is wrong with its answer.

@@ -8,9 +8,10 @@ use crate::{
     model::{
         date::Date,
         digest::Sha256,
-        pin::{Artifact, Origin, Package},
+        pin::{Artifact, Origin, Package, Pin},
         platform::Platform,
         record::Failure,
+        version::Version,
     },
     sys::http,
 };
@@ -31,6 +32,26 @@ pub struct PinnedRuntime {
     pub failure: Option<Failure>,
     #[serde(default, rename = "artifact", skip_serializing_if = "Vec::is_empty")]
     pub artifacts: Vec<PinnedArtifact>,
+}
+
+impl PinnedRuntime {
+    /// A pin for each source that has a build for this platform, in the snapshot's order.
+    pub fn pins_for(&self, platform: Platform) -> Vec<Pin> {
+        let mut pins: Vec<Pin> = Vec::new();
+        for pinned in self.artifacts.iter().filter(|one| one.platform == platform) {
+            match pins.iter_mut().find(|pin| pin.source == pinned.source) {
+                Some(pin) => pin.artifacts.push(pinned.artifact()),
+                None => pins.push(Pin {
+                    version: Version::new(&self.version),
+                    released: self.released,
+                    source: pinned.source.clone(),
+                    artifacts: vec![pinned.artifact()],
+                    locked: true,
+                }),
+            }
+        }
+        pins
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -1,13 +1,15 @@
 //! From names, versions and dates to the releases that are wanted.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use anyhow::{Result, bail, ensure};
 
 use super::{
     manifest::Runtime,
+    pinned::PinnedRuntime,
     recipe::{Case, Recipe},
-    sources::listing::{Listing, Need},
+    sources::listing::{ListQuery, Listing},
+    stand_in::with_stand_ins,
     supplier::Supplier,
 };
 use crate::{
@@ -15,45 +17,57 @@ use crate::{
         date::{Date, Period},
         feature::Features,
         names::unknown,
-        pin::Release,
+        pin::{DateBasis, Release},
         selection::RuntimeSpec,
         version::Version,
     },
-    runtime::pinned::PinnedRuntime,
     sys::parallel,
 };
 
-/// The releases that existed at the end of `date`, best first: "latest stable" is the highest
-/// version, since a backport to an older line is often the most recent release.
-pub fn as_of(releases: &[Release], date: Date) -> Vec<Release> {
-    let mut published: Vec<Release> = releases
-        .iter()
-        .filter(|release| release.published <= date)
-        .cloned()
-        .collect();
-    published.sort_by(|a, b| b.version.cmp(&a.version));
-    published
+const LATEST: &str = "latest";
+const PARALLEL_LISTS: usize = 4;
+
+/// The latest stable release at the end of `date`. That is the highest version, since a backport to
+/// an older line is often the most recent release.
+fn as_of(releases: &[Release], date: Date) -> Option<&Release> {
+    let published = releases.iter().filter(|release| release.published <= date);
+    published.max_by_key(|release| &release.version)
 }
 
-/// The releases that a typed version means, best first: one, or all that begin so, or all for `latest`.
+fn without_v(typed: &str) -> &str {
+    typed.strip_prefix(['v', 'V']).unwrap_or(typed)
+}
+
+/// The releases that a typed version means, highest first: one, or all that begin so, or all for
+/// `latest`.
 pub fn named(runtime: &Runtime, releases: &[Release], typed: &str) -> Result<Vec<Release>> {
-    let bare = typed.strip_prefix(['v', 'V']).unwrap_or(typed);
     let fits = |release: &&Release| {
-        typed == "latest" || release.tag == typed || release.version.starts_with(bare)
+        typed == LATEST || release.tag == typed || release.version.starts_with(without_v(typed))
     };
     let found: Vec<Release> = releases.iter().rev().filter(fits).cloned().collect();
     if found.is_empty() {
-        let error = unknown(
-            &format!("version of {}", runtime.name()),
-            typed,
-            releases
-                .iter()
-                .rev()
-                .map(|release| release.version.as_str()),
-        );
-        bail!("{error}. `wasmdig releases {}` lists them", runtime.name());
+        let name = runtime.name();
+        let versions = releases.iter().rev().map(|one| one.version.as_str());
+        let error = unknown(&format!("version of {name}"), typed, versions);
+        bail!("{error}. `wasmdig releases {name}` lists them");
     }
     Ok(found)
+}
+
+/// A release that may have come out since the known dates end. Without upstream's list only a
+/// package source can tell, so a whole version above all the known ones is taken on trust.
+fn undated(runtime: &Runtime, listing: &Listing, typed: &str, today: Date) -> Option<Release> {
+    let version = Version::new(without_v(typed));
+    let is_whole = semver::Version::parse(version.as_str()).is_ok_and(|one| one.pre.is_empty());
+    let is_newer = version > listing.releases.last()?.version;
+    let mut sources = runtime.spec.sources.iter();
+    let has_packages = sources.any(|source| source.client.is_some());
+    (listing.silence.is_some() && has_packages && is_whole && is_newer).then(|| Release {
+        tag: runtime.tag_of(version.as_str()),
+        version,
+        published: today,
+        basis: DateBasis::Unknown,
+    })
 }
 
 /// A build on this machine, entered under a label.
@@ -73,7 +87,7 @@ pub enum When {
 
 #[derive(Debug, Clone)]
 pub struct RuntimeQuery {
-    /// Empty for every runtime that is in by default.
+    /// The runtimes named. None at all means every runtime that is in by default.
     pub runtimes: Vec<RuntimeSpec>,
     pub local: Vec<LocalBuild>,
     pub when: When,
@@ -104,6 +118,16 @@ pub struct RuntimeRequest {
 }
 
 impl RuntimeRequest {
+    fn new(runtime: &Arc<Runtime>, mode: &str, choice: Choice) -> Self {
+        Self {
+            runtime: runtime.clone(),
+            mode: mode.to_owned(),
+            dates: Vec::new(),
+            asked: None,
+            choice,
+        }
+    }
+
     pub fn of_release(
         runtime: &Arc<Runtime>,
         mode: &str,
@@ -114,56 +138,40 @@ impl RuntimeRequest {
             listing: listing.clone(),
             candidates,
         };
-        Self {
-            runtime: runtime.clone(),
-            mode: mode.to_owned(),
-            dates: Vec::new(),
-            asked: None,
-            choice,
-        }
+        Self::new(runtime, mode, choice)
     }
 
     pub fn pinned(runtime: &Arc<Runtime>, pinned: &PinnedRuntime) -> Result<Self> {
-        let (mode, dates) = (
-            runtime.mode(pinned.mode.as_deref())?.to_owned(),
-            pinned.as_of.clone().into_iter().collect(),
-        );
-        let asked = pinned.wanted.as_deref().map(Version::new);
+        let mode = runtime.mode(pinned.mode.as_deref())?;
         Ok(Self {
-            runtime: runtime.clone(),
-            mode,
-            dates,
-            asked,
-            choice: Choice::Pinned(pinned.clone()),
+            dates: pinned.as_of.clone().into_iter().collect(),
+            asked: pinned.wanted.as_deref().map(Version::new),
+            ..Self::new(runtime, mode, Choice::Pinned(pinned.clone()))
         })
     }
 
     /// The release that is wanted most.
     pub fn release(&self) -> Option<&Release> {
-        if let Choice::Listed { candidates, .. } = &self.choice {
-            candidates.first()
-        } else {
-            None
+        match &self.choice {
+            Choice::Listed { candidates, .. } => candidates.first(),
+            Choice::Pinned(_) | Choice::Local(_) => None,
         }
     }
 
     /// The version that is wanted most, and its date.
     pub fn first_choice(&self) -> (Version, Option<Date>) {
-        match &self.choice {
-            Choice::Listed { .. } => self.release().map_or((Version::new(""), None), |one| {
-                (one.version.clone(), Some(one.published))
-            }),
-            Choice::Pinned(pinned) => (Version::new(&pinned.version), pinned.released),
-            Choice::Local(build) => (Version::label(&build.label), None),
+        match (&self.choice, self.release()) {
+            (Choice::Pinned(pinned), _) => (Version::new(&pinned.version), pinned.released),
+            (Choice::Local(build), _) => (Version::label(&build.label), None),
+            (_, Some(release)) => (release.version.clone(), release.known_date()),
+            (_, None) => (Version::new(""), None),
         }
     }
 
     /// The version for which any other would be a stand-in.
     pub fn wanted(&self) -> Option<&str> {
-        self.asked
-            .as_ref()
-            .map(Version::as_str)
-            .or(self.dates.last().map(|(_, wanted)| wanted.as_str()))
+        let by_date = self.dates.last().map(|(_, wanted)| wanted.as_str());
+        self.asked.as_ref().map(Version::as_str).or(by_date)
     }
 
     pub fn recipe(
@@ -173,15 +181,13 @@ impl RuntimeRequest {
         source: &str,
         needs: &Features,
     ) -> Recipe {
-        self.runtime.recipe(
-            Case {
-                version,
-                machine: &supplier.machine,
-                source,
-                mode: &self.mode,
-            },
-            needs,
-        )
+        let case = Case {
+            version,
+            machine: &supplier.machine,
+            source,
+            mode: &self.mode,
+        };
+        self.runtime.recipe(case, needs)
     }
 
     /// False for a date before the runtime's first release.
@@ -190,11 +196,74 @@ impl RuntimeRequest {
     }
 }
 
+/// Makes the requests for one runtime and mode from the runtime's list of releases.
+struct Resolver<'a> {
+    runtime: &'a Arc<Runtime>,
+    mode: &'a str,
+    listing: &'a Arc<Listing>,
+    nearest: bool,
+}
+
+impl Resolver<'_> {
+    fn request(&self, candidates: Vec<Release>) -> RuntimeRequest {
+        RuntimeRequest::of_release(self.runtime, self.mode, self.listing, candidates)
+    }
+
+    fn candidates(&self, wanted: &Release, date: Date) -> Vec<Release> {
+        if self.nearest {
+            with_stand_ins(wanted, &self.listing.releases, date)
+        } else {
+            vec![wanted.clone()]
+        }
+    }
+
+    fn by_version(&self, typed: &str, today: Date) -> Result<RuntimeRequest> {
+        let found = match undated(self.runtime, self.listing, typed, today) {
+            Some(release) => vec![release],
+            None => named(self.runtime, &self.listing.releases, typed)?,
+        };
+        // Part of a version asks for any release that begins so, and none of them is a stand-in.
+        if found.len() > 1 && typed != LATEST {
+            return Ok(self.request(found));
+        }
+        let wanted = &found[0];
+        Ok(RuntimeRequest {
+            asked: Some(wanted.version.clone()),
+            ..self.request(self.candidates(wanted, wanted.published))
+        })
+    }
+
+    fn by_date(&self, date: Date) -> RuntimeRequest {
+        let wanted = as_of(&self.listing.releases, date);
+        let version = wanted.map_or_else(String::new, |wanted| wanted.version.to_string());
+        let candidates = wanted.map_or_else(Vec::new, |wanted| self.candidates(wanted, date));
+        RuntimeRequest {
+            dates: vec![(date, version)],
+            ..self.request(candidates)
+        }
+    }
+
+    fn every_release(&self, span: &Period) -> impl Iterator<Item = RuntimeRequest> {
+        let releases = self.listing.releases.iter();
+        releases
+            .filter(|release| (span.first..=span.last).contains(&release.published))
+            .map(|release| self.request(vec![release.clone()]))
+    }
+}
+
 impl RuntimeQuery {
     fn local_for(&self, spec: &RuntimeSpec) -> Option<&LocalBuild> {
+        let mut builds = self.local.iter();
+        builds.find(|one| one.runtime == spec.name && spec.version.as_ref() == Some(&one.label))
+    }
+
+    fn is_in_by_default(&self, runtime: &Runtime) -> bool {
+        if self.local.is_empty() {
+            return runtime.spec.default.unwrap_or(true);
+        }
         self.local
             .iter()
-            .find(|build| build.runtime == spec.name && spec.version.as_ref() == Some(&build.label))
+            .any(|build| build.runtime == runtime.name())
     }
 
     /// The runtimes named, and any local build that is not among them.
@@ -206,158 +275,111 @@ impl RuntimeQuery {
         };
         let mut specs = self.runtimes.clone();
         if specs.is_empty() {
-            let by_default = |runtime: &&Arc<Runtime>| match self.local.is_empty() {
-                true => runtime.spec.default.unwrap_or(true),
-                false => self
-                    .local
-                    .iter()
-                    .any(|build| build.runtime == runtime.name()),
-            };
-            specs.extend(
-                supplier
-                    .catalog
-                    .runtimes
-                    .iter()
-                    .filter(by_default)
-                    .map(|runtime| spec(runtime.name(), None)),
-            );
+            let runtimes = supplier.catalog.runtimes.iter();
+            let by_default = runtimes.filter(|runtime| self.is_in_by_default(runtime));
+            specs.extend(by_default.map(|runtime| spec(runtime.name(), None)));
         }
-        for local in self
-            .local
-            .iter()
-            .map(|build| spec(&build.runtime, Some(build.label.clone())))
-        {
-            if !specs
-                .iter()
-                .any(|named| (&named.name, &named.version) == (&local.name, &local.version))
-            {
+        for build in &self.local {
+            let local = spec(&build.runtime, Some(build.label.clone()));
+            let is_it = |one: &RuntimeSpec| one.name == local.name && one.version == local.version;
+            if !specs.iter().any(is_it) {
                 specs.push(local);
             }
         }
         specs
     }
 
-    fn need(&self, supplier: &Supplier, name: &str, specs: &[RuntimeSpec]) -> Option<Need> {
-        let mut need = None;
-        for spec in specs
-            .iter()
-            .filter(|spec| spec.name == name && self.local_for(spec).is_none())
-        {
-            let need: &mut Need = need.get_or_insert_default();
-            match (&spec.version, &self.when) {
-                (Some(version), _) if version == "latest" => {
-                    need.through = Some(supplier.policy.today)
-                }
-                (Some(version), _) => need
-                    .versions
-                    .push(version.trim_start_matches(['v', 'V']).to_owned()),
-                (None, When::Dates(dates)) => {
-                    need.through = need.through.max(dates.iter().max().copied())
-                }
-                (None, When::EveryRelease(span)) => {
-                    need.through = need.through.max(Some(span.last))
-                }
-            }
-        }
-        need
-    }
-
-    /// A want for each runtime and date, in the order asked.
-    pub fn resolve(&self, supplier: &Supplier) -> Result<Vec<RuntimeRequest>> {
-        let specs = self.specs(supplier);
-        for spec in &specs {
-            supplier
-                .catalog
-                .runtime(&spec.name)?
-                .mode(spec.mode.as_deref())?;
-        }
-        if specs.iter().all(|spec| spec.version.is_some())
-            && !matches!(&self.when, When::Dates(dates) if *dates == [supplier.policy.today])
-        {
-            supplier
-                .workspace
-                .progress
-                .note("dates are ignored for a runtime that is named with a version");
-        }
-        let needs: Vec<_> = supplier
-            .catalog
-            .runtimes
-            .iter()
-            .filter_map(|runtime| Some((runtime, self.need(supplier, runtime.name(), &specs)?)))
-            .collect();
-        let listings = parallel::map(&needs, 4, |(runtime, need)| {
-            Listing::load(supplier, runtime, need)
-                .map(|listing| (runtime.name(), Arc::new(listing)))
-        });
-        let listings: std::collections::HashMap<_, _> =
-            listings.into_iter().collect::<Result<_>>()?;
-
-        let mut requests = Vec::new();
-        for spec in &specs {
-            let runtime = supplier.catalog.runtime(&spec.name)?;
-            let mode = runtime.mode(spec.mode.as_deref())?;
-            if let Some(build) = self.local_for(spec) {
-                ensure!(
-                    build.path.exists(),
-                    "there is no {} for --local {}@{}",
-                    build.path.display(),
-                    build.runtime,
-                    build.label
-                );
-                requests.push(RuntimeRequest {
-                    runtime: runtime.clone(),
-                    mode: mode.to_owned(),
-                    dates: Vec::new(),
-                    asked: None,
-                    choice: Choice::Local(build.clone()),
-                });
+    /// What this runtime's list must answer, if it is needed at all.
+    fn list_query(&self, name: &str, specs: &[RuntimeSpec], today: Date) -> Option<ListQuery> {
+        let mut query = None;
+        for spec in specs {
+            if spec.name != name || self.local_for(spec).is_some() {
                 continue;
             }
-            let listing = &listings[runtime.name()];
-            let request =
-                |candidates| RuntimeRequest::of_release(runtime, mode, listing, candidates);
-            match (&spec.version, &self.when) {
+            let query: &mut ListQuery = query.get_or_insert_default();
+            let through = match (spec.version.as_deref(), &self.when) {
+                (Some(LATEST), _) => Some(today),
                 (Some(typed), _) => {
-                    let found = named(runtime, &listing.releases, typed)?;
-                    let asked =
-                        (found.len() == 1 || typed == "latest").then(|| found[0].version.clone());
-                    let older = as_of(&listing.releases, found[0].published)
-                        .into_iter()
-                        .filter(|release| release.version <= found[0].version);
-                    let candidates = match asked {
-                        Some(_) => older
-                            .take(if self.nearest { usize::MAX } else { 1 })
-                            .collect(),
-                        None => found,
-                    };
-                    requests.push(RuntimeRequest {
-                        asked,
-                        ..request(candidates)
-                    });
+                    query.versions.push(without_v(typed).to_owned());
+                    None
                 }
-                (None, When::Dates(dates)) => requests.extend(dates.iter().map(|date| {
-                    let mut candidates = as_of(&listing.releases, *date);
-                    candidates.truncate(if self.nearest { usize::MAX } else { 1 });
-                    let wanted = candidates
-                        .first()
-                        .map(|release| release.version.to_string())
-                        .unwrap_or_default();
-                    RuntimeRequest {
-                        dates: vec![(*date, wanted)],
-                        ..request(candidates)
-                    }
-                })),
-                (None, When::EveryRelease(span)) => {
-                    let within = listing
-                        .releases
-                        .iter()
-                        .filter(|release| (span.first..=span.last).contains(&release.published));
-                    requests.extend(within.map(|release| request(vec![release.clone()])));
+                (None, When::Dates(dates)) => dates.iter().max().copied(),
+                (None, When::EveryRelease(span)) => Some(span.last),
+            };
+            query.through = query.through.max(through);
+        }
+        query
+    }
+
+    /// The lists that these runtimes need, by runtime.
+    fn load_listings<'a>(
+        &self,
+        supplier: &'a Supplier,
+        specs: &[RuntimeSpec],
+    ) -> Result<HashMap<&'a str, Arc<Listing>>> {
+        let today = supplier.policy.today;
+        let runtimes = supplier.catalog.runtimes.iter();
+        let queries: Vec<(&Arc<Runtime>, ListQuery)> = runtimes
+            .filter_map(|runtime| Some((runtime, self.list_query(runtime.name(), specs, today)?)))
+            .collect();
+        let listings = parallel::map(&queries, PARALLEL_LISTS, |&(runtime, ref query)| {
+            let listing = Listing::load(supplier, runtime, query)?;
+            Ok((runtime.name(), Arc::new(listing)))
+        });
+        listings.into_iter().collect()
+    }
+
+    /// A request for each runtime and date, in the order asked.
+    pub fn resolve(&self, supplier: &Supplier) -> Result<Vec<RuntimeRequest>> {
+        let today = supplier.policy.today;
+        let specs = self.specs(supplier);
+        // Names are checked before any list is fetched.
+        let mut chosen = Vec::new();
+        for spec in &specs {
+            let runtime = supplier.catalog.runtime(&spec.name)?;
+            chosen.push((spec, runtime, runtime.mode(spec.mode.as_deref())?));
+        }
+        let has_dates = !matches!(&self.when, When::Dates(dates) if *dates == [today]);
+        if has_dates && specs.iter().all(|spec| spec.version.is_some()) {
+            let note = "dates are ignored for a runtime that is named with a version";
+            supplier.workspace.progress.note(note);
+        }
+        let listings = self.load_listings(supplier, &specs)?;
+
+        let mut requests = Vec::new();
+        for (spec, runtime, mode) in chosen {
+            if let Some(build) = self.local_for(spec) {
+                requests.push(local_request(runtime, mode, build)?);
+                continue;
+            }
+            let resolver = Resolver {
+                runtime,
+                mode,
+                listing: &listings[runtime.name()],
+                nearest: self.nearest,
+            };
+            match (&spec.version, &self.when) {
+                (Some(typed), _) => requests.push(resolver.by_version(typed, today)?),
+                (None, When::Dates(dates)) => {
+                    requests.extend(dates.iter().map(|date| resolver.by_date(*date)));
                 }
+                (None, When::EveryRelease(span)) => requests.extend(resolver.every_release(span)),
             }
         }
         Ok(requests)
     }
+}
+
+fn local_request(runtime: &Arc<Runtime>, mode: &str, build: &LocalBuild) -> Result<RuntimeRequest> {
+    ensure!(
+        build.path.exists(),
+        "there is no {} for --local {}@{}",
+        build.path.display(),
+        build.runtime,
+        build.label
+    );
+    let choice = Choice::Local(build.clone());
+    Ok(RuntimeRequest::new(runtime, mode, choice))
 }
 
 #[cfg(test)]
@@ -365,19 +387,28 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::pin::DateBasis;
 
     proptest! {
         #![proptest_config(crate::testing::seeded())]
 
         #[test]
-        fn the_highest_version_published_by_then_wins(list in proptest::collection::vec((0..12u32, 0..12u32, 1..29i8), 0..30), day in 1..29i8) {
+        fn the_highest_version_published_by_then_wins(
+            list in proptest::collection::vec((0..12u32, 0..12u32, 1..29i8), 0..30),
+            day in 1..29i8,
+        ) {
             let june = |day| Date::new(2025, 6, day).unwrap();
             let version = |(major, minor): (u32, u32)| Version::new(&format!("{major}.{minor}.0"));
-            let release = |&(major, minor, day): &(u32, u32, i8)| Release { version: version((major, minor)), tag: String::new(), published: june(day), basis: DateBasis::Upstream };
+            let release = |&(major, minor, day): &(u32, u32, i8)| Release {
+                version: version((major, minor)),
+                tag: String::new(),
+                published: june(day),
+                basis: DateBasis::Upstream,
+            };
             let releases: Vec<Release> = list.iter().map(release).collect();
-            let expected = list.iter().filter(|entry| entry.2 <= day).map(|entry| (entry.0, entry.1)).max().map(version);
-            prop_assert_eq!(as_of(&releases, june(day)).first().map(|release| release.version.clone()), expected);
+            let published = list.iter().filter(|entry| entry.2 <= day);
+            let expected = published.map(|entry| (entry.0, entry.1)).max().map(version);
+            let found = as_of(&releases, june(day)).map(|release| release.version.clone());
+            prop_assert_eq!(found, expected);
         }
     }
 }

@@ -1,6 +1,8 @@
 //! Installs: download, verify, unpack, rename.
 
 mod fetch;
+mod integrity;
+mod local;
 pub mod supply;
 pub mod toolchain;
 
@@ -9,26 +11,25 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-pub use self::fetch::publisher_digest;
+use self::fetch::Fetched;
+pub use self::{fetch::publisher_digest, integrity::damage, local::local};
 use super::{
     manifest::Runtime,
-    resolve::LocalBuild,
-    sources::{download_vars, packages},
+    sources::{download_vars, packages, unlisted},
     supplier::Supplier,
 };
 use crate::{
     manifest::text::glob,
     model::{
         digest::Sha256,
-        pin::{Artifact, LOCAL, Origin, Pin, Unobtainable, Verified},
+        pin::{Artifact, Pin, Unobtainable, Verified},
         version::Version,
     },
     sys::{
-        archive,
-        archive::Tree,
+        archive::{self, Tree},
         cache::{Bucket, Cache},
         files,
     },
@@ -44,7 +45,7 @@ pub struct Receipt {
     pub runtime: String,
     pub version: String,
     pub source: String,
-    /// Each with its digest.
+    /// The archives, each with its digest.
     pub artifacts: Vec<Artifact>,
     pub verified: Verified,
 }
@@ -55,16 +56,12 @@ impl Receipt {
     }
 
     pub fn digests(&self) -> impl Iterator<Item = &Sha256> {
-        self.artifacts
-            .iter()
-            .filter_map(|artifact| artifact.sha256.as_ref())
+        self.artifacts.iter().filter_map(|one| one.sha256.as_ref())
     }
 
     fn satisfies(&self, pin: &Pin) -> bool {
-        pin.artifacts
-            .iter()
-            .filter_map(|artifact| artifact.sha256.as_ref())
-            .all(|wanted| self.digests().any(|digest| digest == wanted))
+        let mut wanted = pin.artifacts.iter().filter_map(|one| one.sha256.as_ref());
+        wanted.all(|wanted| self.digests().any(|digest| digest == wanted))
     }
 }
 
@@ -80,18 +77,16 @@ pub struct Install {
 impl Install {
     /// Its program: the one named as the runtime is, or else the first.
     pub fn program(&self) -> &Path {
-        self.programs
-            .get(&self.receipt.runtime)
-            .or(self.programs.values().next())
-            .unwrap_or(&self.root)
+        let namesake = self.programs.get(&self.receipt.runtime);
+        let program = namesake.or(self.programs.values().next());
+        program.unwrap_or(&self.root)
     }
 }
 
 fn combined(digests: Vec<&Sha256>) -> Sha256 {
-    if let [only] = digests[..] {
-        only.clone()
-    } else {
-        Sha256::of_value(&digests)
+    match digests[..] {
+        [only] => only.clone(),
+        _ => Sha256::of_value(&digests),
     }
 }
 
@@ -107,13 +102,12 @@ fn find_file(root: &Path, pattern: &str) -> Result<Option<PathBuf>> {
             .collect();
     }
     found.retain(|path| path.is_file());
-    ensure!(
-        found.len() <= 1,
-        Unobtainable(format!(
+    if found.len() > 1 {
+        bail!(Unobtainable(format!(
             "the program's path `{pattern}` matches {} files; narrow it in the manifest",
             found.len()
-        ))
-    );
+        )));
+    }
     Ok(found.pop())
 }
 
@@ -126,9 +120,8 @@ fn program_patterns(
 ) -> Result<Vec<(String, String)>> {
     let recipe = runtime.install_recipe(version, &supplier.machine, source);
     let vars = download_vars(&recipe, version, &supplier.machine);
-    recipe
-        .programs
-        .iter()
+    let programs = recipe.programs.iter();
+    programs
         .map(|(name, pattern)| Ok((name.clone(), vars.expand(pattern)?)))
         .collect()
 }
@@ -138,12 +131,7 @@ fn open(supplier: &Supplier, runtime: &Runtime, pin: &Pin, entry: &Path) -> Resu
     let mut receipt = Receipt::read(entry)
         .filter(|receipt| receipt.satisfies(pin))
         .context("the install has no receipt")?;
-    if pin.locked
-        && pin
-            .artifacts
-            .iter()
-            .all(|artifact| artifact.sha256.is_some())
-    {
+    if pin.locked && pin.has_digests() {
         receipt.verified = Verified::Lock;
     }
     let root = entry.join(FILES);
@@ -164,225 +152,121 @@ fn open(supplier: &Supplier, runtime: &Runtime, pin: &Pin, entry: &Path) -> Resu
     })
 }
 
-/// Builds of one version that differ only in their digests get an entry each.
+/// The name of the pin's entry in the cache. Builds of one version that differ only in their
+/// digests get an entry each.
 fn entry_name(supplier: &Supplier, runtime: &Runtime, pin: &Pin) -> String {
-    let version: String = pin
-        .version
-        .as_str()
-        .chars()
-        .map(|c| {
-            if c.is_ascii_alphanumeric() || c == '.' {
-                c
-            } else {
-                '-'
-            }
-        })
-        .collect();
-    let name = |key: Sha256| {
-        format!(
-            "{}-{version}-{}-{}",
-            runtime.name(),
-            pin.source,
-            &key.short()[..8]
-        )
-    };
-    let plain = name(Sha256::of_value(&(
-        supplier.machine.platform,
-        pin.artifacts.first().map(Artifact::name),
-    )));
+    let is_special = |c: char| !c.is_ascii_alphanumeric() && c != '.';
+    let version = pin.version.as_str().replace(is_special, "-");
+    let stem = format!("{}-{version}-{}", runtime.name(), pin.source);
+    let name = |key: Sha256| format!("{stem}-{}", &key.short()[..8]);
+    let archive = pin.artifacts.first().map(Artifact::name);
+    let plain = name(Sha256::of_value(&(supplier.machine.platform, archive)));
     match Receipt::read(&supplier.workspace.cache.peek(Bucket::Installs, &plain)) {
         Some(receipt) if !receipt.satisfies(pin) => name(Sha256::of_value(&pin.artifacts)),
         _ => plain,
     }
 }
 
-/// Whether the pin can be installed with no network.
-pub fn is_cached(supplier: &Supplier, runtime: &Runtime, pin: &Pin) -> bool {
-    let downloaded = |artifact: &Artifact| {
-        artifact.sha256.as_ref().is_some_and(|digest| {
-            supplier
-                .workspace
-                .cache
-                .peek(Bucket::Downloads, digest.as_str())
-                .is_file()
-        })
-    };
-    pin.artifacts.iter().all(downloaded)
-        || open(
-            supplier,
-            runtime,
-            pin,
-            &supplier
-                .workspace
-                .cache
-                .peek(Bucket::Installs, &entry_name(supplier, runtime, pin)),
-        )
-        .is_ok()
+fn are_downloaded(cache: &Cache, artifacts: &[Artifact]) -> bool {
+    artifacts.iter().all(|artifact| {
+        let digest = artifact.sha256.as_ref();
+        digest.is_some_and(|digest| cache.peek(Bucket::Downloads, digest.as_str()).is_file())
+    })
 }
 
+/// Whether the pin can be installed with no network.
+pub fn is_cached(supplier: &Supplier, runtime: &Runtime, pin: &Pin) -> bool {
+    let cache = &supplier.workspace.cache;
+    let entry = cache.peek(Bucket::Installs, &entry_name(supplier, runtime, pin));
+    are_downloaded(cache, &pin.artifacts) || open(supplier, runtime, pin, &entry).is_ok()
+}
+
+/// The pin's install from the cache, which is made again if any of its files has been damaged.
 pub fn install(supplier: &Supplier, runtime: &Runtime, pin: &Pin) -> Result<Install> {
-    let release = format!("{}@{}", runtime.name(), pin.version);
-    let whole = |entry: &Path| open(supplier, runtime, pin, entry).is_ok();
-    let entry = supplier.workspace.cache.entry(
-        Bucket::Installs,
-        &entry_name(supplier, runtime, pin),
-        whole,
-        |entry| {
-            let stage = supplier.workspace.cache.stage()?;
-            let fetched = fetch::fetch(
-                supplier,
-                &release,
-                &packages::with_dependencies(supplier, &pin.artifacts)?,
-                pin.locked,
-                stage.path(),
-            )?;
-            fs_err::create_dir(entry.join(FILES))?;
-            let mut tree = Tree::new(&entry.join(FILES));
-            // The runtime's own archive goes last, so that no dependency overwrites a file of it.
-            for one in fetched.iter().rev() {
-                archive::unpack(&one.path, &mut tree)
-                    .with_context(|| format!("cannot unpack {}", one.artifact.name()))?;
+    let cache = &supplier.workspace.cache;
+    let name = entry_name(supplier, runtime, pin);
+    let is_whole =
+        |entry: &Path| open(supplier, runtime, pin, entry).is_ok() && integrity::is_intact(entry);
+    let entry = cache.entry(Bucket::Installs, &name, is_whole, |entry| {
+        let mut pin = pin.clone();
+        if let Some(damaged) = Receipt::read(&cache.peek(Bucket::Installs, &name)) {
+            supplier.workspace.progress.note(&format!(
+                "the cached {} {} is damaged, so it is installed again",
+                damaged.runtime, damaged.version
+            ));
+            // A package's digest is otherwise unknown, so it would be fetched or compiled again.
+            if pin.package().is_some() && are_downloaded(cache, &damaged.artifacts) {
+                pin.artifacts = damaged.artifacts;
             }
-            let digests: BTreeMap<_, _> = tree
-                .into_digests()
-                .into_iter()
-                .filter(|(path, _)| path.to_str().is_some())
-                .collect();
-            fs_err::write(entry.join(DIGESTS), serde_json::to_vec(&digests)?)?;
-            let receipt = Receipt {
-                runtime: runtime.name().to_owned(),
-                version: pin.version.to_string(),
-                source: pin.source.clone(),
-                artifacts: fetched.iter().map(|one| one.artifact.clone()).collect(),
-                verified: fetched
-                    .iter()
-                    .map(|one| one.verified)
-                    .min()
-                    .context("the pin has no artifacts")?,
-            };
-            fs_err::write(entry.join(RECEIPT), serde_json::to_vec(&receipt)?)?;
-            open(supplier, runtime, pin, entry)?;
-            // Only what unpacked whole is kept or remembered.
-            fetched
-                .iter()
-                .try_for_each(|one| one.keep(supplier, &release))
-        },
-    )?;
+        }
+        fill_entry(supplier, runtime, &pin, entry)
+    })?;
     open(supplier, runtime, pin, &entry)
+}
+
+fn fill_entry(supplier: &Supplier, runtime: &Runtime, pin: &Pin, entry: &Path) -> Result<()> {
+    let release = format!("{}@{}", runtime.name(), pin.version);
+    let stage = supplier.workspace.cache.stage()?;
+    let artifacts = packages::with_dependencies(supplier, &pin.artifacts)?;
+    let fetched = fetch::fetch(supplier, &release, &artifacts, pin.locked, stage.path())?;
+    unpack(&fetched, entry)?;
+    let weakest = fetched.iter().map(|one| one.verified).min();
+    let receipt = Receipt {
+        runtime: runtime.name().to_owned(),
+        version: pin.version.to_string(),
+        source: pin.source.clone(),
+        artifacts: fetched.iter().map(|one| one.artifact.clone()).collect(),
+        verified: weakest.context("the pin has no artifacts")?,
+    };
+    fs_err::write(entry.join(RECEIPT), serde_json::to_vec(&receipt)?)?;
+    let install = open(supplier, runtime, pin, entry)?;
+    if let Some(package) = pin.package()
+        && runtime.source(&pin.source)?.is_unlisted(&pin.version)
+    {
+        unlisted::check(supplier, package, install.program(), &pin.version)?;
+    }
+    // Only what unpacked whole is kept or remembered.
+    keep_all(supplier, &release, &fetched)
+}
+
+/// Unpacks the archives into the entry, and records the digest of each file.
+fn unpack(fetched: &[Fetched], entry: &Path) -> Result<()> {
+    fs_err::create_dir(entry.join(FILES))?;
+    let mut tree = Tree::new(&entry.join(FILES));
+    // The runtime's own archive goes last, so that no dependency overwrites a file of it.
+    for one in fetched.iter().rev() {
+        archive::unpack(&one.path, &mut tree)
+            .with_context(|| format!("cannot unpack {}", one.artifact.name()))?;
+    }
+    let digests: BTreeMap<_, _> = tree
+        .into_digests()
+        .into_iter()
+        .filter(|(path, _)| path.to_str().is_some())
+        .collect();
+    fs_err::write(entry.join(DIGESTS), serde_json::to_vec(&digests)?)?;
+    Ok(())
+}
+
+fn keep_all(supplier: &Supplier, release: &str, fetched: &[Fetched]) -> Result<()> {
+    let mut fetched = fetched.iter();
+    fetched.try_for_each(|one| one.keep(supplier, release))
 }
 
 /// The archives of an install, fetched again if they have been pruned.
 pub fn archives(supplier: &Supplier, receipt: &Receipt) -> Result<Vec<PathBuf>> {
-    let (release, stage) = (
-        format!("{}@{}", receipt.runtime, receipt.version),
-        supplier.workspace.cache.stage()?,
-    );
-    fetch::fetch(supplier, &release, &receipt.artifacts, true, stage.path())?
-        .iter()
-        .try_for_each(|one| one.keep(supplier, &release))?;
-    receipt
-        .digests()
-        .map(|digest| {
-            supplier
-                .workspace
-                .cache
-                .path(Bucket::Downloads, digest.as_str())
-        })
-        .collect()
-}
-
-/// The files of an install that are missing or changed.
-pub fn damage(entry: &Path) -> Vec<PathBuf> {
-    let Some(digests) = Cache::read_json::<BTreeMap<PathBuf, Sha256>>(&entry.join(DIGESTS)) else {
-        return vec![DIGESTS.into()];
-    };
-    let intact = |path: &Path, expected: &Sha256| {
-        files::digest(&entry.join(FILES).join(path)).is_ok_and(|digest| digest == *expected)
-    };
-    digests
-        .into_iter()
-        .filter(|(path, expected)| !intact(path, expected))
-        .map(|(path, _)| path)
-        .collect()
-}
-
-/// A local build, given as its program or as a folder that holds its programs.
-pub fn local(supplier: &Supplier, runtime: &Runtime, build: &LocalBuild) -> Result<Install> {
-    let path = std::path::absolute(&build.path)?;
-    let folder = if path.is_dir() {
-        path.clone()
-    } else {
-        path.with_file_name("")
-    };
-    let patterns = program_patterns(supplier, runtime, &Version::label(&build.label), LOCAL)?;
-    let mut programs = BTreeMap::new();
-    for (name, pattern) in &patterns {
-        let file = pattern.rsplit('/').next().unwrap_or(pattern);
-        let found = match path.is_file() && patterns.len() == 1 {
-            true => Some(path.clone()),
-            false => [pattern, file, &format!("bin/{file}")]
-                .into_iter()
-                .find_map(|pattern| find_file(&folder, pattern).ok().flatten()),
-        };
-        let Some(found) = found.filter(|found| files::is_executable(found)) else {
-            bail!(
-                "--local {}@{}: there is no executable `{file}` at {}; give the program or its folder",
-                build.runtime,
-                build.label,
-                path.display()
-            );
-        };
-        programs.insert(name.clone(), found);
-    }
-    let root = if folder.ends_with("bin") {
-        folder.with_file_name("")
-    } else {
-        folder.clone()
-    };
-    // A rebuild may change only a library that the program loads from beside itself.
-    let places = [folder, root.join("lib"), root.join("lib64")];
-    let beside = places
-        .iter()
-        .flat_map(std::fs::read_dir)
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path());
-    let stem = format!("lib{}", runtime.name());
-    let is_own_library = |file: &PathBuf| {
-        file.file_name()
-            .map(|name| name.to_string_lossy().to_lowercase())
-            .is_some_and(|name| {
-                name.starts_with(&stem) && (name.contains(".so") || name.ends_with(".dylib"))
-            })
-    };
-    let parts: std::collections::BTreeSet<PathBuf> = programs
-        .values()
-        .cloned()
-        .chain(beside.filter(is_own_library).filter(|file| file.is_file()))
-        .collect();
-    let digests: Vec<Sha256> = parts
-        .iter()
-        .map(|part| files::digest(part))
-        .collect::<Result<_>>()?;
-    let receipt = Receipt {
-        runtime: build.runtime.clone(),
-        version: build.label.clone(),
-        source: LOCAL.into(),
-        artifacts: Vec::new(),
-        verified: Verified::Local,
-    };
-    Ok(Install {
-        root,
-        programs,
-        receipt,
-        sha256: combined(digests.iter().collect()),
-    })
+    let cache = &supplier.workspace.cache;
+    let release = format!("{}@{}", receipt.runtime, receipt.version);
+    let stage = cache.stage()?;
+    let fetched = fetch::fetch(supplier, &release, &receipt.artifacts, true, stage.path())?;
+    keep_all(supplier, &release, &fetched)?;
+    let path = |digest: &Sha256| cache.path(Bucket::Downloads, digest.as_str());
+    receipt.digests().map(path).collect()
 }
 
 /// Fails unless the pin is in the cache or its package is on offer.
 fn check_offered(supplier: &Supplier, runtime: &Runtime, pin: &Pin) -> Result<()> {
-    match pin.artifacts.first().map(|artifact| &artifact.origin) {
-        Some(Origin::Package(package)) if !is_cached(supplier, runtime, pin) => {
+    match pin.package() {
+        Some(package) if !is_cached(supplier, runtime, pin) => {
             packages::check_offered(supplier, package)
         }
         _ => Ok(()),

@@ -1,4 +1,4 @@
-//! The tools that builds and launchers use: the pinned Zig, and the user's Python.
+//! The tools that builds and launchers use: the pinned Zig, the user's Python, and wasmdig.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -13,27 +13,19 @@ use crate::{
     runtime::{
         resolve,
         resolve::RuntimeRequest,
-        sources::listing::{Listing, Need},
+        sources::listing::{ListQuery, Listing},
         supplier::Supplier,
     },
     sys::{cache::Bucket, files, process, process::Job},
 };
 
-/// Known without installing anything.
+/// The version of Zig, which is known without installing anything.
 pub fn zig_version(supplier: &Supplier) -> &str {
-    let built_in = || {
-        supplier
-            .catalog
-            .toolchain
-            .dates
-            .keys()
-            .next()
-            .expect("the catalog checked that there is one")
-    };
-    supplier
-        .pinned_toolchain
-        .as_ref()
-        .map_or_else(built_in, |pinned| &pinned.version)
+    if let Some(pinned) = &supplier.pinned_toolchain {
+        return &pinned.version;
+    }
+    let built_in = supplier.catalog.toolchain.dates.keys().next();
+    built_in.expect("the catalog checked that there is one")
 }
 
 pub fn zig_request(supplier: &Supplier) -> Result<RuntimeRequest> {
@@ -42,14 +34,11 @@ pub fn zig_request(supplier: &Supplier) -> Result<RuntimeRequest> {
         return RuntimeRequest::pinned(toolchain, pinned);
     }
     let version = zig_version(supplier);
-    let listing = Arc::new(Listing::load(
-        supplier,
-        toolchain,
-        &Need {
-            through: None,
-            versions: vec![version.to_owned()],
-        },
-    )?);
+    let query = ListQuery {
+        versions: vec![version.to_owned()],
+        ..ListQuery::default()
+    };
+    let listing = Arc::new(Listing::load(supplier, toolchain, &query)?);
     // A mirror's index may lack it while a package has it.
     let fallback = || Release {
         version: Version::new(version),
@@ -77,12 +66,10 @@ impl supply::Taker for ZigInstaller<'_> {
     }
 }
 
-/// `--sources` chooses what is measured. The compiler is not measured, so its package is always allowed.
+/// `--sources` chooses what is measured. Zig is not measured, so its package is always allowed.
 pub fn install_zig(supplier: &Supplier) -> Result<Install> {
-    let (request, classes) = (
-        zig_request(supplier)?,
-        [&supplier.policy.classes[..], &[Class::Package]].concat(),
-    );
+    let request = zig_request(supplier)?;
+    let classes = [&supplier.policy.classes[..], &[Class::Package]].concat();
     let supplied = supply::obtain(supplier, &request, &classes, &ZigInstaller(supplier))?;
     Ok(supplied.map_err(|failure| {
         Unobtainable(format!(
@@ -105,6 +92,13 @@ pub fn zig(supplier: &Supplier) -> Result<String> {
                 .get("zig")
                 .context("the toolchain's manifest declares no program `zig`")?,
         )
+    })
+}
+
+/// This program, which is also a launcher.
+pub fn wasmdig(supplier: &Supplier) -> Result<String> {
+    tool(supplier, "wasmdig", || {
+        files::text_of(&std::env::current_exe()?)
     })
 }
 

@@ -77,7 +77,8 @@ fn runtimes_shows_what_a_version_would_download_and_run() {
         [
             "asset stub-1.0.0-linux.tar.gz",
             "env MODE=x",
-            "run {program:stub} --old {module} {args}"
+            "run {program:stub} --old {module} {args}",
+            "digest 5baebd6561b99dba"
         ]
     );
     home.assert_nothing_kept();
@@ -135,7 +136,9 @@ fn cache_verify_finds_damage_and_prune_clears_it() {
         [
             "lists - - -",
             "downloads - - -",
-            "installs stub 1.0.0 publisher"
+            "installs stub 1.0.0 publisher",
+            "builds - - -",
+            "compiled - - -"
         ]
     );
     for file in [
@@ -150,11 +153,11 @@ fn cache_verify_finds_damage_and_prune_clears_it() {
         .tells(&["`wasmdig cache prune`"]);
     assert_eq!(
         fields(&home.json("cache prune --dry-run"), "state"),
-        ["would be removed"; 2]
+        ["would be removed"; 3]
     );
     assert_eq!(
         fields(&home.json("cache prune"), "kind state"),
-        ["downloads removed", "installs removed"]
+        ["downloads removed", "installs removed", "builds removed"]
     );
     home.assert_nothing_kept();
     assert_eq!(home.run(EXEC).exits(0).stdout, "hello\n");
