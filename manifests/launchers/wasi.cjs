@@ -19,10 +19,34 @@ const EXIT_FAILURE = 1;
 const EXIT_TRAP = 134;
 const ERRNO_SUCCESS = 0;
 const ERRNO_FAULT = 21;
+const ERRNO_IO = 29;
+/** @type {Record<string, number>} The WASI numbers of the errors that opening a file can give. */
+const OPEN_ERRNOS = {
+    EACCES: 2,
+    EBADF: 8,
+    EEXIST: 20,
+    EINVAL: 28,
+    EISDIR: 31,
+    ELOOP: 32,
+    EMFILE: 33,
+    ENAMETOOLONG: 37,
+    ENOENT: 44,
+    ENOSPC: 51,
+    ENOTDIR: 54,
+    EPERM: 63,
+    EROFS: 69,
+};
+const WASI_MODULE = "wasi_snapshot_preview1";
 // The most that Web Crypto fills in one call.
 const RANDOM_CHUNK_BYTES = 65536;
 
-/** @typedef {import("wasi").WASI & { setMemory(memory: WebAssembly.Memory): void }} BunWasi */
+/**
+ * @typedef {object} BunParts
+ * @property {(memory: WebAssembly.Memory) => void} setMemory
+ * @property {Map<number, { path?: string }>} FD_MAP
+ *
+ * @typedef {import("wasi").WASI & BunParts} BunWasi
+ */
 
 /**
  * @typedef {object} Invocation
@@ -94,6 +118,84 @@ function fillRandom(memory, start, length) {
 }
 
 /**
+ * Calls Bun's `path_open`, and catches the error that old releases only print.
+ *
+ * @param {(...args: number[]) => number} open
+ * @param {number[]} args
+ * @returns {{ errno: number, printed?: { code?: string } }}
+ */
+function openQuietly(open, args) {
+    const print = console.error;
+    let printed;
+    console.error = (error) => {
+        printed = error;
+    };
+    try {
+        return { errno: open(...args), printed };
+    } finally {
+        console.error = print;
+    }
+}
+
+/**
+ * Before 1.4, Bun's `path_open` looks in the working directory in place of the folder that it is
+ * given, and reports success whatever happens. Such a release also "opens" a file in a descriptor
+ * that does not exist, which is how it is recognised.
+ *
+ * @returns {boolean}
+ */
+function pathOpenIsBroken() {
+    if (!process.versions.bun) {
+        return false;
+    }
+    const spare = /** @type {BunWasi} */ (new WASI({ version: "preview1" }));
+    spare.setMemory(new WebAssembly.Memory({ initial: 1 }));
+    const noSuchDescriptor = 1000;
+    const args = [noSuchDescriptor, 0, 0, 1, 0, 0, 0, 0, 8];
+    return openQuietly(spare.wasiImport.path_open, args).errno === ERRNO_SUCCESS;
+}
+
+/**
+ * Makes Bun's own `path_open` start from the right folder and report its errors.
+ *
+ * @param {BunWasi} wasi
+ */
+function correctPathOpen(wasi) {
+    const open = wasi.wasiImport.path_open;
+    let current = "";
+    /** @type {(...args: number[]) => number} */
+    wasi.wasiImport.path_open = (...args) => {
+        const { path: folder } = wasi.FD_MAP.get(args[0]) || {};
+        if (!folder) {
+            return OPEN_ERRNOS.EBADF;
+        }
+        if (folder !== current) {
+            process.chdir(folder);
+            current = folder;
+        }
+        const { errno, printed } = openQuietly(open, args);
+        return printed ? OPEN_ERRNOS[printed.code || ""] || ERRNO_IO : errno;
+    };
+}
+
+/**
+ * Lets a module link although it imports calls that the runtime lacks, as Go's programs do. Using
+ * one ends the run: a guest that was given an errno could go on, and be timed for less work.
+ *
+ * @param {WebAssembly.Module} compiled
+ * @param {Record<string, unknown>} calls
+ */
+function fillMissingCalls(compiled, calls) {
+    for (const { module, name, kind } of WebAssembly.Module.imports(compiled)) {
+        if (module === WASI_MODULE && kind === "function" && !calls[name]) {
+            calls[name] = () => {
+                throw new WebAssembly.LinkError(`the guest called ${name}, which this WASI lacks`);
+            };
+        }
+    }
+}
+
+/**
  * @param {Invocation} invocation
  * @returns {number} The guest's exit status.
  */
@@ -109,8 +211,12 @@ function run({ file, args, env, preopens }) {
             return fillRandom(memory, start >>> 0, length >>> 0);
         };
     }
+    if (Object.keys(preopens).length > 0 && pathOpenIsBroken()) {
+        correctPathOpen(/** @type {BunWasi} */ (wasi));
+    }
     const compiled = new WebAssembly.Module(fs.readFileSync(file));
-    const instance = new WebAssembly.Instance(compiled, { wasi_snapshot_preview1: calls });
+    fillMissingCalls(compiled, calls);
+    const instance = new WebAssembly.Instance(compiled, { [WASI_MODULE]: calls });
     // Bun would return as if such a module had run.
     if (typeof instance.exports._start !== "function") {
         throw new Error("the module exports no _start function");
