@@ -157,7 +157,7 @@ fn cache_verify_finds_damage_and_prune_clears_it() {
     );
     assert_eq!(
         fields(&home.json("cache prune"), "kind state"),
-        ["downloads removed", "installs removed", "builds removed"]
+        ["downloads removed", "installs removed", "compiled removed"]
     );
     home.assert_nothing_kept();
     assert_eq!(home.run(EXEC).exits(0).stdout, "hello\n");
