@@ -9,7 +9,10 @@ use toml::{
     de::{DeTable, DeValue, ValueDeserializer},
 };
 
-use crate::{model::names::nearest, sys::files};
+use crate::{
+    model::{date, names::nearest},
+    sys::files,
+};
 
 /// The one format of manifests and snapshots so far.
 pub const FORMAT: u32 = 1;
@@ -43,9 +46,8 @@ fn collect_words<'a>(value: &'a Spanned<DeValue>, words: &mut Vec<(usize, &'a st
 fn quote_dates(value: &mut DeValue) {
     match value {
         DeValue::Datetime(moment) => {
-            let day = moment
-                .date
-                .map_or_else(|| moment.to_string(), |day| day.to_string());
+            let text = moment.to_string();
+            let day = date::day_of_moment(&text).map_or(text, |day| day.to_string());
             *value = DeValue::String(day.into());
         }
         DeValue::Array(items) => items
@@ -92,6 +94,13 @@ impl Text {
             self.check_format(format)?;
         }
         T::deserialize(ValueDeserializer::from(document)).map_err(|error| self.explain(&error))
+    }
+
+    /// The file's values whatever its format, with each date as a string.
+    pub fn values(&self) -> Result<toml::Table> {
+        let mut document = self.document()?;
+        quote_dates(document.get_mut());
+        Ok(toml::Table::deserialize(ValueDeserializer::from(document))?)
     }
 
     fn line_number(&self, offset: usize) -> usize {

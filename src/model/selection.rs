@@ -76,7 +76,8 @@ impl FromStr for Shard {
                 count: count.trim().parse().ok()?,
             })
         };
-        let shard = text
+        let plain = text.to_lowercase().replace("of", "/").replace(':', "/");
+        let shard = plain
             .split_once('/')
             .and_then(parse)
             .filter(|shard| (1..=shard.count).contains(&shard.index));
@@ -92,7 +93,20 @@ impl fmt::Display for Shard {
 
 /// `3%` or `3` as 0.03. A bare number below 1 could be meant either way, and is refused.
 pub fn parse_percent(text: &str) -> Result<f64> {
-    let digits = text.trim().trim_end_matches('%').trim();
+    let plain = text
+        .to_lowercase()
+        .replace("percent", "%")
+        .replace('％', "%");
+    let number = plain
+        .trim()
+        .trim_start_matches('±')
+        .trim_end_matches('%')
+        .trim();
+    // A comma before three digits may group thousands, so it is not taken as a decimal point.
+    let digits = match number.split_once(',') {
+        Some((whole, fraction)) if fraction.len() != 3 => format!("{whole}.{fraction}"),
+        _ => number.to_owned(),
+    };
     let percent = digits
         .parse::<f64>()
         .ok()
@@ -100,7 +114,7 @@ pub fn parse_percent(text: &str) -> Result<f64> {
     let percent =
         percent.with_context(|| format!("`{text}` is not a percentage above 0, such as 3%"))?;
     ensure!(
-        percent >= 1.0 || text.contains('%'),
+        percent >= 1.0 || plain.contains('%'),
         "`{text}` is ambiguous; write {digits}% or {}%",
         (percent * 1e4).round() / 100.0
     );
@@ -129,20 +143,39 @@ mod tests {
         );
     }
 
+    #[test]
+    fn percentages_and_shards_may_be_spelt_in_several_ways() {
+        for text in ["2.5%", "2,5 %", "±2.5", "2.5 percent"] {
+            assert_eq!(parse_percent(text).unwrap(), 0.025, "{text}");
+        }
+        assert!(parse_percent("1,000").is_err());
+        for text in ["2/4", "2 of 4", "2:4"] {
+            assert_eq!(text.parse::<Shard>().unwrap().to_string(), "2/4");
+        }
+    }
+
     proptest! {
         #![proptest_config(crate::testing::seeded())]
 
         #[test]
-        fn a_spec_keeps_its_parts(name in "[a-z0-9]{1,8}", version in proptest::option::of("[a-z0-9./-]{1,12}"), mode in proptest::option::of("[a-z]{1,6}")) {
-            let part = |mark, text: &Option<String>| text.as_ref().map_or(String::new(), |text| format!("{mark}{text}"));
-            let text = format!(" {}{}{}", name.to_uppercase(), part('@', &version), part(':', &mode));
-            prop_assert_eq!(text.parse::<RuntimeSpec>().unwrap(), RuntimeSpec { name, version, mode });
-            prop_assert!(format!("{text}:@").parse::<RuntimeSpec>().is_err(), "an empty part is refused");
+        fn a_spec_keeps_its_parts(
+            name in "[a-z0-9]{1,8}",
+            version in proptest::option::of("[a-z0-9./-]{1,12}"),
+            mode in proptest::option::of("[a-z]{1,6}"),
+        ) {
+            let mut text = format!(" {}", name.to_uppercase());
+            text.extend(version.iter().map(|version| format!("@{version}")));
+            text.extend(mode.iter().map(|mode| format!(":{mode}")));
+            let expected = RuntimeSpec { name, version, mode };
+            prop_assert_eq!(text.parse::<RuntimeSpec>().unwrap(), expected);
+            let with_empty_parts = format!("{text}:@");
+            prop_assert!(with_empty_parts.parse::<RuntimeSpec>().is_err());
         }
 
         #[test]
         fn each_benchmark_has_one_shard(count in 1u32..20, place in 0usize..200) {
-            let owners = (1..=count).filter(|index| format!("{index}/{count}").parse::<Shard>().unwrap().owns(place));
+            let shard = |index| format!("{index}/{count}").parse::<Shard>().unwrap();
+            let owners = (1..=count).filter(|index| shard(*index).owns(place));
             prop_assert_eq!(owners.count(), 1);
         }
     }

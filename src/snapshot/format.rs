@@ -139,12 +139,16 @@ impl Snapshot {
 
     /// Names what it pins, however the file is laid out.
     pub fn id(&self) -> Result<String> {
-        Ok(checksum_of(&toml::to_string(self)?)?.short().to_owned())
+        Ok(self.expected_checksum()?.short().to_owned())
+    }
+
+    fn expected_checksum(&self) -> Result<Sha256> {
+        checksum_of(toml::to_string(self)?.parse()?)
     }
 
     /// The file's text, which depends on nothing but what is pinned.
     pub fn to_text(&self) -> Result<String> {
-        let checksum = Some(checksum_of(&toml::to_string(self)?)?);
+        let checksum = Some(self.expected_checksum()?);
         Ok(format!(
             "{HEADING}{}",
             toml::to_string(&Self {
@@ -157,12 +161,13 @@ impl Snapshot {
 
 /// Whether the text has lost the checksum that it was written with.
 fn is_altered(text: &Text) -> bool {
-    !checksum_of(&text.body).is_ok_and(|actual| text.body.to_lowercase().contains(actual.as_str()))
+    let actual = text.values().and_then(checksum_of);
+    !actual.is_ok_and(|actual| text.body.to_lowercase().contains(actual.as_str()))
 }
 
-/// Taken over the values and not the struct, so that a key added in a later release leaves it alone.
-fn checksum_of(text: &str) -> Result<Sha256> {
-    let mut table: toml::Table = text.parse()?;
+/// The digest is taken over the file's values and not over the struct, so that a key added in a
+/// later release does not change it.
+fn checksum_of(mut table: toml::Table) -> Result<Sha256> {
     table.remove("checksum");
     let mut value = serde_json::to_value(table)?;
     value.sort_all_objects();

@@ -317,3 +317,13 @@ fn no_output_is_written_over_a_database_or_another_output() {
         .tells(&["choose html"]);
     assert_eq!(home.json("report --db other.sqlite").len(), 1);
 }
+
+#[test]
+fn a_snapshot_keeps_its_checksum_when_its_dates_lose_their_quotes() {
+    let home = offering(archive(&stub::reports("2000")));
+    home.run(PIN).exits(0);
+    home.replace(LOCK, "\"2024-01-10\"", "2024-01-10T12:00:00Z");
+    home.run("run --locked wasmdig.lock")
+        .exits(0)
+        .prints(&["2.00×"]);
+}
