@@ -60,26 +60,50 @@ pub fn unpack(archive: &Path, tree: &mut Tree) -> Result<()> {
     }
 }
 
-/// A reader that fails once it has given as many bytes as it was allowed.
-struct Rationed<'a, R>(R, &'a Cell<u64>);
+/// A reader that fails once it has given as many bytes as it is allowed.
+struct LimitedReader<'a, R> {
+    inner: R,
+    allowed_bytes: &'a Cell<u64>,
+}
 
-impl<R: Read> Read for Rationed<'_, R> {
+impl<R: Read> Read for LimitedReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.0.read(buffer)?;
-        let left = self.1.get().checked_sub(count as u64);
-        self.1.set(left.ok_or_else(|| {
+        let count = self.inner.read(buffer)?;
+        let left = self.allowed_bytes.get().checked_sub(count as u64);
+        self.allowed_bytes.set(left.ok_or_else(|| {
             io::Error::other("a header or the padding is over the limit of 1 MiB")
         })?);
         Ok(count)
     }
 }
 
+/// The `tar` crate would unpack a pax sparse member without its holes, or under another name.
+fn refuse_pax_sparse(entry: &mut tar::Entry<impl Read>) -> Result<()> {
+    let mut records = entry
+        .pax_extensions()
+        .map_err(damaged)?
+        .into_iter()
+        .flatten()
+        .flatten();
+    if records.any(|record| record.key_bytes().starts_with(b"GNU.sparse.")) {
+        bail!(Unobtainable(format!(
+            "the archive's entry {} is in the pax sparse format, which wasmdig cannot unpack; \
+             pack it again without sparse files, or with `tar --format=gnu`",
+            String::from_utf8_lossy(&entry.path_bytes())
+        )));
+    }
+    Ok(())
+}
+
 fn untar(reader: impl Read, tree: &mut Tree) -> Result<()> {
-    let ration = Cell::new(HEADER_BYTES);
-    let mut archive = tar::Archive::new(Rationed(reader, &ration));
+    let allowed_bytes = Cell::new(HEADER_BYTES);
+    let mut archive = tar::Archive::new(LimitedReader {
+        inner: reader,
+        allowed_bytes: &allowed_bytes,
+    });
     for entry in archive.entries().map_err(damaged)? {
         let mut entry = entry.map_err(damaged)?;
-        let (path, size) = (entry.path().map_err(damaged)?.into_owned(), entry.size());
+        let path = entry.path().map_err(damaged)?.into_owned();
         let link = entry
             .link_name()
             .map_err(damaged)?
@@ -87,13 +111,11 @@ fn untar(reader: impl Read, tree: &mut Tree) -> Result<()> {
             .into_owned();
         let kind = entry.header().entry_type();
         if kind.is_file() || kind.is_gnu_sparse() || kind.is_contiguous() {
-            ration.set(size.saturating_add(HEADER_BYTES));
-            tree.file(
-                &path,
-                size,
-                entry.header().mode().map_err(damaged)?,
-                &mut entry,
-            )?;
+            refuse_pax_sparse(&mut entry)?;
+            let size = entry.size();
+            let mode = entry.header().mode().map_err(damaged)?;
+            allowed_bytes.set(size.saturating_add(HEADER_BYTES));
+            tree.file(&path, size, mode, &mut entry)?;
         } else if kind.is_dir() {
             tree.folder(&path)?;
         } else if kind.is_symlink() {
@@ -108,7 +130,7 @@ fn untar(reader: impl Read, tree: &mut Tree) -> Result<()> {
                 path.display()
             );
         }
-        ration.set(HEADER_BYTES);
+        allowed_bytes.set(HEADER_BYTES);
     }
     // The decompressor checks its checksum only at the very end.
     io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(damaged)?;

@@ -166,3 +166,18 @@ fn an_archive_cannot_write_or_link_outside_its_folder() {
         ("untouched", 1)
     );
 }
+
+#[test]
+fn a_sparse_member_of_a_pax_archive_is_refused_by_name() {
+    // GNU tar writes versions 0.0 and 0.1 under the member's own name, and 1.0 under another.
+    for (records, name) in [
+        ("24 GNU.sparse.size=4096\n22 GNU.sparse.map=0,4\n", PROGRAM),
+        ("22 GNU.sparse.major=1\n", "stub/bin/GNUSparseFile.0/stub"),
+    ] {
+        let size = records.len() as u64;
+        let header = tar_entry(EntryType::XHeader, "pax", "", size, records.as_bytes());
+        let home = offering(gzip(&[header, tar_file(name, b"data")].concat()));
+        home.run(INSTALL).exits(1).tells(&["pax sparse format"]);
+        home.assert_nothing_kept();
+    }
+}
