@@ -53,7 +53,7 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let mut sorted: Vec<f64> = values.into_iter().collect();
     sorted.sort_by(f64::total_cmp);
     let upper = *sorted.get(sorted.len() / 2)?;
-    Some((upper + sorted[(sorted.len() - 1) / 2]) / 2.0)
+    Some(upper.midpoint(sorted[(sorted.len() - 1) / 2]))
 }
 
 fn t_quantile(alpha: f64, df: f64) -> Option<f64> {

@@ -41,7 +41,7 @@ impl Format {
             let in_word = c == '_' && is_word(index.checked_sub(1)) && is_word(Some(index + 1));
             match c {
                 '\n' | '\t' => shown.push(' '),
-                _ if c.is_control() => shown.extend(c.escape_default()),
+                _ if words::is_unprintable(c) => shown.extend(c.escape_default()),
                 _ if self == Self::Markdown && "\\`*_[]<>|~&$".contains(c) && !in_word => {
                     shown.extend(['\\', c])
                 }
@@ -185,11 +185,24 @@ fn csv_cell(value: &Value) -> String {
             if text.starts_with(['\t', '\r'])
                 || text.trim_start().starts_with(['=', '+', '-', '@']) =>
         {
-            format!("'{text}")
+            format!("'{}", words::printable(text))
         }
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
+        Value::String(text) => words::printable(text),
+        other => json_text(other),
     }
+}
+
+/// JSON in which the unprintable characters that it allows in a string are escaped too.
+fn json_text(value: &Value) -> String {
+    let mut text = String::new();
+    for c in value.to_string().chars() {
+        if words::is_unprintable(c) {
+            text += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            text.push(c);
+        }
+    }
+    text
 }
 
 impl<'a> Writer<'a> {
@@ -234,7 +247,7 @@ impl<'a> Writer<'a> {
                     self.out,
                     "{}\n  {}",
                     if self.written > 0 { "," } else { "" },
-                    Value::Object(object)
+                    json_text(&Value::Object(object))
                 )?;
             }
             Format::Csv => {
@@ -263,7 +276,7 @@ impl<'a> Writer<'a> {
             Value::Number(number) if number.is_f64() => {
                 words::significant(number.as_f64().unwrap_or_default(), 5)
             }
-            other => other.to_string(),
+            other => json_text(other),
         }
     }
 

@@ -11,11 +11,14 @@ use crate::{
 /// An interval that spans more than this factor, as two noisy rounds can, is not worth its digits.
 const WIDEST_SPELT: f64 = 1000.0;
 
+/// From this size on, a number is written with an exponent.
+const MAX_IN_FULL: f64 = 1e15;
+
 /// At least `digits` significant digits, and never an exponent for a usual size.
 pub fn significant(value: f64, digits: i32) -> String {
     match value.abs() {
         0.0 => "0".to_owned(),
-        size if !(1e-6..1e15).contains(&size) => format!("{value:.*e}", digits as usize - 1),
+        size if !(1e-6..MAX_IN_FULL).contains(&size) => format!("{value:.*e}", digits as usize - 1),
         size => format!(
             "{value:.*}",
             (digits - 1 - size.log10().floor() as i32).max(0) as usize
@@ -71,6 +74,9 @@ pub fn slowdown(figure: Slowdown) -> String {
 
 /// A ratio of times as a change in time, as `−12.0%`.
 pub fn percent(ratio: f64) -> String {
+    if ratio >= MAX_IN_FULL {
+        return times(Some(ratio));
+    }
     format!("{:+.1}%", (ratio - 1.0) * 100.0).replace('-', "−")
 }
 
@@ -121,6 +127,9 @@ pub fn no_figure(status: Status) -> String {
 
 /// A count or a rate, as `16` or `41,200`.
 pub fn amount(value: f64) -> String {
+    if !value.is_finite() || value.abs() >= MAX_IN_FULL {
+        return significant(value, 3);
+    }
     if value.abs() < 1000.0 {
         return if value.fract() == 0.0 {
             value.to_string()
@@ -179,6 +188,26 @@ pub fn line(line: &Line) -> String {
 pub fn count(count: usize, thing: &str) -> String {
     let ending = if thing.ends_with('s') { "es" } else { "s" };
     format!("{count} {thing}{}", if count == 1 { "" } else { ending })
+}
+
+/// Whether a character would drive a terminal, reorder the text after it, or be illegal in XML.
+pub fn is_unprintable(c: char) -> bool {
+    let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    c.is_control() || reorders || matches!(c, '\u{fffe}' | '\u{ffff}')
+}
+
+/// The text with each unprintable character spelt out, as `\u{1b}`. Tabs and line ends stay.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for (at, c) in text.char_indices() {
+        let is_layout = matches!(c, '\n' | '\t') || text[at..].starts_with("\r\n");
+        if is_unprintable(c) && !is_layout {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
 }
 
 /// The start of a long message.

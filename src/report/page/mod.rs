@@ -116,12 +116,13 @@ pub fn write(
     chapters: &[Chapter],
     footnote: &str,
 ) -> Result<()> {
-    Ok(Page {
+    let page = Page {
         chapters,
         footnote,
         looks: Looks::over(subjects),
     }
-    .write_into(out)?)
+    .render()?;
+    Ok(out.write_all(words::printable(&page).as_bytes())?)
 }
 
 #[derive(Template)]
@@ -140,12 +141,7 @@ pub fn write_chart(out: &mut dyn Write, subject: &Subject) -> Result<()> {
     );
     let plot = Plot::new(&chart, &Looks::over(std::slice::from_ref(subject)));
     let image = Image { title, plot }.render()?;
-    // XML has no way to write most control characters.
-    Ok(writeln!(
-        out,
-        "{}",
-        image.replace(|c: char| c.is_control() && c != '\n', " ")
-    )?)
+    Ok(writeln!(out, "{}", words::printable(&image))?)
 }
 
 #[cfg(test)]

@@ -11,6 +11,8 @@ use crate::{
 /// An interval wider than this factor runs off the chart, rather than squeezing all else.
 const WIDEST_INTERVAL: f64 = 1.5;
 const MAX_TICKS: usize = 8;
+/// An axis ends within this factor of 1, so that no arithmetic on it overflows.
+const MAX_EXTENT: f64 = 1e100;
 
 pub struct Tick {
     pub at: f64,
@@ -35,6 +37,7 @@ impl LogScale {
                 low.max(value / WIDEST_INTERVAL),
                 high.min(value * WIDEST_INTERVAL),
             ]
+            .map(|end| end.clamp(1.0 / MAX_EXTENT, MAX_EXTENT))
         });
         let (low, high) = ends.fold((f64::MAX, f64::MIN_POSITIVE), |(low, high), end| {
             (low.min(end), high.max(end))
@@ -87,7 +90,11 @@ impl LogScale {
         .map(series)
         .into_iter()
         .find(|ticks| ticks.len() <= MAX_TICKS);
-        finest.unwrap_or_else(|| series(&[1.0]))
+        finest.unwrap_or_else(|| {
+            let powers = series(&[1.0]);
+            let stride = 1 + powers.len() / (2 * MAX_TICKS);
+            powers.into_iter().step_by(stride).collect()
+        })
     }
 
     pub fn label(&self, value: f64) -> String {
@@ -102,7 +109,7 @@ impl LogScale {
         let tick = |value: f64| {
             let label = self.label(value * (1.0 + 1e-9));
             let (number, unit) = label.split_at(label.find([' ', '×']).unwrap_or(label.len()));
-            let number = if number.contains('.') {
+            let number = if number.contains('.') && !number.contains('e') {
                 number.trim_end_matches('0').trim_end_matches('.')
             } else {
                 number
