@@ -2,11 +2,9 @@
 
 use std::{
     collections::BTreeMap,
-    io::{
-        BufWriter, Write, {self},
-    },
+    io::{self, BufWriter, Write},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, Mutex},
 };
 
 use anyhow::{Context, Result, ensure};
@@ -29,7 +27,13 @@ use crate::{
     },
     snapshot::replay::Replay,
     store::Db,
-    sys::{cache::Cache, host, http::Http, workspace::Workspace},
+    sys::{
+        cache::Cache,
+        host,
+        http::Http,
+        progress::{Progress, ProgressTask, Size},
+        workspace::Workspace,
+    },
 };
 
 pub const NO_RESULTS: &str =
@@ -41,7 +45,8 @@ pub struct Globals {
     /// How to print results; only `report` writes html [default: table]
     #[arg(long, global = true, ignore_case = true)]
     pub format: Option<Format>,
-    /// The folder with cache/, db/ and your own manifests/ [env: WASMDIG_HOME] [default: the user's data folder]
+    /// The folder with cache/, db/ and your own manifests/ [env: WASMDIG_HOME] [default: the
+    /// user's data folder]
     #[arg(long, global = true, value_name = "DIR")]
     home: Option<PathBuf>,
     /// The results database [env: WASMDIG_DB] [default: db/results.sqlite in the home]
@@ -60,7 +65,7 @@ pub struct Globals {
     #[arg(long, global = true)]
     offline: bool,
     /// The name that results are stored under [env: WASMDIG_HOST] [default: made from the hardware]
-    #[arg(long, global = true, value_name = "NAME")]
+    #[arg(long, global = true, value_name = "NAME", value_parser = host_name)]
     pub host: Option<String>,
     /// Also say which tags were skipped, and why
     #[arg(short, long, global = true)]
@@ -70,6 +75,16 @@ pub struct Globals {
 pub struct App {
     pub globals: Globals,
     pub terminal: Arc<Terminal>,
+    /// The command itself, as a task that is reported while no step of it is.
+    command_task: Mutex<Option<Box<dyn ProgressTask>>>,
+}
+
+fn host_name(text: &str) -> Result<String> {
+    ensure!(
+        !text.trim().is_empty(),
+        "a host needs a name; give one, or leave out --host to have it made from the hardware"
+    );
+    Ok(text.to_owned())
 }
 
 /// A variable that is set to nothing counts as unset, as CI systems leave many so.
@@ -99,12 +114,29 @@ fn list_in<T: std::str::FromStr<Err: Into<anyhow::Error>>>(name: &str) -> Result
         .map_err(super::usage)
 }
 
+fn endpoints() -> Endpoints {
+    let address = |name, usual: &str| variable(name).unwrap_or_else(|| usual.to_owned());
+    Endpoints {
+        github: address("WASMDIG_GITHUB_API", Endpoints::GITHUB),
+        github_token: variable("GITHUB_TOKEN").or_else(|| variable("GH_TOKEN")),
+        node: address("WASMDIG_NODE_MIRROR", Endpoints::NODE),
+        zig: address("WASMDIG_ZIG_MIRROR", Endpoints::ZIG),
+    }
+}
+
 impl App {
     pub fn new(globals: Globals) -> Self {
         Self {
             globals,
             terminal: Arc::new(Terminal::new()),
+            command_task: Mutex::default(),
         }
+    }
+
+    /// From now until the results are printed, a long step is reported even if it has no task.
+    pub fn report_long_silences(&self) {
+        let task = self.terminal.task("working", Size::UsuallyBrief);
+        *self.command_task.lock().expect("no holder panics") = Some(task);
     }
 
     pub fn format(&self) -> Format {
@@ -165,8 +197,8 @@ impl App {
     }
 
     pub fn today(&self) -> Result<Date> {
-        Ok(list_in::<Date>("WASMDIG_TODAY")?
-            .map_or_else(|| date::utc_day(jiff::Timestamp::now()), |dates| dates[0]))
+        let now = || date::utc_day(jiff::Timestamp::now());
+        Ok(list_in::<Date>("WASMDIG_TODAY")?.map_or_else(now, |dates| dates[0]))
     }
 
     fn platform(&self) -> Result<Platform> {
@@ -174,34 +206,28 @@ impl App {
     }
 
     pub fn host(&self) -> Result<Host> {
-        Ok(host::hardware(
-            self.globals
-                .host
-                .clone()
-                .or_else(|| variable("WASMDIG_HOST"))
-                .as_deref(),
-            self.platform()?,
-        ))
+        let name = self
+            .globals
+            .host
+            .clone()
+            .or_else(|| variable("WASMDIG_HOST"));
+        Ok(host::hardware(name.as_deref(), self.platform()?))
     }
 
-    pub fn supplier(&self) -> Result<Supplier> {
-        self.supplier_with(None).map(|(supplier, _)| supplier)
+    /// The file that keeps two wasmdigs from building or timing at once.
+    pub fn timing_lock(&self) -> PathBuf {
+        path_in("WASMDIG_LOCK").unwrap_or_else(host::default_lock)
     }
 
-    /// The context, with a snapshot's manifests and toolchain in force if one is named.
-    pub fn supplier_with(&self, locked: Option<&Path>) -> Result<(Supplier, Option<Replay>)> {
-        let (home, cache) = (self.home()?, self.cache()?);
-        let replay = locked
-            .map(|typed| Replay::open(&ManifestFiles::new(&home, BTreeMap::new()), &cache, typed))
-            .transpose()?;
-        let pinned = replay
-            .as_ref()
-            .map(|replay| replay.snapshot.files.clone())
-            .unwrap_or_default();
-        let classes = match self.globals.sources.is_empty() {
-            true => list_in("WASMDIG_SOURCES")?.unwrap_or(vec![Class::Upstream, Class::Package]),
-            false => self.globals.sources.clone(),
-        };
+    /// The classes of source that runtimes may come from.
+    fn source_classes(&self) -> Result<Vec<Class>> {
+        if !self.globals.sources.is_empty() {
+            return Ok(self.globals.sources.clone());
+        }
+        Ok(list_in("WASMDIG_SOURCES")?.unwrap_or(vec![Class::Upstream, Class::Package]))
+    }
+
+    fn machine(&self) -> Result<Machine> {
         let lacking = || {
             Machine::EXTENSIONS
                 .into_iter()
@@ -209,13 +235,27 @@ impl App {
                 .map(str::to_owned)
                 .collect()
         };
-        let address = |name, usual: &str| variable(name).unwrap_or_else(|| usual.to_owned());
-        let endpoints = Endpoints {
-            github: address("WASMDIG_GITHUB_API", Endpoints::GITHUB),
-            github_token: variable("GITHUB_TOKEN").or_else(|| variable("GH_TOKEN")),
-            node: address("WASMDIG_NODE_MIRROR", Endpoints::NODE),
-            zig: address("WASMDIG_ZIG_MIRROR", Endpoints::ZIG),
-        };
+        Ok(Machine {
+            platform: self.platform()?,
+            cpu_lacks: list_in("WASMDIG_CPU_LACKS")?.unwrap_or_else(lacking),
+        })
+    }
+
+    pub fn supplier(&self) -> Result<Supplier> {
+        self.supplier_with(None).map(|(supplier, _)| supplier)
+    }
+
+    /// The supplier, with a snapshot's manifests and toolchain in force if one is named.
+    pub fn supplier_with(&self, locked: Option<&Path>) -> Result<(Supplier, Option<Replay>)> {
+        let home = self.home()?;
+        let cache = self.cache()?;
+        let replay = locked
+            .map(|typed| Replay::open(&ManifestFiles::new(&home, BTreeMap::new()), &cache, typed))
+            .transpose()?;
+        let pinned = replay
+            .as_ref()
+            .map(|replay| replay.snapshot.files.clone())
+            .unwrap_or_default();
         let supplier = Supplier {
             workspace: Workspace {
                 cache,
@@ -224,20 +264,17 @@ impl App {
             },
             upstream: Upstream {
                 http: Http::new(self.globals.offline),
-                endpoints,
+                endpoints: endpoints(),
                 said_unreachable: false.into(),
             },
             policy: Policy {
-                classes,
+                classes: self.source_classes()?,
                 offline: self.globals.offline,
                 verbose: self.globals.verbose,
                 today: self.today()?,
             },
             catalog: Catalog::load(ManifestFiles::new(&home, pinned))?,
-            machine: Machine {
-                platform: self.platform()?,
-                cpu_lacks: list_in("WASMDIG_CPU_LACKS")?.unwrap_or_else(lacking),
-            },
+            machine: self.machine()?,
             first_use: self.first_use()?,
             topics: Default::default(),
             pinned_toolchain: replay
@@ -255,7 +292,7 @@ impl App {
             supplier,
             &self.db_path()?,
             self.host()?,
-            &path_in("WASMDIG_LOCK").unwrap_or_else(host::default_lock),
+            &self.timing_lock(),
         )
     }
 
@@ -265,7 +302,7 @@ impl App {
         } else {
             table
         };
-        table.write(&mut stdout(), self.format())
+        self.write_stdout(|out| table.write(out, self.format()))
     }
 
     /// Prints words and tables for people, or else flat rows.
@@ -273,12 +310,23 @@ impl App {
         if !self.format().is_prose() {
             return self.print(flat);
         }
-        let mut out = stdout();
-        table::write_blocks(&mut out, self.format(), blocks)?;
-        Ok(out.flush()?)
+        self.write_stdout(|out| table::write_blocks(out, self.format(), blocks))
+    }
+
+    /// Calls `write` with standard output. A reader that leaves early, such as `head`, ends the
+    /// writing but is no error, so that the work alone decides the exit status.
+    pub fn write_stdout(&self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+        // Waiting for a pager is not work, and notes about it would spoil the pager's screen.
+        self.command_task.lock().expect("no holder panics").take();
+        let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+        ignore_closed_pipe(write(&mut out).and_then(|()| Ok(out.flush()?)))
     }
 }
 
-pub fn stdout() -> impl Write {
-    BufWriter::with_capacity(1 << 16, io::stdout().lock())
+/// The result of writing some output, with success in place of the error that a closed pipe gives.
+pub fn ignore_closed_pipe(written: Result<()>) -> Result<()> {
+    written.or_else(|error| match error.downcast_ref::<io::Error>() {
+        Some(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        _ => Err(error),
+    })
 }

@@ -4,24 +4,29 @@ use anyhow::{Result, ensure};
 
 use super::{app::App, usage};
 use crate::{
-    commands::{cache, cache::Entry},
+    commands::{cache, cache::CacheEntry},
     model::{names::Named, selection::RuntimeSpec},
     report::{table::Table, words},
-    sys::{cache::Bucket, progress::Progress},
+    sys::{
+        cache::Bucket,
+        progress::{Progress, Size},
+    },
 };
 
 /// List, verify or prune downloads, installs and builds
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  wasmdig cache list\n  wasmdig cache verify\n  wasmdig cache prune --all"
-)]
+#[command(after_help = "\
+Examples:
+  wasmdig cache list
+  wasmdig cache verify
+  wasmdig cache prune --all")]
 pub struct Args {
     #[command(subcommand)]
-    action: Action,
+    action: CacheAction,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum CacheAction {
     /// List the installs, and total the rest
     #[command(after_help = "Examples:\n  wasmdig cache list")]
     List,
@@ -49,21 +54,15 @@ enum Action {
 }
 
 /// Installs one by one, and a total for each other kind and state.
-fn condensed(entries: &[Entry]) -> Table {
-    let total = |alike: &[Entry]| match alike {
+fn condensed(entries: &[CacheEntry]) -> Table {
+    let total = |alike: &[CacheEntry]| match alike {
         [one] if one.kind == Bucket::Installs => one.clone(),
-        _ => {
-            let (name, size_bytes) = (
-                words::count(alike.len(), "item"),
-                alike.iter().map(|entry| entry.size_bytes).sum(),
-            );
-            Entry {
-                name,
-                size_bytes,
-                path: alike[0].path.with_file_name(""),
-                ..alike[0].clone()
-            }
-        }
+        _ => CacheEntry {
+            name: words::count(alike.len(), "item"),
+            size_bytes: alike.iter().map(|entry| entry.size_bytes).sum(),
+            path: alike[0].path.with_file_name(""),
+            ..alike[0].clone()
+        },
     };
     let rows = entries
         .chunk_by(|a, b| a.kind != Bucket::Installs && (a.kind, &a.state) == (b.kind, &b.state))
@@ -74,61 +73,74 @@ fn condensed(entries: &[Entry]) -> Table {
     )
 }
 
+fn total_size(entries: &[CacheEntry]) -> String {
+    words::size(entries.iter().map(|entry| entry.size_bytes).sum::<u64>() as f64)
+}
+
+fn list(app: &App) -> Result<()> {
+    let entries = cache::list(&app.cache()?, Bucket::ALL);
+    app.print(condensed(&entries))?;
+    app.terminal
+        .note(&format!("{} in all", total_size(&entries)));
+    Ok(())
+}
+
+fn verify(app: &App) -> Result<()> {
+    let task = app.terminal.task("verifying the cache", Size::UsuallyBrief);
+    let mut entries = cache::list(&app.cache()?, &[Bucket::Downloads, Bucket::Installs]);
+    let mut damaged = 0;
+    for entry in &mut entries {
+        let damage = cache::damage(entry);
+        damaged += usize::from(damage.is_some());
+        entry.state = Some(damage.unwrap_or_else(|| "ok".to_owned()));
+    }
+    drop(task);
+    app.print(condensed(&entries))?;
+    ensure!(
+        damaged == 0,
+        "{} damaged; `wasmdig cache prune` removes what is, and the next run fetches it again",
+        words::count(damaged, "item")
+    );
+    Ok(())
+}
+
+fn prune(app: &App, all: bool, dry_run: bool) -> Result<()> {
+    let task = app.terminal.task("pruning the cache", Size::UsuallyBrief);
+    let mut entries = cache::prune(&app.cache()?, all, dry_run)?;
+    drop(task);
+    app.print(condensed(&entries))?;
+    entries.retain(|entry| entry.state.as_deref() != Some(cache::IN_USE));
+    let freed = if dry_run { "would be freed" } else { "freed" };
+    app.terminal
+        .note(&format!("{} {freed}", total_size(&entries)));
+    Ok(())
+}
+
+fn forget(app: &App, release: &RuntimeSpec) -> Result<()> {
+    ensure!(
+        release.version.is_some() && release.mode.is_none(),
+        usage("name one release, as NAME@VERSION")
+    );
+    let count = app.first_use()?.forget(&release.to_string())?;
+    ensure!(
+        count > 0,
+        "no first-use digest of {release} is remembered; db/first-use.tsv in the home lists \
+         those that are"
+    );
+    app.terminal.note(&format!(
+        "forgot {} of {release}; its next download is taken on trust",
+        words::count(count, "digest")
+    ));
+    Ok(())
+}
+
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
-        let cache = app.cache()?;
-        let size = |entries: &[Entry]| {
-            words::size(entries.iter().map(|entry| entry.size_bytes).sum::<u64>() as f64)
-        };
         match self.action {
-            Action::List => {
-                let entries = cache::list(&cache, Bucket::ALL);
-                app.print(condensed(&entries))?;
-                app.terminal.note(&format!("{} in all", size(&entries)));
-            }
-            Action::Verify => {
-                let mut entries = cache::list(&cache, &[Bucket::Downloads, Bucket::Installs]);
-                entries
-                    .iter_mut()
-                    .for_each(|entry| entry.state = cache::damage(entry));
-                let damaged = entries.iter().filter(|entry| entry.state.is_some()).count();
-                entries
-                    .iter_mut()
-                    .filter(|entry| entry.state.is_none())
-                    .for_each(|entry| entry.state = Some("ok".to_owned()));
-                app.print(condensed(&entries))?;
-                ensure!(
-                    damaged == 0,
-                    "{} damaged; `wasmdig cache prune` removes what is, and the next run fetches it again",
-                    words::count(damaged, "item")
-                );
-            }
-            Action::Prune { all, dry_run } => {
-                let mut entries = cache::prune(&cache, all, dry_run)?;
-                app.print(condensed(&entries))?;
-                entries.retain(|entry| entry.state.as_deref() != Some(cache::IN_USE));
-                app.terminal.note(&format!(
-                    "{} {}",
-                    size(&entries),
-                    if dry_run { "would be freed" } else { "freed" }
-                ));
-            }
-            Action::Forget { release } => {
-                ensure!(
-                    release.version.is_some() && release.mode.is_none(),
-                    usage("name one release, as NAME@VERSION")
-                );
-                let count = app.first_use()?.forget(&release.to_string())?;
-                ensure!(
-                    count > 0,
-                    "no first-use digest of {release} is remembered; db/first-use.tsv in the home lists those that are"
-                );
-                app.terminal.note(&format!(
-                    "forgot {} of {release}; its next download is taken on trust",
-                    words::count(count, "digest")
-                ));
-            }
+            CacheAction::List => list(app),
+            CacheAction::Verify => verify(app),
+            CacheAction::Prune { all, dry_run } => prune(app, all, dry_run),
+            CacheAction::Forget { release } => forget(app, &release),
         }
-        Ok(())
     }
 }

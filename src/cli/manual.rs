@@ -1,11 +1,11 @@
 //! `wasmdig completions` and `wasmdig man`.
 
-use std::{io::Write, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::CommandFactory;
 
-use super::Cli;
+use super::{Cli, app::App};
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
@@ -15,11 +15,11 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self, app: &App) -> Result<()> {
         // The generator panics if its reader goes away, so it writes to memory.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "wasmdig", &mut script);
-        Ok(std::io::stdout().write_all(&script)?)
+        app.write_stdout(|out| Ok(out.write_all(&script)?))
     }
 }
 
@@ -33,9 +33,10 @@ pub struct Man {
 }
 
 impl Man {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self, app: &App) -> Result<()> {
         let Some(folder) = self.dir else {
-            return Ok(clap_mangen::Man::new(Cli::command()).render(&mut std::io::stdout())?);
+            let page = clap_mangen::Man::new(Cli::command());
+            return app.write_stdout(|out| Ok(page.render(out)?));
         };
         fs_err::create_dir_all(&folder)?;
         Ok(clap_mangen::generate_to(Cli::command(), folder)?)

@@ -1,4 +1,5 @@
-//! The command line: a file per verb. Only this layer prints, reads the environment, or knows today's date.
+//! The command line, with a file for each verb. Only this layer prints, reads the environment, or
+//! knows today's date.
 
 mod app;
 mod bisect;
@@ -24,7 +25,7 @@ mod terminal;
 
 use std::{io, process::ExitCode};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
 
 use self::app::{App, Globals};
@@ -45,7 +46,8 @@ Examples:
   wasmdig compare wasmtime@34 wasmtime@46 --module app.wasm
   wasmdig sql 'SELECT runtime, year, slowdown FROM trend'
 
-Exit status: 0 done, even if some benchmarks failed; 1 error, or nothing could be measured; 2 usage; 3 a gate failed."
+Exit status: 0 done, even if some benchmarks failed; 1 error, or nothing could be measured; \
+2 usage; 3 a gate failed."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -81,13 +83,14 @@ enum Verb {
 #[error("{0}")]
 struct Gate(String);
 
-/// Flags that do not go together, or a value that cannot be read: exit status 2, as for clap's own errors.
+/// Flags that do not go together, or a value that cannot be read: exit status 2, as for clap's own
+/// errors.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-struct Usage(String);
+struct UsageError(String);
 
 fn usage(error: impl std::fmt::Display) -> anyhow::Error {
-    Usage(format!("{error:#}")).into()
+    UsageError(format!("{error:#}")).into()
 }
 
 fn dispatch(verb: Verb, app: &App) -> Result<()> {
@@ -108,44 +111,44 @@ fn dispatch(verb: Verb, app: &App) -> Result<()> {
         Verb::Exec(args) => args.run(app),
         Verb::Cache(args) => args.run(app),
         Verb::Doctor(args) => args.run(app),
-        Verb::Completions(args) => args.run(),
-        Verb::Man(args) => args.run(),
+        Verb::Completions(args) => args.run(app),
+        Verb::Man(args) => args.run(app),
     }
+}
+
+fn run(verb: Verb, app: &App) -> Result<()> {
+    ensure!(
+        app.format() != Format::Html || matches!(verb, Verb::Report(_)),
+        usage("only `report` writes HTML; choose table, markdown, csv or json")
+    );
+    // `sql` may wait for a query to be typed, so it reports on its own work.
+    if !matches!(verb, Verb::Sql(_)) {
+        app.report_long_silences();
+    }
+    dispatch(verb, app)
+}
+
+fn is_disk_full(error: &anyhow::Error) -> bool {
+    error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<io::Error>())
+        .any(|cause| cause.kind() == io::ErrorKind::StorageFull)
 }
 
 pub fn main() -> ExitCode {
     let Cli { verb, globals } = Cli::parse();
     let app = App::new(globals);
-    let checked = match verb {
-        Verb::Report(_) => Ok(()),
-        _ if app.format() != Format::Html => Ok(()),
-        _ => Err(usage(
-            "only `report` writes HTML; choose table, markdown, csv or json",
-        )),
-    };
-    let Err(error) = checked.and_then(|()| dispatch(verb, &app)) else {
+    let Err(error) = run(verb, &app) else {
         return ExitCode::SUCCESS;
     };
-    // Whoever reads the output, such as `head`, has had enough.
-    if error
-        .downcast_ref::<io::Error>()
-        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-    {
-        return ExitCode::SUCCESS;
-    }
     app.terminal.error(&error);
-    let full = |cause: &(dyn std::error::Error + 'static)| {
-        cause
-            .downcast_ref::<io::Error>()
-            .is_some_and(|cause| cause.kind() == io::ErrorKind::StorageFull)
-    };
-    if error.chain().any(full) {
+    if is_disk_full(&error) {
         app.terminal
             .note("free some space and run the same command again; nothing stored was lost");
     }
     ExitCode::from(match error {
         _ if error.is::<Gate>() => 3,
-        _ if error.is::<Usage>() => 2,
+        _ if error.is::<UsageError>() => 2,
         _ => 1,
     })
 }

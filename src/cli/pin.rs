@@ -8,10 +8,12 @@ use serde_json::json;
 use super::{app::App, run, runtime_args::AsOfArgs, selection::SelectionArgs, usage};
 use crate::{
     analysis::figures,
+    measure::experiment::Experiment,
+    model::platform::Platform,
     report::table::Table,
-    runtime::resolve::When,
-    snapshot::{format, pin},
-    sys::{files, progress::Progress},
+    runtime::{resolve::When, supplier::Supplier},
+    snapshot::{format, format::Snapshot, pin},
+    sys::{files, host, progress::Progress},
 };
 
 /// Write a snapshot of a selection, for `run --locked` to replay
@@ -38,18 +40,80 @@ pub struct Args {
     selection: SelectionArgs,
 }
 
+/// A row for each pinned runtime and date, with its artifact for this platform.
+fn table(snapshot: &Snapshot, platform: Platform) -> Table {
+    let mut rows = Vec::new();
+    for runtime in &snapshot.runtimes {
+        let artifact = runtime
+            .artifacts
+            .iter()
+            .find(|artifact| artifact.platform == platform);
+        let dated = runtime
+            .as_of
+            .iter()
+            .map(|(date, wanted)| (Some(*date), Some(wanted.as_str())));
+        let undated = runtime
+            .as_of
+            .is_empty()
+            .then_some((None, runtime.wanted.as_deref()));
+        for (as_of, wanted) in dated.chain(undated) {
+            let when = figures::AsOf::new(as_of, &runtime.version, wanted);
+            rows.push(json!({
+                "runtime": runtime.name,
+                "version": runtime.version,
+                "mode": runtime.mode,
+                "as_of": as_of,
+                "stand_in": when.stand_in,
+                "wanted_version": when.wanted_version,
+                "source": artifact.map(|artifact| &artifact.source),
+                "sha256": artifact.map(|artifact| &artifact.sha256),
+                "message": runtime.failure.as_ref().map(ToString::to_string),
+            }));
+        }
+    }
+    Table::of(
+        "runtime, version, mode, as_of, stand_in, wanted_version, source, sha256, message",
+        rows,
+    )
+}
+
 impl Args {
-    pub fn run(self, app: &App) -> Result<()> {
-        [&self.output]
-            .into_iter()
-            .chain(&self.bundle)
-            .try_for_each(|file| app.check_output(file))?;
+    fn outputs(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.output].into_iter().chain(&self.bundle)
+    }
+
+    fn check_outputs(&self, app: &App) -> Result<()> {
+        self.outputs().try_for_each(|file| app.check_output(file))?;
         let is_output = |bundle: &PathBuf| absolute(bundle).ok() == absolute(&self.output).ok();
         ensure!(
             !self.bundle.as_ref().is_some_and(is_output),
             usage("-o and --bundle name one file; give each its own")
         );
-        let (when, supplier) = (When::Dates(self.as_of.dates(app)?), app.supplier()?);
+        Ok(())
+    }
+
+    /// Installs and builds the selection, and writes the snapshot and its bundle.
+    fn write(
+        &self,
+        app: &App,
+        supplier: &Supplier,
+        experiment: &mut Experiment,
+    ) -> Result<Snapshot> {
+        // Building uses every core, which would spoil the timing of another wasmdig.
+        let _lock = host::claim(&app.timing_lock(), &*app.terminal)?;
+        let folder = self.output.with_file_name("");
+        let pinned = pin::pin(supplier, experiment, &folder, self.bundle.is_some())?;
+        if let Some(bundle) = &self.bundle {
+            pinned.bundle(supplier, &experiment.workload.suite, bundle)?;
+        }
+        files::replace_with(&self.output, pinned.snapshot.to_text()?.as_bytes())?;
+        Ok(pinned.snapshot)
+    }
+
+    pub fn run(self, app: &App) -> Result<()> {
+        self.check_outputs(app)?;
+        let when = When::Dates(self.as_of.dates(app)?);
+        let supplier = app.supplier()?;
         let mut experiment = self.selection.experiment(&supplier, when)?;
         ensure!(
             !experiment.settings.again,
@@ -58,47 +122,10 @@ impl Args {
         if self.dry_run {
             return run::dry_run(app, &supplier, &mut experiment);
         }
-        let pinned = pin::pin(
-            &supplier,
-            &mut experiment,
-            &self.output.with_file_name(""),
-            self.bundle.is_some(),
-        )?;
-        if let Some(bundle) = &self.bundle {
-            pinned.bundle(&supplier, &experiment.workload.suite, bundle)?;
-        }
-        files::replace_with(&self.output, pinned.snapshot.to_text()?.as_bytes())?;
-        let mut rows = Vec::new();
-        for one in &pinned.snapshot.runtimes {
-            let artifact = one
-                .artifacts
-                .iter()
-                .find(|artifact| artifact.platform == supplier.machine.platform);
-            let dated = one
-                .as_of
-                .iter()
-                .map(|(date, wanted)| (Some(*date), Some(wanted.as_str())));
-            for (as_of, wanted) in dated.chain(
-                one.as_of
-                    .is_empty()
-                    .then_some((None, one.wanted.as_deref())),
-            ) {
-                let when = figures::AsOf::new(as_of, &one.version, wanted);
-                rows.push(json!({
-                    "runtime": one.name, "version": one.version, "mode": one.mode,
-                    "as_of": as_of, "stand_in": when.stand_in, "wanted_version": when.wanted_version,
-                    "source": artifact.map(|artifact| &artifact.source), "sha256": artifact.map(|artifact| &artifact.sha256),
-                    "message": one.failure.as_ref().map(ToString::to_string),
-                }));
-            }
-        }
-        app.print(Table::of(
-            "runtime, version, mode, as_of, stand_in, wanted_version, source, sha256, message",
-            rows,
-        ))?;
-        if experiment
-            .workload
-            .benchmarks
+        let snapshot = self.write(app, &supplier, &mut experiment)?;
+        app.print(table(&snapshot, supplier.machine.platform))?;
+        let benchmarks = &experiment.workload.benchmarks;
+        if benchmarks
             .iter()
             .any(|benchmark| benchmark.dirs().next().is_some())
         {
@@ -106,7 +133,7 @@ impl Args {
                 "the contents of preopened folders are not pinned; keep them beside the snapshot",
             );
         }
-        for file in [&self.output].into_iter().chain(&self.bundle) {
+        for file in self.outputs() {
             app.terminal.note(&format!(
                 "wrote {}; replay it with `wasmdig run --locked {0}`",
                 file.display()

@@ -280,8 +280,8 @@ impl Args {
             Ok(out.flush()?)
         };
         match &self.output {
-            Some(path) => files::replace(path, write)?,
-            None => write(&mut app::stdout())?,
+            Some(path) => app::ignore_closed_pipe(files::replace(path, write))?,
+            None => app.write_stdout(write)?,
         }
         if !footnote.is_empty()
             && matches!(form, Form::Chart | Form::Whole(Format::Csv | Format::Json))

@@ -7,7 +7,10 @@ use anyhow::Result;
 use super::{app, app::App};
 use crate::{
     report::table::Writer,
-    sys::{files, progress::Progress},
+    sys::{
+        files,
+        progress::{Progress, Size},
+    },
 };
 
 const MAX_QUERY_BYTES: u64 = 4 << 20;
@@ -36,28 +39,40 @@ pub fn note_no_results(app: &App) -> Result<()> {
     Ok(())
 }
 
+fn read_query() -> Result<String> {
+    let mut bytes = Vec::new();
+    std::io::stdin()
+        .take(MAX_QUERY_BYTES + 1)
+        .read_to_end(&mut bytes)?;
+    anyhow::ensure!(
+        bytes.len() as u64 <= MAX_QUERY_BYTES,
+        "the query is over the limit of 4 MiB; check what is piped in"
+    );
+    files::decode(&bytes, "the query")
+}
+
 impl Args {
-    pub fn run(mut self, app: &App) -> Result<()> {
-        if self.query == "-" {
-            let mut bytes = Vec::new();
-            std::io::stdin()
-                .take(MAX_QUERY_BYTES + 1)
-                .read_to_end(&mut bytes)?;
-            anyhow::ensure!(
-                bytes.len() as u64 <= MAX_QUERY_BYTES,
-                "the query is over the limit of 4 MiB; check what is piped in"
-            );
-            self.query = files::decode(&bytes, "the query")?;
-        }
-        let (db, mut out) = (app.db_to_read()?, app::stdout());
+    pub fn run(self, app: &App) -> Result<()> {
+        let query = match self.query.as_str() {
+            "-" => read_query()?,
+            _ => self.query,
+        };
+        let mut task = Some(app.terminal.task("running the query", Size::UsuallyBrief));
+        let db = app.db_to_read()?;
         if db.reading(|| db.is_empty())? {
             note_no_results(app)?;
         }
-        db.query(
-            &self.query,
-            |columns| Writer::new(&mut out, app.format(), columns),
-            Writer::row,
-        )?
-        .finish()
+        app.write_stdout(|out| {
+            let writer = db.query(
+                &query,
+                |columns| Writer::new(out, app.format(), columns),
+                |writer, row| {
+                    // From the first row on, the time may be spent waiting for a pager.
+                    task.take();
+                    writer.row(row)
+                },
+            )?;
+            writer.finish()
+        })
     }
 }

@@ -2,49 +2,172 @@
 
 use std::{
     collections::HashSet,
-    io::{
-        IsTerminal, Write, {self},
-    },
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicU64, Ordering},
-    },
+    io::{self, IsTerminal, Write},
+    sync::{Arc, Mutex, Once, Weak},
+    thread,
     time::Duration,
 };
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::{
+    consts::{SIGINT, SIGTERM},
+    iterator::Signals,
+};
 
 use crate::{
     report::words,
     sys::progress::{Progress, ProgressTask, Size},
 };
 
-/// How often a log hears of a long task.
-const LOG_EVERY_S: u64 = 30;
+/// How often a log hears of a task in its first minute, and how often after that.
+const EARLY_LOG_INTERVAL_S: usize = 5;
+const LATE_LOG_INTERVAL_S: usize = 30;
+/// An estimate needs two stretches of this many steps, whose rates differ by at most this factor.
+const MIN_STEPS_TO_ESTIMATE: f64 = 3.0;
+const MAX_RATE_CHANGE: f64 = 1.5;
 
 pub struct Terminal {
     bars: MultiProgress,
     said: Mutex<HashSet<String>>,
+    tasks: Arc<Mutex<Vec<LiveTask>>>,
+    heartbeat: Once,
 }
 
-/// A runtime's own words may be in `line`, and must not drive the terminal. A closed stream is no reason to stop.
+/// Prints a line without its control characters, since it may quote a runtime. A closed stream is
+/// no reason to stop.
 fn print(line: &str) {
     let plain: String = line
         .chars()
-        .filter(|c| !c.is_control() || matches!(c, '\n' | '\t'))
+        .filter(|c| !words::is_unprintable(*c) || matches!(c, '\n' | '\t'))
         .chain(['\n'])
         .collect();
     io::stderr().write_all(plain.as_bytes()).ok();
 }
 
+/// The seconds that a task still needs, from how far it had got at each second so far. The first
+/// third of that time is ignored as warm-up, and the other two must agree on the rate.
+fn seconds_left(positions: &[u64], length: u64) -> Option<f64> {
+    let third = positions.len() / 3;
+    let mut marks = positions
+        .iter()
+        .rev()
+        .step_by(third.max(1))
+        .map(|done| *done as f64);
+    let now = marks.next()?;
+    let middle = marks.next()?;
+    let start = marks.next()?;
+    let slower = (now - middle).min(middle - start);
+    let faster = (now - middle).max(middle - start);
+    let is_steady = slower >= MIN_STEPS_TO_ESTIMATE && faster <= slower * MAX_RATE_CHANGE;
+    let steps_per_s = (now - start) / (2 * third) as f64;
+    (third >= 2 && is_steady && now < length as f64).then(|| (length as f64 - now) / steps_per_s)
+}
+
+/// What the heartbeat knows of a task.
+struct LiveTask {
+    task: Weak<Bar>,
+    /// How far it had got at each beat.
+    positions: Vec<u64>,
+}
+
+impl LiveTask {
+    /// Redraws the task's bar, or gives its line for the log if one is due.
+    fn beat(&mut self) -> Option<String> {
+        let task = self.task.upgrade()?;
+        let bar = &task.bar;
+        self.positions.push(bar.position());
+        let left = bar
+            .length()
+            .filter(|_| !matches!(task.size, Size::UnevenSteps(_)))
+            .and_then(|length| seconds_left(&self.positions, length))
+            .map_or(String::new(), |seconds| {
+                format!(", about {} left", words::wait(seconds.ceil()))
+            });
+        if task.is_drawn {
+            bar.set_prefix(left);
+            bar.tick();
+            return None;
+        }
+        let beats = self.positions.len();
+        let interval = if beats < 60 {
+            EARLY_LOG_INTERVAL_S
+        } else {
+            LATE_LOG_INTERVAL_S
+        };
+        if !beats.is_multiple_of(interval) {
+            return None;
+        }
+        let done = match task.size {
+            Size::Steps(steps) | Size::UnevenSteps(steps) => {
+                format!("{} of {steps} after ", bar.position())
+            }
+            Size::Bytes(_) => format!("{} after ", words::size(bar.position() as f64)),
+            Size::Unknown | Size::UsuallyBrief => String::new(),
+        };
+        let elapsed = words::wait(bar.elapsed().as_secs_f64());
+        Some(format!("still {}: {done}{elapsed}{left}", bar.message()))
+    }
+
+    fn is_brief(&self) -> bool {
+        self.task
+            .upgrade()
+            .is_none_or(|task| matches!(task.size, Size::UsuallyBrief))
+    }
+}
+
+/// Gives the lines that are due. If every task is of the brief kind, only the newest is reported,
+/// since the others are waiting for it.
+fn beat_all(tasks: &mut Vec<LiveTask>) -> Vec<String> {
+    tasks.retain(|live| live.task.strong_count() > 0);
+    if tasks.iter().all(LiveTask::is_brief) {
+        return Vec::from_iter(tasks.last_mut().and_then(LiveTask::beat));
+    }
+    tasks
+        .iter_mut()
+        .filter(|live| !live.is_brief())
+        .filter_map(LiveTask::beat)
+        .collect()
+}
+
+/// Shows that every task is alive. It wakes only once a second, so as not to disturb measuring.
+fn heartbeat(tasks: &Weak<Mutex<Vec<LiveTask>>>, bars: &MultiProgress) {
+    loop {
+        thread::sleep(Duration::from_secs(1));
+        let Some(tasks) = tasks.upgrade() else { return };
+        let mut tasks = tasks.lock().expect("no holder panics");
+        let lines = beat_all(&mut tasks);
+        drop(tasks);
+        for line in lines {
+            bars.suspend(|| print(&line));
+        }
+    }
+}
+
 impl Terminal {
     pub fn new() -> Self {
-        // Drawing takes time from whatever is being measured.
         Self {
+            // Drawing takes time from whatever is being measured.
             bars: MultiProgress::with_draw_target(ProgressDrawTarget::stderr_with_hz(5)),
             said: Mutex::default(),
+            tasks: Arc::default(),
+            heartbeat: Once::new(),
         }
+    }
+
+    /// Has the heartbeat report on `task` until it is dropped.
+    fn watch(&self, task: &Arc<Bar>) {
+        self.tasks.lock().expect("no holder panics").push(LiveTask {
+            task: Arc::downgrade(task),
+            positions: Vec::new(),
+        });
+        self.heartbeat.call_once(|| {
+            let tasks = Arc::downgrade(&self.tasks);
+            let bars = self.bars.clone();
+            // The work matters more than its progress, so it goes on if no thread can be had.
+            thread::Builder::new()
+                .spawn(move || heartbeat(&tasks, &bars))
+                .ok();
+        });
     }
 
     fn say(&self, line: String) {
@@ -64,11 +187,9 @@ impl Terminal {
 
     /// Says how to go on after Ctrl-C or a scheduler's signal, and then dies of it as usual.
     pub fn explain_interruptions(self: &Arc<Self>) -> io::Result<()> {
-        let (mut signals, terminal) = (
-            signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?,
-            self.clone(),
-        );
-        std::thread::spawn(move || {
+        let mut signals = Signals::new([SIGINT, SIGTERM])?;
+        let terminal = self.clone();
+        thread::spawn(move || {
             if let Some(signal) = signals.forever().next() {
                 terminal.bars.suspend(|| {
                     print("interrupted; what was measured is stored, and the same command resumes");
@@ -82,30 +203,14 @@ impl Terminal {
 
 struct Bar {
     bar: ProgressBar,
-    /// When a log last heard of it, in seconds from its start.
-    logged_s: Option<AtomicU64>,
+    size: Size,
+    /// Whether it is drawn on a terminal, rather than reported in lines.
+    is_drawn: bool,
 }
 
-impl ProgressTask for Bar {
+impl ProgressTask for Arc<Bar> {
     fn advance(&self, amount: u64) {
         self.bar.inc(amount);
-        let Some(logged_s) = &self.logged_s else {
-            return;
-        };
-        let (elapsed_s, done) = (self.bar.elapsed().as_secs(), self.bar.position() as f64);
-        if let Some(length) = self
-            .bar
-            .length()
-            .filter(|_| elapsed_s >= logged_s.load(Ordering::Relaxed) + LOG_EVERY_S)
-        {
-            logged_s.store(elapsed_s, Ordering::Relaxed);
-            let left = words::wait(elapsed_s as f64 * (length as f64 - done) / done);
-            print(&format!(
-                "{}: {:.0}%, about {left} left",
-                self.bar.message(),
-                done / length as f64 * 100.0
-            ));
-        }
     }
 }
 
@@ -125,36 +230,103 @@ impl Progress for Terminal {
     }
 
     fn task(&self, label: &str, size: Size) -> Box<dyn ProgressTask> {
+        // The prefix is the estimate of the time left, when there is one.
         let (length, template) = match size {
-            Size::Steps(steps) => (Some(steps), "{msg} [{bar:30}] {pos}/{len}, {eta} left"),
+            Size::Steps(steps) | Size::UnevenSteps(steps) => (
+                Some(steps),
+                "{msg} [{bar:30}] {pos}/{len}, {elapsed}{prefix}",
+            ),
             Size::Bytes(Some(bytes)) => (
                 Some(bytes),
-                "{msg} [{bar:30}] {bytes}/{total_bytes}, {eta} left",
+                "{msg} [{bar:30}] {bytes}/{total_bytes}, {elapsed}{prefix}",
             ),
-            Size::Bytes(None) => (None, "{msg} {bytes}"),
-            Size::Unknown => (None, "{spinner} {msg} {elapsed}"),
+            Size::Bytes(None) => (None, "{msg} {bytes}, {elapsed}"),
+            Size::Unknown | Size::UsuallyBrief => (None, "{spinner} {msg} {elapsed}"),
         };
         let style = ProgressStyle::with_template(template)
             .expect("the templates are valid")
             .progress_chars("=> ");
-        let bar = ProgressBar::with_draw_target(length, ProgressDrawTarget::hidden())
+        let mut bar = ProgressBar::with_draw_target(length, ProgressDrawTarget::hidden())
             .with_style(style)
-            .with_message(label.to_owned());
-        if !io::stderr().is_terminal() {
+            .with_message(words::printable(label));
+        let is_announced = !matches!(size, Size::UsuallyBrief);
+        // Bars are also hidden on a terminal that cannot redraw a line.
+        let is_drawn = is_announced && io::stderr().is_terminal() && !self.bars.is_hidden();
+        if is_drawn {
+            bar = self.bars.add(bar);
+            bar.tick();
+        } else if is_announced {
             self.say(label.to_owned());
-            return Box::new(Bar {
-                bar,
-                logged_s: Some(0.into()),
-            });
         }
-        let bar = self.bars.add(bar);
-        match size {
-            Size::Unknown => bar.enable_steady_tick(Duration::from_millis(200)),
-            _ => bar.tick(),
-        }
-        Box::new(Bar {
+        let task = Arc::new(Bar {
             bar,
-            logged_s: None,
-        })
+            size,
+            is_drawn,
+        });
+        self.watch(&task);
+        Box::new(task)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_steady_rate_gives_an_estimate_whatever_the_start_was() {
+        let positions: Vec<u64> = (1..=30u64)
+            .map(|second| 2 * second.saturating_sub(9))
+            .collect();
+        assert_eq!(seconds_left(&positions, 100), Some(29.0));
+    }
+
+    #[test]
+    fn there_is_no_estimate_without_a_steady_rate() {
+        let slow_first_step = [vec![0; 40], vec![1, 4]].concat();
+        let stalled = [(1..=20).collect(), vec![20; 10]].concat();
+        for positions in [vec![], vec![10, 20, 30], slow_first_step, stalled] {
+            assert_eq!(seconds_left(&positions, 90), None, "{positions:?}");
+        }
+    }
+
+    /// What a log is told in five beats while these tasks run, without the time that has passed.
+    fn logged(tasks: &[(&'static str, Size)]) -> Vec<String> {
+        let start = |(label, size): &(&'static str, Size)| {
+            let bar = ProgressBar::hidden().with_message(*label).with_position(3);
+            Arc::new(Bar {
+                bar,
+                size: *size,
+                is_drawn: false,
+            })
+        };
+        let bars: Vec<_> = tasks.iter().map(start).collect();
+        let watch = |bar| LiveTask {
+            task: Arc::downgrade(bar),
+            positions: Vec::new(),
+        };
+        let mut live = bars.iter().map(watch).collect();
+        let elapsed = regex_lite::Regex::new(r"\d+ s$").unwrap();
+        (0..5)
+            .flat_map(|_| beat_all(&mut live))
+            .map(|line| elapsed.replace(&line, "TIME").into_owned())
+            .collect()
+    }
+
+    #[test]
+    fn a_log_hears_within_five_seconds_of_a_step_that_makes_no_progress() {
+        let command = ("working", Size::UsuallyBrief);
+        assert_eq!(logged(&[command]), ["still working: TIME"]);
+        assert_eq!(
+            logged(&[command, ("waiting", Size::UsuallyBrief)]),
+            ["still waiting: TIME"]
+        );
+        assert_eq!(
+            logged(&[
+                command,
+                ("compiling", Size::Steps(8)),
+                ("building", Size::Unknown)
+            ]),
+            ["still compiling: 3 of 8 after TIME", "still building: TIME"]
+        );
     }
 }

@@ -20,7 +20,7 @@ use crate::{
 pub const IN_USE: &str = "kept: in use";
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Entry {
+pub struct CacheEntry {
     pub kind: Bucket,
     pub name: String,
     pub runtime: Option<String>,
@@ -31,7 +31,7 @@ pub struct Entry {
     pub state: Option<String>,
 }
 
-pub fn list(cache: &Cache, buckets: &[Bucket]) -> Vec<Entry> {
+pub fn list(cache: &Cache, buckets: &[Bucket]) -> Vec<CacheEntry> {
     let entry = |kind: Bucket, name: String| {
         let path = cache.peek(kind, &name);
         let receipt = Receipt::read(&path);
@@ -39,7 +39,7 @@ pub fn list(cache: &Cache, buckets: &[Bucket]) -> Vec<Entry> {
         let (runtime, version) = receipt
             .map(|receipt| (receipt.runtime, receipt.version))
             .unzip();
-        Entry {
+        CacheEntry {
             kind,
             name,
             runtime,
@@ -62,7 +62,7 @@ pub fn list(cache: &Cache, buckets: &[Bucket]) -> Vec<Entry> {
 }
 
 /// What is wrong with a download or an install.
-pub fn damage(entry: &Entry) -> Option<String> {
+pub fn damage(entry: &CacheEntry) -> Option<String> {
     match entry.kind {
         Bucket::Downloads
             if !files::digest(&entry.path).is_ok_and(|digest| digest.as_str() == entry.name) =>
@@ -82,7 +82,7 @@ pub fn damage(entry: &Entry) -> Option<String> {
 }
 
 /// Removes archives, compiled modules and damaged installs; or with `all`, everything not in use.
-pub fn prune(cache: &Cache, all: bool, dry_run: bool) -> Result<Vec<Entry>> {
+pub fn prune(cache: &Cache, all: bool, dry_run: bool) -> Result<Vec<CacheEntry>> {
     if !dry_run {
         cache.sweep();
     }
@@ -90,20 +90,17 @@ pub fn prune(cache: &Cache, all: bool, dry_run: bool) -> Result<Vec<Entry>> {
     entries.retain(|entry| {
         all || matches!(entry.kind, Bucket::Downloads | Bucket::Compiled) || damage(entry).is_some()
     });
+    let removed = if dry_run {
+        "would be removed"
+    } else {
+        "removed"
+    };
     for entry in &mut entries {
-        let removed = if dry_run {
-            "would be removed"
-        } else {
-            "removed"
-        };
-        entry.state = Some(
-            if cache.remove(entry.kind, &entry.name, dry_run)? {
-                removed
-            } else {
-                IN_USE
-            }
-            .to_owned(),
-        );
+        let was_free = cache.remove(entry.kind, &entry.name, dry_run)?;
+        entry.state = Some(if was_free { removed } else { IN_USE }.to_owned());
+    }
+    if !dry_run {
+        cache.remove_idle_locks();
     }
     Ok(entries)
 }

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::{
     inspect,
@@ -51,8 +51,10 @@ const DEFAULT_PROGRAM: [&str; 14] = [
 
 /// The archive of a suite's `[source]`.
 pub fn source_archive(supplier: &Supplier, source: &CrateFile) -> Result<PathBuf> {
-    let _alone = supplier.workspace.cache.exclusive(source.sha256.short())?;
-    if let Some(path) = supplier.workspace.cache.download(&source.sha256)? {
+    let cache = &supplier.workspace.cache;
+    let expected = &source.sha256;
+    let _lock = cache.exclusive(expected.short())?;
+    if let Some(path) = cache.download(expected)? {
         return Ok(path);
     }
     let folder =
@@ -62,17 +64,18 @@ pub fn source_archive(supplier: &Supplier, source: &CrateFile) -> Result<PathBuf
                 source.name, source.version
             )
         })?;
-    let stage = supplier.workspace.cache.stage()?;
+    let stage = cache.stage()?;
     let staged = stage.path().join("source");
     fs_err::copy(folder.join(&source.file), &staged)?;
-    let (expected, actual) = (&source.sha256, files::digest(&staged)?);
+    let actual = files::digest(&staged)?;
     ensure!(
         actual == *expected,
-        "SHA-256 mismatch for {} of the crate {}\n  expected {expected}\n  actual   {actual}\nNothing was cached",
+        "SHA-256 mismatch for {} of the crate {}\n  expected {expected}\n  actual   {actual}\n\
+         Nothing was cached",
         source.file,
         source.name
     );
-    supplier.workspace.cache.keep_download(&staged, expected)
+    cache.keep_download(&staged, expected)
 }
 
 /// Unpacks a suite's `[source]` as the folder `to`, without the archive's top folder.
@@ -85,26 +88,22 @@ fn unpack_source(supplier: &Supplier, source: &CrateFile, to: &Path) -> Result<(
         .flatten()
         .map(|entry| entry.path())
         .collect();
-    Ok(fs_err::rename(
-        if top.len() == 1 && top[0].is_dir() {
-            &top[0]
-        } else {
-            &root
-        },
-        to,
-    )?)
+    let contents = match &top[..] {
+        [only] if only.is_dir() => only,
+        _ => &root,
+    };
+    Ok(fs_err::rename(contents, to)?)
 }
 
 /// A suite's `[source]`, to read files from.
 pub fn source_folder(supplier: &Supplier, source: &CrateFile) -> Result<PathBuf> {
     let name = format!("source-{}", source.sha256.short());
-    Ok(supplier
+    let unpack = |entry: &Path| unpack_source(supplier, source, &entry.join("source"));
+    let entry = supplier
         .workspace
         .cache
-        .entry(Bucket::Builds, &name, Path::exists, |entry| {
-            unpack_source(supplier, source, &entry.join("source"))
-        })?
-        .join("source"))
+        .checked_entry(Bucket::Builds, &name, unpack)?;
+    Ok(entry.join("source"))
 }
 
 /// Builds for one target.
@@ -115,25 +114,46 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
+    fn cache(&self) -> &Cache {
+        &self.supplier.workspace.cache
+    }
+
+    fn is_native(&self) -> bool {
+        self.target == FeatureSet::Native
+    }
+
+    fn file_name(&self) -> &'static str {
+        if self.is_native() {
+            "native"
+        } else {
+            "module.wasm"
+        }
+    }
+
     fn key(&self, what: &str, detail: impl serde::Serialize) -> String {
-        let cpu = (self.target == FeatureSet::Native).then(host::cpu_key);
-        format!(
-            "{what}-{}",
-            Sha256::of_value(&(self.workload.build_key(), self.target, cpu, detail)).short()
-        )
+        let cpu = self.is_native().then(host::cpu_key);
+        let digest = Sha256::of_value(&(self.workload.build_key(), self.target, cpu, detail));
+        format!("{what}-{}", digest.short())
     }
 
     fn run(&self, steps: &[Vec<String>], vars: Vars, folder: &Path, what: &str) -> Result<()> {
-        let native = self.target == FeatureSet::Native;
         let mut vars = vars
-            .with("target", if native { "native" } else { "wasm32-wasi" })
+            .with(
+                "target",
+                if self.is_native() {
+                    "native"
+                } else {
+                    "wasm32-wasi"
+                },
+            )
             .with("cpu", self.target.name())
             .with_list("flags", self.workload.flags(self.target.name()));
-        let scratch = self.supplier.workspace.cache.stage()?;
+        let scratch = self.cache().stage()?;
         // The user's own command needs the user's own environment.
         let mut job = Job::tool(Vec::new(), folder, TIMEOUT);
         if self.workload.suite.is_hermetic() {
-            (job.inherit_env, job.env) = (false, self.supplier.workspace.child_env(scratch.path()));
+            job.inherit_env = false;
+            job.env = self.supplier.workspace.child_env(scratch.path());
         }
         if steps
             .iter()
@@ -158,44 +178,34 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// The folder that programs are built in.
-    fn library(&self) -> Result<PathBuf> {
+    /// Fills `folder` with the suite's files, the harness and the source, and builds the library.
+    fn build_library(&self, folder: &Path) -> Result<()> {
         let suite = &self.workload.suite;
-        self.supplier.workspace.cache.entry(
-            Bucket::Builds,
-            &self.key("library", ()),
-            Path::exists,
-            |entry| {
-                let _task = self.supplier.workspace.progress.task(
-                    &format!("building {} for {}", suite.spec.name, self.target),
-                    Size::Unknown,
-                );
-                fs_err::create_dir(entry.join("lib"))?;
-                suite.build_inputs.iter().try_for_each(|name| {
-                    write_blob(&suite.files[name], &entry.join("suite").join(name))
-                })?;
-                self.workload.harness.iter().try_for_each(|(name, blob)| {
-                    write_blob(blob, &entry.join("harness").join(name))
-                })?;
-                suite.spec.source.iter().try_for_each(|source| {
-                    unpack_source(self.supplier, source, &entry.join("source"))
-                })?;
-                self.run(
-                    &suite.build().library,
-                    Vars::default(),
-                    entry,
-                    "the library",
-                )
-            },
+        let label = format!("building {} for {}", suite.spec.name, self.target);
+        let _task = self.supplier.workspace.progress.task(&label, Size::Unknown);
+        fs_err::create_dir(folder.join("lib"))?;
+        for name in &suite.build_inputs {
+            write_blob(&suite.files[name], &folder.join("suite").join(name))?;
+        }
+        for (name, blob) in &self.workload.harness {
+            write_blob(blob, &folder.join("harness").join(name))?;
+        }
+        if let Some(source) = &suite.spec.source {
+            unpack_source(self.supplier, source, &folder.join("source"))?;
+        }
+        self.run(
+            &suite.build().library,
+            Vars::default(),
+            folder,
+            "the library",
         )
     }
 
-    fn file_name(&self) -> &'static str {
-        if self.target == FeatureSet::Native {
-            "native"
-        } else {
-            "module.wasm"
-        }
+    /// The folder that holds the suite's library, and that programs are built in.
+    fn library(&self) -> Result<PathBuf> {
+        let key = self.key("library", ());
+        self.cache()
+            .checked_entry(Bucket::Builds, &key, |entry| self.build_library(entry))
     }
 
     /// Runs `steps` in `folder`, which must write the program as `output`.
@@ -221,106 +231,163 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn with_zig(&self, benchmark: &Benchmark) -> Result<Module> {
-        let key = self.key("program", (benchmark.program(), &benchmark.keys.sources));
-        let whole = |entry: &Path| {
-            entry.join(self.file_name()).is_file()
-                && Cache::read_json::<Facts>(&entry.join(FACTS)).is_some()
+    /// Writes a benchmark's program into `entry`, and the facts about it.
+    fn build_program(&self, benchmark: &Benchmark, entry: &Path) -> Result<()> {
+        let default_steps = || vec![DEFAULT_PROGRAM.map(str::to_owned).into()];
+        let steps = self
+            .workload
+            .suite
+            .build()
+            .program
+            .unwrap_or_else(default_steps);
+        let sources = benchmark.keys.sources.iter().flatten();
+        let sources = sources.map(|source| format!("suite/{source}")).collect();
+        let output = entry.join(self.file_name());
+        self.make(&steps, benchmark, sources, &self.library()?, &output)?;
+        let facts = if self.is_native() {
+            Facts::plain(files::digest(&output)?)
+        } else {
+            inspect::inspect(&output)?
         };
-        let entry = self
-            .supplier
-            .workspace
-            .cache
-            .entry(Bucket::Builds, &key, whole, |entry| {
-                let steps = self
-                    .workload
-                    .suite
-                    .build()
-                    .program
-                    .unwrap_or_else(|| vec![DEFAULT_PROGRAM.map(str::to_owned).into()]);
-                let sources = benchmark
-                    .keys
-                    .sources
-                    .iter()
-                    .flatten()
-                    .map(|source| format!("suite/{source}"))
-                    .collect();
-                let output = entry.join(self.file_name());
-                self.make(&steps, benchmark, sources, &self.library()?, &output)?;
-                let facts = if self.target == FeatureSet::Native {
-                    Facts::plain(files::digest(&output)?)
-                } else {
-                    inspect::inspect(&output)?
-                };
-                Ok(fs_err::write(
-                    entry.join(FACTS),
-                    serde_json::to_vec(&facts)?,
-                )?)
-            })?;
-        Ok(Module {
+        Ok(fs_err::write(
+            entry.join(FACTS),
+            serde_json::to_vec(&facts)?,
+        )?)
+    }
+
+    /// The program in a cache entry, as its facts describe it.
+    fn stored(&self, entry: &Path) -> Option<Module> {
+        Some(Module {
             path: entry.join(self.file_name()),
-            facts: Cache::read_json(&entry.join(FACTS))
-                .context("the cache is damaged; delete it")?,
+            facts: Cache::read_json(&entry.join(FACTS))?,
         })
     }
 
+    fn with_zig(&self, benchmark: &Benchmark) -> Result<Module> {
+        let key = self.key("program", (benchmark.program(), &benchmark.keys.sources));
+        let is_whole = |entry: &Path| {
+            self.stored(entry).is_some_and(|module| {
+                files::has_digest(&module.path, &module.facts.sha256)
+                    && (!self.is_native() || files::is_executable(&module.path))
+            })
+        };
+        let build = |entry: &Path| self.build_program(benchmark, entry);
+        let entry = self.cache().entry(Bucket::Builds, &key, is_whole, build)?;
+        self.stored(&entry)
+            .context("the cache is damaged; delete it")
+    }
+
     fn with_command(&self, command: &[String], benchmark: &Benchmark) -> Result<Module> {
-        let stage = self.supplier.workspace.cache.stage()?;
+        let cache = self.cache();
+        let stage = cache.stage()?;
         let output = stage.path().join(self.file_name());
+        let sources = benchmark.keys.sources.clone().unwrap_or_default();
         self.make(
             &[command.to_vec()],
             benchmark,
-            benchmark.keys.sources.clone().unwrap_or_default(),
+            sources,
             &self.workload.suite.base,
             &output,
         )?;
         let blob = Blob::at(output)?;
-        match self.target {
-            FeatureSet::Native => load_native(
-                &self.supplier.workspace.cache,
-                &Blob::at(frozen(&self.supplier.workspace.cache, &blob, "native")?)?,
-            ),
-            _ => load(&self.supplier.workspace.cache, &blob).with_context(|| {
-                format!("the build of {} for {}", benchmark.program(), self.target)
-            }),
+        if self.is_native() {
+            return load_native(cache, &Blob::at(frozen(cache, &blob, "native")?)?);
         }
+        load(cache, &blob)
+            .with_context(|| format!("the build of {} for {}", benchmark.program(), self.target))
     }
 }
 
-fn prebuilt(
-    supplier: &Supplier,
-    workload: &Workload,
-    benchmarks: &[&Benchmark],
-) -> Result<Modules> {
-    let blob = |name: &String| &workload.suite.files[name];
-    let wasm = benchmarks
+fn prebuilt(cache: &Cache, workload: &Workload, benchmarks: &[&Benchmark]) -> Result<Modules> {
+    let files = &workload.suite.files;
+    let mut wasm = Vec::new();
+    let mut modules = Modules::new();
+    for Benchmark { name, keys, .. } in benchmarks {
+        if let Some(file) = &keys.module {
+            wasm.push((name, load(cache, &files[file])?));
+        }
+        if let Some(file) = &keys.native {
+            modules.insert(
+                (FeatureSet::Native, name.clone()),
+                load_native(cache, &files[file])?,
+            );
+        }
+    }
+    let needs = wasm
         .iter()
-        .filter_map(|one| Some((&one.name, one.keys.module.as_ref()?)))
-        .map(|(name, file)| Ok((name, load(&supplier.workspace.cache, blob(file))?)));
-    let wasm: Vec<(&String, Module)> = wasm.collect::<Result<_>>()?;
-    let label = FeatureSet::covering(
-        &wasm
-            .iter()
-            .flat_map(|(_, module)| module.facts.needs.clone())
-            .collect(),
-    );
-    let mut modules: Modules = wasm
-        .into_iter()
-        .map(|(name, module)| ((label, name.clone()), module))
-        .collect();
-    for (name, file) in benchmarks
-        .iter()
-        .filter_map(|one| Some((&one.name, one.keys.native.as_ref()?)))
-    {
-        modules.insert(
-            (FeatureSet::Native, name.clone()),
-            load_native(&supplier.workspace.cache, blob(file))?,
-        );
+        .flat_map(|(_, module)| module.facts.needs.clone());
+    let feature_set = FeatureSet::covering(&needs.collect());
+    for (name, module) in wasm {
+        modules.insert((feature_set, name.clone()), module);
     }
     Ok(modules)
 }
 
-/// The programs of these benchmarks for these targets. A prebuilt suite has what it has.
+/// Builds each program once for each target, however many benchmarks share it.
+fn build_programs<'a>(
+    supplier: &Supplier,
+    workload: &Workload,
+    benchmarks: &[&'a Benchmark],
+    targets: &[FeatureSet],
+) -> Result<BTreeMap<(FeatureSet, &'a str), Module>> {
+    let programs: BTreeMap<&str, &Benchmark> = benchmarks
+        .iter()
+        .map(|benchmark| (benchmark.program(), *benchmark))
+        .collect();
+    // Targets alternate in the queue, so that their libraries are built side by side.
+    let queue: Vec<(FeatureSet, &Benchmark)> = programs
+        .values()
+        .flat_map(|benchmark| targets.iter().map(|target| (*target, *benchmark)))
+        .collect();
+    // The first program of each target waits for the library, which takes most of the time.
+    let task = supplier.workspace.progress.task(
+        &format!("preparing {}", workload.suite.spec.name),
+        Size::UnevenSteps(queue.len() as u64),
+    );
+    let command = workload.suite.build().command;
+    let threads = if command.is_some() {
+        1
+    } else {
+        host::threads()
+    };
+    let built = parallel::try_map(&queue, threads, |&(target, benchmark)| {
+        let builder = Builder {
+            supplier,
+            workload,
+            target,
+        };
+        let module = match &command {
+            Some(command) => builder.with_command(command, benchmark)?,
+            None => builder.with_zig(benchmark)?,
+        };
+        task.advance(1);
+        Ok(((target, benchmark.program()), module))
+    })?;
+    Ok(built.into_iter().collect())
+}
+
+/// Refuses a module that needs more than its target allows, or that differs from the snapshot's.
+fn check(workload: &Workload, target: FeatureSet, name: &str, facts: &Facts) -> Result<()> {
+    let mut beyond = facts.needs.clone();
+    beyond.retain(|feature| !target.allows(*feature));
+    ensure!(
+        beyond.is_empty(),
+        "{name} was built for {target} but needs {}; mend the suite's build flags",
+        feature::list(&beyond)
+    );
+    let actual = &facts.sha256;
+    if let Some(expected) = workload.pinned.get(&target).and_then(|all| all.get(name)) {
+        ensure!(
+            actual == expected,
+            "{name} for {target} did not build to the snapshot's module\n  \
+             expected {expected}\n  actual   {actual}\n\
+             If the change is legitimate, write a new snapshot with `wasmdig pin`"
+        );
+    }
+    Ok(())
+}
+
+/// The programs of these benchmarks for these targets. A prebuilt suite ignores `targets`.
 pub fn build(
     supplier: &Supplier,
     workload: &Workload,
@@ -328,76 +395,16 @@ pub fn build(
     targets: &[FeatureSet],
 ) -> Result<Modules> {
     if workload.suite.is_prebuilt() {
-        return prebuilt(supplier, workload, benchmarks);
+        return prebuilt(&supplier.workspace.cache, workload, benchmarks);
     }
-    let command = workload.suite.build().command;
-    // Targets take turns in the queue, so that their libraries are built side by side.
-    let programs: BTreeMap<&str, &Benchmark> = benchmarks
-        .iter()
-        .map(|benchmark| (benchmark.program(), *benchmark))
-        .collect();
-    let queue: Vec<(FeatureSet, &Benchmark)> = programs
-        .values()
-        .flat_map(|benchmark| targets.iter().map(|target| (*target, *benchmark)))
-        .collect();
-    let task = supplier.workspace.progress.task(
-        &format!("preparing {}", workload.suite.spec.name),
-        Size::Steps(queue.len() as u64),
-    );
-    let built = parallel::try_map(
-        &queue,
-        if command.is_some() {
-            1
-        } else {
-            host::threads()
-        },
-        |(target, benchmark)| {
-            let builder = Builder {
-                supplier,
-                workload,
-                target: *target,
-            };
-            let module = command.as_ref().map_or_else(
-                || builder.with_zig(benchmark),
-                |command| builder.with_command(command, benchmark),
-            )?;
-            task.advance(1);
-            Ok(((*target, benchmark.program()), module))
-        },
-    )?;
-    let built: BTreeMap<_, _> = built.into_iter().collect();
-
+    let programs = build_programs(supplier, workload, benchmarks, targets)?;
     let mut modules = Modules::new();
-    for (target, benchmark) in targets
-        .iter()
-        .flat_map(|target| benchmarks.iter().map(move |benchmark| (*target, benchmark)))
-    {
-        let (module, name) = (&built[&(target, benchmark.program())], &benchmark.name);
-        let beyond = module
-            .facts
-            .needs
-            .iter()
-            .copied()
-            .filter(|feature| !target.allows(*feature))
-            .collect();
-        if !feature::Features::is_empty(&beyond) {
-            bail!(
-                "{name} was built for {target} but needs {}; mend the suite's build flags",
-                feature::list(&beyond)
-            );
+    for &target in targets {
+        for benchmark in benchmarks {
+            let module = &programs[&(target, benchmark.program())];
+            check(workload, target, &benchmark.name, &module.facts)?;
+            modules.insert((target, benchmark.name.clone()), module.clone());
         }
-        if let Some(expected) = workload
-            .pinned
-            .get(&target)
-            .and_then(|digests| digests.get(name))
-            .filter(|expected| **expected != module.facts.sha256)
-        {
-            bail!(
-                "{name} for {target} did not build to the snapshot's module\n  expected {expected}\n  actual   {}\nIf the change is legitimate, write a new snapshot with `wasmdig pin`",
-                module.facts.sha256
-            );
-        }
-        modules.insert((target, name.clone()), module.clone());
     }
     Ok(modules)
 }

@@ -47,17 +47,16 @@ pub fn write_blob(blob: &Blob, to: &Path) -> Result<()> {
     Ok(())
 }
 
-/// A copy in the cache, which a rebuild of the original during a run cannot change.
+/// A copy in the cache, which a rebuild of the original during a run cannot change. A copy that has
+/// been damaged is made again.
 pub fn frozen(cache: &Cache, blob: &Blob, name: &str) -> Result<PathBuf> {
-    let entry = format!("file-{}-{name}", blob.sha256.short());
-    Ok(cache
-        .entry(
-            Bucket::Builds,
-            &entry,
-            |entry| entry.join(name).is_file(),
-            |entry| write_blob(blob, &entry.join(name)),
-        )?
-        .join(name))
+    let entry = cache.entry(
+        Bucket::Builds,
+        &format!("file-{}-{name}", blob.sha256.short()),
+        |entry| files::has_digest(&entry.join(name), &blob.sha256),
+        |entry| write_blob(blob, &entry.join(name)),
+    )?;
+    Ok(entry.join(name))
 }
 
 /// A Wasm module in a file of the user's, checked and frozen.

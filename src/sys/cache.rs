@@ -1,7 +1,7 @@
 //! The cache: entries that are complete or absent, staging folders, and who is using what.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet, btree_map},
     fs::File,
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
@@ -11,8 +11,14 @@ use anyhow::{Context, Result};
 use serde::{Serialize, de::DeserializeOwned};
 use strum::{Display, IntoStaticStr, VariantArray};
 
-use super::{files, progress::Progress};
+use super::{
+    files,
+    progress::{Progress, Size},
+};
 use crate::model::digest::Sha256;
+
+/// The file in a checked entry that lists the digests of all the others.
+const DIGESTS: &str = ".digests.json";
 
 #[derive(
     Debug,
@@ -47,6 +53,49 @@ pub struct Cache {
     /// How often this process has asked to work on each name. Waiting for itself needs no note.
     own_work: Mutex<BTreeMap<String, u32>>,
     staging: Mutex<Option<(PathBuf, File)>>,
+    /// The entries whose digests this process has checked.
+    checked: Mutex<BTreeSet<PathBuf>>,
+}
+
+/// The sole right to work on one name. Its file is deleted when it is dropped.
+pub struct WorkLock {
+    path: PathBuf,
+    _file: File,
+}
+
+impl Drop for WorkLock {
+    fn drop(&mut self) {
+        // The file is still locked here, and whoever waits for it will open a new one.
+        files::remove(&self.path).ok();
+    }
+}
+
+/// What is in a folder. One that is missing counts as empty.
+fn paths_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.map(|entry| entry.path())
+}
+
+fn record_digests(folder: &Path) -> Result<()> {
+    let mut digests = BTreeMap::new();
+    for name in files::walk(folder)? {
+        let path = folder.join(&name);
+        if path.is_file() {
+            digests.insert(name, files::digest(&path)?);
+        }
+    }
+    Ok(fs_err::write(
+        folder.join(DIGESTS),
+        serde_json::to_vec(&digests)?,
+    )?)
+}
+
+fn matches_its_digests(folder: &Path) -> bool {
+    Cache::read_json::<BTreeMap<PathBuf, Sha256>>(&folder.join(DIGESTS)).is_some_and(|digests| {
+        digests
+            .iter()
+            .all(|(name, digest)| files::has_digest(&folder.join(name), digest))
+    })
 }
 
 impl Cache {
@@ -57,10 +106,12 @@ impl Cache {
             held: Mutex::default(),
             own_work: Mutex::default(),
             staging: Mutex::default(),
+            checked: Mutex::default(),
         }
     }
 
-    /// A runtime's words without the place of the cache, which often names its user, as they get published.
+    /// Removes the cache's path from a message, since the path often names its user and messages
+    /// get published.
     pub fn shorten(&self, message: &str) -> String {
         message.replace(&*self.root.to_string_lossy(), "cache")
     }
@@ -91,14 +142,8 @@ impl Cache {
     pub fn path(&self, bucket: Bucket, name: &str) -> Result<PathBuf> {
         let lock_name = self.use_lock(bucket, name);
         let mut held = self.held.lock().expect("no holder panics");
-        if let std::collections::btree_map::Entry::Vacant(slot) = held.entry(lock_name) {
-            let file = files::lock_file(&self.lock_path(slot.key()))?;
-            file.lock_shared().with_context(|| {
-                format!(
-                    "cannot lock {}; use --home to choose a local disk",
-                    self.root.display()
-                )
-            })?;
+        if let btree_map::Entry::Vacant(slot) = held.entry(lock_name) {
+            let file = files::lock_shared(&self.lock_path(slot.key()))?;
             fs_err::create_dir_all(self.folder(bucket))?;
             slot.insert(file);
         }
@@ -119,6 +164,9 @@ impl Cache {
         }
         let _making = self.exclusive(name)?;
         if !whole(&path) {
+            let _task = self
+                .progress
+                .task(&format!("preparing {name}"), Size::UsuallyBrief);
             let staged = self.stage()?;
             let folder = staged.path().join("entry");
             fs_err::create_dir(&folder)?;
@@ -131,17 +179,50 @@ impl Cache {
         Ok(path)
     }
 
+    /// Like [`Cache::entry`], but the folder is made again if any file that `make` wrote has
+    /// changed. Each process checks that once.
+    pub fn checked_entry(
+        &self,
+        bucket: Bucket,
+        name: &str,
+        make: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
+        let checked = || self.checked.lock().expect("no holder panics");
+        let is_whole = |folder: &Path| {
+            let was_checked = checked().contains(folder);
+            (was_checked && folder.exists()) || matches_its_digests(folder)
+        };
+        let folder = self.entry(bucket, name, is_whole, |folder| {
+            make(folder)?;
+            record_digests(folder)
+        })?;
+        checked().insert(folder.clone());
+        Ok(folder)
+    }
+
     /// Keeps other threads and processes from working on `name` until the result is dropped.
-    pub fn exclusive(&self, name: &str) -> Result<File> {
+    pub fn exclusive(&self, name: &str) -> Result<WorkLock> {
         let asked = || self.own_work.lock().expect("no holder panics");
         *asked().entry(name.to_owned()).or_default() += 1;
-        files::lock(&self.lock_path(&format!("{name}.make")), || {
+        let path = self.lock_path(&format!("{name}.make"));
+        let file = files::lock(&path, || {
+            let label = format!("waiting for another wasmdig that is working on {name}");
             if asked()[name] == 1 {
-                self.progress.note(&format!(
-                    "waiting for another wasmdig that is working on {name}"
-                ));
+                self.progress.note(&label);
             }
-        })
+            self.progress
+                .task(&format!("waiting for {name}"), Size::UsuallyBrief)
+        })?;
+        Ok(WorkLock { path, _file: file })
+    }
+
+    /// Removes the lock files that nobody holds.
+    pub fn remove_idle_locks(&self) {
+        for path in paths_in(&self.root.join("locks")) {
+            if let Ok(Some(_held)) = files::try_lock(&path) {
+                files::remove(&path).ok();
+            }
+        }
     }
 
     /// An empty folder on the cache's file system, removed when dropped or, after a crash, by the
@@ -169,12 +250,7 @@ impl Cache {
 
     /// Removes what dead processes left in staging. Whatever resists is left for the next time.
     pub fn sweep(&self) {
-        for folder in fs_err::read_dir(self.root.join("staging"))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-        {
+        for folder in paths_in(&self.root.join("staging")) {
             let lock = folder.with_extension("lock");
             if folder.is_dir()
                 && File::open(&lock).map_or(true, |lock| lock.try_lock().is_ok())
@@ -211,12 +287,8 @@ impl Cache {
     }
 
     pub fn entries(&self, bucket: Bucket) -> Vec<String> {
-        let entries = fs_err::read_dir(self.folder(bucket))
-            .into_iter()
-            .flatten()
-            .flatten();
-        let mut names: Vec<String> = entries
-            .map(|entry| entry.file_name().to_string_lossy().into_owned())
+        let mut names: Vec<String> = paths_in(&self.folder(bucket))
+            .filter_map(|path| Some(path.file_name()?.to_string_lossy().into_owned()))
             .collect();
         names.sort();
         names
@@ -224,8 +296,8 @@ impl Cache {
 
     /// Removes an entry unless a running process holds it, and says whether it did.
     pub fn remove(&self, bucket: Bucket, name: &str, dry_run: bool) -> Result<bool> {
-        let lock = files::lock_file(&self.lock_path(&self.use_lock(bucket, name)))?;
-        let free = lock.try_lock().is_ok();
+        let lock = files::try_lock(&self.lock_path(&self.use_lock(bucket, name)))?;
+        let free = lock.is_some();
         let path = self.peek(bucket, name);
         if free && !dry_run {
             match path.is_dir() {

@@ -2,10 +2,8 @@
 
 use std::{
     fs::{File, Permissions, TryLockError},
-    io::{
-        BufReader, BufWriter, Read, Write, {self},
-    },
-    os::unix::fs::PermissionsExt,
+    io::{self, BufReader, BufWriter, Read, Write},
+    os::unix::fs::{MetadataExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
@@ -47,15 +45,21 @@ pub fn digest(path: &Path) -> Result<Sha256> {
     Ok(hasher.finish())
 }
 
-/// The file's bytes, refused unread if there are more than `most_mib` MiB.
-pub fn read_limited(path: &Path, most_mib: u64) -> Result<Vec<u8>> {
-    let (file, most) = (fs_err::File::open(path)?, most_mib << 20);
+/// Whether the file can be read and has this digest.
+pub fn has_digest(path: &Path, expected: &Sha256) -> bool {
+    digest(path).is_ok_and(|actual| actual == *expected)
+}
+
+/// The file's bytes, refused unread if there are more than `max_mib` MiB.
+pub fn read_limited(path: &Path, max_mib: u64) -> Result<Vec<u8>> {
+    let file = fs_err::File::open(path)?;
+    let max_bytes = max_mib << 20;
     let mut bytes = Vec::new();
-    let fits = file.metadata()?.len() <= most
-        && file.take(most + 1).read_to_end(&mut bytes)? as u64 <= most;
+    let fits = file.metadata()?.len() <= max_bytes
+        && file.take(max_bytes + 1).read_to_end(&mut bytes)? as u64 <= max_bytes;
     ensure!(
         fits,
-        "{} is larger than the limit of {most_mib} MiB; check that it is the right file",
+        "{} is larger than the limit of {max_mib} MiB; check that it is the right file",
         path.display()
     );
     Ok(bytes)
@@ -169,22 +173,59 @@ pub fn lock_file(path: &Path) -> Result<File> {
         .with_context(|| format!("cannot create {}", path.display()))
 }
 
-/// Locks `path` until the file is dropped or this process dies, calling `on_wait` if that means waiting.
-pub fn lock(path: &Path, on_wait: impl FnOnce()) -> Result<File> {
-    let file = lock_file(path)?;
-    let locked = match file.try_lock() {
-        Ok(()) => Ok(()),
-        Err(TryLockError::WouldBlock) => {
-            on_wait();
-            file.lock()
+fn cannot_lock(path: &Path) -> String {
+    format!(
+        "cannot lock {}; use --home to choose a folder on a local disk",
+        path.display()
+    )
+}
+
+/// Whether `path` still names the open `file`. The sole holder of a lock may delete its file, so a
+/// lock counts only if this is true once it has been taken.
+fn is_at(file: &File, path: &Path) -> io::Result<bool> {
+    let open = file.metadata()?;
+    match path.metadata() {
+        Ok(named) => Ok((named.dev(), named.ino()) == (open.dev(), open.ino())),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+        Err(error) => Err(error),
+    }
+}
+
+/// Waits for `take` to lock the file that is at `path`.
+fn wait_for_lock(path: &Path, take: fn(&File) -> io::Result<()>) -> Result<File> {
+    loop {
+        let file = lock_file(path)?;
+        take(&file).with_context(|| cannot_lock(path))?;
+        if is_at(&file, path)? {
+            return Ok(file);
         }
-        Err(TryLockError::Error(error)) => Err(error),
-    };
-    locked.with_context(|| {
-        format!(
-            "cannot lock {}; use --home to choose a folder on a local disk",
-            path.display()
-        )
-    })?;
-    Ok(file)
+    }
+}
+
+/// Locks `path`, unless somebody holds it.
+pub fn try_lock(path: &Path) -> Result<Option<File>> {
+    loop {
+        let file = lock_file(path)?;
+        match file.try_lock() {
+            Ok(()) if is_at(&file, path)? => return Ok(Some(file)),
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => return Ok(None),
+            Err(TryLockError::Error(error)) => return Err(error).context(cannot_lock(path)),
+        }
+    }
+}
+
+/// Locks `path` until the file is dropped or this process dies. If that means waiting, it calls
+/// `on_wait` and keeps the result for as long as it waits.
+pub fn lock<T>(path: &Path, on_wait: impl FnOnce() -> T) -> Result<File> {
+    if let Some(file) = try_lock(path)? {
+        return Ok(file);
+    }
+    let _waiting = on_wait();
+    wait_for_lock(path, File::lock)
+}
+
+/// Takes a lock on `path` that others may share.
+pub fn lock_shared(path: &Path) -> Result<File> {
+    wait_for_lock(path, File::lock_shared)
 }

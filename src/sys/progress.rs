@@ -11,8 +11,12 @@ pub trait Progress: Send + Sync {
 #[derive(Debug, Clone, Copy)]
 pub enum Size {
     Steps(u64),
+    /// Steps so different in length that those done say nothing about the time left.
+    UnevenSteps(u64),
     Bytes(Option<u64>),
     Unknown,
+    /// Work that is mentioned only if it takes long while no other task is shown.
+    UsuallyBrief,
 }
 
 pub trait ProgressTask: Send + Sync {

@@ -13,7 +13,8 @@ use crate::{
 };
 
 /// What differs between machines and between runs, each with the text that replaces it.
-const VARIABLE: [(&str, &str); 10] = [
+const VARIABLE: [(&str, &str); 11] = [
+    (r"(?m)^still .*\n", ""),
     (
         r"(?m)^warning: (the load average|the CPU governor|CPU boost|steal time|other programs).*\n",
         "",

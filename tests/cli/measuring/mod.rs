@@ -1,6 +1,7 @@
 //! Measuring and storing: processes, figures, the database, and the commands built on them.
 
 mod bisect;
+mod cache;
 mod compare;
 mod database;
 mod figures;
@@ -8,7 +9,9 @@ mod history;
 mod interruptions;
 mod kills;
 mod modules;
+mod odd_output;
 mod processes;
 mod rig;
 mod shards;
 mod sql;
+mod unread;

@@ -203,6 +203,10 @@ impl Running {
         String::from_utf8_lossy(&std::fs::read(&self.streams[index]).unwrap()).into_owned()
     }
 
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn has_ended(&mut self) -> bool {
         self.child.try_wait().unwrap().is_some()
     }
