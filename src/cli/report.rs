@@ -11,14 +11,14 @@ use clap::ValueEnum;
 
 use super::{app, app::App, usage};
 use crate::{
-    analysis::figures::{ByVersion, FeatureSupport, RunRow},
+    analysis::figures::{ByVersion, FeatureSupport, Line, RunRow},
     model::{
         names::{some_of, unknown},
-        record::Series,
+        record::{Host, Series},
     },
     report::{
         page, sections,
-        sections::{Medium, Subject, text},
+        sections::{Medium, StoredSeries, model::Chapter, text},
         table,
         table::{Block, Format},
         words,
@@ -39,7 +39,8 @@ Examples:
   wasmdig report --suite wasi -r wasmtime,node --format markdown
   wasmdig report --suite libsodium -o chart.svg")]
 pub struct Args {
-    /// Write to this file. Without --format its extension decides: html, md, csv, json, or svg for the trend chart alone
+    /// Write to this file. Without --format its extension decides: html, md, csv, json, or svg for
+    /// the trend chart alone
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Only this suite
@@ -63,37 +64,171 @@ enum Form {
 }
 
 fn form_of(path: &Path) -> Result<Form> {
-    Ok(
-        match path
-            .extension()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .to_lowercase()
-            .as_str()
-        {
-            "svg" => Form::Chart,
-            "md" => Form::Whole(Format::Markdown),
-            "htm" => Form::Whole(Format::Html),
-            "" | "txt" => Form::Whole(Format::Table),
-            other => Form::Whole(Format::from_str(other, true).map_err(|_| {
-                usage(format!(
-                    "a report cannot be .{other}; choose html, svg, md, csv, json or txt"
-                ))
-            })?),
-        },
-    )
+    let extension = path.extension().unwrap_or_default();
+    let format = match extension.to_string_lossy().to_lowercase().as_str() {
+        "svg" => return Ok(Form::Chart),
+        "md" => Format::Markdown,
+        "htm" => Format::Html,
+        "" | "txt" => Format::Table,
+        other => Format::from_str(other, true).map_err(|_| {
+            usage(format!(
+                "a report cannot be .{other}; choose html, svg, md, csv, json or txt"
+            ))
+        })?,
+    };
+    Ok(Form::Whole(format))
 }
 
 /// Whether `typed` is `NAME` or `NAME:MODE` of this runtime.
-fn names(typed: &str, runtime: &str, mode: &str) -> bool {
+fn names_runtime(typed: &str, runtime: &str, mode: &str) -> bool {
     [runtime, &format!("{runtime}:{mode}")]
         .iter()
         .any(|name| name.eq_ignore_ascii_case(typed.trim()))
 }
 
+/// Whether `label` is this host, or a list of the hosts of several shards that includes it.
+fn includes_host(label: &str, host: &str) -> bool {
+    label == host || label.split('+').any(|one| one == host)
+}
+
+/// Keeps the rows whose `field` fits what was typed, if anything was. An error calls it a `kind`.
+fn keep_matching(
+    rows: &mut Vec<SeriesRow>,
+    kind: &str,
+    typed: Option<&str>,
+    field: fn(&SeriesRow) -> &String,
+    fits: fn(&str, &str) -> bool,
+) -> Result<()> {
+    let Some(typed) = typed else { return Ok(()) };
+    let known: BTreeSet<String> = rows.iter().map(field).cloned().collect();
+    rows.retain(|row| fits(field(row), typed));
+    ensure!(!rows.is_empty(), unknown(kind, typed, known));
+    Ok(())
+}
+
+/// Moves each series whose workload has since been rebuilt to the end, however many figures it has.
+fn put_outdated_last(db: &Db, rows: Vec<SeriesRow>) -> Result<Vec<SeriesRow>> {
+    let definitions: Vec<Series> = rows
+        .iter()
+        .map(|row| db.series(&row.series))
+        .collect::<Result<_>>()?;
+    let all = Vec::from_iter(rows.iter().zip(&definitions));
+    let mut ordered = all.clone();
+    ordered.sort_by_cached_key(|(row, series)| {
+        all.iter().any(|(other, newer)| {
+            other.host == row.host && other.last_run > row.last_run && newer.rebuilds(series)
+        })
+    });
+    Ok(ordered.into_iter().map(|(row, _)| row.clone()).collect())
+}
+
+/// The rows that belong to no one series, which are read once for all of them.
+struct SharedRows {
+    hosts: Vec<Host>,
+    runs: Vec<RunRow>,
+    support: Vec<FeatureSupport>,
+}
+
+impl SharedRows {
+    fn read(db: &Db) -> Result<Self> {
+        Ok(Self {
+            hosts: db.hosts()?,
+            runs: db.all_rows()?,
+            support: db.all_rows()?,
+        })
+    }
+
+    fn stored_series(&self, db: &Db, row: &SeriesRow, title: String) -> Result<StoredSeries> {
+        let ran_on = |host: &str| includes_host(&row.host, host);
+        let hosts = self.hosts.iter().filter(|host| ran_on(&host.host));
+        let runs = self
+            .runs
+            .iter()
+            .filter(|run| run.series == row.series && ran_on(&run.host));
+        let support = self.support.iter().filter(|probe| ran_on(&probe.host));
+        Ok(StoredSeries {
+            title,
+            series: db.series(&row.series)?,
+            hosts: hosts.cloned().collect(),
+            figures: db.figures(&row.series, &row.host)?,
+            runs: runs.cloned().collect(),
+            support: support.cloned().collect(),
+        })
+    }
+}
+
+/// What a report shows.
+struct Contents {
+    all_series: Vec<StoredSeries>,
+    /// A sentence on the series that are not shown, or nothing.
+    footnote: String,
+}
+
+impl Contents {
+    fn chapters(&self, medium: Medium) -> Vec<Chapter> {
+        self.all_series
+            .iter()
+            .map(|stored| stored.chapter(medium))
+            .collect()
+    }
+
+    fn write(&self, out: &mut dyn Write, form: Form) -> Result<()> {
+        match form {
+            Form::Chart => page::write_chart(out, &self.all_series[0]),
+            Form::Whole(Format::Html) => page::write(
+                out,
+                &self.all_series,
+                &self.chapters(Medium::Page),
+                &self.footnote,
+            ),
+            Form::Whole(format @ (Format::Csv | Format::Json)) => {
+                sections::rows(&self.all_series).write(out, format)
+            }
+            Form::Whole(format) => {
+                let mut blocks = text::blocks(&self.chapters(Medium::Text), format);
+                if !self.footnote.is_empty() {
+                    blocks.push(Block::Text(self.footnote.clone()));
+                }
+                table::write_blocks(out, format, blocks)
+            }
+        }
+    }
+}
+
+fn footnote(others: &[String], form: Form) -> String {
+    if others.is_empty() {
+        return String::new();
+    }
+    let advice = match form {
+        Form::Chart => "Draw one with --series ID",
+        Form::Whole(_) => "Show one with --series ID, or all with --all",
+    };
+    format!("Other series: {}. {advice}.", some_of(others, 6))
+}
+
 impl Args {
     fn wants(&self, runtime: &str, mode: &str) -> bool {
-        self.runtime.is_empty() || self.runtime.iter().any(|typed| names(typed, runtime, mode))
+        let is_named = |typed: &String| names_runtime(typed, runtime, mode);
+        self.runtime.is_empty() || self.runtime.iter().any(is_named)
+    }
+
+    /// Keeps the series that have one of the runtimes given with `-r`.
+    fn keep_with_runtimes(&self, db: &Db, rows: &mut Vec<SeriesRow>) -> Result<()> {
+        let has_line =
+            |row: &SeriesRow, line: &Line| row.series == line.series && row.host == line.host;
+        let points = db.all_rows::<ByVersion>()?;
+        let mut lines = BTreeSet::from_iter(points.into_iter().map(|point| point.place.line));
+        lines.retain(|line| rows.iter().any(|row| has_line(row, line)));
+        for typed in &self.runtime {
+            let is_named = |line: &Line| names_runtime(typed, &line.runtime, &line.mode);
+            if !lines.iter().any(is_named) {
+                let known = BTreeSet::from_iter(lines.iter().map(words::line));
+                bail!(unknown("runtime", typed, known));
+            }
+        }
+        lines.retain(|line| self.wants(&line.runtime, &line.mode));
+        rows.retain(|row| lines.iter().any(|line| has_line(row, line)));
+        Ok(())
     }
 
     /// The series that fit the flags, the one most worth showing first.
@@ -104,193 +239,80 @@ impl Args {
             !rows.is_empty(),
             "no finished `run` or `backfill` counts yet; `wasmdig runs` lists what is stored"
         );
-        let mut keep = |kind,
-                        typed: Option<&str>,
-                        field: fn(&SeriesRow) -> &String,
-                        fits: fn(&str, &str) -> bool| {
-            let Some(typed) = typed else { return Ok(()) };
-            let known: BTreeSet<String> = rows.iter().map(field).cloned().collect();
-            rows.retain(|row| fits(field(row), typed));
-            if rows.is_empty() {
-                Err(unknown(kind, typed, known))
-            } else {
-                Ok(())
-            }
-        };
-        keep(
-            "host",
-            host,
-            |row| &row.host,
-            |label, typed| label == typed || label.split('+').any(|host| host == typed),
-        )?;
-        keep(
+        keep_matching(&mut rows, "host", host, |row| &row.host, includes_host)?;
+        keep_matching(
+            &mut rows,
             "suite",
             self.suite.as_deref(),
             |row| &row.suite,
-            |suite, typed| suite.eq_ignore_ascii_case(typed),
+            str::eq_ignore_ascii_case,
         )?;
-        keep(
+        keep_matching(
+            &mut rows,
             "series",
             self.series.as_deref(),
             |row| &row.series,
             |id, typed| id.starts_with(typed),
         )?;
         if !self.runtime.is_empty() {
-            let mut lines: BTreeSet<_> = db
-                .all_rows::<ByVersion>()?
-                .into_iter()
-                .map(|point| point.place.line)
-                .collect();
-            lines.retain(|line| {
-                rows.iter()
-                    .any(|row| (&row.series, &row.host) == (&line.series, &line.host))
-            });
-            if let Some(typed) = self.runtime.iter().find(|typed| {
-                !lines
-                    .iter()
-                    .any(|line| names(typed, &line.runtime, &line.mode))
-            }) {
-                bail!(unknown(
-                    "runtime",
-                    typed,
-                    BTreeSet::from_iter(lines.iter().map(words::line))
-                ));
-            }
-            lines.retain(|line| self.wants(&line.runtime, &line.mode));
-            rows.retain(|row| {
-                lines
-                    .iter()
-                    .any(|line| (&row.series, &row.host) == (&line.series, &line.host))
-            });
+            self.keep_with_runtimes(db, &mut rows)?;
         }
-        // A workload that has been rebuilt gives way to its latest build, however full its past.
-        let definitions: Vec<Series> = rows
-            .iter()
-            .map(|row| db.series(&row.series))
-            .collect::<Result<_>>()?;
-        let all = Vec::from_iter(rows.iter().zip(&definitions));
-        let is_outdated = |(row, series): &(&SeriesRow, &Series)| {
-            all.iter().any(|(other, newer)| {
-                other.host == row.host && other.last_run > row.last_run && newer.rebuilds(series)
-            })
-        };
-        let (outdated, current): (Vec<_>, Vec<_>) = all.iter().copied().partition(is_outdated);
-        Ok(current
-            .into_iter()
-            .chain(outdated)
-            .map(|(row, _)| row.clone())
-            .collect())
+        put_outdated_last(db, rows)
     }
 
-    /// The series to show, and a sentence on those passed over.
-    fn load(&self, db: &Db, host: Option<&str>, form: Form) -> Result<(Vec<Subject>, String)> {
-        let (candidates, mut seen) = (self.candidates(db, host)?, BTreeSet::new());
-        let (shown, others): (Vec<&SeriesRow>, Vec<_>) =
-            candidates.iter().partition(|row| match form {
-                Form::Chart => std::ptr::eq(*row, &candidates[0]),
-                Form::Whole(_) => {
-                    self.all || self.series.is_some() || seen.insert((&row.suite, &row.host))
-                }
-            });
-        let (hosts, runs, support) = (
-            db.hosts()?,
-            db.all_rows::<RunRow>()?,
-            db.all_rows::<FeatureSupport>()?,
-        );
+    fn load(&self, db: &Db, host: Option<&str>, form: Form) -> Result<Contents> {
+        let candidates = self.candidates(db, host)?;
         let has_other_hosts = candidates.iter().any(|row| row.host != candidates[0].host);
-        let title = |row: &SeriesRow| -> Result<String> {
-            let title = sections::title(&db.series(&row.series)?);
-            Ok(if has_other_hosts {
-                format!("{title} on {}", row.host)
-            } else {
-                title
-            })
-        };
-        let subject = |row: &&SeriesRow| {
-            let ran_on =
-                |host: &String| *host == row.host || row.host.split('+').any(|one| one == host);
-            let mut subject = Subject {
-                title: title(row)?,
-                series: db.series(&row.series)?,
-                hosts: hosts
-                    .iter()
-                    .filter(|host| ran_on(&host.host))
-                    .cloned()
-                    .collect(),
-                figures: db.figures(&row.series, &row.host)?,
-                runs: runs
-                    .iter()
-                    .filter(|run| run.series == row.series && ran_on(&run.host))
-                    .cloned()
-                    .collect(),
-                support: support
-                    .iter()
-                    .filter(|probe| ran_on(&probe.host))
-                    .cloned()
-                    .collect(),
+        let shared = SharedRows::read(db)?;
+        let mut all_series = Vec::new();
+        let mut others = Vec::new();
+        let mut seen = BTreeSet::new();
+        for row in &candidates {
+            let mut title = sections::title(&db.series(&row.series)?);
+            if has_other_hosts {
+                title += &format!(" on {}", row.host);
+            }
+            let is_first_of_suite = seen.insert((&row.suite, &row.host));
+            let is_shown = match form {
+                Form::Chart => all_series.is_empty(),
+                Form::Whole(_) => self.all || self.series.is_some() || is_first_of_suite,
             };
-            subject.narrow(|runtime, mode| self.wants(runtime, mode));
-            Ok(subject)
-        };
-        let others: Vec<String> = others
-            .iter()
-            .map(|row| Ok(format!("{} {}", row.series, title(row)?)))
-            .collect::<Result<_>>()?;
-        let how = match form {
-            Form::Chart => "Draw one with --series ID",
-            Form::Whole(_) => "Show one with --series ID, or all with --all",
-        };
-        let footnote = if others.is_empty() {
-            String::new()
-        } else {
-            format!("Other series: {}. {how}.", some_of(&others, 6))
-        };
-        Ok((shown.iter().map(subject).collect::<Result<_>>()?, footnote))
+            if is_shown {
+                let mut stored = shared.stored_series(db, row, title)?;
+                stored.narrow(|runtime, mode| self.wants(runtime, mode));
+                all_series.push(stored);
+            } else {
+                others.push(format!("{} {title}", row.series));
+            }
+        }
+        Ok(Contents {
+            all_series,
+            footnote: footnote(&others, form),
+        })
     }
 
     pub fn run(self, app: &App) -> Result<()> {
-        self.output
-            .iter()
-            .try_for_each(|file| app.check_output(file))?;
-        let by_name = || form_of(self.output.as_deref().unwrap_or(Path::new("")));
-        let form = app
-            .globals
-            .format
-            .map_or_else(by_name, |format| Ok(Form::Whole(format)))?;
-        let db = app.db_to_read()?;
-        let (subjects, footnote) =
-            db.reading(|| self.load(&db, app.globals.host.as_deref(), form))?;
-        let write = |out: &mut dyn Write| {
-            let chapters =
-                |medium| Vec::from_iter(subjects.iter().map(|subject| subject.chapter(medium)));
-            match form {
-                Form::Chart => page::write_chart(out, &subjects[0])?,
-                Form::Whole(Format::Html) => {
-                    page::write(out, &subjects, &chapters(Medium::Page), &footnote)?
-                }
-                Form::Whole(format @ (Format::Csv | Format::Json)) => {
-                    sections::rows(&subjects).write(out, format)?
-                }
-                Form::Whole(format) => {
-                    let mut blocks = text::blocks(&chapters(Medium::Text), format);
-                    blocks.extend((!footnote.is_empty()).then(|| Block::Text(footnote.clone())));
-                    table::write_blocks(out, format, blocks)?;
-                }
-            }
-            Ok(out.flush()?)
+        if let Some(path) = &self.output {
+            app.check_output(path)?;
+        }
+        let form = match (app.globals.format, &self.output) {
+            (None, Some(path)) => form_of(path)?,
+            _ => Form::Whole(app.format()),
         };
+        let db = app.db_to_read()?;
+        let contents = db.reading(|| self.load(&db, app.globals.host.as_deref(), form))?;
+        let write = |out: &mut dyn Write| contents.write(out, form);
         match &self.output {
             Some(path) => app::ignore_closed_pipe(files::replace(path, write))?,
             None => app.write_stdout(write)?,
         }
-        if !footnote.is_empty()
-            && matches!(form, Form::Chart | Form::Whole(Format::Csv | Format::Json))
-        {
-            app.terminal.note(&footnote);
+        let lacks_footnote = matches!(form, Form::Chart | Form::Whole(Format::Csv | Format::Json));
+        if lacks_footnote && !contents.footnote.is_empty() {
+            app.terminal.note(&contents.footnote);
         }
-        self.output
-            .iter()
-            .for_each(|path| app.terminal.note(&format!("wrote {}", path.display())));
+        if let Some(path) = &self.output {
+            app.terminal.note(&format!("wrote {}", path.display()));
+        }
         Ok(())
     }
 }

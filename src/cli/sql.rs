@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{app, app::App};
 use crate::{
-    report::table::Writer,
+    report::table::RowWriter,
     sys::{
         files,
         progress::{Progress, Size},
@@ -65,7 +65,7 @@ impl Args {
         app.write_stdout(|out| {
             let writer = db.query(
                 &query,
-                |columns| Writer::new(out, app.format(), columns),
+                |columns| RowWriter::new(out, app.format(), columns),
                 |writer, row| {
                     // From the first row on, the time may be spent waiting for a pager.
                     task.take();

@@ -1,8 +1,9 @@
 //! Rows as an aligned table, Markdown, CSV or JSON. Whatever is in a cell stays text in each.
+//!
+//! Cells here are values, which programs get in full and which may be written as they come. The
+//! worded tables and charts of `wasmdig report` are in `sections::model`.
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 
 use anyhow::{Result, bail};
 use serde::Serialize;
@@ -59,7 +60,7 @@ pub struct Table {
 }
 
 impl Table {
-    /// `columns` are parted by commas.
+    /// `columns` are separated by commas.
     pub fn new(columns: &str) -> Self {
         Self {
             columns: columns
@@ -105,21 +106,19 @@ impl Table {
 
     pub fn without_empty_columns(mut self) -> Self {
         for index in (0..self.columns.len()).rev() {
-            if !self.rows.is_empty()
-                && self
-                    .rows
-                    .iter()
-                    .all(|row| row[index].is_null() || row[index] == "")
-            {
+            let is_blank = |row: &Vec<Value>| row[index].is_null() || row[index] == "";
+            if !self.rows.is_empty() && self.rows.iter().all(is_blank) {
                 self.columns.remove(index);
-                self.rows.iter_mut().for_each(|row| drop(row.remove(index)));
+                for row in &mut self.rows {
+                    row.remove(index);
+                }
             }
         }
         self
     }
 
     pub fn write(self, out: &mut dyn Write, format: Format) -> Result<()> {
-        let mut writer = Writer::new(out, format, self.columns)?;
+        let mut writer = RowWriter::new(out, format, self.columns)?;
         self.rows.into_iter().try_for_each(|row| writer.row(row))?;
         writer.finish()
     }
@@ -166,18 +165,23 @@ pub fn write_blocks(out: &mut dyn Write, format: Format, blocks: Vec<Block>) -> 
     Ok(())
 }
 
+struct ColumnLayout {
+    width: usize,
+    is_numeric: bool,
+}
+
 /// Writes rows as they come.
-pub struct Writer<'a> {
+pub struct RowWriter<'a> {
     out: &'a mut dyn Write,
     format: Format,
     columns: Vec<String>,
     waiting: Vec<Vec<Value>>,
-    /// Each column's width and whether it holds numbers, once the heading is out.
-    layout: Option<Vec<(usize, bool)>>,
+    /// It is decided when the heading is written.
+    layout: Option<Vec<ColumnLayout>>,
     written: u64,
 }
 
-/// A spreadsheet runs a cell that begins with one of these signs, even after blanks.
+/// A cell for CSV. Text that a spreadsheet would run as a formula gets an apostrophe before it.
 fn csv_cell(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
@@ -205,7 +209,7 @@ fn json_text(value: &Value) -> String {
     text
 }
 
-impl<'a> Writer<'a> {
+impl<'a> RowWriter<'a> {
     pub fn new(out: &'a mut dyn Write, format: Format, mut columns: Vec<String>) -> Result<Self> {
         if format == Format::Json {
             // A query may name two columns alike, and an object would keep only one.
@@ -281,10 +285,10 @@ impl<'a> Writer<'a> {
     }
 
     fn line(&mut self, row: &[Value]) -> io::Result<()> {
-        let pad = |(value, (width, numeric)): (&Value, &(usize, bool))| {
+        let pad = |(value, column): (&Value, &ColumnLayout)| {
             let text = self.text(value);
-            let blanks = " ".repeat(width.saturating_sub(text.width()));
-            if *numeric {
+            let blanks = " ".repeat(column.width.saturating_sub(text.width()));
+            if column.is_numeric {
                 blanks + &text
             } else {
                 text + &blanks
@@ -302,7 +306,8 @@ impl<'a> Writer<'a> {
     }
 
     fn align(&mut self) -> io::Result<()> {
-        let (heading, rows) = (self.heading(), std::mem::take(&mut self.waiting));
+        let heading = self.heading();
+        let rows = std::mem::take(&mut self.waiting);
         let column = |index: usize| {
             let width = rows
                 .iter()
@@ -310,15 +315,15 @@ impl<'a> Writer<'a> {
                 .map(|row| self.text(&row[index]).width())
                 .max()
                 .unwrap_or(0);
-            (
-                width.clamp(3, 80),
-                rows.iter().any(|row| row[index].is_number()),
-            )
+            ColumnLayout {
+                width: width.clamp(3, 80),
+                is_numeric: rows.iter().any(|row| row[index].is_number()),
+            }
         };
-        let layout: Vec<(usize, bool)> = (0..heading.len()).map(column).collect();
+        let layout: Vec<ColumnLayout> = (0..heading.len()).map(column).collect();
         let rule: Vec<Value> = layout
             .iter()
-            .map(|(width, _)| "-".repeat(*width).into())
+            .map(|column| "-".repeat(column.width).into())
             .collect();
         self.layout = Some(layout);
         [heading, rule]
@@ -342,7 +347,8 @@ mod tests {
     use super::*;
 
     fn written(format: Format, cell: &str) -> String {
-        let (mut table, mut out) = (Table::new("name, n"), Vec::new());
+        let mut table = Table::new("name, n");
+        let mut out = Vec::new();
         table.push([Value::from(cell), (-1.5).into()]);
         table.write(&mut out, format).unwrap();
         String::from_utf8(out).unwrap()

@@ -8,7 +8,7 @@ use crate::{
     model::{names::Named, record::Status},
 };
 
-/// An interval that spans more than this factor, as two noisy rounds can, is not worth its digits.
+/// An interval that spans more than this factor, as two noisy rounds can, is called very wide.
 const WIDEST_SPELT: f64 = 1000.0;
 
 /// From this size on, a number is written with an exponent.
@@ -29,7 +29,8 @@ pub fn significant(value: f64, digits: i32) -> String {
 fn scaled(mut value: f64, step: f64, units: &[&str]) -> String {
     let mut unit = 0;
     while value >= 999.5 && unit + 1 < units.len() {
-        (value, unit) = (value / step, unit + 1);
+        value /= step;
+        unit += 1;
     }
     format!("{} {}", significant(value, 3), units[unit])
 }
@@ -138,11 +139,9 @@ pub fn amount(value: f64) -> String {
         };
     }
     let mut digits = format!("{:.0}", value.abs());
-    (1..digits.len())
-        .rev()
-        .skip(2)
-        .step_by(3)
-        .for_each(|index| digits.insert(index, ','));
+    for index in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(index, ',');
+    }
     if value < 0.0 {
         format!("−{digits}")
     } else {

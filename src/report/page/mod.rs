@@ -14,8 +14,8 @@ use askama::Template;
 use self::charts::{DotPlot, Plot};
 use super::{
     sections::{
-        Subject, TITLE,
-        model::{Body, Cell, Chapter, Curves, Dots, Layout, Section, Tone},
+        StoredSeries, TITLE,
+        model::{Body, Chapter, Curves, Dots, GridCell, Layout, Section, Tone},
     },
     words,
 };
@@ -25,7 +25,7 @@ const PAGE_STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
 
 /// How many colours `chart.css` has, and how many shapes `shapes.html`. They share no factor, so a
-/// colour that comes round again has another shape.
+/// colour that is used again has another shape.
 const COLOURS: usize = 8;
 const SHAPES: usize = 7;
 /// The ratios at which the heat map changes shade.
@@ -33,20 +33,22 @@ const SHADES: [f64; 9] = [0.5, 0.7, 0.9, 1.1, 1.5, 2.0, 3.0, 5.0, 10.0];
 
 /// How an engine is drawn, in every chart.
 #[derive(Clone)]
-struct Look {
+struct EngineStyle {
     class: String,
     shape: usize,
 }
 
 /// Every engine of a report. Those with figures come first, and so get the clearest colours.
-struct Looks(Vec<String>);
+struct EngineStyles {
+    engines: Vec<String>,
+}
 
-impl Looks {
-    fn over(subjects: &[Subject]) -> Self {
+impl EngineStyles {
+    fn over(all_series: &[StoredSeries]) -> Self {
         let mut has_figure: BTreeMap<String, bool> = BTreeMap::new();
-        for point in subjects
+        for point in all_series
             .iter()
-            .flat_map(|subject| &subject.figures.by_version)
+            .flat_map(|stored| &stored.figures.by_version)
         {
             *has_figure
                 .entry(words::line(&point.place.line))
@@ -54,12 +56,12 @@ impl Looks {
         }
         let mut engines = Vec::from_iter(has_figure.keys().cloned());
         engines.sort_by_key(|engine| !has_figure[engine]);
-        Self(engines)
+        Self { engines }
     }
 
-    fn of(&self, engine: &str) -> Look {
-        match self.0.iter().position(|other| other == engine) {
-            Some(index) => Look {
+    fn of(&self, engine: &str) -> EngineStyle {
+        match self.engines.iter().position(|other| other == engine) {
+            Some(index) => EngineStyle {
                 class: format!(
                     "c{}{}",
                     index % COLOURS,
@@ -67,7 +69,7 @@ impl Looks {
                 ),
                 shape: index % SHAPES,
             },
-            None => Look {
+            None => EngineStyle {
                 class: "neutral".to_owned(),
                 shape: 0,
             },
@@ -77,19 +79,19 @@ impl Looks {
 
 #[derive(Template)]
 #[template(path = "page.html")]
-struct Page<'a> {
+struct PageTemplate<'a> {
     chapters: &'a [Chapter],
     footnote: &'a str,
-    looks: Looks,
+    styles: EngineStyles,
 }
 
-impl Page<'_> {
+impl PageTemplate<'_> {
     fn plot<'a>(&self, chart: &'a Curves) -> Plot<'a> {
-        Plot::new(chart, &self.looks)
+        Plot::new(chart, &self.styles)
     }
 
     fn dots<'a>(&'a self, chart: &'a Dots) -> DotPlot<'a> {
-        DotPlot::new(chart, &self.looks)
+        DotPlot::new(chart, &self.styles)
     }
 }
 
@@ -100,7 +102,7 @@ fn anchor(chapter: usize, section: &Section) -> String {
     )
 }
 
-fn class(cell: &Cell) -> String {
+fn class(cell: &GridCell) -> String {
     match cell.tone {
         Tone::Plain => String::new(),
         Tone::Good => "good".to_owned(),
@@ -112,14 +114,14 @@ fn class(cell: &Cell) -> String {
 
 pub fn write(
     out: &mut dyn Write,
-    subjects: &[Subject],
+    all_series: &[StoredSeries],
     chapters: &[Chapter],
     footnote: &str,
 ) -> Result<()> {
-    let page = Page {
+    let page = PageTemplate {
         chapters,
         footnote,
-        looks: Looks::over(subjects),
+        styles: EngineStyles::over(all_series),
     }
     .render()?;
     Ok(out.write_all(words::printable(&page).as_bytes())?)
@@ -127,20 +129,20 @@ pub fn write(
 
 #[derive(Template)]
 #[template(path = "image.svg", escape = "html")]
-struct Image<'a> {
+struct ImageTemplate<'a> {
     title: String,
     plot: Plot<'a>,
 }
 
-/// The trend chart alone. It brings its own background, as an image cannot know what lies behind it.
-pub fn write_chart(out: &mut dyn Write, subject: &Subject) -> Result<()> {
-    let (title, chart) = subject.trend_chart();
+/// The trend chart alone. It has its own background, since it may be shown on any colour.
+pub fn write_chart(out: &mut dyn Write, stored: &StoredSeries) -> Result<()> {
+    let (title, chart) = stored.trend_chart();
     ensure!(
         !chart.curves.is_empty(),
         "no version has a figure to draw; `wasmdig report` shows why"
     );
-    let plot = Plot::new(&chart, &Looks::over(std::slice::from_ref(subject)));
-    let image = Image { title, plot }.render()?;
+    let plot = Plot::new(&chart, &EngineStyles::over(std::slice::from_ref(stored)));
+    let image = ImageTemplate { title, plot }.render()?;
     Ok(writeln!(out, "{}", words::printable(&image))?)
 }
 
@@ -148,18 +150,18 @@ pub fn write_chart(out: &mut dyn Write, subject: &Subject) -> Result<()> {
 mod tests {
     use super::*;
     use crate::report::sections::model::{
-        Column, Curve, Mark, Note, Panel, Point, Row, Unit, grid,
+        AxisUnit, Curve, CurvePoint, GridColumn, GridRow, Mark, Note, Panel, grid,
     };
 
     #[test]
     fn users_text_stays_text() {
         let name = "</script><i x=\"'&\\";
-        let cell = || Cell::from(name).with(name).tip(name);
+        let cell = || GridCell::from(name).with(name).tip(name);
         let mark = Mark {
             value: 2.0,
             interval: None,
         };
-        let point = Point {
+        let point = CurvePoint {
             date: None,
             version: name.into(),
             mark,
@@ -180,11 +182,11 @@ mod tests {
             }]),
             grid(
                 Layout::Heat,
-                [Column::new(cell()), Column::new(cell())],
-                [Row::new(name, [cell(), cell()])],
+                [GridColumn::new(cell()), GridColumn::new(cell())],
+                [GridRow::new(name, [cell(), cell()])],
             ),
             Body::Curves(Curves {
-                unit: Unit::Ratio,
+                unit: AxisUnit::Ratio,
                 caption: name.into(),
                 curves: vec![curve],
             }),
@@ -199,21 +201,18 @@ mod tests {
             lead: name.into(),
             sections,
         }];
-        let page = Page {
+        let page = PageTemplate {
             chapters,
             footnote: name,
-            looks: Looks(vec![name.into(), "other".into()]),
+            styles: EngineStyles {
+                engines: vec![name.into(), "other".into()],
+            },
         }
         .render()
         .unwrap();
-        assert_eq!(
-            (
-                page.matches("</script>").count(),
-                page.matches("<i x").count(),
-                page.matches("x=\"'").count()
-            ),
-            (1, 0, 0)
-        );
+        assert_eq!(page.matches("</script>").count(), 1);
+        assert!(!page.contains("<i x"));
+        assert!(!page.contains("x=\"'"));
         assert!(page.contains("<pre>&#60;/script&#62;&#60;i x=&#34;&#39;&#38;\\</pre>"));
     }
 }

@@ -3,12 +3,12 @@
 use crate::{
     model::date::{Date, days_between},
     report::{
-        sections::model::{Mark, Unit},
+        sections::model::{AxisUnit, Mark},
         words,
     },
 };
 
-/// An interval wider than this factor runs off the chart, rather than squeezing all else.
+/// An interval wider than this factor runs off the chart, so that the rest stays legible.
 const WIDEST_INTERVAL: f64 = 1.5;
 const MAX_TICKS: usize = 8;
 /// An axis ends within this factor of 1, so that no arithmetic on it overflows.
@@ -25,29 +25,24 @@ pub struct Tick {
 pub struct LogScale {
     low: f64,
     high: f64,
-    unit: Unit,
+    unit: AxisUnit,
 }
 
 impl LogScale {
     /// A scale of ratios also takes in 1, if that is within a factor of `reach` of the marks.
-    pub fn over(marks: impl Iterator<Item = Mark>, unit: Unit, reach: f64) -> Self {
-        let ends = marks.flat_map(|Mark { value, interval }| {
-            let (low, high) = interval.unwrap_or((value, value));
-            [
-                low.max(value / WIDEST_INTERVAL),
-                high.min(value * WIDEST_INTERVAL),
-            ]
-            .map(|end| end.clamp(1.0 / MAX_EXTENT, MAX_EXTENT))
-        });
-        let (low, high) = ends.fold((f64::MAX, f64::MIN_POSITIVE), |(low, high), end| {
-            (low.min(end), high.max(end))
-        });
-        let is_near = unit == Unit::Ratio && (low / reach..=high * reach).contains(&1.0);
-        let (low, high) = if is_near {
-            (low.min(1.0), high.max(1.0))
-        } else {
-            (low, high)
-        };
+    pub fn over(marks: impl Iterator<Item = Mark>, unit: AxisUnit, reach: f64) -> Self {
+        let mut low = f64::MAX;
+        let mut high = f64::MIN_POSITIVE;
+        let limited = |value: f64| value.clamp(1.0 / MAX_EXTENT, MAX_EXTENT);
+        for mark in marks {
+            let (lower, upper) = mark.bounds();
+            low = low.min(limited(lower.max(mark.value / WIDEST_INTERVAL)));
+            high = high.max(limited(upper.min(mark.value * WIDEST_INTERVAL)));
+        }
+        if unit == AxisUnit::Ratio && (low / reach..=high * reach).contains(&1.0) {
+            low = low.min(1.0);
+            high = high.max(1.0);
+        }
         let margin = (high / low).powf(0.05).max(1.02);
         Self {
             low: low / margin,
@@ -60,48 +55,62 @@ impl LogScale {
         ((value.max(self.low) / self.low).ln() / (self.high / self.low).ln()).clamp(0.0, 1.0)
     }
 
+    fn contains(&self, value: f64) -> bool {
+        (self.low..=self.high).contains(&value)
+    }
+
+    /// Evenly spaced values, for an axis that spans too little to have powers of ten.
+    fn even_values(&self) -> Vec<f64> {
+        let span = self.high - self.low;
+        let decade = 10f64.powf((span / 5.0).log10().floor());
+        let step = [1.0, 2.0, 5.0]
+            .map(|factor| factor * decade)
+            .into_iter()
+            .find(|step| span / step < 7.0)
+            .unwrap_or(10.0 * decade);
+        (0..MAX_TICKS)
+            .map(|index| ((self.low / step).ceil() + index as f64) * step)
+            .filter(|value| self.contains(*value))
+            .collect()
+    }
+
+    /// The values on the axis that are one of `factors` times a power of ten.
+    fn values_per_decade(&self, factors: &[f64]) -> Vec<f64> {
+        let decades = self.low.log10().floor() as i32..=self.high.log10().ceil() as i32;
+        decades
+            .flat_map(|decade| {
+                factors
+                    .iter()
+                    .map(move |factor| factor * 10f64.powi(decade))
+            })
+            .filter(|value| self.contains(*value))
+            .collect()
+    }
+
     fn round_values(&self) -> Vec<f64> {
-        let within = |value: &f64| (self.low..=self.high).contains(value);
         if self.high / self.low < 2.5 {
-            let decade = 10f64.powf(((self.high - self.low) / 5.0).log10().floor());
-            let step = [1.0, 2.0, 5.0]
-                .map(|times| times * decade)
-                .into_iter()
-                .find(|step| (self.high - self.low) / step < 7.0)
-                .unwrap_or(10.0 * decade);
-            return (0..MAX_TICKS)
-                .map(|index| ((self.low / step).ceil() + index as f64) * step)
-                .filter(within)
-                .collect();
+            return self.even_values();
         }
-        let decades = || self.low.log10().floor() as i32..=self.high.log10().ceil() as i32;
-        let series = |steps: &[f64]| {
-            Vec::from_iter(
-                decades()
-                    .flat_map(|decade| steps.iter().map(move |step| step * 10f64.powi(decade)))
-                    .filter(within),
-            )
-        };
-        let finest = [
+        for factors in [
             &[1.0, 1.5, 2.0, 3.0, 5.0, 7.0][..],
             &[1.0, 2.0, 5.0],
             &[1.0, 3.0],
-        ]
-        .map(series)
-        .into_iter()
-        .find(|ticks| ticks.len() <= MAX_TICKS);
-        finest.unwrap_or_else(|| {
-            let powers = series(&[1.0]);
-            let stride = 1 + powers.len() / (2 * MAX_TICKS);
-            powers.into_iter().step_by(stride).collect()
-        })
+        ] {
+            let values = self.values_per_decade(factors);
+            if values.len() <= MAX_TICKS {
+                return values;
+            }
+        }
+        let powers = self.values_per_decade(&[1.0]);
+        let stride = 1 + powers.len() / (2 * MAX_TICKS);
+        powers.into_iter().step_by(stride).collect()
     }
 
     pub fn label(&self, value: f64) -> String {
         match self.unit {
-            Unit::Ratio => words::times(Some(value)),
-            Unit::Nanoseconds => words::time(value),
-            Unit::Mebibytes => format!("{} MiB", words::significant(value, 3)),
+            AxisUnit::Ratio => words::times(Some(value)),
+            AxisUnit::Nanoseconds => words::time(value),
+            AxisUnit::Mebibytes => format!("{} MiB", words::significant(value, 3)),
         }
     }
 
@@ -117,7 +126,7 @@ impl LogScale {
             Tick {
                 at: self.at(value),
                 label: format!("{number}{unit}"),
-                is_unity: self.unit == Unit::Ratio && (value - 1.0).abs() < 1e-9,
+                is_unity: self.unit == AxisUnit::Ratio && (value - 1.0).abs() < 1e-9,
             }
         };
         self.round_values().into_iter().map(tick).collect()
@@ -133,7 +142,8 @@ pub struct TimeScale<'a> {
 
 impl<'a> TimeScale<'a> {
     pub fn over(points: impl Iterator<Item = (Option<Date>, &'a str)>) -> Self {
-        let (mut dates, mut undated) = (Vec::new(), Vec::new());
+        let mut dates = Vec::new();
+        let mut undated = Vec::new();
         for (date, version) in points {
             dates.extend(date);
             if date.is_none() && !undated.contains(&version) {
@@ -162,10 +172,9 @@ impl<'a> TimeScale<'a> {
         let share = self.dated_share();
         match (date, &self.dates[..]) {
             (Some(date), [first, .., last]) => {
-                share
-                    * (0.03
-                        + 0.94 * days_between(*first, date) as f64
-                            / days_between(*first, *last) as f64)
+                let days = days_between(*first, date) as f64;
+                let all_days = days_between(*first, *last) as f64;
+                share * (0.03 + 0.94 * days / all_days)
             }
             (Some(_), _) => share / 2.0,
             (None, _) => {
@@ -244,7 +253,7 @@ mod tests {
         Vec::from_iter(ticks.into_iter().map(|tick| tick.label)).join(" | ")
     }
 
-    fn scale(values: &[f64], unit: Unit) -> LogScale {
+    fn scale(values: &[f64], unit: AxisUnit) -> LogScale {
         LogScale::over(
             values.iter().map(|value| Mark {
                 value: *value,
@@ -258,29 +267,29 @@ mod tests {
     #[test]
     fn ticks_are_round_at_any_span() {
         assert_eq!(
-            labels(scale(&[2.4, 27.0], Unit::Ratio).ticks()),
+            labels(scale(&[2.4, 27.0], AxisUnit::Ratio).ticks()),
             "1× | 2× | 5× | 10× | 20×"
         );
         assert_eq!(
-            labels(scale(&[0.7], Unit::Ratio).ticks()),
+            labels(scale(&[0.7], AxisUnit::Ratio).ticks()),
             "0.7× | 0.75× | 0.8× | 0.85× | 0.9× | 0.95× | 1×"
         );
         assert_eq!(
-            labels(scale(&[1e5, 1e9], Unit::Nanoseconds).ticks()),
+            labels(scale(&[1e5, 1e9], AxisUnit::Nanoseconds).ticks()),
             "100 µs | 1 ms | 10 ms | 100 ms | 1 s"
         );
     }
 
     #[test]
     fn one_value_or_a_vast_interval_stays_on_the_axis() {
-        assert!((scale(&[1.0], Unit::Ratio).at(1.0) - 0.5).abs() < 1e-9);
+        assert!((scale(&[1.0], AxisUnit::Ratio).at(1.0) - 0.5).abs() < 1e-9);
         let scale = LogScale::over(
             [Mark {
                 value: 2.0,
                 interval: Some((0.0, 1e9)),
             }]
             .into_iter(),
-            Unit::Ratio,
+            AxisUnit::Ratio,
             3.0,
         );
         assert_eq!([scale.at(0.0), scale.at(1e9)], [0.0, 1.0]);

@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, iter::once};
 use super::{
     charts,
     model::{
-        Body, Cell, Column, DotRow, Dots, Layout, Mark, Panel, Row, Section, Tone, Unit, fields,
-        grid,
+        AxisUnit, Body, DotRow, Dots, GridCell, GridColumn, GridRow, Layout, Mark, Panel, Section,
+        Tone, fields, grid,
     },
     outline::{Outline, TrendLine},
 };
@@ -31,7 +31,7 @@ pub fn sections(outline: &Outline) -> [Section; 4] {
     ]
 }
 
-fn heat_cell(row: &ByBenchmark) -> Cell {
+fn heat_cell(row: &ByBenchmark) -> GridCell {
     let flags = row
         .flags
         .as_ref()
@@ -39,74 +39,71 @@ fn heat_cell(row: &ByBenchmark) -> Cell {
         .unwrap_or_default();
     let time = row.ns_per_op.map(words::time);
     match (row.figure.slowdown, time) {
-        (Some(ratio), Some(time)) => Cell::from(words::significant(ratio, 2))
+        (Some(ratio), Some(time)) => GridCell::from(words::significant(ratio, 2))
             .toned(Tone::Ratio(ratio))
             .tip(format!("{}, {time}{flags}", words::slowdown(row.figure))),
-        (_, Some(time)) => Cell::from("?")
+        (_, Some(time)) => GridCell::from("?")
             .toned(Tone::Absent)
             .tip(format!("{time}, but the reference has no time{flags}")),
-        (_, None) => Cell::from("✕")
+        (_, None) => GridCell::from("✕")
             .toned(Tone::Absent)
             .tip(words::no_figure(row.status) + &flags),
     }
 }
 
-fn heat_map(outline: &Outline) -> Section {
-    let series = &outline.subject.series;
-    let map = |tracks: &[&TrendLine]| {
-        let (mut columns, mut versions) = (vec![Column::new("Benchmark")], Vec::new());
-        for (track, point) in tracks
-            .iter()
-            .flat_map(|track| track.points.iter().map(move |point| (track, point)))
-        {
-            columns.push(Column {
-                engine: track.engine.clone(),
-                title: track.name(&point.place).into(),
+/// A grid with a row for each benchmark, and a column for each version of these lines.
+fn heat_grid(outline: &Outline, trends: &[&TrendLine]) -> Body {
+    let series = &outline.stored.series;
+    let mut columns = vec![GridColumn::new("Benchmark")];
+    let mut versions = Vec::new();
+    for trend in trends {
+        for point in &trend.points {
+            columns.push(GridColumn {
+                engine: trend.engine.clone(),
+                title: trend.name(&point.place).into(),
             });
             versions.push(outline.benchmarks_at(&point.place));
         }
-        let row = |name: &String| {
-            let aside = series.aside.get(name).map(|reason| {
-                Cell::from(name)
-                    .toned(Tone::Absent)
-                    .tip(format!("Kept out of the mean: {reason}"))
-            });
-            let cells = versions.iter().map(|rows| {
-                rows.get(name.as_str())
-                    .map(|row| heat_cell(row))
-                    .unwrap_or_default()
-            });
-            Row::new("", once(aside.unwrap_or_else(|| name.into())).chain(cells))
+    }
+    let row = |name: &String| {
+        let title = match series.aside.get(name) {
+            Some(reason) => GridCell::from(name)
+                .toned(Tone::Absent)
+                .tip(format!("Kept out of the mean: {reason}")),
+            None => GridCell::from(name),
         };
-        grid(Layout::Heat, columns, series.benchmarks.iter().map(row))
+        let cells = versions.iter().map(|rows| {
+            let row = rows.get(name.as_str()).copied();
+            row.map(heat_cell).unwrap_or_default()
+        });
+        GridRow::new("", once(title).chain(cells))
     };
-    let (tracks, is_tall) = (
-        Vec::from_iter(outline.leading()),
-        series.benchmarks.len() > MAX_ROWS_OPEN,
+    grid(Layout::Heat, columns, series.benchmarks.iter().map(row))
+}
+
+fn heat_map(outline: &Outline) -> Section {
+    let series = &outline.stored.series;
+    let trends = Vec::from_iter(outline.leading());
+    let is_tall = series.benchmarks.len() > MAX_ROWS_OPEN;
+    let own_panel = |(index, trend): (usize, &&TrendLine)| {
+        Panel::new(&trend.label, heat_grid(outline, &[trend]))
+            .about(&trend.engine)
+            .folded_if(index > 0 && is_tall)
+    };
+    let version_count: usize = trends.iter().map(|trend| trend.points.len()).sum();
+    let panels = if version_count <= MAX_IN_ONE_MAP {
+        vec![Panel::untitled(heat_grid(outline, &trends))]
+    } else {
+        trends.iter().enumerate().map(own_panel).collect()
+    };
+    let mut lead = format!(
+        "Time over that of {}; ✕ marks a failure.",
+        outline.reference
     );
-    let panels = if tracks.iter().map(|track| track.points.len()).sum::<usize>() <= MAX_IN_ONE_MAP {
-        vec![Panel::new("", map(&tracks))]
-    } else {
-        let panel = |(index, track): (usize, &&TrendLine)| {
-            Panel::new(&track.label, map(&[track]))
-                .about(&track.engine)
-                .folded_if(index > 0 && is_tall)
-        };
-        tracks.iter().enumerate().map(panel).collect()
-    };
-    let aside = if series.aside.is_empty() {
-        ""
-    } else {
-        " Benchmarks in italics enter no mean."
-    };
-    Section::new(
-        "Each benchmark",
-        format!(
-            "Time over that of {}; ✕ marks a failure.{aside}",
-            outline.reference
-        ),
-        panels,
-    )
+    if !series.aside.is_empty() {
+        lead += " Benchmarks in italics enter no mean.";
+    }
+    Section::new("Each benchmark", lead, panels)
 }
 
 fn cold_figure(point: &ByVersion) -> Slowdown {
@@ -124,101 +121,105 @@ fn newest_and_all(
 ) -> Vec<Panel> {
     let newest: Vec<_> = outline
         .leading()
-        .filter_map(|track| Some((track, track.latest()?)))
+        .filter_map(|trend| Some((trend, trend.latest()?)))
         .collect();
     let all: Vec<_> = outline
         .leading()
-        .flat_map(|track| track.measured().map(move |point| (track, point)))
+        .flat_map(|trend| trend.measured().map(move |point| (trend, point)))
         .collect();
-    let older =
-        (all.len() > newest.len()).then(|| Panel::new("Every version", body(&all)).extra_if(true));
-    once(Panel::new("", body(&newest))).chain(older).collect()
+    let older = (all.len() > newest.len()).then(|| Panel::new("Every version", body(&all)).extra());
+    once(Panel::untitled(body(&newest))).chain(older).collect()
+}
+
+fn cold_row(trend: &TrendLine, point: &ByVersion) -> Option<DotRow> {
+    let name = trend.name(&point.place);
+    let cold = words::slowdown(cold_figure(point));
+    let steady = words::slowdown(point.figure);
+    let coverage = words::coverage(point.coverage);
+    Some(DotRow {
+        group: String::new(),
+        engine: trend.engine.clone(),
+        tip: format!("{name}\nSteady {steady}\nCold {cold}\nOn {coverage} benchmarks"),
+        label: GridCell::from(name).with(coverage),
+        mark: Mark::of(point.figure)?,
+        second: Some(Mark::of(cold_figure(point))?),
+        figure: GridCell::from(steady).with(format!("cold {cold}")),
+    })
 }
 
 fn cold(outline: &Outline) -> Section {
-    let row = |(track, point): &(&TrendLine, &ByVersion)| {
-        let (name, cold, steady) = (
-            track.name(&point.place),
-            words::slowdown(cold_figure(point)),
-            words::slowdown(point.figure),
-        );
-        Some(DotRow {
-            group: String::new(),
-            engine: track.engine.clone(),
-            tip: format!(
-                "{name}\nSteady {steady}\nCold {cold}\nOn {} benchmarks",
-                words::coverage(point.coverage)
-            ),
-            label: Cell::from(name).with(words::coverage(point.coverage)),
-            mark: Mark::of(point.figure)?,
-            second: Some(Mark::of(cold_figure(point))?),
-            figure: Cell::from(steady).with(format!("cold {cold}")),
-        })
-    };
-    let caption = "Filled marks are steady, hollow ones cold.";
     let panels = newest_and_all(outline, |points| {
+        let rows = points
+            .iter()
+            .filter_map(|(trend, point)| cold_row(trend, point));
         Body::Dots(Dots {
-            caption: caption.to_owned(),
-            rows: points.iter().filter_map(row).collect(),
+            caption: "Filled marks are steady, hollow ones cold.".to_owned(),
+            rows: rows.collect(),
         })
     });
     let lead = format!(
-        "The first call in a process over the first call of {}, beside the same ratio once both are warm.",
+        "The first call in a process over the first call of {}, beside the same ratio once both \
+         are warm.",
         outline.reference
     );
     Section::new("Cold against steady", lead, panels)
 }
 
+fn compile_time(point: &ByVersion) -> Option<(Mark, String)> {
+    let ns = point.compile_ns?;
+    Some((Mark::new(Some(ns), None, None)?, words::time(ns)))
+}
+
+fn peak_memory(point: &ByVersion) -> Option<(Mark, String)> {
+    let kib = point.max_rss_kib?;
+    Some((
+        Mark::new(Some(kib / KIB), None, None)?,
+        words::size(kib * KIB),
+    ))
+}
+
+fn cost_row(trend: &TrendLine, point: &ByVersion) -> GridRow {
+    let cells = [
+        GridCell::from(trend.name(&point.place)),
+        GridCell::optional(point.compile_ns.map(words::time)),
+        GridCell::optional(point.size_bytes.map(words::size)),
+        GridCell::optional(point.max_rss_kib.map(|kib| words::size(kib * KIB))),
+        GridCell::from(words::coverage(point.coverage)),
+    ];
+    GridRow::new(&trend.engine, cells)
+}
+
 fn costs(outline: &Outline) -> Section {
-    let tracks: Vec<&TrendLine> = outline.leading().collect();
+    let trends = Vec::from_iter(outline.leading());
     let compile = charts::curves(
-        &tracks,
-        Unit::Nanoseconds,
+        &trends,
+        AxisUnit::Nanoseconds,
         "Time to compile a module",
-        |point| {
-            Some((
-                Mark::new(point.compile_ns, None, None)?,
-                words::time(point.compile_ns?),
-            ))
-        },
+        compile_time,
     );
-    let memory = charts::curves(&tracks, Unit::Mebibytes, "Peak resident memory", |point| {
-        Some((
-            Mark::new(point.max_rss_kib.map(|kib| kib / KIB), None, None)?,
-            words::size(point.max_rss_kib? * KIB),
-        ))
-    });
-    let row = |(track, point): &(&TrendLine, &ByVersion)| {
-        let costs = [
-            point.compile_ns.map(words::time),
-            point.size_bytes.map(words::size),
-            point.max_rss_kib.map(|kib| words::size(kib * KIB)),
-        ];
-        let cells = once(track.name(&point.place))
-            .chain(costs.map(Option::unwrap_or_default))
-            .chain([words::coverage(point.coverage)]);
-        Row::new(&track.engine, cells.map(Cell::from))
-    };
-    let mut panels = Vec::from_iter(
-        [("Compile time", compile), ("Peak memory", memory)]
-            .into_iter()
-            .filter_map(|(title, chart)| charts::over_time(title, chart)),
+    let memory = charts::curves(
+        &trends,
+        AxisUnit::Mebibytes,
+        "Peak resident memory",
+        peak_memory,
     );
+    let mut panels = Vec::from_iter(charts::over_time("Compile time", compile));
+    panels.extend(charts::over_time("Peak memory", memory));
     panels.extend(newest_and_all(outline, |points| {
         fields(
             "Version, Compile time, Compiled size, Peak memory, Benchmarks",
-            points.iter().map(row),
+            points.iter().map(|(trend, point)| cost_row(trend, point)),
         )
     }));
-    let lead = "Medians over the benchmarks. A runtime that compiles as it runs has no compile time of its own. Memory is that \
-                of the whole process, with any launcher.";
+    let lead = "Medians over the benchmarks. A runtime that compiles as it runs has no compile \
+                time of its own. Memory is that of the whole process, with any launcher.";
     Section::new("Compile time and memory", lead, panels)
 }
 
-/// `probes` are of one feature on one engine, oldest first.
-fn support_cell(probes: &[&FeatureSupport]) -> Cell {
+/// The cell for the probes of one feature on one engine, which come oldest first.
+fn support_cell(probes: &[&FeatureSupport]) -> GridCell {
     let Some(newest) = probes.last() else {
-        return Cell::default();
+        return GridCell::default();
     };
     let spans: Vec<&[&FeatureSupport]> =
         probes.chunk_by(|a, b| a.supported == b.supported).collect();
@@ -242,8 +243,8 @@ fn support_cell(probes: &[&FeatureSupport]) -> Cell {
         ("✕ no", Tone::Absent)
     };
     let cell = match spans.len() {
-        1 => Cell::from(word),
-        _ => Cell::from(format!("{word}, from {}", since.version)).with(
+        1 => GridCell::from(word),
+        _ => GridCell::from(format!("{word}, from {}", since.version)).with(
             since
                 .released
                 .map(|date| date.to_string())
@@ -256,48 +257,47 @@ fn support_cell(probes: &[&FeatureSupport]) -> Cell {
 
 fn support(outline: &Outline) -> Section {
     let mut by_engine: BTreeMap<String, Vec<&FeatureSupport>> = BTreeMap::new();
-    for probe in &outline.subject.support {
+    for probe in &outline.stored.support {
         by_engine
             .entry(words::engine(&probe.runtime, &probe.mode))
             .or_default()
             .push(probe);
     }
-    by_engine.retain(|engine, _| outline.tracks.iter().any(|track| track.engine == *engine));
+    by_engine.retain(|engine, _| outline.trends.iter().any(|trend| trend.engine == *engine));
     by_engine
         .values_mut()
         .for_each(|probes| probes.sort_by_cached_key(|probe| Version::new(&probe.version)));
     let column = |(engine, probes): (&String, &Vec<&FeatureSupport>)| {
-        let (first, last) = (&probes[0].version, &probes[probes.len() - 1].version);
+        let first = &probes[0].version;
+        let last = &probes[probes.len() - 1].version;
         let span = if first == last {
             first.clone()
         } else {
             format!("{first} to {last}")
         };
-        Column {
+        GridColumn {
             engine: engine.clone(),
-            title: Cell::from(engine).with(span),
+            title: GridCell::from(engine).with(span),
         }
     };
     let row = |feature: &Feature| {
         let cell = |probes: &Vec<&FeatureSupport>| {
-            support_cell(&Vec::from_iter(
-                probes
-                    .iter()
-                    .copied()
-                    .filter(|probe| probe.feature == feature.name()),
-            ))
+            let mut probes = probes.clone();
+            probes.retain(|probe| probe.feature == feature.name());
+            support_cell(&probes)
         };
-        let cells: Vec<Cell> = by_engine.values().map(cell).collect();
+        let cells: Vec<GridCell> = by_engine.values().map(cell).collect();
         cells
             .iter()
             .any(|cell| !cell.text.is_empty())
-            .then(|| Row::new("", once(feature.name().into()).chain(cells)))
+            .then(|| GridRow::new("", once(feature.name().into()).chain(cells)))
     };
     let table = grid(
         Layout::Across,
-        once(Column::new("Feature")).chain(by_engine.iter().map(column)),
+        once(GridColumn::new("Feature")).chain(by_engine.iter().map(column)),
         Feature::ALL.iter().filter_map(row),
     );
-    let lead = "Whether a small module that needs the feature ran, and from which of the probed versions on.";
-    Section::new("Feature support", lead, [Panel::new("", table)])
+    let lead = "Whether a small module that needs the feature ran, and from which of the \
+                probed versions on.";
+    Section::new("Feature support", lead, [Panel::untitled(table)])
 }

@@ -1,6 +1,6 @@
 //! Failures, gathered so that one cause makes one entry.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 
 use super::{
     model::{Body, Note, Panel, Section},
@@ -29,51 +29,96 @@ struct Group<'a> {
     rows: Vec<&'a FailureRow>,
 }
 
-fn groups(failures: &[FailureRow]) -> Vec<Group<'_>> {
-    let cause = |row: &FailureRow| (words::line(&row.place.line), row.status, row.flaky);
-    let mut by_build: BTreeMap<_, Vec<&FailureRow>> = BTreeMap::new();
+/// What failures must share to be listed together.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Cause {
+    engine: String,
+    status: Status,
+    flaky: bool,
+}
+
+/// The failures by cause, version and feature set.
+fn by_build(failures: &[FailureRow]) -> BTreeMap<(Cause, Version, FeatureSet), Vec<&FailureRow>> {
+    let mut builds: BTreeMap<_, Vec<&FailureRow>> = BTreeMap::new();
     for alike in
         failures.chunk_by(|a, b| (&a.place, a.status, a.flaky) == (&b.place, b.status, b.flaky))
     {
-        let place = &alike[0].place;
-        by_build
-            .entry((
-                cause(&alike[0]),
-                Version::new(&place.version),
-                place.line.feature_set,
-            ))
-            .or_default()
-            .extend(alike);
-    }
-    let mut by_version: BTreeMap<_, (BTreeSet<_>, Vec<_>)> = BTreeMap::new();
-    for ((cause, version, set), rows) in by_build {
-        let benchmarks: BTreeSet<&str> = rows
-            .iter()
-            .filter_map(|row| row.benchmark.as_deref())
-            .collect();
-        let (sets, all) = by_version.entry((cause, version, benchmarks)).or_default();
-        sets.insert(set);
-        all.extend(rows);
-    }
-    let mut groups: BTreeMap<_, Group> = BTreeMap::new();
-    for ((cause, _, benchmarks), (sets, rows)) in by_version {
-        let empty = Group {
-            versions: Vec::new(),
-            sets: sets.clone(),
-            benchmarks: benchmarks.clone(),
-            rows: Vec::new(),
+        let FailureRow {
+            place,
+            status,
+            flaky,
+            ..
+        } = &alike[0];
+        let cause = Cause {
+            engine: words::line(&place.line),
+            status: *status,
+            flaky: *flaky,
         };
-        let group = groups.entry((cause, sets, benchmarks)).or_insert(empty);
-        group.versions.push(&rows[0].place.version);
+        let key = (cause, Version::new(&place.version), place.line.feature_set);
+        builds.entry(key).or_default().extend(alike);
+    }
+    builds
+}
+
+/// Joins the builds of a version that fail in the same benchmarks, and then the versions that fail
+/// in the same builds.
+fn groups(failures: &[FailureRow]) -> Vec<Group<'_>> {
+    let mut by_version: BTreeMap<_, Group> = BTreeMap::new();
+    for ((cause, version, set), rows) in by_build(failures) {
+        let benchmarks =
+            BTreeSet::from_iter(rows.iter().filter_map(|row| row.benchmark.as_deref()));
+        let key = (cause, version, benchmarks.clone());
+        let group = by_version.entry(key).or_insert_with(|| Group {
+            versions: vec![&rows[0].place.version],
+            sets: BTreeSet::new(),
+            benchmarks,
+            rows: Vec::new(),
+        });
+        group.sets.insert(set);
         group.rows.extend(rows);
+    }
+    let mut groups = BTreeMap::new();
+    for ((cause, _, benchmarks), group) in by_version {
+        match groups.entry((cause, group.sets.clone(), benchmarks)) {
+            Entry::Vacant(slot) => _ = slot.insert(group),
+            Entry::Occupied(mut earlier) => {
+                earlier.get_mut().versions.extend(group.versions);
+                earlier.get_mut().rows.extend(group.rows);
+            }
+        }
     }
     groups.into_values().collect()
 }
 
+/// The group's distinct messages. If there are several, each says where it came from.
+fn messages(group: &Group) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    let mut distinct = group.rows.clone();
+    distinct.retain(|row| !row.message.is_empty() && seen.insert(&row.message));
+    distinct.truncate(MAX_MESSAGES);
+    let with_origin = |row: &&FailureRow| {
+        let version = row.place.version.as_str();
+        let mut origin = Vec::new();
+        if group.versions.len() > 1 && !row.message.contains(version) {
+            origin.push(version);
+        }
+        if group.benchmarks.len() > 1 {
+            origin.extend(row.benchmark.as_deref());
+        }
+        if distinct.len() == 1 || origin.is_empty() {
+            row.message.clone()
+        } else {
+            format!("{}: {}", origin.join(", "), row.message)
+        }
+    };
+    distinct.iter().map(with_origin).collect()
+}
+
 fn note(group: &Group, all_sets: &BTreeSet<FeatureSet>, all_benchmarks: usize) -> Note {
     let first = group.rows[0];
-    let (line, names) = (&first.place.line, Vec::from_iter(&group.benchmarks));
+    let line = &first.place.line;
     let is_native = line.runtime == NATIVE;
+    let names = Vec::from_iter(&group.benchmarks);
     let mut text = words::no_figure(first.status);
     match names.len() {
         0 => {}
@@ -82,86 +127,47 @@ fn note(group: &Group, all_sets: &BTreeSet<FeatureSet>, all_benchmarks: usize) -
         count => text += &format!(" in {count} benchmarks ({})", some_of(&names, 3)),
     }
     if group.sets != *all_sets && !is_native {
-        text += &format!(
-            ", built for {}",
-            words::and(&Vec::from_iter(group.sets.iter().map(|set| set.name())))
-        );
+        let sets = Vec::from_iter(group.sets.iter().map(|set| set.name()));
+        text += &format!(", built for {}", words::and(&sets));
     }
-    text += if first.flaky {
-        ", in some rounds only."
-    } else {
-        "."
-    };
-
-    let mut seen = BTreeSet::new();
-    let distinct: Vec<_> = group
-        .rows
-        .iter()
-        .filter(|row| !row.message.is_empty() && seen.insert(&row.message))
-        .take(MAX_MESSAGES)
-        .collect();
-    let message = |row: &&&FailureRow| {
-        let version = Some(row.place.version.as_str())
-            .filter(|version| group.versions.len() > 1 && !row.message.contains(version));
-        let origin = Vec::from_iter(
-            version
-                .into_iter()
-                .chain(row.benchmark.as_deref().filter(|_| names.len() > 1)),
-        );
-        if distinct.len() == 1 || origin.is_empty() {
-            row.message.clone()
-        } else {
-            format!("{}: {}", origin.join(", "), row.message)
-        }
-    };
+    if first.flaky {
+        text += ", in some rounds only";
+    }
     let lead = if is_native {
         NATIVE.to_owned()
     } else {
         format!("{} {}", words::line(line), words::versions(&group.versions))
     };
     Note {
-        messages: distinct.iter().map(message).collect(),
-        ..Note::new(&engine_of(line), lead, text)
+        messages: messages(group),
+        ..Note::new(&engine_of(line), lead, text + ".")
     }
 }
 
 pub fn section(outline: &Outline) -> Section {
     let mut groups = groups(&outline.figures.failures);
-    // What a runtime got wrong comes before what it never claimed or never got to try.
+    // A runtime's faults come before what it does not support and what could not be obtained.
     groups.sort_by_key(|group| {
         matches!(
             group.rows[0].status,
             Status::Unsupported | Status::Unavailable
         )
     });
+    let benchmark_count = outline.stored.series.benchmarks.len();
     let mut notes: Vec<Note> = groups
         .iter()
-        .map(|group| {
-            note(
-                group,
-                &outline.sets,
-                outline.subject.series.benchmarks.len(),
-            )
-        })
+        .map(|group| note(group, &outline.sets, benchmark_count))
         .collect();
     let rest = notes.split_off(notes.len().min(MAX_ENTRIES));
-    let more = format!("{} more", rest.len());
-    let pointer = (!rest.is_empty()).then(|| {
-        Panel::new(
-            "",
-            Body::Text(format!("And {more}; the view failures has them all.")),
-        )
-        .text_only()
-    });
-    let panels = [
-        Panel::new("", Body::Notes(notes)),
-        Panel::new(more, Body::Notes(rest)).extra_if(true),
-    ];
-    Section::new(
-        "Failures",
-        "A benchmark that failed has no time, and enters no mean.",
-        panels.into_iter().chain(pointer),
-    )
+    let mut panels = vec![Panel::untitled(Body::Notes(notes))];
+    if !rest.is_empty() {
+        let more = format!("{} more", rest.len());
+        let pointer = Body::Text(format!("And {more}; the view failures has them all."));
+        panels.push(Panel::new(more, Body::Notes(rest)).extra());
+        panels.push(Panel::untitled(pointer).text_only());
+    }
+    let lead = "A benchmark that failed has no time, and enters no mean.";
+    Section::new("Failures", lead, panels)
 }
 
 #[cfg(test)]

@@ -1,6 +1,8 @@
 //! The report: which sections a series gets, and in what order. `text` and `page` write them out.
 
+mod advice;
 mod builds;
+mod caveats;
 mod charts;
 mod details;
 mod failures;
@@ -8,6 +10,8 @@ pub mod model;
 mod operations;
 mod outline;
 mod provenance;
+mod ranking;
+mod shown;
 pub mod text;
 mod verdicts;
 mod years;
@@ -18,14 +22,14 @@ use self::{
 };
 use super::{table::Table, words};
 use crate::{
-    analysis::figures::{AsOf, FeatureSupport, Figures, RunRow, Trend},
+    analysis::figures::{AsOf, FeatureSupport, Figures, Line, RunRow, Trend},
     model::record::{Host, NATIVE, Series},
 };
 
 pub const TITLE: &str = "WebAssembly runtimes over time";
 
 /// All that the database holds on one series on one host.
-pub struct Subject {
+pub struct StoredSeries {
     pub title: String,
     pub series: Series,
     /// Several, if the series was measured in shards.
@@ -44,11 +48,14 @@ pub enum Medium {
 /// The suite, and what sets this series apart from its others.
 pub fn title(series: &Series) -> String {
     let mut traits = series.options.clone();
-    traits.extend((series.selection == "quick").then(|| "quick".to_owned()));
-    traits.extend(
-        (series.selection == "some").then(|| words::count(series.benchmarks.len(), "benchmark")),
-    );
-    traits.extend((series.copies > 1).then(|| format!("{} copies", series.copies)));
+    match series.selection.as_str() {
+        "quick" => traits.push("quick".to_owned()),
+        "some" => traits.push(words::count(series.benchmarks.len(), "benchmark")),
+        _ => {}
+    }
+    if series.copies > 1 {
+        traits.push(format!("{} copies", series.copies));
+    }
     if traits.is_empty() {
         series.suite.clone()
     } else {
@@ -56,19 +63,25 @@ pub fn title(series: &Series) -> String {
     }
 }
 
-impl Subject {
-    /// Drops the runtimes and modes that are not `wanted`. The figures of the others do not change.
+impl StoredSeries {
+    /// Drops the runtimes and modes that are not `wanted`. The other figures do not change.
     pub fn narrow(&mut self, wanted: impl Fn(&str, &str) -> bool) {
-        let keep = |runtime: &str, mode: &str| runtime == NATIVE || wanted(runtime, mode);
+        let is_kept = |runtime: &str, mode: &str| runtime == NATIVE || wanted(runtime, mode);
+        let keep = |line: &Line| is_kept(&line.runtime, &line.mode);
         let figures = &mut self.figures;
-        macro_rules! narrow {
-            ($($view:ident)+ => $line:tt) => { $(narrow!($view $line);)+ };
-            ($view:ident [$($line:tt)+]) => { figures.$view.retain(|row| keep(&row.$($line)+.runtime, &row.$($line)+.mode)) };
-        }
-        narrow!(by_version best_builds by_feature_set ranking by_benchmark failures metrics advice scaling => [place.line]);
-        narrow!(year_over_year steps => [line]);
-        narrow!(trend => [point.place.line]);
-        self.support.retain(|row| keep(&row.runtime, &row.mode));
+        figures.by_version.retain(|row| keep(&row.place.line));
+        figures.best_builds.retain(|row| keep(&row.place.line));
+        figures.by_feature_set.retain(|row| keep(&row.place.line));
+        figures.ranking.retain(|row| keep(&row.place.line));
+        figures.by_benchmark.retain(|row| keep(&row.place.line));
+        figures.failures.retain(|row| keep(&row.place.line));
+        figures.metrics.retain(|row| keep(&row.place.line));
+        figures.advice.retain(|row| keep(&row.place.line));
+        figures.scaling.retain(|row| keep(&row.place.line));
+        figures.year_over_year.retain(|row| keep(&row.line));
+        figures.steps.retain(|row| keep(&row.line));
+        figures.trend.retain(|row| keep(&row.point.place.line));
+        self.support.retain(|row| is_kept(&row.runtime, &row.mode));
     }
 
     pub fn machines(&self) -> String {
@@ -87,10 +100,8 @@ impl Subject {
             outline.usual_set,
             self.machines()
         );
-        (
-            title,
-            charts::slowdown(&outline, &Vec::from_iter(outline.leading())),
-        )
+        let chart = charts::slowdown(&outline, &Vec::from_iter(outline.leading()));
+        (title, chart)
     }
 
     pub fn chapter(&self, medium: Medium) -> Chapter {
@@ -104,13 +115,14 @@ impl Subject {
         }
         sections.extend([
             failures::section(outline),
-            provenance::caveats(outline),
+            caveats::section(outline),
             provenance::section(outline),
         ]);
         sections.retain(|section| !section.panels.is_empty());
         let lead = format!(
-            "Measured on {}. A slowdown is time over that of {}, as a geometric mean over benchmarks, so lower is better. \
-             Brackets hold 95% intervals, and \"n of N\" is how many benchmarks a figure covers.",
+            "Measured on {}. A slowdown is time over that of {}, as a geometric mean over \
+             benchmarks, so lower is better. Brackets hold 95% intervals, and \"n of N\" is how \
+             many benchmarks a figure covers.",
             self.machines(),
             outline.reference
         );
@@ -122,13 +134,14 @@ impl Subject {
     }
 }
 
-/// For programs: the rows of `trend`, and those of `by_version` that stand for no date.
-pub fn rows(subjects: &[Subject]) -> Table {
+/// The report for programs. It holds the rows of `trend`, and those of `by_version` that stand for
+/// no date.
+pub fn rows(all_series: &[StoredSeries]) -> Table {
     let mut rows: Vec<Trend> = Vec::new();
-    for outline in subjects.iter().map(Outline::of) {
-        for track in &outline.tracks {
-            rows.extend(track.dates.iter().copied().cloned());
-            rows.extend(track.undated().map(|point| Trend {
+    for outline in all_series.iter().map(Outline::of) {
+        for trend in &outline.trends {
+            rows.extend(trend.dates.iter().copied().cloned());
+            rows.extend(trend.undated().map(|point| Trend {
                 point: point.clone(),
                 when: AsOf::default(),
             }));

@@ -1,5 +1,8 @@
 //! What a report is made of, whichever way it is written out. All text here is plain, and each
 //! writer escapes it.
+//!
+//! Figures here are already worded, and come with charts, tooltips and emphasis. `text` reduces
+//! them to the paragraphs and tables that `report::table` writes for every command.
 
 use crate::{
     analysis::{
@@ -64,6 +67,10 @@ impl Panel {
         }
     }
 
+    pub fn untitled(body: Body) -> Self {
+        Self::new("", body)
+    }
+
     pub fn about(self, engine: &str) -> Self {
         Self {
             engine: engine.to_owned(),
@@ -83,11 +90,11 @@ impl Panel {
         Self { folded, ..self }
     }
 
-    /// Detail that would swamp the text, and that the page keeps folded.
-    pub fn extra_if(self, extra: bool) -> Self {
+    /// Marks detail that the text leaves out, and that the page keeps folded.
+    pub fn extra(self) -> Self {
         Self {
-            in_text: !extra,
-            folded: extra,
+            in_text: false,
+            folded: true,
             ..self
         }
     }
@@ -146,22 +153,22 @@ pub enum Layout {
 
 pub struct Grid {
     pub layout: Layout,
-    pub columns: Vec<Column>,
-    pub rows: Vec<Row>,
+    pub columns: Vec<GridColumn>,
+    pub rows: Vec<GridRow>,
 }
 
-pub struct Column {
+pub struct GridColumn {
     pub engine: String,
-    pub title: Cell,
+    pub title: GridCell,
 }
 
-pub struct Row {
+pub struct GridRow {
     pub engine: String,
-    pub cells: Vec<Cell>,
+    pub cells: Vec<GridCell>,
 }
 
-impl Column {
-    pub fn new(title: impl Into<Cell>) -> Self {
+impl GridColumn {
+    pub fn new(title: impl Into<GridCell>) -> Self {
         Self {
             engine: String::new(),
             title: title.into(),
@@ -169,8 +176,8 @@ impl Column {
     }
 }
 
-impl Row {
-    pub fn new(engine: &str, cells: impl IntoIterator<Item = Cell>) -> Self {
+impl GridRow {
+    pub fn new(engine: &str, cells: impl IntoIterator<Item = GridCell>) -> Self {
         Self {
             engine: engine.to_owned(),
             cells: cells.into_iter().collect(),
@@ -181,15 +188,17 @@ impl Row {
 /// A grid without its empty columns.
 pub fn grid(
     layout: Layout,
-    columns: impl IntoIterator<Item = Column>,
-    rows: impl IntoIterator<Item = Row>,
+    columns: impl IntoIterator<Item = GridColumn>,
+    rows: impl IntoIterator<Item = GridRow>,
 ) -> Body {
-    let (mut columns, mut rows) = (Vec::from_iter(columns), Vec::from_iter(rows));
+    let mut columns = Vec::from_iter(columns);
+    let mut rows = Vec::from_iter(rows);
     for index in (0..columns.len()).rev() {
         if rows.iter().all(|row| row.cells[index].text.is_empty()) {
             columns.remove(index);
-            rows.iter_mut()
-                .for_each(|row| drop(row.cells.remove(index)));
+            for row in &mut rows {
+                row.cells.remove(index);
+            }
         }
     }
     Body::Grid(Grid {
@@ -199,9 +208,13 @@ pub fn grid(
     })
 }
 
-/// A grid whose `titles` are parted by commas.
-pub fn fields(titles: &str, rows: impl IntoIterator<Item = Row>) -> Body {
-    grid(Layout::Fields, titles.split(", ").map(Column::new), rows)
+/// A grid whose `titles` are separated by commas.
+pub fn fields(titles: &str, rows: impl IntoIterator<Item = GridRow>) -> Body {
+    grid(
+        Layout::Fields,
+        titles.split(", ").map(GridColumn::new),
+        rows,
+    )
 }
 
 /// Emphasis for what a cell's text already says.
@@ -216,7 +229,7 @@ pub enum Tone {
 }
 
 #[derive(Clone, Default)]
-pub struct Cell {
+pub struct GridCell {
     pub text: String,
     /// Follows the text, in smaller print where there is any.
     pub detail: String,
@@ -224,7 +237,7 @@ pub struct Cell {
     pub tone: Tone,
 }
 
-impl<T: Into<String>> From<T> for Cell {
+impl<T: Into<String>> From<T> for GridCell {
     fn from(text: T) -> Self {
         Self {
             text: text.into(),
@@ -233,7 +246,14 @@ impl<T: Into<String>> From<T> for Cell {
     }
 }
 
-impl Cell {
+impl GridCell {
+    /// The value as text, or an empty cell if there is none.
+    pub fn optional(value: Option<impl ToString>) -> Self {
+        value
+            .map(|value| value.to_string().into())
+            .unwrap_or_default()
+    }
+
     pub fn with(self, detail: impl Into<String>) -> Self {
         Self {
             detail: detail.into(),
@@ -297,7 +317,7 @@ impl Cell {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Unit {
+pub enum AxisUnit {
     Ratio,
     Nanoseconds,
     Mebibytes,
@@ -318,6 +338,11 @@ impl Mark {
         })
     }
 
+    /// The ends of its interval, or its value twice if it has none.
+    pub fn bounds(self) -> (f64, f64) {
+        self.interval.unwrap_or((self.value, self.value))
+    }
+
     pub fn of(figure: Slowdown) -> Option<Self> {
         Self::new(figure.slowdown, figure.low, figure.high)
     }
@@ -325,7 +350,7 @@ impl Mark {
 
 /// Values over time.
 pub struct Curves {
-    pub unit: Unit,
+    pub unit: AxisUnit,
     /// What the axes show.
     pub caption: String,
     pub curves: Vec<Curve>,
@@ -334,10 +359,10 @@ pub struct Curves {
 pub struct Curve {
     pub engine: String,
     pub label: String,
-    pub points: Vec<Point>,
+    pub points: Vec<CurvePoint>,
 }
 
-pub struct Point {
+pub struct CurvePoint {
     pub date: Option<Date>,
     pub version: String,
     pub mark: Mark,
@@ -357,10 +382,10 @@ pub struct DotRow {
     /// A heading over this row and those after it, up to the next.
     pub group: String,
     pub engine: String,
-    pub label: Cell,
+    pub label: GridCell,
     pub mark: Mark,
     /// Drawn hollow.
     pub second: Option<Mark>,
-    pub figure: Cell,
+    pub figure: GridCell,
     pub tip: String,
 }

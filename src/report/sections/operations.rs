@@ -1,15 +1,15 @@
-//! Sections on single benchmarks: time per operation, advice, metrics and scaling.
+//! Sections on single benchmarks: time per operation, metrics and scaling.
 
 use std::{collections::BTreeSet, iter::once};
 
 use super::{
-    model::{
-        Body, Cell, Column, DotRow, Dots, Layout, Mark, Panel, Row, Section, Tone, fields, grid,
-    },
-    outline::{Outline, TrendLine, by_place, marked},
+    advice,
+    model::{Body, GridCell, GridColumn, GridRow, Layout, Panel, Section, Tone, grid},
+    outline::{Outline, by_place},
+    shown::{self, ShownVersion},
 };
 use crate::{
-    analysis::figures::{Advice, ConfigurationKey, Metric, Slowdown},
+    analysis::figures::{ByBenchmark, Metric, Scaling, Slowdown},
     model::record::NATIVE,
     report::words,
 };
@@ -24,24 +24,15 @@ const TITLES: [(&str, &str); 3] = [
 ];
 /// A suite this small has its times shown even without advice or metrics.
 const FEW_BENCHMARKS: usize = 5;
-/// Of a line's undated versions, only the newest this many get a column.
-const MAX_UNDATED: usize = 8;
 
-/// A version that gets a column or a row.
-#[derive(Clone)]
-struct Pick<'a> {
-    engine: &'a str,
-    title: Cell,
-    place: &'a ConfigurationKey,
-}
-
-impl Pick<'_> {
-    fn column(&self) -> Column {
-        Column {
-            engine: self.engine.to_owned(),
-            title: self.title.clone(),
-        }
-    }
+pub fn sections(outline: &Outline) -> Vec<Section> {
+    let series = &outline.stored.series;
+    let shows_times = !series.pairs.is_empty()
+        || !outline.figures.metrics.is_empty()
+        || series.benchmarks.len() <= FEW_BENCHMARKS;
+    let mut sections = Vec::from_iter(shows_times.then(|| times(outline)));
+    sections.extend([advice::section(outline), metrics(outline), scaling(outline)]);
+    sections
 }
 
 /// A ratio that follows another figure in one cell.
@@ -52,161 +43,73 @@ fn beside(figure: Slowdown) -> String {
         .unwrap_or_default()
 }
 
-fn native<'a>(outline: &'a Outline) -> Option<Pick<'a>> {
-    outline.native().map(|place| Pick {
-        engine: "",
-        title: NATIVE.into(),
-        place,
-    })
-}
-
-fn named<'a>(track: &'a TrendLine, place: &'a ConfigurationKey) -> Pick<'a> {
-    Pick {
-        engine: &track.engine,
-        title: Cell::from(&track.label).with(track.version(place)),
-        place,
-    }
-}
-
-/// Native, and each runtime's newest version that has times.
-fn newest<'a>(outline: &'a Outline) -> Vec<Pick<'a>> {
-    let newest = |track: &'a TrendLine| {
-        Some(named(
-            track,
-            history(outline, track)
-                .into_iter()
-                .map(|pick| pick.place)
-                .next_back()?,
-        ))
+/// A benchmark's time on a version, which reported these `metrics`.
+fn time_cell(row: &ByBenchmark, metrics: &[&Metric]) -> GridCell {
+    let Some(ns) = row.ns_per_op else {
+        return GridCell::from(words::no_figure(row.status)).toned(Tone::Absent);
     };
-    native(outline)
-        .into_iter()
-        .chain(outline.leading().filter_map(newest))
-        .collect()
-}
-
-/// A line's versions that have times, by year and with its undated ones, oldest first.
-fn history<'a>(outline: &'a Outline, track: &'a TrendLine) -> Vec<Pick<'a>> {
-    let dated = outline.periods.iter().filter_map(|period| {
-        let row = track.during(period)?;
-        Some((
-            &row.point,
-            Cell::from(&period.title)
-                .with(format!("({})", marked(&row.point.place.version, &row.when))),
-        ))
-    });
-    let undated: Vec<_> = track.undated().collect();
-    let undated = undated[undated.len().saturating_sub(MAX_UNDATED)..]
+    let mut cell = GridCell::from(words::time(ns)).tip(row.flags.clone().unwrap_or_default());
+    let calls = metrics
         .iter()
-        .map(|point| (*point, track.version(&point.place).into()));
-    let mut all: Vec<_> = dated.chain(undated).collect();
-    all.retain(|(point, _)| {
-        outline
-            .benchmarks_at(&point.place)
-            .values()
-            .any(|row| row.ns_per_op.is_some())
-    });
-    all.sort_by_key(|(point, _)| point.position);
-    all.into_iter()
-        .map(|(point, title)| Pick {
-            engine: &track.engine,
-            title,
-            place: &point.place,
-        })
-        .collect()
+        .find(|metric| metric.metric == CALLS && metric.benchmark == row.benchmark);
+    if let Some(calls) = calls.filter(|calls| calls.value > 1.0) {
+        cell.text += &format!(" in {} calls", words::amount(calls.value));
+    }
+    if row.place.line.runtime != NATIVE {
+        cell.detail = beside(row.figure);
+    }
+    cell
 }
 
-/// Native, and every version of `history` once.
-fn every<'a>(outline: &'a Outline) -> Vec<Pick<'a>> {
-    let versions = outline.leading().flat_map(|track| {
-        history(outline, track)
-            .into_iter()
-            .map(|pick| named(track, pick.place))
-    });
-    let mut picks: Vec<Pick> = native(outline).into_iter().chain(versions).collect();
-    picks.dedup_by_key(|pick| pick.place);
-    picks
-}
-
-pub fn sections(outline: &Outline) -> Vec<Section> {
-    let series = &outline.subject.series;
-    let by_operation = !series.pairs.is_empty()
-        || !outline.figures.metrics.is_empty()
-        || series.benchmarks.len() <= FEW_BENCHMARKS;
-    by_operation
-        .then(|| times(outline))
-        .into_iter()
-        .chain([advice(outline), metrics(outline), scaling(outline)])
-        .collect()
-}
-
-fn times(outline: &Outline) -> Section {
-    let (series, metrics) = (
-        &outline.subject.series,
-        by_place(&outline.figures.metrics, |row| &row.place),
+/// The times of the benchmarks that are not part of a piece of advice.
+fn time_table(outline: &Outline, versions: &[ShownVersion]) -> Body {
+    let series = &outline.stored.series;
+    let metrics = by_place(&outline.figures.metrics, |row| &row.place);
+    let columns = Vec::from_iter(
+        versions
+            .iter()
+            .map(|version| outline.benchmarks_at(version.place)),
     );
-    let is_paired = |name: &&String| {
+    let cell =
+        |row: &&ByBenchmark| time_cell(row, metrics.get(&row.place).map_or(&[], Vec::as_slice));
+    let row = |name: &String| {
+        let cells = columns
+            .iter()
+            .map(|rows| rows.get(name.as_str()).map(cell).unwrap_or_default());
+        GridRow::new("", once(GridCell::from(name)).chain(cells))
+    };
+    let is_paired = |name: &String| {
         series
             .pairs
             .iter()
-            .any(|pair| [&pair.before, &pair.after].contains(name))
+            .any(|pair| pair.before == *name || pair.after == *name)
     };
-    let table = |picks: &[Pick]| {
-        let columns: Vec<_> = picks
-            .iter()
-            .map(|pick| (pick.place, outline.benchmarks_at(pick.place)))
-            .collect();
-        let row = |name: &String| {
-            let cells = columns.iter().map(|(place, rows)| {
-                let Some(row) = rows.get(name.as_str()) else {
-                    return Cell::default();
-                };
-                let Some(ns) = row.ns_per_op else {
-                    return Cell::from(words::no_figure(row.status)).toned(Tone::Absent);
-                };
-                let calls =
-                    metrics.get(place).into_iter().flatten().find(|one| {
-                        one.metric == CALLS && one.benchmark == *name && one.value > 1.0
-                    });
-                let calls = calls
-                    .map(|calls| format!(" in {} calls", words::amount(calls.value)))
-                    .unwrap_or_default();
-                let ratio = if place.line.runtime == NATIVE {
-                    String::new()
-                } else {
-                    beside(row.figure)
-                };
-                Cell::from(words::time(ns) + &calls)
-                    .with(ratio)
-                    .tip(row.flags.clone().unwrap_or_default())
-            });
-            Row::new("", once(Cell::from(name)).chain(cells))
-        };
-        let rows = series
-            .benchmarks
-            .iter()
-            .filter(|name| !is_paired(name))
-            .map(row);
-        grid(
-            Layout::Across,
-            once(Column::new("Benchmark")).chain(picks.iter().map(Pick::column)),
-            rows,
-        )
-    };
+    let unpaired = series.benchmarks.iter().filter(|name| !is_paired(name));
+    grid(Layout::Across, shown::columns(versions), unpaired.map(row))
+}
+
+fn times(outline: &Outline) -> Section {
     let histories: Vec<_> = outline
         .leading()
-        .map(|track| (track, history(outline, track)))
-        .filter(|(_, picks)| !picks.is_empty())
+        .map(|trend| (trend, shown::history(outline, trend)))
+        .filter(|(_, history)| !history.is_empty())
         .collect();
-    let is_alone = matches!(&histories[..], [(_, picks)] if picks.len() > 1);
-    let mut panels = Vec::from_iter((!is_alone).then(|| Panel::new("", table(&newest(outline)))));
-    for (track, picks) in histories.into_iter().filter(|(_, picks)| picks.len() > 1) {
-        let picks = Vec::from_iter(native(outline).into_iter().chain(picks));
-        panels.push(
-            Panel::new(format!("{} over time", track.label), table(&picks))
-                .about(&track.engine)
-                .folded_if(!is_alone),
-        );
+    // The history of a lone runtime already shows its newest version.
+    let is_alone = matches!(&histories[..], [(_, history)] if history.len() > 1);
+    let mut panels = Vec::new();
+    if !is_alone {
+        panels.push(Panel::untitled(time_table(
+            outline,
+            &shown::newest(outline),
+        )));
+    }
+    for (trend, history) in histories {
+        if history.len() > 1 {
+            let versions = Vec::from_iter(shown::native(outline).into_iter().chain(history));
+            let title = format!("{} over time", trend.label);
+            let panel = Panel::new(title, time_table(outline, &versions));
+            panels.push(panel.about(&trend.engine).folded_if(!is_alone));
+        }
     }
     let lead = format!(
         "Each time is followed by its ratio to that of {} in the same run.",
@@ -215,195 +118,102 @@ fn times(outline: &Outline) -> Section {
     Section::new("Time per operation", lead, panels)
 }
 
-fn advice(outline: &Outline) -> Section {
-    let by_place = by_place(&outline.figures.advice, |row| &row.place);
-    let found = |picks: &[Pick]| -> Vec<(String, String, &Advice)> {
-        let of_pair = |name: &String, pick: &Pick| {
-            let row = by_place
-                .get(pick.place)?
-                .iter()
-                .find(|row| row.advice == *name)?;
-            Some((pick.engine.to_owned(), pick.title.whole(), *row))
-        };
-        outline
-            .subject
-            .series
-            .pairs
-            .iter()
-            .flat_map(|pair| picks.iter().filter_map(|pick| of_pair(&pair.name, pick)))
-            .collect()
-    };
-    let table = |rows: &[(String, String, &Advice)]| {
-        let row = |(engine, name, row): &(String, String, &Advice)| {
-            let (before, after) = (
-                words::time(row.before_ns).into(),
-                words::time(row.after_ns).into(),
-            );
-            Row::new(
-                engine,
-                [
-                    Cell::from(&row.advice),
-                    name.into(),
-                    before,
-                    after,
-                    Cell::change(row.change),
-                    Cell::verdict(row.change),
-                ],
-            )
-        };
-        fields(
-            "Advice, Runtime, Without, With, Change, Verdict",
-            rows.iter().map(row),
-        )
-    };
-    let dot = |(engine, name, row): &(String, String, &Advice)| {
-        let times = format!(
-            "{} → {}",
-            words::time(row.before_ns),
-            words::time(row.after_ns)
-        );
-        Some(DotRow {
-            group: row.advice.clone(),
-            engine: engine.clone(),
-            label: Cell::from(name).with(&times),
-            mark: Mark::new(row.change.ratio, row.change.low, row.change.high)?,
-            second: None,
-            figure: Cell::change(row.change),
-            tip: format!(
-                "{name}\n{}: {times}\n{}, {}",
-                row.advice,
-                words::change(row.change),
-                words::verdict(row.change.verdict)
-            ),
-        })
-    };
-    let (latest, all) = (found(&newest(outline)), found(&every(outline)));
-    let chart = Dots {
-        caption: "Time with the advice over time without.".to_owned(),
-        rows: latest.iter().filter_map(dot).collect(),
-    };
-    let panels = [
-        Panel::new("", Body::Dots(chart)),
-        Panel::new("", table(&latest)).text_only(),
-        Panel::new("As a table, with older versions", table(&all)).extra_if(true),
-    ];
-    Section::new(
-        "Gain from advice",
-        "The same job without and with each piece of advice, on each runtime's newest version.",
-        panels,
-    )
+/// The index of a metric in [`TITLES`].
+fn title_index(metric: &str) -> Option<usize> {
+    TITLES.iter().position(|(name, _)| *name == metric)
+}
+
+fn metric_value(row: &Metric) -> String {
+    if row.metric.ends_with("_ns") {
+        words::time(row.value)
+    } else {
+        words::amount(row.value)
+    }
+}
+
+/// A row for each version and benchmark that has metrics, with a cell for each of `names`.
+fn metric_rows(outline: &Outline, names: &[&str]) -> Vec<GridRow> {
+    let by_place = by_place(&outline.figures.metrics, |row| &row.place);
+    let mut rows = Vec::new();
+    for version in shown::all(outline) {
+        let mut metrics = by_place.get(version.place).cloned().unwrap_or_default();
+        metrics.retain(|row| row.metric != CALLS);
+        for of_benchmark in metrics.chunk_by(|a, b| a.benchmark == b.benchmark) {
+            let mut cells = vec![
+                version.title.whole().into(),
+                GridCell::from(&of_benchmark[0].benchmark),
+            ];
+            for name in names {
+                let row = of_benchmark.iter().find(|row| row.metric == *name);
+                cells.push(GridCell::optional(row.copied().map(metric_value)));
+            }
+            rows.push(GridRow::new(version.engine, cells));
+        }
+    }
+    rows
 }
 
 fn metrics(outline: &Outline) -> Section {
-    let by_place = by_place(&outline.figures.metrics, |row| &row.place);
-    let known = |name: &str| TITLES.iter().position(|(known, _)| *known == name);
-    let names: BTreeSet<&str> = outline
+    let reported = outline
         .figures
         .metrics
         .iter()
-        .map(|row| row.metric.as_str())
-        .filter(|name| *name != CALLS)
-        .collect();
-    let mut names = Vec::from_iter(names);
-    names.sort_by_key(|name| known(name).unwrap_or(TITLES.len()));
-    let value = |row: &&Metric| {
-        Cell::from(if row.metric.ends_with("_ns") {
-            words::time(row.value)
-        } else {
-            words::amount(row.value)
-        })
-    };
-    let mut rows = Vec::new();
-    for pick in every(outline) {
-        let own: Vec<&Metric> = by_place
-            .get(pick.place)
-            .into_iter()
-            .flatten()
-            .copied()
-            .filter(|row| row.metric != CALLS)
-            .collect();
-        for of_one in own.chunk_by(|a, b| a.benchmark == b.benchmark) {
-            let values = names.iter().map(|name| {
-                of_one
-                    .iter()
-                    .find(|row| row.metric == *name)
-                    .map(value)
-                    .unwrap_or_default()
-            });
-            rows.push(Row::new(
-                pick.engine,
-                [pick.title.whole().into(), Cell::from(&of_one[0].benchmark)]
-                    .into_iter()
-                    .chain(values),
-            ));
-        }
+        .map(|row| row.metric.as_str());
+    let mut names = Vec::from_iter(BTreeSet::from_iter(reported));
+    names.retain(|name| *name != CALLS);
+    names.sort_by_key(|name| title_index(name).unwrap_or(TITLES.len()));
+    let mut columns = vec![GridColumn::new("Runtime"), GridColumn::new("Benchmark")];
+    for name in &names {
+        columns.push(GridColumn::new(
+            title_index(name).map_or(*name, |index| TITLES[index].1),
+        ));
     }
-    let titles = ["Runtime", "Benchmark"].into_iter().chain(
-        names
-            .iter()
-            .map(|name| known(name).map_or(*name, |index| TITLES[index].1)),
-    );
-    let title = if names.iter().all(|name| known(name).is_some()) {
+    let table = grid(Layout::Fields, columns, metric_rows(outline, &names));
+    let title = if names.iter().all(|name| title_index(name).is_some()) {
         "Requests and latency"
     } else {
         "Metrics"
     };
     let lead =
         "As the programs reported them. Each is the median over the rounds, and has no interval.";
-    Section::new(
-        title,
-        lead,
-        [Panel::new(
-            "",
-            grid(Layout::Fields, titles.map(Column::new), rows),
-        )],
-    )
+    Section::new(title, lead, [Panel::untitled(table)])
+}
+
+fn scaling_cell(row: &Scaling) -> GridCell {
+    let scaling = beside(Slowdown {
+        slowdown: row.scaling,
+        low: row.low,
+        high: row.high,
+    });
+    GridCell::from(format!("{}/s", words::amount(row.ops_per_s))).with(scaling)
+}
+
+fn scaling_table(outline: &Outline, versions: &[ShownVersion]) -> Body {
+    let by_place = by_place(&outline.figures.scaling, |row| &row.place);
+    let row = |name: &String| {
+        let mut cells = vec![GridCell::from(name)];
+        for version in versions {
+            let mut rows = by_place.get(version.place).into_iter().flatten();
+            let row = rows.find(|row| row.benchmark == *name);
+            cells.push(row.copied().map(scaling_cell).unwrap_or_default());
+        }
+        GridRow::new("", cells)
+    };
+    let rows = outline.stored.series.benchmarks.iter().map(row);
+    grid(Layout::Across, shown::columns(versions), rows)
 }
 
 fn scaling(outline: &Outline) -> Section {
-    let (series, by_place) = (
-        &outline.subject.series,
-        by_place(&outline.figures.scaling, |row| &row.place),
-    );
-    let table = |picks: &[Pick]| {
-        let cell = |pick: &Pick, name: &String| {
-            let row = by_place
-                .get(pick.place)?
-                .iter()
-                .find(|row| row.benchmark == *name)?;
-            let scaling = beside(Slowdown {
-                slowdown: row.scaling,
-                low: row.low,
-                high: row.high,
-            });
-            Some(Cell::from(format!("{}/s", words::amount(row.ops_per_s))).with(scaling))
-        };
-        let row = |name: &String| {
-            Row::new(
-                "",
-                once(Cell::from(name)).chain(
-                    picks
-                        .iter()
-                        .map(|pick| cell(pick, name).unwrap_or_default()),
-                ),
-            )
-        };
-        grid(
-            Layout::Across,
-            once(Column::new("Benchmark")).chain(picks.iter().map(Pick::column)),
-            series.benchmarks.iter().map(row),
-        )
-    };
-    let (latest, all) = (newest(outline), every(outline));
-    let older = (all.len() > latest.len())
-        .then(|| Panel::new("With older versions", table(&all)).extra_if(true));
-    let copies = series.copies;
+    let newest = shown::newest(outline);
+    let all = shown::all(outline);
+    let mut panels = vec![Panel::untitled(scaling_table(outline, &newest))];
+    if all.len() > newest.len() {
+        panels.push(Panel::new("With older versions", scaling_table(outline, &all)).extra());
+    }
+    let copies = outline.stored.series.copies;
     let lead = format!(
-        "Operations a second of {copies} processes at once, and that over one process's. Here higher is better, and {copies}× is ideal."
+        "Operations a second of {copies} processes at once, and that over one process's. Here \
+         higher is better, and {copies}× is ideal."
     );
-    Section::new(
-        "Scaling",
-        lead,
-        once(Panel::new("", table(&latest))).chain(older),
-    )
+    Section::new("Scaling", lead, panels)
 }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Subject;
+use super::StoredSeries;
 use crate::{
     analysis::figures::{
-        AsOf, ByBenchmark, ByVersion, ConfigurationKey, Figures, Line, Step, Trend,
+        AsOf, ByBenchmark, ByVersion, ConfigurationKey, Figures, Line, RunRow, Step, Trend,
     },
     model::{date::Date, feature::FeatureSet, record::NATIVE},
     report::words,
@@ -16,12 +16,18 @@ const MAX_DATES: usize = 12;
 pub const STAND_IN: &str = "*";
 
 /// The as-of dates that share a column.
-pub struct Period {
+pub struct DateColumn {
     pub title: String,
     pub dates: Vec<Date>,
 }
 
-/// One trend line.
+impl DateColumn {
+    pub fn contains(&self, when: &AsOf) -> bool {
+        when.as_of.is_some_and(|date| self.dates.contains(&date))
+    }
+}
+
+/// The versions of one engine on one feature set.
 pub struct TrendLine<'a> {
     pub line: &'a Line,
     pub engine: String,
@@ -36,6 +42,33 @@ pub struct TrendLine<'a> {
 }
 
 impl<'a> TrendLine<'a> {
+    fn new(figures: &'a Figures, line: &'a Line, usual_set: FeatureSet) -> Self {
+        let engine = words::line(line);
+        let label = if line.feature_set == usual_set {
+            engine.clone()
+        } else {
+            format!("{engine} ({})", line.feature_set)
+        };
+        let mut points = Vec::from_iter(&figures.by_version);
+        points.retain(|point| point.place.line == *line);
+        points.sort_by_key(|point| point.position);
+        let mut dates = Vec::from_iter(&figures.trend);
+        dates.retain(|row| row.point.place.line == *line);
+        dates.sort_by_key(|row| row.when.as_of);
+        let mut steps = Vec::from_iter(&figures.steps);
+        steps.retain(|step| step.line == *line);
+        let leading = line.feature_set == leading_set(figures, line, usual_set);
+        Self {
+            line,
+            engine,
+            label,
+            leading,
+            points,
+            dates,
+            steps,
+        }
+    }
+
     pub fn measured(&self) -> impl DoubleEndedIterator<Item = &'a ByVersion> {
         self.points
             .iter()
@@ -60,35 +93,33 @@ impl<'a> TrendLine<'a> {
             .filter(|point| self.dates_of(&point.place).next().is_none())
     }
 
-    /// Its last date in a period.
-    pub fn during(&self, period: &Period) -> Option<&'a Trend> {
-        self.dates.iter().copied().rfind(|row| {
-            row.when
-                .as_of
-                .is_some_and(|date| period.dates.contains(&date))
-        })
+    /// Its last date in a column.
+    pub fn during(&self, column: &DateColumn) -> Option<&'a Trend> {
+        self.dates
+            .iter()
+            .copied()
+            .rfind(|row| column.contains(&row.when))
     }
 
     /// A version, marked if it only ever stood in for another, and with its source if it has two.
     pub fn version(&self, place: &ConfigurationKey) -> String {
-        let twin = self.points.iter().any(|other| {
+        let mut text = place.version.clone();
+        let mut dates = self.dates_of(place).peekable();
+        if dates.peek().is_some() && dates.all(|row| row.when.stand_in) {
+            text += STAND_IN;
+        }
+        let has_other_source = self.points.iter().any(|other| {
             other.place.version == place.version && other.place.source != place.source
         });
-        let stand_in = self
-            .dates_of(place)
-            .map(|row| row.when.stand_in)
-            .min()
-            .unwrap_or(false);
-        let source = if twin {
-            format!(" ({})", place.source)
-        } else {
-            String::new()
-        };
-        format!(
-            "{}{}{source}",
-            place.version,
-            if stand_in { STAND_IN } else { "" }
-        )
+        if has_other_source {
+            text += &format!(" ({})", place.source);
+        }
+        text
+    }
+
+    /// Whether it has a figure that is not shared with a simpler feature set.
+    pub fn has_own_figures(&self) -> bool {
+        self.measured().any(|point| point.same_as.is_none())
     }
 
     pub fn name(&self, place: &ConfigurationKey) -> String {
@@ -122,41 +153,41 @@ pub fn by_place<T>(
 }
 
 pub struct Outline<'a> {
-    pub subject: &'a Subject,
+    pub stored: &'a StoredSeries,
     pub figures: &'a Figures,
     pub reference: &'a str,
-    pub tracks: Vec<TrendLine<'a>>,
+    pub trends: Vec<TrendLine<'a>>,
     pub sets: BTreeSet<FeatureSet>,
-    /// The feature set with the most figures; baseline where it ties.
+    /// The feature set with the most figures. Baseline wins a tie.
     pub usual_set: FeatureSet,
-    pub periods: Vec<Period>,
+    pub date_columns: Vec<DateColumn>,
     benchmarks: BTreeMap<&'a ConfigurationKey, Vec<&'a ByBenchmark>>,
 }
 
-fn periods(dates: &[Date]) -> Vec<Period> {
-    let mut periods = Vec::new();
+fn date_columns(dates: &[Date]) -> Vec<DateColumn> {
+    let mut date_columns = Vec::new();
     for year in dates.chunk_by(|a, b| a.year() == b.year()) {
         if year.len() == 1 || dates.len() > MAX_DATES {
-            periods.push(Period {
+            date_columns.push(DateColumn {
                 title: year[0].year().to_string(),
                 dates: year.to_vec(),
             });
         } else {
-            periods.extend(year.iter().map(|date| Period {
+            date_columns.extend(year.iter().map(|date| DateColumn {
                 title: date.to_string(),
                 dates: vec![*date],
             }));
         }
     }
-    periods
+    date_columns
 }
 
 fn fullest_set<'a>(points: impl Iterator<Item = &'a ByVersion>) -> FeatureSet {
     let mut counts: BTreeMap<FeatureSet, usize> = BTreeMap::new();
-    points.for_each(|point| {
-        *counts.entry(point.place.line.feature_set).or_default() +=
-            usize::from(point.figure.slowdown.is_some())
-    });
+    for point in points {
+        let has_figure = point.figure.slowdown.is_some();
+        *counts.entry(point.place.line.feature_set).or_default() += usize::from(has_figure);
+    }
     let fullest = counts
         .into_iter()
         .rev()
@@ -164,99 +195,83 @@ fn fullest_set<'a>(points: impl Iterator<Item = &'a ByVersion>) -> FeatureSet {
     fullest.map_or(FeatureSet::Baseline, |(set, _)| set)
 }
 
+/// The feature set that stands for the engine of `line`. It is the usual one if the engine has a
+/// figure for that, and otherwise the one for which it has the most.
+fn leading_set(figures: &Figures, line: &Line, usual_set: FeatureSet) -> FeatureSet {
+    let points = figures.by_version.iter().filter(|point| {
+        point.place.line.runtime == line.runtime && point.place.line.mode == line.mode
+    });
+    let has_usual = points
+        .clone()
+        .any(|point| point.place.line.feature_set == usual_set && point.figure.slowdown.is_some());
+    if has_usual {
+        usual_set
+    } else {
+        fullest_set(points)
+    }
+}
+
 impl<'a> Outline<'a> {
-    pub fn of(subject: &'a Subject) -> Self {
-        let figures = &subject.figures;
+    pub fn of(stored: &'a StoredSeries) -> Self {
+        let figures = &stored.figures;
         let usual_set = fullest_set(figures.by_version.iter());
         let lines: BTreeSet<&Line> = figures
             .by_version
             .iter()
             .map(|point| &point.place.line)
             .collect();
-        let track = |line: &'a Line| {
-            let family = || {
-                figures.by_version.iter().filter(|point| {
-                    (&point.place.line.runtime, &point.place.line.mode)
-                        == (&line.runtime, &line.mode)
-                })
-            };
-            let has_usual = family().any(|point| {
-                point.place.line.feature_set == usual_set && point.figure.slowdown.is_some()
-            });
-            let mut points: Vec<_> = family()
-                .filter(|point| point.place.line.feature_set == line.feature_set)
-                .collect();
-            points.sort_by_key(|point| point.position);
-            let mut dates: Vec<_> = figures
-                .trend
-                .iter()
-                .filter(|row| row.point.place.line == *line)
-                .collect();
-            dates.sort_by_key(|row| row.when.as_of);
-            let engine = words::line(line);
-            TrendLine {
-                line,
-                label: if line.feature_set == usual_set {
-                    engine.clone()
-                } else {
-                    format!("{engine} ({})", line.feature_set)
-                },
-                engine,
-                leading: line.feature_set
-                    == if has_usual {
-                        usual_set
-                    } else {
-                        fullest_set(family())
-                    },
-                points,
-                dates,
-                steps: figures
-                    .steps
-                    .iter()
-                    .filter(|step| step.line == *line)
-                    .collect(),
-            }
-        };
         let dates: BTreeSet<Date> = figures
             .trend
             .iter()
             .filter_map(|row| row.when.as_of)
             .collect();
         Self {
-            subject,
+            stored,
             figures,
-            reference: &subject.series.reference,
+            reference: &stored.series.reference,
             sets: lines.iter().map(|line| line.feature_set).collect(),
-            tracks: lines.into_iter().map(track).collect(),
+            trends: lines
+                .into_iter()
+                .map(|line| TrendLine::new(figures, line, usual_set))
+                .collect(),
             usual_set,
-            periods: periods(&Vec::from_iter(dates)),
+            date_columns: date_columns(&Vec::from_iter(dates)),
             benchmarks: by_place(&figures.by_benchmark, |row| &row.place),
         }
     }
 
     pub fn leading(&self) -> impl Iterator<Item = &TrendLine<'a>> {
-        self.tracks.iter().filter(|track| track.leading)
+        self.trends.iter().filter(|trend| trend.leading)
     }
 
     /// The lines of the yearly tables: the leading ones, and baseline where it was measured.
     pub fn yearly(&self) -> impl Iterator<Item = &TrendLine<'a>> {
-        self.tracks
+        self.trends
             .iter()
-            .filter(|track| track.leading || track.line.feature_set == FeatureSet::Baseline)
+            .filter(|trend| trend.leading || trend.line.feature_set == FeatureSet::Baseline)
     }
 
-    pub fn track(&self, line: &Line) -> Option<&TrendLine<'a>> {
-        self.tracks.iter().find(|track| track.line == line)
+    pub fn trend_line(&self, line: &Line) -> Option<&TrendLine<'a>> {
+        self.trends.iter().find(|trend| trend.line == line)
     }
 
     pub fn version(&self, place: &ConfigurationKey) -> String {
-        self.track(&place.line)
-            .map_or_else(|| place.version.clone(), |track| track.version(place))
+        self.trend_line(&place.line)
+            .map_or_else(|| place.version.clone(), |trend| trend.version(place))
+    }
+
+    /// The runs of the series, newest first.
+    pub fn runs(&self) -> Vec<&'a RunRow> {
+        let mut runs = Vec::from_iter(&self.stored.runs);
+        runs.sort_by(|a, b| b.run_id.cmp(&a.run_id));
+        runs
     }
 
     /// Whether some dates have no column of their own.
     pub fn is_thinned(&self) -> bool {
-        self.periods.iter().any(|period| period.dates.len() > 1)
+        self.date_columns
+            .iter()
+            .any(|column| column.dates.len() > 1)
     }
 
     pub fn native(&self) -> Option<&'a ConfigurationKey> {
@@ -285,9 +300,9 @@ mod tests {
             .into_iter()
             .map(|(year, month)| Date::new(year, month, 23).unwrap())
             .collect();
-        periods(&dates)
+        date_columns(&dates)
             .into_iter()
-            .map(|period| period.title)
+            .map(|column| column.title)
             .collect()
     }
 
@@ -298,11 +313,7 @@ mod tests {
             ["2025", "2026-06-23", "2026-09-23"]
         );
         assert_eq!(
-            titles(
-                (1..=12)
-                    .flat_map(|month| [(2025, month)])
-                    .chain([(2026, 1)])
-            ),
+            titles((1..=12).map(|month| (2025, month)).chain([(2026, 1)])),
             ["2025", "2026"]
         );
     }

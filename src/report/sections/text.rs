@@ -10,8 +10,8 @@ use crate::report::{
     words,
 };
 
-/// In a terminal, a table of like columns that is wider than this goes on below.
-const WIDEST: usize = 132;
+/// In a terminal, a table of like columns that is wider than this continues below.
+const MAX_WIDTH: usize = 132;
 const GUTTER: usize = 2;
 
 pub fn blocks(chapters: &[Chapter], format: Format) -> Vec<Block> {
@@ -26,12 +26,13 @@ pub fn blocks(chapters: &[Chapter], format: Format) -> Vec<Block> {
                 .panels
                 .iter()
                 .filter(|panel| panel.in_text)
-                .flat_map(|one| panel(one, format))
+                .flat_map(|panel| panel_blocks(panel, format))
                 .collect();
             if !body.is_empty() {
                 blocks.push(Block::Heading(2, section.title.clone()));
-                blocks
-                    .extend((!section.lead.is_empty()).then(|| Block::Text(section.lead.clone())));
+                if !section.lead.is_empty() {
+                    blocks.push(Block::Text(section.lead.clone()));
+                }
                 blocks.extend(body);
             }
         }
@@ -39,8 +40,8 @@ pub fn blocks(chapters: &[Chapter], format: Format) -> Vec<Block> {
     blocks
 }
 
-fn panel(panel: &Panel, format: Format) -> Vec<Block> {
-    let body = match &panel.body {
+fn panel_blocks(panel: &Panel, format: Format) -> Vec<Block> {
+    let mut blocks = match &panel.body {
         Body::Text(text) => vec![Block::Text(text.clone())],
         Body::Verdicts(notes) | Body::Notes(notes) => {
             vec![Block::List(notes.iter().map(note).collect())]
@@ -48,11 +49,10 @@ fn panel(panel: &Panel, format: Format) -> Vec<Block> {
         Body::Grid(grid) => tables(grid, format),
         Body::Curves(_) | Body::Dots(_) => return Vec::new(),
     };
-    (!panel.title.is_empty())
-        .then(|| Block::Heading(3, panel.title.clone()))
-        .into_iter()
-        .chain(body)
-        .collect()
+    if !panel.title.is_empty() {
+        blocks.insert(0, Block::Heading(3, panel.title.clone()));
+    }
+    blocks
 }
 
 fn note(note: &Note) -> String {
@@ -66,11 +66,14 @@ fn note(note: &Note) -> String {
 
 /// The columns after the first, in runs that fit beside it.
 fn runs_that_fit(widths: &[usize], room: usize) -> Vec<Range<usize>> {
-    let (mut runs, mut start, mut used) = (Vec::new(), 1, widths[0]);
+    let mut runs = Vec::new();
+    let mut start = 1;
+    let mut used = widths[0];
     for (index, width) in widths.iter().enumerate().skip(1) {
         if used + GUTTER + width > room && index > start {
             runs.push(start..index);
-            (start, used) = (index, widths[0]);
+            start = index;
+            used = widths[0];
         }
         used += GUTTER + width;
     }
@@ -97,7 +100,7 @@ fn tables(grid: &Grid, format: Format) -> Vec<Block> {
             .unwrap_or(0)
     };
     let room = if format == Format::Table && grid.layout != Layout::Fields {
-        WIDEST
+        MAX_WIDTH
     } else {
         usize::MAX
     };

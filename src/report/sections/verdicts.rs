@@ -5,49 +5,31 @@ use super::{
     outline::{Outline, STAND_IN, TrendLine},
     years,
 };
-use crate::{
-    analysis::{figures::ByVersion, stats::Verdict},
-    report::words,
-};
+use crate::{analysis::stats::Verdict, report::words};
 
 pub fn section(outline: &Outline) -> Section {
-    let note = |track: &TrendLine| {
-        let sentences = [
-            by_year(outline, track),
-            standing(outline, track),
-            steps(track),
-            best_build(outline, track),
-            gap(track),
-            partial(track),
-        ];
-        Note::new(
-            &track.engine,
-            &track.label,
-            Vec::from_iter(sentences.into_iter().flatten()).join("\n"),
-        )
-    };
-    let (measured, lacking): (Vec<&TrendLine>, Vec<_>) = outline
-        .leading()
-        .partition(|track| track.latest().is_some());
-    let mut notes: Vec<Note> = measured.into_iter().map(note).collect();
-    let why = |track: &&TrendLine| {
-        Some(format!(
-            "{} ({})",
-            track.engine,
-            words::no_figure(track.points.last()?.status)
-        ))
-    };
-    let lacking: Vec<String> = lacking.iter().filter_map(why).collect();
-    notes.extend(
-        (!lacking.is_empty()).then(|| Note::new("", "No figure", words::and(&lacking) + ".")),
-    );
-    let key = notes
-        .iter()
-        .any(|note| note.text.contains(STAND_IN))
-        .then(years::stand_in_key);
-    let is_warned = outline
-        .subject
-        .runs
+    let mut notes = Vec::new();
+    let mut without_figure = Vec::new();
+    for trend in outline.leading() {
+        if trend.latest().is_some() {
+            notes.push(verdict(outline, trend));
+        } else if let Some(newest) = trend.points.last() {
+            let reason = words::no_figure(newest.status);
+            without_figure.push(format!("{} ({reason})", trend.engine));
+        }
+    }
+    if !without_figure.is_empty() {
+        notes.push(Note::new(
+            "",
+            "No figure",
+            words::and(&without_figure) + ".",
+        ));
+    }
+    let has_stand_in = notes.iter().any(|note| note.text.contains(STAND_IN));
+    let mut panels = vec![Panel::untitled(Body::Verdicts(notes))];
+    panels.extend(has_stand_in.then(years::stand_in_key));
+    let runs = &outline.stored.runs;
+    let is_warned = runs
         .iter()
         .any(|run| run.state == "complete" && run.warnings.is_some());
     let lead = if is_warned {
@@ -55,17 +37,24 @@ pub fn section(outline: &Outline) -> Section {
     } else {
         ""
     };
-    Section::new(
-        "Verdicts",
-        lead,
-        [Panel::new("", Body::Verdicts(notes))]
-            .into_iter()
-            .chain(key),
-    )
+    Section::new("Verdicts", lead, panels)
 }
 
-fn by_year(outline: &Outline, track: &TrendLine) -> Option<String> {
-    let changes = years::changes(outline, track);
+fn verdict(outline: &Outline, trend: &TrendLine) -> Note {
+    let sentences = [
+        by_year(outline, trend),
+        first_and_latest(outline, trend),
+        steps(trend),
+        best_build(outline, trend),
+        newest_failure(trend),
+        partial(trend),
+    ];
+    let text = Vec::from_iter(sentences.into_iter().flatten()).join("\n");
+    Note::new(&trend.engine, &trend.label, text)
+}
+
+fn by_year(outline: &Outline, trend: &TrendLine) -> Option<String> {
+    let changes = years::changes(outline, trend);
     let kinds = [
         (Some(Verdict::Faster), "faster"),
         (Some(Verdict::Slower), "slower"),
@@ -77,7 +66,7 @@ fn by_year(outline: &Outline, track: &TrendLine) -> Option<String> {
         let years: Vec<&str> = changes
             .iter()
             .filter(|(_, row)| row.change.verdict == verdict)
-            .map(|(period, _)| *period)
+            .map(|(column, _)| *column)
             .collect();
         (!years.is_empty()).then(|| format!("{word} in {}", words::and(&years)))
     };
@@ -85,46 +74,36 @@ fn by_year(outline: &Outline, track: &TrendLine) -> Option<String> {
     (!clauses.is_empty()).then(|| format!("Year on year, {}.", clauses.join("; ")))
 }
 
-fn standing(outline: &Outline, track: &TrendLine) -> Option<String> {
-    let (first, last) = (track.measured().next()?, track.latest()?);
-    let (version, figure, coverage) = (
-        track.version(&last.place),
-        words::slowdown(last.figure),
-        words::coverage(last.coverage),
+fn first_and_latest(outline: &Outline, trend: &TrendLine) -> Option<String> {
+    let first = trend.measured().next()?;
+    let latest = trend.latest()?;
+    let mut sentence = format!(
+        "Version {} takes {} the time of {} on {} benchmarks",
+        trend.version(&latest.place),
+        words::slowdown(latest.figure),
+        outline.reference,
+        words::coverage(latest.coverage)
     );
-    let before = |first: &ByVersion| {
-        let own = if first.coverage == last.coverage {
-            String::new()
-        } else {
-            format!(" on {}", words::coverage(first.coverage))
-        };
-        format!(
-            "; {} took {}{own}",
-            track.version(&first.place),
-            words::slowdown(first.figure)
-        )
-    };
-    let before = if first.place == last.place {
-        String::new()
-    } else {
-        before(first)
-    };
-    Some(format!(
-        "Version {version} takes {figure} the time of {} on {coverage} benchmarks{before}.",
-        outline.reference
-    ))
+    if first.place != latest.place {
+        let version = trend.version(&first.place);
+        sentence += &format!("; {version} took {}", words::slowdown(first.figure));
+        if first.coverage != latest.coverage {
+            sentence += &format!(" on {}", words::coverage(first.coverage));
+        }
+    }
+    Some(sentence + ".")
 }
 
-fn steps(track: &TrendLine) -> Option<String> {
-    let (step, _) = track
+fn steps(trend: &TrendLine) -> Option<String> {
+    let (step, _) = trend
         .steps
         .iter()
         .filter_map(|step| Some((step, step.change.ratio?.ln().abs())))
         .max_by(|a, b| a.1.total_cmp(&b.1))?;
-    let which = if track.steps.len() == 1 {
+    let which = if trend.steps.len() == 1 {
         "Its one step".to_owned()
     } else {
-        format!("The largest of its {} steps", track.steps.len())
+        format!("The largest of its {} steps", trend.steps.len())
     };
     Some(format!(
         "{which} came with {}: {}.",
@@ -133,24 +112,24 @@ fn steps(track: &TrendLine) -> Option<String> {
     ))
 }
 
-fn best_build(outline: &Outline, track: &TrendLine) -> Option<String> {
-    let last = &track.latest()?.place;
+fn best_build(outline: &Outline, trend: &TrendLine) -> Option<String> {
+    let last = &trend.latest()?.place;
     let best = outline.figures.best_builds.iter().find(|best| {
-        words::line(&best.place.line) == track.engine && best.place.version == last.version
+        words::line(&best.place.line) == trend.engine && best.place.version == last.version
     })?;
     let set = best.place.line.feature_set;
     (set > last.line.feature_set).then(|| {
         format!(
             "Built for {set}, {} takes {} on {}.",
-            track.version(last),
+            trend.version(last),
             words::slowdown(best.figure),
             words::coverage(best.coverage)
         )
     })
 }
 
-fn partial(track: &TrendLine) -> Option<String> {
-    let missing = track
+fn partial(trend: &TrendLine) -> Option<String> {
+    let missing = trend
         .measured()
         .rev()
         .find_map(|point| point.missing_shards.as_ref())?;
@@ -159,15 +138,13 @@ fn partial(track: &TrendLine) -> Option<String> {
     ))
 }
 
-/// Says so if the newest version has no figure, lest an older one pass for it.
-fn gap(track: &TrendLine) -> Option<String> {
-    let newest = track
+/// Says so if the newest version has no figure, so that an older one is not mistaken for it.
+fn newest_failure(trend: &TrendLine) -> Option<String> {
+    let newest = trend
         .points
         .last()
         .filter(|point| point.figure.slowdown.is_none())?;
-    let (version, why) = (
-        track.version(&newest.place),
-        words::no_figure(newest.status),
-    );
-    Some(format!("The newest, {version}, has no figure ({why})."))
+    let version = trend.version(&newest.place);
+    let reason = words::no_figure(newest.status);
+    Some(format!("The newest, {version}, has no figure ({reason})."))
 }

@@ -4,11 +4,12 @@ use std::iter::once;
 
 use super::{
     charts,
-    model::{Body, Cell, Column, Layout, Panel, Row, Section, Tone, fields, grid},
-    outline::{Outline, Period, STAND_IN, TrendLine, marked},
+    model::{Body, GridCell, GridColumn, GridRow, Layout, Panel, Section, Tone, fields, grid},
+    outline::{DateColumn, Outline, STAND_IN, TrendLine, marked},
 };
 use crate::{
     analysis::figures::{ByVersion, Step, Trend, YearOverYear},
+    model::{date::Date, feature::FeatureSet},
     report::words,
 };
 
@@ -17,7 +18,7 @@ const MAX_ROWS_OPEN: usize = 24;
 
 pub fn sections(outline: &Outline) -> [Section; 5] {
     [
-        trend(outline),
+        slowdown_by_year(outline),
         versions(outline),
         year_on_year(outline),
         by_version(outline),
@@ -26,42 +27,43 @@ pub fn sections(outline: &Outline) -> [Section; 5] {
 }
 
 pub fn stand_in_key() -> Panel {
-    Panel::new(
-        "",
-        Body::Text(format!(
-            "{STAND_IN} A stand-in for a release that could not be obtained."
-        )),
-    )
+    Panel::untitled(Body::Text(format!(
+        "{STAND_IN} A stand-in for a release that could not be obtained."
+    )))
 }
 
 /// A line's changes from a year earlier, each with the title of its column.
-pub fn changes<'a>(outline: &'a Outline, track: &TrendLine) -> Vec<(&'a str, &'a YearOverYear)> {
-    let change = |period: &'a Period| {
-        let date = track.during(period)?.when.as_of?;
+pub fn changes<'a>(outline: &'a Outline, trend: &TrendLine) -> Vec<(&'a str, &'a YearOverYear)> {
+    let change = |column: &'a DateColumn| {
+        let date = trend.during(column)?.when.as_of?;
         let row = outline
             .figures
             .year_over_year
             .iter()
-            .find(|row| row.as_of == date && row.line == *track.line)?;
-        row.change.ratio.map(|_| (period.title.as_str(), row))
+            .find(|row| row.as_of == date && row.line == *trend.line)?;
+        row.change.ratio.map(|_| (column.title.as_str(), row))
     };
-    outline.periods.iter().filter_map(change).collect()
+    outline.date_columns.iter().filter_map(change).collect()
 }
 
-fn period_columns(outline: &Outline) -> impl Iterator<Item = Column> {
-    once(Column::new("Runtime")).chain(
+fn grid_columns(outline: &Outline) -> impl Iterator<Item = GridColumn> {
+    once(GridColumn::new("Runtime")).chain(
         outline
-            .periods
+            .date_columns
             .iter()
-            .map(|period| Column::new(&period.title)),
+            .map(|column| GridColumn::new(&column.title)),
     )
 }
 
-fn across(outline: &Outline, track: &TrendLine, cell: impl Fn(&Trend) -> Cell) -> Vec<Cell> {
+fn across(
+    outline: &Outline,
+    trend: &TrendLine,
+    cell: impl Fn(&Trend) -> GridCell,
+) -> Vec<GridCell> {
     outline
-        .periods
+        .date_columns
         .iter()
-        .map(|period| track.during(period).map(&cell).unwrap_or_default())
+        .map(|column| trend.during(column).map(&cell).unwrap_or_default())
         .collect()
 }
 
@@ -73,286 +75,237 @@ fn tip(row: &Trend) -> String {
     )
 }
 
-fn trend(outline: &Outline) -> Section {
-    let figure = |row: &Trend| {
-        let cell = Cell::outcome(row.point.figure, row.point.status);
-        Cell {
-            text: marked(&cell.text, &row.when),
-            ..cell
-        }
-        .tip(tip(row))
-    };
-    let row = |track: &TrendLine| {
-        let coverage = words::coverages(
-            outline
-                .periods
-                .iter()
-                .filter_map(|period| Some(track.during(period)?.point.coverage)),
-        );
-        Row::new(
-            &track.engine,
-            once(Cell::from(&track.label))
-                .chain(across(outline, track, figure))
-                .chain([coverage.into()]),
-        )
-    };
-    let rows = outline
-        .yearly()
-        .filter(|track| {
-            track
-                .dates
-                .iter()
-                .any(|row| row.point.figure.slowdown.is_some())
-        })
-        .map(row);
-    let table = grid(
-        Layout::Across,
-        period_columns(outline).chain([Column::new("Benchmarks")]),
-        rows,
-    );
+fn slowdown_cell(row: &Trend) -> GridCell {
+    let mut cell = GridCell::outcome(row.point.figure, row.point.status).tip(tip(row));
+    cell.text = marked(&cell.text, &row.when);
+    cell
+}
 
-    let mut panels = Vec::from_iter(charts::over_time(
-        "",
-        charts::slowdown(outline, &Vec::from_iter(outline.leading())),
-    ));
-    panels.push(Panel::new("", table));
-    for set in outline.sets.iter().filter(|set| **set != outline.usual_set) {
-        let differs = |track: &&TrendLine| {
-            track.line.feature_set == *set && track.measured().any(|point| point.same_as.is_none())
-        };
-        let chart = charts::slowdown(
-            outline,
-            &Vec::from_iter(outline.tracks.iter().filter(differs)),
-        );
-        panels.extend(
-            charts::over_time(&format!("Built for {set}"), chart).map(|panel| panel.extra_if(true)),
-        );
-    }
-    let thinned = if outline.is_thinned() {
-        " A year's column shows its last date."
-    } else {
-        ""
+fn slowdown_table(outline: &Outline) -> Body {
+    let has_dated_figure = |trend: &&TrendLine| {
+        trend
+            .dates
+            .iter()
+            .any(|row| row.point.figure.slowdown.is_some())
     };
-    let title = if outline.periods.is_empty() {
+    let row = |trend: &TrendLine| {
+        let shown = outline
+            .date_columns
+            .iter()
+            .filter_map(|column| trend.during(column));
+        let mut cells = vec![GridCell::from(&trend.label)];
+        cells.extend(across(outline, trend, slowdown_cell));
+        cells.push(words::coverages(shown.map(|row| row.point.coverage)).into());
+        GridRow::new(&trend.engine, cells)
+    };
+    grid(
+        Layout::Across,
+        grid_columns(outline).chain([GridColumn::new("Benchmarks")]),
+        outline.yearly().filter(has_dated_figure).map(row),
+    )
+}
+
+/// A folded chart for a feature set other than the usual one.
+fn feature_set_chart(outline: &Outline, set: FeatureSet) -> Option<Panel> {
+    let mut trends = Vec::from_iter(&outline.trends);
+    trends.retain(|trend| trend.line.feature_set == set && trend.has_own_figures());
+    let chart = charts::slowdown(outline, &trends);
+    charts::over_time(&format!("Built for {set}"), chart).map(Panel::extra)
+}
+
+fn build_and_reference(outline: &Outline) -> String {
+    format!(
+        "The {} build against {}.",
+        outline.usual_set, outline.reference
+    )
+}
+
+fn slowdown_by_year(outline: &Outline) -> Section {
+    let chart = charts::slowdown(outline, &Vec::from_iter(outline.leading()));
+    let mut panels = Vec::from_iter(charts::over_time("", chart));
+    panels.push(Panel::untitled(slowdown_table(outline)));
+    for set in outline.sets.iter().filter(|set| **set != outline.usual_set) {
+        panels.extend(feature_set_chart(outline, *set));
+    }
+    let title = if outline.date_columns.is_empty() {
         "Slowdown over time"
     } else {
         "Slowdown by year"
     };
-    Section::new(
-        title,
-        format!(
-            "The {} build against {}.{thinned}",
-            outline.usual_set, outline.reference
-        ),
-        panels,
-    )
+    let mut lead = build_and_reference(outline);
+    if outline.is_thinned() {
+        lead += " A year's column shows its last date.";
+    }
+    Section::new(title, lead, panels)
 }
 
-fn versions(outline: &Outline) -> Section {
-    let version = |row: &Trend| {
-        let wanted = row
-            .when
-            .wanted_version
-            .as_ref()
-            .filter(|_| row.when.stand_in)
-            .map(|wanted| format!("for {wanted}"));
-        let cell = Cell::from(marked(&row.point.place.version, &row.when))
-            .with(wanted.unwrap_or_default());
-        let tone = if row.point.figure.slowdown.is_some() {
-            Tone::Plain
-        } else {
-            Tone::Absent
-        };
-        cell.toned(tone).tip(tip(row))
-    };
-    let row = |track: &TrendLine| {
-        Row::new(
-            &track.engine,
-            once(Cell::from(&track.engine)).chain(across(outline, track, version)),
-        )
-    };
-    let table = grid(
-        Layout::Across,
-        period_columns(outline),
-        outline
-            .leading()
-            .filter(|track| !track.dates.is_empty())
-            .map(row),
-    );
+fn version_cell(row: &Trend) -> GridCell {
+    let mut cell = GridCell::from(marked(&row.point.place.version, &row.when)).tip(tip(row));
+    if let Some(wanted) = row
+        .when
+        .wanted_version
+        .as_ref()
+        .filter(|_| row.when.stand_in)
+    {
+        cell.detail = format!("for {wanted}");
+    }
+    if row.point.figure.slowdown.is_none() {
+        cell.tone = Tone::Absent;
+    }
+    cell
+}
+
+/// The dates that the columns show, as `23 June of each year` or as a list.
+fn shown_dates(outline: &Outline) -> String {
     let dates = Vec::from_iter(
         outline
-            .periods
+            .date_columns
             .iter()
-            .filter_map(|period| period.dates.last()),
+            .filter_map(|column| column.dates.last()),
     );
-    let when = match dates[..] {
-        [date] => date.to_string(),
-        [first, ..]
+    let day_of_year = |date: &Date| (date.month(), date.day());
+    match dates[..] {
+        [first, _, ..]
             if dates
                 .iter()
-                .all(|date| (date.month(), date.day()) == (first.month(), first.day())) =>
+                .all(|date| day_of_year(date) == day_of_year(first)) =>
         {
             format!("{} of each year", first.strftime("%-d %B"))
         }
         _ => words::and(&Vec::from_iter(dates.iter().map(ToString::to_string))),
+    }
+}
+
+fn versions(outline: &Outline) -> Section {
+    let row = |trend: &TrendLine| {
+        let versions = across(outline, trend, version_cell);
+        GridRow::new(
+            &trend.engine,
+            once(GridCell::from(&trend.engine)).chain(versions),
+        )
     };
-    let key = outline
-        .figures
-        .trend
-        .iter()
-        .any(|row| row.when.stand_in)
-        .then(stand_in_key);
+    let dated = outline.leading().filter(|trend| !trend.dates.is_empty());
+    let table = grid(Layout::Across, grid_columns(outline), dated.map(row));
+    let has_stand_in = outline.figures.trend.iter().any(|row| row.when.stand_in);
     Section::new(
         "Versions",
-        format!("The latest stable release as of {when}."),
-        once(Panel::new("", table)).chain(key),
+        format!("The latest stable release as of {}.", shown_dates(outline)),
+        once(Panel::untitled(table)).chain(has_stand_in.then(stand_in_key)),
     )
+}
+
+fn year_on_year_row(trend: &TrendLine, column: &str, row: &YearOverYear) -> GridRow {
+    let version_on = |version: &str, date| {
+        let dated = trend
+            .dates
+            .iter()
+            .find(|dated| dated.when.as_of == Some(date));
+        dated.map_or_else(|| version.to_owned(), |dated| marked(version, &dated.when))
+    };
+    let from = version_on(&row.from_version, row.from_as_of);
+    let to = version_on(&row.to_version, row.as_of);
+    let note = row.note.as_deref().unwrap_or_default();
+    let cells = [
+        GridCell::from(&trend.label),
+        column.into(),
+        GridCell::change(row.change),
+        GridCell::verdict(row.change),
+        format!("{from} → {to}").into(),
+        words::coverage(row.coverage).into(),
+        note.trim_start_matches("no verdict, as ").into(),
+    ];
+    GridRow::new(&trend.engine, cells)
 }
 
 fn year_on_year(outline: &Outline) -> Section {
     let mut rows = Vec::new();
-    for track in outline.yearly() {
-        let version = |version: &str, date| {
-            let turn = track
-                .dates
-                .iter()
-                .find(|turn| turn.when.as_of == Some(date));
-            turn.map_or_else(|| version.to_owned(), |turn| marked(version, &turn.when))
-        };
-        for (period, row) in changes(outline, track) {
-            let cells = [
-                Cell::from(&track.label),
-                period.into(),
-                Cell::change(row.change),
-                Cell::verdict(row.change),
-                format!(
-                    "{} → {}",
-                    version(&row.from_version, row.from_as_of),
-                    version(&row.to_version, row.as_of)
-                )
-                .into(),
-                words::coverage(row.coverage).into(),
-                row.note
-                    .as_deref()
-                    .unwrap_or_default()
-                    .trim_start_matches("no verdict, as ")
-                    .into(),
-            ];
-            rows.push(Row::new(&track.engine, cells));
+    for trend in outline.yearly() {
+        for (column, row) in changes(outline, trend) {
+            rows.push(year_on_year_row(trend, column, row));
         }
     }
+    let table = fields(
+        "Runtime, Year, Change, Verdict, Versions, Benchmarks, Note",
+        rows,
+    );
     let lead =
         "The change in time from a year earlier, on the benchmarks that both versions completed.";
-    Section::new(
-        "Year on year",
-        lead,
-        [Panel::new(
-            "",
-            fields(
-                "Runtime, Year, Change, Verdict, Versions, Benchmarks, Note",
-                rows,
-            ),
-        )],
+    Section::new("Year on year", lead, [Panel::untitled(table)])
+}
+
+fn version_row(trend: &TrendLine, point: &ByVersion) -> GridRow {
+    let message = words::brief(point.message.as_deref().unwrap_or_default());
+    let cells = [
+        GridCell::from(&trend.label),
+        trend.version(&point.place).into(),
+        GridCell::optional(point.released),
+        GridCell::outcome(point.figure, point.status).tip(message),
+        words::coverages([point.coverage]).into(),
+        GridCell::from(&point.place.source),
+    ];
+    GridRow::new(&trend.engine, cells)
+}
+
+fn version_table(trends: &[&TrendLine]) -> Body {
+    let rows = trends
+        .iter()
+        .flat_map(|trend| trend.points.iter().map(|point| version_row(trend, point)));
+    fields(
+        "Runtime, Version, Released, Slowdown, Benchmarks, Source",
+        rows,
     )
 }
 
 fn by_version(outline: &Outline) -> Section {
-    let table = |tracks: &[&TrendLine]| {
-        let row = |track: &TrendLine, point: &ByVersion| {
-            let cells = [
-                Cell::from(&track.label),
-                track.version(&point.place).into(),
-                point
-                    .released
-                    .map(|date| date.to_string())
-                    .unwrap_or_default()
-                    .into(),
-                Cell::outcome(point.figure, point.status).tip(
-                    point
-                        .message
-                        .as_deref()
-                        .map(words::brief)
-                        .unwrap_or_default(),
-                ),
-                words::coverages([point.coverage]).into(),
-                Cell::from(&point.place.source),
-            ];
-            Row::new(&track.engine, cells)
-        };
-        fields(
-            "Runtime, Version, Released, Slowdown, Benchmarks, Source",
-            tracks
-                .iter()
-                .flat_map(|track| track.points.iter().map(|point| row(track, point))),
-        )
-    };
     // The yearly tables already hold a line whose every version has a column there.
-    let tracks: Vec<&TrendLine> = outline
+    let trends: Vec<&TrendLine> = outline
         .yearly()
-        .filter(|track| outline.is_thinned() || track.undated().next().is_some())
+        .filter(|trend| outline.is_thinned() || trend.undated().next().is_some())
         .collect();
-    let panels = if tracks.iter().map(|track| track.points.len()).sum::<usize>() <= MAX_ROWS_OPEN {
-        vec![Panel::new("", table(&tracks))]
-    } else {
-        let title = |track: &TrendLine| {
-            format!(
-                "{}, {}",
-                track.label,
-                words::count(track.points.len(), "version")
-            )
-        };
-        tracks
-            .iter()
-            .map(|track| {
-                Panel::new(title(track), table(&[track]))
-                    .about(&track.engine)
-                    .folded_if(true)
-            })
-            .collect()
+    let folded_panel = |trend: &&TrendLine| {
+        let versions = words::count(trend.points.len(), "version");
+        Panel::new(
+            format!("{}, {versions}", trend.label),
+            version_table(&[trend]),
+        )
+        .about(&trend.engine)
+        .folded_if(true)
     };
-    Section::new(
-        "Slowdown by version",
-        format!(
-            "The {} build against {}.",
-            outline.usual_set, outline.reference
-        ),
-        panels,
-    )
+    let row_count: usize = trends.iter().map(|trend| trend.points.len()).sum();
+    let panels = if row_count <= MAX_ROWS_OPEN {
+        vec![Panel::untitled(version_table(&trends))]
+    } else {
+        trends.iter().map(folded_panel).collect()
+    };
+    Section::new("Slowdown by version", build_and_reference(outline), panels)
+}
+
+fn step_row(trend: &TrendLine, step: &Step) -> GridRow {
+    let ends = trend
+        .measured()
+        .filter(|point| [&step.from_version, &step.to_version].contains(&&point.place.version));
+    let cells = [
+        GridCell::from(&trend.label),
+        format!("{} → {}", step.from_version, step.to_version).into(),
+        GridCell::optional(step.released),
+        GridCell::change(step.change),
+        GridCell::verdict(step.change),
+        words::coverages(ends.map(|point| point.coverage)).into(),
+    ];
+    GridRow::new(&trend.engine, cells)
 }
 
 fn steps(outline: &Outline) -> Section {
-    let row = |track: &TrendLine, step: &Step| {
-        let ends = track
-            .measured()
-            .filter(|point| [&step.from_version, &step.to_version].contains(&&point.place.version));
-        let cells = [
-            Cell::from(&track.label),
-            format!("{} → {}", step.from_version, step.to_version).into(),
-            step.released
-                .map(|date| date.to_string())
-                .unwrap_or_default()
-                .into(),
-            Cell::change(step.change),
-            Cell::verdict(step.change),
-            words::coverages(ends.map(|point| point.coverage)).into(),
-        ];
-        Row::new(&track.engine, cells)
-    };
-    let tracks = outline
-        .tracks
+    let rows = outline
+        .trends
         .iter()
-        .filter(|track| track.leading || track.measured().any(|point| point.same_as.is_none()));
-    let rows = tracks.flat_map(|track| track.steps.iter().map(move |step| row(track, step)));
-    let lead = "Where time moved to a new level. If other releases lie between the two, wasmdig bisect can tell which one did it.";
-    Section::new(
-        "Steps",
-        lead,
-        [Panel::new(
-            "",
-            fields(
-                "Runtime, Versions, Released, Change, Verdict, Benchmarks",
-                rows,
-            ),
-        )],
-    )
+        .filter(|trend| trend.leading || trend.has_own_figures())
+        .flat_map(|trend| trend.steps.iter().map(|step| step_row(trend, step)));
+    let table = fields(
+        "Runtime, Versions, Released, Change, Verdict, Benchmarks",
+        rows,
+    );
+    let lead = "Where time moved to a new level. If other releases lie between the two, \
+                wasmdig bisect can tell which one did it.";
+    Section::new("Steps", lead, [Panel::untitled(table)])
 }
