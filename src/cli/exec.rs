@@ -46,42 +46,41 @@ pub struct Args {
 }
 
 impl Args {
+    fn guest(&self) -> Result<Guest> {
+        let mut guest = Guest {
+            args: self.args.clone(),
+            env: self.env.iter().cloned().collect(),
+            ..Guest::default()
+        };
+        for (host, path) in self.dir.iter().map(|dir| manifest::split_dir(dir)) {
+            let host =
+                fs_err::canonicalize(host).context("cannot preopen a folder; check --dir")?;
+            guest.dirs.push((host, path.to_owned()));
+        }
+        Ok(guest)
+    }
+
     pub fn run(self, app: &App) -> Result<()> {
-        let (dates, supplier) = (self.as_of.dates(app)?, app.supplier()?);
+        let dates = self.as_of.dates(app)?;
+        let supplier = app.supplier()?;
+        let workspace = &supplier.workspace;
         ensure!(
             dates.len() == 1,
             usage("`exec` runs one version, so give --as-of one date")
         );
         let request = self.versions.request(&supplier, &self.runtime, dates[0])?;
-        let module = module::load(&supplier.workspace.cache, &Blob::at(self.module)?)?;
-        let mut guest = Guest {
-            args: self.args,
-            env: self.env.into_iter().collect(),
-            ..Guest::default()
-        };
-        for (host, path) in self.dir.iter().map(|dir| manifest::split_dir(dir)) {
-            guest.dirs.push((
-                fs_err::canonicalize(host).context("cannot preopen a folder; check --dir")?,
-                path.to_owned(),
-            ));
-        }
+        let module = module::load(&workspace.cache, &Blob::at(self.module.clone())?)?;
+        let guest = self.guest()?;
         let resolved = ResolvedRuntime::install(&supplier, &request)?;
         let refused =
             |failure: Failure| anyhow!("{} cannot run it: {failure}", resolved.identity.label());
-        let prepared = resolved
-            .engine(&supplier)?
-            .map_err(refused)?
-            .ready(&supplier.workspace, &module, &guest)?
-            .map_err(refused)?;
-        let scratch = supplier.workspace.cache.stage()?;
-        let job =
-            prepared
-                .launch
-                .job(&supplier.workspace, &guest, scratch.path(), Duration::MAX)?;
-        supplier
-            .workspace
-            .cache
-            .each_lock(process::keep_across_exec);
+        let engine = resolved.engine(&supplier)?.map_err(refused)?;
+        let prepared = engine.ready(workspace, &module, &guest)?.map_err(refused)?;
+        let scratch = workspace.cache.stage()?;
+        let job = prepared
+            .launch
+            .job(workspace, &guest, scratch.path(), Duration::MAX)?;
+        workspace.cache.each_lock(process::keep_across_exec);
         Err(job.exec())
     }
 }

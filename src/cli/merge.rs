@@ -22,17 +22,18 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
-        let (db, progress): (_, Arc<dyn Progress>) = (app.db()?, app.terminal.clone());
+        let db = app.db()?;
+        let progress: Arc<dyn Progress> = app.terminal.clone();
         let merged = merge::merge(&db, &self.databases, &progress).context("nothing was merged")?;
         app.print(Table::of("database, runs_added, samples_added", merged))?;
         for row in db.reading(|| db.all_rows::<ByVersion>())? {
             let line = &row.place.line;
-            row.missing_shards.inspect(|shards| {
+            if let Some(shards) = &row.missing_shards {
                 progress.warn(&format!(
                     "{} on {} is missing shard {shards}, so its figures are partial",
                     line.suite, line.host
-                ))
-            });
+                ));
+            }
         }
         Ok(())
     }

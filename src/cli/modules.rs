@@ -1,6 +1,9 @@
 //! `--module` and its flags, which stand for a small suite manifest.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -22,6 +25,37 @@ pub fn variable(text: &str) -> Result<(String, String)> {
     let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
     pair.map(|(name, value)| (name.to_owned(), value.to_owned()))
         .with_context(|| format!("`{text}` is not NAME=VALUE"))
+}
+
+fn pattern(text: &str) -> Result<Pattern> {
+    text.to_owned().try_into()
+}
+
+/// The last `count` parts of a path, without its extension.
+fn path_end(path: &Path, count: usize) -> String {
+    let path = path.with_extension("");
+    let skipped = path.iter().count().saturating_sub(count);
+    let end = PathBuf::from_iter(path.iter().skip(skipped));
+    end.to_string_lossy().into_owned()
+}
+
+/// The path of a file that must exist, as a manifest would spell it.
+fn file_template(path: Option<&PathBuf>) -> Result<Option<String>> {
+    let Some(path) = path else { return Ok(None) };
+    ensure!(
+        path.is_file(),
+        "there is no file {}; check the path",
+        path.display()
+    );
+    Ok(Some(template::literal(&files::text_of(path)?)))
+}
+
+/// A guest's argument as a manifest would spell it. Only two placeholders are filled in.
+fn argument_template(text: &str) -> String {
+    match text {
+        "{warmup_ns}" | "{budget_ns}" => text.to_owned(),
+        _ => template::literal(text),
+    }
 }
 
 #[derive(clap::Args)]
@@ -49,7 +83,7 @@ pub struct ModuleArgs {
     #[arg(long, ignore_case = true, value_name = "HOW", requires = "module")]
     timing: Option<Clock>,
     /// A regular expression whose first group is the time that the program prints
-    #[arg(long, value_name = "REGEX", value_parser = |text: &str| Pattern::try_from(text.to_owned()), requires_all = ["module", "unit"])]
+    #[arg(long, value_name = "REGEX", value_parser = pattern, requires_all = ["module", "unit"])]
     pattern: Option<Pattern>,
     /// The unit of that time
     #[arg(long, ignore_case = true, requires = "pattern")]
@@ -66,31 +100,15 @@ impl ModuleArgs {
 
     /// A module is named by its file, or by as much of its path as tells it from the others.
     fn names(&self) -> Result<Vec<String>> {
-        let tail = |path: &PathBuf, parts: usize| {
-            let path = path.with_extension("");
-            PathBuf::from_iter(path.iter().skip(path.iter().count().saturating_sub(parts)))
-                .to_string_lossy()
-                .into_owned()
-        };
-        let names = |parts| {
-            self.module
-                .iter()
-                .map(|path| tail(path, parts))
-                .collect::<Vec<_>>()
-        };
-        let distinct = (1..32).map(names).find(|names| {
-            names
-                .iter()
-                .enumerate()
-                .all(|(index, name)| !names[..index].contains(name))
-        });
-        distinct.ok_or_else(|| usage("a module is given twice; leave one out"))
+        let ends = |count| Vec::from_iter(self.module.iter().map(|path| path_end(path, count)));
+        (1..32)
+            .map(ends)
+            .find(|names| BTreeSet::from_iter(names).len() == names.len())
+            .ok_or_else(|| usage("a module is given twice; leave one out"))
     }
 
-    pub fn suite(&self, supplier: &Supplier) -> Result<Option<Suite>> {
-        if !self.is_given() {
-            return Ok(None);
-        }
+    /// Refuses flags that do not go together.
+    fn check(&self) -> Result<()> {
         let count = self.module.len();
         ensure!(
             [0, count].contains(&self.native.len()),
@@ -109,48 +127,40 @@ impl ModuleArgs {
                     "--pattern goes only with --timing pattern; leave one out"
                 ))
             }
-            (_, Some(pattern)) if pattern.regex.captures_len() < 2 => {
+            (_, Some(pattern)) if !pattern.has_group() => {
                 bail!(usage(
                     "--pattern needs a group in brackets around the time, as in 'took (.*) ms'"
                 ))
             }
-            _ => {}
+            _ => Ok(()),
         }
-        let file = |path: Option<&PathBuf>| {
-            let checked = |path: &PathBuf| {
-                ensure!(
-                    path.is_file(),
-                    "there is no file {}; check the path",
-                    path.display()
-                );
-                Ok(template::literal(&files::text_of(path)?))
-            };
-            path.map(checked).transpose()
-        };
-        let argument = |text: &String| {
-            if ["{warmup_ns}", "{budget_ns}"].contains(&text.as_str()) {
-                text.clone()
-            } else {
-                template::literal(text)
-            }
-        };
-        let names = self.names()?;
+    }
+
+    /// The manifest's keys for the module of this index.
+    fn benchmark(&self, index: usize) -> Result<BenchmarkTable> {
+        Ok(BenchmarkTable {
+            module: file_template(self.module.get(index))?,
+            native: file_template(self.native.get(index))?,
+            expect: file_template(self.expect.get(index).or(self.expect.first()))?,
+            stdin: file_template(self.stdin.as_ref())?,
+            args: Some(self.args.iter().map(|arg| argument_template(arg)).collect()),
+            env: Some(self.env.iter().cloned().collect()),
+            dirs: Some(self.dir.clone()),
+            timing: self.timing,
+            pattern: self.pattern.clone(),
+            unit: self.unit,
+            ..BenchmarkTable::default()
+        })
+    }
+
+    pub fn suite(&self, supplier: &Supplier) -> Result<Option<Suite>> {
+        if !self.is_given() {
+            return Ok(None);
+        }
+        self.check()?;
         let mut benchmark = BTreeMap::new();
-        for (index, name) in names.iter().enumerate() {
-            let keys = BenchmarkTable {
-                module: file(self.module.get(index))?,
-                native: file(self.native.get(index))?,
-                expect: file(self.expect.get(index).or(self.expect.first()))?,
-                stdin: file(self.stdin.as_ref())?,
-                args: Some(self.args.iter().map(argument).collect()),
-                env: Some(self.env.iter().cloned().collect()),
-                dirs: Some(self.dir.clone()),
-                timing: self.timing,
-                pattern: self.pattern.clone(),
-                unit: self.unit,
-                ..BenchmarkTable::default()
-            };
-            benchmark.insert(name.clone(), keys);
+        for (index, name) in self.names()?.into_iter().enumerate() {
+            benchmark.insert(name, self.benchmark(index)?);
         }
         let spec = SuiteTable {
             format: FORMAT,
@@ -158,11 +168,8 @@ impl ModuleArgs {
             benchmark,
             ..SuiteTable::default()
         };
-        let suite = Suite::load(
-            Text::new("--module".to_owned(), toml::to_string(&spec)?),
-            &Folder::Disk(PathBuf::new()),
-            PathBuf::new(),
-        )?;
+        let text = Text::new("--module".to_owned(), toml::to_string(&spec)?);
+        let suite = Suite::load(text, &Folder::Disk(PathBuf::new()), PathBuf::new())?;
         if self.expect.is_empty() && self.timing != Some(Clock::Protocol) {
             supplier
                 .workspace

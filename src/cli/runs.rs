@@ -5,6 +5,11 @@ use anyhow::Result;
 use super::{app::App, sql::note_no_results};
 use crate::{analysis::figures::RunRow, report::table::Table};
 
+const COLUMNS: &str = "run_id, kind, suite, selection, host, state, rounds, shard, samples, \
+                       control, excluded_because, warnings";
+/// The columns that only CSV and JSON have room for.
+const MORE_COLUMNS: &str = "control_low, control_high, series, snapshot, started_at";
+
 /// List runs, or set a disturbed one aside without deleting it
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -13,11 +18,11 @@ Examples:
   wasmdig runs exclude last --reason 'a backup was running'")]
 pub struct Args {
     #[command(subcommand)]
-    action: Option<Action>,
+    action: Option<RunsAction>,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum RunsAction {
     /// List the runs, oldest first
     #[command(after_help = "Examples:\n  wasmdig runs list --format json")]
     List,
@@ -43,11 +48,11 @@ enum Action {
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
         let changed = match &self.action {
-            None | Some(Action::List) => None,
-            Some(Action::Exclude { run, reason }) => {
+            None | Some(RunsAction::List) => None,
+            Some(RunsAction::Exclude { run, reason }) => {
                 Some(app.db()?.set_excluded(run, Some(reason))?)
             }
-            Some(Action::Include { run }) => Some(app.db()?.set_excluded(run, None)?),
+            Some(RunsAction::Include { run }) => Some(app.db()?.set_excluded(run, None)?),
         };
         let db = app.db_to_read()?;
         let mut rows: Vec<RunRow> = db.reading(|| db.all_rows())?;
@@ -56,12 +61,10 @@ impl Args {
         if rows.is_empty() {
             note_no_results(app)?;
         }
-        let fields = "run_id, kind, suite, selection, host, state, rounds, shard, samples, control, excluded_because, warnings";
-        let more = if app.format().is_prose() {
-            ""
+        if app.format().is_prose() {
+            app.print(Table::of(COLUMNS, rows))
         } else {
-            ", control_low, control_high, series, snapshot, started_at"
-        };
-        app.print(Table::of(&format!("{fields}{more}"), rows))
+            app.print(Table::of(&format!("{COLUMNS}, {MORE_COLUMNS}"), rows))
+        }
     }
 }

@@ -35,6 +35,12 @@ fn embedded_under(folder: &'static Dir) -> Vec<PathBuf> {
     folder.entries().iter().flat_map(paths).collect()
 }
 
+/// Editors and file managers leave hidden files about, which are no part of a manifest.
+fn is_hidden(path: &Path) -> bool {
+    path.iter()
+        .any(|part| part.as_encoded_bytes().starts_with(b"."))
+}
+
 impl ManifestFiles {
     pub fn new(home: &Path, pinned: BTreeMap<String, String>) -> Self {
         Self {
@@ -49,15 +55,16 @@ impl ManifestFiles {
     }
 
     pub fn bytes(&self, path: &str) -> Result<Vec<u8>> {
-        match (self.pinned.get(path), self.on_disk(path)) {
-            (Some(text), _) => Ok(text.clone().into_bytes()),
-            (_, Some(file)) => files::read_limited(&file, MAX_MIB),
-            _ => Ok(EMBEDDED
-                .get_file(path)
-                .with_context(|| format!("there is no {}", self.home.join(path).display()))?
-                .contents()
-                .to_vec()),
+        if let Some(text) = self.pinned.get(path) {
+            return Ok(text.clone().into_bytes());
         }
+        if let Some(file) = self.on_disk(path) {
+            return files::read_limited(&file, MAX_MIB);
+        }
+        let embedded = EMBEDDED
+            .get_file(path)
+            .with_context(|| format!("there is no {}", self.home.join(path).display()))?;
+        Ok(embedded.contents().to_vec())
     }
 
     pub fn text(&self, path: &str) -> Result<Text> {
@@ -83,23 +90,17 @@ impl ManifestFiles {
             .get_dir(folder)
             .map(embedded_under)
             .unwrap_or_default();
-        let own = self
-            .on_disk(folder)
-            .filter(|path| path.is_dir())
-            .map(|path| files::walk(&path))
-            .transpose()?
-            .unwrap_or_default();
-        let all = embedded
+        let own = match self.on_disk(folder) {
+            Some(path) if path.is_dir() => files::walk(&path)?,
+            _ => Vec::new(),
+        };
+        embedded
             .iter()
             .filter_map(|path| path.strip_prefix(folder).ok())
-            .chain(own.iter().map(PathBuf::as_path));
-        // Editors and file managers leave hidden files about.
-        let visible = |path: &&Path| {
-            !path
-                .iter()
-                .any(|part| part.as_encoded_bytes().starts_with(b"."))
-        };
-        all.filter(visible).map(files::text_of).collect()
+            .chain(own.iter().map(PathBuf::as_path))
+            .filter(|path| !is_hidden(path))
+            .map(files::text_of)
+            .collect()
     }
 
     /// The names of the files under `folder` that end in `suffix`, without it.

@@ -16,7 +16,8 @@ enum Piece<'a> {
 }
 
 fn pieces(template: &str) -> Result<Vec<Piece<'_>>> {
-    let (mut pieces, mut rest) = (Vec::new(), template);
+    let mut pieces = Vec::new();
+    let mut rest = template;
     while let Some(at) = rest.find(['{', '}']) {
         pieces.push(Piece::Literal(&rest[..at]));
         rest = &rest[at..];
@@ -38,12 +39,9 @@ fn pieces(template: &str) -> Result<Vec<Piece<'_>>> {
 
 /// The placeholders in a template that has been checked.
 pub fn names(template: &str) -> Vec<&str> {
-    let name = |piece| {
-        if let Piece::Name(name) = piece {
-            Some(name)
-        } else {
-            None
-        }
+    let name = |piece| match piece {
+        Piece::Name(name) => Some(name),
+        Piece::Literal(_) => None,
     };
     pieces(template)
         .unwrap_or_default()
@@ -70,19 +68,18 @@ pub fn check<'a, S: AsRef<str>>(
                 allowed.iter().any(|one| one.as_ref() == name),
                 text.error_at(template, unknown("placeholder", name, allowed))
             );
-            let whole = template.len() == name.len() + 2;
-            ensure!(
-                whole || !LISTS.contains(&name),
-                text.error_at(
-                    template,
-                    format!("`{{{name}}}` is a list, so it must be a whole argument")
-                )
-            );
+            let is_whole_argument = template.len() == name.len() + 2;
+            text.require(
+                is_whole_argument || !LISTS.contains(&name),
+                template,
+                format!("`{{{name}}}` is a list, so it must be a whole argument"),
+            )?;
         }
     }
     Ok(())
 }
 
+/// The values of placeholders.
 #[derive(Debug, Clone, Default)]
 pub struct Vars(BTreeMap<String, Vec<String>>);
 
@@ -112,11 +109,11 @@ impl Vars {
     pub fn expand_all(&self, templates: &[String]) -> Result<Vec<String>> {
         let mut arguments = Vec::new();
         for template in templates {
-            match template
+            let list = template
                 .strip_prefix('{')
                 .and_then(|open| open.strip_suffix('}'))
-                .filter(|name| LISTS.contains(name))
-            {
+                .filter(|name| LISTS.contains(name));
+            match list {
                 Some(list) => arguments.extend(self.0.get(list).into_iter().flatten().cloned()),
                 None => arguments.push(self.expand(template)?),
             }
@@ -136,9 +133,11 @@ mod tests {
 
         #[test]
         fn values_and_literals_stay_text(text in "(\\{|\\}|module|args| |é|'){0,8}") {
-            let vars = Vars::default().with("module", text.clone()).with_list("args", vec![text.clone(), text.clone()]);
-            let expanded = vars.expand_all(&["{module}".into(), "{args}".into(), "{flags}".into(), literal(&text)]).unwrap();
-            prop_assert_eq!(expanded, vec![text; 4]);
+            let vars = Vars::default()
+                .with("module", text.clone())
+                .with_list("args", vec![text.clone(); 2]);
+            let templates = ["{module}", "{args}", "{flags}", &literal(&text)].map(str::to_owned);
+            prop_assert_eq!(vars.expand_all(&templates).unwrap(), vec![text; 4]);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! TOML that people write, and errors that point into it.
 
-use std::fmt::Display;
+use std::{fmt::Display, path::Path};
 
 use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -10,7 +10,7 @@ use toml::{
 };
 
 use crate::{
-    model::{date, names::nearest},
+    model::{date, names::suggestion},
     sys::files,
 };
 
@@ -74,6 +74,11 @@ impl Text {
         Ok(Self::new(label, body))
     }
 
+    pub fn read(path: &Path, max_mib: u64) -> Result<Self> {
+        let bytes = files::read_limited(path, max_mib)?;
+        Self::decode(&bytes, path.display().to_string())
+    }
+
     fn document(&self) -> Result<Spanned<DeValue<'_>>, toml::de::Error> {
         let table = DeTable::parse(&self.body)?;
         Ok(Spanned::new(
@@ -112,17 +117,12 @@ impl Text {
     pub fn check_format(&self, format: u32) -> Result<()> {
         ensure!(
             format <= FORMAT,
-            "{} has format {format}, from a newer wasmdig; this one reads format {FORMAT}, so upgrade it",
+            "{} has format {format}, from a newer wasmdig; this one reads format {FORMAT}, so \
+             upgrade it",
             self.label
         );
-        ensure!(
-            format > 0,
-            self.error_at(
-                "format",
-                format!("there is no format 0; write `format = {FORMAT}`")
-            )
-        );
-        Ok(())
+        let message = format!("there is no format 0; write `format = {FORMAT}`");
+        self.require(format > 0, "format", message)
     }
 
     fn explain(&self, error: &toml::de::Error) -> anyhow::Error {
@@ -135,11 +135,8 @@ impl Text {
         if message.starts_with("unknown ") {
             // The message quotes the unknown name, and then every valid one.
             let quoted: Vec<&str> = error.message().split('`').skip(1).step_by(2).collect();
-            if let Some(guess) = quoted
-                .split_first()
-                .and_then(|(given, valid)| nearest(given, valid.iter().copied()))
-            {
-                message = format!("{message}. Did you mean `{guess}`?");
+            if let Some((given, valid)) = quoted.split_first() {
+                message += &suggestion(given, valid.iter().copied());
             }
         } else if line.contains(['“', '”', '‘', '’', '\u{a0}', '\u{200b}']) {
             message +=
@@ -148,19 +145,12 @@ impl Text {
         anyhow!("{}:{number}: {message}", self.label)
     }
 
-    /// The same text, with errors looking from the table `[[name]]` of this index onward, so that an
-    /// error in that table does not point at the same word in an earlier one.
+    /// The same text, with errors looking from the table `[[name]]` of this index onward. An error
+    /// in that table then does not point at the same word in an earlier one.
     pub fn onward(&self, name: &str, index: usize) -> Self {
         let table_start = |document: Spanned<DeValue>| {
-            Some(
-                document
-                    .get_ref()
-                    .get(name)?
-                    .get_ref()
-                    .get(index)?
-                    .span()
-                    .start,
-            )
+            let tables = document.get_ref().get(name)?;
+            Some(tables.get_ref().get(index)?.span().start)
         };
         Self {
             scope_start: self.document().ok().and_then(table_start).unwrap_or(0),
@@ -168,22 +158,26 @@ impl Text {
         }
     }
 
+    /// Fails with `message` at `word`, as [`Text::error_at`] finds it, unless the condition holds.
+    pub fn require(&self, holds: bool, word: &str, message: impl Display) -> Result<()> {
+        ensure!(holds, self.error_at(word, message));
+        Ok(())
+    }
+
     /// An error on the line of the first key or string that is `word`, or failing that contains it.
     /// The word `[]` stands for an empty array.
     pub fn error_at(&self, word: &str, message: impl Display) -> anyhow::Error {
         let document = self.document().ok();
         let mut words = Vec::new();
-        document
-            .iter()
-            .for_each(|document| collect_words(document, &mut words));
+        if let Some(document) = &document {
+            collect_words(document, &mut words);
+        }
         words.retain(|(offset, text)| *offset >= self.scope_start && text.contains(word));
         let best = words
             .into_iter()
             .min_by_key(|(offset, text)| (*text != word, *offset));
-        self.error_on_line(
-            self.line_number(best.map_or(self.scope_start, |(offset, _)| offset)),
-            message,
-        )
+        let offset = best.map_or(self.scope_start, |(offset, _)| offset);
+        self.error_on_line(self.line_number(offset), message)
     }
 
     /// An error at the heading of the table that [`Text::onward`] chose.
@@ -204,6 +198,13 @@ pub struct Pattern {
     pub regex: regex_lite::Regex,
 }
 
+impl Pattern {
+    /// Whether it has a group in brackets, which is where a time is read from.
+    pub fn has_group(&self) -> bool {
+        self.regex.captures_len() > 1
+    }
+}
+
 impl TryFrom<String> for Pattern {
     type Error = anyhow::Error;
 
@@ -211,12 +212,9 @@ impl TryFrom<String> for Pattern {
         let regex = regex_lite::RegexBuilder::new(&text)
             .multi_line(true)
             .crlf(true)
-            .build();
-        Ok(Self {
-            regex: regex
-                .map_err(|error| anyhow!("`{text}` is not a regular expression: {error}"))?,
-            text,
-        })
+            .build()
+            .map_err(|error| anyhow!("`{text}` is not a regular expression: {error}"))?;
+        Ok(Self { text, regex })
     }
 }
 

@@ -20,13 +20,8 @@ impl Hasher {
     }
 
     pub fn finish(self) -> Sha256 {
-        Sha256(
-            self.0
-                .finalize()
-                .iter()
-                .map(|byte| format!("{byte:02x}"))
-                .collect(),
-        )
+        let bytes = self.0.finalize();
+        Sha256(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
     }
 }
 
@@ -72,22 +67,27 @@ impl Sha256 {
     /// The digest that a checksum file gives for `name`, in GNU or BSD form, or bare.
     pub fn listed(list: &str, name: &str) -> Option<Self> {
         let list = list.trim_start_matches('\u{feff}').trim();
-        let listed = list.lines().find_map(|line| {
-            let line = line.trim();
-            let (digest, file) = match line.strip_prefix("SHA256 (") {
-                Some(rest) => rest
-                    .rsplit_once(") = ")
-                    .map(|(file, digest)| (digest, file))?,
-                None => line.split_once(char::is_whitespace)?,
-            };
-            let file = file
-                .trim_start()
-                .trim_start_matches('*')
-                .trim_start_matches("./");
-            (file == name).then(|| digest.parse().ok())?
-        });
+        let listed = list
+            .lines()
+            .filter_map(file_and_digest)
+            .filter(|(file, _)| *file == name)
+            .find_map(|(_, digest)| digest.parse().ok());
         listed.or_else(|| list.parse().ok())
     }
+}
+
+/// The two parts of a line in a checksum file.
+fn file_and_digest(line: &str) -> Option<(&str, &str)> {
+    let line = line.trim();
+    let (file, digest) = match line.strip_prefix("SHA256 (") {
+        Some(rest) => rest.rsplit_once(") = ")?,
+        None => {
+            let (digest, file) = line.split_once(char::is_whitespace)?;
+            (file.trim_start(), digest)
+        }
+    };
+    let file = file.trim_start_matches('*').trim_start_matches("./");
+    Some((file, digest))
 }
 
 impl FromStr for Sha256 {
@@ -132,10 +132,20 @@ mod tests {
         #![proptest_config(crate::testing::seeded())]
 
         #[test]
-        fn a_list_gives_the_digest_of_exactly_that_name(name in "[a-z][a-z0-9._-]{0,12}", form in 0..4usize, end in "(\r?\n)?") {
-            let (wanted, other) = (Sha256::of(b"wanted"), Sha256::of(b"other"));
+        fn a_list_gives_the_digest_of_exactly_that_name(
+            name in "[a-z][a-z0-9._-]{0,12}",
+            form in 0..4usize,
+            end in "(\r?\n)?",
+        ) {
+            let wanted = Sha256::of(b"wanted");
+            let other = Sha256::of(b"other");
             let upper = wanted.as_str().to_uppercase();
-            let line = &[format!("{wanted}  {name}"), format!("{upper} *{name}"), format!("{wanted}\t./{name}"), format!("SHA256 ({name}) = {wanted}")][form];
+            let line = &[
+                format!("{wanted}  {name}"),
+                format!("{upper} *{name}"),
+                format!("{wanted}\t./{name}"),
+                format!("SHA256 ({name}) = {wanted}"),
+            ][form];
             let list = format!("\u{feff}{other}  win/{name}\r\n{other}  {name}.sig\n{line}{end}");
             prop_assert_eq!(Sha256::listed(&list, &name), Some(wanted));
             prop_assert_eq!(Sha256::listed(&list, "ABSENT"), None);

@@ -3,14 +3,26 @@
 use anyhow::anyhow;
 use strum::VariantArray;
 
+/// The least likeness at which a name is offered as what was meant.
+const MIN_LIKENESS: f64 = 0.7;
+/// With more choices than this, an error lists only the nearest few.
+const MAX_CHOICES: usize = 20;
+
 /// The candidate that `given` is most likely a misspelling of.
 pub fn nearest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     ranked(given, known)
         .into_iter()
-        .find(|(score, _)| *score >= 0.7)
+        .find(|(score, _)| *score >= MIN_LIKENESS)
         .map(|(_, name)| name)
 }
 
+/// A question that offers the nearest candidate, to follow an unfinished sentence. It is empty if
+/// none is near.
+pub fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(given, known).map_or(String::new(), |name| format!(". Did you mean `{name}`?"))
+}
+
+/// The candidates with their likeness to `given`, from 0 to 1, the likest first.
 fn ranked<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Vec<(f64, &'a str)> {
     let given = given.to_lowercase();
     let score = |name: &str| strsim::jaro_winkler(&given, &name.to_lowercase());
@@ -30,7 +42,7 @@ pub fn unknown<S: AsRef<str>>(
     if known.is_empty() {
         return anyhow!("unknown {kind} `{given}`: there are none to choose from");
     }
-    if known.len() > 20 {
+    if known.len() > MAX_CHOICES {
         let near: Vec<_> = ranked(given, names())
             .into_iter()
             .take(6)

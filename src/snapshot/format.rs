@@ -2,14 +2,13 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     manifest::text::Text,
     model::{digest::Sha256, feature::FeatureSet},
     runtime::pinned::PinnedRuntime,
-    sys::files,
 };
 
 /// A snapshot's usual name, and its name in a bundle.
@@ -18,8 +17,11 @@ pub const NAME: &str = "wasmdig.lock";
 pub const BUNDLED: &str = "downloads";
 const MAX_MIB: u64 = 16;
 const ALTERED: &str = "the snapshot was cut short or changed after it was pinned";
-const HEADING: &str = "# A wasmdig snapshot. Replay it with `wasmdig run --locked FILE`.\n\
-    # It names programs and commands that will be run unsandboxed: read it as you would a script.\n";
+const HEADING: &str = "\
+# A wasmdig snapshot. Replay it with `wasmdig run --locked FILE`.
+# It names programs and commands that will be run unsandboxed: read it as you would a script.
+";
+const MAX_TIMEOUT_S: f64 = 1e7;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -43,7 +45,7 @@ pub struct Snapshot {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PinnedSettings {
-    /// Empty for all.
+    /// An empty list stands for all of them.
     #[serde(default)]
     pub benchmarks: Vec<String>,
     pub features: Vec<FeatureSet>,
@@ -55,6 +57,26 @@ pub struct PinnedSettings {
     pub timeout_s: f64,
     pub copies: std::num::NonZeroU32,
     pub seed: u32,
+}
+
+impl PinnedSettings {
+    fn check(&self, text: &Text) -> Result<()> {
+        text.require(
+            self.timeout_s > 0.0 && self.timeout_s <= MAX_TIMEOUT_S,
+            "timeout_s",
+            "`timeout_s` must be a number of seconds above 0",
+        )?;
+        text.require(
+            self.precision.is_none_or(|precision| precision > 0.0),
+            "precision",
+            "`precision` must be above 0",
+        )?;
+        text.require(
+            !self.features.is_empty(),
+            "features",
+            "`features` must name a feature set",
+        )
+    }
 }
 
 /// With only a name, it is today's suite of that name.
@@ -80,55 +102,32 @@ pub struct PinnedFile {
 
 impl Snapshot {
     pub fn read(path: &Path) -> Result<Self> {
-        Self::parse(&Text::decode(
-            &files::read_limited(path, MAX_MIB)?,
-            path.display().to_string(),
-        )?)
+        Self::parse(&Text::read(path, MAX_MIB)?)
     }
 
     pub fn parse(text: &Text) -> Result<Self> {
         let snapshot: Self = text.parse().map_err(|error| {
-            match text.body.contains("\nchecksum") && is_altered(text) {
-                true => anyhow!("{error}\n{ALTERED}; copy it again"),
-                false => error,
+            if text.body.contains("\nchecksum") && is_altered(text) {
+                anyhow!("{error}\n{ALTERED}; copy it again")
+            } else {
+                error
             }
         })?;
         text.check_format(snapshot.format)?;
-        let advice =
-            format!("{ALTERED}; copy it again, or delete this line if you edited it on purpose");
-        ensure!(
+        text.require(
             snapshot.checksum.is_none() || !is_altered(text),
-            text.error_at("checksum", advice)
-        );
-        let PinnedSettings {
-            timeout_s,
-            precision,
-            features,
-            ..
-        } = &snapshot.settings;
-        ensure!(
-            *timeout_s > 0.0 && *timeout_s <= 1e7,
-            text.error_at(
-                "timeout_s",
-                "`timeout_s` must be a number of seconds above 0"
-            )
-        );
-        ensure!(
-            precision.is_none_or(|precision| precision > 0.0),
-            text.error_at("precision", "`precision` must be above 0")
-        );
-        ensure!(
-            !features.is_empty(),
-            text.error_at("features", "`features` must name a feature set")
-        );
-        for artifact in snapshot
-            .all_runtimes()
-            .flat_map(|runtime| &runtime.artifacts)
-        {
-            ensure!(
-                artifact.url.is_some() != artifact.package.is_some(),
-                text.error_at("artifact", "an artifact has a `url` or a `package`")
-            );
+            "checksum",
+            format!("{ALTERED}; copy it again, or delete this line if you edited it on purpose"),
+        )?;
+        snapshot.settings.check(text)?;
+        for runtime in snapshot.all_runtimes() {
+            for artifact in &runtime.artifacts {
+                text.require(
+                    artifact.url.is_some() != artifact.package.is_some(),
+                    "artifact",
+                    "an artifact has a `url` or a `package`",
+                )?;
+            }
         }
         Ok(snapshot)
     }
@@ -148,14 +147,11 @@ impl Snapshot {
 
     /// The file's text, which depends on nothing but what is pinned.
     pub fn to_text(&self) -> Result<String> {
-        let checksum = Some(self.expected_checksum()?);
-        Ok(format!(
-            "{HEADING}{}",
-            toml::to_string(&Self {
-                checksum,
-                ..self.clone()
-            })?
-        ))
+        let with_checksum = Self {
+            checksum: Some(self.expected_checksum()?),
+            ..self.clone()
+        };
+        Ok(format!("{HEADING}{}", toml::to_string(&with_checksum)?))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow, ensure};
 use rusqlite::{
-    ErrorCode,
+    Connection, ErrorCode,
     functions::FunctionFlags,
     hooks::{AuthAction, AuthContext, Authorization},
     types::ValueRef,
@@ -10,9 +10,10 @@ use rusqlite::{
 use serde_json::Value;
 
 use super::{Db, explain, view_names};
-use crate::model::names::nearest;
+use crate::model::names::suggestion;
 
-const READ_ONLY: &str = "`sql` only reads: it runs one SELECT, and no write, ATTACH, VACUUM or setting. To set a run aside, use `wasmdig runs exclude`";
+const READ_ONLY: &str = "`sql` only reads: it runs one SELECT, and no write, ATTACH, VACUUM or \
+                         setting. To set a run aside, use `wasmdig runs exclude`";
 const READING_PRAGMAS: [&str; 7] = [
     "table_info",
     "table_xinfo",
@@ -56,7 +57,38 @@ fn to_json(cell: ValueRef) -> Value {
     }
 }
 
-type Function = fn(f64) -> f64;
+/// The bundled SQLite has no mathematics, and geometric means need some.
+fn add_mathematics(connection: &Connection) -> rusqlite::Result<()> {
+    type Function = fn(f64) -> f64;
+    let functions: [(&str, Function); 5] = [
+        ("ln", f64::ln),
+        ("exp", f64::exp),
+        ("sqrt", f64::sqrt),
+        ("log2", f64::log2),
+        ("log10", f64::log10),
+    ];
+    let pure = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
+    let finite = |value: Option<f64>| value.filter(|value| value.is_finite());
+    for (name, function) in functions {
+        connection.create_scalar_function(name, 1, pure, move |call| {
+            let argument: Option<f64> = call.get(0)?;
+            Ok(finite(argument.map(function)))
+        })?;
+    }
+    connection.create_scalar_function("pow", 2, pure, move |call| {
+        let base: Option<f64> = call.get(0)?;
+        let power: Option<f64> = call.get(1)?;
+        Ok(finite(
+            base.zip(power).map(|(base, power)| base.powf(power)),
+        ))
+    })
+}
+
+/// Whether `name` is one of the words of a query.
+fn mentions(sql: &str, name: &str) -> bool {
+    sql.split(|c: char| !c.is_alphanumeric() && c != '_')
+        .any(|word| word.eq_ignore_ascii_case(name))
+}
 
 impl Db {
     /// Runs `sql`, gives its columns to `begin`, and then streams its rows to `row` along with what
@@ -67,48 +99,18 @@ impl Db {
         begin: impl FnOnce(Vec<String>) -> Result<W>,
         mut row: impl FnMut(&mut W, Vec<Value>) -> Result<()>,
     ) -> Result<W> {
-        // The bundled SQLite has no mathematics, and geometric means need some.
-        let pure = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
-        let finite = |value: Option<f64>| value.filter(|value| value.is_finite());
-        let functions: [(&str, Function); 5] = [
-            ("ln", f64::ln),
-            ("exp", f64::exp),
-            ("sqrt", f64::sqrt),
-            ("log2", f64::log2),
-            ("log10", f64::log10),
-        ];
-        for (name, function) in functions {
-            self.connection
-                .create_scalar_function(name, 1, pure, move |call| {
-                    Ok(finite(call.get::<Option<f64>>(0)?.map(function)))
-                })?;
-        }
-        self.connection
-            .create_scalar_function("pow", 2, pure, move |call| {
-                Ok(finite(
-                    call.get::<Option<f64>>(0)?
-                        .zip(call.get(1)?)
-                        .map(|(base, power)| base.powf(power)),
-                ))
-            })?;
+        add_mathematics(&self.connection)?;
         self.connection.authorizer(Some(authorise))?;
-
-        let mut statement = self
-            .connection
-            .prepare(sql)
-            .map_err(|error| self.mistake(sql, error))?;
-        ensure!(statement.readonly(), READ_ONLY);
-        ensure!(statement.column_count() > 0, READ_ONLY);
+        let explain = |error| self.explain_query_error(sql, error);
+        let mut statement = self.connection.prepare(sql).map_err(explain)?;
+        let width = statement.column_count();
+        ensure!(statement.readonly() && width > 0, READ_ONLY);
         let columns: Vec<String> = statement.column_names().map(str::to_owned).collect();
-        let width = columns.len();
-        let (mut rows, mut sink) = (statement.query([])?, begin(columns)?);
-        while let Some(found) = rows.next().map_err(|error| self.mistake(sql, error))? {
-            row(
-                &mut sink,
-                (0..width)
-                    .map(|index| to_json(found.get_ref_unwrap(index)))
-                    .collect(),
-            )?;
+        let mut rows = statement.query([])?;
+        let mut sink = begin(columns)?;
+        while let Some(found) = rows.next().map_err(explain)? {
+            let cells = (0..width).map(|index| to_json(found.get_ref_unwrap(index)));
+            row(&mut sink, cells.collect())?;
         }
         Ok(sink)
     }
@@ -122,8 +124,21 @@ impl Db {
             .unwrap_or_default()
     }
 
+    /// The nearest to an unknown column, and then the columns of each of `views` on a line.
+    fn column_advice(&self, column: &str, views: &[&str]) -> String {
+        let mut known = Vec::new();
+        let mut lists = String::new();
+        for view in views {
+            let columns = self.columns_of(view);
+            lists += &format!("\n  {view} has {}", columns.join(", "));
+            known.extend(columns);
+        }
+        let unqualified = column.rsplit('.').next().unwrap_or(column);
+        suggestion(unqualified, known.iter().map(String::as_str)) + &lists
+    }
+
     /// SQLite's complaint, with the views or columns on offer.
-    fn mistake(&self, sql: &str, error: rusqlite::Error) -> anyhow::Error {
+    fn explain_query_error(&self, sql: &str, error: rusqlite::Error) -> anyhow::Error {
         use ErrorCode::{DatabaseBusy, DatabaseCorrupt, DiskFull, NotADatabase, SystemIoFailure};
         if matches!(
             error.sqlite_error_code(),
@@ -147,43 +162,17 @@ impl Db {
         }
         let mut views = view_names();
         views.sort_unstable();
-        if let Some(table) = message.strip_prefix("no such table: ") {
-            return anyhow!(
-                "{message}; the views are {}{}",
-                views.join(", "),
-                nearest(table, views.clone())
-                    .map_or(String::new(), |view| format!(". Did you mean `{view}`?"))
-            );
+        let mut mentioned = views.clone();
+        mentioned.retain(|view| mentions(sql, view));
+        if let Some(column) = message.strip_prefix("no such column: ")
+            && !mentioned.is_empty()
+        {
+            return anyhow!("{message}{}", self.column_advice(column, &mentioned));
         }
-        let lower = sql.to_lowercase();
-        let named: Vec<&str> = views
-            .iter()
-            .copied()
-            .filter(|view| {
-                lower
-                    .split(|c: char| !c.is_alphanumeric() && c != '_')
-                    .any(|word| word == *view)
-            })
-            .collect();
-        match message.strip_prefix("no such column: ") {
-            Some(column) if !named.is_empty() => {
-                let offers: Vec<Vec<String>> =
-                    named.iter().map(|view| self.columns_of(view)).collect();
-                let guess = nearest(
-                    column.rsplit('.').next().unwrap_or(column),
-                    offers.iter().flatten().map(String::as_str),
-                );
-                let lists: String = named
-                    .iter()
-                    .zip(&offers)
-                    .map(|(view, columns)| format!("\n  {view} has {}", columns.join(", ")))
-                    .collect();
-                anyhow!(
-                    "{message}{}{lists}",
-                    guess.map_or(String::new(), |name| format!(". Did you mean `{name}`?"))
-                )
-            }
-            _ => anyhow!("{message}; the views are {}", views.join(", ")),
-        }
+        let guess = message
+            .strip_prefix("no such table: ")
+            .map(|table| suggestion(table, views.clone()))
+            .unwrap_or_default();
+        anyhow!("{message}; the views are {}{guess}", views.join(", "))
     }
 }

@@ -137,15 +137,13 @@ impl Builder<'_> {
     }
 
     fn run(&self, steps: &[Vec<String>], vars: Vars, folder: &Path, what: &str) -> Result<()> {
+        let triple = if self.is_native() {
+            "native"
+        } else {
+            "wasm32-wasi"
+        };
         let mut vars = vars
-            .with(
-                "target",
-                if self.is_native() {
-                    "native"
-                } else {
-                    "wasm32-wasi"
-                },
-            )
+            .with("target", triple)
             .with("cpu", self.target.name())
             .with_list("flags", self.workload.flags(self.target.name()));
         let scratch = self.cache().stage()?;
@@ -155,11 +153,8 @@ impl Builder<'_> {
             job.inherit_env = false;
             job.env = self.supplier.workspace.child_env(scratch.path());
         }
-        if steps
-            .iter()
-            .flatten()
-            .any(|argument| argument.contains("{zig}"))
-        {
+        let uses_zig = steps.iter().flatten().any(|word| word.contains("{zig}"));
+        if uses_zig {
             vars = vars.with("zig", toolchain::zig(self.supplier)?);
             job.env.extend(toolchain::zig_env(self.supplier)?);
         }

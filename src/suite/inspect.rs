@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, path::Path};
 
 use anyhow::{Context, Result, bail, ensure};
-use wasmparser::{ExternalKind, Parser, Payload, TypeRef, Validator, WasmFeatures};
+use wasmparser::{ExternalKind, Import, Parser, Payload, TypeRef, Validator, WasmFeatures};
 
 use crate::{
     model::{
@@ -15,13 +15,17 @@ use crate::{
 };
 
 const MAX_MIB: u64 = 1024;
-const WASI_CALLS: &str = "args_get args_sizes_get clock_res_get clock_time_get environ_get environ_sizes_get \
-    fd_advise fd_allocate fd_close fd_datasync fd_fdstat_get fd_fdstat_set_flags fd_fdstat_set_rights fd_filestat_get \
-    fd_filestat_set_size fd_filestat_set_times fd_pread fd_prestat_dir_name fd_prestat_get fd_pwrite fd_read fd_readdir \
-    fd_renumber fd_seek fd_sync fd_tell fd_write path_create_directory path_filestat_get path_filestat_set_times path_link \
-    path_open path_readlink path_remove_directory path_rename path_symlink path_unlink_file poll_oneoff proc_exit \
-    proc_raise random_get sched_yield sock_accept sock_recv sock_send sock_shutdown";
+const WASI_MODULES: [&str; 2] = ["wasi_snapshot_preview1", "wasi_unstable"];
+const WASI_CALLS: &str = "\
+    args_get args_sizes_get clock_res_get clock_time_get environ_get environ_sizes_get fd_advise \
+    fd_allocate fd_close fd_datasync fd_fdstat_get fd_fdstat_set_flags fd_fdstat_set_rights \
+    fd_filestat_get fd_filestat_set_size fd_filestat_set_times fd_pread fd_prestat_dir_name \
+    fd_prestat_get fd_pwrite fd_read fd_readdir fd_renumber fd_seek fd_sync fd_tell fd_write \
+    path_create_directory path_filestat_get path_filestat_set_times path_link path_open \
+    path_readlink path_remove_directory path_rename path_symlink path_unlink_file poll_oneoff \
+    proc_exit proc_raise random_get sched_yield sock_accept sock_recv sock_send sock_shutdown";
 
+/// What a program is, and what it asks of a runtime.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Facts {
     pub sha256: Sha256,
@@ -79,16 +83,13 @@ fn needs(bytes: &[u8]) -> Result<Features> {
         .iter()
         .fold(WasmFeatures::MVP, |all, feature| all | flags(*feature));
     if let Err(error) = validate(enabled) {
-        let cut =
-            error.message().contains("end-of-file") || error.message().contains("out of bounds: ");
-        bail!(
-            "it is {} ({error}); build or copy it again",
-            if cut {
-                "a truncated module"
-            } else {
-                "not a valid module"
-            }
-        );
+        let message = error.message();
+        let what = if message.contains("end-of-file") || message.contains("out of bounds: ") {
+            "a truncated module"
+        } else {
+            "not a valid module"
+        };
+        bail!("it is {what} ({error}); build or copy it again");
     }
     let mut needs = Features::new();
     for feature in Feature::ALL.iter().rev() {
@@ -101,16 +102,15 @@ fn needs(bytes: &[u8]) -> Result<Features> {
     Ok(needs)
 }
 
-pub fn inspect_bytes(bytes: &[u8]) -> Result<Facts> {
+/// Refuses a file that does not start as a core module does, and says what it is instead.
+fn check_kind(bytes: &[u8]) -> Result<()> {
+    let magic = b"\0asm";
     match bytes {
         [] => bail!("it is empty"),
         [0, b'a', b's', b'm', _, _, 1, 0, ..] => {
             bail!("it is a component, not a core module; build for WASI preview 1 (wasm32-wasip1)")
         }
-        _ if bytes
-            .iter()
-            .zip(b"\0asm")
-            .all(|(byte, magic)| byte == magic) => {}
+        _ if bytes.starts_with(magic) || magic.starts_with(bytes) => Ok(()),
         [0x7f, b'E', b'L', b'F', ..] | [0xcf, 0xfa, 0xed, 0xfe, ..] => {
             bail!("it is a native program, not a WebAssembly module; give it as the native twin")
         }
@@ -122,37 +122,45 @@ pub fn inspect_bytes(bytes: &[u8]) -> Result<Facts> {
         }
         _ => bail!("it is not a WebAssembly module"),
     }
+}
+
+/// The name of the WASI call that is imported. Any other import is refused.
+fn wasi_call(Import { module, name, ty }: Import) -> Result<String> {
+    let is_wasi = WASI_MODULES.contains(&module)
+        && matches!(ty, TypeRef::Func(_))
+        && WASI_CALLS.split(' ').any(|call| call == name);
+    ensure!(
+        is_wasi,
+        "it imports `{module}.{name}`, a missing import: only WASI preview 1 is on offer"
+    );
+    Ok(name.to_owned())
+}
+
+pub fn inspect_bytes(bytes: &[u8]) -> Result<Facts> {
+    check_kind(bytes)?;
     let mut facts = Facts {
         needs: needs(bytes)?,
         ..Facts::plain(Sha256::of(bytes))
     };
-    let mut starts = false;
+    let mut has_start = false;
     for payload in Parser::new(0).parse_all(bytes) {
         match payload? {
             Payload::ImportSection(section) => {
                 for import in section.into_imports() {
-                    let wasmparser::Import { module, name, ty } = import?;
-                    let is_wasi = ["wasi_snapshot_preview1", "wasi_unstable"].contains(&module)
-                        && matches!(ty, TypeRef::Func(_))
-                        && WASI_CALLS.split(' ').any(|call| call == name);
-                    ensure!(
-                        is_wasi,
-                        "it imports `{module}.{name}`, a missing import: only WASI preview 1 is on offer"
-                    );
-                    facts.imports.insert(name.to_owned());
+                    facts.imports.insert(wasi_call(import?)?);
                 }
             }
             Payload::ExportSection(section) => {
-                starts = section
+                has_start = section
                     .into_iter()
                     .flatten()
-                    .any(|export| (export.name, export.kind) == ("_start", ExternalKind::Func))
+                    .any(|export| export.name == "_start" && export.kind == ExternalKind::Func);
             }
             _ => {}
         }
     }
     ensure!(
-        starts,
+        has_start,
         "it exports no `_start`, so it is a library; build it as a WASI program with a `main`"
     );
     Ok(facts)

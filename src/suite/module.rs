@@ -8,9 +8,7 @@ use std::{
 use anyhow::{Result, ensure};
 
 use super::{
-    inspect::{
-        Facts, {self},
-    },
+    inspect::{self, Facts},
     manifest::{Blob, Content},
 };
 use crate::{
@@ -28,7 +26,7 @@ pub struct Module {
     pub facts: Facts,
 }
 
-/// By feature set and benchmark.
+/// Programs by feature set and benchmark.
 pub type Modules = BTreeMap<(FeatureSet, String), Module>;
 
 pub fn write_blob(blob: &Blob, to: &Path) -> Result<()> {

@@ -22,7 +22,10 @@ use super::{
 use crate::model::{digest::Sha256, platform::Platform, record::Host};
 
 /// Above this share of time lost to other guests of the hypervisor, figures are doubtful.
-const MUCH_STEAL: f64 = 0.02;
+const MAX_STEAL: f64 = 0.02;
+/// Above this share of time used by other programs, figures are doubtful.
+const MAX_OTHER_USE: f64 = 0.2;
+const TICKS_PER_S: f64 = 100.0;
 
 fn read(path: &str) -> Option<String> {
     std::fs::read_to_string(path)
@@ -31,12 +34,11 @@ fn read(path: &str) -> Option<String> {
 }
 
 fn sysctl(name: &str) -> Option<String> {
-    let output = cfg!(target_os = "macos").then(|| {
-        std::process::Command::new("/usr/sbin/sysctl")
-            .args(["-n", name])
-            .output()
-            .ok()
-    })??;
+    if !cfg!(target_os = "macos") {
+        return None;
+    }
+    let mut command = std::process::Command::new("/usr/sbin/sysctl");
+    let output = command.args(["-n", name]).output().ok()?;
     output
         .status
         .success()
@@ -98,6 +100,26 @@ pub fn cpu_key() -> Sha256 {
     KEY.clone()
 }
 
+fn memory_bytes() -> Option<f64> {
+    let Some(info) = read("/proc/meminfo") else {
+        return sysctl("hw.memsize")?.parse().ok();
+    };
+    let kib: f64 = field(&info, "MemTotal")?
+        .trim_end_matches(" kB")
+        .parse()
+        .ok()?;
+    Some(kib * 1024.0)
+}
+
+/// The first words of a CPU's name, as `amd-epyc-7763`.
+fn short_cpu_name(cpu: &str) -> String {
+    let plain = cpu.to_lowercase().replace("(r)", "").replace("(tm)", "");
+    let words = plain
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty());
+    Vec::from_iter(words.take(3)).join("-")
+}
+
 /// The hardware, under `name` or one derived from it.
 pub fn hardware(name: Option<&str>, platform: Platform) -> Host {
     let info = read("/proc/cpuinfo").unwrap_or_default();
@@ -112,30 +134,16 @@ pub fn hardware(name: Option<&str>, platform: Platform) -> Host {
         .filter(|line| line.starts_with("processor"))
         .count();
     let cores = if listed > 0 { listed } else { threads() } as u32;
-    let kib = |text: String| {
-        field(&text, "MemTotal")?
-            .trim_end_matches(" kB")
-            .parse::<f64>()
-            .ok()
-    };
-    let bytes = read("/proc/meminfo")
-        .and_then(kib)
-        .map(|kib| kib * 1024.0)
-        .or_else(|| sysctl("hw.memsize")?.parse().ok());
-    let memory_gib = (bytes.unwrap_or(0.0) / f64::from(1 << 30)).round() as u32;
+    let memory_gib = (memory_bytes().unwrap_or(0.0) / f64::from(1 << 30)).round() as u32;
 
     // Memory is left out of the name, as each kernel reserves a different amount.
     let digest = Sha256::of_value(&(&cpu, model, cores, platform));
-    let plain = cpu.to_lowercase().replace("(r)", "").replace("(tm)", "");
-    let words: Vec<&str> = plain
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .take(3)
-        .collect();
-    let host = name.map_or_else(
-        || format!("{}-{cores}c-{}", words.join("-"), &digest.as_str()[..4]),
-        str::to_owned,
+    let derived_name = format!(
+        "{}-{cores}c-{}",
+        short_cpu_name(&cpu),
+        &digest.as_str()[..4]
     );
+    let host = name.map_or(derived_name, str::to_owned);
     Host {
         host,
         cpu,
@@ -176,10 +184,13 @@ impl Ticks {
             .take(8)
             .filter_map(|count| count.parse().ok())
             .collect();
-        let (all, stolen) = (counts.iter().sum::<f64>(), *counts.get(7)?);
+        let [_, _, _, idle, waiting_for_io, _, _, stolen] = counts[..] else {
+            return None;
+        };
+        let all: f64 = counts.iter().sum();
         Some(Self {
             all,
-            busy: all - counts[3] - counts[4] - stolen,
+            busy: all - idle - waiting_for_io - stolen,
             stolen,
         })
     }
@@ -229,28 +240,26 @@ impl HostState {
         warnings
     }
 
-    /// What has disturbed the machine since this state was read, given the CPU time of our own children.
+    /// What has disturbed the machine since this state was read, given the CPU time of our own
+    /// children.
     pub fn warnings_since(&self, own_cpu_s: f64) -> Vec<String> {
-        // Ticks are hundredths of a second; too few of them say nothing.
-        let Some((then, now)) = self
-            .ticks
-            .zip(Ticks::now())
-            .filter(|(then, now)| now.all - then.all >= 100.0)
-        else {
+        let Some((then, now)) = self.ticks.zip(Ticks::now()) else {
             return Vec::new();
         };
         let all = now.all - then.all;
-        let (stolen, others) = (
-            (now.stolen - then.stolen) / all,
-            (now.busy - then.busy - own_cpu_s * 100.0) / all,
-        );
-        let steal = (stolen > MUCH_STEAL).then(|| {
+        // Less than a second of ticks says nothing.
+        if all < TICKS_PER_S {
+            return Vec::new();
+        }
+        let stolen = (now.stolen - then.stolen) / all;
+        let others = (now.busy - then.busy - own_cpu_s * TICKS_PER_S) / all;
+        let steal = (stolen > MAX_STEAL).then(|| {
             format!(
                 "steal time was {:.0}%: other guests of the hypervisor took the CPU",
                 stolen * 100.0
             )
         });
-        let busy = (others > 0.2).then(|| {
+        let busy = (others > MAX_OTHER_USE).then(|| {
             format!(
                 "other programs used {:.0}% of the CPU; stop them for steadier figures",
                 others * 100.0

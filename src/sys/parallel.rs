@@ -1,6 +1,7 @@
 //! Mapping over a slice on a few threads.
 
 use std::{
+    panic::resume_unwind,
     sync::atomic::{AtomicBool, AtomicUsize, Ordering},
     thread,
 };
@@ -12,11 +13,14 @@ pub fn map<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R
     }
     let next = AtomicUsize::new(0);
     let worker = || {
-        let claim =
-            || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|index| *index < items.len());
-        std::iter::from_fn(claim)
-            .map(|index| (index, work(&items[index])))
-            .collect::<Vec<_>>()
+        let mut done = Vec::new();
+        loop {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            let Some(item) = items.get(index) else {
+                return done;
+            };
+            done.push((index, work(item)));
+        }
     };
     let mut done: Vec<_> = thread::scope(|scope| {
         let workers: Vec<_> = (0..threads.min(items.len()))
@@ -24,11 +28,7 @@ pub fn map<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R
             .collect();
         workers
             .into_iter()
-            .flat_map(|worker| {
-                worker
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            })
+            .flat_map(|worker| worker.join().unwrap_or_else(|panic| resume_unwind(panic)))
             .collect()
     });
     done.sort_by_key(|(index, _)| *index);
@@ -43,8 +43,10 @@ pub fn try_map<T: Sync, R: Send>(
 ) -> anyhow::Result<Vec<R>> {
     let failed = AtomicBool::new(false);
     let attempt = |item: &T| {
-        (!failed.load(Ordering::Relaxed))
-            .then(|| work(item).inspect_err(|_| failed.store(true, Ordering::Relaxed)))
+        if failed.load(Ordering::Relaxed) {
+            return None;
+        }
+        Some(work(item).inspect_err(|_| failed.store(true, Ordering::Relaxed)))
     };
     map(items, threads, attempt).into_iter().flatten().collect()
 }

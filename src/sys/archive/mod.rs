@@ -4,9 +4,7 @@ mod tree;
 
 use std::{
     cell::Cell,
-    io::{
-        BufReader, Read, Seek, SeekFrom, Write, {self},
-    },
+    io::{self, BufReader, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
 };
 
@@ -139,7 +137,8 @@ fn untar(reader: impl Read, tree: &mut Tree) -> Result<()> {
 
 /// How many entries a Zip64 file says it has. Any other zip has too few to matter.
 fn stated_entries(reader: &mut (impl Read + Seek)) -> io::Result<Option<u64>> {
-    let (length, mut tail) = (reader.seek(SeekFrom::End(0))?, Vec::new());
+    let length = reader.seek(SeekFrom::End(0))?;
+    let mut tail = Vec::new();
     reader.seek(SeekFrom::Start(length.saturating_sub(ZIP_TAIL_BYTES)))?;
     reader.read_to_end(&mut tail)?;
     // The Zip64 end record and its locator take the 76 bytes before the plain end record.
@@ -162,10 +161,8 @@ fn unzip(mut reader: impl Read + Seek, tree: &mut Tree) -> Result<()> {
         let path = Path::new(&name);
         if name.starts_with("pkg-") && name.ends_with(".tar.zst") {
             // A conda package is a zip around the tar file of its contents.
-            untar(
-                ruzstd::decoding::StreamingDecoder::new(entry).map_err(damaged)?,
-                tree,
-            )?;
+            let contents = ruzstd::decoding::StreamingDecoder::new(entry).map_err(damaged)?;
+            untar(contents, tree)?;
         } else if entry.is_dir() {
             tree.folder(path)?;
         } else if entry.is_symlink() {
@@ -176,12 +173,8 @@ fn unzip(mut reader: impl Read + Seek, tree: &mut Tree) -> Result<()> {
                 .map_err(damaged)?;
             tree.symlink(path, Path::new(&target))?;
         } else {
-            tree.file(
-                path,
-                entry.size(),
-                entry.unix_mode().unwrap_or(0o644),
-                &mut entry,
-            )?;
+            let mode = entry.unix_mode().unwrap_or(0o644);
+            tree.file(path, entry.size(), mode, &mut entry)?;
         }
     }
     Ok(())
@@ -190,10 +183,8 @@ fn unzip(mut reader: impl Read + Seek, tree: &mut Tree) -> Result<()> {
 /// Writes a tar.gz of `(name, file)` pairs, the same bytes for the same files.
 pub fn pack(out: impl Write, files: &[(PathBuf, PathBuf)]) -> Result<()> {
     // What goes in is nearly all compressed already.
-    let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(
-        out,
-        flate2::Compression::fast(),
-    ));
+    let encoder = flate2::write::GzEncoder::new(out, flate2::Compression::fast());
+    let mut builder = tar::Builder::new(encoder);
     builder.mode(tar::HeaderMode::Deterministic);
     for (name, file) in files {
         builder.append_path_with_name(file, name)?;

@@ -25,6 +25,7 @@ pub struct Tree {
     buffer: Vec<u8>,
 }
 
+/// The path without any `.`. One that could lead out of the folder is refused.
 fn inside(path: &Path) -> Result<PathBuf> {
     let plain = |part: Component| matches!(part, Component::Normal(_) | Component::CurDir);
     ensure!(
@@ -129,7 +130,8 @@ impl Tree {
             .create_new(true)
             .mode(mode)
             .open(self.root.join(&path))?;
-        let (mut hasher, mut left) = (Hasher::default(), size);
+        let mut hasher = Hasher::default();
+        let mut left = size;
         loop {
             let count = content.read(&mut self.buffer).map_err(damaged)?;
             if count as u64 > left || (count == 0 && left > 0) {
@@ -174,7 +176,8 @@ impl Tree {
     }
 
     pub(super) fn hard_link(&mut self, path: &Path, target: &Path) -> Result<()> {
-        let (path, target) = (self.vacate(path)?, inside(target)?);
+        let path = self.vacate(path)?;
+        let target = inside(target)?;
         let Some(digest) = self.digests.get(&target).cloned() else {
             bail!(
                 "the archive's hard link {} points to {}, which is not one of its files",

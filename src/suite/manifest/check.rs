@@ -1,0 +1,149 @@
+//! The rules of a suite manifest that its types cannot express.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail};
+
+use super::{Benchmark, IN_SOURCE, Suite};
+use crate::{
+    manifest::template,
+    model::{
+        feature::FeatureSet,
+        names::{Named, unknown},
+    },
+    suite::spec::{BenchmarkTable, Clock},
+};
+
+/// Checks one benchmark, before its files are read.
+pub fn benchmark(suite: &Suite, benchmark: &Benchmark) -> Result<()> {
+    let Benchmark { name, keys } = benchmark;
+    let require = |holds: bool, fault: &str| {
+        let message = format!("benchmark `{name}` {fault}");
+        suite.text.require(holds, name, message)
+    };
+    let build = suite.build();
+    let is_buildable = keys.sources.is_some() || build.program.is_some() || build.command.is_some();
+    require(
+        keys.module.is_some() || is_buildable,
+        "needs a `module`, `sources`, or a [build] command",
+    )?;
+    require(
+        keys.module.is_none() || keys.sources.is_none(),
+        "has both `module` and `sources`; keep one",
+    )?;
+    let has_group = keys.pattern.iter().any(|pattern| pattern.has_group());
+    require(
+        benchmark.clock() != Clock::Pattern || (has_group && keys.unit.is_some()),
+        "needs a `pattern` with a group in brackets, and a `unit`",
+    )?;
+    let uses_source = keys.expect.iter().any(|path| path.starts_with(IN_SOURCE));
+    require(
+        suite.spec.source.is_some() || !uses_source,
+        "uses {source}, but there is no [source]",
+    )
+}
+
+/// Checks what concerns the suite as a whole.
+pub fn suite(suite: &Suite) -> Result<()> {
+    benchmarks_are_alike(suite)?;
+    named_benchmarks_exist(suite)?;
+    programs_have_one_list_of_sources(suite)?;
+    targets_exist(suite)?;
+    build_commands(suite)
+}
+
+fn benchmarks_are_alike(suite: &Suite) -> Result<()> {
+    let count = |has: fn(&BenchmarkTable) -> bool| {
+        let benchmarks = suite.runnable();
+        benchmarks.filter(|benchmark| has(&benchmark.keys)).count()
+    };
+    let all = suite.runnable().count();
+    let prebuilt = count(|keys| keys.module.is_some());
+    let twins = count(|keys| keys.native.is_some());
+    suite.text.require(
+        all > 0,
+        "name",
+        "the suite has no benchmarks; add a [benchmark.NAME] table",
+    )?;
+    suite.text.require(
+        prebuilt == 0 || prebuilt == all,
+        "module",
+        "either every benchmark has a prebuilt `module` or none has",
+    )?;
+    suite.text.require(
+        twins == 0 || twins == prebuilt,
+        "native",
+        "either every prebuilt module has a `native` twin or none has",
+    )
+}
+
+fn named_benchmarks_exist(suite: &Suite) -> Result<()> {
+    let known = Vec::from_iter(suite.runnable().map(|benchmark| &benchmark.name));
+    let mut named = Vec::from_iter(suite.spec.quick.iter().flatten());
+    for pair in &suite.spec.pair {
+        named.extend([&pair.before, &pair.after]);
+    }
+    if let Some(name) = named.into_iter().find(|name| !known.contains(name)) {
+        bail!(suite.text.error_at(name, unknown("benchmark", name, known)));
+    }
+    Ok(())
+}
+
+fn programs_have_one_list_of_sources(suite: &Suite) -> Result<()> {
+    let mut first_lists = BTreeMap::new();
+    for benchmark in suite.runnable() {
+        let program = benchmark.program();
+        let sources = &benchmark.keys.sources;
+        let first = *first_lists.entry(program).or_insert(sources);
+        suite.text.require(
+            first == sources,
+            &benchmark.name,
+            format!("the program `{program}` is given two lists of `sources`"),
+        )?;
+    }
+    Ok(())
+}
+
+fn targets_exist(suite: &Suite) -> Result<()> {
+    let text = &suite.text;
+    for set in suite.spec.features.iter().flatten() {
+        FeatureSet::parse_buildable(set.name())
+            .map_err(|error| text.error_at("features", error))?;
+    }
+    let mut known = vec!["native", "wasm"];
+    known.extend(FeatureSet::BUILDABLE.map(FeatureSet::name));
+    let build = suite.build();
+    let option_flags = suite.spec.option.values().map(|option| &option.flags);
+    for target in option_flags.chain([&build.flags]).flat_map(BTreeMap::keys) {
+        if !known.contains(&target.as_str()) {
+            bail!(text.error_at(target, unknown("target", target, known)));
+        }
+    }
+    Ok(())
+}
+
+fn build_commands(suite: &Suite) -> Result<()> {
+    let text = &suite.text;
+    let build = suite.build();
+    text.require(
+        build.command.is_none() || (build.library.is_empty() && build.program.is_none()),
+        "command",
+        "`command` takes the place of `library` and `program`; keep one way",
+    )?;
+    let per_program = build.program.iter().flatten().chain(&build.command);
+    text.require(
+        !per_program.clone().chain(&build.library).any(Vec::is_empty),
+        "[]",
+        "a command needs at least a program",
+    )?;
+    template::check(
+        text,
+        build.library.iter().flatten(),
+        &["zig", "target", "cpu", "flags"],
+    )?;
+    template::check(
+        text,
+        per_program.flatten(),
+        &["zig", "target", "cpu", "flags", "name", "output", "sources"],
+    )
+}

@@ -1,0 +1,220 @@
+//! A suite: its checked benchmarks, and every file that they read.
+
+mod check;
+mod folder;
+
+use std::{
+    collections::BTreeMap,
+    path::{Component, Path, PathBuf},
+};
+
+use anyhow::{Result, ensure};
+
+pub use self::folder::{Blob, Content, Folder};
+use super::spec::{BenchmarkTable, BuildTable, Clock, SuiteTable};
+use crate::{
+    manifest::{MAX_MIB, ManifestFiles, template, template::Vars, text::Text},
+    model::names::unknown,
+};
+
+/// How `expect` names a file in the suite's `[source]`.
+pub const IN_SOURCE: &str = "{source}/";
+
+/// `HOST` or `HOST::GUEST`, as host and guest paths.
+pub fn split_dir(dir: &str) -> (&str, &str) {
+    dir.rsplit_once("::").unwrap_or((dir, dir))
+}
+
+#[derive(Debug, Clone)]
+pub struct Benchmark {
+    pub name: String,
+    /// The defaults are filled in, and so is `{name}` everywhere but in `args`.
+    pub keys: BenchmarkTable,
+}
+
+impl Benchmark {
+    pub fn clock(&self) -> Clock {
+        self.keys.timing.unwrap_or(if self.keys.pattern.is_some() {
+            Clock::Pattern
+        } else {
+            Clock::Process
+        })
+    }
+
+    pub fn program(&self) -> &str {
+        self.keys.program.as_deref().unwrap_or(&self.name)
+    }
+
+    /// The folders to preopen, as host and guest paths.
+    pub fn dirs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.keys.dirs.iter().flatten().map(|dir| split_dir(dir))
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Suite {
+    pub spec: SuiteTable,
+    pub text: Text,
+    /// They are sorted by name, and the excluded ones are among them.
+    pub benchmarks: Vec<Benchmark>,
+    /// The files that it reads, by the names that the manifest gives them.
+    pub files: BTreeMap<String, Blob>,
+    /// Those of `files` that the build reads.
+    pub build_inputs: Vec<String>,
+    /// What `dirs` and a build command are relative to.
+    pub base: PathBuf,
+}
+
+impl Suite {
+    /// The suite of this name, or in this file or folder.
+    pub fn find(manifests: &ManifestFiles, name: &str) -> Result<Self> {
+        let names = manifests.names("suites", "/suite.toml")?;
+        if names.iter().any(|known| known == name) {
+            let base = format!("suites/{name}");
+            let text = manifests.text(&format!("{base}/suite.toml"))?;
+            let on_disk = manifests.on_disk(&base).unwrap_or_default();
+            return Self::load(text, &Folder::ManifestFiles(manifests, base), on_disk);
+        }
+        let mut path = PathBuf::from(name);
+        if path.is_dir() {
+            path.push("suite.toml");
+        }
+        ensure!(
+            path.exists() || name.contains(['/', '.']),
+            unknown("suite", name, names)
+        );
+        let text = Text::read(&path, MAX_MIB)?;
+        let base = std::path::absolute(&path)?.with_file_name("");
+        Self::load(text, &Folder::Disk(base.clone()), base)
+    }
+
+    pub fn load(text: Text, folder: &Folder, base: PathBuf) -> Result<Self> {
+        let spec: SuiteTable = text.parse()?;
+        text.check_format(spec.format)?;
+        let mut all: BTreeMap<String, BenchmarkTable> = spec
+            .names
+            .iter()
+            .flatten()
+            .map(|name| (name.clone(), BenchmarkTable::default()))
+            .collect();
+        all.extend(spec.benchmark.clone());
+        let mut suite = Self {
+            spec,
+            text,
+            benchmarks: Vec::new(),
+            files: BTreeMap::new(),
+            build_inputs: Vec::new(),
+            base,
+        };
+        for (name, keys) in all {
+            let keys = keys.or(&suite.spec.defaults);
+            suite.add(name, keys, folder)?;
+        }
+        for input in suite.spec.inputs.clone().unwrap_or_default() {
+            let inner = folder.list(&input)?;
+            let names = if inner.is_empty() { vec![input] } else { inner };
+            for name in names {
+                suite.read_build_input(&name, folder)?;
+            }
+        }
+        suite.build_inputs.sort();
+        suite.build_inputs.dedup();
+        check::suite(&suite)?;
+        Ok(suite)
+    }
+
+    fn read(&mut self, name: &str, folder: &Folder) -> Result<()> {
+        if !self.files.contains_key(name) {
+            let blob = folder
+                .blob(name)
+                .map_err(|error| self.text.error_at(name, error))?;
+            self.files.insert(name.to_owned(), blob);
+        }
+        Ok(())
+    }
+
+    fn read_build_input(&mut self, name: &str, folder: &Folder) -> Result<()> {
+        let is_inside = Path::new(name)
+            .components()
+            .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+        let message = format!("{name} lies outside the suite's folder; move it in");
+        self.text.require(is_inside, name, message)?;
+        self.build_inputs.push(name.to_owned());
+        self.read(name, folder)
+    }
+
+    /// Checks a benchmark's placeholders, and puts its name into its paths.
+    fn expand(&self, name: String, mut keys: BenchmarkTable) -> Result<Benchmark> {
+        let args = keys.args.iter().flatten();
+        template::check(&self.text, args, &["name", "warmup_ns", "budget_ns"])?;
+        let vars = Vars::default()
+            .with("name", &name)
+            .with("source", "{source}");
+        let single_paths = [
+            &mut keys.module,
+            &mut keys.native,
+            &mut keys.stdin,
+            &mut keys.expect,
+        ];
+        let sources = keys.sources.iter_mut().flatten();
+        for path in single_paths.into_iter().flatten().chain(sources) {
+            template::check(&self.text, [&*path], &["name", "source"])?;
+            *path = vars.expand(path)?;
+        }
+        Ok(Benchmark { name, keys })
+    }
+
+    fn read_files_of(&mut self, keys: &BenchmarkTable, folder: &Folder) -> Result<()> {
+        let own_expect = keys
+            .expect
+            .clone()
+            .filter(|path| !path.starts_with(IN_SOURCE));
+        let paths = [&keys.module, &keys.native, &keys.stdin, &own_expect];
+        for path in paths.into_iter().flatten() {
+            self.read(path, folder)?;
+        }
+        for source in keys.sources.iter().flatten() {
+            self.read_build_input(source, folder)?;
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, name: String, keys: BenchmarkTable, folder: &Folder) -> Result<()> {
+        let benchmark = self.expand(name, keys)?;
+        if benchmark.keys.exclude.is_none() {
+            check::benchmark(self, &benchmark)?;
+            self.read_files_of(&benchmark.keys, folder)?;
+        }
+        self.benchmarks.push(benchmark);
+        Ok(())
+    }
+
+    pub fn build(&self) -> BuildTable {
+        self.spec.build.clone().unwrap_or_default()
+    }
+
+    pub fn runnable(&self) -> impl Iterator<Item = &Benchmark> {
+        self.benchmarks
+            .iter()
+            .filter(|benchmark| benchmark.keys.exclude.is_none())
+    }
+
+    pub fn is_prebuilt(&self) -> bool {
+        self.runnable()
+            .any(|benchmark| benchmark.keys.module.is_some())
+    }
+
+    /// Whether wasmdig's own Zig builds it, from inputs that are all known beforehand.
+    pub fn is_hermetic(&self) -> bool {
+        !self.is_prebuilt() && self.build().command.is_none()
+    }
+
+    pub fn has_native(&self) -> bool {
+        if self.is_prebuilt() {
+            self.runnable()
+                .any(|benchmark| benchmark.keys.native.is_some())
+        } else {
+            self.build().native.unwrap_or(true)
+        }
+    }
+}
