@@ -7,8 +7,11 @@ mod installs;
 mod limits;
 mod lists;
 mod manifests;
+mod network;
 mod packages;
+mod recipes;
 mod snapshots;
+mod starts;
 mod tls;
 mod verbs;
 

@@ -28,7 +28,7 @@ fn with_source(class: &str, client: &str) -> Home {
 }
 
 /// npm has 1.0.0 and 2.0.0, the second twice as fast.
-fn with_npm() -> Home {
+pub(super) fn with_npm() -> Home {
     let home = with_source("package", "npm");
     home.write("store/stub-bin@1.0.0", archive(&stub::reports("4000")));
     home.write("store/stub-bin@2.0.0", archive(&stub::reports("2000")));
@@ -340,4 +340,61 @@ fn a_stand_in_for_a_named_version_is_marked_in_the_table_and_the_snapshot() {
             ["2.1.0 true 3.0.0"]
         );
     }
+}
+
+#[test]
+fn a_later_patch_stands_in_before_an_earlier_major() {
+    let home = with_npm();
+    home.replace(MANIFEST, "'3.0.0' =", "'3.0.1' = '2026-01-12', '3.0.0' =");
+    home.write("store/stub-bin@3.0.1", archive("echo patch"));
+    client(
+        &home,
+        "npm",
+        "view*) echo '[\"2.0.0\", \"3.0.1\"]';;\npack*) cp \"$S/$3\" stub.tgz;;",
+    );
+    for selection in ["stub --as-of 2026-01-11", "stub@3.0.0"] {
+        let installed = home.json(&format!("install {selection} --sources package --nearest"));
+        assert_eq!(
+            fields(&installed, "version stand_in wanted_version"),
+            ["3.0.1 true 3.0.0"]
+        );
+    }
+}
+
+#[test]
+fn an_unlisted_wheel_is_taken_for_the_version_that_it_holds() {
+    let home = with_source("package", "pip");
+    home.extend("package_versions = { '1.0.0' = '1.0.0' }\nunlisted_versions = '>1.0.0'");
+    let program = stub::script("echo holds 2.1.0");
+    let wheel = forge::zip(&[(PROGRAM, program.as_bytes())]);
+    home.write("store/stub-bin==2.0.0", wheel);
+    client(
+        &home,
+        "pip",
+        "index*) echo 'Available versions: 2.0.0, 1.0.0';;\ndownload*) cp \"$S/$7\" stub.whl;;",
+    );
+    for _ in 0..2 {
+        home.run("install stub@2.0.0 --sources package")
+            .exits(1)
+            .tells(&["stub-bin 2.0.0 holds 2.1.0"]);
+        assert_eq!(home.text("calls").matches("download").count(), 1);
+    }
+    home.run("exec stub@2.1.0 a.wasm --sources package")
+        .exits(0)
+        .prints(&["holds 2.1.0"]);
+}
+
+#[test]
+fn go_compiles_the_tagged_module_without_cgo() {
+    let home = with_source("compile", "go");
+    home.extend("[[recipe]]\nsources = ['go']\nprograms.stub = 'bin/stub'");
+    home.write_program("store/stub", &stub::script("echo compiled"));
+    let install = "[ $CGO_ENABLED = 0 ] && mkdir -p \"$GOBIN\" && cp \"$S/stub\" \"$GOBIN\"";
+    client(&home, "go", &format!("install*) {install};;"));
+    for _ in 0..2 {
+        home.run(&format!("{EXEC} --sources compile"))
+            .exits(0)
+            .prints(&["compiled"]);
+    }
+    assert_eq!(home.text("calls"), "install -trimpath stub-bin@v1.0.0\n");
 }
