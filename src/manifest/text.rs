@@ -1,6 +1,6 @@
 //! TOML that people write, and errors that point into it.
 
-use std::{fmt::Display, path::Path};
+use std::{collections::BTreeMap, fmt::Display, path::Path};
 
 use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -10,12 +10,18 @@ use toml::{
 };
 
 use crate::{
-    model::{date, names::suggestion},
+    model::{
+        date::{self, Date},
+        names::suggestion,
+    },
     sys::files,
 };
 
 /// The one format of manifests and snapshots so far.
 pub const FORMAT: u32 = 1;
+
+/// What a word processor or a web page puts in the place of plain quotes and spaces.
+const LOOKALIKES: [char; 6] = ['“', '”', '‘', '’', '\u{a0}', '\u{200b}'];
 
 #[derive(Debug, Clone)]
 pub struct Text {
@@ -42,22 +48,56 @@ fn collect_words<'a>(value: &'a Spanned<DeValue>, words: &mut Vec<(usize, &'a st
     }
 }
 
-/// Turns TOML's own dates into strings, so that a date may be written with or without quotes.
-fn quote_dates(value: &mut DeValue) {
-    match value {
+/// Turns TOML's own dates into strings, so that a date may be written with or without quotes. A
+/// value whose offset is among `days` becomes that day.
+fn spell_dates(value: &mut Spanned<DeValue>, days: &BTreeMap<usize, Date>) {
+    let day = days.get(&value.span().start);
+    match value.get_mut() {
+        DeValue::String(text) => {
+            if let Some(day) = day {
+                *text = day.to_string().into();
+            }
+        }
         DeValue::Datetime(moment) => {
             let text = moment.to_string();
             let day = date::day_of_moment(&text).map_or(text, |day| day.to_string());
-            *value = DeValue::String(day.into());
+            *value.get_mut() = DeValue::String(day.into());
         }
-        DeValue::Array(items) => items
-            .iter_mut()
-            .for_each(|item| quote_dates(item.get_mut())),
+        DeValue::Array(items) => items.iter_mut().for_each(|item| spell_dates(item, days)),
         DeValue::Table(table) => table
             .iter_mut()
-            .for_each(|(_, item)| quote_dates(item.get_mut())),
+            .for_each(|(_, item)| spell_dates(item, days)),
         _ => {}
     }
+}
+
+fn stated_format(document: &DeValue) -> Option<u32> {
+    let format = document.get("format")?.get_ref().as_integer()?;
+    format.as_str().parse().ok()
+}
+
+/// What to add to the parser's `message` about `line`, if the mistake is a common one.
+fn advice(message: &str, line: &str) -> String {
+    if message.starts_with("unknown ") {
+        // The message quotes the unknown name, and then every valid one.
+        let mut quoted = message.split('`').skip(1).step_by(2);
+        return suggestion(quoted.next().unwrap_or_default(), quoted);
+    }
+    let is_quoted_scalar = message
+        .strip_prefix("invalid type: string \"")
+        .and_then(|rest| rest.split_once("\", expected "))
+        .filter(|(_, expected)| !["a sequence", "a map"].contains(expected))
+        .is_some_and(|(text, _)| text.parse::<f64>().is_ok() || text.parse::<bool>().is_ok());
+    let advice = if line.contains(LOOKALIKES) {
+        ". The line has a curly quote or an invisible space; retype it with plain ones"
+    } else if line.starts_with("```") {
+        ". The line is a Markdown fence; delete it and the one that closes it"
+    } else if is_quoted_scalar {
+        ". Write it without quotes"
+    } else {
+        ""
+    };
+    advice.to_owned()
 }
 
 impl Text {
@@ -88,23 +128,51 @@ impl Text {
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        let mut document = self.document().map_err(|error| self.explain(&error))?;
-        quote_dates(document.get_mut());
-        // A newer file may fail anywhere, so its being newer is the cause to name.
-        let format = document
-            .get_ref()
-            .get("format")
-            .and_then(|format| format.get_ref().as_integer());
-        if let Some(format) = format.and_then(|format| format.as_str().parse().ok()) {
-            self.check_format(format)?;
+        ensure!(
+            !self.body.trim().is_empty(),
+            self.error_on_line(1, "the file is empty")
+        );
+        // Only `T` knows which strings are dates, so each one that it refuses is spelt afresh.
+        let mut days = BTreeMap::new();
+        loop {
+            let mut document = self.document().map_err(|error| self.explain(&error))?;
+            // A newer file may fail anywhere, so its being newer is the cause to name.
+            if let Some(format) = stated_format(document.get_ref()) {
+                self.check_format(format)?;
+            }
+            spell_dates(&mut document, &days);
+            let error = match T::deserialize(ValueDeserializer::from(document)) {
+                Ok(value) => return Ok(value),
+                Err(error) => error,
+            };
+            let (offset, text) = self
+                .refused_date(&error)
+                .ok_or_else(|| self.explain(&error))?;
+            let line = self.line_number(offset);
+            let day = date::parse_day(&text).map_err(|error| self.error_on_line(line, error))?;
+            // A date that is refused twice is a key, and keys are left as they are.
+            ensure!(
+                days.insert(offset, day).is_none(),
+                self.error_on_line(line, format!("write the date `{text}` as {day}"))
+            );
         }
-        T::deserialize(ValueDeserializer::from(document)).map_err(|error| self.explain(&error))
+    }
+
+    /// The offset and text of the string that `error` is about, if it failed to be read as a date.
+    fn refused_date(&self, error: &toml::de::Error) -> Option<(usize, String)> {
+        let document = self.document().ok()?;
+        let mut words = Vec::new();
+        collect_words(&document, &mut words);
+        let start = error.span()?.start;
+        let (_, text) = words.into_iter().find(|(offset, _)| *offset == start)?;
+        let as_date = text.parse::<Date>().err()?;
+        (as_date.to_string() == error.message()).then(|| (start, text.to_owned()))
     }
 
     /// The file's values whatever its format, with each date as a string.
     pub fn values(&self) -> Result<toml::Table> {
         let mut document = self.document()?;
-        quote_dates(document.get_mut());
+        spell_dates(&mut document, &BTreeMap::new());
         Ok(toml::Table::deserialize(ValueDeserializer::from(document))?)
     }
 
@@ -128,21 +196,13 @@ impl Text {
     fn explain(&self, error: &toml::de::Error) -> anyhow::Error {
         let number = self.line_number(error.span().map_or(0, |span| span.start));
         let line = self.body.lines().nth(number - 1).unwrap_or_default();
-        let mut message = error
+        let message = error
             .message()
             .replace("unknown field", "unknown key")
+            .replace("unknown variant", "unknown value")
             .replace("missing field", "missing key");
-        if message.starts_with("unknown ") {
-            // The message quotes the unknown name, and then every valid one.
-            let quoted: Vec<&str> = error.message().split('`').skip(1).step_by(2).collect();
-            if let Some((given, valid)) = quoted.split_first() {
-                message += &suggestion(given, valid.iter().copied());
-            }
-        } else if line.contains(['“', '”', '‘', '’', '\u{a0}', '\u{200b}']) {
-            message +=
-                ". The line has a curly quote or an invisible space; retype it with plain ones";
-        }
-        anyhow!("{}:{number}: {message}", self.label)
+        let advice = advice(&message, line);
+        self.error_on_line(number, message + &advice)
     }
 
     /// The same text, with errors looking from the table `[[name]]` of this index onward. An error
@@ -230,4 +290,61 @@ pub fn glob(pattern: &str) -> Result<globset::GlobMatcher> {
         .literal_separator(true)
         .build()?
         .compile_matcher())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[derive(Debug, Default, Deserialize)]
+    #[serde(default)]
+    struct Keys {
+        days: Vec<Date>,
+        by_day: BTreeMap<Date, u32>,
+        note: String,
+        rounds: u32,
+    }
+
+    fn parse(body: &str) -> Result<Keys> {
+        Text::new("file".to_owned(), body.to_owned()).parse()
+    }
+
+    #[test]
+    fn a_date_may_have_any_spelling_with_one_meaning_and_other_strings_stay_as_they_are() {
+        let keys = parse(
+            "note = '23.06.2025'\n\
+             days = [2025-06-23, '23.06.2025', '2025-06-23T12:00:00Z', 'June 23, 2025']",
+        )
+        .unwrap();
+        assert_eq!(keys.days, [Date::constant(2025, 6, 23); 4]);
+        assert_eq!(keys.note, "23.06.2025");
+    }
+
+    #[test]
+    fn a_common_mistake_is_named_with_its_line_and_its_cure() {
+        for (line, message) in [
+            (
+                "days = ['03/04/2025']",
+                "the date `03/04/2025` is ambiguous",
+            ),
+            ("days = ['2025-06']", "`2025-06` is more than one day"),
+            ("days = ['today']", "`today` is not a date; write it as"),
+            (
+                "by_day = { '2025/6/23' = 1 }",
+                "write the date `2025/6/23` as 2025-06-23",
+            ),
+            ("rounds = '3'", "Write it without quotes"),
+            ("```toml", "a Markdown fence"),
+        ] {
+            let error = parse(&format!("\n{line}")).unwrap_err().to_string();
+            assert!(
+                error.starts_with("file:2: ") && error.contains(message),
+                "{error}"
+            );
+        }
+        assert_eq!(
+            parse("\n").unwrap_err().to_string(),
+            "file:1: the file is empty"
+        );
+    }
 }

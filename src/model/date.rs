@@ -1,6 +1,6 @@
 //! Dates as people type them. A date always means the end of that day in UTC.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 pub use jiff::civil::Date;
 use jiff::{Timestamp, civil::DateTime, fmt::rfc2822, tz::TimeZone};
 
@@ -119,14 +119,13 @@ impl<'a> DateWords<'a> {
             [d, m, y] | [m, d, y] if is_year(y) && (is_over_12(d) || are_equal(d, m)) => {
                 (y, Some(m), Some(d))
             }
-            [_, _, y] if are_numbers && is_year(y) => bail!(
-                "the date `{text}` is ambiguous, as day and month could be either way round; \
-                 {FORMS}"
-            ),
-            [_, _, _] if are_numbers => {
-                bail!("the date `{text}` is ambiguous without a four-digit year; {FORMS}")
+            [_, _, y] if are_numbers && is_year(y) => {
+                bail!("the date `{text}` is ambiguous, as day and month could be either way round")
             }
-            _ => bail!("`{text}` is not a date; {FORMS}"),
+            [_, _, _] if are_numbers => {
+                bail!("the date `{text}` is ambiguous without a four-digit year")
+            }
+            _ => bail!("`{text}` is not a date"),
         };
         Ok(Self { year, month, day })
     }
@@ -165,22 +164,26 @@ impl Period {
     }
 
     pub fn parse(text: &str, today: Date) -> Result<Self> {
-        let plain = normalise(text);
-        let day = match plain.as_str() {
-            "today" | "now" => Some(today),
-            "yesterday" => today.yesterday().ok(),
-            _ => day_of_moment(text.trim()),
-        };
-        if let Some(day) = day {
+        match normalise(text).as_str() {
+            "today" | "now" => Ok(Self::day(today)),
+            "yesterday" => Ok(Self::day(today.yesterday()?)),
+            _ => Self::parse_fixed(text).map_err(|error| anyhow!("{error}; {FORMS}")),
+        }
+    }
+
+    /// A period that is the same on whichever day it is read.
+    fn parse_fixed(text: &str) -> Result<Self> {
+        if let Some(day) = day_of_moment(text.trim()) {
             return Ok(Self::day(day));
         }
+        let plain = normalise(text);
         let words: Vec<&str> = plain
             .split(|c: char| c.is_whitespace() || "-/.,".contains(c))
             .filter(|word| !["", "of"].contains(word) && number_among(&WEEKDAYS, word).is_none())
             .collect();
         DateWords::arrange(&words, text)?
             .period()
-            .with_context(|| format!("there is no such date as `{text}`; {FORMS}"))
+            .with_context(|| format!("there is no such date as `{text}`"))
     }
 
     /// The days from the start of `from` to the end of `to`, or to today if `to` is empty.
@@ -251,6 +254,17 @@ impl Period {
         dates.retain(|date| (self.first..=self.last).contains(date));
         dates
     }
+}
+
+/// One day as a file gives it, which cannot be a whole month or depend on today.
+pub fn parse_day(text: &str) -> Result<Date> {
+    let advice = "write it as 2025-06-23";
+    let period = Period::parse_fixed(text).map_err(|error| anyhow!("{error}; {advice}"))?;
+    ensure!(
+        period.first == period.last,
+        "`{text}` is more than one day; {advice}"
+    );
+    Ok(period.first)
 }
 
 /// The as-of dates of a list. Commas separate them, except in a lone date such as `June 23, 2025`.

@@ -107,7 +107,7 @@ impl Snapshot {
 
     pub fn parse(text: &Text) -> Result<Self> {
         let snapshot: Self = text.parse().map_err(|error| {
-            if text.body.contains("\nchecksum") && is_altered(text) {
+            if has_checksum(text) && is_altered(text) {
                 anyhow!("{error}\n{ALTERED}; copy it again")
             } else {
                 error
@@ -153,6 +153,12 @@ impl Snapshot {
         };
         Ok(format!("{HEADING}{}", toml::to_string(&with_checksum)?))
     }
+}
+
+/// Whether a line sets `checksum`. The text need not be valid TOML.
+fn has_checksum(text: &Text) -> bool {
+    let mut keys = text.body.lines().filter_map(|line| line.split('=').next());
+    keys.any(|key| key.trim() == "checksum")
 }
 
 /// Whether the text has lost the checksum that it was written with.

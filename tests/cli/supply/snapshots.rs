@@ -8,7 +8,8 @@ const SUITE: &str = "manifests/suites/mine/suite.toml";
 const NATIVE: &str = "manifests/suites/mine/native";
 const MODULE: &str = "manifests/suites/mine/a.wasm";
 
-/// A home that has pinned two versions, in a snapshot and a bundle. They take as long as the file `ns` says.
+/// A home that has pinned two versions, in a snapshot and a bundle. The second takes as long as
+/// the file `ns` says.
 fn pinned() -> Home {
     let home = home();
     home.write("ns", "2000");
@@ -169,7 +170,7 @@ fn a_newer_damaged_or_cut_snapshot_is_refused_untouched() {
     ] {
         refused(&text[..end.unwrap()], "cut short");
     }
-    refused("", "missing key `format`");
+    refused("", "the file is empty");
     home.run("run --locked none.lock")
         .exits(1)
         .tells(&["there is no snapshot none.lock; `wasmdig pin` writes one"]);
@@ -220,7 +221,10 @@ fn a_snapshot_may_be_saved_by_other_tools_edited_on_purpose_and_narrowed() {
 fn a_snapshot_depends_on_neither_its_writer_nor_the_day() {
     let home = home();
     home.replace(MANIFEST, "linux.tar.gz", "{target}.tar.gz");
-    home.extend("checksums = 'SUMS-{version}'\ntargets = { linux-x86_64 = 'linux', macos-aarch64 = 'macos' }");
+    home.extend(
+        "checksums = 'SUMS-{version}'\n\
+         targets = { linux-x86_64 = 'linux', macos-aarch64 = 'macos' }",
+    );
     let release = |version: &str, systems: &[&str]| {
         let built = |system| {
             (
@@ -326,4 +330,19 @@ fn a_snapshot_keeps_its_checksum_when_its_dates_lose_their_quotes() {
     home.run("run --locked wasmdig.lock")
         .exits(0)
         .prints(&["2.00×"]);
+}
+
+#[test]
+fn a_mistake_in_a_snapshot_without_a_checksum_is_not_called_damage() {
+    let home = offering(archive(""));
+    home.run(PIN).exits(0);
+    home.replace(LOCK, "\nchecksum =", "\n# checksum =");
+    // A runtime's manifest, which the snapshot holds, may have a key that starts alike.
+    home.replace(LOCK, "\nassets =", "\nchecksums = 'SUMS'\nassets =");
+    home.replace(LOCK, "copies = 1", "copies = '1'");
+    let ran = home
+        .run(REPLAY)
+        .exits(1)
+        .tells(&["Write it without quotes"]);
+    assert!(!ran.stderr.contains("cut short"), "{ran}");
 }
