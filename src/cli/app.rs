@@ -2,12 +2,17 @@
 
 use std::{
     collections::BTreeMap,
+    ffi::OsStr,
     io::{self, BufWriter, Write},
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
 };
 
 use anyhow::{Context, Result, ensure};
+use clap::{
+    ValueEnum,
+    builder::{EnumValueParser, PossibleValue, TypedValueParser},
+};
 use etcetera::BaseStrategy;
 
 use super::terminal::Terminal;
@@ -58,7 +63,8 @@ pub struct Globals {
         global = true,
         value_name = "CLASS,…",
         ignore_case = true,
-        value_delimiter = ','
+        value_delimiter = ',',
+        value_parser = ClassInList
     )]
     sources: Vec<Class>,
     /// Use only what is in the cache
@@ -84,7 +90,30 @@ fn host_name(text: &str) -> Result<String> {
         !text.trim().is_empty(),
         "a host needs a name; give one, or leave out --host to have it made from the hardware"
     );
-    Ok(text.to_owned())
+    Ok(text.trim().to_owned())
+}
+
+/// Reads a class of source, which may have a space after the comma before it.
+#[derive(Clone)]
+struct ClassInList;
+
+impl TypedValueParser for ClassInList {
+    type Value = Class;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        arg: Option<&clap::Arg>,
+        value: &OsStr,
+    ) -> Result<Class, clap::Error> {
+        let trimmed = value.to_str().map_or(value, |text| text.trim().as_ref());
+        EnumValueParser::new().parse_ref(command, arg, trimmed)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        let classes = Class::value_variants().iter();
+        Some(Box::new(classes.filter_map(Class::to_possible_value)))
+    }
 }
 
 /// A variable that is set to nothing counts as unset, as CI systems leave many so.
@@ -99,6 +128,15 @@ fn path_in(name: &str) -> Option<PathBuf> {
     std::env::var_os(name)
         .filter(|value| !value.is_empty())
         .map(PathBuf::from)
+}
+
+/// The absolute form of a path. A leading `~` is the user's folder, since a shell leaves it as it
+/// is in `--home=~/x`, and nothing expands it in a CI file's variables.
+fn absolute(path: &Path) -> Result<PathBuf> {
+    match path.strip_prefix("~") {
+        Ok(rest) => Ok(etcetera::home_dir()?.join(rest)),
+        Err(_) => Ok(std::path::absolute(path)?),
+    }
 }
 
 fn list_in<T: std::str::FromStr<Err: Into<anyhow::Error>>>(name: &str) -> Result<Option<Vec<T>>> {
@@ -144,22 +182,22 @@ impl App {
     }
 
     pub fn home(&self) -> Result<PathBuf> {
-        let usual =
-            || etcetera::choose_base_strategy().map(|folders| folders.data_dir().join("wasmdig"));
-        let home = self
+        if let Some(home) = self
             .globals
             .home
             .clone()
             .or_else(|| path_in("WASMDIG_HOME"))
-            .map_or_else(usual, Ok);
-        Ok(std::path::absolute(home.context(
-            "there is no home folder; give one with --home",
-        )?)?)
+        {
+            return absolute(&home);
+        }
+        let folders = etcetera::choose_base_strategy()
+            .context("there is no home folder; give one with --home")?;
+        absolute(&folders.data_dir().join("wasmdig"))
     }
 
     pub fn db_path(&self) -> Result<PathBuf> {
         match self.globals.db.clone().or_else(|| path_in("WASMDIG_DB")) {
-            Some(path) => Ok(std::path::absolute(path)?),
+            Some(path) => absolute(&path),
             None => Ok(self.home()?.join("db/results.sqlite")),
         }
     }

@@ -160,6 +160,9 @@ impl Db {
         if message.starts_with("SQL is empty") {
             return anyhow!("the query is empty; try `SELECT * FROM trend`");
         }
+        if message.contains(['“', '”', '‘', '’']) {
+            return anyhow!("{message}; retype the curly quotes as plain ones");
+        }
         let mut views = view_names();
         views.sort_unstable();
         let mut mentioned = views.clone();

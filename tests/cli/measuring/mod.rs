@@ -14,4 +14,5 @@ mod processes;
 mod rig;
 mod shards;
 mod sql;
+mod typed;
 mod unread;
