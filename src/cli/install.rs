@@ -13,10 +13,10 @@ use crate::{
     analysis::figures,
     commands::dry_run,
     engine::provision::{self, ResolvedRuntime},
-    model::selection::RuntimeSpec,
+    model::{pin::Class, selection::RuntimeSpec},
     report::table::Table,
     runtime::{install::Install, resolve::When},
-    sys::progress::Progress,
+    sys::{host, progress::Progress},
 };
 
 /// Download, verify and unpack runtimes, without measuring
@@ -64,6 +64,11 @@ impl Args {
             return print_plan(app, &steps?);
         }
 
+        // Compiling a runtime uses every core, which would spoil the timing of another wasmdig.
+        let may_compile = supplier.policy.classes.contains(&Class::Compile);
+        let _lock = may_compile
+            .then(|| host::claim(&app.timing_lock(), &*app.terminal))
+            .transpose()?;
         let (outcomes, errors) = provision::obtain_all(&supplier, &requests, &|_| None)?;
         let mut rows = Vec::new();
         for resolved in &outcomes {

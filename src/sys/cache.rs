@@ -206,13 +206,17 @@ impl Cache {
         *asked().entry(name.to_owned()).or_default() += 1;
         let path = self.lock_path(&format!("{name}.make"));
         let file = files::lock(&path, || {
-            let label = format!("waiting for another wasmdig that is working on {name}");
             if asked()[name] == 1 {
-                self.progress.note(&label);
+                let holder =
+                    files::lock_holder(&path).map_or(String::new(), |id| format!(" (pid {id})"));
+                self.progress.note(&format!(
+                    "waiting for another wasmdig that is working on {name}{holder}"
+                ));
             }
             self.progress
                 .task(&format!("waiting for {name}"), Size::UsuallyBrief)
         })?;
+        files::record_lock_holder(&path);
         Ok(WorkLock { path, _file: file })
     }
 
@@ -297,17 +301,18 @@ impl Cache {
     /// Removes an entry unless a running process holds it, and says whether it did.
     pub fn remove(&self, bucket: Bucket, name: &str, dry_run: bool) -> Result<bool> {
         let lock = files::try_lock(&self.lock_path(&self.use_lock(bucket, name)))?;
-        let free = lock.is_some();
+        let is_free = lock.is_some();
         let path = self.peek(bucket, name);
-        if free && !dry_run {
-            match path.is_dir() {
-                // One rename, so that an interrupted removal leaves no half entry.
-                true => fs_err::rename(path, self.stage()?.path().join("pruned"))?,
+        if is_free && !dry_run {
+            if path.is_dir() {
+                // It goes in one rename, so that an interrupted removal leaves no half entry.
+                fs_err::rename(path, self.stage()?.path().join("pruned"))?;
+            } else {
                 // Staging needs room, which a full disk has only once the files have gone.
-                false => files::remove(&path)?,
+                files::remove(&path)?;
             }
         }
-        Ok(free)
+        Ok(is_free)
     }
 
     /// Calls `visit` on every lock that marks something as in use by this process.

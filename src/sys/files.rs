@@ -3,11 +3,15 @@
 use std::{
     fs::{File, Permissions, TryLockError},
     io::{self, BufReader, BufWriter, Read, Write},
-    os::unix::fs::{MetadataExt, PermissionsExt},
+    os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use rustix::{
+    io::Errno,
+    process::{Pid, test_kill_process},
+};
 use walkdir::WalkDir;
 
 use crate::model::digest::{Hasher, Sha256};
@@ -228,4 +232,27 @@ pub fn lock<T>(path: &Path, on_wait: impl FnOnce() -> T) -> Result<File> {
 /// Takes a lock on `path` that others may share.
 pub fn lock_shared(path: &Path) -> Result<File> {
     wait_for_lock(path, File::lock_shared)
+}
+
+/// The process that a lock file names, if it is still running.
+pub fn lock_holder(lock: &Path) -> Option<i32> {
+    let text = String::from_utf8(read_limited(lock, 1).ok()?).ok()?;
+    let id = text.trim().parse().ok().filter(|id| *id > 0)?;
+    (test_kill_process(Pid::from_raw(id)?) != Err(Errno::SRCH)).then_some(id)
+}
+
+/// Writes this process's id in a lock file, unless that is a link or holds something else. Another
+/// user's file cannot be written, which costs only the id in a note.
+pub fn record_lock_holder(lock: &Path) {
+    let is_id_or_empty = |bytes: Vec<u8>| bytes.trim_ascii().iter().all(u8::is_ascii_digit);
+    if read_limited(lock, 1).is_ok_and(is_id_or_empty) {
+        let line = format!("{}\n", std::process::id());
+        File::options()
+            .write(true)
+            .truncate(true)
+            .custom_flags(libc::O_NOFOLLOW)
+            .open(lock)
+            .and_then(|mut file| file.write_all(line.as_bytes()))
+            .ok();
+    }
 }

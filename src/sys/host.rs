@@ -2,17 +2,11 @@
 
 use std::{
     fs::File,
-    io::Write,
-    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
     sync::LazyLock,
 };
 
 use anyhow::{Context, Result};
-use rustix::{
-    io::Errno,
-    process::{Pid, test_kill_process},
-};
 use serde::Serialize;
 
 use super::{
@@ -288,34 +282,10 @@ pub fn default_lock() -> PathBuf {
     PathBuf::from("/tmp/wasmdig-timing.lock")
 }
 
-/// The process that the lock file names, if it is still running.
-fn lock_holder(lock: &Path) -> Option<i32> {
-    let text = String::from_utf8(files::read_limited(lock, 1).ok()?).ok()?;
-    let id = text.trim().parse().ok().filter(|id| *id > 0)?;
-    (test_kill_process(Pid::from_raw(id)?) != Err(Errno::SRCH)).then_some(id)
-}
-
-/// Writes this process's id in the lock file, unless that is a link or holds something else.
-fn record_lock_holder(lock: &Path) -> Result<()> {
-    if files::read_limited(lock, 1)?
-        .trim_ascii()
-        .iter()
-        .all(u8::is_ascii_digit)
-    {
-        let mut file = File::options()
-            .write(true)
-            .truncate(true)
-            .custom_flags(libc::O_NOFOLLOW)
-            .open(lock)?;
-        file.write_all(format!("{}\n", std::process::id()).as_bytes())?;
-    }
-    Ok(())
-}
-
 /// Waits until no other wasmdig is building or timing, and keeps them waiting until dropped.
 pub fn claim(lock: &Path, progress: &dyn Progress) -> Result<File> {
     let file = files::lock(lock, || {
-        let holder = lock_holder(lock).map_or(String::new(), |id| format!("pid {id}, "));
+        let holder = files::lock_holder(lock).map_or(String::new(), |id| format!("pid {id}, "));
         progress.note(&format!(
             "waiting for another wasmdig on this machine to finish, as two at once would spoil \
              each other's timing ({holder}lock: {})",
@@ -323,7 +293,6 @@ pub fn claim(lock: &Path, progress: &dyn Progress) -> Result<File> {
         ));
         progress.task("waiting for the timing lock", Size::UsuallyBrief)
     })?;
-    // Another user's lock file cannot be written, which costs only the id in the note.
-    record_lock_holder(lock).ok();
+    files::record_lock_holder(lock);
     Ok(file)
 }

@@ -101,3 +101,31 @@ fn no_lock_file_outlasts_a_full_prune() {
     home.run("cache prune --all").exits(0);
     assert_eq!(locks(), [] as [PathBuf; 0]);
 }
+
+#[test]
+fn an_install_waits_for_a_measuring_wasmdig_only_if_it_may_compile() {
+    let home = single(&format!("{HOLD}\n{}", reports("2000")));
+    let measuring = Running::held(&home, RUN);
+    home.run("install stub").exits(0);
+    let mut installing = Running::start(home.command("install stub --sources upstream,compile"));
+    installing.until_it_says(&format!("(pid {}, lock: ", measuring.pid()));
+    remove(&home, "hold");
+    measuring.finish().exits(0);
+    installing.finish().exits(0);
+}
+
+#[test]
+fn a_long_compilation_is_reported_and_whoever_waits_for_it_names_its_process() {
+    let home = plain();
+    let compile = format!("if grep -q slow \"$1\"; then {HOLD}; fi; cp \"$1\" \"$2\"");
+    compile_ahead(&home, &compile);
+    home.write("manifests/suites/mine/a.wasm", module("slow"));
+    let mut compiling = Running::held(&home, RUN);
+    let mut waiting = Running::start(home.command("exec stub manifests/suites/mine/a.wasm"));
+    waiting.until_it_says(&format!("(pid {})", compiling.pid()));
+    waiting.until_it_says("still waiting for stub-");
+    compiling.until_it_says("still compiling");
+    remove(&home, "hold");
+    compiling.finish().exits(0);
+    waiting.finish().exits(0);
+}
