@@ -53,3 +53,17 @@ fn work_that_succeeds_exits_0() {
         assert!(!ran.stderr.contains("error"), "{line}{ran}");
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn output_that_cannot_be_written_is_an_error() {
+    let home = measured();
+    for line in [RUN, "report", "runs", "sql 'SELECT 1'", "cache list", "man"] {
+        let full = std::fs::File::options()
+            .write(true)
+            .open("/dev/full")
+            .unwrap();
+        let output = home.command(line).stdout(full).output().unwrap();
+        assert_eq!(output.status.code(), Some(1), "{line}");
+    }
+}

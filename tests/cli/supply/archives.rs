@@ -2,9 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use tar::EntryType::{
-    Fifo, Link, Symlink, {self},
-};
+use tar::EntryType::{self, Fifo, Link, Symlink};
 
 use super::*;
 use crate::support::forge::{gzip, tar_entry, tar_file};
@@ -65,7 +63,10 @@ fn declared_programs_become_executable_and_nothing_else_does() {
         ("stubc", b"#!/bin/sh\ncp \"$1\" \"$2\""),
         ("README", b""),
     ]));
-    home.extend("prepare = [['{program:stubc}', '{module}', '{compiled}']]\ncompiled = 'out'\n[[recipe]]\nprograms.stubc = 'stubc'");
+    home.extend(
+        "prepare = [['{program:stubc}', '{module}', '{compiled}']]\ncompiled = 'out'\n\
+         [[recipe]]\nprograms.stubc = 'stubc'",
+    );
     assert_eq!(home.run(EXEC).exits(0).stdout, "hello\n");
     assert_eq!(
         home.cached("installs")[0]
@@ -180,4 +181,24 @@ fn a_sparse_member_of_a_pax_archive_is_refused_by_name() {
         home.run(INSTALL).exits(1).tells(&["pax sparse format"]);
         home.assert_nothing_kept();
     }
+}
+
+#[test]
+fn a_sparse_member_of_a_gnu_archive_gets_its_holes() {
+    let mut header = tar::Header::new_gnu();
+    header.set_path("stub/holes").unwrap();
+    header.set_entry_type(EntryType::GNUSparse);
+    header.set_mode(0o644);
+    header.set_size(512);
+    let gnu = header.as_gnu_mut().unwrap();
+    gnu.set_real_size(4096 + 512);
+    gnu.sparse[0].set_offset(4096);
+    gnu.sparse[0].set_length(512);
+    header.set_cksum();
+    let data = [b'x'; 512];
+    let program = tar_file(PROGRAM, stub::script("").as_bytes());
+    let home = offering(gzip(&[&header.as_bytes()[..], &data, &program].concat()));
+    home.run(INSTALL).exits(0);
+    let unpacked = std::fs::read(home.cached("installs")[0].join("files/stub/holes")).unwrap();
+    assert_eq!(unpacked, [&[0; 4096][..], &data].concat());
 }
