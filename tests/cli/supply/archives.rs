@@ -97,10 +97,8 @@ fn an_archive_without_its_program_is_not_an_install() {
 #[test]
 fn an_archive_cannot_write_or_link_outside_its_folder() {
     let outside = tempfile::tempdir_in("/tmp").unwrap();
-    let (folder, victim) = (
-        outside.path().to_str().unwrap(),
-        format!("{}/victim", outside.path().display()),
-    );
+    let folder = outside.path().to_str().unwrap();
+    let victim = format!("{}/victim", outside.path().display());
     std::fs::write(&victim, "untouched").unwrap();
     // From `cache/staging/PROCESS/TEMPORARY/entry/files` this is the home.
     let climb = "../../../../../../escaped";

@@ -250,10 +250,8 @@ fn a_snapshot_depends_on_neither_its_writer_nor_the_day() {
             release("2.0.0", &["linux"]),
         ],
     );
-    let (linux, macos) = (
-        ("WASMDIG_PLATFORM", "linux-x86_64"),
-        ("WASMDIG_PLATFORM", "macos-aarch64"),
-    );
+    let linux = ("WASMDIG_PLATFORM", "linux-x86_64");
+    let macos = ("WASMDIG_PLATFORM", "macos-aarch64");
     let pin = |line: &str, variables: &[(&str, &str)]| {
         home.run_env(&format!("{line} --bundle all.tar.gz"), variables)
             .exits(0);
