@@ -9,7 +9,7 @@ use crate::{
     report::table::Table,
     runtime::{
         manifest::{Runtime, Source},
-        recipe::{Case, Recipe},
+        recipe::{Case, Recipe, Topic},
         sources,
         supplier::Supplier,
     },
@@ -79,6 +79,13 @@ fn run_steps(runtime: &Runtime, case: Case) -> Vec<Step> {
     let prepare = recipe.prepare.iter().flatten();
     steps.extend(prepare.map(|words| ("prepare", line(words))));
     steps.extend(recipe.run.iter().map(|words| ("run", line(words))));
+    for (topic, text) in recipe.caveats.iter().filter(|(_, text)| !text.is_empty()) {
+        let step = match topic {
+            Topic::Files => "caveats.files",
+            Topic::Process => "caveats.process",
+        };
+        steps.push((step, text.clone()));
+    }
     steps.push(("digest", runtime.recipe_digest(case)));
     steps
 }

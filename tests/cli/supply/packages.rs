@@ -398,3 +398,21 @@ fn go_compiles_the_tagged_module_without_cgo() {
     }
     assert_eq!(home.text("calls"), "install -trimpath stub-bin@v1.0.0\n");
 }
+
+#[test]
+fn cargo_is_given_the_features_of_the_source() {
+    let home = with_source("compile", "cargo");
+    home.extend("features = ['fast', 'small']");
+    home.extend("[[recipe]]\nsources = ['cargo']\nprograms.stub = 'bin/stub'");
+    home.write_program("store/stub", &stub::script("echo compiled"));
+    let install = "mkdir -p \"$4/bin\" && cp \"$S/stub\" \"$4/bin\"";
+    client(&home, "cargo", &format!("install*) {install};;"));
+    home.run(&format!("{EXEC} --sources compile"))
+        .exits(0)
+        .prints(&["compiled"]);
+    let calls = home.text("calls");
+    assert!(
+        calls.ends_with("=1.0.0 --features fast,small stub-bin\n"),
+        "{calls}"
+    );
+}

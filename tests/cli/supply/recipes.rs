@@ -46,6 +46,67 @@ fn the_wasmer_that_refuses_what_it_compiled_runs_the_module_itself() {
 }
 
 #[test]
+fn a_wheel_declares_where_its_wasi_is_not_the_programs() {
+    let caveat = |spec, source| steps(spec, source, "caveats.files", "avx2").concat();
+    assert_eq!(caveat("wasmtime@13.0.0", "pypi"), "");
+    assert!(caveat("wasmtime@19.0.0", "pypi").contains("keep the old WASI"));
+    assert!(caveat("wasmtime@20.0.0", "pypi").contains("a step at 20.0.0 is the wheel's"));
+    assert_eq!(caveat("wasmtime@20.0.0", "github"), "");
+}
+
+/// A program whose one `call_indirect` has its table's index padded to five bytes.
+const PADDED_CALL: &[u8] = b"\0asm\x01\0\0\0\
+    \x01\x04\x01\x60\0\0\
+    \x03\x02\x01\0\
+    \x04\x04\x01\x70\0\x01\
+    \x05\x03\x01\0\x01\
+    \x07\x13\x02\x06memory\x02\0\x06_start\0\0\
+    \x0a\x0d\x01\x0b\0\x41\0\x11\0\x80\x80\x80\x80\0\x0b";
+
+#[test]
+fn old_node_gets_a_flag_for_a_padded_call_and_only_then() {
+    let home = Home::new();
+    home.write("padded.wasm", PADDED_CALL);
+    home.write("plain.wasm", stub::module(""));
+    home.write_program(
+        "node",
+        "#!/bin/sh\nfor module; do :; done\n\
+         if grep -q 'wasmdig probe' \"$module\"; then echo 'wasmdig probe'; else echo \"$@\"; fi\n",
+    );
+    let arguments = |version: &str, module: &str| {
+        let line = format!("exec node@{version} --local node@{version}=node {module}.wasm");
+        home.run(&line).exits(0).stdout
+    };
+    assert!(arguments("14.4.0", "padded").contains("--experimental-wasm-anyref"));
+    assert!(arguments("16.4.0", "padded").contains("--experimental-wasm-reftypes"));
+    assert!(!arguments("16.4.0", "plain").contains("reftypes"));
+    assert!(!arguments("18.4.0", "padded").contains("reftypes"));
+}
+
+/// An edit to a launcher or a recipe would otherwise split users' stored histories in silence.
+#[test]
+fn no_shipped_statement_that_two_recipes_measure_the_same_has_lapsed() {
+    let entry = regex_lite::Regex::new(r#"(?m)^(\w{16}) = "\w{16}" +# ([\w-]+),.* from (\S+)$"#);
+    let entry = entry.unwrap();
+    let manifests = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("manifests/runtimes");
+    let mut checked = 0;
+    for path in inside(manifests) {
+        let runtime = path.file_stem().unwrap().display();
+        let text = std::fs::read_to_string(&path).unwrap();
+        for found in entry.captures_iter(&text) {
+            let (line, [digest, source, version]) = found.extract();
+            let today = steps(&format!("{runtime}@{version}"), source, "digest", "avx2");
+            assert!(
+                today.iter().any(|one| one == digest),
+                "{runtime}: {line} is now among {today:?}"
+            );
+            checked += 1;
+        }
+    }
+    assert!(checked >= 33, "only {checked} entries were recognised");
+}
+
+#[test]
 fn the_built_in_dates_reach_back_to_2019() {
     let home = Home::new();
     for (runtime, year, version) in [
