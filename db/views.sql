@@ -27,7 +27,7 @@ SELECT r.run_id, s.kind, r.series, s.suite, s.selection, r.host,
     (SELECT count(*) FROM raw_samples WHERE run = r.id) AS samples,
     c.ratio AS control, c.low AS control_low, c.high AS control_high, r.warnings,
     CASE WHEN x.excluded THEN x.reason END AS excluded_because,
-    r.snapshot, r.seed, r.precision, r.timeout_s, r.wasmdig_version, r.host_state
+    r.snapshot, r.seed, r.precision, r.timeout_s, r.wasmdig_version, r.host_state, r.method
 FROM raw_runs r
 JOIN raw_series s USING (series)
 LEFT JOIN raw_exclusions x ON x.run = r.id
@@ -39,14 +39,14 @@ SELECT r.run_id || ':' || s.seq AS sample_id, e.runtime, e.version, e.mode, e.so
     s.settled, s.message, r.run_id, s.round, s.seq, r.host, r.series, g.kind,
     strftime('%Y-%m-%dT%H:%M:%SZ', s.measured_s, 'unixepoch') AS measured_at,
     e.sha256, e.recipe, m.sha256 AS module_sha256, m.needs, c.command, c.environment, s.metrics, s.batches,
-    s.slot, s.superseded, coalesce(x.excluded, 0) AS excluded
+    s.slot, s.superseded, coalesce(x.excluded, 0) AS excluded, s.method
 FROM raw_samples s
 JOIN raw_runs r ON r.id = s.run
 JOIN raw_series g ON g.series = r.series
 JOIN raw_engines e ON e.id = s.engine
 JOIN raw_points p ON p.run = s.run AND p.engine = s.engine
 LEFT JOIN raw_modules m ON m.run = s.run AND m.feature_set = p.feature_set AND m.benchmark = s.benchmark
-LEFT JOIN raw_dates d
+LEFT JOIN sum_dates d
     ON d.engine = s.engine AND d.series = r.series AND d.host = r.host AND d.feature_set = p.feature_set
 LEFT JOIN raw_commands c ON c.id = s.command
 LEFT JOIN raw_exclusions x ON x.run = s.run
@@ -55,7 +55,7 @@ WHERE s.benchmark IS NULL OR m.module = s.module;
 CREATE VIEW results AS
 SELECT sample_id, runtime, version, mode, source, as_of, released, feature_set, suite, benchmark, status,
     ns_per_op, cold_ns, wall_ns, cpu_ns, max_rss_kib, settled, message, run_id, round, seq, host, series, kind,
-    measured_at, sha256, recipe, module_sha256, needs, command, environment, metrics, batches
+    measured_at, sha256, recipe, module_sha256, needs, command, environment, metrics, batches, method
 FROM all_results
 WHERE slot = 'main' AND NOT superseded AND NOT excluded;
 

@@ -13,7 +13,8 @@
  *     }
  *
  * In the suite manifest, set timing = "protocol" and args = ["{warmup_ns}", "{budget_ns}"].
- * Further arguments are the program's own.
+ * Further arguments are the program's own. When wasmdig measures in turns, it sets WASMDIG_TURNS
+ * and asks for each batch on standard input, which the program must then leave alone.
  *
  * The five functions declared first are the whole interface. They allocate nothing and report on
  * standard error, which leaves standard output to the program. Their state is static, so call
@@ -31,9 +32,9 @@
 #include <unistd.h>
 
 /* Times one cold call of `body`, then batches of calls: first until argv[1] nanoseconds have been
- * spent, the cold call included, then for argv[2] more. The defaults are 0 and 50 ms. Every call
- * must do the same work, free what it allocates, and check or store its result so that the
- * compiler keeps it. Call this once. */
+ * spent, the cold call included, then for argv[2] more. The defaults are 0 and 50 ms. In turns,
+ * wasmdig chooses the batches instead. Every call must do the same work, free what it allocates,
+ * and check or store its result so that the compiler keeps it. Call this once. */
 static inline void wasmdig_run(int argc, char **argv, void (*body)(void));
 
 /* Reports any other figure. `name` is one word, best ending in its unit. Not for use in `body`. */
@@ -119,6 +120,37 @@ __attribute__((noinline, unused)) static uint64_t wasmdig_time(void (*body)(void
     return end - start;
 }
 
+/* Waits for wasmdig's next line, which is a number of calls. 0, or the end of input, means stop. */
+static inline uint64_t wasmdig_next_turn(void) {
+    char line[24];
+    size_t size = 0;
+    while (size == 0 || line[size - 1] != '\n') {
+        ssize_t got = read(STDIN_FILENO, line + size, sizeof line - 1 - size);
+        if (got < 0 && (errno == EAGAIN || errno == EINTR))
+            continue;
+        if (got < 0)
+            wasmdig_fail("cannot read a turn from standard input; try --method sequential");
+        if (got == 0)
+            return 0;
+        size += (size_t)got;
+    }
+    line[size] = '\0';
+    return strtoull(line, NULL, 10);
+}
+
+static inline void wasmdig_take_turns(void (*body)(void)) {
+    /* wasmdig looks for this text in a program's bytes to learn that it can take turns. */
+    static const char ready[] = "@wasmdig ready\n";
+    wasmdig_print_held();
+    wasmdig_put(STDERR_FILENO, ready, sizeof ready - 1);
+    for (uint64_t count; (count = wasmdig_next_turn()) > 0;) {
+        wasmdig_held.batch[0].ns = wasmdig_time(body, count);
+        wasmdig_held.batch[0].count = count;
+        wasmdig_held.batches = 1;
+        wasmdig_print_held();
+    }
+}
+
 static inline void wasmdig_run(int argc, char **argv, void (*body)(void)) {
     uint64_t warmup_ns = wasmdig_argument(argc, argv, 1, 0);
     uint64_t budget_ns = wasmdig_argument(argc, argv, 2, 50000000);
@@ -132,6 +164,11 @@ static inline void wasmdig_run(int argc, char **argv, void (*body)(void)) {
     (void)wasmdig_now();
     wasmdig_held.cold_ns = wasmdig_time(body, 1);
     wasmdig_held.has_cold = 1;
+
+    if (getenv("WASMDIG_TURNS") != NULL) {
+        wasmdig_take_turns(body);
+        return;
+    }
 
     /* Only reported time counts, so that wasmdig finds the same end of warm-up from the lines. */
     uint64_t spent_ns = wasmdig_held.cold_ns, steady_ns = 0, count = 1;

@@ -1,221 +1,205 @@
-//! Across feature sets and across runtimes: best builds and rankings.
+//! Across feature sets: each version's builds side by side, and the best of them.
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::{
-    cohort::{Basis, Cohort, DatedVersion, Member, year_before},
-    figures::{AsOf, BestBuild, ByFeatureSet, Change, Figures, Ranking},
-    lines::no_figure,
-    stats::{ALPHA, Estimate, Verdict},
+    basis::Basis,
+    calendar::{DatedPoint, year_before},
+    cohort::Cohort,
+    figures::{BestBuild, ByFeatureSet, Change, Figures},
+    flags,
+    point::Point,
+    stats::{ALPHA, Verdict},
 };
-use crate::model::{date::Date, names::Named, record::Status};
+use crate::model::{date::Date, record::Status};
 
-/// What a ranking of each runtime's best build is called, beside those of the feature sets.
-const BEST: &str = "best";
+/// The best build of a version, on a date if it stood for its runtime then.
+#[derive(Clone)]
+pub struct Winner<'a> {
+    pub point: &'a Point,
+    pub dated: Option<DatedPoint<'a>>,
+    /// All the version's builds, simplest first.
+    builds: Vec<&'a Point>,
+}
 
-type Entrants<'a> = BTreeMap<(Option<Date>, &'static str), Vec<(&'a Member<'a>, AsOf)>>;
+impl<'a> Winner<'a> {
+    fn date(&self) -> Option<Date> {
+        self.dated.map(|dated| dated.date)
+    }
 
-pub fn add<'a>(cohort: &'a Cohort<'a>, calendar: &[DatedVersion<'a>], figures: &mut Figures) {
-    let mut families: BTreeMap<_, Vec<&Member>> = BTreeMap::new();
-    for member in cohort.runtimes() {
-        families
-            .entry((&member.place.line.runtime, &member.place.line.mode))
-            .or_default()
-            .push(member);
-    }
-    let mut resolved_runtimes = Entrants::new();
-    for dated_version in calendar {
-        resolved_runtimes
-            .entry((
-                Some(dated_version.date),
-                dated_version.member.place.line.feature_set.name(),
-            ))
-            .or_default()
-            .push((dated_version.member, dated_version.when()));
-    }
-    for family in families.values_mut() {
-        family.sort_by_key(|member| {
-            (
-                &member.version,
-                &member.place.source,
-                member.place.line.feature_set,
-            )
-        });
-        add_family(cohort, family, calendar, figures, &mut resolved_runtimes);
-    }
-    for ((_, build), mut resolved_runtimes) in resolved_runtimes {
-        let basis = cohort.basis(resolved_runtimes.iter().map(|(member, _)| *member));
-        // One that lacks a shard covers other benchmarks than the rest.
-        let fullest = resolved_runtimes
+    /// Its version's build on the feature set that `other` won with.
+    fn on_set_of(&self, other: &Self) -> Option<&'a Point> {
+        let feature_set = other.point.place.line.feature_set;
+        self.builds
             .iter()
-            .map(|(member, _)| basis.names(member))
-            .max_by_key(|names| names.len());
-        resolved_runtimes.retain(|(member, _)| Some(basis.names(member)) == fullest);
-        let row = |(member, when): (&Member<'a>, AsOf)| {
-            let (figure, coverage) = basis.figure(member);
-            figure.slowdown.map(|slowdown| {
-                (
-                    slowdown,
-                    Ranking {
-                        place: member.place.clone(),
-                        when,
-                        build: build.to_owned(),
-                        rank: 0,
-                        figure,
-                        coverage,
-                    },
-                )
-            })
-        };
-        let mut rows: Vec<_> = resolved_runtimes.into_iter().filter_map(row).collect();
-        rows.sort_by(|a, b| a.0.total_cmp(&b.0));
-        figures.ranking.extend(
-            rows.into_iter()
-                .zip(1..)
-                .map(|((_, row), rank)| Ranking { rank, ..row }),
-        );
+            .copied()
+            .find(|build| build.place.line.feature_set == feature_set)
     }
 }
 
-/// The simplest build that no other significantly beats. `builds` are simplest first.
-fn best<'a>(basis: &Basis<'a>, builds: &[&'a Member<'a>]) -> Option<&'a Member<'a>> {
-    let measured: Vec<&Member> = builds
-        .iter()
-        .copied()
-        .filter(|member| !basis.names(member).is_empty())
-        .collect();
-    let beats = |rival: &Member<'a>, member: &Member<'a>| {
-        basis
-            .over(rival, member)
-            .is_some_and(|ratio| ratio.verdict(ALPHA) == Verdict::Faster)
-    };
-    measured
-        .iter()
-        .copied()
-        .find(|member| !measured.iter().any(|rival| beats(rival, member)))
+/// One runtime in one mode, with all its versions and feature sets.
+struct Family<'a> {
+    cohort: &'a Cohort<'a>,
+    basis: Basis<'a>,
 }
 
-fn on_set_of<'a>(builds: &[&'a Member<'a>], other: &Member) -> Option<&'a Member<'a>> {
-    builds
-        .iter()
-        .copied()
-        .find(|member| member.place.line.feature_set == other.place.line.feature_set)
-}
-
-/// One runtime in one mode, by version and then feature set.
-fn add_family<'a>(
-    cohort: &Cohort<'a>,
-    family: &[&'a Member<'a>],
-    calendar: &[DatedVersion<'a>],
+/// Adds the rows of `by_feature_set` and `best_builds`, and gives the best builds.
+pub fn add<'a>(
+    cohort: &'a Cohort<'a>,
+    calendar: &[DatedPoint<'a>],
     figures: &mut Figures,
-    resolved_runtimes: &mut Entrants<'a>,
-) {
-    let basis = cohort.basis(family.iter().copied());
-    let mut winners: Vec<(&[&Member], &Member, Option<&DatedVersion>)> = Vec::new();
-    for builds in
-        family.chunk_by(|a, b| (&a.version, &a.place.source) == (&b.version, &b.place.source))
-    {
-        let dated_versions: BTreeMap<Date, &DatedVersion> = calendar
-            .iter()
-            .filter(|dated_version| {
-                builds
-                    .iter()
-                    .any(|member| std::ptr::eq(*member, dated_version.member))
-            })
-            .map(|dated_version| (dated_version.date, dated_version))
-            .collect();
-        for member in builds {
-            let (figure, coverage) = basis.figure(member);
-            let status = no_figure(cohort, member)
-                .filter(|_| figure.slowdown.is_none())
-                .map_or(Status::Ok, |failure| failure.status);
-            figures.by_feature_set.push(ByFeatureSet {
-                place: member.place.clone(),
-                status,
-                figure,
-                coverage,
-            });
-            if dated_versions.is_empty() {
-                resolved_runtimes
-                    .entry((None, member.place.line.feature_set.name()))
-                    .or_default()
-                    .push((member, AsOf::default()));
-            }
-        }
-        let Some(winner) = best(&basis, builds) else {
-            continue;
-        };
-        winners.extend(
-            dated_versions
-                .values()
-                .map(|dated_version| (builds, winner, Some(*dated_version))),
-        );
-        winners.extend(dated_versions.is_empty().then_some((builds, winner, None)));
-    }
-    // Feature sets measured at different times may give one date several versions or sources.
-    let merit = |(builds, _, dated_version): &(&[&Member], _, Option<&DatedVersion>)| {
-        dated_version.map(|dated_version| (!dated_version.when().stand_in, builds.len()))
-    };
-    winners.sort_by_key(|one| {
-        (
-            one.2.map(|dated_version| dated_version.date),
-            Reverse(merit(one)),
-        )
-    });
-    winners.dedup_by(|one, other| {
-        one.2
-            .zip(other.2)
-            .is_some_and(|(one, other)| one.date == other.date)
-    });
-    for (builds, winner, dated_version) in &winners {
-        let when = dated_version.map(DatedVersion::when).unwrap_or_default();
-        resolved_runtimes
-            .entry((when.as_of, BEST))
+) -> Vec<Winner<'a>> {
+    let mut families: BTreeMap<_, Vec<&Point>> = BTreeMap::new();
+    for point in cohort.runtimes() {
+        let line = &point.place.line;
+        families
+            .entry((&line.runtime, &line.mode))
             .or_default()
-            .push((winner, when.clone()));
-        let dated = winners
+            .push(point);
+    }
+    let mut all = Vec::new();
+    for points in families.values_mut() {
+        let build = |point: &&'a Point| (&point.version, &point.place.source);
+        points.sort_by_key(|point| (build(point), point.place.line.feature_set));
+        let family = Family {
+            cohort,
+            basis: Basis::of(cohort, points.iter().copied()),
+        };
+        let mut winners = Vec::new();
+        for builds in points.chunk_by(|one, other| build(one) == build(other)) {
+            figures
+                .by_feature_set
+                .extend(builds.iter().map(|point| family.row(point, builds)));
+            winners.extend(family.winners(builds, calendar));
+        }
+        keep_one_a_date(&mut winners);
+        figures.best_builds.extend(
+            winners
+                .iter()
+                .map(|winner| family.best_build(winner, &winners)),
+        );
+        all.extend(winners);
+    }
+    all
+}
+
+/// Feature sets that were measured at different times may give one date several versions.
+fn keep_one_a_date(winners: &mut Vec<Winner>) {
+    let merit = |winner: &Winner| {
+        winner
+            .dated
+            .map(|dated| (!dated.is_stand_in(), winner.builds.len()))
+    };
+    winners.sort_by_key(|winner| (winner.date(), Reverse(merit(winner))));
+    winners.dedup_by(|one, other| one.date().is_some() && one.date() == other.date());
+}
+
+impl<'a> Family<'a> {
+    fn measured(&self, builds: &[&'a Point]) -> Vec<&'a Point> {
+        builds
             .iter()
-            .filter_map(|(builds, winner, dated_version)| {
-                Some((*builds, *winner, (*dated_version)?))
-            });
-        let before = dated_version.and_then(|dated_version| {
-            year_before(dated_version.date, dated, |(.., dated_version)| {
-                dated_version.date
-            })
-        });
-        let old = before.map(|(_, old, _)| old);
+            .copied()
+            .filter(|point| !self.basis.names(point).is_empty())
+            .collect()
+    }
+
+    fn row(&self, point: &Point, builds: &[&'a Point]) -> ByFeatureSet {
+        let names = self.basis.names(point);
+        let failure = point.failure().filter(|_| names.is_empty());
+        let mut flags = flags::of_figure(point, &self.basis, &self.cohort.counted);
+        if !names.is_empty() {
+            flags.extend(flags::of_earlier_run(
+                point,
+                self.measured(builds),
+                "another feature set",
+            ));
+        }
+        ByFeatureSet {
+            place: point.place.clone(),
+            status: failure.map_or(Status::Ok, |failure| failure.status),
+            figure: self.basis.figure(point),
+            coverage: self.basis.coverage(&names),
+            flags: flags::joined(flags),
+        }
+    }
+
+    /// The simplest build that no other significantly beats. `builds` are simplest first.
+    fn best(&self, builds: &[&'a Point]) -> Option<&'a Point> {
+        let measured = self.measured(builds);
+        let beats = |rival: &Point, point: &Point| {
+            let ratio = self.basis.over(rival, point);
+            ratio.is_some_and(|ratio| ratio.estimate.verdict(ALPHA) == Verdict::Faster)
+        };
+        measured
+            .iter()
+            .copied()
+            .find(|point| !measured.iter().any(|rival| beats(rival, point)))
+    }
+
+    /// A version's best build on each of its dates, or once if it has none.
+    fn winners(&self, builds: &[&'a Point], calendar: &[DatedPoint<'a>]) -> Vec<Winner<'a>> {
+        let Some(point) = self.best(builds) else {
+            return Vec::new();
+        };
+        let own = calendar
+            .iter()
+            .filter(|dated| builds.iter().any(|build| std::ptr::eq(*build, dated.point)));
+        let dates: BTreeMap<Date, DatedPoint> = own.map(|dated| (dated.date, *dated)).collect();
+        let winner = |dated| Winner {
+            point,
+            dated,
+            builds: builds.to_vec(),
+        };
+        if dates.is_empty() {
+            return vec![winner(None)];
+        }
+        dates.into_values().map(Some).map(winner).collect()
+    }
+
+    fn best_build(&self, winner: &Winner<'a>, all: &[Winner<'a>]) -> BestBuild {
+        let mut row = BestBuild {
+            place: winner.point.place.clone(),
+            when: winner.dated.map(|dated| dated.when()).unwrap_or_default(),
+            figure: self.basis.figure(winner.point),
+            coverage: self.basis.coverage(&self.basis.names(winner.point)),
+            from_version: None,
+            from_feature_set: None,
+            ratio: None,
+            ratio_low: None,
+            ratio_high: None,
+            verdict: None,
+            runtime_ratio: None,
+            feature_ratio: None,
+            note: None,
+        };
+        let dated = all.iter().filter_map(|other| Some((other, other.dated?)));
+        if let Some(now) = winner.dated
+            && let Some((earlier, then)) = year_before(now.date, dated, |(_, then)| then.date)
+        {
+            self.add_gain(&mut row, earlier, winner);
+            row.verdict = row.verdict.filter(|_| !now.hides_change_from(&then));
+            row.note = flags::joined(flags::of_stand_ins(&then, &now).into_iter().chain(row.note));
+        }
+        row
+    }
+
+    fn add_gain(&self, row: &mut BestBuild, old: &Winner<'a>, new: &Winner<'a>) {
+        let ratio_of = |over, under| Some(self.basis.over(over, under)?.estimate.ratio());
         // This year's version on last year's feature set parts the two causes of a gain. A feature
         // that last year's version was never tried on is no gain.
-        let halfway = before
-            .and_then(|(earlier, old, _)| on_set_of(earlier, winner).and(on_set_of(builds, old)));
-        let change = Change::of(old.and_then(|old| basis.over(winner, old)));
-        let judged = halfway.is_some()
-            && before
-                .zip(*dated_version)
-                .is_some_and(|((_, old, before), after)| {
-                    !before.is_distant()
-                        && !after.is_distant()
-                        && (old.version != winner.version || before.wanted == after.wanted)
-                });
-        let (figure, coverage) = basis.figure(winner);
-        figures.best_builds.push(BestBuild {
-            place: winner.place.clone(),
-            when,
-            figure,
-            coverage,
-            from_version: old.map(|old| old.place.version.clone()),
-            from_feature_set: old.map(|old| old.place.line.feature_set),
-            ratio: change.ratio,
-            ratio_low: change.low,
-            ratio_high: change.high,
-            verdict: change.verdict.filter(|_| judged),
-            runtime_ratio: halfway
-                .zip(old)
-                .and_then(|(halfway, old)| basis.over(halfway, old))
-                .map(Estimate::ratio),
-            feature_ratio: halfway
-                .and_then(|halfway| basis.over(winner, halfway))
-                .map(Estimate::ratio),
-        });
+        let halfway = old.on_set_of(new).and(new.on_set_of(old));
+        let ratio = self.basis.over(new.point, old.point);
+        let change = Change::of(ratio.map(|ratio| ratio.estimate));
+        let names = self.basis.shared(old.point, new.point);
+        row.from_version = Some(old.point.place.version.clone());
+        row.from_feature_set = Some(old.point.place.line.feature_set);
+        row.ratio = change.ratio;
+        row.ratio_low = change.low;
+        row.ratio_high = change.high;
+        row.verdict = change.verdict.filter(|_| halfway.is_some());
+        row.runtime_ratio = halfway.and_then(|halfway| ratio_of(halfway, old.point));
+        row.feature_ratio = halfway.and_then(|halfway| ratio_of(new.point, halfway));
+        row.note = ratio
+            .and_then(|ratio| flags::joined(flags::of_change(old.point, new.point, &names, ratio)));
     }
 }

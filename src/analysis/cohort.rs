@@ -6,94 +6,62 @@ use std::{
 };
 
 use super::{
-    figures::{AsOf, ConfigurationKey, Coverage, Line, Slowdown},
-    point::{Names, Part, Point, RunResults, Time},
-    stats::Estimate,
+    cell::Names,
+    figures::{ConfigurationKey, Line},
+    measurement::{Measurement, RunResults},
+    point::Point,
 };
 use crate::model::{
-    date::{Date, days_between},
-    record::{Aggregate, Dated, EngineIdentity, NATIVE, Run, Series},
+    pin::LOCAL,
+    record::{EngineIdentity, NATIVE, Run, Series},
     version::Version,
 };
 
-/// How far from 365 days apart two dates may be and still make a year.
-const YEAR_SLACK_DAYS: i64 = 15;
-
-pub struct Member<'a> {
-    pub place: ConfigurationKey,
-    pub version: Version,
-    pub point: Point,
-    /// None if it gets no figure.
-    pub completed: Option<Names<'a>>,
-}
-
 pub struct Cohort<'a> {
     pub series: &'a Series,
-    counted: Names<'a>,
+    /// The benchmarks that may enter a mean.
+    pub counted: Names<'a>,
     /// By line, and then by version.
-    pub members: Vec<Member<'a>>,
+    pub points: Vec<Point>,
 }
 
-/// A date on which a member stood for its runtime.
-pub struct DatedVersion<'a> {
-    pub member: &'a Member<'a>,
-    pub date: Date,
-    pub wanted: Version,
-}
-
-impl DatedVersion<'_> {
-    pub fn when(&self) -> AsOf {
-        AsOf::new(
-            Some(self.date),
-            &self.member.place.version,
-            Some(self.wanted.as_str()),
-        )
-    }
-
-    /// A stand-in from another major version says little about the year that it stands in for.
-    pub fn is_distant(&self) -> bool {
-        !self.wanted.same_major(&self.member.version)
+impl Cohort<'_> {
+    /// The points that are runtimes, as the native build is only the reference.
+    pub fn runtimes(&self) -> impl Iterator<Item = &Point> {
+        self.points
+            .iter()
+            .filter(|point| point.place.line.runtime != NATIVE)
     }
 }
 
-/// The one of `items` that is nearest to a year before `date`.
-pub fn year_before<T>(
-    date: Date,
-    items: impl Iterator<Item = T>,
-    date_of: impl Fn(&T) -> Date,
-) -> Option<T> {
-    let off = |item: &T| (days_between(date_of(item), date) - 365).abs();
-    items
-        .filter(|item| off(item) <= YEAR_SLACK_DAYS)
-        .min_by_key(off)
+fn are_shards_of_one(one: &Run, other: &Run) -> bool {
+    (&one.snapshot, one.shards) == (&other.snapshot, other.shards)
+}
+
+/// Whether a run's figures stand under its own host's name, and need no other host's.
+fn stands_alone(run: &Run, runs: &[&Run]) -> bool {
+    let own = runs
+        .iter()
+        .filter(|other| are_shards_of_one(run, other) && other.host == run.host);
+    run.snapshot.is_none()
+        || own.map(|other| other.shard).collect::<BTreeSet<_>>().len() == run.shards as usize
 }
 
 /// The name under which each run's figures stand, by its id. Hosts are never pooled, but a set of
-/// shards of one snapshot adds up, under all its hosts' names, unless one host ran every shard itself.
+/// shards of one snapshot adds up, under all its hosts' names, unless one host ran every shard.
 fn labels(runs: &[&Run]) -> HashMap<i64, String> {
-    let are_siblings =
-        |one: &Run, other: &Run| (&one.snapshot, one.shards) == (&other.snapshot, other.shards);
     let mut sets: Vec<Vec<&Run>> = Vec::new();
     let mut labels = HashMap::new();
     for run in runs {
-        let own = runs
-            .iter()
-            .filter(|other| are_siblings(run, other) && other.host == run.host);
-        if run.snapshot.is_none()
-            || own.map(|other| other.shard).collect::<BTreeSet<_>>().len() == run.shards as usize
-        {
+        if stands_alone(run, runs) {
             labels.insert(run.id, run.host.clone());
             continue;
         }
         // It joins a set in which its host has run this shard, or else the latest that lacks the shard.
         let latest_with = |host: Option<&String>| {
             sets.iter().rposition(|set| {
-                are_siblings(run, set[0])
-                    && set
-                        .iter()
-                        .find(|one| one.shard == run.shard)
-                        .map(|one| &one.host)
-                        == host
+                let holder = set.iter().find(|one| one.shard == run.shard);
+                are_shards_of_one(run, set[0]) && holder.map(|one| &one.host) == host
             })
         };
         match latest_with(Some(&run.host)).or_else(|| latest_with(None)) {
@@ -102,233 +70,116 @@ fn labels(runs: &[&Run]) -> HashMap<i64, String> {
         }
     }
     for set in sets {
-        let label = Vec::from_iter(
-            set.iter()
-                .map(|run| run.host.as_str())
-                .collect::<BTreeSet<_>>(),
-        )
-        .join("+");
+        let hosts: BTreeSet<&str> = set.iter().map(|run| run.host.as_str()).collect();
+        let label = Vec::from_iter(hosts).join("+");
         labels.extend(set.iter().map(|run| (run.id, label.clone())));
     }
     labels
 }
 
-pub fn cohorts<'a>(series: &'a Series, runs: &[RunResults]) -> Vec<Cohort<'a>> {
-    let labels = labels(&Vec::from_iter(runs.iter().filter_map(RunResults::run)));
-    let id = series.id();
-    // For each place, the ways in which it was split, each with the latest run of each shard.
-    type Splits = BTreeMap<(u32, Option<String>, i64), BTreeMap<u32, Arc<Part>>>;
-    let mut places: BTreeMap<(Line, Version, String), Splits> = BTreeMap::new();
-    for run in runs {
-        let Some(host) = run.run().map(|run| &labels[&run.id]) else {
-            continue;
-        };
-        for part in &run.parts {
-            let EngineIdentity {
-                runtime,
-                mode,
-                source,
-                ..
-            } = part.engine.clone();
-            let (suite, reference) = (series.suite.clone(), series.reference.clone());
-            let line = Line {
-                host: host.clone(),
-                series: id.clone(),
-                suite,
-                reference,
-                runtime,
-                mode,
-                feature_set: part.feature_set,
-            };
-            let split = (part.run.shards, part.run.snapshot.clone(), part.engine.id());
-            places
-                .entry((line, part.engine.ordered_version(), source))
-                .or_default()
-                .entry(split)
-                .or_default()
-                .insert(part.run.shard, part.clone());
+/// Measurements add up to one point only if they are of one build, and split into shards alike.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Split<'a> {
+    engine: i64,
+    shards: u32,
+    snapshot: Option<&'a String>,
+}
+
+type Splits<'a> = BTreeMap<Split<'a>, Vec<Arc<Measurement>>>;
+
+impl<'a> Split<'a> {
+    fn of(measurement: &'a Measurement) -> Self {
+        let run = &measurement.run;
+        Self {
+            engine: measurement.id.0,
+            shards: run.shards,
+            snapshot: run.snapshot.as_ref().filter(|_| run.shards > 1),
         }
     }
-    let obtained: BTreeSet<(Line, Version)> = places
-        .keys()
-        .filter(|key| key.2 != EngineIdentity::NO_SOURCE)
-        .map(|key| (key.0.clone(), key.1.clone()))
-        .collect();
+}
 
-    let counted: Names = series.counted().into_iter().collect();
-    let mut by_host: BTreeMap<String, Vec<Member>> = BTreeMap::new();
+/// Of the points that one version could show, the one with the most merit is shown.
+fn merit(point: &Point) -> impl Ord + use<> {
+    // A local build's name means its latest file, whatever became of that.
+    let is_local = point.place.source == LOCAL;
+    let run = &point.latest().run;
+    (
+        point.missing_shards().is_empty(),
+        is_local || point.failed_start().is_none(),
+        is_local || point.unsettled().is_empty(),
+        run.ordinal,
+        run.run_id.clone(),
+    )
+}
+
+/// The points that some runs of a series give, by line and then by version. `runs` are oldest first.
+pub fn points_of<'r>(
+    series: &Series,
+    host: &str,
+    runs: impl IntoIterator<Item = &'r RunResults>,
+) -> Vec<Point> {
+    let id = series.id();
+    let mut places: BTreeMap<(Line, Version, &String), Splits> = BTreeMap::new();
+    for measurement in runs.into_iter().flat_map(|run| &run.measurements) {
+        let engine = &measurement.engine;
+        let line = Line {
+            host: host.to_owned(),
+            series: id.clone(),
+            suite: series.suite.clone(),
+            reference: series.reference.clone(),
+            runtime: engine.runtime.clone(),
+            mode: engine.mode.clone(),
+            feature_set: measurement.feature_set,
+        };
+        let splits = places
+            .entry((line, engine.ordered_version(), &engine.source))
+            .or_default();
+        splits
+            .entry(Split::of(measurement))
+            .or_default()
+            .push(measurement.clone());
+    }
+    let mut points = Vec::new();
     for ((line, version, source), splits) in places {
-        if source == EngineIdentity::NO_SOURCE
-            && obtained.contains(&(line.clone(), version.clone()))
-        {
-            continue;
-        }
-        let merit = |((shards, ..), parts): &((u32, _, _), BTreeMap<u32, Arc<Part>>)| {
-            (
-                parts.len() == *shards as usize,
-                parts.values().all(|part| part.failure.is_none()),
-                parts.values().map(|part| part.run.run_id.clone()).max(),
-            )
-        };
-        let Some((_, parts)) = splits.into_iter().max_by_key(merit) else {
-            continue;
-        };
-        let point = Point {
-            parts: parts.into_values().collect(),
-        };
         let place = ConfigurationKey {
             line,
             version: version.to_string(),
-            source,
+            source: source.clone(),
         };
-        by_host
-            .entry(place.line.host.clone())
+        let candidates = splits
+            .into_values()
+            .map(|all| Point::new(place.clone(), all));
+        points.extend(candidates.max_by_key(merit));
+    }
+    without_outdated_failures(points)
+}
+
+/// That a version could not be had is no longer true once it has been had from some source.
+fn without_outdated_failures(mut points: Vec<Point>) -> Vec<Point> {
+    let is_obtained = |point: &Point| point.place.source != EngineIdentity::NO_SOURCE;
+    let key = |point: &Point| (point.place.line.clone(), point.version.clone());
+    let obtained: BTreeSet<_> = points
+        .iter()
+        .filter(|point| is_obtained(point))
+        .map(key)
+        .collect();
+    points.retain(|point| is_obtained(point) || !obtained.contains(&key(point)));
+    points
+}
+
+pub fn cohorts<'a>(series: &'a Series, runs: &[RunResults]) -> Vec<Cohort<'a>> {
+    let labels = labels(&Vec::from_iter(runs.iter().map(|results| &*results.run)));
+    let mut by_label: BTreeMap<&str, Vec<&RunResults>> = BTreeMap::new();
+    for results in runs {
+        by_label
+            .entry(&labels[&results.run.id])
             .or_default()
-            .push(Member {
-                completed: point.completed(&counted),
-                place,
-                version,
-                point,
-            });
+            .push(results);
     }
-    by_host
-        .into_values()
-        .map(|members| Cohort {
-            series,
-            counted: counted.clone(),
-            members,
-        })
-        .collect()
-}
-
-/// The benchmarks that a group of members is compared on.
-pub struct Basis<'a> {
-    common: Names<'a>,
-    aggregate: Aggregate,
-    total: usize,
-}
-
-impl<'a> Basis<'a> {
-    pub fn names(&self, member: &Member<'a>) -> Names<'a> {
-        match (&member.completed, self.aggregate) {
-            (None, _) => Names::new(),
-            (Some(own), Aggregate::Own) => own.clone(),
-            (Some(own), Aggregate::Common) => own & &self.common,
-        }
-    }
-
-    pub fn slowdown(&self, member: &Member<'a>, time: Time) -> Option<Estimate> {
-        member.point.slowdown(&self.names(member), time)
-    }
-
-    pub fn figure(&self, member: &Member<'a>) -> (Slowdown, Coverage) {
-        (
-            Slowdown::of(self.slowdown(member, Time::Steady)),
-            self.coverage(&self.names(member)),
-        )
-    }
-
-    pub fn coverage(&self, names: &Names) -> Coverage {
-        Coverage {
-            benchmarks: names.len(),
-            benchmarks_total: self.total,
-        }
-    }
-
-    /// A ratio between two members is always over benchmarks that both have.
-    pub fn shared(&self, one: &Member<'a>, other: &Member<'a>) -> Names<'a> {
-        &self.names(one) & &self.names(other)
-    }
-
-    pub fn over(&self, member: &Member<'a>, other: &Member<'a>) -> Option<Estimate> {
-        member.point.over(&other.point, &self.shared(member, other))
-    }
-}
-
-impl<'a> Cohort<'a> {
-    /// Members that get no figure do not shrink the others' set, and nor do shards that are missing.
-    pub fn basis<'m>(&self, members: impl IntoIterator<Item = &'m Member<'a>>) -> Basis<'a>
-    where
-        'a: 'm,
-    {
-        let mut common = self.counted.clone();
-        for (point, completed) in members
-            .into_iter()
-            .filter_map(|member| Some((&member.point, member.completed.as_ref()?)))
-        {
-            common.retain(|name| {
-                completed.contains(name)
-                    || !point
-                        .parts
-                        .iter()
-                        .any(|part| part.cells.contains_key(*name))
-            });
-        }
-        Basis {
-            common,
-            aggregate: self.series.aggregate,
-            total: self.counted.len(),
-        }
-    }
-
-    pub fn left_out(&self, names: &Names) -> Vec<&'a str> {
-        self.counted
-            .iter()
-            .copied()
-            .filter(|name| !names.contains(name))
-            .collect()
-    }
-
-    /// The members that are runtimes, as the native build is only the reference.
-    pub fn runtimes(&self) -> impl Iterator<Item = &Member<'a>> {
-        self.members
-            .iter()
-            .filter(|member| member.place.line.runtime != NATIVE)
-    }
-
-    /// Who stood for each line on each date, by line and then date. `dates` are oldest first.
-    pub fn calendar(
-        &'a self,
-        dates: &[Dated],
-        engines: &HashMap<i64, &EngineIdentity>,
-    ) -> Vec<DatedVersion<'a>> {
-        let mut dated_versions = BTreeMap::new();
-        for dated in dates {
-            let engine = engines.get(&dated.engine);
-            // The version that was wanted takes its stand-in's place, by whichever command it was measured.
-            let is_wanted = |member: &Member| {
-                member.place.version == dated.wanted_version && member.completed.is_some()
-            };
-            let fits = |member: &&Member| {
-                let ConfigurationKey { line, version, .. } = &member.place;
-                (&line.runtime, &line.mode, line.feature_set)
-                    == (&dated.runtime, &dated.mode, dated.feature_set)
-                    && (is_wanted(member)
-                        || engine.is_some_and(|engine| engine.version == *version))
-                    && (line.host == dated.host
-                        || member
-                            .point
-                            .parts
-                            .iter()
-                            .any(|part| part.run.host == dated.host))
-            };
-            let merit = |member: &&Member| {
-                (
-                    is_wanted(member),
-                    engine.is_some_and(|engine| engine.source == member.place.source),
-                )
-            };
-            if let Some(member) = self.members.iter().filter(fits).max_by_key(merit) {
-                dated_versions.insert(
-                    (&member.place.line, dated.as_of),
-                    DatedVersion {
-                        member,
-                        date: dated.as_of,
-                        wanted: Version::new(&dated.wanted_version),
-                    },
-                );
-            }
-        }
-        dated_versions.into_values().collect()
-    }
+    let cohort = |(label, runs)| Cohort {
+        series,
+        counted: series.counted().into_iter().collect(),
+        points: points_of(series, label, runs),
+    };
+    by_label.into_iter().map(cohort).collect()
 }

@@ -89,6 +89,10 @@ impl Change {
     pub fn of(estimate: Option<Estimate>) -> Self {
         Self::at(estimate, ALPHA)
     }
+
+    pub fn excludes_one(&self) -> bool {
+        self.low.is_some_and(|low| low > 1.0) || self.high.is_some_and(|high| high < 1.0)
+    }
 }
 
 impl Slowdown {
@@ -155,7 +159,10 @@ rows! {
         pub rounds: u32,
         pub hosts: usize,
         pub missing_shards: Option<String>,
+        /// The run that gives most of its benchmarks.
         pub run_id: String,
+        /// `turns`, `sequential` or `mixed`.
+        pub method: Option<String>,
     }
 
     Trend in "trend" {
@@ -199,6 +206,7 @@ rows! {
         pub verdict: Option<Verdict>,
         pub runtime_ratio: Option<f64>,
         pub feature_ratio: Option<f64>,
+        pub note: Option<String>,
     }
 
     /// A version on each feature set, over the benchmarks that all of them completed.
@@ -210,6 +218,7 @@ rows! {
         pub figure: Slowdown,
         #[serde(flatten)]
         pub coverage: Coverage,
+        pub flags: Option<String>,
     }
 
     Ranking in "ranking" {
@@ -224,6 +233,7 @@ rows! {
         pub figure: Slowdown,
         #[serde(flatten)]
         pub coverage: Coverage,
+        pub flags: Option<String>,
     }
 
     ByBenchmark in "by_benchmark" {
@@ -259,6 +269,7 @@ rows! {
         pub released: Option<Date>,
         #[serde(flatten)]
         pub change: Change,
+        pub note: Option<String>,
     }
 
     Metric in "metrics" {
@@ -299,6 +310,15 @@ rows! {
         pub configuration: String,
         #[serde(flatten)]
         pub change: Change,
+    }
+
+    /// The engine whose samples carry a date. It has no view of its own, but dates `results`.
+    DateRow in "dates" {
+        pub series: String,
+        pub host: String,
+        pub engine: i64,
+        pub feature_set: FeatureSet,
+        pub as_of: Date,
     }
 
     FeatureSupport in "feature_support" {
@@ -374,4 +394,5 @@ summaries! {
     advice: Advice,
     scaling: Scaling,
     controls: Control,
+    dates: DateRow,
 }

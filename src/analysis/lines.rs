@@ -3,287 +3,275 @@
 use std::collections::BTreeSet;
 
 use super::{
-    benchmarks,
-    cohort::{Basis, Cohort, DatedVersion, Member, year_before},
+    basis::Basis,
+    calendar::{DatedPoint, year_before},
+    cell::{CellResult, Time},
+    cohort::Cohort,
     figures::{ByVersion, Change, Figures, Slowdown, Step, Trend, YearOverYear},
-    point::{CellResult, Part, Time},
+    flags,
+    measurement::Measurement,
+    point::Point,
     stats::{Estimate, Verdict, median},
     steps,
 };
 use crate::model::{
-    names::some_of,
+    feature::FeatureSet,
     pin::LOCAL,
-    record::{EngineIdentity, Failure, Status},
+    record::{EngineIdentity, Status},
 };
 
 /// A release this many times off its neighbours probably ran in the wrong mode.
 const IMPLAUSIBLE: f64 = 5.0;
 
-pub fn add<'a>(cohort: &Cohort<'a>, calendar: &[DatedVersion<'a>], figures: &mut Figures) {
-    let members: Vec<&Member> = cohort.runtimes().collect();
-    for line in members.chunk_by(|a, b| a.place.line == b.place.line) {
-        let basis = cohort.basis(line.iter().copied());
-        let measured: Vec<(&Member, Estimate)> = line
+/// One runtime in one mode on one feature set.
+struct TrendLine<'a> {
+    cohort: &'a Cohort<'a>,
+    basis: Basis<'a>,
+    /// The points that have a figure, in the order of their versions.
+    measured: Vec<(&'a Point, Estimate)>,
+}
+
+pub fn add<'a>(cohort: &'a Cohort<'a>, calendar: &[DatedPoint<'a>], figures: &mut Figures) {
+    let points: Vec<&Point> = cohort.runtimes().collect();
+    for points in points.chunk_by(|one, other| one.place.line == other.place.line) {
+        let line = TrendLine::new(cohort, points);
+        let rows: Vec<ByVersion> = points
             .iter()
-            .filter_map(|member| Some((*member, basis.slowdown(member, Time::Steady)?)))
+            .zip(1..)
+            .map(|(point, position)| line.row(point, position))
             .collect();
-        let rows: Vec<ByVersion> = line
+        let dates = calendar
             .iter()
-            .enumerate()
-            .map(|(index, member)| by_version(cohort, &basis, member, index + 1, &measured))
-            .collect();
-        let dated_versions: Vec<&DatedVersion> = calendar
-            .iter()
-            .filter(|dated_version| dated_version.member.place.line == line[0].place.line)
-            .collect();
-        for dated_version in &dated_versions {
-            figures.trend.extend(
-                rows.iter()
-                    .find(|row| row.place == dated_version.member.place)
-                    .map(|row| Trend {
-                        point: row.clone(),
-                        when: dated_version.when(),
-                    }),
-            );
-            figures.year_over_year.extend(
-                year_before(dated_version.date, dated_versions.iter(), |dated_version| {
-                    dated_version.date
-                })
-                .map(|before| year_over_year(cohort, before, dated_version)),
-            );
+            .filter(|dated| dated.point.place.line == points[0].place.line);
+        for dated in dates.clone() {
+            let row = rows.iter().find(|row| row.place == dated.point.place);
+            figures.trend.extend(row.map(|row| Trend {
+                point: row.clone(),
+                when: dated.when(),
+            }));
+            let before = year_before(dated.date, dates.clone(), |other| other.date);
+            figures
+                .year_over_year
+                .extend(before.map(|before| year_over_year(cohort, before, dated)));
         }
-        figures.steps.extend(find_steps(&basis, &measured));
+        figures.steps.extend(line.steps());
         figures.by_version.extend(rows);
     }
 }
 
-fn flags(cohort: &Cohort, member: &Member, measured: &[(&Member, Estimate)]) -> Vec<String> {
-    let mut flags = Vec::new();
-    for flag in benchmarks::FLAGS {
-        let flagged = member.point.cells().filter(|(part, name, cell)| {
-            benchmarks::flags(cohort.series, part, name, cell).contains(&flag)
-        });
-        let names: Vec<&String> = flagged
-            .map(|(_, name, _)| name)
-            .filter(|name| !cohort.series.aside.contains_key(*name))
-            .collect();
-        if !names.is_empty() {
-            flags.push(format!("{flag}: {}", some_of(&names, 3)));
-        }
-    }
-    if let Some(index) = measured
-        .iter()
-        .position(|(other, _)| other.place == member.place)
-    {
-        let neighbours = [index.checked_sub(1), Some(index + 1)]
-            .into_iter()
-            .filter_map(|other| measured.get(other?));
-        let offs: Vec<f64> = neighbours
-            .map(|(_, other)| measured[index].1.log - other.log)
-            .collect();
-        // Of a pair that disagree, the slow one is the suspect.
-        let (slow, fast) = (
-            offs.iter().all(|off| *off >= IMPLAUSIBLE.ln()),
-            offs.len() == 2 && offs.iter().all(|off| *off <= -IMPLAUSIBLE.ln()),
-        );
-        if !offs.is_empty() && (slow || fast) {
-            flags.push("five times off its neighbours: probably a mode error".to_owned());
-        } else if index > 0 && offs[0] >= IMPLAUSIBLE.ln() {
-            // A changed default spoils every later release too, so that none of them stands out.
-            flags.push(
-                "five times slower than the release before: probably a mode error".to_owned(),
-            );
-        }
-        let sources: BTreeSet<&str> = measured
-            .iter()
-            .map(|(other, _)| other.place.source.as_str())
-            .collect();
-        if sources.len() > 1 {
-            flags.push(format!(
-                "its line mixes sources: {}",
-                Vec::from_iter(sources).join(", ")
-            ));
-        }
-    }
-    flags
-}
-
-/// Why a member has no figure.
-pub fn no_figure(cohort: &Cohort, member: &Member) -> Option<Failure> {
-    let reference_failure = || {
-        let (name, failure) = member
-            .point
-            .parts
-            .iter()
-            .flat_map(|part| part.reference.iter())
-            .find_map(|(name, cell)| Some((name, cell.outcome.as_ref().err()?)))?;
-        Some(Failure::new(
-            failure.status,
-            format!(
-                "the reference, {}, failed {name}: {}",
-                cohort.series.reference, failure.message
-            ),
-        ))
-    };
-    member.point.failure().or_else(reference_failure)
-}
-
-fn by_version<'a>(
-    cohort: &Cohort<'a>,
-    basis: &Basis<'a>,
-    member: &Member<'a>,
-    position: usize,
-    measured: &[(&Member, Estimate)],
-) -> ByVersion {
-    let (point, names) = (&member.point, basis.names(member));
-    let ((figure, coverage), cold) = (
-        basis.figure(member),
-        Slowdown::of(basis.slowdown(member, Time::Cold)),
-    );
-    let failure = no_figure(cohort, member).filter(|_| figure.slowdown.is_none());
-    let starved = member.completed.is_some() && names.is_empty();
-    let typical = |value: &dyn Fn(&Part, &String, &CellResult) -> Option<f64>| {
-        median(
-            point
-                .cells()
-                .filter(|(_, name, _)| names.contains(name.as_str()))
-                .filter_map(|(part, name, cell)| value(part, name, cell)),
-        )
-    };
-    let modules = |member: &Member| {
-        member
-            .point
-            .parts
-            .iter()
-            .map(|part| (part.engine.id(), part.modules.clone()))
-            .collect::<Vec<_>>()
-    };
-    let simpler = cohort.members.iter().filter(|other| {
-        other.place.version == member.place.version
-            && other.place.line.feature_set < member.place.line.feature_set
-    });
-    let same_as = simpler
-        .into_iter()
-        .find(|other| figure.slowdown.is_some() && modules(other) == modules(member));
-    let run = &point.first().run;
-    let missing: Vec<String> = (1..=run.shards)
-        .filter(|shard| !point.parts.iter().any(|part| part.run.shard == *shard))
-        .map(|shard| format!("{shard}/{}", run.shards))
-        .collect();
-    let joined = |items: Vec<String>, by| Some(items.join(by)).filter(|text| !text.is_empty());
-    ByVersion {
-        place: member.place.clone(),
-        released: point.first().engine.released,
-        position,
-        figure,
-        coverage,
-        status: failure
-            .as_ref()
-            .map_or(Status::Ok, |failure| failure.status),
-        message: failure
-            .map(|failure| failure.message)
-            .or(starved.then(|| "each benchmark was failed by some version on its line".into())),
-        left_out: joined(
-            cohort
-                .left_out(&names)
-                .into_iter()
-                .map(str::to_owned)
-                .collect(),
-            ", ",
-        )
-        .filter(|_| figure.slowdown.is_some()),
-        cold_slowdown: cold.slowdown,
-        cold_low: cold.low,
-        cold_high: cold.high,
-        compile_ns: typical(&|part, name, _| Some(part.compilations.get(name)?.compile_ns as f64)),
-        size_bytes: typical(&|part, name, _| Some(part.compilations.get(name)?.size_bytes as f64)),
-        max_rss_kib: typical(&|_, _, cell| cell.outcome.as_ref().ok()?.max_rss_kib),
-        same_as: same_as.map(|other| other.place.line.feature_set),
-        flags: joined(flags(cohort, member, measured), "; "),
-        rounds: point
-            .parts
-            .iter()
-            .map(|part| part.run.rounds)
-            .min()
-            .unwrap_or_default(),
-        hosts: point
-            .parts
-            .iter()
-            .map(|part| &part.run.host)
-            .collect::<BTreeSet<_>>()
-            .len(),
-        missing_shards: joined(missing, ", ")
-            .filter(|_| member.place.source != EngineIdentity::NO_SOURCE),
-        run_id: point
-            .parts
-            .iter()
-            .map(|part| part.run.run_id.clone())
-            .max()
-            .unwrap_or_default(),
-    }
-}
-
-fn year_over_year<'a>(
-    cohort: &Cohort<'a>,
-    before: &DatedVersion<'a>,
-    after: &DatedVersion<'a>,
-) -> YearOverYear {
-    let (old, new) = (before.member, after.member);
-    let basis = cohort.basis([old, new]);
-    let mut change = Change::of(basis.over(new, old));
-    // One release standing in on both dates would read as "same", which nothing has shown.
-    let hollow = old.place == new.place && before.wanted != after.wanted;
-    let note = match [before, after].into_iter().find(|dated_version| {
-        dated_version.is_distant() || (hollow && dated_version.when().stand_in)
-    }) {
-        _ if change.ratio.is_none() => None,
-        Some(dated_version) => {
+fn year_over_year(cohort: &Cohort, before: &DatedPoint, after: &DatedPoint) -> YearOverYear {
+    let basis = Basis::of(cohort, [before.point, after.point]);
+    let names = basis.shared(before.point, after.point);
+    let ratio = basis.over(after.point, before.point);
+    let mut change = Change::of(ratio.map(|ratio| ratio.estimate));
+    let mut notes = Vec::new();
+    if let Some(ratio) = ratio {
+        notes.extend(flags::of_stand_ins(before, after));
+        if after.hides_change_from(before) {
             change.verdict = None;
-            Some(format!(
-                "no verdict, as {} stands in for {}",
-                dated_version.member.version, dated_version.wanted
-            ))
+        } else if before.point.place == after.point.place {
+            notes.push("no new release".to_owned());
+        } else {
+            notes.extend(flags::of_change(before.point, after.point, &names, ratio));
         }
-        None if old.place == new.place => Some("no new release".to_owned()),
-        None => (old.place.source != new.place.source)
-            .then(|| format!("from {} and {}", old.place.source, new.place.source)),
-    };
+    }
     YearOverYear {
-        line: new.place.line.clone(),
+        line: after.point.place.line.clone(),
         year: after.date.year(),
         from_as_of: before.date,
         as_of: after.date,
-        from_version: old.place.version.clone(),
-        to_version: new.place.version.clone(),
+        from_version: before.point.place.version.clone(),
+        to_version: after.point.place.version.clone(),
         change,
-        coverage: basis.coverage(&basis.shared(old, new)),
-        note,
+        coverage: basis.coverage(&names),
+        note: flags::joined(notes),
     }
 }
 
-fn find_steps<'a>(basis: &Basis<'a>, measured: &[(&Member<'a>, Estimate)]) -> Vec<Step> {
-    // A local build has no place in the order of releases.
-    let measured: Vec<_> = measured
-        .iter()
-        .filter(|(member, _)| member.place.source != LOCAL)
-        .collect();
-    let logs: Vec<f64> = measured.iter().map(|(_, estimate)| estimate.log).collect();
-    let variance = median(measured.iter().map(|(_, estimate)| estimate.variance)).unwrap_or(0.0);
-    let step = |index: usize| {
-        let (before, after) = (measured[index - 1].0, measured[index].0);
-        let (from_version, to_version) =
-            (before.place.version.clone(), after.place.version.clone());
-        Step {
-            line: after.place.line.clone(),
-            from_version,
-            to_version,
-            released: after.point.first().engine.released,
-            change: Change::of(basis.over(after, before)),
+fn comma_list(items: &[impl AsRef<str>]) -> Option<String> {
+    let items: Vec<&str> = items.iter().map(AsRef::as_ref).collect();
+    (!items.is_empty()).then(|| items.join(", "))
+}
+
+impl<'a> TrendLine<'a> {
+    fn new(cohort: &'a Cohort<'a>, points: &[&'a Point]) -> Self {
+        let basis = Basis::of(cohort, points.iter().copied());
+        let with_figure = |point: &&'a Point| Some((*point, basis.slowdown(point, Time::Steady)?));
+        let measured = points.iter().filter_map(with_figure).collect();
+        Self {
+            cohort,
+            basis,
+            measured,
         }
-    };
-    steps::find(&logs, variance)
-        .into_iter()
-        .map(step)
-        .filter(|step| matches!(step.change.verdict, Some(Verdict::Faster | Verdict::Slower)))
-        .collect()
+    }
+
+    /// The measured points on either side of the one at `index`.
+    fn neighbours(&self, index: usize) -> impl Iterator<Item = &(&'a Point, Estimate)> {
+        let indexes = [index.checked_sub(1), Some(index + 1)];
+        indexes
+            .into_iter()
+            .filter_map(|other| self.measured.get(other?))
+    }
+
+    fn implausibility(&self, index: usize) -> Option<&'static str> {
+        let limit = IMPLAUSIBLE.ln();
+        let own = self.measured[index].1.log;
+        let gaps: Vec<f64> = self
+            .neighbours(index)
+            .map(|(_, other)| own - other.log)
+            .collect();
+        // Of a pair that disagree, the slow one is the suspect.
+        let is_slow = !gaps.is_empty() && gaps.iter().all(|gap| *gap >= limit);
+        let is_fast = gaps.len() == 2 && gaps.iter().all(|gap| *gap <= -limit);
+        if is_slow || is_fast {
+            return Some("five times off its neighbours: probably a mode error");
+        }
+        // A changed default spoils every later release too, so that none of them stands out.
+        (index > 0 && gaps[0] >= limit)
+            .then_some("five times slower than the release before: probably a mode error")
+    }
+
+    /// Says so if the line's points differ in some respect.
+    fn mixture(&self, what: &str, value: impl Fn(&'a Point) -> Option<&'a str>) -> Option<String> {
+        let values: BTreeSet<&str> = self
+            .measured
+            .iter()
+            .filter_map(|(point, _)| value(point))
+            .collect();
+        (values.len() > 1).then(|| {
+            format!(
+                "its line mixes {what}: {}",
+                Vec::from_iter(values).join(", ")
+            )
+        })
+    }
+
+    fn flags(&self, point: &Point) -> Vec<String> {
+        let mut flags = flags::of_figure(point, &self.basis, &self.cohort.counted);
+        if let Some(index) = self
+            .measured
+            .iter()
+            .position(|(other, _)| other.place == point.place)
+        {
+            flags.extend(self.implausibility(index).map(str::to_owned));
+            flags.extend(self.mixture("sources", |other| Some(&other.place.source)));
+            flags.extend(self.mixture("methods", |other| other.method()));
+            let neighbours = self.neighbours(index).map(|(other, _)| *other);
+            flags.extend(flags::of_earlier_run(
+                point,
+                neighbours,
+                "the version beside it",
+            ));
+        }
+        flags
+    }
+
+    /// A simpler feature set whose modules are the same bytes.
+    fn same_as(&self, point: &Point) -> Option<FeatureSet> {
+        let modules = |point: &'_ Point| {
+            let cells = point.cells();
+            Vec::from_iter(cells.map(|(from, name, _)| (from.id.0, from.modules[name])))
+        };
+        let is_simpler = |other: &&Point| {
+            other.version == point.version
+                && other.place.line.feature_set < point.place.line.feature_set
+        };
+        let mut simpler = self.cohort.points.iter().filter(is_simpler);
+        Some(
+            simpler
+                .find(|other| modules(other) == modules(point))?
+                .place
+                .line
+                .feature_set,
+        )
+    }
+
+    fn row(&self, point: &Point, position: usize) -> ByVersion {
+        let basis = &self.basis;
+        let names = basis.names(point);
+        let has_figure = !names.is_empty();
+        let cold = Slowdown::of(basis.slowdown(point, Time::Cold));
+        let failure = point.failure().filter(|_| !has_figure);
+        let is_starved = !has_figure && !point.completed(&self.cohort.counted).is_empty();
+        let starved =
+            is_starved.then(|| "each benchmark was failed by some version on its line".to_owned());
+        let typical = |value: fn(&Measurement, &String, &CellResult) -> Option<f64>| {
+            let cells = point
+                .cells()
+                .filter(|(_, name, _)| names.contains(name.as_str()));
+            median(cells.filter_map(|(from, name, cell)| value(from, name, cell)))
+        };
+        let runs = point.runs();
+        let missing: Vec<String> = point
+            .missing_shards()
+            .iter()
+            .map(|shard| format!("{shard}/{}", runs[0].shards))
+            .collect();
+        ByVersion {
+            place: point.place.clone(),
+            released: point.engine().released,
+            position,
+            figure: basis.figure(point),
+            coverage: basis.coverage(&names),
+            status: failure
+                .as_ref()
+                .map_or(Status::Ok, |failure| failure.status),
+            message: failure.map(|failure| failure.message).or(starved),
+            left_out: comma_list(&basis.left_out(point)).filter(|_| has_figure),
+            cold_slowdown: cold.slowdown,
+            cold_low: cold.low,
+            cold_high: cold.high,
+            compile_ns: typical(|from, name, _| {
+                Some(from.compilations.get(name)?.compile_ns as f64)
+            }),
+            size_bytes: typical(|from, name, _| {
+                Some(from.compilations.get(name)?.size_bytes as f64)
+            }),
+            max_rss_kib: typical(|_, _, cell| cell.values()?.max_rss_kib),
+            same_as: self.same_as(point).filter(|_| has_figure),
+            flags: flags::joined(self.flags(point)),
+            rounds: runs.iter().map(|run| run.rounds).min().unwrap_or_default(),
+            hosts: runs
+                .iter()
+                .map(|run| &run.host)
+                .collect::<BTreeSet<_>>()
+                .len(),
+            missing_shards: comma_list(&missing)
+                .filter(|_| point.place.source != EngineIdentity::NO_SOURCE),
+            run_id: point.main_run().run_id.clone(),
+            method: point.method().map(str::to_owned),
+        }
+    }
+
+    fn step(&self, before: &Point, after: &Point) -> Option<Step> {
+        let ratio = self.basis.over(after, before)?;
+        let change = Change::of(Some(ratio.estimate));
+        let names = self.basis.shared(before, after);
+        matches!(change.verdict, Some(Verdict::Faster | Verdict::Slower)).then(|| Step {
+            line: after.place.line.clone(),
+            from_version: before.place.version.clone(),
+            to_version: after.place.version.clone(),
+            released: after.engine().released,
+            change,
+            note: flags::joined(flags::of_change(before, after, &names, ratio)),
+        })
+    }
+
+    fn steps(&self) -> Vec<Step> {
+        // A local build has no place in the order of releases, and an incomplete mean is off the level.
+        let has_place =
+            |point: &Point| point.place.source != LOCAL && self.basis.pending(point).is_empty();
+        let (points, estimates): (Vec<&Point>, Vec<Estimate>) = self
+            .measured
+            .iter()
+            .copied()
+            .filter(|(point, _)| has_place(point))
+            .unzip();
+        let logs: Vec<f64> = estimates.iter().map(|estimate| estimate.log).collect();
+        let variance = median(estimates.iter().map(|estimate| estimate.variance)).unwrap_or(0.0);
+        let places = steps::find(&logs, variance).into_iter();
+        places
+            .filter_map(|index| self.step(points[index - 1], points[index]))
+            .collect()
+    }
 }

@@ -1,44 +1,61 @@
 //! From stored samples to figures. All arithmetic on results happens here.
+//!
+//! Samples make up a `cell`, and the cells of one configuration in one run a `measurement`.
+//! `standing` is the one rule for what counts as measured. By it a `point` picks, for each
+//! benchmark, the measurement that is in force. A `cohort` is the points that may be compared, and
+//! a `basis` is the benchmarks that they are compared on.
 
+mod basis;
 mod benchmarks;
 mod builds;
+mod calendar;
+mod cell;
 mod cohort;
 pub mod comparison;
 pub mod figures;
+pub mod finding;
+mod flags;
 mod lines;
+mod measurement;
 mod point;
+mod ranking;
+pub mod repeat;
 pub mod search;
+mod standing;
 pub mod stats;
 pub mod steps;
 
-use std::collections::HashMap;
-
 use self::figures::Figures;
-pub use self::point::RunResults;
+pub use self::{
+    calendar::are_a_year_apart,
+    cohort::points_of,
+    measurement::{Measurement, RunResults},
+    point::Point,
+    standing::Standing,
+};
 use crate::model::record::{Dated, Kind, Series};
 
 /// Raise this with any change to what [`summarise`] gives for the same samples. Summaries that carry
 /// a lower number are rebuilt when their database is next opened.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
-/// Every summary of a series. `runs` are its counted ones, oldest first.
+/// Every summary of a series. `runs` are its counted ones, and both they and `dates` are oldest first.
 pub fn summarise(series: &Series, runs: &[RunResults], dates: &[Dated]) -> Figures {
+    let cohorts = cohort::cohorts(series, runs);
+    let dates = calendar::Dates::new(dates, runs);
     let mut figures = Figures {
         controls: runs.iter().filter_map(|run| run.control(series)).collect(),
+        dates: dates.rows(series, &cohorts),
         ..Figures::default()
     };
-    let engines: HashMap<_, _> = runs
-        .iter()
-        .flat_map(|run| &run.parts)
-        .map(|part| (part.engine.id(), &part.engine))
-        .collect();
-    for cohort in cohort::cohorts(series, runs) {
-        benchmarks::add_failures(&cohort, &mut figures);
+    for cohort in &cohorts {
+        benchmarks::add_failures(cohort, &mut figures);
         if series.kind == Kind::Run {
-            let calendar = cohort.calendar(dates, &engines);
-            benchmarks::add_details(&cohort, &mut figures);
-            lines::add(&cohort, &calendar, &mut figures);
-            builds::add(&cohort, &calendar, &mut figures);
+            let calendar = dates.calendar(cohort);
+            benchmarks::add_details(cohort, &mut figures);
+            lines::add(cohort, &calendar, &mut figures);
+            let winners = builds::add(cohort, &calendar, &mut figures);
+            ranking::add(cohort, &calendar, &winners, &mut figures);
         }
     }
     figures

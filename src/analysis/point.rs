@@ -1,431 +1,282 @@
-//! A run's samples gathered by configuration, and ratios between configurations.
+//! A configuration with all its runs: which run speaks for each benchmark, and ratios over them.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
 use super::{
-    figures::{Change, Control},
-    stats::{Estimate, mean, median},
+    cell::{CellResult, Names, Time, has_time, paired},
+    figures::ConfigurationKey,
+    measurement::Measurement,
+    standing::Standing,
+    stats::Estimate,
 };
 use crate::model::{
-    feature::FeatureSet,
-    record::{
-        Compilation, ConfigurationId, EngineIdentity, Failure, Run, RunData, Sample, Series, Slot,
-        Status, Timing,
-    },
+    record::{EngineIdentity, Failure, Method, Run, Status},
+    version::Version,
 };
 
-pub type Names<'a> = BTreeSet<&'a str>;
-
-/// One benchmark under one configuration, over all the rounds of a run.
-#[derive(Debug)]
-pub struct CellResult {
-    /// A cell that failed in any round has no values at all.
-    pub outcome: Result<Values, Failure>,
-    pub flaky: bool,
-}
-
-#[derive(Debug)]
-pub struct Values {
-    /// The logarithm of the time, by round.
-    pub steady: Vec<f64>,
-    pub cold: Option<Vec<f64>>,
-    pub max_rss_kib: Option<f64>,
-    pub never_steady: bool,
-    pub metrics: BTreeMap<String, f64>,
-}
-
-pub type Cells = BTreeMap<String, Arc<CellResult>>;
-
-/// Which of a process's times a ratio is of.
-#[derive(Debug, Clone, Copy)]
-pub enum Time {
-    Steady,
-    Cold,
-}
-
-/// Whether it is under ten whole microseconds, milliseconds or seconds.
-fn is_few_ticks(ns: f64) -> bool {
-    [1e3, 1e6, 1e9]
-        .into_iter()
-        .map(|tick| ns / tick)
-        .any(|ticks| (0.5..9.5).contains(&ticks) && (ticks - ticks.round()).abs() < 1e-12)
-}
-
-impl CellResult {
-    fn of(samples: &[&Sample], rounds: u32) -> Self {
-        let timings: Vec<&Timing> = samples
-            .iter()
-            .filter_map(|sample| sample.outcome.as_ref().ok())
-            .collect();
-        if let Some(failure) = samples
-            .iter()
-            .find_map(|sample| sample.outcome.as_ref().err())
-        {
-            return Self {
-                outcome: Err(failure.clone()),
-                flaky: !timings.is_empty(),
-            };
-        }
-        let failed = |status, message| Self {
-            outcome: Err(Failure::new(status, message)),
-            flaky: false,
-        };
-        if timings.len() != rounds as usize {
-            return failed(Status::Crash, "some of its rounds are missing");
-        }
-        // One sample cannot show that it is a few ticks of a coarse clock, but several can. A cold
-        // time comes only with batches, which are long enough whatever the clock.
-        if timings.len() > 2
-            && timings
-                .iter()
-                .all(|timing| timing.cold_ns.is_none() && is_few_ticks(timing.ns_per_op))
-        {
-            return failed(
-                Status::BelowResolution,
-                "its times are a few ticks of a coarse clock; time more work",
-            );
-        }
-        let metric = |name: &String| {
-            Some((
-                name.clone(),
-                median(
-                    timings
-                        .iter()
-                        .filter_map(|timing| timing.metrics.get(name).copied()),
-                )?,
-            ))
-        };
-        let values = Values {
-            steady: timings.iter().map(|timing| timing.ns_per_op.ln()).collect(),
-            cold: timings
-                .iter()
-                .map(|timing| timing.cold_ns.map(f64::ln))
-                .collect(),
-            max_rss_kib: median(
-                samples
-                    .iter()
-                    .filter_map(|sample| Some(sample.usage?.max_rss_kib as f64)),
-            ),
-            never_steady: timings.iter().filter(|timing| !timing.settled).count() * 2
-                > timings.len(),
-            metrics: timings[0].metrics.keys().filter_map(metric).collect(),
-        };
-        Self {
-            outcome: Ok(values),
-            flaky: false,
-        }
-    }
-
-    pub fn logs(&self, time: Time) -> Option<&[f64]> {
-        let values = self.outcome.as_ref().ok()?;
-        match time {
-            Time::Steady => Some(&values.steady),
-            Time::Cold => values.cold.as_deref(),
-        }
-    }
-
-    /// The geometric mean over the rounds.
-    pub fn ns(&self, time: Time) -> Option<f64> {
-        self.logs(time).map(|logs| mean(logs).exp())
-    }
-}
-
-pub fn passed(cells: &Cells) -> Names<'_> {
-    cells
-        .iter()
-        .filter(|(_, cell)| cell.outcome.is_ok())
-        .map(|(name, _)| name.as_str())
-        .collect()
-}
-
-/// For each round, the mean over `names` of ln(over / under).
-pub fn round_logs(over: &Cells, under: &Cells, names: &Names, time: Time) -> Option<Vec<f64>> {
-    let pairs: Vec<_> = names
-        .iter()
-        .map(|name| {
-            over.get(*name)?
-                .logs(time)
-                .zip(under.get(*name)?.logs(time))
-        })
-        .collect::<Option<_>>()?;
-    let rounds = pairs.first()?.0.len();
-    Some(
-        (0..rounds)
-            .map(|round| {
-                pairs
-                    .iter()
-                    .map(|(over, under)| over[round] - under[round])
-                    .sum::<f64>()
-                    / pairs.len() as f64
-            })
-            .collect(),
-    )
-}
-
-pub fn paired(over: &Cells, under: &Cells, names: &Names, time: Time) -> Option<Estimate> {
-    Estimate::of_rounds(&round_logs(over, under, names, time)?)
-}
-
-/// A configuration in one run.
-#[derive(Debug)]
-pub struct Part {
-    pub run: Arc<Run>,
-    pub engine: EngineIdentity,
-    pub feature_set: FeatureSet,
-    /// What kept the whole engine from running.
-    pub failure: Option<Failure>,
-    pub cells: Arc<Cells>,
-    pub control: Cells,
-    pub copies: Cells,
-    pub reference: Arc<Cells>,
-    pub modules: BTreeMap<String, i64>,
-    pub compilations: BTreeMap<String, Compilation>,
-}
-
-/// A run, with its samples boiled down to cells.
-pub struct RunResults {
-    pub parts: Vec<Arc<Part>>,
-}
-
-impl RunResults {
-    /// Looks at the first `data.run.rounds` rounds only.
-    pub fn new(series: &Series, data: RunData) -> Self {
-        let RunData {
-            run,
-            points,
-            modules,
-            compilations,
-            samples,
-        } = data;
-        let mut grouped: HashMap<_, Vec<&Sample>> = HashMap::new();
-        for sample in samples.iter().filter(|sample| sample.round <= run.rounds) {
-            grouped
-                .entry((
-                    sample.engine,
-                    sample.slot,
-                    sample.benchmark.as_deref().zip(sample.module),
-                ))
-                .or_default()
-                .push(sample);
-        }
-        let all: HashMap<_, _> = grouped
-            .into_iter()
-            .map(|(key, samples)| (key, Arc::new(CellResult::of(&samples, run.rounds))))
-            .collect();
-        let compilations: HashMap<_, _> = compilations
-            .into_iter()
-            .map(|one| ((one.engine, one.module), one))
-            .collect();
-        let modules_of = |set: FeatureSet| {
-            modules
-                .iter()
-                .filter(move |module| module.feature_set == set)
-        };
-        let cells = |(engine, set): ConfigurationId, slot: Slot| -> Cells {
-            modules_of(set)
-                .filter_map(|one| {
-                    Some((
-                        one.benchmark.clone(),
-                        all.get(&(engine, slot, Some((&*one.benchmark, one.module))))?
-                            .clone(),
-                    ))
-                })
-                .collect()
-        };
-        let (reference, run) = (
-            Arc::new(cells(series.reference_id(), Slot::Main)),
-            Arc::new(run.clone()),
-        );
-        let part = |(engine, feature_set): (EngineIdentity, FeatureSet)| {
-            let id = (engine.id(), feature_set);
-            Arc::new(Part {
-                run: run.clone(),
-                failure: all
-                    .get(&(id.0, Slot::Main, None))
-                    .and_then(|cell| cell.outcome.as_ref().err().cloned()),
-                cells: Arc::new(cells(id, Slot::Main)),
-                control: cells(id, Slot::Control),
-                copies: cells(id, Slot::Copies),
-                reference: reference.clone(),
-                modules: modules_of(feature_set)
-                    .map(|one| (one.benchmark.clone(), one.module))
-                    .collect(),
-                compilations: modules_of(feature_set)
-                    .filter_map(|one| {
-                        Some((
-                            one.benchmark.clone(),
-                            compilations.get(&(id.0, one.module))?.clone(),
-                        ))
-                    })
-                    .collect(),
-                engine,
-                feature_set,
-            })
-        };
-        Self {
-            parts: points.into_iter().map(part).collect(),
-        }
-    }
-
-    pub fn run(&self) -> Option<&Run> {
-        Some(&self.parts.first()?.run)
-    }
-
-    pub(super) fn part(&self, id: ConfigurationId) -> Option<&Arc<Part>> {
-        self.parts
-            .iter()
-            .find(|part| (part.engine.id(), part.feature_set) == id)
-    }
-
-    /// The configuration that ran in two slots, against itself.
-    pub fn control(&self, series: &Series) -> Option<Control> {
-        let part = self
-            .parts
-            .iter()
-            .rev()
-            .max_by_key(|part| part.control.len())?;
-        let names = &(&passed(&part.control) & &passed(&part.cells))
-            & &series.counted().into_iter().collect();
-        let change = Change::of(Some(paired(
-            &part.control,
-            &part.cells,
-            &names,
-            Time::Steady,
-        )?));
-        Some(Control {
-            series: series.id(),
-            run_id: part.run.run_id.clone(),
-            configuration: part.engine.label(),
-            change,
-        })
-    }
-
-    /// Each configuration against the reference, on the benchmarks that both completed.
-    pub fn slowdowns(&self, series: &Series) -> Vec<Estimate> {
-        let counted = series.counted().into_iter().collect();
-        let slowdown = |part: &Arc<Part>| {
-            paired(
-                &part.cells,
-                &part.reference,
-                &(&(&passed(&part.cells) & &passed(&part.reference)) & &counted),
-                Time::Steady,
-            )
-        };
-        self.parts.iter().filter_map(slowdown).collect()
-    }
-}
-
-/// A configuration's figure comes from one run, or from one run of each shard.
+/// One build of a version on one feature set.
 #[derive(Debug, Clone)]
 pub struct Point {
-    pub parts: Vec<Arc<Part>>,
+    pub place: ConfigurationKey,
+    pub version: Version,
+    /// Oldest first, and never empty.
+    measurements: Vec<Arc<Measurement>>,
+    /// For each benchmark, the measurement that gives its figure or its failure.
+    in_force: BTreeMap<String, Arc<Measurement>>,
+}
+
+/// One point's time over another's.
+#[derive(Debug, Clone, Copy)]
+pub struct Ratio {
+    pub estimate: Estimate,
+    /// False if on some benchmark they never ran in one run, and were compared by way of the reference.
+    pub side_by_side: bool,
+}
+
+/// Whether a later measurement takes an earlier one's place for a benchmark.
+fn displaces(later: &Measurement, earlier: &Measurement, benchmark: &str) -> bool {
+    // A neighbour was not asked for, so it must not make a figure less precise than it was.
+    let is_lesser = later.is_neighbour && later.run.rounds < earlier.run.rounds;
+    (later.standing(benchmark), !is_lesser) >= (earlier.standing(benchmark), true)
+}
+
+/// Runs are independent, so estimates over different benchmarks are weighted by count and added.
+fn weighted(parts: Vec<(usize, Estimate)>) -> Option<Estimate> {
+    let total: usize = parts.iter().map(|(count, _)| count).sum();
+    let weigh = |(count, estimate)| (count as f64 / total as f64, estimate);
+    (total > 0).then(|| Estimate::sum(&Vec::from_iter(parts.into_iter().map(weigh))))
 }
 
 impl Point {
-    pub fn first(&self) -> &Part {
-        &self.parts[0]
-    }
-
-    pub fn cells(&self) -> impl Iterator<Item = (&Part, &String, &CellResult)> {
-        self.parts.iter().flat_map(|part| {
-            part.cells
-                .iter()
-                .map(move |(name, cell)| (&**part, name, &**cell))
-        })
-    }
-
-    /// Those of `counted` that both it and the reference completed, unless that is under half of those tried.
-    pub fn completed<'a>(&self, counted: &Names<'a>) -> Option<Names<'a>> {
-        let tried = || {
-            self.cells()
-                .filter(|(_, name, _)| counted.contains(name.as_str()))
-        };
-        let done = tried().filter(|(_, _, cell)| cell.outcome.is_ok());
-        let with_reference = done.filter(|(part, name, _)| {
-            part.reference
-                .get(*name)
-                .is_some_and(|cell| cell.outcome.is_ok())
-        });
-        let names: Names = with_reference
-            .filter_map(|(_, name, _)| counted.get(name.as_str()).copied())
-            .collect();
-        (names.len() * 2 >= tried().count() && !names.is_empty()).then_some(names)
-    }
-
-    /// Shards cover different benchmarks, so their estimates are weighted by count and added.
-    fn across_parts(
-        &self,
-        names: &Names,
-        estimate: impl Fn(usize, &Names) -> Option<Estimate>,
-    ) -> Option<Estimate> {
-        let mut terms = Vec::new();
-        for (index, part) in self.parts.iter().enumerate() {
-            let own: Names = names
-                .iter()
-                .copied()
-                .filter(|name| part.cells.contains_key(*name))
-                .collect();
-            if !own.is_empty() {
-                terms.push((
-                    own.len() as f64 / names.len() as f64,
-                    estimate(index, &own)?,
-                ));
+    pub(super) fn new(place: ConfigurationKey, measurements: Vec<Arc<Measurement>>) -> Self {
+        let mut in_force: BTreeMap<String, Arc<Measurement>> = BTreeMap::new();
+        for later in &measurements {
+            for name in later.cells.keys() {
+                if in_force
+                    .get(name)
+                    .is_none_or(|earlier| displaces(later, earlier, name))
+                {
+                    in_force.insert(name.clone(), later.clone());
+                }
             }
         }
-        (!terms.is_empty()).then(|| Estimate::sum(&terms))
-    }
-
-    pub fn slowdown(&self, names: &Names, time: Time) -> Option<Estimate> {
-        self.across_parts(names, |index, own| {
-            paired(
-                &self.parts[index].cells,
-                &self.parts[index].reference,
-                own,
-                time,
-            )
-        })
-    }
-
-    /// Its time over another's: paired if they ran side by side, and else by way of the reference.
-    pub fn over(&self, other: &Self, names: &Names) -> Option<Estimate> {
-        if self
-            .parts
-            .iter()
-            .map(|part| part.run.id)
-            .eq(other.parts.iter().map(|part| part.run.id))
-        {
-            return self.across_parts(names, |index, own| {
-                paired(
-                    &self.parts[index].cells,
-                    &other.parts[index].cells,
-                    own,
-                    Time::Steady,
-                )
-            });
+        Self {
+            place,
+            version: measurements[0].engine.ordered_version(),
+            measurements,
+            in_force,
         }
-        Some(
-            self.slowdown(names, Time::Steady)?
-                .over(other.slowdown(names, Time::Steady)?),
+    }
+
+    pub fn latest(&self) -> &Measurement {
+        self.measurements.last().expect("a point has a measurement")
+    }
+
+    pub fn engine(&self) -> &EngineIdentity {
+        &self.latest().engine
+    }
+
+    pub fn in_force(&self, benchmark: &str) -> Option<&Measurement> {
+        self.in_force.get(benchmark).map(Arc::as_ref)
+    }
+
+    pub fn standing(&self, benchmark: &str) -> Option<Standing> {
+        self.in_force(benchmark)?.standing(benchmark)
+    }
+
+    /// The cell in force for each benchmark, with the measurement that it is from.
+    pub(super) fn cells(&self) -> impl Iterator<Item = (&Measurement, &String, &CellResult)> {
+        self.in_force
+            .iter()
+            .map(|(name, from)| (&**from, name, &*from.cells[name]))
+    }
+
+    /// The measurements that are in force for any of `names`, each with its share of them.
+    pub(super) fn shares<'n>(&self, names: &Names<'n>) -> Vec<(&Measurement, Names<'n>)> {
+        let mut shares: BTreeMap<&str, (&Measurement, Names)> = BTreeMap::new();
+        for (name, from) in names
+            .iter()
+            .filter_map(|name| Some((*name, self.in_force(name)?)))
+        {
+            shares
+                .entry(&from.run.run_id)
+                .or_insert((from, Names::new()))
+                .1
+                .insert(name);
+        }
+        shares.into_values().collect()
+    }
+
+    fn benchmarks(&self) -> Names<'_> {
+        self.in_force.keys().map(String::as_str).collect()
+    }
+
+    /// The runs that give its figures, or else the one that gives its failure.
+    pub(super) fn runs(&self) -> Vec<&Run> {
+        let shares = self.shares(&self.benchmarks());
+        let mut runs: Vec<&Run> = shares.into_iter().map(|(from, _)| &*from.run).collect();
+        runs.extend(runs.is_empty().then_some(&*self.latest().run));
+        runs
+    }
+
+    /// The run that gives most of its figures, or among shards the latest.
+    pub(super) fn main_run(&self) -> &Run {
+        let weight = |(from, names): &(&Measurement, Names)| {
+            (
+                if from.run.shards == 1 { names.len() } else { 0 },
+                from.run.ordinal,
+            )
+        };
+        let main = self
+            .shares(&self.benchmarks())
+            .into_iter()
+            .max_by_key(weight);
+        &main.map_or(self.latest(), |(from, _)| from).run
+    }
+
+    pub(super) fn ran_on(&self, host: &str) -> bool {
+        self.measurements.iter().any(|one| one.run.host == host)
+    }
+
+    /// `turns`, `sequential` or `mixed`, if any benchmark has a time.
+    pub(super) fn method(&self) -> Option<&'static str> {
+        let timed = self.cells().filter(|(_, _, cell)| cell.outcome.is_ok());
+        let methods: Vec<Method> = timed.map(|(_, _, cell)| cell.method).collect();
+        (!methods.is_empty()).then(|| Method::label(methods))
+    }
+
+    pub(super) fn missing_shards(&self) -> Vec<u32> {
+        let is_missing = |shard: &u32| self.measurements.iter().all(|one| one.run.shard != *shard);
+        (1..=self.latest().run.shards).filter(is_missing).collect()
+    }
+
+    /// The benchmarks that are to be measured again.
+    pub(super) fn unsettled(&self) -> Names<'_> {
+        let mut names = self.benchmarks();
+        names.retain(|name| self.standing(name) == Some(Standing::Unsettled));
+        names
+    }
+
+    /// The latest measurement of a shard in which the engine has never started.
+    pub(super) fn failed_start(&self) -> Option<&Measurement> {
+        let has_started = |shard: u32| {
+            self.measurements
+                .iter()
+                .any(|one| one.run.shard == shard && one.failure.is_none())
+        };
+        self.measurements
+            .iter()
+            .rev()
+            .map(Arc::as_ref)
+            .find(|one| !has_started(one.run.shard))
+    }
+
+    /// Those of `counted` that have a slowdown, or none if that is under half of those tried.
+    pub(super) fn completed<'n>(&self, counted: &Names<'n>) -> Names<'n> {
+        let mut names = counted.clone();
+        names.retain(|name| self.in_force.contains_key(*name));
+        let tried = names.len();
+        names.retain(|name| self.standing(name) == Some(Standing::Good));
+        if names.len() * 2 >= tried {
+            names
+        } else {
+            Names::new()
+        }
+    }
+
+    /// Why it would have no figure: the engine's failure, or else that of most benchmarks.
+    pub(super) fn failure(&self) -> Option<Failure> {
+        if let Some(failed) = self.failed_start() {
+            return failed.failure.clone();
+        }
+        let reference = &self.place.line.reference;
+        let mut by_status: BTreeMap<Status, Vec<Failure>> = BTreeMap::new();
+        for (from, name, cell) in self.cells() {
+            if let Some(failure) = cell
+                .failure()
+                .cloned()
+                .or_else(|| from.reference_failure(name, reference))
+            {
+                by_status.entry(failure.status).or_default().push(failure);
+            }
+        }
+        by_status
+            .into_values()
+            .rev()
+            .max_by_key(Vec::len)?
+            .into_iter()
+            .next()
+    }
+
+    pub(super) fn caveats(&self, names: &Names) -> BTreeSet<&str> {
+        let shares = self.shares(names).into_iter();
+        shares
+            .flat_map(|(from, names)| from.caveats(&names))
+            .collect()
+    }
+
+    pub(super) fn slowdown(&self, names: &Names, time: Time) -> Option<Estimate> {
+        let part = |(from, names): (&Measurement, Names)| {
+            Some((
+                names.len(),
+                paired(&from.cells, &from.reference, &names, time)?,
+            ))
+        };
+        weighted(
+            self.shares(names)
+                .into_iter()
+                .map(part)
+                .collect::<Option<_>>()?,
         )
     }
 
-    /// Why it has no figure: the engine's failure, or that of most benchmarks.
-    pub fn failure(&self) -> Option<Failure> {
-        let all: Vec<&Failure> = self
-            .cells()
-            .filter_map(|(_, _, cell)| cell.outcome.as_ref().err())
-            .collect();
-        let commonest = all.iter().rev().max_by_key(|one| {
-            all.iter()
-                .filter(|other| other.status == one.status)
-                .count()
-        });
-        self.parts
-            .iter()
-            .find_map(|part| part.failure.clone())
-            .or(commonest.map(|failure| (*failure).clone()))
+    /// Its measurements beside another point's, for each run that has both, oldest first.
+    fn shared_runs<'p>(&'p self, other: &'p Self) -> Vec<[&'p Measurement; 2]> {
+        let with_other = |own: &'p Arc<Measurement>| {
+            let theirs = other
+                .measurements
+                .iter()
+                .find(|theirs| theirs.run.id == own.run.id)?;
+            Some([&**own, &**theirs])
+        };
+        self.measurements.iter().filter_map(with_other).collect()
+    }
+
+    /// Its time over another's. Each benchmark is taken from a run that had both, if there is one:
+    /// the run whose figures they show, or else the latest.
+    pub(super) fn over(&self, other: &Self, names: &Names) -> Option<Ratio> {
+        let shared = self.shared_runs(other);
+        let mut by_run: BTreeMap<Option<usize>, Names> = BTreeMap::new();
+        for name in names {
+            let shows = |point: &Self, index: usize| {
+                point
+                    .in_force(name)
+                    .is_some_and(|from| from.run.id == shared[index][0].run.id)
+            };
+            let run = (0..shared.len())
+                .filter(|index| {
+                    shared[*index]
+                        .iter()
+                        .all(|side| has_time(&side.cells, name))
+                })
+                .max_by_key(|index| shows(self, *index) && shows(other, *index));
+            by_run.entry(run).or_default().insert(name);
+        }
+        let part = |(run, names): (&Option<usize>, &Names)| {
+            let estimate = match run.map(|index| shared[index]) {
+                Some([own, theirs]) => paired(&own.cells, &theirs.cells, names, Time::Steady)?,
+                None => self
+                    .slowdown(names, Time::Steady)?
+                    .over(other.slowdown(names, Time::Steady)?),
+            };
+            Some((names.len(), estimate))
+        };
+        Some(Ratio {
+            estimate: weighted(by_run.iter().map(part).collect::<Option<_>>()?)?,
+            side_by_side: !by_run.contains_key(&None),
+        })
     }
 }

@@ -39,6 +39,24 @@ pub fn alpha_per_look(count: usize) -> f64 {
     ALPHA / ((count.max(2) as f64).log2().ceil() * f64::from(MAX_LOOKS))
 }
 
+/// A release that was measured beside both ends. Both fields are in logs.
+#[derive(Debug, Clone, Copy)]
+pub struct Midpoint {
+    /// Its distance from the point halfway between the ends.
+    pub offset: Estimate,
+    /// The distance from the first end to the last.
+    pub gap: f64,
+}
+
+impl Midpoint {
+    /// Whether it lies, beyond doubt, in the middle half of the gap. It then belongs to neither
+    /// end: the speed changed both before it and after it.
+    pub fn is_on_a_plateau(self, alpha: f64) -> bool {
+        let margin = self.offset.margin(alpha);
+        margin.is_some_and(|margin| self.offset.log.abs() + margin < self.gap.abs() / 4.0)
+    }
+}
+
 /// Which end a midpoint belongs to. `offset` is its distance from the point halfway between the
 /// ends, and `gap` runs from the first end to the last, both in logs.
 pub fn side(offset: Estimate, gap: f64, alpha: f64) -> Position {

@@ -43,6 +43,8 @@ pub struct Estimate {
     pub variance: f64,
     /// Degrees of freedom; 0 when a single round leaves the variance unknown.
     df: f64,
+    /// An error that no number of rounds averages out, such as a clock's rounding.
+    slack: f64,
 }
 
 pub fn mean(values: &[f64]) -> f64 {
@@ -77,7 +79,32 @@ impl Estimate {
             log,
             variance,
             df: rounds - 1.0,
+            slack: 0.0,
         })
+    }
+
+    /// From rounds whose number was chosen by the spread of the first `pilot` of them. A calm pilot
+    /// ends a run early and makes the usual interval too narrow. Stein's interval, which takes the
+    /// spread from the pilot alone, is exact. The wider of the two is used, so that noise that came
+    /// after the pilot still shows.
+    pub fn of_two_stages(logs: &[f64], pilot: usize) -> Option<Self> {
+        let usual = Self::of_rounds(logs)?;
+        let first = Self::of_rounds(logs.get(..pilot).unwrap_or(logs))?;
+        let share = (pilot as f64 / logs.len() as f64).min(1.0);
+        let stein = Self {
+            log: usual.log,
+            variance: first.variance * share,
+            ..first
+        };
+        Some(if stein.margin(ALPHA) > usual.margin(ALPHA) {
+            stein
+        } else {
+            usual
+        })
+    }
+
+    pub fn with_slack(self, slack: f64) -> Self {
+        Self { slack, ..self }
     }
 
     /// A weighted sum of independent estimates, with Welch and Satterthwaite's degrees of freedom.
@@ -92,14 +119,19 @@ impl Estimate {
             .iter()
             .map(|(_, term)| term.df)
             .fold(f64::INFINITY, f64::min);
-        let df = match least == 0.0 || variance == 0.0 {
-            true => least,
-            false => variance.powi(2) / shares().map(|(share, df)| share * share / df).sum::<f64>(),
+        let df = if least == 0.0 || variance == 0.0 {
+            least
+        } else {
+            variance.powi(2) / shares().map(|(share, df)| share * share / df).sum::<f64>()
         };
         Self {
             log: terms.iter().map(|(weight, term)| weight * term.log).sum(),
             variance,
             df,
+            slack: terms
+                .iter()
+                .map(|(weight, term)| weight.abs() * term.slack)
+                .sum(),
         }
     }
 
@@ -114,7 +146,7 @@ impl Estimate {
 
     /// Half the width of the interval, in logs.
     pub fn margin(self, alpha: f64) -> Option<f64> {
-        Some(t_quantile(alpha, self.df)? * self.variance.sqrt())
+        Some(t_quantile(alpha, self.df)? * self.variance.sqrt() + self.slack)
     }
 
     pub fn interval(self, alpha: f64) -> Option<(f64, f64)> {
@@ -137,7 +169,7 @@ impl Estimate {
     /// The rounds that a pilot of `pilot` rounds calls for to reach ± `precision`. Only the spread
     /// decides, never the mean, so this is no early stop (Stein's two-stage rule).
     pub fn rounds_for(self, pilot: u32, precision: f64) -> u32 {
-        let shrink = self.margin(ALPHA).unwrap_or(0.0) / precision.ln_1p();
+        let shrink = self.with_slack(0.0).margin(ALPHA).unwrap_or(0.0) / precision.ln_1p();
         ((f64::from(pilot) * shrink * shrink).ceil() as u32).clamp(pilot, MAX_ROUNDS.max(pilot))
     }
 }

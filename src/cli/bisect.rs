@@ -9,10 +9,10 @@ use super::{
     usage,
 };
 use crate::{
-    analysis::comparison::Finding,
+    analysis::finding::Finding,
     commands::{bisect, bisect::BisectTarget},
     model::{date::Period, selection::RuntimeSpec},
-    report::comparison,
+    report::finding,
     runtime::{resolve::RuntimeRequest, supplier::Supplier},
 };
 
@@ -46,77 +46,72 @@ pub struct Args {
     measure: MeasureArgs,
 }
 
-/// The `compare` of the pair that was found, with the flags of this command that apply to it.
-fn reproduction(finding: &Finding, runtime: &RuntimeSpec) -> String {
-    let mut words = vec![
-        "wasmdig".to_owned(),
-        "compare".to_owned(),
-        finding.before.label(),
-        finding.after.label(),
-    ];
-    let (mut typed, mut positional) = (
-        std::env::args_os()
-            .skip(1)
-            .map(|word| word.to_string_lossy().into_owned()),
-        0,
-    );
+/// The words of this command that also apply to a `compare` of the pair that it found.
+fn shared_words(runtime: &RuntimeSpec) -> Vec<String> {
+    let mut typed = std::env::args_os()
+        .skip(1)
+        .map(|word| word.to_string_lossy().into_owned());
+    let mut words = Vec::new();
+    let mut has_verb = false;
+    let mut has_runtime = false;
     while let Some(word) = typed.next() {
-        let (flag, value) = word
-            .split_once('=')
-            .map_or((word.as_str(), None), |(flag, value)| (flag, Some(value)));
-        match flag {
+        let is_runtime = word
+            .parse::<RuntimeSpec>()
+            .is_ok_and(|spec| spec == *runtime);
+        match word.split('=').next().unwrap_or_default() {
             "--" => words.extend([word].into_iter().chain(typed.by_ref())),
             "--from" | "--to" | "--find" | "--format" | "--home" | "--db" | "--host" => {
-                drop(value.is_none().then(|| typed.next()))
+                if !word.contains('=') {
+                    typed.next();
+                }
             }
             "--nearest" | "--again" => {}
-            "bisect" if positional == 0 => positional = 1,
-            _ if positional == 1
-                && word
-                    .parse::<RuntimeSpec>()
-                    .is_ok_and(|spec| spec == *runtime) =>
-            {
-                positional = 2
-            }
+            "bisect" if !has_verb => has_verb = true,
+            _ if has_verb && !has_runtime && is_runtime => has_runtime = true,
             _ => words.push(word),
         }
     }
-    let quoted = |word: &String| match word
-        .chars()
-        .all(|c| c.is_alphanumeric() || "@:+,./_-=%".contains(c))
-        && !word.is_empty()
-    {
-        true => word.clone(),
-        false => shlex::try_quote(word).map_or_else(|_| String::new(), Into::into),
-    };
-    words.iter().map(quoted).collect::<Vec<_>>().join(" ")
+    words
+}
+
+fn for_a_shell(word: String) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "@:+,./_-=%".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word;
+    }
+    shlex::try_quote(&word).unwrap_or_default().into_owned()
+}
+
+/// The command that compares the pair that was found.
+fn reproduction(finding: &Finding, runtime: &RuntimeSpec) -> String {
+    let sides = [finding.before.label(), finding.after.label()];
+    let words = sides
+        .into_iter()
+        .chain(shared_words(runtime))
+        .map(for_a_shell);
+    format!("wasmdig compare {}", Vec::from_iter(words).join(" "))
 }
 
 impl Args {
     fn end(&self, supplier: &Supplier, typed: &str) -> Result<RuntimeRequest> {
+        let today = supplier.policy.today;
         let versions = VersionArgs {
             nearest: self.nearest,
             ..VersionArgs::default()
         };
-        let period = Period::parse(typed, supplier.policy.today);
-        // No version has two slashes or a space, so such a text was meant as a date.
-        match period {
-            Ok(period) => versions.request(
-                supplier,
-                &self.runtime,
-                period.last.min(supplier.policy.today),
-            ),
+        match Period::parse(typed, today) {
+            Ok(period) => versions.request(supplier, &self.runtime, period.last.min(today)),
+            // No version has two slashes or a space, so such a text was meant as a date.
             Err(error) if typed.matches('/').count() > 1 || typed.contains(' ') => {
                 Err(usage(error))
             }
-            Err(_) => versions.request(
-                supplier,
-                &RuntimeSpec {
+            Err(_) => {
+                let spec = RuntimeSpec {
                     version: Some(typed.to_owned()),
                     ..self.runtime.clone()
-                },
-                supplier.policy.today,
-            ),
+                };
+                versions.request(supplier, &spec, today)
+            }
         }
     }
 
@@ -144,17 +139,18 @@ impl Args {
             self.end(&supplier, &self.from)?,
             self.end(&supplier, &self.to)?,
         ];
-        let finding = bisect::bisect(
-            &app.measure_context(&supplier)?,
+        let context = app.measure_context(&supplier)?;
+        let found = bisect::bisect(
+            &context,
             &mut workload,
             ends.each_ref(),
             self.find,
             &settings,
         )?;
-        let command = reproduction(&finding, &self.runtime);
+        let command = reproduction(&found, &self.runtime);
         app.print_either(
-            comparison::finding_blocks(&finding, &command),
-            comparison::finding_row(&finding, &command),
+            finding::blocks(&found, &command),
+            finding::row(&found, &command),
         )
     }
 }

@@ -7,41 +7,54 @@ use anyhow::{Result, bail, ensure};
 use super::{
     Gate,
     app::App,
-    run::print_plan,
+    plan,
     runtime_args::{AsOfArgs, VersionArgs},
     selection::{MeasureArgs, WorkloadArgs},
     usage,
 };
 use crate::{
     analysis::{comparison::Comparison, figures::Change},
-    commands::{compare, dry_run},
-    measure::{context::Settings, experiment::Experiment},
+    commands::{
+        compare::{self, Side},
+        dry_run,
+    },
     model::{
+        date::Date,
         feature::FeatureSet,
         names::some_of,
         record::NATIVE,
         selection::{RuntimeSpec, parse_percent},
     },
-    report::{comparison, words},
+    report::{comparison::NamedComparison, words},
+    runtime::supplier::Supplier,
     sys::progress::Progress,
 };
 
 /// `NAME[@VERSION][:MODE][:FEATURE_SET]`.
 #[derive(Clone)]
-struct SideArg(RuntimeSpec, Option<FeatureSet>);
+struct SideArg {
+    spec: RuntimeSpec,
+    feature_set: Option<FeatureSet>,
+}
 
 impl FromStr for SideArg {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        match text
-            .rsplit_once(':')
-            .map(|(spec, set)| (spec, FeatureSet::parse_buildable(set)))
-        {
-            Some((spec, Ok(set))) => Ok(Self(spec.parse()?, Some(set))),
-            Some((spec, Err(error))) if spec.contains(':') || text.contains('+') => Err(error),
-            _ => Ok(Self(text.parse()?, None)),
-        }
+        let split = text.rsplit_once(':');
+        let (spec, feature_set) =
+            match split.map(|(spec, set)| (spec, FeatureSet::parse_buildable(set))) {
+                Some((spec, Ok(set))) => (spec, Some(set)),
+                // A single last part that is no feature set is a mode, unless it has a `+`.
+                Some((spec, Err(error))) if spec.contains(':') || text.contains('+') => {
+                    return Err(error);
+                }
+                _ => (text, None),
+            };
+        Ok(Self {
+            spec: spec.parse()?,
+            feature_set,
+        })
     }
 }
 
@@ -88,18 +101,37 @@ fn each<T: Copy>(values: &[T], flag: &str) -> Result<[Option<T>; 2]> {
 }
 
 impl Args {
-    pub fn run(self, app: &App) -> Result<()> {
-        // In the order typed, since the first date is A's.
+    /// Each side's feature set. Once one side has one, the other's default is the baseline.
+    fn feature_sets(&self) -> Result<[Option<FeatureSet>; 2]> {
+        let [for_a, for_b] = each(&self.work.feature_sets()?, "--features")?;
+        let sets = [self.a.feature_set.or(for_a), self.b.feature_set.or(for_b)];
+        let default = sets
+            .iter()
+            .any(Option::is_some)
+            .then_some(FeatureSet::Baseline);
+        Ok(sets.map(|set| set.or(default)))
+    }
 
-        let (dates, sets) = (
-            each(&self.as_of.as_typed(app)?, "--as-of")?,
-            each(&self.work.feature_sets()?, "--features")?,
-        );
+    fn side(
+        &self,
+        supplier: &Supplier,
+        spec: &RuntimeSpec,
+        date: Option<Date>,
+        feature_set: Option<FeatureSet>,
+    ) -> Result<Side> {
+        let date = date.unwrap_or(supplier.policy.today);
+        let request = (spec.name != NATIVE).then(|| self.versions.request(supplier, spec, date));
+        Ok(Side {
+            request: request.transpose()?,
+            feature_set,
+        })
+    }
+
+    pub fn run(self, app: &App) -> Result<()> {
+        // The dates are taken in the order typed, since the first is A's.
+        let dates = each(&self.as_of.as_typed(app)?, "--as-of")?;
+        let sets = self.feature_sets()?;
         let supplier = app.supplier()?;
-        let mut sets = [self.a.1.or(sets[0]), self.b.1.or(sets[1])];
-        if sets.iter().any(Option::is_some) {
-            sets = sets.map(|set| set.or(Some(FeatureSet::Baseline)));
-        }
         let mut workload = self
             .work
             .workload(&supplier, &Vec::from_iter(sets.into_iter().flatten()))?;
@@ -108,75 +140,44 @@ impl Args {
             self.fail_if_slower.is_none() || settings.rounds > 1,
             usage("--fail-if-slower needs an interval, so at least 2 --rounds")
         );
-        let side = |SideArg(spec, _): &SideArg, index: usize| -> Result<compare::Side> {
-            let request = (spec.name != NATIVE).then(|| {
-                self.versions.request(
-                    &supplier,
-                    spec,
-                    dates[index].unwrap_or(supplier.policy.today),
-                )
-            });
-            Ok((request.transpose()?, sets[index]))
-        };
-        let sides = [side(&self.a, 0)?, side(&self.b, 1)?];
+        let sides = [
+            self.side(&supplier, &self.a.spec, dates[0], sets[0])?,
+            self.side(&supplier, &self.b.spec, dates[1], sets[1])?,
+        ];
         if self.dry_run {
-            let requests: Vec<_> = sides
-                .into_iter()
-                .filter_map(|(request, _)| request)
-                .collect();
-            let native = requests.len() < 2;
-            let mut experiment = Experiment {
-                workload,
-                requests,
-                reference: None,
-                settings: Settings {
-                    again: true,
-                    ..settings
-                },
-            };
-            return print_plan(
-                app,
-                &dry_run::plan(
-                    &supplier,
-                    &app.db_to_read()?,
-                    &app.host()?.host,
-                    &mut experiment,
-                    native,
-                )?,
-            );
+            let db = app.db_to_read()?;
+            let host = app.host()?.host;
+            let steps =
+                dry_run::plan_comparison(&supplier, &db, &host, &mut workload, &sides, &settings)?;
+            return plan::print(app, &steps);
         }
-        let compared = compare::compare(
-            &app.measure_context(&supplier)?,
-            &mut workload,
-            &sides,
-            &settings,
-        )?;
+        let context = app.measure_context(&supplier)?;
+        let compared = compare::compare(&context, &mut workload, &sides, &settings)?;
         let names = compared.sides.each_ref().map(|(engine, set)| match set {
             FeatureSet::Native => engine.label(),
             _ if workload.suite.is_prebuilt() => engine.label(),
             _ => format!("{}:{set}", engine.label()),
         });
-        let (names, comparison) = (names.each_ref().map(String::as_str), &compared.comparison);
-        let blocks = comparison::comparison_blocks(
-            names,
-            &compared.stands_for,
-            comparison,
-            compared.control.as_ref(),
-        );
-        let printed = app.print_either(
-            blocks,
-            comparison::comparison_rows(
-                names,
-                &compared.stands_for,
-                comparison,
-                &compared.run.run_id,
-            ),
-        );
-        // A reader that has left, such as `head`, must not turn a failed gate into success.
-        self.judge(app, comparison).and(printed)
+        let named = NamedComparison {
+            names: names.each_ref().map(String::as_str),
+            stands_for: &compared.stands_for,
+            comparison: &compared.comparison,
+        };
+        app.print_either(
+            named.blocks(compared.control.as_ref()),
+            named.rows(&compared.run.run_id),
+        )?;
+        self.judge(app, &compared.comparison)
     }
 
     fn judge(&self, app: &App, comparison: &Comparison) -> Result<()> {
+        let interrupted = comparison.interrupted();
+        ensure!(
+            interrupted.is_empty(),
+            "{} was interrupted each time it ran, so the comparison is incomplete; run the same \
+             command again",
+            some_of(&interrupted, 5)
+        );
         let broken = comparison.broken();
         ensure!(
             self.fail_if_slower.is_none() || broken.is_empty(),
@@ -184,7 +185,8 @@ impl Args {
         );
         let Some(overall) = comparison.overall else {
             bail!(
-                "nothing could be compared, as too few benchmarks ran on both sides; the view `failures` says why"
+                "nothing could be compared, as too few benchmarks ran on both sides; the view \
+                 `failures` says why"
             )
         };
         let Some(limit) = self.fail_if_slower else {
@@ -202,7 +204,10 @@ impl Args {
             .filter(|high| *high > 1.0 + limit)
         {
             let high = words::percent(high);
-            app.terminal.warn(&format!("the gate passed, but a change of {high} is not ruled out; --precision narrows the interval"));
+            app.terminal.warn(&format!(
+                "the gate passed, but a change of {high} is not ruled out; --precision narrows \
+                 the interval"
+            ));
         }
         Ok(())
     }

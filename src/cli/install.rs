@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use super::{
     app::App,
-    run::{NO_RELEASE, print_plan},
+    plan,
+    run::NO_RELEASE,
     runtime_args::{AsOfArgs, RuntimeArgs},
     selection::LockedArgs,
 };
@@ -61,7 +62,7 @@ impl Args {
         if self.dry_run {
             let plan = |request| dry_run::plan_install(&supplier, request, &|_| None);
             let steps: Result<Vec<_>> = requests.iter().map(plan).collect();
-            return print_plan(app, &steps?);
+            return plan::print(app, &steps?);
         }
 
         // Compiling a runtime uses every core, which would spoil the timing of another wasmdig.

@@ -4,6 +4,7 @@
 mod app;
 mod bisect;
 mod cache;
+mod closing;
 mod compare;
 mod doctor;
 mod exec;
@@ -12,6 +13,7 @@ mod manual;
 mod merge;
 mod modules;
 mod pin;
+mod plan;
 mod releases;
 mod report;
 mod resolve;
@@ -29,7 +31,10 @@ use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
 
 use self::app::{App, Globals};
-use crate::{report::table::Format, sys::progress::Progress};
+use crate::{
+    report::table::Format,
+    sys::{process, progress::Progress},
+};
 
 /// Are WebAssembly runtimes getting faster, for your workload?
 ///
@@ -77,6 +82,9 @@ enum Verb {
     Completions(manual::Completions),
     Man(manual::Man),
 }
+
+/// Each cache entry that is in use keeps a lock file open.
+const OPEN_FILES: u64 = 10_240;
 
 /// A check that the user asked for has failed: exit status 3.
 #[derive(Debug, thiserror::Error)]
@@ -137,6 +145,7 @@ fn is_disk_full(error: &anyhow::Error) -> bool {
 
 pub fn main() -> ExitCode {
     let Cli { verb, globals } = Cli::parse();
+    process::allow_open_files(OPEN_FILES);
     let app = App::new(globals);
     let Err(error) = run(verb, &app) else {
         return ExitCode::SUCCESS;

@@ -5,7 +5,9 @@ use std::path::{PathBuf, absolute};
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::{app::App, run, runtime_args::AsOfArgs, selection::SelectionArgs, usage};
+use super::{
+    app::App, plan, run::dated_or_not, runtime_args::AsOfArgs, selection::SelectionArgs, usage,
+};
 use crate::{
     analysis::figures,
     measure::experiment::Experiment,
@@ -48,15 +50,7 @@ fn table(snapshot: &Snapshot, platform: Platform) -> Table {
             .artifacts
             .iter()
             .find(|artifact| artifact.platform == platform);
-        let dated = runtime
-            .as_of
-            .iter()
-            .map(|(date, wanted)| (Some(*date), Some(wanted.as_str())));
-        let undated = runtime
-            .as_of
-            .is_empty()
-            .then_some((None, runtime.wanted.as_deref()));
-        for (as_of, wanted) in dated.chain(undated) {
+        for (as_of, wanted) in dated_or_not(runtime.as_of.iter(), runtime.wanted.as_deref()) {
             let when = figures::AsOf::new(as_of, &runtime.version, wanted);
             rows.push(json!({
                 "runtime": runtime.name,
@@ -120,7 +114,7 @@ impl Args {
             usage("`pin` measures nothing; give --again to `run --locked`")
         );
         if self.dry_run {
-            return run::dry_run(app, &supplier, &mut experiment);
+            return plan::print_for(app, &supplier, &mut experiment);
         }
         let snapshot = self.write(app, &supplier, &mut experiment)?;
         app.print(table(&snapshot, supplier.machine.platform))?;

@@ -6,24 +6,24 @@ use anyhow::{Result, bail, ensure};
 
 use super::{
     app::App,
+    closing, plan,
     runtime_args::AsOfArgs,
     selection::{LockedArgs, SelectionArgs},
     usage,
 };
 use crate::{
-    analysis::comparison::Repeat,
-    commands::{dry_run, dry_run::PlannedStep, run, run::Outcome},
-    measure::experiment::Experiment,
+    analysis::{figures::Figures, repeat::Repeat},
+    commands::run::{self, Outcome},
+    measure::{
+        context::{MeasureContext, Settings},
+        experiment::Experiment,
+    },
     model::{
-        date,
-        date::{Every, Period},
+        date::{self, Date, Every, Period},
+        record::Series,
         selection::Shard,
     },
-    report::{
-        run::{Asked, Summary},
-        table::{Block, Table},
-        words,
-    },
+    report::run::{Asked, Summary, repeat_blocks},
     runtime::{
         resolve::{RuntimeRequest, When},
         supplier::Supplier,
@@ -108,10 +108,10 @@ impl Run {
         }
         let (supplier, replay) = app.supplier_with(self.locked.locked.as_deref())?;
         let selection = &self.common.selection;
-        let experiment = replay.map_or_else(
-            || selection.experiment(&supplier, when),
-            |replay| selection.replay(&supplier, &replay),
-        )?;
+        let experiment = match replay {
+            Some(replay) => selection.replay(&supplier, &replay)?,
+            None => selection.experiment(&supplier, when)?,
+        };
         self.common
             .run(app, &supplier, experiment, self.against.as_deref())
     }
@@ -129,7 +129,8 @@ impl Backfill {
         };
         let (month, day) = self.on;
         let advice = format!(
-            "no date in `{}` falls on {month:02}-{day:02}; widen the span, or choose another day with --on",
+            "no date in `{}` falls on {month:02}-{day:02}; widen the span, or choose another day \
+             with --on",
             self.span
         );
         ensure!(
@@ -142,99 +143,78 @@ impl Backfill {
     }
 }
 
-pub fn dry_run(app: &App, supplier: &Supplier, experiment: &mut Experiment) -> Result<()> {
-    print_plan(
-        app,
-        &dry_run::plan(
-            supplier,
-            &app.db_to_read()?,
-            &app.host()?.host,
-            experiment,
-            true,
-        )?,
-    )
-}
-
-pub fn print_plan(app: &App, steps: &[PlannedStep]) -> Result<()> {
-    let fields = "runtime, version, mode, as_of, stand_in, wanted_version, feature_set, source, state, download, download_bytes, \
-        processes, estimated_s, message";
-    app.print(Table::of(fields, steps))?;
-    let downloads = words::count(
-        steps.iter().filter(|step| step.download.is_some()).count(),
-        "download",
-    );
-    let bytes: u64 = steps.iter().filter_map(|step| step.download_bytes).sum();
-    let size = if bytes > 0 {
-        format!(" of at least {}", words::size(bytes as f64))
+/// Each date with the version that it calls for, or with no dates the one version that is `wanted`.
+pub fn dated_or_not<'a>(
+    dates: impl Iterator<Item = (&'a Date, &'a String)>,
+    wanted: Option<&'a str>,
+) -> Vec<(Option<Date>, Option<&'a str>)> {
+    let dated: Vec<_> = dates
+        .map(|(date, wanted)| (Some(*date), Some(wanted.as_str())))
+        .collect();
+    if dated.is_empty() {
+        vec![(None, wanted)]
     } else {
-        String::new()
-    };
-    let processes = words::count(
-        steps.iter().map(|step| step.processes as usize).sum(),
-        "process",
-    );
-    let time = words::wait(steps.iter().map(|step| step.estimated_s as f64).sum());
-    app.terminal.note(&format!(
-        "{downloads}{size}, and {processes}: about {time} of measuring, after any builds"
-    ));
-    Ok(())
+        dated
+    }
 }
 
 /// A row for each runtime, date and feature set, in the order asked.
 fn asked(experiment: &Experiment, outcome: &Outcome) -> Vec<Asked> {
-    let (mut rows, mut resolved_runtimes) = (Vec::<Asked>::new(), outcome.resolved_runtimes.iter());
+    let mut rows = Vec::new();
+    let mut resolved = outcome.resolved_runtimes.iter();
     for request in &experiment.requests {
-        let resolved = request.exists().then(|| resolved_runtimes.next()).flatten();
-        let points = resolved.map_or(vec![None], |one| {
-            outcome
-                .feature_sets
-                .iter()
-                .map(|set| Some((one.identity.clone(), *set)))
-                .collect()
-        });
-        let dated = request
-            .dates
-            .iter()
-            .map(|(date, wanted)| (Some(*date), Some(wanted.as_str())));
-        for (as_of, wanted) in
-            dated.chain(request.dates.is_empty().then_some((None, request.wanted())))
+        let mut points = vec![None];
+        if request.exists()
+            && let Some(resolved) = resolved.next()
         {
-            let row = |point: &Option<_>| Asked {
-                runtime: request.runtime.name().to_owned(),
-                mode: request.mode.clone(),
-                as_of,
-                version: wanted.map(str::to_owned),
-                point: point.clone(),
-            };
-            let new: Vec<Asked> = points
-                .iter()
-                .map(row)
-                .filter(|row| !rows.contains(row))
-                .collect();
-            rows.extend(new);
+            let on_set = |set: &_| Some((resolved.identity.clone(), *set));
+            points = outcome.feature_sets.iter().map(on_set).collect();
+        }
+        let dates = request.dates.iter().map(|(date, wanted)| (date, wanted));
+        for (as_of, wanted) in dated_or_not(dates, request.wanted()) {
+            for point in &points {
+                let row = Asked {
+                    runtime: request.runtime.name().to_owned(),
+                    mode: request.mode.clone(),
+                    as_of,
+                    version: wanted.map(str::to_owned),
+                    point: point.clone(),
+                };
+                if !rows.contains(&row) {
+                    rows.push(row);
+                }
+            }
         }
     }
     rows
 }
 
-fn repeats_table(repeats: &[Repeat]) -> Table {
-    let mut table = Table::new("runtime, version, features, original, replay, change, reproduced");
-    for one in repeats {
-        let (runtime, [original, replay]) = (
-            words::engine(&one.runtime, &one.mode),
-            [one.original, one.replay].map(words::times),
+/// The figures of this host, or those that its shard of a snapshot adds up to with other hosts'.
+fn figures(context: &MeasureContext, series: &Series, settings: &Settings) -> Result<Figures> {
+    let MeasureContext { db, host, .. } = context;
+    let id = series.id();
+    db.reading(|| {
+        if settings.snapshot.is_some() && settings.shard != Shard::WHOLE {
+            db.figures(&id, &db.label_of(&id, &host.host)?)
+        } else {
+            db.figures(&id, &host.host)
+        }
+    })
+}
+
+/// A replay against the run that it repeats, which is in `original` or else in `db`.
+fn repeats(app: &App, db: &Db, original: Option<&Db>, outcome: &Outcome) -> Result<Vec<Repeat>> {
+    let Some(run) = outcome.run.as_ref().filter(|run| run.snapshot.is_some()) else {
+        return Ok(Vec::new());
+    };
+    let repeats = replay::repeats(db, original.unwrap_or(db), &outcome.series, run)?;
+    if original.is_some() && repeats.is_empty() {
+        app.terminal.warn(
+            "the database given with --against has no finished run of this selection, so nothing \
+             was compared",
         );
-        table.push([
-            runtime,
-            one.version.clone(),
-            one.feature_set.to_string(),
-            original,
-            replay,
-            words::change(one.change),
-            one.reproduced.into(),
-        ]);
     }
-    table
+    Ok(repeats)
 }
 
 impl RunOptions {
@@ -251,57 +231,19 @@ impl RunOptions {
             NO_RELEASE
         );
         if self.dry_run {
-            return dry_run(app, supplier, &mut experiment);
+            return plan::print_for(app, supplier, &mut experiment);
         }
         let original = against
             .map(|path| Db::open_untouched(path, app.terminal.clone()))
             .transpose()?;
         let context = app.measure_context(supplier)?;
         let outcome = run::run(&context, &mut experiment)?;
-        let (db, series) = (&context.db, &outcome.series);
-        let (host, shared) = (
-            &context.host.host,
-            experiment.settings.snapshot.is_some() && experiment.settings.shard != Shard::WHOLE,
-        );
-        let label = if shared {
-            db.reading(|| db.label_of(&series.id(), host))?
-        } else {
-            host.clone()
-        };
-        let figures = db.reading(|| db.figures(&series.id(), &label))?;
-        let summary = Summary::new(series, &figures, asked(&experiment, &outcome));
-        let replayed = outcome.run.as_ref().filter(|run| run.snapshot.is_some());
-        let repeats = replayed.map_or(Ok(Vec::new()), |run| {
-            replay::repeats(db, original.as_ref().unwrap_or(db), series, run)
-        })?;
-        if original.is_some() && repeats.is_empty() {
-            app.terminal.warn("the database given with --against has no finished run of this selection, so nothing was compared");
-        }
+        let figures = figures(&context, &outcome.series, &experiment.settings)?;
+        let summary = Summary::new(&outcome.series, &figures, asked(&experiment, &outcome));
+        let repeats = repeats(app, &context.db, original.as_ref(), &outcome)?;
         let mut blocks = summary.blocks();
-        if !repeats.is_empty() {
-            blocks.extend([
-                Block::Text("Slowdown in this replay against the run that it repeats:".into()),
-                Block::Table(repeats_table(&repeats)),
-            ]);
-        }
+        blocks.extend(repeat_blocks(&repeats));
         app.print_either(blocks, summary.flat(&repeats))?;
-        if !outcome.measured && summary.has_times() {
-            app.terminal
-                .note("these figures were stored already; --again measures afresh");
-        }
-        outcome
-            .errors
-            .iter()
-            .for_each(|error| app.terminal.error(error));
-        ensure!(
-            outcome.errors.is_empty(),
-            "{} failed, and the rest was measured",
-            words::count(outcome.errors.len(), "install")
-        );
-        ensure!(
-            summary.has_times(),
-            "nothing could be measured, for the reasons above; `wasmdig doctor` checks the sources, and --nearest allows stand-ins"
-        );
-        Ok(())
+        closing::judge(app, &outcome, &summary)
     }
 }

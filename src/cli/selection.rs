@@ -9,6 +9,7 @@ use crate::{
     measure::{context::Settings, experiment::Experiment},
     model::{
         feature::FeatureSet,
+        record::Method,
         selection::{RuntimeSpec, Shard, parse_percent},
     },
     runtime::{
@@ -63,20 +64,14 @@ pub struct WorkloadArgs {
 impl WorkloadArgs {
     /// In the order given.
     pub fn feature_sets(&self) -> Result<Vec<FeatureSet>> {
-        let sets = |name: &String| {
-            if name == "all" {
-                Ok(FeatureSet::BUILDABLE.to_vec())
-            } else {
-                FeatureSet::parse_buildable(name).map(|set| vec![set])
+        let mut sets = Vec::new();
+        for name in &self.features {
+            match name.as_str() {
+                "all" => sets.extend(FeatureSet::BUILDABLE),
+                name => sets.push(FeatureSet::parse_buildable(name).map_err(usage)?),
             }
-        };
-        Ok(self
-            .features
-            .iter()
-            .map(sets)
-            .collect::<Result<Vec<_>>>()
-            .map_err(usage)?
-            .concat())
+        }
+        Ok(sets)
     }
 
     fn filter(&self) -> Result<Filter> {
@@ -118,6 +113,9 @@ pub struct MeasureArgs {
     /// Add as many rounds as a pilot says are needed for an interval of ± this much, such as 2%
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     precision: Option<f64>,
+    /// How processes share the machine [default: turns for programs that can take them]
+    #[arg(long, ignore_case = true)]
+    method: Option<Method>,
     /// How long one process may take [default: 300]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
@@ -131,10 +129,8 @@ pub struct MeasureArgs {
 
 impl MeasureArgs {
     fn over(&self, usual: Settings) -> Result<Settings> {
-        let (rounds, precision) = (
-            self.rounds.map_or(usual.rounds, u32::from),
-            self.precision.or(usual.precision),
-        );
+        let rounds = self.rounds.map_or(usual.rounds, u32::from);
+        let precision = self.precision.or(usual.precision);
         ensure!(
             precision.is_none() || rounds > 1,
             usage("--precision needs a pilot of at least 2 --rounds")
@@ -142,6 +138,7 @@ impl MeasureArgs {
         Ok(Settings {
             rounds,
             precision,
+            method: self.method.or(usual.method),
             timeout: self.timeout.unwrap_or(usual.timeout),
             seed: self.seed.or(usual.seed),
             again: self.again,
@@ -150,14 +147,14 @@ impl MeasureArgs {
     }
 
     pub fn settings(&self, workload: &Workload) -> Result<Settings> {
-        let (rounds, timeout, shard) = (workload.default_rounds(), DEFAULT_TIMEOUT, Shard::WHOLE);
         self.over(Settings {
-            rounds,
+            rounds: workload.default_rounds(),
             precision: None,
-            timeout,
+            method: None,
+            timeout: DEFAULT_TIMEOUT,
             seed: None,
             copies: 1,
-            shard,
+            shard: Shard::WHOLE,
             snapshot: None,
             again: false,
         })
@@ -197,30 +194,28 @@ impl SelectionArgs {
             ..self.measure.settings(&workload)?
         };
         let mut requests = self.runtimes.resolve(supplier, when)?;
-        let reference = self
-            .reference
-            .as_ref()
-            .map(|spec| {
-                self.runtimes
-                    .versions
-                    .request(supplier, spec, supplier.policy.today)
-            })
-            .transpose()?;
-        let reference = reference.map(|request| RuntimeRequest {
-            dates: Vec::new(),
-            ..request
-        });
-        let key = |request: &RuntimeRequest| {
-            (
-                request.runtime.name().to_owned(),
-                request.mode.clone(),
-                request.first_choice(),
-            )
-        };
-        if let Some(reference) = reference.as_ref().filter(|one| {
-            !workload.suite.has_native() && !requests.iter().any(|request| key(request) == key(one))
-        }) {
-            requests.insert(0, reference.clone());
+        let mut reference = None;
+        if let Some(spec) = &self.reference {
+            let request = self
+                .runtimes
+                .versions
+                .request(supplier, spec, supplier.policy.today)?;
+            let request = RuntimeRequest {
+                dates: Vec::new(),
+                ..request
+            };
+            let key = |one: &RuntimeRequest| {
+                (
+                    one.runtime.name().to_owned(),
+                    one.mode.clone(),
+                    one.first_choice(),
+                )
+            };
+            let is_selected = requests.iter().any(|other| key(other) == key(&request));
+            if !workload.suite.has_native() && !is_selected {
+                requests.insert(0, request.clone());
+            }
+            reference = Some(request);
         }
         Ok(Experiment {
             workload,
@@ -238,13 +233,16 @@ impl SelectionArgs {
         ensure!(
             !replaces,
             usage(
-                "a snapshot fixes the workload, so --locked does not go with --suite, --module or --option"
+                "a snapshot fixes the workload, so --locked does not go with --suite, --module or \
+                 --option"
             )
         );
         let pinned = &replay.snapshot.settings;
         let settings = self.measure.over(Settings {
             rounds: pinned.rounds.into(),
             precision: pinned.precision,
+            // Snapshots from before there were turns name no method.
+            method: pinned.method.or(Some(Method::Sequential)),
             timeout: Duration::from_secs_f64(pinned.timeout_s),
             seed: Some(pinned.seed),
             copies: self.copies.unwrap_or(pinned.copies.into()),
@@ -252,23 +250,13 @@ impl SelectionArgs {
             snapshot: Some(replay.snapshot.id()?),
             again: false,
         })?;
-        let reference = self
-            .reference
-            .clone()
-            .map(Ok)
-            .or(pinned.reference.as_deref().map(str::parse))
-            .transpose()?;
-        let reference = reference
-            .map(|spec| {
-                replay
-                    .requests(supplier, &[spec])
-                    .map(|mut requests| requests.remove(0))
-            })
-            .transpose()?;
-        let (workload, requests) = (
-            replay.workload(supplier, self.work.filter()?)?,
-            replay.requests(supplier, &self.runtimes.runtime)?,
-        );
+        let pinned_reference = pinned.reference.as_deref().map(str::parse).transpose()?;
+        let reference = match self.reference.clone().or(pinned_reference) {
+            Some(spec) => Some(replay.requests(supplier, &[spec])?.remove(0)),
+            None => None,
+        };
+        let workload = replay.workload(supplier, self.work.filter()?)?;
+        let requests = replay.requests(supplier, &self.runtimes.runtime)?;
         supplier.topics.declare(workload.topics());
         Ok(Experiment {
             workload,

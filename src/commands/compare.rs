@@ -6,20 +6,25 @@ use crate::{
     analysis::{RunResults, comparison::Comparison, figures::Control},
     engine::provision::ResolvedRuntime,
     measure::{
-        context::{Configuration, MeasureContext, Settings},
+        context::{MeasureContext, Settings},
         experiment::build_ahead,
+        plan::{Assignment, Configuration, Planner},
         session::Session,
     },
     model::{
         feature::FeatureSet,
         record::{EngineIdentity, Kind, Run, Slot},
     },
-    runtime::resolve::RuntimeRequest,
+    runtime::{resolve::RuntimeRequest, supplier::Supplier},
     suite::workload::Workload,
 };
 
-/// A runtime, or with none the native build; and a feature set, or with none the workload's.
-pub type Side = (Option<RuntimeRequest>, Option<FeatureSet>);
+pub struct Side {
+    /// None for the native build.
+    pub request: Option<RuntimeRequest>,
+    /// None for the workload's own.
+    pub feature_set: Option<FeatureSet>,
+}
 
 pub struct Compared {
     pub sides: [(EngineIdentity, FeatureSet); 2],
@@ -30,6 +35,32 @@ pub struct Compared {
     pub run: Run,
 }
 
+fn install(supplier: &Supplier, side: &Side) -> Result<Option<ResolvedRuntime>> {
+    let Some(request) = &side.request else {
+        return Ok(None);
+    };
+    let resolved = ResolvedRuntime::install(supplier, request)?;
+    if let Err(failure) = resolved.engine(supplier)? {
+        bail!("cannot compare {}: {failure}", resolved.identity.label());
+    }
+    Ok(Some(resolved))
+}
+
+/// Two versions that were asked for must not both turn out to be one stand-in.
+fn check_distinct(a: &ResolvedRuntime, b: &ResolvedRuntime) -> Result<()> {
+    if let Some(version) = a.stands_for().or(b.stands_for())
+        && a.identity.label() == b.identity.label()
+        && a.request.wanted() != b.request.wanted()
+    {
+        bail!(
+            "{version} cannot be had, so both sides would be {}; choose another version or other \
+             --sources",
+            a.identity.label()
+        );
+    }
+    Ok(())
+}
+
 pub fn compare(
     context: &MeasureContext,
     workload: &mut Workload,
@@ -37,10 +68,7 @@ pub fn compare(
     settings: &Settings,
 ) -> Result<Compared> {
     let supplier = context.supplier;
-    let natives = sides
-        .iter()
-        .filter(|(request, _)| request.is_none())
-        .count();
+    let natives = sides.iter().filter(|side| side.request.is_none()).count();
     ensure!(
         natives < 2,
         "both sides are native; make one of them a runtime"
@@ -50,58 +78,34 @@ pub fn compare(
         "{} has no native build; give one with --native",
         workload.suite.spec.name
     );
-    let built = build_ahead(supplier, workload)?;
-    let mut resolved_runtimes = Vec::new();
-    for (request, _) in sides {
-        resolved_runtimes.push(
-            request
-                .as_ref()
-                .map(|request| ResolvedRuntime::install(supplier, request))
-                .transpose()?,
-        );
+    let built = &build_ahead(supplier, workload)?;
+    let resolved = [install(supplier, &sides[0])?, install(supplier, &sides[1])?];
+    if let [Some(a), Some(b)] = &resolved {
+        check_distinct(a, b)?;
     }
-    for resolved in resolved_runtimes.iter().flatten() {
-        if let Err(failure) = resolved.engine(supplier)? {
-            bail!("cannot compare {}: {failure}", resolved.identity.label());
-        }
-    }
-    let wanted = |index: usize| {
-        resolved_runtimes[index]
-            .as_ref()
-            .and_then(|resolved| resolved.request.wanted())
-    };
-    let stands_for =
-        [0, 1].map(|index| Some(resolved_runtimes[index].as_ref()?.stands_for()?.to_owned()));
-    if let [Some(a), Some(b)] = &resolved_runtimes[..]
-        && let Some(version) = stands_for.iter().flatten().next()
-        && a.identity.label() == b.identity.label()
-        && wanted(0) != wanted(1)
-    {
-        bail!(
-            "{version} cannot be had, so both sides would be {}; choose another version or other --sources",
-            a.identity.label()
-        );
-    }
-    let config = |index: usize| {
-        let feature_set = sides[index].1.unwrap_or(workload.feature_sets[0]);
-        resolved_runtimes[index]
-            .as_ref()
-            .map_or(Configuration::NATIVE, |resolved| {
-                Configuration::of(resolved, feature_set)
-            })
-    };
-    let configs = [config(0), config(1)];
-    let (ids, sides) = (
-        configs.map(|config| config.id()),
-        configs.map(|config| (config.identity(), config.feature_set)),
-    );
-    let series = workload.series(Kind::Compare, &built, Some((&sides[0].0, sides[0].1)), 1);
-    let mut plan = context.plan(
+    let configurations = [0, 1].map(|side| match &resolved[side] {
+        Some(resolved) => Configuration::of(
+            resolved,
+            sides[side].feature_set.unwrap_or(workload.feature_sets[0]),
+        ),
+        None => Configuration::NATIVE,
+    });
+    let ids = configurations.map(|one| one.id());
+    let sides = configurations.map(|one| (one.identity(), one.feature_set));
+    let (reference, reference_set) = &sides[0];
+    let series = workload.series(Kind::Compare, built, Some((reference, *reference_set)), 1);
+
+    let benchmarks = workload.of_shard(settings.shard);
+    let planner = Planner {
+        supplier,
         workload,
-        &built,
-        &workload.of_shard(settings.shard),
-        &configs,
-        false,
+        built,
+        allows_turns: settings.allows_turns(),
+    };
+    let mut plan = planner.plan(
+        configurations
+            .map(|one| Assignment::new(one, &benchmarks))
+            .into(),
     )?;
     // Where both sides are the same engine on the same bytes, this slot is the second side.
     plan.repeat(ids[0], Slot::Control);
@@ -110,20 +114,23 @@ pub fn compare(
         again: true,
         ..settings.clone()
     };
-    let mut session = Session::open(context, &series, &plan, &settings, "")?;
-    let overall = |pilot: &RunResults| pilot.compare(&series, ids)?.overall;
-    let results = session.complete("measuring", |pilot, rounds, precision| {
-        overall(pilot).map_or(rounds, |one| one.rounds_for(rounds, precision))
-    })?;
-    let run = session.finish(&[])?;
-    let comparison = results
-        .compare(&series, ids)
-        .context("the run lacks one of its sides")?;
+    let mut session = Session::open(context, &series, plan, &settings, "")?;
+    let needed = |pilot: &RunResults, rounds, precision| {
+        let overall = pilot
+            .compare(&series, ids)
+            .and_then(|comparison| comparison.overall);
+        overall.map_or(rounds, |overall| overall.rounds_for(rounds, precision))
+    };
+    let results = session.complete("measuring", needed)?;
     Ok(Compared {
         sides,
-        stands_for,
-        comparison,
+        stands_for: resolved
+            .each_ref()
+            .map(|one| Some(one.as_ref()?.stands_for()?.to_owned())),
+        run: session.finish(&[])?,
+        comparison: results
+            .compare(&series, ids)
+            .context("the run lacks one of its sides")?,
         control: results.control(&series).filter(|_| ids[0] != ids[1]),
-        run,
     })
 }

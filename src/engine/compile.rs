@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::{
     Engine,
-    failure::failure_of,
+    failure::{Attempt, failure_of, persist},
     launch::{Guest, Launch},
 };
 use crate::{
@@ -33,6 +33,21 @@ pub struct Prepared {
     pub compilation: Option<Compilation>,
 }
 
+/// Why the recipe rules this module out, if it does.
+fn refusal(recipe: &Recipe, module: &Module) -> Option<Failure> {
+    if let Some(reason) = &recipe.unsupported {
+        return Some(Failure::new(Status::Unsupported, reason));
+    }
+    let offered = recipe.imports.as_ref()?;
+    let imports = module.facts.imports.iter();
+    let lacking: Vec<&str> = imports
+        .filter(|call| !offered.contains(call))
+        .map(String::as_str)
+        .collect();
+    let message = format!("its WASI host lacks {}", lacking.join(", "));
+    (!lacking.is_empty()).then(|| Failure::new(Status::Unsupported, message))
+}
+
 impl Engine {
     /// Runs the recipe's `prepare` steps, which write to `out`.
     fn compile(
@@ -41,7 +56,8 @@ impl Engine {
         recipe: &Recipe,
         module: &Module,
         out: &Path,
-    ) -> Result<Result<Compilation, Failure>> {
+    ) -> Attempt<Compilation> {
+        files::remove(out)?;
         fs_err::create_dir(out)?;
         let vars = self.module_vars(recipe, module, out)?;
         let mut compile_ns = 0;
@@ -54,10 +70,8 @@ impl Engine {
         }
         let product = out.join(recipe.compiled.as_deref().unwrap_or_default());
         if !product.exists() {
-            return Ok(Err(Failure::new(
-                Status::CompileError,
-                "the compiler reported success but wrote nothing",
-            )));
+            let message = "the compiler reported success but wrote nothing";
+            return Ok(Err(Failure::new(Status::CompileError, message)));
         }
         Ok(Ok(Compilation {
             engine: self.identity.id(),
@@ -65,6 +79,32 @@ impl Engine {
             compile_ns,
             size_bytes: files::size(&product) as i64,
         }))
+    }
+
+    /// Compiles the module into the cache entry `name`, unless it is there and undamaged.
+    fn compile_once(
+        &self,
+        workspace: &Workspace,
+        recipe: &Recipe,
+        module: &Module,
+        name: &str,
+    ) -> Attempt<Compilation> {
+        let made = workspace
+            .cache
+            .checked_entry(Bucket::Compiled, name, |entry| {
+                let out = entry.join("out");
+                let compilation = persist(|| self.compile(workspace, recipe, module, &out))??;
+                Ok(fs_err::write(
+                    entry.join(COMPILATION),
+                    serde_json::to_vec(&compilation)?,
+                )?)
+            });
+        match made {
+            Ok(entry) => Cache::read_json(&entry.join(COMPILATION))
+                .map(Ok)
+                .context("the cache changed while it was in use; run the same command again"),
+            Err(error) => error.downcast::<Failure>().map(Err),
+        }
     }
 
     pub(super) fn module_vars(&self, recipe: &Recipe, module: &Module, out: &Path) -> Result<Vars> {
@@ -83,96 +123,42 @@ impl Engine {
         workspace: &Workspace,
         module: &Module,
         guest: &Guest,
-    ) -> Result<Result<Prepared, Failure>> {
+    ) -> Attempt<Prepared> {
         if let Some(failure) = self.lacks(workspace, &module.facts.needs)? {
             return Ok(Err(failure));
         }
-        Ok(self
-            .prepare(workspace, module)?
-            .and_then(|prepared| prepared.launch.refusal(guest).map_or(Ok(prepared), Err)))
+        let prepared = self.prepare(workspace, module)?;
+        Ok(prepared.and_then(|prepared| prepared.launch.refusal(guest).map_or(Ok(prepared), Err)))
     }
 
     /// Compiles the module ahead if the recipe can, once per engine, module and CPU.
-    pub(super) fn prepare(
-        &self,
-        workspace: &Workspace,
-        module: &Module,
-    ) -> Result<Result<Prepared, Failure>> {
+    pub(super) fn prepare(&self, workspace: &Workspace, module: &Module) -> Attempt<Prepared> {
         let recipe = self.recipe(&module.facts.needs);
-        if let Some(reason) = &recipe.unsupported {
-            return Ok(Err(Failure::new(Status::Unsupported, reason)));
-        }
-        let lacking: Vec<&str> = module
-            .facts
-            .imports
-            .iter()
-            .filter(|call| {
-                recipe
-                    .imports
-                    .as_ref()
-                    .is_some_and(|offered| !offered.contains(call))
-            })
-            .map(String::as_str)
-            .collect();
-        if !lacking.is_empty() {
-            return Ok(Err(Failure::new(
-                Status::Unsupported,
-                format!("its WASI host lacks {}", lacking.join(", ")),
-            )));
+        if let Some(failure) = refusal(&recipe, module) {
+            return Ok(Err(failure));
         }
         let key = Sha256::of_value(&(self.identity.id(), &module.facts.sha256, host::cpu_key()));
         let name = format!("{}-{}", self.identity.runtime, key.short());
         let mut compilation = None;
-        if recipe
-            .prepare
-            .as_ref()
-            .is_some_and(|steps| !steps.is_empty())
-        {
-            let whole = |entry: &Path| {
-                entry.join(COMPILATION).is_file()
-                    && entry
-                        .join("out")
-                        .join(recipe.compiled.as_deref().unwrap_or_default())
-                        .exists()
-            };
-            let made = workspace
-                .cache
-                .entry(Bucket::Compiled, &name, whole, |entry| {
-                    let compilation =
-                        self.compile(workspace, &recipe, module, &entry.join("out"))??;
-                    Ok(fs_err::write(
-                        entry.join(COMPILATION),
-                        serde_json::to_vec(&compilation)?,
-                    )?)
-                });
-            match made {
-                Ok(entry) => {
-                    compilation = Some(
-                        Cache::read_json(&entry.join(COMPILATION))
-                            .context("the cache is damaged; delete it")?,
-                    )
-                }
-                Err(error) => return error.downcast::<Failure>().map(Err),
+        if recipe.prepare.iter().flatten().next().is_some() {
+            match self.compile_once(workspace, &recipe, module, &name)? {
+                Ok(done) => compilation = Some(done),
+                Err(failure) => return Ok(Err(failure)),
             }
         }
-        let vars = self.module_vars(
-            &recipe,
-            module,
-            &workspace.cache.peek(Bucket::Compiled, &name).join("out"),
-        )?;
+        let out = workspace.cache.peek(Bucket::Compiled, &name).join("out");
+        let vars = self.module_vars(&recipe, module, &out)?;
         let run = recipe.run.clone().with_context(|| {
-            format!(
-                "{}: no recipe gives `run` for {}",
-                self.runtime.label,
-                self.identity.label()
-            )
+            let engine = self.identity.label();
+            format!("{}: no recipe gives `run` for {engine}", self.runtime.label)
         })?;
+        let launch = Launch::Wasm {
+            recipe: Arc::new(recipe),
+            run,
+            vars,
+        };
         Ok(Ok(Prepared {
-            launch: Launch::Wasm {
-                recipe: Arc::new(recipe),
-                run,
-                vars,
-            },
+            launch,
             compilation,
         }))
     }

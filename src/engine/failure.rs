@@ -1,4 +1,6 @@
-//! Reading how a runtime's process failed from its status and its output.
+//! Reading how a runtime's process failed, and whose doing that was.
+
+use anyhow::Result;
 
 use crate::{
     manifest::text::Pattern,
@@ -7,34 +9,70 @@ use crate::{
     sys::process::{End, Finished},
 };
 
-fn says(patterns: &Option<Vec<Pattern>>, finished: &Finished) -> Option<String> {
-    let lines = finished
+/// How often a process is tried before its failure stands.
+pub const MAX_ATTEMPTS: u32 = 3;
+
+/// The first line of the process's output that matches one of the patterns.
+fn matching_line(patterns: &Option<Vec<Pattern>>, finished: &Finished) -> Option<String> {
+    let patterns = patterns.as_ref()?;
+    let mut lines = finished
         .stderr
         .text
         .lines()
         .chain(finished.stdout.text.lines());
-    let patterns = patterns.as_ref()?;
-    lines
-        .into_iter()
-        .find(|line| patterns.iter().any(|pattern| pattern.regex.is_match(line)))
-        .map(|line| line.trim().chars().take(300).collect())
+    let line = lines.find(|line| patterns.iter().any(|pattern| pattern.regex.is_match(line)))?;
+    Some(line.trim().chars().take(300).collect())
+}
+
+/// The failure of a process that was killed from outside, which is no fault of its own.
+pub fn killed(finished: &Finished) -> Option<Failure> {
+    let waited_in_vain = finished.was_paused && finished.end == End::TimedOut;
+    (finished.was_killed() || waited_in_vain)
+        .then(|| Failure::new(Status::Interrupted, finished.summary()))
 }
 
 /// How a runtime's process failed, if it did. `otherwise` is the status of a failure that the
 /// recipe does not recognise.
 pub fn failure_of(recipe: &Recipe, finished: &Finished, otherwise: Status) -> Option<Failure> {
-    if let Some(line) = says(&recipe.fallback_output, finished) {
-        return Some(Failure::new(
-            Status::Unsupported,
-            format!("it did not use the mode asked for: {line}"),
-        ));
+    if let Some(failure) = killed(finished) {
+        return Some(failure);
+    }
+    if let Some(line) = matching_line(&recipe.fallback_output, finished) {
+        let message = format!("it did not use the mode asked for: {line}");
+        return Some(Failure::new(Status::Unsupported, message));
     }
     let status = match finished.end {
         End::Exited(0) => return None,
         End::TimedOut => Status::Timeout,
         End::NotStarted(_) => Status::CannotStart,
-        _ if says(&recipe.unsupported_output, finished).is_some() => Status::Unsupported,
+        _ if matching_line(&recipe.unsupported_output, finished).is_some() => Status::Unsupported,
         _ => otherwise,
     };
     Some(Failure::new(status, finished.summary()))
+}
+
+/// Work on an engine that may fail in two ways: with a [`Failure`], which is a result to be stored,
+/// or with an error, which ends the command.
+pub type Attempt<T> = Result<Result<T, Failure>>;
+
+/// Tries again after a failure that may be bad luck. A failure stands once it has come twice
+/// running, or at once if the engine gave a reason or ran out of time.
+pub(super) fn persist<T>(mut attempt: impl FnMut() -> Attempt<T>) -> Attempt<T> {
+    let mut previous = None;
+    for _ in 1..MAX_ATTEMPTS {
+        let failure = match attempt()? {
+            Ok(done) => return Ok(Ok(done)),
+            Err(failure) => failure,
+        };
+        let stands = match failure.status {
+            Status::Interrupted => false,
+            Status::Unsupported | Status::Timeout => true,
+            status => previous == Some(status),
+        };
+        if stands {
+            return Ok(Err(failure));
+        }
+        previous = Some(failure.status);
+    }
+    attempt()
 }

@@ -83,6 +83,15 @@ impl Launch {
         })
     }
 
+    /// The files that its command line names, apart from any that the guest is given.
+    pub fn files(&self, workspace: &Workspace) -> Result<Vec<PathBuf>> {
+        let job = self.job(workspace, &Guest::default(), Path::new("/"), Duration::ZERO)?;
+        let paths = job.argv.into_iter().map(PathBuf::from);
+        Ok(paths
+            .filter(|path| path.is_absolute() && path.is_file())
+            .collect())
+    }
+
     pub fn job(
         &self,
         workspace: &Workspace,
@@ -90,54 +99,47 @@ impl Launch {
         scratch: &Path,
         timeout: Duration,
     ) -> Result<Job> {
-        let mut job = Job {
-            stdin: guest.stdin.clone(),
-            ..Job::new(Vec::new(), scratch, timeout)
-        };
+        let mut job = Job::new(Vec::new(), scratch, timeout);
+        job.stdin = guest.stdin.clone();
         match self {
             Self::Native(path) => {
-                job.argv = [files::text_of(path)?]
-                    .into_iter()
-                    .chain(guest.args.iter().cloned())
-                    .collect();
-                job.env = workspace
-                    .child_env(scratch)
-                    .into_iter()
-                    .chain(guest.env.clone())
-                    .collect();
+                job.argv = [&[files::text_of(path)?], &guest.args[..]].concat();
+                job.env = workspace.child_env(scratch);
+                job.env.extend(guest.env.clone());
                 job.cwd = guest.native_cwd.clone().unwrap_or(job.cwd);
             }
             Self::Wasm { recipe, run, vars } => {
-                let (mut dirs, mut variables) = (Vec::new(), Vec::new());
-                for (host, path) in &guest.dirs {
-                    dirs.extend(
-                        Vars::default()
-                            .with("host", files::text_of(host)?)
-                            .with("guest", path)
-                            .expand_all(recipe.dir.as_deref().unwrap_or_default())?,
-                    );
-                }
-                for (name, value) in &guest.env {
-                    variables.extend(
-                        Vars::default()
-                            .with("name", name)
-                            .with("value", value)
-                            .expand_all(recipe.var.as_deref().unwrap_or_default())?,
-                    );
-                }
                 let vars = vars.clone().with("scratch", files::text_of(scratch)?);
                 let flags = vars.expand_all(&recipe.flags)?;
                 let vars = vars
                     .with_list("flags", flags)
-                    .with_list("dirs", dirs)
-                    .with_list("vars", variables)
+                    .with_list("dirs", dir_arguments(recipe, guest)?)
+                    .with_list("vars", variable_arguments(recipe, guest)?)
                     .with_list("args", guest.args.clone());
-                (job.argv, job.env) = (
-                    vars.expand_all(run)?,
-                    environment(workspace, recipe, &vars, scratch)?,
-                );
+                job.argv = vars.expand_all(run)?;
+                job.env = environment(workspace, recipe, &vars, scratch)?;
             }
         }
         Ok(job)
     }
+}
+
+fn dir_arguments(recipe: &Recipe, guest: &Guest) -> Result<Vec<String>> {
+    let mut arguments = Vec::new();
+    for (host, path) in &guest.dirs {
+        let vars = Vars::default()
+            .with("host", files::text_of(host)?)
+            .with("guest", path);
+        arguments.extend(vars.expand_all(recipe.dir.as_deref().unwrap_or_default())?);
+    }
+    Ok(arguments)
+}
+
+fn variable_arguments(recipe: &Recipe, guest: &Guest) -> Result<Vec<String>> {
+    let mut arguments = Vec::new();
+    for (name, value) in &guest.env {
+        let vars = Vars::default().with("name", name).with("value", value);
+        arguments.extend(vars.expand_all(recipe.var.as_deref().unwrap_or_default())?);
+    }
+    Ok(arguments)
 }

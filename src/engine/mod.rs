@@ -5,6 +5,7 @@ pub mod failure;
 pub mod launch;
 mod loader;
 pub mod probe;
+mod probe_modules;
 pub mod provision;
 mod start;
 
@@ -39,6 +40,8 @@ use crate::{
 
 pub struct Engine {
     pub identity: EngineIdentity,
+    /// The files of a local build, which may be replaced at any moment.
+    pub local_files: Vec<PathBuf>,
     runtime: Arc<Runtime>,
     version: Version,
     machine: Machine,
@@ -123,6 +126,7 @@ impl Engine {
         };
         Ok(Self {
             identity,
+            local_files: install.local_files.clone(),
             runtime: runtime.clone(),
             version,
             machine: supplier.machine.clone(),
@@ -164,7 +168,8 @@ impl Engine {
         job.env = launch::environment(workspace, recipe, &vars, scratch.path())?;
         job.env.extend(self.zig_env.clone());
         let finished = job.run()?;
-        finished.check_disk()?;
+        finished.check_disk(scratch.path())?;
+        finished.check_tool_disk()?;
         Ok(finished)
     }
 }

@@ -2,10 +2,7 @@
 
 use anyhow::Result;
 
-use super::{
-    Engine, loader,
-    probe::{TIMEOUT, probe_module},
-};
+use super::{Engine, loader, probe::TIMEOUT, probe_modules::probe_module};
 use crate::{
     model::{
         feature::Features,

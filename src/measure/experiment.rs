@@ -1,11 +1,13 @@
 //! A resolved selection: the workload, the runtimes, and the reference that they are set beside.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::context::Settings;
 use crate::{
-    engine::provision::ResolvedRuntime,
-    model::{feature::FeatureSet, record::Failure},
+    model::{
+        feature::FeatureSet,
+        record::{EngineIdentity, Kind, Series},
+    },
     runtime::{resolve::RuntimeRequest, supplier::Supplier},
     suite::{build, module::Modules, workload::Workload},
 };
@@ -16,6 +18,15 @@ pub struct Experiment {
     pub requests: Vec<RuntimeRequest>,
     pub reference: Option<RuntimeRequest>,
     pub settings: Settings,
+}
+
+impl Experiment {
+    /// The series of its figures against this reference, or with none against the native build.
+    pub fn series(&self, built: &Modules, reference: Option<&EngineIdentity>) -> Series {
+        let reference = reference.map(|engine| (engine, self.workload.feature_sets[0]));
+        self.workload
+            .series(Kind::Run, built, reference, self.settings.copies)
+    }
 }
 
 /// Builds what a series is named by. A hermetic suite is named by its inputs, so its build can wait.
@@ -31,72 +42,11 @@ pub fn build_ahead(supplier: &Supplier, workload: &mut Workload) -> Result<Modul
     let modules = build::build(
         supplier,
         workload,
-        &workload.benchmarks.iter().collect::<Vec<_>>(),
+        &Vec::from_iter(&workload.benchmarks),
         &targets,
     )?;
-    workload.feature_sets = modules
-        .keys()
-        .map(|key| key.0)
-        .filter(|set| *set != FeatureSet::Native)
-        .collect();
+    let built_for = modules.keys().map(|(feature_set, _)| *feature_set);
+    workload.feature_sets = built_for.filter(|set| *set != FeatureSet::Native).collect();
     workload.feature_sets.dedup();
     Ok(modules)
-}
-
-/// Why this runtime cannot be the reference for these modules.
-fn unfit(
-    supplier: &Supplier,
-    resolved: &ResolvedRuntime,
-    modules: &Modules,
-    feature_set: FeatureSet,
-) -> Result<Option<Failure>> {
-    let engine = match resolved.engine(supplier)? {
-        Ok(engine) => engine,
-        Err(failure) => return Ok(Some(failure)),
-    };
-    let needs = modules
-        .iter()
-        .filter(|(key, _)| key.0 == feature_set)
-        .flat_map(|(_, module)| module.facts.needs.clone());
-    engine.lacks(&supplier.workspace, &needs.collect())
-}
-
-impl Experiment {
-    /// None if the native build is the reference. Else the one asked for, or the oldest that can run the modules.
-    pub fn choose_reference(
-        &self,
-        supplier: &Supplier,
-        modules: &Modules,
-    ) -> Result<Option<ResolvedRuntime>> {
-        if self.workload.suite.has_native() {
-            if self.reference.is_some() {
-                supplier
-                    .workspace
-                    .progress
-                    .note("--reference is ignored, as there is a native build to measure against");
-            }
-            return Ok(None);
-        }
-        let mut candidates: Vec<&RuntimeRequest> = self
-            .reference
-            .as_ref()
-            .map_or_else(|| self.requests.iter().collect(), |request| vec![request]);
-        candidates.retain(|request| request.exists());
-        candidates
-            .sort_by_key(|request| (request.first_choice().1.is_none(), request.first_choice().1));
-        let mut reasons = Vec::new();
-        for request in candidates {
-            let resolved = ResolvedRuntime::install(supplier, request)?;
-            match unfit(supplier, &resolved, modules, self.workload.feature_sets[0])? {
-                None => return Ok(Some(resolved)),
-                Some(failure) => {
-                    reasons.push(format!("\n  {}: {failure}", resolved.identity.label()))
-                }
-            }
-        }
-        bail!(
-            "with no native build, a runtime must be the reference, and none can run the modules; name another with --reference{}",
-            reasons.concat()
-        )
-    }
 }

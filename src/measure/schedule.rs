@@ -1,15 +1,13 @@
 //! The order of a run, and what each cell's past says about its next round. All of it follows from
 //! the seed and the stored samples, so a resumed run decides as the first would have.
 
-use crate::model::{
-    digest::Sha256,
-    record::{Sample, Status},
-};
+use crate::model::{digest::Sha256, record::Sample};
 
 /// The least warm-up of a cell that has once failed to settle.
 const MIN_RAISED_WARMUP_NS: u64 = 50_000_000;
 
-/// The source of one round's order. The seed is hashed, as the generator's streams from near seeds are alike.
+/// The source of one round's order. The seed is hashed, as the generator's streams from near seeds
+/// are alike.
 pub fn generator(seed: u32, round: u32) -> fastrand::Rng {
     fastrand::Rng::with_seed(Sha256::of_value(&(seed, round)).id() as u64)
 }
@@ -22,31 +20,21 @@ pub fn shuffled(count: usize, random: &mut fastrand::Rng) -> Vec<usize> {
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct History {
-    passed: u32,
-    failed: u32,
+    has_failed: bool,
     unsettled: u32,
-    timed_out: bool,
 }
 
 impl History {
     pub fn add(&mut self, sample: &Sample) {
         match &sample.outcome {
-            Ok(timing) => {
-                (self.passed, self.unsettled) =
-                    (self.passed + 1, self.unsettled + u32::from(!timing.settled))
-            }
-            Err(failure) => {
-                (self.failed, self.timed_out) = (
-                    self.failed + 1,
-                    self.timed_out || failure.status == Status::Timeout,
-                )
-            }
+            Ok(timing) => self.unsettled += u32::from(!timing.settled),
+            Err(_) => self.has_failed = true,
         }
     }
 
-    /// A second try tells a flaky benchmark from a broken one. A timeout is too dear to repeat.
+    /// A cell that lacks one round gets no figure from this run, so its other rounds are spared.
     pub fn is_worth_running(self) -> bool {
-        !self.timed_out && (self.passed > 0 || self.failed < 2)
+        !self.has_failed
     }
 
     /// The recipe's warm-up, doubled for each of the first two processes that never settled.

@@ -1,48 +1,56 @@
-//! One run: found again or begun, measured round by round, and finished.
+//! One run: begun or taken up again, measured round by round, and finished.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 use jiff::Timestamp;
 
 use super::{
-    Cell, Loaded, ProcessPool,
-    context::{MeasureContext, Plan, Settings},
+    context::{MeasureContext, Settings},
+    plan::{BenchmarkPlan, Cell, Plan},
+    pool::{Order, ProcessPool},
     schedule::{History, generator, shuffled},
+    visit::{Recorded, Visit},
 };
 use crate::{
     analysis::{RunResults, stats::MAX_ROUNDS},
     model::{
         digest::Sha256,
-        record::{Dated, Run, RunData, Sample, Series},
+        record::{Dated, Method, Run, RunData, Sample, Series, Slot, Status},
     },
-    store::Command,
-    sys::{host::HostState, progress::Size},
+    sys::{
+        host::HostState,
+        progress::{Progress, Size},
+    },
 };
+
+/// The processes that are alive at once may take this share of the machine's memory.
+const MEMORY_SHARE: u64 = 4;
 
 pub struct Session<'a> {
     context: &'a MeasureContext<'a>,
     series: &'a Series,
-    plan: &'a Plan,
+    plan: Plan,
     settings: &'a Settings,
-    pub run: Run,
+    run: Run,
     /// Whether this command has started a process for it.
     pub measured: bool,
     /// How many rounds this command has seen to be whole.
-    whole: u32,
-    since: HostState,
+    whole_rounds: u32,
+    state_at_start: HostState,
+    /// The processor time of the processes that this command has started.
     cpu_s: f64,
 }
 
-/// A cell, with what its past says and the jobs that it last ran.
-struct Track<'a> {
-    cell: &'a Cell,
-    history: History,
-    loaded: Option<(Loaded, i64)>,
+/// A visit that is still to be made, or one that is stored and only has to be recalled.
+enum Step {
+    Make { replaces_stored: bool },
+    Recall(Vec<Sample>),
 }
 
-fn digest(
-    context: &MeasureContext,
+/// A digest of all that a run sets out to measure.
+fn plan_digest(
+    host: &str,
     series: &Series,
     plan: &Plan,
     settings: &Settings,
@@ -57,68 +65,153 @@ fn digest(
         snapshot,
         ..
     } = settings;
-    let points: Vec<_> = plan
-        .points
-        .iter()
-        .map(|(engine, feature_set)| (engine.id(), feature_set))
-        .collect();
-    let cells: Vec<_> = plan
-        .cells
-        .iter()
-        .flat_map(|(name, cells)| {
-            cells
-                .iter()
-                .map(move |cell| (name, cell.engine, cell.module, cell.slot))
-        })
-        .collect();
-    let how = (rounds, precision, timeout, seed, shard, snapshot, purpose);
-    Sha256::of_value(&(series.id(), &context.host.host, points, cells, how))
+    let participants: Vec<_> = plan.participants.iter().map(|one| one.id()).collect();
+    let cell_key = |cell: &Cell| {
+        (
+            cell.task.name().to_owned(),
+            cell.engine,
+            cell.module,
+            cell.slot,
+        )
+    };
+    let cells: Vec<_> = plan.cells().map(cell_key).collect();
+    let how = (
+        rounds,
+        precision,
+        timeout,
+        seed,
+        shard,
+        snapshot,
+        plan.method(),
+        purpose,
+    );
+    Sha256::of_value(&(series.id(), host, participants, cells, how))
         .short()
         .to_owned()
 }
 
+/// Takes the cache's path out of a failure's message, as messages get published.
+fn without_local_paths(context: &MeasureContext, sample: &mut Sample) {
+    if let Err(failure) = &mut sample.outcome {
+        failure.message = context.supplier.workspace.cache.shorten(&failure.message);
+    }
+}
+
+/// Keeps the cells that can be added to what a run has stored: those of its own participants and
+/// modules that have run in each benchmark that it has visited.
+fn fit_to_stored(plan: &mut Plan, stored: &RunData) {
+    for (name, benchmark) in &mut plan.benchmarks {
+        let samples: Vec<&Sample> = stored
+            .samples
+            .iter()
+            .filter(|sample| sample.benchmark.as_ref() == Some(name))
+            .collect();
+        let visited = samples.iter().find(|sample| sample.round > 0);
+        let is_known = |cell: &Cell| {
+            let mut modules = stored.modules.iter();
+            modules.any(|used| (&used.benchmark, used.module) == (name, cell.module))
+        };
+        benchmark.cells.retain(
+            |cell| match samples.iter().find(|sample| cell.gave(sample)) {
+                Some(first) => first.round > 0,
+                None => visited.is_none() && is_known(cell),
+            },
+        );
+    }
+    plan.benchmarks
+        .retain(|_, benchmark| !benchmark.cells.is_empty());
+}
+
 impl<'a> Session<'a> {
-    /// The unfinished run of this plan, or a finished one unless `settings.again`, or else a new one.
-    pub fn open(
+    fn of(
         context: &'a MeasureContext<'a>,
         series: &'a Series,
-        plan: &'a Plan,
+        plan: Plan,
         settings: &'a Settings,
-        purpose: &str,
-    ) -> Result<Self> {
-        let digest = digest(context, series, plan, settings, purpose);
-        let found = context
-            .db
-            .reading(|| context.db.run_with_plan(&digest))?
-            .filter(|run| run.finished_at.is_none() || !settings.again);
-        if let Some(run) = found.as_ref().filter(|run| run.finished_at.is_none()) {
-            context
-                .supplier
-                .workspace
-                .progress
-                .note(&format!("resuming run {}", run.run_id));
-        }
-        let run = found.map_or_else(|| Self::begin(context, series, plan, settings, digest), Ok)?;
-        Ok(Self {
+        run: Run,
+    ) -> Self {
+        Self {
             context,
             series,
             plan,
             settings,
             run,
             measured: false,
-            whole: 0,
-            since: HostState::now(),
+            whole_rounds: 0,
+            state_at_start: HostState::now(),
             cpu_s: 0.0,
-        })
+        }
     }
 
-    fn begin(
-        context: &MeasureContext,
-        series: &Series,
-        plan: &Plan,
-        settings: &Settings,
-        digest: String,
-    ) -> Result<Run> {
+    fn progress(&self) -> &'a dyn Progress {
+        &*self.context.supplier.workspace.progress
+    }
+
+    /// The latest run of exactly this plan, or else a new one. A finished run is taken only if
+    /// `settings.again` is unset, and no run is taken in which bad luck has cost a cell.
+    pub fn open(
+        context: &'a MeasureContext<'a>,
+        series: &'a Series,
+        plan: Plan,
+        settings: &'a Settings,
+        purpose: &str,
+    ) -> Result<Self> {
+        let db = &context.db;
+        let digest = plan_digest(&context.host.host, series, &plan, settings, purpose);
+        let mut runs = db.reading(|| db.runs(&series.id()))?;
+        runs.retain(|run| run.plan == digest);
+        if let Some(run) = runs
+            .pop()
+            .filter(|run| run.finished_at.is_none() || !settings.again)
+        {
+            let RunData { run, samples, .. } = db.reading(|| db.run_data(run))?;
+            let mut failures = samples.iter().filter_map(Sample::failure);
+            if !failures.any(|failure| failure.status == Status::Interrupted) {
+                let session = Self::of(context, series, plan, settings, run);
+                session.note_if_resumed();
+                return Ok(session);
+            }
+        }
+        Self::begin(context, series, plan, settings, purpose)
+    }
+
+    /// Goes on with an unfinished run, for those of the plan's cells that it has.
+    pub fn resume(
+        context: &'a MeasureContext<'a>,
+        series: &'a Series,
+        mut plan: Plan,
+        settings: &'a Settings,
+        stored: RunData,
+    ) -> Result<Self> {
+        fit_to_stored(&mut plan, &stored);
+        let run = Run {
+            rounds: settings.rounds,
+            precision: settings.precision,
+            pilot_rounds: settings.precision.map(|_| settings.rounds),
+            // Its timeouts count as those of the shorter limit.
+            timeout_s: stored.run.timeout_s.min(settings.timeout.as_secs_f64()),
+            ..stored.run
+        };
+        let session = Self::of(context, series, plan, settings, run);
+        session.note_if_resumed();
+        Ok(session)
+    }
+
+    fn note_if_resumed(&self) {
+        if self.run.finished_at.is_none() {
+            self.progress()
+                .note(&format!("resuming run {}", self.run.run_id));
+        }
+    }
+
+    pub fn begin(
+        context: &'a MeasureContext<'a>,
+        series: &'a Series,
+        plan: Plan,
+        settings: &'a Settings,
+        purpose: &str,
+    ) -> Result<Self> {
+        let MeasureContext { db, host, .. } = context;
         let now = Timestamp::now();
         let run_id = format!(
             "{}-{:03}{:05x}",
@@ -129,168 +222,173 @@ impl<'a> Session<'a> {
         let run = Run {
             id: Sha256::of(run_id.as_bytes()).id(),
             run_id,
+            ordinal: 0,
             series: series.id(),
-            host: context.host.host.clone(),
-            plan: digest,
+            host: host.host.clone(),
+            plan: plan_digest(&host.host, series, &plan, settings, purpose),
             rounds: settings.rounds,
             precision: settings.precision,
+            pilot_rounds: settings.precision.map(|_| settings.rounds),
+            method: plan.method().to_owned(),
+            turns_allowed: settings.allows_turns(),
             timeout_s: settings.timeout.as_secs_f64(),
             seed: settings.seed.unwrap_or_else(|| fastrand::u32(..)),
             shard: settings.shard.index,
             shards: settings.shard.count,
             snapshot: settings.snapshot.clone(),
-            started_at: now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
+            started_at: Run::time_text(now),
             finished_at: None,
             wasmdig_version: env!("CARGO_PKG_VERSION").to_owned(),
             host_state: serde_json::to_string(&context.state)?,
         };
-        let (points, modules) = (plan.points.clone(), plan.modules.clone());
-        let samples = plan
-            .known
-            .iter()
-            .map(|sample| context.to_store(sample.clone()))
-            .collect();
-        let data = RunData {
+        let mut data = RunData {
             run,
-            points,
-            modules,
+            participants: plan.participants.clone(),
+            modules: plan.modules.clone(),
             compilations: plan.compilations.clone(),
-            samples,
+            caveats: plan.caveats.iter().cloned().collect(),
+            samples: plan.refusals.clone(),
+            retried: Vec::new(),
         };
-        context.db.transaction(|| {
-            context
-                .db
-                .check_host(&context.host, &*context.supplier.workspace.progress)?;
-            context.db.put_series(series, &context.host)?;
-            context.db.put_run(&data)?;
+        for sample in &mut data.samples {
+            without_local_paths(context, sample);
+        }
+        db.transaction(|| {
+            db.check_host(host, &*context.supplier.workspace.progress)?;
+            db.put_series(series, host)?;
+            db.put_run_data(&mut data)?;
             plan.probes
                 .iter()
-                .try_for_each(|probe| context.db.put_probe(&context.host.host, probe))
+                .try_for_each(|probe| db.put_probe(&host.host, probe))
         })?;
-        Ok(data.run)
+        Ok(Self::of(context, series, plan, settings, data.run))
     }
 
+    /// What is known to bear on its figures before it has begun.
     fn warnings(&self) -> Vec<String> {
-        self.context
-            .state
-            .warnings()
-            .into_iter()
-            .chain(self.plan.caveats.iter().cloned())
-            .collect()
+        let caveats: BTreeSet<&String> = self.plan.caveats.iter().map(|one| &one.text).collect();
+        let mut warnings = self.context.state.warnings();
+        warnings.extend(caveats.into_iter().cloned());
+        warnings
     }
 
-    /// Runs one process, or one set of copies, and commits it.
-    fn sample(&mut self, pool: &ProcessPool, track: &mut Track, round: u32) -> Result<()> {
-        let (db, cell) = (&self.context.db, track.cell);
-        let warmup_ns = track
-            .history
-            .warmup_ns(cell.launch.recipe().warmup_ms.unwrap_or(0));
-        let (loaded, command) = match track
-            .loaded
-            .take()
-            .filter(|(loaded, _)| loaded.warmup_ns == warmup_ns)
-        {
-            Some(ready) => ready,
-            None => {
-                let loaded = pool.load(&self.context.supplier.workspace, cell, warmup_ns)?;
-                let command = Command {
-                    command: loaded.jobs[0].argv.clone(),
-                    environment: loaded.jobs[0].env.clone(),
-                };
-                (loaded, db.transaction(|| db.put_command(&command))?)
+    /// Runs the cells that are still worth running.
+    fn visit(
+        &self,
+        pool: &ProcessPool,
+        benchmark: &BenchmarkPlan,
+        histories: &[History],
+        round: u32,
+        mut random: fastrand::Rng,
+    ) -> Result<Visit> {
+        let mut orders: Vec<Order> = (benchmark.cells.iter().zip(histories).enumerate())
+            .filter(|(_, (_, history))| history.is_worth_running())
+            .map(|(folder, (cell, history))| Order {
+                cell,
+                folder,
+                round,
+                warmup_ns: history.warmup_ns(cell.warmup_ms()),
+            })
+            .collect();
+        if benchmark.method == Method::Sequential || orders.is_empty() {
+            random.shuffle(&mut orders);
+            return Visit::sequential(pool, &orders);
+        }
+        // Rotating keeps a runtime's versions together, and moves the borders between groups.
+        let shift = random.usize(..orders.len());
+        orders.rotate_left(shift);
+        let reference = (self.series.reference_id().0, Slot::Main);
+        orders.sort_by_key(|order| (order.cell.engine, order.cell.slot) != reference);
+        let max_kib = (u64::from(self.context.host.memory_gib.max(1)) << 20) / MEMORY_SHARE;
+        Visit::in_turns(pool, &orders, max_kib, &mut random)
+    }
+
+    /// Commits a visit whole, since the two sides of a ratio must have been close in time. Gives
+    /// the samples that count.
+    fn store(&self, mut visit: Visit, replaces: Option<(u32, &str)>) -> Result<Vec<Sample>> {
+        let db = &self.context.db;
+        db.transaction(|| {
+            if let Some((round, benchmark)) = replaces {
+                db.supersede(self.run.id, round, benchmark)?;
             }
-        };
-        let sample = self.context.to_store(pool.run(cell, &loaded, round)?);
-        db.transaction(|| db.put_sample(self.run.id, &sample, Some(command)))?;
-        track.history.add(&sample);
-        track.loaded = Some((loaded, command));
-        self.cpu_s += sample.usage.map_or(0.0, |usage| usage.cpu_ns as f64 / 1e9);
-        Ok(())
+            for Recorded { process, counts } in &mut visit.processes {
+                without_local_paths(self.context, &mut process.sample);
+                db.put_sample(
+                    self.run.id,
+                    &process.sample,
+                    Some(&process.command),
+                    !*counts,
+                )?;
+            }
+            Ok(())
+        })?;
+        let counted = visit.processes.into_iter().filter(|one| one.counts);
+        Ok(counted.map(|one| one.process.sample).collect())
+    }
+
+    /// The stored samples, by round and benchmark.
+    fn stored_visits(&self) -> Result<HashMap<(u32, String), Vec<Sample>>> {
+        let db = &self.context.db;
+        let mut visits: HashMap<_, Vec<Sample>> = HashMap::new();
+        for sample in db.reading(|| db.run_data(self.run.clone()))?.samples {
+            let key = (sample.round, sample.benchmark.clone().unwrap_or_default());
+            visits.entry(key).or_default().push(sample);
+        }
+        Ok(visits)
     }
 
     /// Measures whatever is missing of the first `rounds` rounds.
     fn measure(&mut self, rounds: u32, label: &str) -> Result<()> {
-        let (context, plan) = (self.context, self.plan);
+        let db = &self.context.db;
         if rounds > self.run.rounds {
-            context
-                .db
-                .transaction(|| context.db.extend_run(self.run.id, rounds))?;
-            (self.run.rounds, self.run.finished_at) = (rounds, None);
+            self.run.rounds = rounds;
+            self.run.finished_at = None;
+            db.transaction(|| db.put_run(&mut self.run))?;
         }
-        if self.run.finished_at.is_some() || plan.cells.is_empty() {
+        if self.run.finished_at.is_some() || self.plan.benchmarks.is_empty() {
             return Ok(());
         }
-        self.warnings()
-            .iter()
-            .for_each(|warning| context.supplier.workspace.progress.warn(warning));
-        let mut stored: HashMap<(u32, String), Vec<Sample>> = HashMap::new();
-        for sample in context.db.reading(|| context.db.samples(self.run.id))? {
-            stored
-                .entry((sample.round, sample.benchmark.clone().unwrap_or_default()))
-                .or_default()
-                .push(sample);
+        for warning in self.warnings() {
+            self.progress().warn(&warning);
         }
-        let track = |cell| Track {
-            cell,
-            history: History::default(),
-            loaded: None,
-        };
-        let mut tracks: Vec<(&String, Vec<Track>)> = plan
-            .cells
+        let workspace = &self.context.supplier.workspace;
+        let pool = ProcessPool::new(workspace, self.settings.copies, self.settings.timeout)?;
+        let mut stored = self.stored_visits()?;
+        let benchmarks: Vec<(&String, &BenchmarkPlan)> = self.plan.benchmarks.iter().collect();
+        let mut histories: Vec<Vec<History>> = benchmarks
             .iter()
-            .map(|(name, cells)| (name, cells.iter().map(track).collect()))
+            .map(|(_, benchmark)| vec![History::default(); benchmark.cells.len()])
             .collect();
-        let pool = ProcessPool::new(
-            &context.supplier.workspace,
-            self.settings.copies,
-            self.settings.timeout,
-        )?;
-        let per_round: usize = plan.cells.values().map(Vec::len).sum();
-        let (mut progress, mut left) = (None, per_round as u64 * u64::from(rounds));
+        let mut steps_left = self.plan.cells().count() as u64 * u64::from(rounds);
+        let mut progress = None;
         for round in 1..=rounds {
             let mut random = generator(self.run.seed, round);
-            for index in shuffled(tracks.len(), &mut random) {
-                let (name, tracks) = &mut tracks[index];
-                let order = shuffled(tracks.len(), &mut random);
-                let earlier = stored.remove(&(round, (*name).clone())).unwrap_or_default();
-                if earlier.len()
-                    == tracks
-                        .iter()
-                        .filter(|track| track.history.is_worth_running())
-                        .count()
-                {
-                    let by_cell: BTreeMap<_, _> = earlier
-                        .iter()
-                        .map(|one| ((one.engine, one.module, one.slot), one))
-                        .collect();
-                    for Track { cell, history, .. } in tracks.iter_mut() {
-                        by_cell
-                            .get(&(cell.engine, Some(cell.module), cell.slot))
-                            .inspect(|sample| history.add(sample));
+            for index in shuffled(benchmarks.len(), &mut random) {
+                let (name, benchmark) = benchmarks[index];
+                let histories = &mut histories[index];
+                let steps = benchmark.cells.len() as u64;
+                let random = random.fork();
+                let earlier = stored.remove(&(round, name.clone())).unwrap_or_default();
+                let samples = match Step::after(earlier, &benchmark.cells, histories) {
+                    Step::Recall(samples) => samples,
+                    Step::Make { replaces_stored } => {
+                        progress.get_or_insert_with(|| {
+                            workspace.progress.task(label, Size::Steps(steps_left))
+                        });
+                        let visit = self.visit(&pool, benchmark, histories, round, random)?;
+                        self.measured = true;
+                        self.cpu_s += visit.cpu_s();
+                        self.store(visit, replaces_stored.then_some((round, name)))?
                     }
-                    left -= order.len() as u64;
-                    continue;
+                };
+                for (cell, history) in benchmark.cells.iter().zip(histories) {
+                    samples
+                        .iter()
+                        .filter(|sample| cell.gave(sample))
+                        .for_each(|sample| history.add(sample));
                 }
-                if !earlier.is_empty() {
-                    // The two sides of a ratio must be close in time, so half a visit is no use.
-                    context
-                        .db
-                        .transaction(|| context.db.supersede(self.run.id, round, name))?;
-                }
-                let progress = progress.get_or_insert_with(|| {
-                    context
-                        .supplier
-                        .workspace
-                        .progress
-                        .task(label, Size::Steps(left))
-                });
-                self.measured = true;
-                for index in order {
-                    if tracks[index].history.is_worth_running() {
-                        self.sample(&pool, &mut tracks[index], round)?;
-                    }
-                    progress.advance(1);
-                }
+                steps_left -= steps;
+                progress.iter().for_each(|progress| progress.advance(steps));
             }
         }
         Ok(())
@@ -299,9 +397,10 @@ impl<'a> Session<'a> {
     /// The first `rounds` rounds, measured if need be.
     pub fn look(&mut self, rounds: u32, label: &str) -> Result<RunResults> {
         self.measure(rounds, label)?;
-        self.whole = self.whole.max(rounds);
-        let data = self.context.db.reading(|| {
-            self.context.db.run_data(Run {
+        self.whole_rounds = self.whole_rounds.max(rounds);
+        let db = &self.context.db;
+        let data = db.reading(|| {
+            db.run_data(Run {
                 rounds,
                 ..self.run.clone()
             })
@@ -309,7 +408,8 @@ impl<'a> Session<'a> {
         Ok(RunResults::new(self.series, data))
     }
 
-    /// All the rounds that the settings call for. With a precision, the usual rounds are its pilot.
+    /// All the rounds that the settings call for. With a precision, the usual rounds come first,
+    /// and `needed` says from their results how many there must be in all.
     pub fn complete(
         &mut self,
         label: &str,
@@ -325,38 +425,56 @@ impl<'a> Session<'a> {
         } else {
             ""
         };
-        self.context.supplier.workspace.progress.note(&format!(
-            "±{:.1}% calls for {rounds} rounds{limit}",
-            precision * 100.0
-        ));
+        let percent = precision * 100.0;
+        self.progress()
+            .note(&format!("±{percent:.1}% calls for {rounds} rounds{limit}"));
         self.look(rounds, label)
     }
 
     /// Marks the run complete and brings the summaries up to date, both or neither.
     pub fn finish(mut self, dates: &[Dated]) -> Result<Run> {
         // An interrupted command may have begun more rounds than this one had need of.
-        if self.whole < self.run.rounds {
+        if self.whole_rounds < self.run.rounds {
             self.measure(self.run.rounds, "measuring")?;
         }
-        let (db, id) = (&self.context.db, &self.run.series);
-        let disturbed = if self.measured {
-            self.since.warnings_since(self.cpu_s)
-        } else {
-            Vec::new()
-        };
-        disturbed
-            .iter()
-            .for_each(|warning| self.context.supplier.workspace.progress.warn(warning));
-        let warnings = if self.measured {
-            [self.warnings(), disturbed].concat()
-        } else {
-            Vec::new()
-        };
+        let mut warnings = Vec::new();
+        if self.measured {
+            warnings = [
+                self.warnings(),
+                self.state_at_start.warnings_since(self.cpu_s),
+            ]
+            .concat();
+            warnings
+                .iter()
+                .for_each(|warning| self.progress().warn(warning));
+        }
+        let db = &self.context.db;
         db.transaction(|| {
-            db.finish_run(self.run.id, &warnings)?;
-            dates.iter().try_for_each(|dated| db.put_date(id, dated))?;
-            db.summarise(id)
+            if self.run.finished_at.is_none() {
+                self.run.finished_at = Some(Run::time_text(Timestamp::now()));
+                db.put_run(&mut self.run)?;
+            }
+            db.put_warnings(self.run.id, &warnings)?;
+            db.put_dates(&self.run.series, dates)?;
+            db.summarise(&self.run.series)
         })?;
         Ok(self.run)
+    }
+}
+
+impl Step {
+    /// A stored visit stands if it has a sample of every cell that is still worth running.
+    fn after(stored: Vec<Sample>, cells: &[Cell], histories: &[History]) -> Self {
+        let mut due = cells
+            .iter()
+            .zip(histories)
+            .filter(|(_, history)| history.is_worth_running());
+        if due.all(|(cell, _)| stored.iter().any(|sample| cell.gave(sample))) {
+            Self::Recall(stored)
+        } else {
+            Self::Make {
+                replaces_stored: !stored.is_empty(),
+            }
+        }
     }
 }

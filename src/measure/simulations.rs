@@ -1,20 +1,29 @@
 //! Seeded simulations of whole runs on a machine that drifts and spikes.
 
+use fastrand::Rng;
+
+use super::{
+    polish::polish,
+    schedule::{generator, shuffled},
+};
 use crate::{
     analysis::{RunResults, figures::ByVersion, summarise},
-    measure::schedule::{generator, shuffled},
     model::{
         digest::Sha256,
         feature::FeatureSet,
         record::{
-            Aggregate, EngineIdentity, Kind, ModuleUse, Run, RunData, Sample, Series, Slot, Timing,
+            Aggregate, EngineIdentity, Kind, Method, ModuleUse, Participant, Run, RunData, Sample,
+            Series, Slot, Timing,
         },
         selection::Shard,
     },
+    testing::normal,
 };
 
 const TRUE_SLOWDOWN: f64 = 2.0;
 const TRIALS: u32 = 600;
+const ROUNDS: u32 = 6;
+const PASSES: usize = 9;
 
 fn series() -> Series {
     Series {
@@ -33,87 +42,144 @@ fn series() -> Series {
     }
 }
 
-/// A run in the product's own order. `disturb` gives the log of the factor by which the machine
-/// slows the n-th process.
-fn simulate(
-    seed: u32,
-    shard: Shard,
-    speed: f64,
-    disturb: &impl Fn(&mut fastrand::Rng, f64) -> f64,
-) -> RunResults {
-    let (series, mut random) = (series(), generator(seed, shard.index));
+/// Gives the log of the factor by which the machine slows the n-th timing of a run.
+type Disturbance<'a> = &'a dyn Fn(&mut Rng, f64) -> f64;
+
+struct Machine<'a> {
+    random: Rng,
+    disturbance: Disturbance<'a>,
+    timings: f64,
+}
+
+impl Machine<'_> {
+    fn time(&mut self, true_ns: f64) -> f64 {
+        self.timings += 1.0;
+        true_ns * (self.disturbance)(&mut self.random, self.timings).exp()
+    }
+
+    /// The times of one visit's two processes, each of which has a speed of its own.
+    fn visit(&mut self, true_ns: [f64; 2], method: Method) -> Vec<f64> {
+        let true_ns = true_ns.map(|ns| ns * (0.02 * normal(&mut self.random)).exp());
+        let passes = if method == Method::Turns { PASSES } else { 1 };
+        let mut times = vec![Vec::new(); 2];
+        for _ in 0..passes {
+            for side in shuffled(2, &mut self.random) {
+                times[side].push(self.time(true_ns[side]));
+            }
+        }
+        polish(&times)
+            .into_iter()
+            .map(|steady| steady.unwrap().ns_per_op)
+            .collect()
+    }
+}
+
+fn participants() -> Vec<Participant> {
     let runtime = EngineIdentity {
         runtime: "simulated".into(),
         version: "1.0.0".into(),
         ..EngineIdentity::native()
     };
-    let points = vec![
+    let participant = |(engine, feature_set)| Participant {
+        engine,
+        feature_set,
+        is_neighbour: false,
+    };
+    [
         (EngineIdentity::native(), FeatureSet::Native),
         (runtime, FeatureSet::Baseline),
-    ];
-    let names: Vec<&String> = series
-        .benchmarks
-        .iter()
-        .enumerate()
-        .filter(|(place, _)| shard.owns(*place))
-        .map(|(_, name)| name)
-        .collect();
-    let mut samples = Vec::new();
-    for round in 1..=6 {
-        for benchmark in shuffled(names.len(), &mut random) {
-            for side in shuffled(2, &mut random) {
-                let noise = 0.02 * crate::testing::normal(&mut random)
-                    + disturb(&mut random, samples.len() as f64);
-                let ns_per_op = speed
-                    * 1000.0
-                    * (benchmark + 1) as f64
-                    * [1.0, TRUE_SLOWDOWN][side]
-                    * noise.exp();
-                let outcome = Ok(Timing {
-                    ns_per_op,
-                    settled: true,
-                    ..Timing::default()
-                });
-                let benchmark = Some(names[benchmark].clone());
-                samples.push(Sample {
-                    engine: points[side].0.id(),
-                    benchmark,
+    ]
+    .map(participant)
+    .into()
+}
+
+struct Simulation<'a> {
+    shard: Shard,
+    method: Method,
+    rounds: u32,
+    disturbance: Disturbance<'a>,
+}
+
+const QUIET: Simulation = Simulation {
+    shard: Shard::WHOLE,
+    method: Method::Sequential,
+    rounds: ROUNDS,
+    disturbance: &|_, _| 0.0,
+};
+
+impl Simulation<'_> {
+    /// A run in the product's own order. With more rounds, the first ones stay the same.
+    fn data(&self, seed: u32) -> RunData {
+        let shard = self.shard;
+        let mut machine = Machine {
+            random: generator(seed, shard.index),
+            disturbance: self.disturbance,
+            timings: 0.0,
+        };
+        let names = series().benchmarks.into_iter().enumerate();
+        let names: Vec<String> = names
+            .filter(|(place, _)| shard.owns(*place))
+            .map(|(_, name)| name)
+            .collect();
+        let participants = participants();
+        let engines: Vec<i64> = participants.iter().map(|one| one.engine.id()).collect();
+        let mut samples = Vec::new();
+        for round in 1..=self.rounds {
+            for benchmark in shuffled(names.len(), &mut machine.random) {
+                // Each shard's machine has another speed.
+                let native_ns = 1000.0 * f64::from(shard.index) * (benchmark + 1) as f64;
+                let times = machine.visit([native_ns, native_ns * TRUE_SLOWDOWN], self.method);
+                samples.extend(engines.iter().zip(times).map(|(engine, ns_per_op)| Sample {
+                    engine: *engine,
+                    benchmark: Some(names[benchmark].clone()),
                     module: Some(0),
                     round,
                     slot: Slot::Main,
-                    outcome,
+                    method: self.method,
+                    outcome: Ok(Timing {
+                        ns_per_op,
+                        settled: true,
+                        ..Timing::default()
+                    }),
                     usage: None,
                     batches: Vec::new(),
-                });
+                }));
             }
         }
-    }
-    let module = |feature_set, name: &String| ModuleUse {
-        feature_set,
-        benchmark: name.clone(),
-        module: 0,
-        sha256: Sha256::of(b""),
-        needs: String::new(),
-    };
-    let modules = points
-        .iter()
-        .flat_map(|(_, set)| names.iter().map(|name| module(*set, name)))
-        .collect();
-    let run: Run = serde_json::from_value(serde_json::json!({
-        "id": shard.index, "run_id": shard.to_string(), "series": "", "host": format!("host{}", shard.index), "plan": "", "rounds": 6,
-        "timeout_s": 1, "seed": 0, "shard": shard.index, "shards": shard.count, "snapshot": "s", "started_at": "", "wasmdig_version": "", "host_state": "",
-    }))
-    .unwrap();
-    RunResults::new(
-        &series,
+        let sha256 = Sha256::of(b"");
+        let module = |feature_set, name: &String| ModuleUse {
+            feature_set,
+            benchmark: name.clone(),
+            module: 0,
+            sha256: sha256.clone(),
+            needs: String::new(),
+        };
+        let modules = participants
+            .iter()
+            .flat_map(|one| names.iter().map(|name| module(one.feature_set, name)))
+            .collect();
+        let run = Run {
+            id: shard.index.into(),
+            run_id: shard.to_string(),
+            host: format!("host{}", shard.index),
+            rounds: self.rounds,
+            shard: shard.index,
+            shards: shard.count,
+            snapshot: Some("s".into()),
+            ..Run::default()
+        };
         RunData {
             run,
-            points,
+            participants,
             modules,
-            compilations: Vec::new(),
             samples,
-        },
-    )
+            ..RunData::default()
+        }
+    }
+
+    fn run(&self, seed: u32) -> RunResults {
+        RunResults::new(&series(), self.data(seed))
+    }
 }
 
 fn figure(runs: &[RunResults]) -> ByVersion {
@@ -122,60 +188,103 @@ fn figure(runs: &[RunResults]) -> ByVersion {
     rows.remove(0)
 }
 
-fn assert_covers(runs: impl Fn(u32) -> Vec<RunResults>) {
-    let covers = |row: ByVersion| {
-        (row.figure.low.unwrap()..=row.figure.high.unwrap()).contains(&TRUE_SLOWDOWN)
+/// The share of `trials` in which the interval covers the truth.
+fn coverage(trials: u32, runs: impl Fn(u32) -> Vec<RunResults>) -> f64 {
+    let covers = |seed: &u32| {
+        let figure = figure(&runs(*seed)).figure;
+        (figure.low.unwrap()..=figure.high.unwrap()).contains(&TRUE_SLOWDOWN)
     };
-    let share = (0..TRIALS)
-        .filter(|seed| covers(figure(&runs(*seed))))
-        .count() as f64
-        / TRIALS as f64;
+    (0..trials).filter(covers).count() as f64 / f64::from(trials)
+}
+
+#[track_caller]
+fn assert_covers(runs: impl Fn(u32) -> Vec<RunResults>) {
+    let share = coverage(TRIALS, runs);
     assert!(
         (0.925..=0.98).contains(&share),
         "the interval covered the truth in {share} of the runs"
     );
 }
 
+fn drift(_: &mut Rng, timing: f64) -> f64 {
+    0.001 * timing + 0.2 * (timing / 7.0).sin()
+}
+
+fn spikes(random: &mut Rng, _: f64) -> f64 {
+    if random.f64() < 0.05 {
+        random.f64()
+    } else {
+        0.0
+    }
+}
+
 #[test]
 fn the_interval_holds_on_a_quiet_machine() {
-    assert_covers(|seed| vec![simulate(seed, Shard::WHOLE, 1.0, &|_, _| 0.0)]);
+    assert_covers(|seed| vec![QUIET.run(seed)]);
 }
 
 #[test]
 fn the_interval_holds_while_the_machine_drifts() {
     assert_covers(|seed| {
-        vec![simulate(seed, Shard::WHOLE, 1.0, &|_, n| {
-            0.01 * n + 0.2 * (n / 7.0).sin()
-        })]
+        vec![
+            Simulation {
+                disturbance: &drift,
+                ..QUIET
+            }
+            .run(seed),
+        ]
     });
 }
 
 #[test]
 fn the_interval_holds_under_spikes() {
     assert_covers(|seed| {
-        vec![simulate(seed, Shard::WHOLE, 1.0, &|random, _| {
-            if random.f64() < 0.05 {
-                random.f64()
-            } else {
-                0.0
+        vec![
+            Simulation {
+                disturbance: &spikes,
+                ..QUIET
             }
-        })]
+            .run(seed),
+        ]
     });
+}
+
+#[test]
+fn the_interval_holds_in_turns_under_drift_and_spikes() {
+    let disturbance = &|random: &mut Rng, timing| drift(random, timing) + spikes(random, timing);
+    let in_turns = Simulation {
+        method: Method::Turns,
+        disturbance,
+        ..QUIET
+    };
+    assert_covers(|seed| vec![in_turns.run(seed)]);
+}
+
+#[test]
+fn the_interval_holds_when_a_pilot_chooses_the_rounds() {
+    let with_precision = |seed| {
+        let pilot = QUIET.run(seed).slowdowns(&series())[1];
+        let rounds = pilot.rounds_for(ROUNDS, 0.008);
+        let mut data = Simulation { rounds, ..QUIET }.data(seed);
+        data.run.pilot_rounds = Some(ROUNDS);
+        vec![RunResults::new(&series(), data)]
+    };
+    let share = coverage(2 * TRIALS, with_precision);
+    assert!(
+        (0.945..=0.985).contains(&share),
+        "it covered the truth in {share} of the runs"
+    );
 }
 
 #[test]
 fn shards_on_machines_of_different_speeds_add_up() {
     let shards = |seed| {
-        (1..=3)
-            .map(|index| {
-                simulate(
-                    seed,
-                    Shard { index, count: 3 },
-                    f64::from(index),
-                    &|_, n| 0.005 * n,
-                )
-            })
-            .collect::<Vec<_>>()
+        let of_shard = |index| Simulation {
+            shard: Shard { index, count: 3 },
+            disturbance: &|_, timing| 0.005 * timing,
+            ..QUIET
+        };
+        Vec::from_iter((1..=3).map(|index| of_shard(index).run(seed)))
     };
     assert_covers(shards);
     let whole = figure(&shards(0));

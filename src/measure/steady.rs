@@ -30,7 +30,11 @@ pub fn settle(cold_ns: f64, batches: &[Batch], warmup_ns: f64) -> Option<Steady>
         .position(|(began, _)| *began >= warmup_ns)
         .unwrap_or(timed.len() / 2);
     let times: Vec<f64> = timed[first_warm..].iter().map(|(_, time)| *time).collect();
+    level(&times)
+}
 
+/// The median of some times per call, from the first that is near their final level.
+pub fn level(times: &[f64]) -> Option<Steady> {
     let tail = (times.len() / 4).max(3).min(times.len());
     let level = median(times[times.len() - tail..].iter().copied())?;
     let start = times.iter().position(|time| *time <= level * SETTLED)?;

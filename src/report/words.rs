@@ -14,6 +14,9 @@ const WIDEST_SPELT: f64 = 1000.0;
 /// From this size on, a number is written with an exponent.
 const MAX_IN_FULL: f64 = 1e15;
 
+/// Follows a figure that has a caveat.
+pub const CAVEAT_MARK: &str = "†";
+
 /// At least `digits` significant digits, and never an exponent for a usual size.
 pub fn significant(value: f64, digits: i32) -> String {
     match value.abs() {

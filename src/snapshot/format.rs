@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     manifest::text::Text,
-    model::{digest::Sha256, feature::FeatureSet},
+    model::{digest::Sha256, feature::FeatureSet, record::Method},
     runtime::pinned::PinnedRuntime,
 };
 
@@ -54,6 +54,7 @@ pub struct PinnedSettings {
     pub reference: Option<String>,
     pub rounds: std::num::NonZeroU32,
     pub precision: Option<f64>,
+    pub method: Option<Method>,
     pub timeout_s: f64,
     pub copies: std::num::NonZeroU32,
     pub seed: u32,

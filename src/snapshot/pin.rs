@@ -21,7 +21,7 @@ use crate::{
         names::Named,
         pin::{Class, obtainable},
         platform::Platform,
-        record::EngineIdentity,
+        record::Method,
         version::Version,
     },
     runtime::{
@@ -35,8 +35,9 @@ use crate::{
     },
     suite::{
         build,
-        manifest::{Content, Suite},
-        module,
+        manifest::{Blob, Content, Suite},
+        module::{self, Modules},
+        workload::Workload,
     },
     sys::{archive, files},
 };
@@ -49,7 +50,53 @@ pub struct Pinned {
     receipts: Vec<Receipt>,
 }
 
-/// The artifacts of an install here, and those that the same source lists for other platforms.
+/// What the same source lists for the platforms other than this one.
+fn artifacts_elsewhere(
+    supplier: &Supplier,
+    request: &RuntimeRequest,
+    receipt: &Receipt,
+) -> Result<Vec<PinnedArtifact>> {
+    let mut all = Vec::new();
+    let Choice::Listed {
+        listing,
+        candidates,
+    } = &request.choice
+    else {
+        return Ok(all);
+    };
+    let Some(release) = candidates
+        .iter()
+        .find(|one| one.version.as_str() == receipt.version)
+    else {
+        return Ok(all);
+    };
+    let source = request.runtime.source(&receipt.source)?;
+    for &platform in Platform::ALL
+        .iter()
+        .filter(|one| **one != supplier.machine.platform)
+    {
+        let machine = Machine {
+            platform,
+            cpu_lacks: Vec::new(),
+        };
+        let offer = sources::offer(
+            supplier,
+            &request.runtime,
+            source,
+            listing,
+            release,
+            &machine,
+        );
+        for mut artifact in obtainable(offer)?.into_iter().flat_map(|pin| pin.artifacts) {
+            let published = obtainable(install::publisher_digest(supplier, &artifact))?;
+            artifact.sha256 = published.ok().flatten();
+            all.push(PinnedArtifact::new(&source.name, platform, &artifact));
+        }
+    }
+    Ok(all)
+}
+
+/// The artifacts of an install, on every platform.
 fn artifacts(
     supplier: &Supplier,
     request: &RuntimeRequest,
@@ -57,134 +104,213 @@ fn artifacts(
     bundled: bool,
 ) -> Result<Vec<PinnedArtifact>> {
     let source = request.runtime.source(&receipt.source)?;
-    let mut all: Vec<PinnedArtifact> = receipt
-        .artifacts
-        .iter()
-        .map(|one| PinnedArtifact::new(&source.name, supplier.machine.platform, one))
-        .collect();
-    if source.class == Class::Compile && !bundled {
-        // Cargo does not build the same bytes twice.
-        all.iter_mut().for_each(|artifact| artifact.sha256 = None);
-    }
-    if let Choice::Listed {
-        listing,
-        candidates,
-    } = &request.choice
-        && let Some(release) = candidates
-            .iter()
-            .find(|release| release.version.as_str() == receipt.version)
-    {
-        for platform in Platform::ALL
-            .iter()
-            .copied()
-            .filter(|platform| *platform != supplier.machine.platform)
-        {
-            let machine = Machine {
-                platform,
-                cpu_lacks: Vec::new(),
-            };
-            let offer = obtainable(sources::offer(
-                supplier,
-                &request.runtime,
-                source,
-                listing,
-                release,
-                &machine,
-            ))?;
-            for mut artifact in offer.into_iter().flat_map(|pin| pin.artifacts) {
-                artifact.sha256 = obtainable(install::publisher_digest(supplier, &artifact))?
-                    .ok()
-                    .flatten();
-                all.push(PinnedArtifact::new(&source.name, platform, &artifact));
-            }
+    let mut all = artifacts_elsewhere(supplier, request, receipt)?;
+    for artifact in &receipt.artifacts {
+        let mut pinned = PinnedArtifact::new(&source.name, supplier.machine.platform, artifact);
+        if source.class == Class::Compile && !bundled {
+            // A compiler does not build the same bytes twice.
+            pinned.sha256 = None;
         }
+        all.push(pinned);
     }
     all.sort_by_key(|artifact| artifact.platform);
     Ok(all)
 }
 
-fn runtimes(
+fn pin_runtime(
     supplier: &Supplier,
-    resolved_runtimes: &[ResolvedRuntime],
+    resolved: &ResolvedRuntime,
     bundled: bool,
-) -> Result<Vec<PinnedRuntime>> {
-    let mut all: BTreeMap<(&str, Version, &str), PinnedRuntime> = BTreeMap::new();
-    for resolved @ ResolvedRuntime {
-        request, identity, ..
-    } in resolved_runtimes
-    {
-        let EngineIdentity {
-            runtime,
-            version,
-            mode,
-            released,
-            ..
-        } = identity;
-        let installed = resolved.installed();
-        let pinned = PinnedRuntime {
-            name: runtime.clone(),
-            version: version.clone(),
-            mode: Some(mode.clone()),
-            released: *released,
-            as_of: BTreeMap::new(),
-            wanted: None,
-            artifacts: installed.as_ref().map_or(Ok(Vec::new()), |install| {
-                artifacts(supplier, request, &install.receipt, bundled)
-            })?,
-            failure: installed.err(),
-        };
-        let entry = all
-            .entry((runtime, identity.ordered_version(), mode))
-            .or_insert(pinned);
-        entry.as_of.extend(request.dates.clone());
-        entry.wanted = entry.wanted.take().max(
-            request
-                .asked
-                .as_ref()
-                .map(Version::to_string)
-                .filter(|asked| asked != version),
-        );
-    }
-    Ok(all.into_values().collect())
+) -> Result<PinnedRuntime> {
+    let identity = &resolved.identity;
+    Ok(PinnedRuntime {
+        name: identity.runtime.clone(),
+        version: identity.version.clone(),
+        mode: Some(identity.mode.clone()),
+        released: identity.released,
+        as_of: BTreeMap::new(),
+        wanted: None,
+        artifacts: match resolved.installed() {
+            Ok(install) => artifacts(supplier, &resolved.request, &install.receipt, bundled)?,
+            Err(_) => Vec::new(),
+        },
+        failure: resolved.installed().err(),
+    })
 }
 
-fn suite(suite: &Suite, folder: &Path) -> Result<PinnedSuite> {
+/// Each version once, with all the dates that it stands for.
+fn pin_runtimes(
+    supplier: &Supplier,
+    all: &[ResolvedRuntime],
+    bundled: bool,
+) -> Result<Vec<PinnedRuntime>> {
+    let mut pinned: BTreeMap<(&str, Version, &str), PinnedRuntime> = BTreeMap::new();
+    for resolved in all {
+        let ResolvedRuntime {
+            request, identity, ..
+        } = resolved;
+        let key = (
+            identity.runtime.as_str(),
+            identity.ordered_version(),
+            identity.mode.as_str(),
+        );
+        let entry = pinned
+            .entry(key)
+            .or_insert(pin_runtime(supplier, resolved, bundled)?);
+        let asked = request.asked.as_ref().map(Version::to_string);
+        entry.as_of.extend(request.dates.clone());
+        entry.wanted = entry
+            .wanted
+            .take()
+            .max(asked.filter(|asked| *asked != identity.version));
+    }
+    Ok(pinned.into_values().collect())
+}
+
+/// A small text file is held in the snapshot, and any other is named by its path from `folder`.
+fn pin_file(blob: &Blob, folder: &Path) -> Result<PinnedFile> {
+    let (bytes, path) = match &blob.content {
+        Content::Memory(bytes) => (Some(bytes.clone()), None),
+        Content::Disk(path) if files::is_executable(path) => (None, Some(path)),
+        Content::Disk(path) => (files::read_limited(path, MAX_INLINE_MIB).ok(), Some(path)),
+    };
+    let text = bytes
+        .and_then(|bytes| String::from_utf8(bytes).ok())
+        .filter(|text| !text.contains('\0'));
+    let path = path.filter(|_| text.is_none());
+    Ok(PinnedFile {
+        sha256: blob.sha256.clone(),
+        path: path.map(|path| files::relative(path, folder)).transpose()?,
+        text,
+    })
+}
+
+fn pin_suite(suite: &Suite, folder: &Path) -> Result<PinnedSuite> {
     let mut pinned = BTreeMap::new();
     for (name, blob) in &suite.files {
-        let (bytes, path) = match &blob.content {
-            Content::Memory(bytes) => (Some(bytes.clone()), None),
-            Content::Disk(path) => (files::read_limited(path, MAX_INLINE_MIB).ok(), Some(path)),
-        };
-        let is_program = path.is_some_and(|path| files::is_executable(path));
-        let text = bytes
-            .and_then(|bytes| String::from_utf8(bytes).ok())
-            .filter(|text| !text.contains('\0') && !is_program);
-        let path = path
-            .filter(|_| text.is_none())
-            .map(|path| files::relative(path, folder))
-            .transpose()?;
-        pinned.insert(
-            name.clone(),
-            PinnedFile {
-                sha256: blob.sha256.clone(),
-                path,
-                text,
-            },
-        );
+        pinned.insert(name.clone(), pin_file(blob, folder)?);
     }
-    let uses_folder = suite.build().command.is_some()
-        || suite
-            .runnable()
-            .any(|benchmark| benchmark.dirs().next().is_some());
-    let folder = uses_folder
-        .then(|| files::relative(&suite.base, folder))
-        .transpose()?;
+    let preopens = suite
+        .runnable()
+        .any(|benchmark| benchmark.dirs().next().is_some());
+    let uses_folder = preopens || suite.build().command.is_some();
     Ok(PinnedSuite {
         name: suite.spec.name.clone(),
-        folder,
+        folder: uses_folder
+            .then(|| files::relative(&suite.base, folder))
+            .transpose()?,
         manifest: Some(suite.text.body.clone()),
         files: pinned,
     })
+}
+
+fn pin_settings(experiment: &Experiment, reference: Option<String>) -> Result<PinnedSettings> {
+    let Experiment {
+        workload, settings, ..
+    } = experiment;
+    let is_whole = workload.benchmarks.len() == workload.suite.runnable().count();
+    let names = workload
+        .benchmarks
+        .iter()
+        .map(|benchmark| benchmark.name.clone());
+    Ok(PinnedSettings {
+        benchmarks: if is_whole {
+            Vec::new()
+        } else {
+            names.collect()
+        },
+        features: workload.feature_sets.clone(),
+        options: workload.options.clone(),
+        reference,
+        rounds: settings.rounds.try_into()?,
+        precision: settings.precision,
+        method: settings.method.or(Some(Method::Turns)),
+        timeout_s: settings.timeout.as_secs_f64(),
+        copies: settings.copies.try_into()?,
+        seed: settings.seed.unwrap_or(1),
+    })
+}
+
+/// The digests of the modules, by feature set and benchmark. `built` may be empty.
+fn pin_modules(
+    supplier: &Supplier,
+    workload: &Workload,
+    mut built: Modules,
+) -> Result<BTreeMap<FeatureSet, BTreeMap<String, Sha256>>> {
+    if built.is_empty() {
+        let benchmarks = Vec::from_iter(&workload.benchmarks);
+        built = build::build(supplier, workload, &benchmarks, &workload.feature_sets)?;
+    }
+    let mut digests: BTreeMap<FeatureSet, BTreeMap<String, Sha256>> = BTreeMap::new();
+    for ((target, name), module) in built {
+        if target != FeatureSet::Native {
+            digests
+                .entry(target)
+                .or_default()
+                .insert(name, module.facts.sha256);
+        }
+    }
+    Ok(digests)
+}
+
+/// The manifests, launchers and harness that a replay needs, by their paths under `manifests/`.
+fn pin_manifests(
+    supplier: &Supplier,
+    workload: &Workload,
+    all: &[ResolvedRuntime],
+) -> Result<BTreeMap<String, String>> {
+    let mut texts: BTreeMap<String, String> = all
+        .iter()
+        .flat_map(|one| one.request.runtime.files.clone())
+        .collect();
+    for name in workload.harness.keys() {
+        let path = format!("harness/{name}");
+        texts.insert(path.clone(), supplier.catalog.library.text(&path)?.body);
+    }
+    Ok(texts)
+}
+
+fn needs_zig(supplier: &Supplier, suite: &Suite, all: &[ResolvedRuntime]) -> bool {
+    let runs_zig = |ResolvedRuntime {
+                        request, identity, ..
+                    }: &ResolvedRuntime| {
+        let case = Case {
+            version: &identity.ordered_version(),
+            machine: &supplier.machine,
+            source: &identity.source,
+            mode: &request.mode,
+        };
+        request.runtime.placeholders(case).contains(&"zig")
+    };
+    let builds_with_zig = suite
+        .build()
+        .command
+        .iter()
+        .flatten()
+        .any(|word| word.contains("{zig}"));
+    suite.is_hermetic() || builds_with_zig || all.iter().any(runs_zig)
+}
+
+/// Installs every runtime, of which at least one must be had.
+fn install_all(supplier: &Supplier, requests: &[RuntimeRequest]) -> Result<Vec<ResolvedRuntime>> {
+    let (all, errors) = provision::obtain_all(supplier, requests, &|_| None)?;
+    if let Some(error) = errors.into_iter().next() {
+        return Err(error);
+    }
+    let reason = |one: &ResolvedRuntime| {
+        Some(format!(
+            "\n  {}: {}",
+            one.identity.label(),
+            one.installed().err()?
+        ))
+    };
+    if let Some(reasons) = all.iter().map(reason).collect::<Option<String>>() {
+        bail!(
+            "no runtime can be had, so nothing was written; `wasmdig doctor` checks the sources, \
+             and --nearest allows stand-ins{reasons}"
+        );
+    }
+    Ok(all)
 }
 
 /// Installs and builds the selection, to learn its digests. Paths are written relative to `folder`.
@@ -197,7 +323,7 @@ pub fn pin(
     let requests: Vec<RuntimeRequest> = experiment
         .requests
         .iter()
-        .filter(|request| request.exists())
+        .filter(|one| one.exists())
         .cloned()
         .collect();
     let is_local = |request: &RuntimeRequest| matches!(request.choice, Choice::Local(_));
@@ -205,172 +331,67 @@ pub fn pin(
         !requests.iter().any(is_local),
         "a local build cannot be pinned, as nobody else can get it; leave out --local"
     );
-    let mut built = build_ahead(supplier, &mut experiment.workload)?;
-    let reference = experiment
-        .choose_reference(supplier, &built)?
-        .map(|resolved| resolved.identity.label());
-    let (resolved_runtimes, errors) = provision::obtain_all(supplier, &requests, &|_| None)?;
-    errors.into_iter().next().map_or(Ok(()), Err)?;
-    if resolved_runtimes
-        .iter()
-        .all(|resolved| resolved.installed().is_err())
-    {
-        let reason = |resolved: &ResolvedRuntime| {
-            Some(format!(
-                "\n  {}: {}",
-                resolved.identity.label(),
-                resolved.installed().err()?
-            ))
-        };
-        let reasons: String = resolved_runtimes.iter().filter_map(reason).collect();
-        bail!(
-            "no runtime can be had, so nothing was written; `wasmdig doctor` checks the sources, and --nearest allows stand-ins{reasons}"
-        );
-    }
-    let Experiment {
-        workload, settings, ..
-    } = &*experiment;
-    if built.is_empty() {
-        built = build::build(
-            supplier,
-            workload,
-            &workload.benchmarks.iter().collect::<Vec<_>>(),
-            &workload.feature_sets,
-        )?;
-    }
-    let mut modules: BTreeMap<FeatureSet, BTreeMap<String, Sha256>> = BTreeMap::new();
-    for ((target, name), module) in built
-        .into_iter()
-        .filter(|(key, _)| key.0 != FeatureSet::Native)
-    {
-        modules
-            .entry(target)
-            .or_default()
-            .insert(name, module.facts.sha256);
-    }
-
-    let mut receipts: Vec<Receipt> = resolved_runtimes
-        .iter()
-        .filter_map(|resolved| Some(resolved.installed().ok()?.receipt.clone()))
-        .collect();
-    let mut manifests: BTreeMap<String, String> = requests
-        .iter()
-        .flat_map(|request| request.runtime.files.clone())
-        .collect();
-    for name in workload.harness.keys() {
-        manifests.insert(
-            format!("harness/{name}"),
-            supplier
-                .catalog
-                .library
-                .text(&format!("harness/{name}"))?
-                .body,
-        );
-    }
-    let runs_zig = |ResolvedRuntime {
-                        request, identity, ..
-                    }: &ResolvedRuntime| {
-        let case = Case {
-            version: &identity.ordered_version(),
-            machine: &supplier.machine,
-            source: &identity.source,
-            mode: &request.mode,
-        };
-        request.runtime.placeholders(case).contains(&"zig")
+    let built = build_ahead(supplier, &mut experiment.workload)?;
+    let reference = experiment.choose_reference(supplier, &built, |_| false)?;
+    let all = install_all(supplier, &requests)?;
+    let workload = &experiment.workload;
+    let snapshot = Snapshot {
+        format: FORMAT,
+        checksum: None,
+        settings: pin_settings(experiment, reference.map(|one| one.identity.label()))?,
+        suite: pin_suite(&workload.suite, folder)?,
+        toolchain: None,
+        runtimes: pin_runtimes(supplier, &all, bundled)?,
+        modules: pin_modules(supplier, workload, built)?,
+        files: pin_manifests(supplier, workload, &all)?,
     };
-    let builds_with_zig = workload.suite.is_hermetic()
-        || workload
-            .suite
-            .build()
-            .command
-            .iter()
-            .flatten()
-            .any(|word| word.contains("{zig}"));
-    let mut zig = None;
-    if builds_with_zig || resolved_runtimes.iter().any(runs_zig) {
-        let (request, receipt) = (
-            toolchain::zig_request(supplier)?,
-            toolchain::install_zig(supplier)?.receipt,
-        );
-        let (name, version, artifacts) = (
-            receipt.runtime.clone(),
-            receipt.version.clone(),
-            artifacts(supplier, &request, &receipt, bundled)?,
-        );
-        zig = Some(PinnedRuntime {
-            name,
-            version,
+    let installs = all.iter().filter_map(|one| one.installed().ok());
+    let mut pinned = Pinned {
+        snapshot,
+        receipts: installs.map(|install| install.receipt.clone()).collect(),
+    };
+    if needs_zig(supplier, &workload.suite, &all) {
+        pinned.add_zig(supplier, bundled)?;
+    }
+    Ok(pinned)
+}
+
+impl Pinned {
+    fn add_zig(&mut self, supplier: &Supplier, bundled: bool) -> Result<()> {
+        let request = toolchain::zig_request(supplier)?;
+        let receipt = toolchain::install_zig(supplier)?.receipt;
+        self.snapshot.toolchain = Some(PinnedRuntime {
+            name: receipt.runtime.clone(),
+            version: receipt.version.clone(),
             mode: None,
             released: None,
             as_of: BTreeMap::new(),
             wanted: None,
             failure: None,
-            artifacts,
+            artifacts: artifacts(supplier, &request, &receipt, bundled)?,
         });
-        manifests.extend(request.runtime.files.clone());
-        receipts.push(receipt);
+        self.snapshot.files.extend(request.runtime.files.clone());
+        self.receipts.push(receipt);
+        Ok(())
     }
-    let whole = workload.benchmarks.len() == workload.suite.runnable().count();
-    let settings = PinnedSettings {
-        benchmarks: workload
-            .benchmarks
-            .iter()
-            .filter(|_| !whole)
-            .map(|benchmark| benchmark.name.clone())
-            .collect(),
-        features: workload.feature_sets.clone(),
-        options: workload.options.clone(),
-        reference,
-        rounds: settings.rounds.try_into()?,
-        precision: settings.precision,
-        timeout_s: settings.timeout.as_secs_f64(),
-        copies: settings.copies.try_into()?,
-        seed: settings.seed.unwrap_or(1),
-    };
-    let (suite, runtimes) = (
-        suite(&workload.suite, folder)?,
-        runtimes(supplier, &resolved_runtimes, bundled)?,
-    );
-    let snapshot = Snapshot {
-        format: FORMAT,
-        checksum: None,
-        settings,
-        suite,
-        toolchain: zig,
-        runtimes,
-        modules,
-        files: manifests,
-    };
-    Ok(Pinned { snapshot, receipts })
-}
 
-impl Pinned {
-    /// Writes the snapshot and every archive and file that it names for this platform, as one tar.gz.
+    /// Writes the snapshot, with every archive and file that it names for this platform, as a tar.gz.
     pub fn bundle(&self, supplier: &Supplier, suite: &Suite, to: &Path) -> Result<()> {
         let mut contents: Vec<PathBuf> = Vec::new();
         for receipt in &self.receipts {
             contents.extend(install::archives(supplier, receipt)?);
         }
-        contents.extend(
-            suite
-                .spec
-                .source
-                .as_ref()
-                .map(|source| build::source_archive(supplier, source))
-                .transpose()?,
-        );
-        for (name, _) in self
-            .snapshot
-            .suite
-            .files
-            .iter()
-            .filter(|(_, file)| file.text.is_none())
-        {
-            contents.push(module::frozen(
-                &supplier.workspace.cache,
-                &suite.files[name],
-                "input",
-            )?);
+        if let Some(source) = &suite.spec.source {
+            contents.push(build::source_archive(supplier, source)?);
+        }
+        for (name, file) in &self.snapshot.suite.files {
+            if file.text.is_none() {
+                contents.push(module::frozen(
+                    &supplier.workspace.cache,
+                    &suite.files[name],
+                    "input",
+                )?);
+            }
         }
         let stage = supplier.workspace.cache.stage()?;
         let snapshot = stage.path().join(format::NAME);

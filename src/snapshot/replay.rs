@@ -12,7 +12,7 @@ use super::{
     format::{PinnedFile, Snapshot},
 };
 use crate::{
-    analysis::{RunResults, comparison::Repeat},
+    analysis::{RunResults, repeat::Repeat},
     manifest::{ManifestFiles, text::Text},
     model::{
         names::unknown,
@@ -198,17 +198,15 @@ impl Replay {
 pub fn repeats(db: &Db, original: &Db, series: &Series, replay: &Run) -> Result<Vec<Repeat>> {
     let now = RunResults::new(series, db.reading(|| db.run_data(replay.clone()))?);
     let mut repeats: Vec<Repeat> = Vec::new();
-    for then in original.reading(|| original.results(series))?.iter().rev() {
-        if then
-            .run()
-            .is_some_and(|run| run.id != replay.id && run.shard() == replay.shard())
-        {
-            let new: Vec<Repeat> = now
-                .against(then, series)
-                .into_iter()
-                .filter(|one| !repeats.iter().any(|had| had.key() == one.key()))
-                .collect();
-            repeats.extend(new);
+    let mut others = original.reading(|| original.results(series))?;
+    others.retain(|then| then.run.id != replay.id && then.run.shard() == replay.shard());
+    for repeat in others
+        .iter()
+        .rev()
+        .flat_map(|then| now.against(then, series))
+    {
+        if !repeats.iter().any(|later| later.key() == repeat.key()) {
+            repeats.push(repeat);
         }
     }
     repeats.sort_by_key(Repeat::key);

@@ -7,23 +7,44 @@ use super::{Db, explain, rows};
 
 /// Each table, parents first, with what decides between two rows of one key: the greater wins, so
 /// the order of merging cannot matter. Rows of the other tables are fixed by their keys.
-const TABLES: [(&str, &[&str]); 11] = [
+const TABLES: [(&str, &[&str]); 12] = [
     ("raw_hosts", &["cpu", "cores", "memory_gib", "platform"]),
     ("raw_series", &[]),
     ("raw_engines", &["released"]),
     ("raw_commands", &[]),
-    ("raw_runs", &["rounds", "finished_at"]),
+    ("raw_runs", &["ordinal", "rounds", "finished_at"]),
     ("raw_exclusions", &["decided_ms", "excluded", "reason"]),
     ("raw_points", &[]),
     ("raw_modules", &[]),
     ("raw_compilations", &[]),
+    ("raw_caveats", &[]),
     ("raw_dates", &["asked_ms", "engine"]),
     ("raw_probes", &["supported", "message"]),
 ];
 
 /// Touches no row if the sample stored under this key is another one.
-const SAME_SAMPLE: &str = "ON CONFLICT DO UPDATE SET superseded = max(superseded, excluded.superseded)
+const SAME_SAMPLE: &str = "
+    ON CONFLICT DO UPDATE SET superseded = max(superseded, excluded.superseded)
     WHERE (engine, measured_s, wall_ns) IS (excluded.engine, excluded.measured_s, excluded.wall_ns)";
+
+/// An insertion that replaces a stored row only if the new one is greater in the columns `order`.
+fn keep_greater(table: &str, columns: &[&str], order: &[&str]) -> String {
+    if order.is_empty() {
+        return format!("{} ON CONFLICT DO NOTHING", rows::insert(table, columns));
+    }
+    let rank = |prefix: &str| {
+        let terms = order
+            .iter()
+            .map(|column| format!("coalesce({prefix}{column}, '')"));
+        Vec::from_iter(terms).join(", ")
+    };
+    format!(
+        "{} WHERE ({}) > ({})",
+        rows::upsert(table, columns),
+        rank("excluded."),
+        rank("")
+    )
+}
 
 impl Db {
     /// Copies every row of a table, and says how many of the statements changed nothing.
@@ -33,30 +54,31 @@ impl Db {
         table: &str,
         statement: impl Fn(&[&str]) -> String,
     ) -> Result<usize> {
+        let altered = |detail: &str| {
+            let path = from.path.display();
+            anyhow!("the table {table} in {path} has been altered{detail}; leave that file out")
+        };
         let mut select = from.connection.prepare(&format!("SELECT * FROM {table}"))?;
         // The names go into SQL, so they come from our own table and not from the other file.
         let own = self.connection.prepare(&format!("SELECT * FROM {table}"))?;
-        ensure!(
-            select.column_names().eq(own.column_names()),
-            "the table {table} in {} has been altered; leave that file out",
-            from.path.display()
-        );
+        ensure!(select.column_names().eq(own.column_names()), altered(""));
         let mut write = self
             .connection
             .prepare(&statement(&Vec::from_iter(own.column_names())))?;
-        let (mut found, mut unchanged) = (select.query([])?, 0);
+        let mut found = select.query([])?;
+        let mut unchanged = 0;
         while let Some(row) = found.next()? {
             let cells: Vec<Value> = (0..own.column_count())
                 .map(|index| row.get(index))
                 .collect::<Result<_, _>>()?;
-            // Left as it is, an error here would be laid at the door of the file being read.
-            let changed = write.execute(rusqlite::params_from_iter(cells)).map_err(|error| match error.sqlite_error_code() {
-                Some(ErrorCode::ConstraintViolation) => {
-                    anyhow!("the table {table} in {} has been altered ({error}); leave that file out", from.path.display())
+            match write.execute(rusqlite::params_from_iter(cells)) {
+                Ok(changed) => unchanged += usize::from(changed == 0),
+                Err(error) if error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation) => {
+                    return Err(altered(&format!(" ({error})")));
                 }
-                _ => explain(error.into(), &self.path),
-            })?;
-            unchanged += usize::from(changed == 0);
+                // Left as it is, this error would be blamed on the file being read.
+                Err(error) => return Err(explain(error.into(), &self.path)),
+            }
         }
         Ok(unchanged)
     }
@@ -65,16 +87,18 @@ impl Db {
     pub fn absorb(&self, from: &Self) -> Result<Vec<String>> {
         from.reading(|| {
             for (table, order) in TABLES {
-                let rank = |prefix: &str| order.iter().map(|column| format!("coalesce({prefix}{column}, '')")).collect::<Vec<_>>().join(", ");
-                self.copy(from, table, |columns| match order {
-                    [] => format!("{} ON CONFLICT DO NOTHING", rows::insert(table, columns)),
-                    _ => format!("{} WHERE ({}) > ({})", rows::upsert(table, columns), rank("excluded."), rank("")),
-                })?;
+                self.copy(from, table, |columns| keep_greater(table, columns, order))?;
             }
-            let clashes = self.copy(from, "raw_samples", |columns| format!("{} {SAME_SAMPLE}", rows::insert("raw_samples", columns)))?;
-            ensure!(clashes == 0, "{} holds a run that was copied unfinished and then resumed in two places; leave one of them out", from.path.display());
-            let mut series = from.connection.prepare("SELECT series FROM raw_series")?;
-            Ok(series.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+            let add_sample = |columns: &[&str]| {
+                format!("{} {SAME_SAMPLE}", rows::insert("raw_samples", columns))
+            };
+            ensure!(
+                self.copy(from, "raw_samples", add_sample)? == 0,
+                "{} holds a run that was copied unfinished and then resumed in two places; leave \
+                 one of them out",
+                from.path.display()
+            );
+            from.get("SELECT series FROM raw_series", [])
         })
     }
 

@@ -8,22 +8,31 @@ mod rows;
 mod summaries;
 mod write;
 
-use std::path::{Path, PathBuf};
+use std::{
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use rusqlite::{Connection, ErrorCode};
 
-pub use self::{
-    read::{SeriesRow, Stored},
-    write::Command,
-};
-use crate::sys::process::file_system;
+pub use self::{read::SeriesRow, write::Command};
+use crate::sys::file_system;
 
 const VIEWS: &str = include_str!("../../db/views.sql");
 
 pub struct Db {
     connection: Connection,
     path: PathBuf,
+    /// The file that was opened for writing.
+    file: Option<FileId>,
+}
+
+/// A device and an inode.
+type FileId = (u64, u64);
+
+fn file_id(path: &Path) -> Option<FileId> {
+    path.metadata().ok().map(|file| (file.dev(), file.ino()))
 }
 
 fn view_names() -> Vec<&'static str> {
@@ -49,11 +58,13 @@ fn explain(error: anyhow::Error, path: &Path) -> anyhow::Error {
     let advice = match code_of(&error) {
         None => return error,
         Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
-            "it is damaged or not a database, and was left as it is; restore a copy, try `.recover` in sqlite3, or name another file"
+            "it is damaged or not a database, and was left as it is; restore a copy, try \
+             `.recover` in sqlite3, or name another file"
         }
         Some(_) if path.is_dir() => "it is a folder; give --db the name of a file",
         Some(_) if file_system::lacks_locks(folder_of(path)) => {
-            "its file system has no locks, as on some network shares; put the database on a local disk with --db"
+            "its file system has no locks, as on some network shares; put the database on a \
+             local disk with --db"
         }
         Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
             "another program has kept it locked; close that and run the same command again"
@@ -62,7 +73,8 @@ fn explain(error: anyhow::Error, path: &Path) -> anyhow::Error {
             "free some space and run the same command again; committed results are safe"
         }
         Some(_) => {
-            "committed results are safe; if the disk is full, read-only or a network share, mend that or move the database with --db"
+            "committed results are safe; if the disk is full, read-only or a network share, mend \
+             that or move the database with --db"
         }
     };
     anyhow!(
@@ -101,7 +113,15 @@ impl Db {
 
     /// Does all of `work` or none of it, taking the write lock first.
     pub fn transaction<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.within("BEGIN IMMEDIATE", work)
+        let result = self.within("BEGIN IMMEDIATE", work)?;
+        // SQLite goes on writing to a file that has been deleted.
+        ensure!(
+            self.file.is_none() || self.file == file_id(&self.path),
+            "{} was removed or replaced while it was in use, so these results were not kept; run \
+             the same command again",
+            self.path.display()
+        );
+        Ok(result)
     }
 
     /// Lets `work` see the database as of one moment.

@@ -5,9 +5,9 @@ use std::{fs::File, io::Read, os::unix::ffi::OsStrExt, path::Path, sync::Arc, ti
 use anyhow::{Result, ensure};
 use rusqlite::{Connection, ErrorCode, OpenFlags, backup::Backup, ffi};
 
-use super::{Db, VIEWS, code_of, explain, folder_of, view_names};
+use super::{Db, VIEWS, code_of, explain, file_id, folder_of, view_names};
 use crate::sys::{
-    process::file_system,
+    file_system,
     progress::{Progress, Size},
 };
 
@@ -81,22 +81,26 @@ impl Db {
         Ok(Self {
             connection,
             path: path.to_owned(),
+            file: None,
         })
     }
 
     /// How many migrations the database has had, refusing one that is not ours to touch.
     fn format(&self) -> Result<usize> {
-        let facts = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id";
+        let facts = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master)
+                     FROM pragma_user_version, pragma_application_id";
         let (format, application, objects): (i32, i32, u32) =
             self.connection.query_one(facts, [], |row| row.try_into())?;
-        let (path, known) = (self.path.display(), MIGRATIONS.len());
+        let path = self.path.display();
+        let known = MIGRATIONS.len();
         ensure!(
             application == APPLICATION_ID || (format, application, objects) == (0, 0, 0),
             "{path} is some other program's database, and was left as it is; name another file"
         );
         ensure!(
             format as usize <= known,
-            "{path} has format {format}, from a newer wasmdig; this one reads format {known}, so upgrade it"
+            "{path} has format {format}, from a newer wasmdig; this one reads format {known}, so \
+             upgrade it"
         );
         Ok(format as usize)
     }
@@ -117,7 +121,10 @@ impl Db {
                 alone.format()?;
                 alone.set_journal("DELETE", &**progress)?;
                 drop(alone);
-                progress.note("this file system has no shared memory, so the database uses a rollback journal");
+                progress.note(
+                    "this file system has no shared memory, so the database uses a rollback \
+                     journal",
+                );
                 attempt()
             }
             other => other,
@@ -173,6 +180,7 @@ impl Db {
                 db.connection.pragma_update(None, "synchronous", "NORMAL")?;
             }
             db.connection.pragma_update(None, "foreign_keys", true)?;
+            db.file = file_id(path);
             if !db.is_current(format)? {
                 db.transaction(|| db.upgrade(&*progress))?;
             }
@@ -242,6 +250,7 @@ impl Db {
             let mut copy = Self {
                 connection: Connection::open("")?,
                 path: path.to_owned(),
+                file: None,
             };
             if path.exists() {
                 let (db, format) = Self::reach_to_read(path, &progress)?;

@@ -1,7 +1,8 @@
 //! Reading runs, samples and summaries back.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, ensure};
-use rusqlite::params;
 use serde::Deserialize;
 
 use super::Db;
@@ -9,29 +10,15 @@ use crate::{
     analysis::figures::Row,
     model::{
         feature::FeatureSet,
+        names::Named,
         record::{
-            Dated, EngineIdentity, Failure, Host, Run, RunData, Sample, Series, Status, Timing,
-            Usage,
+            Dated, EngineIdentity, Failure, Host, Method, Participant, Run, RunData, Sample,
+            Series, Status, Timing, Usage,
         },
-        selection::Shard,
     },
 };
 
 const NOT_EXCLUDED: &str = "r.id NOT IN (SELECT run FROM raw_exclusions WHERE excluded)";
-
-/// A point that a finished run holds, and how thoroughly that run measured.
-#[derive(Debug, Clone, Deserialize)]
-pub struct Stored {
-    #[serde(flatten)]
-    pub engine: EngineIdentity,
-    pub feature_set: FeatureSet,
-    pub rounds: u32,
-    pub precision: Option<f64>,
-    /// The timeout that some of its processes, or of the reference's, ran into.
-    pub timed_out_s: Option<f64>,
-    /// Of a failure of the whole engine.
-    pub status: Option<Status>,
-}
 
 /// A series as measured on a host, or on several as shards.
 #[derive(Debug, Clone, Deserialize)]
@@ -42,49 +29,51 @@ pub struct SeriesRow {
     pub last_run: String,
 }
 
+const SAMPLE_COLUMNS: &str = "engine, benchmark, module, round, slot, method, status, message, \
+    ns_per_op, cold_ns, settled, tick_ns, metrics, wall_ns, cpu_ns, max_rss_kib";
+
 #[derive(Deserialize)]
-struct Point {
+struct ParticipantRow {
     #[serde(flatten)]
     engine: EngineIdentity,
     feature_set: FeatureSet,
+    is_neighbour: bool,
 }
 
+/// Reads a row of [`SAMPLE_COLUMNS`]. It goes by position, as a series may have a million samples.
 fn sample(row: &rusqlite::Row) -> Result<Sample> {
-    let outcome = match row.get_ref(5)?.as_str()?.parse()? {
+    let text = |column: usize| anyhow::Ok(row.get_ref(column)?.as_str()?);
+    let outcome = match text(6)?.parse()? {
         Status::Ok => {
-            let metrics = row
-                .get_ref(10)?
-                .as_str_or_null()?
-                .map(serde_json::from_str)
-                .transpose()?
-                .unwrap_or_default();
+            let metrics = row.get_ref(12)?.as_str_or_null()?;
             Ok(Timing {
-                ns_per_op: row.get(7)?,
-                cold_ns: row.get(8)?,
-                settled: row.get(9)?,
-                metrics,
+                ns_per_op: row.get(8)?,
+                cold_ns: row.get(9)?,
+                settled: row.get(10)?,
+                tick_ns: row.get(11)?,
+                metrics: metrics
+                    .map(serde_json::from_str)
+                    .transpose()?
+                    .unwrap_or_default(),
             })
         }
-        status => Err(Failure {
-            status,
-            message: row.get(6)?,
-        }),
+        status => Err(Failure::new(status, text(7)?)),
     };
-    let usage = match row.get(11)? {
+    let usage = match row.get(13)? {
         Some(wall_ns) => Some(Usage {
             wall_ns,
-            cpu_ns: row.get(12)?,
-            max_rss_kib: row.get(13)?,
+            cpu_ns: row.get(14)?,
+            max_rss_kib: row.get(15)?,
         }),
         None => None,
     };
-    let slot = row.get_ref(4)?.as_str()?.parse()?;
     Ok(Sample {
         engine: row.get(0)?,
         benchmark: row.get(1)?,
         module: row.get(2)?,
         round: row.get(3)?,
-        slot,
+        slot: text(4)?.parse()?,
+        method: Method::named("method", text(5)?)?,
         outcome,
         usage,
         batches: Vec::new(),
@@ -113,41 +102,46 @@ impl Db {
     /// The series that have figures, the fullest first, and then the newest.
     pub fn series_with_figures(&self) -> Result<Vec<SeriesRow>> {
         self.get(
-            "SELECT series, host, suite, max(run_id) AS last_run FROM sum_by_version
-             GROUP BY series, host ORDER BY sum(benchmarks) DESC, last_run DESC",
+            "SELECT v.series, v.host, suite, run_id AS last_run, max(ordinal) AS latest
+             FROM sum_by_version v JOIN raw_runs USING (run_id)
+             GROUP BY v.series, v.host ORDER BY sum(benchmarks) DESC, latest DESC",
             [],
         )
     }
 
-    /// The name under which a host's shard of a snapshot stands: those of all the hosts that it adds up with.
+    /// The series of a suite that have a slowdown on this host.
+    pub fn series_of_suite(&self, suite: &str, host: &str) -> Result<Vec<Series>> {
+        let sql = "SELECT DISTINCT series FROM sum_by_version
+                   WHERE suite = ? AND host = ? AND slowdown IS NOT NULL";
+        let ids: Vec<String> = self.get(sql, [suite, host])?;
+        ids.iter().map(|id| self.series(id)).collect()
+    }
+
+    /// The name under which a host's shard of a snapshot stands: the names of all the hosts whose
+    /// shards it adds up with.
     pub fn label_of(&self, series: &str, host: &str) -> Result<String> {
-        let sql = "SELECT coalesce((SELECT host FROM sum_by_version WHERE series = ?1 AND instr('+' || host || '+', '+' || ?2 || '+')
-                       ORDER BY run_id DESC LIMIT 1), ?2)";
-        Ok(self
-            .connection
-            .query_one(sql, [series, host], |row| row.get(0))?)
+        let sql = "SELECT v.host FROM sum_by_version v JOIN raw_runs USING (run_id)
+                   WHERE v.series = ? AND instr('+' || v.host || '+', '+' || ? || '+')
+                   ORDER BY ordinal DESC LIMIT 1";
+        let mut labels: Vec<String> = self.get(sql, [series, host])?;
+        Ok(labels.pop().unwrap_or_else(|| host.to_owned()))
     }
 
     pub fn hosts(&self) -> Result<Vec<Host>> {
         self.get("SELECT * FROM raw_hosts ORDER BY host", [])
     }
 
-    /// The finished runs of a series that are not excluded, oldest first.
-    pub fn counted_runs(&self, series: &str) -> Result<Vec<Run>> {
-        self.get(&format!("SELECT * FROM raw_runs r WHERE series = ? AND finished_at IS NOT NULL AND {NOT_EXCLUDED} ORDER BY run_id"), [series])
-    }
-
-    /// The latest run that set out to measure this plan, unless it is excluded.
-    pub fn run_with_plan(&self, plan: &str) -> Result<Option<Run>> {
+    /// The runs of a series that are not excluded, oldest first.
+    pub fn runs(&self, series: &str) -> Result<Vec<Run>> {
         let sql = format!(
-            "SELECT * FROM (SELECT * FROM raw_runs WHERE plan = ? ORDER BY run_id DESC LIMIT 1) r WHERE {NOT_EXCLUDED}"
+            "SELECT * FROM raw_runs r WHERE series = ? AND {NOT_EXCLUDED} ORDER BY ordinal, run_id"
         );
-        Ok(self.get(&sql, [plan])?.pop())
+        self.get(&sql, [series])
     }
 
     /// The run whose id is or begins with `typed`, or the latest for `last`.
     pub fn run_named(&self, typed: &str) -> Result<Run> {
-        let mut runs: Vec<Run> = self.get("SELECT * FROM raw_runs ORDER BY run_id", [])?;
+        let mut runs: Vec<Run> = self.get("SELECT * FROM raw_runs ORDER BY ordinal, run_id", [])?;
         if typed != "last" {
             // An unset shell variable must not name the only run.
             runs.retain(|run| !typed.is_empty() && run.run_id.starts_with(typed));
@@ -165,24 +159,32 @@ impl Db {
         })
     }
 
-    pub fn samples(&self, run: i64) -> Result<Vec<Sample>> {
-        let mut statement = self.connection.prepare_cached(
-            "SELECT engine, benchmark, module, round, slot, status, message, ns_per_op, cold_ns, settled, metrics, wall_ns, cpu_ns, max_rss_kib
-             FROM raw_samples WHERE run = ? AND NOT superseded ORDER BY seq",
-        )?;
+    fn samples_where(&self, run: i64, condition: &str) -> Result<Vec<Sample>> {
+        let sql = format!(
+            "SELECT {SAMPLE_COLUMNS} FROM raw_samples WHERE run = ? AND {condition} ORDER BY seq"
+        );
+        let mut statement = self.connection.prepare_cached(&sql)?;
         statement.query_and_then([run], sample)?.collect()
     }
 
     pub fn run_data(&self, run: Run) -> Result<RunData> {
-        let points: Vec<Point> = self.get("SELECT e.*, feature_set FROM raw_points JOIN raw_engines e ON e.id = engine WHERE run = ?", [run.id])?;
+        let participants = "SELECT e.*, feature_set, is_neighbour
+                            FROM raw_points JOIN raw_engines e ON e.id = engine WHERE run = ?";
+        let participants: Vec<ParticipantRow> = self.get(participants, [run.id])?;
+        let participant = |row: ParticipantRow| Participant {
+            engine: row.engine,
+            feature_set: row.feature_set,
+            is_neighbour: row.is_neighbour,
+        };
+        let caveats = "SELECT engine, nullif(benchmark, '') AS benchmark, text
+                       FROM raw_caveats WHERE run = ?";
         Ok(RunData {
-            points: points
-                .into_iter()
-                .map(|point| (point.engine, point.feature_set))
-                .collect(),
+            participants: participants.into_iter().map(participant).collect(),
             modules: self.get("SELECT * FROM raw_modules WHERE run = ?", [run.id])?,
             compilations: self.get("SELECT * FROM raw_compilations WHERE run = ?", [run.id])?,
-            samples: self.samples(run.id)?,
+            caveats: self.get(caveats, [run.id])?,
+            samples: self.samples_where(run.id, "NOT superseded")?,
+            retried: self.samples_where(run.id, "superseded AND status <> 'ok'")?,
             run,
         })
     }
@@ -194,39 +196,12 @@ impl Db {
         )
     }
 
-    /// What this host has finished of a series, newest first.
-    pub fn stored(&self, series: &Series, host: &str, shard: Shard) -> Result<Vec<Stored>> {
-        let sql = format!(
-            "SELECT e.*, p.feature_set, r.rounds, r.precision, f.status,
-                 (SELECT r.timeout_s FROM raw_samples t WHERE t.run = r.id AND t.engine IN (e.id, ?) AND t.status <> 'ok' AND t.status = 'timeout') AS timed_out_s
-             FROM raw_runs r
-             JOIN raw_points p ON p.run = r.id
-             JOIN raw_engines e ON e.id = p.engine
-             LEFT JOIN raw_samples f ON f.run = r.id AND f.engine = e.id AND f.status <> 'ok' AND f.benchmark IS NULL
-             WHERE r.series = ? AND r.host = ? AND r.shard = ? AND r.shards = ? AND r.finished_at IS NOT NULL AND {NOT_EXCLUDED}
-             ORDER BY r.run_id DESC"
-        );
-        self.get(
-            &sql,
-            params![
-                series.reference_id().0,
-                series.id(),
-                host,
-                shard.index,
-                shard.count
-            ],
-        )
-    }
-
     /// The mean time that a process of each of a suite's benchmarks has taken on this host.
-    pub fn typical_wall_ns(
-        &self,
-        suite: &str,
-        host: &str,
-    ) -> Result<std::collections::BTreeMap<String, f64>> {
+    pub fn typical_wall_ns(&self, suite: &str, host: &str) -> Result<BTreeMap<String, f64>> {
         let mut statement = self.connection.prepare(
             "SELECT benchmark, avg(wall_ns) FROM raw_samples WHERE wall_ns IS NOT NULL AND run IN
-                 (SELECT id FROM raw_runs JOIN raw_series USING (series) WHERE suite = ? AND host = ? ORDER BY run_id DESC LIMIT 20)
+                 (SELECT id FROM raw_runs JOIN raw_series USING (series)
+                  WHERE suite = ? AND host = ? ORDER BY ordinal DESC LIMIT 20)
              GROUP BY benchmark",
         )?;
         Ok(statement

@@ -36,7 +36,7 @@ struct Reader<'a> {
 
 impl Visitor for Reader<'_> {
     fn visit<T: Row>(&mut self, rows: &mut Vec<T>) -> Result<()> {
-        let select = format!("SELECT * FROM {} WHERE series = ?", T::VIEW);
+        let select = format!("SELECT * FROM sum_{} WHERE series = ?", T::VIEW);
         // A control belongs to a run, and names no host.
         *rows = if T::VIEW == Control::VIEW {
             self.db.get(&select, [self.series])?
@@ -51,8 +51,18 @@ impl Visitor for Reader<'_> {
 impl Db {
     /// The results of the runs of a series that count, oldest first.
     pub fn results(&self, series: &Series) -> Result<Vec<RunResults>> {
-        let runs = self.counted_runs(&series.id())?.into_iter();
-        runs.map(|run| Ok(RunResults::new(series, self.run_data(run)?)))
+        self.results_where(series, |_| true)
+    }
+
+    /// Like [`Db::results`], for those of the runs that are `wanted`.
+    pub fn results_where(
+        &self,
+        series: &Series,
+        wanted: impl Fn(&Run) -> bool,
+    ) -> Result<Vec<RunResults>> {
+        let runs = self.runs(&series.id())?.into_iter();
+        runs.filter(|run| run.finished_at.is_some() && wanted(run))
+            .map(|run| Ok(RunResults::new(series, self.run_data(run)?)))
             .collect()
     }
 
@@ -87,7 +97,8 @@ impl Db {
 
     /// The series whose summaries were made by an earlier version of the analysis.
     pub(super) fn outdated_series(&self) -> Result<Vec<String>> {
-        let sql = "SELECT series FROM raw_series LEFT JOIN sum_analysis USING (series) WHERE coalesce(version, 0) < ?";
+        let sql = "SELECT series FROM raw_series LEFT JOIN sum_analysis USING (series)
+                   WHERE coalesce(version, 0) < ?";
         self.get(sql, [analysis::VERSION])
     }
 

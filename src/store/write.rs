@@ -6,13 +6,16 @@ use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::{ToSql, params};
 use serde::Serialize;
+use serde_json::json;
 
 use super::Db;
 use crate::{
     model::{
         digest::Sha256,
         names::Named,
-        record::{Dated, EngineIdentity, Host, Probe, RunData, Sample, Series, Status},
+        record::{
+            Caveat, Dated, EngineIdentity, Host, Probe, Run, RunData, Sample, Series, Status,
+        },
     },
     sys::progress::Progress,
 };
@@ -33,56 +36,91 @@ impl Db {
                 host.cpu, host.cores, host.platform
             )
         };
-        if let Some(known) = self
-            .hosts()?
-            .iter()
-            .find(|known| known.host == host.host && hardware(known) != hardware(host))
-        {
-            progress.warn(&format!("the host {} is both {} and {}, so its figures mix hardware; give each machine its own --host", host.host, hardware(known), hardware(host)));
+        let clashes = |known: &Host| known.host == host.host && hardware(known) != hardware(host);
+        if let Some(known) = self.hosts()?.into_iter().find(clashes) {
+            progress.warn(&format!(
+                "the host {} is both {} and {}, so its figures mix hardware; give each machine \
+                 its own --host",
+                host.host,
+                hardware(&known),
+                hardware(host)
+            ));
         }
         Ok(())
     }
 
     pub fn put_series(&self, series: &Series, host: &Host) -> Result<()> {
         self.put("raw_hosts", host)?;
-        let row = serde_json::json!({
-            "series": series.id(), "kind": series.kind, "suite": series.suite, "selection": series.selection,
-            "options": series.options.join(","), "copies": series.copies, "benchmarks": series.benchmarks.len(),
-            "reference": series.reference, "definition": serde_json::to_string(series)?,
+        let row = json!({
+            "series": series.id(),
+            "kind": series.kind,
+            "suite": series.suite,
+            "selection": series.selection,
+            "options": series.options.join(","),
+            "copies": series.copies,
+            "benchmarks": series.benchmarks.len(),
+            "reference": series.reference,
+            "definition": serde_json::to_string(series)?,
         });
         self.put("raw_series", &row)?;
         // A new series has no summaries to bring up to date.
         self.mark_summarised(&series.id(), "IGNORE")
     }
 
+    /// The next value for a column that orders rows by time. It follows the clock, so that merged
+    /// databases interleave, but it never goes back.
+    fn next_in_time(&self, table: &str, column: &str) -> Result<i64> {
+        let sql = format!("SELECT max(?, coalesce(max({column}), 0) + 1) FROM {table}");
+        let now = Timestamp::now().as_millisecond();
+        Ok(self.connection.query_one(&sql, [now], |row| row.get(0))?)
+    }
+
+    /// Stores a run's own fields, and makes it the latest run.
+    pub fn put_run(&self, run: &mut Run) -> Result<()> {
+        run.ordinal = self.next_in_time("raw_runs", "ordinal")?;
+        self.put("raw_runs", run)
+    }
+
     /// Stores a new run, with the samples that are known before any process.
-    pub fn put_run(&self, data: &RunData) -> Result<()> {
+    pub fn put_run_data(&self, data: &mut RunData) -> Result<()> {
+        self.put_run(&mut data.run)?;
         let run: [(&str, &dyn ToSql); 1] = [("run", &data.run.id)];
-        self.put("raw_runs", &data.run)?;
-        for (engine, feature_set) in &data.points {
-            self.put_engine(engine)?;
-            self.put_with(
-                "raw_points",
-                &serde_json::json!({ "engine": engine.id(), "feature_set": feature_set }),
-                &run,
-            )?;
+        for participant in &data.participants {
+            self.put_engine(&participant.engine)?;
+            let row = json!({
+                "engine": participant.engine.id(),
+                "feature_set": participant.feature_set,
+                "is_neighbour": participant.is_neighbour,
+            });
+            self.put_with("raw_points", &row, &run)?;
         }
-        data.modules
-            .iter()
-            .try_for_each(|module| self.put_with("raw_modules", module, &run))?;
-        data.compilations
-            .iter()
-            .try_for_each(|compilation| self.put_with("raw_compilations", compilation, &run))?;
-        data.samples
-            .iter()
-            .try_for_each(|sample| self.put_sample(data.run.id, sample, None))
+        for module in &data.modules {
+            self.put_with("raw_modules", module, &run)?;
+        }
+        for compilation in &data.compilations {
+            self.put_with("raw_compilations", compilation, &run)?;
+        }
+        for Caveat {
+            engine,
+            benchmark,
+            text,
+        } in &data.caveats
+        {
+            let benchmark = benchmark.as_deref().unwrap_or_default();
+            let row = json!({ "engine": engine, "benchmark": benchmark, "text": text });
+            self.put_with("raw_caveats", &row, &run)?;
+        }
+        for sample in &data.samples {
+            self.put_sample(data.run.id, sample, None, false)?;
+        }
+        Ok(())
     }
 
     fn put_engine(&self, engine: &EngineIdentity) -> Result<()> {
         self.put_with("raw_engines", engine, &[("id", &engine.id())])
     }
 
-    pub fn put_command(&self, command: &Command) -> Result<i64> {
+    fn put_command(&self, command: &Command) -> Result<i64> {
         let id = Sha256::of_value(command).id();
         let row = (
             id,
@@ -95,14 +133,31 @@ impl Db {
         Ok(id)
     }
 
-    pub fn put_sample(&self, run: i64, sample: &Sample, command: Option<i64>) -> Result<()> {
+    /// A sample that is `superseded` is kept, but enters no figure.
+    pub fn put_sample(
+        &self,
+        run: i64,
+        sample: &Sample,
+        command: Option<&Command>,
+        superseded: bool,
+    ) -> Result<()> {
+        let command = command
+            .map(|command| self.put_command(command))
+            .transpose()?;
         let mut statement = self.connection.prepare_cached(
-            "INSERT INTO raw_samples (run, seq, engine, benchmark, module, round, slot, status, message, ns_per_op, cold_ns,
-                 settled, wall_ns, cpu_ns, max_rss_kib, command, measured_s, metrics, batches)
+            "INSERT INTO raw_samples (
+                 run, seq, engine, benchmark, module, round, slot, method, superseded, status,
+                 message, ns_per_op, cold_ns, settled, tick_ns, wall_ns, cpu_ns, max_rss_kib,
+                 command, metrics, batches, measured_s)
              VALUES (?1, (SELECT coalesce(max(seq), 0) + 1 FROM raw_samples WHERE run = ?1),
-                 ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, unixepoch(), ?, ?)",
+                 ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, unixepoch())",
         )?;
-        let (timing, failure) = (sample.outcome.as_ref().ok(), sample.outcome.as_ref().err());
+        let timing = sample.outcome.as_ref().ok();
+        let failure = sample.failure();
+        let metrics = timing
+            .map(|timing| &timing.metrics)
+            .filter(|all| !all.is_empty());
+        let batches = Some(&sample.batches).filter(|all| !all.is_empty());
         statement.execute(params![
             run,
             sample.engine,
@@ -110,24 +165,20 @@ impl Db {
             sample.module,
             sample.round,
             sample.slot.name(),
+            sample.method.name(),
+            superseded,
             failure.map_or(Status::Ok, |failure| failure.status).name(),
             failure.map(|failure| &failure.message),
             timing.map(|timing| timing.ns_per_op),
             timing.and_then(|timing| timing.cold_ns),
             timing.map(|timing| timing.settled),
+            timing.and_then(|timing| timing.tick_ns),
             sample.usage.map(|usage| usage.wall_ns),
             sample.usage.map(|usage| usage.cpu_ns),
             sample.usage.map(|usage| usage.max_rss_kib),
             command,
-            timing
-                .map(|timing| &timing.metrics)
-                .filter(|metrics| !metrics.is_empty())
-                .map(serde_json::to_string)
-                .transpose()?,
-            Some(&sample.batches)
-                .filter(|batches| !batches.is_empty())
-                .map(serde_json::to_string)
-                .transpose()?,
+            metrics.map(serde_json::to_string).transpose()?,
+            batches.map(serde_json::to_string).transpose()?,
         ])?;
         Ok(())
     }
@@ -141,41 +192,41 @@ impl Db {
         Ok(())
     }
 
-    /// Opens a run again, for more rounds.
-    pub fn extend_run(&self, run: i64, rounds: u32) -> Result<()> {
-        self.connection.execute(
-            "UPDATE raw_runs SET rounds = ?, finished_at = NULL WHERE id = ?",
-            params![rounds, run],
-        )?;
-        Ok(())
-    }
-
-    pub fn finish_run(&self, run: i64, warnings: &[String]) -> Result<()> {
-        let sql = "UPDATE raw_runs SET finished_at = coalesce(finished_at, strftime('%Y-%m-%dT%H:%M:%SZ')), warnings = coalesce(nullif(?, ''), warnings) WHERE id = ?";
-        self.connection
-            .execute(sql, params![warnings.join("\n"), run])?;
+    /// Adds to a run's warnings.
+    pub fn put_warnings(&self, run: i64, warnings: &[String]) -> Result<()> {
+        let sql = "UPDATE raw_runs SET warnings = concat_ws(char(10), warnings, ?1)
+                   WHERE id = ?2 AND NOT instr(coalesce(warnings, ''), ?1)";
+        for warning in warnings {
+            self.connection.execute(sql, params![warning, run])?;
+        }
         Ok(())
     }
 
     pub(super) fn put_exclusion(&self, run: i64, reason: Option<&str>) -> Result<()> {
-        let row = serde_json::json!({ "run": run, "excluded": reason.is_some(), "reason": reason, "decided_ms": Timestamp::now().as_millisecond() });
+        let row = json!({
+            "run": run,
+            "excluded": reason.is_some(),
+            "reason": reason,
+            "decided_ms": self.next_in_time("raw_exclusions", "decided_ms")?,
+        });
         self.put("raw_exclusions", &row)
     }
 
-    pub fn put_date(&self, series: &str, dated: &Dated) -> Result<()> {
-        self.put_with(
-            "raw_dates",
-            dated,
-            &[
-                ("series", &series),
-                ("asked_ms", &Timestamp::now().as_millisecond()),
-            ],
-        )
+    pub fn put_dates(&self, series: &str, dates: &[Dated]) -> Result<()> {
+        let asked_ms = self.next_in_time("raw_dates", "asked_ms")?;
+        let more: [(&str, &dyn ToSql); 2] = [("series", &series), ("asked_ms", &asked_ms)];
+        dates
+            .iter()
+            .try_for_each(|dated| self.put_with("raw_dates", dated, &more))
     }
 
     pub fn put_probe(&self, host: &str, probe: &Probe) -> Result<()> {
-        let row = serde_json::json!({
-            "host": host, "engine": probe.engine, "feature": probe.feature, "supported": probe.refusal.is_none(), "message": probe.refusal,
+        let row = json!({
+            "host": host,
+            "engine": probe.engine,
+            "feature": probe.feature,
+            "supported": probe.refusal.is_none(),
+            "message": probe.refusal,
         });
         self.put("raw_probes", &row)
     }

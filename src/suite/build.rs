@@ -161,7 +161,7 @@ impl Builder<'_> {
         for step in steps {
             job.argv = vars.expand_all(step)?;
             let finished = job.run()?;
-            finished.check_disk()?;
+            finished.check_tool_disk()?;
             ensure!(
                 finished.succeeded(),
                 "cannot build {what} for {}: {}\nThe command was: {}",

@@ -142,6 +142,8 @@ fn benchmark_key(benchmark: &Benchmark, files: &BTreeMap<String, Blob>) -> Value
         unit,
         aside,
         exclude,
+        // The method of measuring is no part of the work.
+        turns: _,
     } = &benchmark.keys;
     let content = |name: &Option<String>| {
         let name = name.as_ref()?;

@@ -112,6 +112,8 @@ pub struct BenchmarkTable {
     pub unit: Option<Unit>,
     pub aside: Option<String>,
     pub exclude: Option<String>,
+    /// `false` keeps a program that could take turns from doing so.
+    pub turns: Option<bool>,
 }
 
 impl BenchmarkTable {
@@ -119,7 +121,8 @@ impl BenchmarkTable {
         macro_rules! each {
             ($($key:ident)+) => { Self { $($key: self.$key.or_else(|| defaults.$key.clone())),+ } };
         }
-        each!(module native sources program args env stdin dirs scratch expect timing pattern unit aside exclude)
+        each!(module native sources program args env stdin dirs scratch expect timing pattern unit aside exclude
+            turns)
     }
 }
 

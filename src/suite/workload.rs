@@ -102,6 +102,20 @@ fn select(suite: &Suite, filter: &Filter) -> Result<Vec<Benchmark>> {
     })
 }
 
+impl Benchmark {
+    /// The kinds of benchmark that it is, for a recipe's caveats.
+    pub fn topics(&self) -> impl Iterator<Item = Topic> + use<> {
+        let uses_files = self.keys.scratch == Some(true) || self.dirs().next().is_some();
+        let is_whole_process = self.clock() == Clock::Process;
+        [
+            uses_files.then_some(Topic::Files),
+            is_whole_process.then_some(Topic::Process),
+        ]
+        .into_iter()
+        .flatten()
+    }
+}
+
 fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> {
     items.sort();
     items.dedup();
@@ -167,16 +181,7 @@ impl Workload {
 
     /// The kinds of benchmark that are in it.
     pub fn topics(&self) -> BTreeSet<Topic> {
-        let mut topics = BTreeSet::new();
-        for benchmark in &self.benchmarks {
-            if benchmark.keys.scratch == Some(true) || benchmark.dirs().next().is_some() {
-                topics.insert(Topic::Files);
-            }
-            if benchmark.clock() == Clock::Process {
-                topics.insert(Topic::Process);
-            }
-        }
-        topics
+        self.benchmarks.iter().flat_map(Benchmark::topics).collect()
     }
 
     pub fn budget_ns(&self) -> u64 {

@@ -2,6 +2,7 @@
 
 pub mod archive;
 pub mod cache;
+pub mod file_system;
 pub mod files;
 pub mod host;
 pub mod http;

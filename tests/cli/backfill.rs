@@ -51,12 +51,12 @@ fn only_what_is_missing_is_measured() {
         .collect();
     assert_eq!(
         states.concat(),
-        r#""stored""stored""download""build""control""#
+        r#""stored""stored""download""build""neighbour""control""#
     );
     let first = home.run(BACKFILL).exits(0);
     assert_eq!(
         home.sql("SELECT version, count(*) FROM results GROUP BY 1"),
-        ["1.0.0,6", "2.0.0,6", "3.0.0,6", "native,12"]
+        ["1.0.0,6", "2.0.0,12", "3.0.0,6", "native,12"]
     );
     home.server.take_requests();
     assert_eq!(

@@ -204,7 +204,7 @@ fn the_ten_queries_return_rows() {
         ),
     );
 
-    home.run(BACKFILL).exits(0);
+    home.run(BACKFILL).exits(1).tells(&["failed broken"]);
     let queries = blocks("docs/sql.md", "sql");
     assert_eq!(queries.len(), 10);
     for query in queries {

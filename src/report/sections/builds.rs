@@ -1,6 +1,9 @@
 //! Sections across feature sets: the best build of each year, and each build of a version.
 
-use std::{collections::BTreeMap, iter::once};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    iter::once,
+};
 
 use super::{
     charts,
@@ -49,6 +52,7 @@ fn best_build_row(column: &str, best: &BestBuild) -> GridRow {
         GridCell::verdict(change),
         part(best.runtime_ratio),
         part(best.feature_ratio),
+        GridCell::optional(best.note.as_ref()),
     ];
     GridRow::new(&engine, cells)
 }
@@ -69,7 +73,7 @@ fn best_builds(outline: &Outline) -> Section {
         }
     }
     let titles = "Runtime, Year, Slowdown, Version, Build, Benchmarks, Change, Verdict, \
-                  By runtime, By feature";
+                  By runtime, By feature, Note";
     let chart = charts::best_builds(outline, &by_engine);
     let mut panels = Vec::from_iter(charts::over_time("", chart));
     panels.push(Panel::untitled(fields(titles, rows)));
@@ -97,7 +101,7 @@ fn feature_set_table(outline: &Outline, versions: &[&[ByFeatureSet]]) -> Body {
         .collect();
     let cell = |build: &ByFeatureSet| match same_as.get(&build.place) {
         Some(set) => GridCell::from(format!("same bytes as {set}")).toned(Tone::Absent),
-        None => GridCell::outcome(build.figure, build.status),
+        None => GridCell::outcome(build.figure, build.status).with_caveats(build.flags.as_ref()),
     };
     let row = |builds: &&[ByFeatureSet]| {
         let place = &builds[0].place;
@@ -113,11 +117,14 @@ fn feature_set_table(outline: &Outline, versions: &[&[ByFeatureSet]]) -> Body {
             cells.push(build.map(cell).unwrap_or_default());
         }
         cells.push(words::coverages(builds.iter().map(|build| build.coverage)).into());
+        let flags = builds.iter().flat_map(|build| &build.flags);
+        let caveats: BTreeSet<&str> = flags.flat_map(|flags| flags.split("; ")).collect();
+        cells.push(Vec::from_iter(caveats).join("; ").into());
         GridRow::new(&engine, cells)
     };
     let titles = once("Version")
         .chain(outline.sets.iter().map(|set| set.name()))
-        .chain(["Benchmarks"]);
+        .chain(["Benchmarks", "Note"]);
     grid(
         Layout::Across,
         titles.map(GridColumn::new),

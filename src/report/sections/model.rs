@@ -268,6 +268,17 @@ impl GridCell {
         }
     }
 
+    /// Marks a figure that has caveats, and adds them to its tip.
+    pub fn with_caveats(mut self, caveats: Option<&String>) -> Self {
+        if let Some(caveats) = caveats.filter(|_| self.tone != Tone::Absent) {
+            self.text += words::CAVEAT_MARK;
+            if !self.tip.contains(caveats) {
+                self.tip = format!("{}\n{caveats}", self.tip).trim().to_owned();
+            }
+        }
+        self
+    }
+
     pub fn toned(self, tone: Tone) -> Self {
         Self { tone, ..self }
     }

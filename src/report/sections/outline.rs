@@ -42,6 +42,10 @@ pub struct TrendLine<'a> {
 }
 
 impl<'a> TrendLine<'a> {
+    pub fn has_caveats(&self) -> bool {
+        self.measured().any(|point| point.flags.is_some())
+    }
+
     fn new(figures: &'a Figures, line: &'a Line, usual_set: FeatureSet) -> Self {
         let engine = words::line(line);
         let label = if line.feature_set == usual_set {

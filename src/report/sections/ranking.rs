@@ -135,11 +135,12 @@ fn table(rows: &[&Ranking]) -> Body {
             own_feature_set(row).into(),
             GridCell::slowdown(row.figure),
             words::coverage(row.coverage).into(),
+            GridCell::optional(row.flags.as_ref()),
         ];
         GridRow::new(&engine, cells)
     };
     fields(
-        "Rank, Runtime, Version, Build, Slowdown, Benchmarks",
+        "Rank, Runtime, Version, Build, Slowdown, Benchmarks, Note",
         rows.iter().map(row),
     )
 }
@@ -153,13 +154,14 @@ fn dot_row(group: &str, row: &Ranking) -> Option<DotRow> {
         engine,
         mark: Mark::of(row.figure)?,
         second: None,
-        figure: GridCell::slowdown(row.figure),
+        figure: GridCell::slowdown(row.figure).with_caveats(row.flags.as_ref()),
         tip: format!(
-            "{name}\n{} on {} benchmarks\nFrom {}, {} build",
+            "{name}\n{} on {} benchmarks\nFrom {}, {} build{}",
             words::slowdown(row.figure),
             words::coverage(row.coverage),
             row.place.source,
-            row.place.line.feature_set
+            row.place.line.feature_set,
+            String::from_iter(row.flags.iter().map(|flags| format!("\n{flags}")))
         ),
     })
 }

@@ -48,6 +48,9 @@ fn verdict(outline: &Outline, trend: &TrendLine) -> Note {
         best_build(outline, trend),
         newest_failure(trend),
         partial(trend),
+        trend
+            .has_caveats()
+            .then(|| "Caveats bear on these figures; see below.".to_owned()),
     ];
     let text = Vec::from_iter(sentences.into_iter().flatten()).join("\n");
     Note::new(&trend.engine, &trend.label, text)

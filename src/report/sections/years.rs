@@ -32,6 +32,18 @@ pub fn stand_in_key() -> Panel {
     )))
 }
 
+/// Explains the mark, if a figure of one of these lines has it.
+fn caveat_key<'a>(trends: impl IntoIterator<Item = &'a TrendLine<'a>>) -> Option<Panel> {
+    let text = format!(
+        "{} This figure has a caveat; see Caveats.",
+        words::CAVEAT_MARK
+    );
+    trends
+        .into_iter()
+        .any(TrendLine::has_caveats)
+        .then(|| Panel::untitled(Body::Text(text)))
+}
+
 /// A line's changes from a year earlier, each with the title of its column.
 pub fn changes<'a>(outline: &'a Outline, trend: &TrendLine) -> Vec<(&'a str, &'a YearOverYear)> {
     let change = |column: &'a DateColumn| {
@@ -78,7 +90,7 @@ fn tip(row: &Trend) -> String {
 fn slowdown_cell(row: &Trend) -> GridCell {
     let mut cell = GridCell::outcome(row.point.figure, row.point.status).tip(tip(row));
     cell.text = marked(&cell.text, &row.when);
-    cell
+    cell.with_caveats(row.point.flags.as_ref())
 }
 
 fn slowdown_table(outline: &Outline) -> Body {
@@ -124,6 +136,9 @@ fn slowdown_by_year(outline: &Outline) -> Section {
     let chart = charts::slowdown(outline, &Vec::from_iter(outline.leading()));
     let mut panels = Vec::from_iter(charts::over_time("", chart));
     panels.push(Panel::untitled(slowdown_table(outline)));
+    panels.extend(caveat_key(
+        outline.yearly().filter(|trend| !trend.dates.is_empty()),
+    ));
     for set in outline.sets.iter().filter(|set| **set != outline.usual_set) {
         panels.extend(feature_set_chart(outline, *set));
     }
@@ -239,7 +254,9 @@ fn version_row(trend: &TrendLine, point: &ByVersion) -> GridRow {
         GridCell::from(&trend.label),
         trend.version(&point.place).into(),
         GridCell::optional(point.released),
-        GridCell::outcome(point.figure, point.status).tip(message),
+        GridCell::outcome(point.figure, point.status)
+            .tip(message)
+            .with_caveats(point.flags.as_ref()),
         words::coverages([point.coverage]).into(),
         GridCell::from(&point.place.source),
     ];
@@ -272,11 +289,12 @@ fn by_version(outline: &Outline) -> Section {
         .folded_if(true)
     };
     let row_count: usize = trends.iter().map(|trend| trend.points.len()).sum();
-    let panels = if row_count <= MAX_ROWS_OPEN {
+    let mut panels = if row_count <= MAX_ROWS_OPEN {
         vec![Panel::untitled(version_table(&trends))]
     } else {
         trends.iter().map(folded_panel).collect()
     };
+    panels.extend(caveat_key(trends));
     Section::new("Slowdown by version", build_and_reference(outline), panels)
 }
 
@@ -291,6 +309,7 @@ fn step_row(trend: &TrendLine, step: &Step) -> GridRow {
         GridCell::change(step.change),
         GridCell::verdict(step.change),
         words::coverages(ends.map(|point| point.coverage)).into(),
+        GridCell::optional(step.note.as_ref()),
     ];
     GridRow::new(&trend.engine, cells)
 }
@@ -302,7 +321,7 @@ fn steps(outline: &Outline) -> Section {
         .filter(|trend| trend.leading || trend.has_own_figures())
         .flat_map(|trend| trend.steps.iter().map(|step| step_row(trend, step)));
     let table = fields(
-        "Runtime, Versions, Released, Change, Verdict, Benchmarks",
+        "Runtime, Versions, Released, Change, Verdict, Benchmarks, Note",
         rows,
     );
     let lead = "Where time moved to a new level. If other releases lie between the two, \

@@ -55,6 +55,7 @@ pub fn local(supplier: &Supplier, runtime: &Runtime, build: &LocalBuild) -> Resu
             verified: Verified::Local,
         },
         sha256: combined(digests?.iter().collect()),
+        local_files: parts.into_iter().collect(),
     })
 }
 

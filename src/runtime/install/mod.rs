@@ -72,6 +72,8 @@ pub struct Install {
     pub receipt: Receipt,
     /// The digest of its archive, or of its archives' digests if it has several.
     pub sha256: Sha256,
+    /// The files of a local build, which may be replaced at any moment.
+    pub local_files: Vec<PathBuf>,
 }
 
 impl Install {
@@ -149,6 +151,7 @@ fn open(supplier: &Supplier, runtime: &Runtime, pin: &Pin, entry: &Path) -> Resu
         root,
         programs,
         receipt,
+        local_files: Vec::new(),
     })
 }
 

@@ -1,7 +1,8 @@
 //! Keeping a bounded part of an unbounded stream, and picking out its marked lines.
 
+use std::io::{self, Write};
+
 use super::Stream;
-use crate::model::digest::Hasher;
 
 const MAX_MARKED_LINES: usize = 20_000;
 const MAX_MARKED_BYTES: usize = 512;
@@ -12,28 +13,49 @@ pub struct Capture {
     head: Vec<u8>,
     tail: Vec<u8>,
     total: u64,
-    hasher: Option<Hasher>,
+    /// A file, and how many bytes of the stream it takes.
+    spool: Option<(fs_err::File, u64)>,
+    spool_error: Option<io::Error>,
     /// The current line while it is, or may yet turn out to be, a marked one.
     line: Option<Vec<u8>>,
     marked: Vec<String>,
+    /// How many marked lines [`Capture::next_marked`] has passed.
+    marked_seen: usize,
 }
 
 impl Capture {
-    pub fn new(marker: Option<&str>, keep_bytes: usize, digest: bool) -> Self {
-        let (line, marker) = (
-            marker.map(|_| Vec::new()),
-            marker.unwrap_or_default().into(),
-        );
+    pub fn new(marker: Option<&str>, keep_bytes: usize) -> Self {
         Self {
-            marker,
+            marker: marker.unwrap_or_default().into(),
             keep_bytes,
             head: Vec::new(),
             tail: Vec::new(),
             total: 0,
-            hasher: digest.then(Hasher::default),
-            line,
+            spool: None,
+            spool_error: None,
+            line: marker.map(|_| Vec::new()),
             marked: Vec::new(),
+            marked_seen: 0,
         }
+    }
+
+    pub fn spool_to(&mut self, file: fs_err::File, max_bytes: u64) {
+        self.spool = Some((file, max_bytes));
+    }
+
+    pub fn marked(&self) -> &[String] {
+        &self.marked
+    }
+
+    /// The first marked line that begins with `start`, of those that have not been passed yet.
+    pub fn next_marked(&mut self, start: &str) -> Option<String> {
+        while let Some(line) = self.marked.get(self.marked_seen) {
+            self.marked_seen += 1;
+            if line.trim_start().starts_with(start) {
+                return Some(line.clone());
+            }
+        }
+        None
     }
 
     pub fn feed(&mut self, mut bytes: &[u8]) {
@@ -96,10 +118,13 @@ impl Capture {
     }
 
     fn keep(&mut self, bytes: &[u8]) {
-        self.total += bytes.len() as u64;
-        if let Some(hasher) = &mut self.hasher {
-            hasher.update(bytes);
+        if let Some((file, max_bytes)) = &mut self.spool {
+            let room = max_bytes.saturating_sub(self.total).min(bytes.len() as u64);
+            if let Err(error) = file.write_all(&bytes[..room as usize]) {
+                self.spool_error = Some(error);
+            }
         }
+        self.total += bytes.len() as u64;
         let (head, tail) = bytes.split_at(bytes.len().min(self.keep_bytes - self.head.len()));
         self.head.extend_from_slice(head);
         self.tail.extend_from_slice(tail);
@@ -108,23 +133,34 @@ impl Capture {
         }
     }
 
-    pub fn finish(mut self) -> Stream {
+    pub fn finish(&mut self) -> io::Result<Stream> {
         if let Some(line) = self.line.take() {
             self.end_line(&line);
         }
+        self.spool_error.take().map_or(Ok(()), Err)?;
         let tail = &self.tail[self.tail.len().saturating_sub(self.keep_bytes)..];
         let lost = self.total - (self.head.len() + tail.len()) as u64;
-        if lost > 0 {
-            self.head.extend(format!("\n[{lost} bytes cut]\n").bytes());
-        }
-        self.head.extend_from_slice(tail);
-        let text = String::from_utf8_lossy(&self.head).into_owned();
-        Stream {
+        let (text, resumes_at) = if lost == 0 {
+            (
+                String::from_utf8_lossy(&[&self.head, tail].concat()).into_owned(),
+                None,
+            )
+        } else {
+            let start = format!(
+                "{}\n[{lost} bytes cut]\n",
+                String::from_utf8_lossy(&self.head)
+            );
+            (
+                format!("{start}{}", String::from_utf8_lossy(tail)),
+                Some(start.len()),
+            )
+        };
+        Ok(Stream {
             text,
-            cut: lost > 0,
-            sha256: self.hasher.map(Hasher::finish),
-            marked: self.marked,
-        }
+            resumes_at,
+            total_bytes: self.total,
+            marked: std::mem::take(&mut self.marked),
+        })
     }
 }
 
@@ -133,31 +169,37 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::digest::Sha256;
 
     proptest! {
         #![proptest_config(crate::testing::seeded())]
 
         #[test]
-        fn how_the_stream_is_cut_into_reads_changes_nothing(text in "(@m |@|m|x|\n){0,40}", size in 1usize..9) {
-            let mut capture = Capture::new(Some("@m "), 1000, true);
+        fn how_the_stream_is_cut_into_reads_changes_nothing(
+            text in "(@m |@|m|x|\n){0,40}",
+            size in 1usize..9,
+        ) {
+            let mut capture = Capture::new(Some("@m "), 1000);
             text.as_bytes().chunks(size).for_each(|chunk| capture.feed(chunk));
-            let stream = capture.finish();
-            let (marked, rest): (Vec<&str>, Vec<&str>) = text.split_inclusive('\n').partition(|line| line.starts_with("@m "));
-            prop_assert_eq!(stream.marked, marked.iter().map(|line| line[3..].trim_end_matches('\n')).collect::<Vec<_>>());
-            prop_assert_eq!(stream.sha256, Some(Sha256::of(rest.concat().as_bytes())));
+            let stream = capture.finish().unwrap();
+            let (marked, rest): (Vec<&str>, Vec<&str>) =
+                text.split_inclusive('\n').partition(|line| line.starts_with("@m "));
+            let marked = marked.iter().map(|line| line[3..].trim_end_matches('\n'));
+            prop_assert_eq!(stream.marked, marked.collect::<Vec<_>>());
             prop_assert_eq!(stream.text, rest.concat());
         }
     }
 
     #[test]
     fn a_flood_keeps_its_start_and_end() {
-        let mut capture = Capture::new(None, 4, false);
+        let mut capture = Capture::new(None, 4);
         ["star", "t"]
             .into_iter()
             .chain(["....."; 100])
             .chain(["last"])
             .for_each(|part| capture.feed(part.as_bytes()));
-        assert_eq!(capture.finish().text, "star\n[501 bytes cut]\nlast");
+        assert_eq!(
+            capture.finish().unwrap().text,
+            "star\n[501 bytes cut]\nlast"
+        );
     }
 }

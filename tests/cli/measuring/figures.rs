@@ -27,7 +27,7 @@ fn an_implausible_jump_is_flagged() {
         let home = yearly(&["a"], &times.map(reports));
         home.run("backfill 2024..2026 -r stub --suite mine --rounds 2")
             .exits(0)
-            .prints(&["stub 2.0.0: five times"]);
+            .prints(&["stub 2.0.0†: five times"]);
         assert_eq!(home.sql(flagged), ["2.0.0"]);
     }
 }
@@ -174,14 +174,14 @@ fn a_release_that_fails_most_gets_no_figure_and_shrinks_no_other() {
 }
 
 #[test]
-fn a_flaky_benchmark_is_flagged_and_left_out_of_every_round() {
+fn a_failure_that_passes_at_once_is_flagged_and_costs_no_figure() {
     let flaky = format!(
-        "time=2000; if [ $2 = b ]; then time=9000; {COUNT}; [ $call -gt 2 ] || exit 1; fi\n{}",
+        "time=2000; if [ $2 = b ]; then time=9000; {COUNT}; [ $call != 1 ] && [ $call != 4 ] || exit 1; fi\n{}",
         reports("time")
     );
     let home = yearly(&["a", "b", "c"], &[flaky]);
     home.run(RUN).exits(0).prints(&["flaky: b"]);
-    assert_eq!(home.sql(SLOWDOWNS), ["1.0.0,2.0,2,3,b"]);
+    assert_eq!(home.sql(SLOWDOWNS), ["1.0.0,3.301927,3,3,"]);
     assert_eq!(home.sql("SELECT benchmark, flaky FROM failures"), ["b,1"]);
 }
 
@@ -190,8 +190,19 @@ fn a_failing_native_twin_is_named_as_the_cause() {
     let home = plain();
     home.write_program("manifests/suites/mine/native", "#!/bin/sh\nexit 4\n");
     home.run(RUN)
-        .prints(&["the reference, native, failed a: exit status 4"]);
-    assert_eq!(home.sql("SELECT count(slowdown) FROM by_version"), ["0"]);
+        .exits(1)
+        .prints(&["the reference, native, failed a: exit status 4"])
+        .tells(&["mend the reference"]);
+    assert_eq!(
+        home.sql("SELECT status, slowdown FROM by_version"),
+        ["reference_failed,"]
+    );
+    assert_eq!(
+        home.sql("SELECT runtime, status FROM failures"),
+        ["native,crash"]
+    );
+    home.run(RUN).exits(1);
+    assert_eq!(home.sql("SELECT count(*) FROM runs"), ["2"]);
 }
 
 #[test]

@@ -37,8 +37,8 @@ int fcntl64(int fd, int command, ...) {
     return REAL(fcntl64)(fd, command, argument);
 }
 
-int statfs(const char *path, struct statfs *facts) {
-    int outcome = REAL(statfs)(path, facts);
+int statfs64(const char *path, struct statfs64 *facts) {
+    int outcome = REAL(statfs64)(path, facts);
     if (share_is("nfs")) {
         facts->f_type = NFS;
     }

@@ -164,7 +164,7 @@ fn a_failing_reference_shrinks_no_other_figure_and_its_timeouts_are_retried() {
     );
     home.write("hang", "");
     home.run(&format!("run -r stub@1 {MINE} --timeout 2"))
-        .exits(0)
+        .exits(1)
         .prints(&["2 of 3", "the mean leaves out c"]);
     remove(&home, "hang");
     home.run(&format!("run -r stub@1 {MINE}"))
@@ -172,7 +172,7 @@ fn a_failing_reference_shrinks_no_other_figure_and_its_timeouts_are_retried() {
         .prints(&["3 of 3"]);
     home.write("fail", "");
     home.run(&format!("run -r stub@2 {MINE}"))
-        .exits(0)
+        .exits(1)
         .prints(&["the reference, native, failed b"]);
     assert_eq!(
         home.sql("SELECT version, benchmarks FROM by_version"),

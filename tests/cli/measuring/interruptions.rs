@@ -31,15 +31,16 @@ fn an_interrupted_run_keeps_its_samples_leaves_no_child_and_resumes() {
         let before = home.sql(SAMPLES);
         assert_eq!(
             (before.len(), home.sql("SELECT state FROM runs")),
-            (5, vec!["incomplete".to_owned()])
+            (4, vec!["incomplete".to_owned()])
         );
         assert_eq!(home.sql("SELECT count(*) FROM by_version"), ["0"]);
 
         home.run(own).exits(0).tells(&["resuming run"]);
-        assert_eq!(home.sql(SAMPLES)[..5], before);
+        assert_eq!(home.sql(SAMPLES)[..4], before);
+        // The fifth process lost the other half of its visit, so it counts for nothing.
         assert_eq!(
-            home.sql("SELECT round, ns_per_op FROM all_results WHERE superseded"),
-            ["3,2005.0"]
+            home.sql("SELECT count(*) FROM all_results WHERE ns_per_op = 2005"),
+            ["0"]
         );
         assert_eq!(
             home.sql("SELECT group_concat(round, ' '), count(DISTINCT run_id) FROM results"),

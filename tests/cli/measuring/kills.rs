@@ -195,8 +195,9 @@ impl Job {
         checked_format(home);
         let (before, started) = (home.sql(SAMPLES), home.text("calls").lines().count());
         let committed = before.iter().filter(|row| row.contains(",stub,")).count();
+        // Only the visit that was under way is lost, and the stub runs twice in each.
         assert!(
-            committed == started || committed + 1 == started,
+            (committed..=committed + 2).contains(&started),
             "{committed} of {started} processes are stored"
         );
         home.run(JOB).exits(0).prints(&["2 of 2"]);

@@ -104,8 +104,8 @@ fn a_timeout_ends_the_whole_group_and_is_never_a_time() {
         .prints(&["timed out after", "--timeout allows longer"]);
     assert_eq!(
         home.text("pids").lines().count(),
-        2,
-        "one try for the figure, and one for the control"
+        4,
+        "two tries for the figure, and two for the control"
     );
     all_end(&home);
     assert_eq!(home.sql(OUTCOMES), ["a,timeout,"]);
@@ -364,18 +364,11 @@ fn a_compiler_that_fails_or_writes_nothing_is_a_compile_error() {
 }
 
 #[test]
-fn a_full_disk_is_not_stored_as_the_runtime_s_failure() {
-    let home = single(&format!(
-        "[ -e \"$top/full\" ] && echo 'No space left on device' >&2 && exit 1\n{}",
-        reports("2000")
-    ));
-    home.write("full", "");
-    home.run(RUN)
-        .exits(1)
-        .tells(&["the disk is full", "run the same command again"]);
-    remove(&home, "full");
-    home.run(RUN).exits(0).tells(&["resuming"]);
-    assert_eq!(home.sql(OUTCOMES), ["a,ok,2000.0"]);
+fn a_guest_that_only_speaks_of_a_full_disk_has_crashed() {
+    let body = "[ $2 = b ] && echo 'expected ENOSPC: No space left on device' >&2 && exit 1";
+    let home = yearly(&["a", "b"], &[format!("{body}\n{}", reports("2000"))]);
+    home.run(RUN).exits(0).prints(&["2.00×", "crash on b"]);
+    assert_eq!(home.sql(OUTCOMES), ["a,ok,2000.0", "b,crash,"]);
 }
 
 #[test]

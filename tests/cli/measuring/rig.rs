@@ -144,7 +144,7 @@ pub fn number(home: &Home, query: &str) -> f64 {
     home.sql(query)[0].parse().unwrap()
 }
 
-fn signal(name: &str, pid: &str) -> bool {
+pub fn signal(name: &str, pid: &str) -> bool {
     Command::new("/bin/sh")
         .args(["-c", r#"kill -s "$0" "$1""#, name, pid])
         .stderr(Stdio::null())

@@ -67,3 +67,13 @@ fn output_that_cannot_be_written_is_an_error() {
         assert_eq!(output.status.code(), Some(1), "{line}");
     }
 }
+
+#[test]
+fn a_database_that_is_removed_during_a_run_fails_it() {
+    let home = single(&format!("{HOLD}\n{}", reports("2000")));
+    let running = Running::held(&home, RUN);
+    std::fs::remove_dir_all(home.path("db")).unwrap();
+    remove(&home, "hold");
+    running.finish().exits(1).tells(&["removed or replaced"]);
+    home.run(RUN).exits(0).prints(&["2.00×"]);
+}

@@ -160,7 +160,7 @@ fn offline_calls_no_client_and_uses_what_is_installed() {
 }
 
 #[test]
-fn stand_ins_are_marked_and_get_no_yearly_verdict_from_another_major() {
+fn stand_ins_are_marked_and_a_change_between_two_versions_gets_its_verdict() {
     let home = with_npm();
     let backfill = "backfill 2023..2026 -r stub --suite mine --rounds 3 --sources package";
     home.run(backfill)
@@ -196,9 +196,28 @@ fn stand_ins_are_marked_and_get_no_yearly_verdict_from_another_major() {
         ]
     );
     assert_eq!(
-        query("SELECT * FROM year_over_year", "year verdict"),
-        ["2024 -", "2025 -", "2026 -"]
+        query("SELECT * FROM year_over_year", "year verdict note"),
+        [
+            "2024 - no verdict, as 1.0.0 stands in for 2.0.0",
+            "2025 faster 1.0.0 stands in for 2.0.0",
+            "2026 - no verdict, as 2.1.0 stands in for 3.0.0"
+        ]
     );
+
+    // Once the wanted version has been measured, it takes its stand-in's place in every view.
+    home.write("store/stub-bin@2.0.0", archive(&stub::reports("1500")));
+    client(
+        &home,
+        "npm",
+        "view*) echo '[\"2.0.0\"]';;\npack*) cp \"$S/$3\" stub.tgz;;",
+    );
+    home.delete_cache();
+    home.run("run -r stub@2.0.0 --suite mine --rounds 3 --sources package --db other.sqlite")
+        .exits(0);
+    for view in ["trend", "results"] {
+        let sql = format!(r#"SELECT DISTINCT version FROM {view} WHERE as_of LIKE "2024%""#);
+        assert_eq!(query(&sql, "version"), ["2.0.0"]);
+    }
 }
 
 #[test]

@@ -94,7 +94,7 @@ impl<'a> Call<'a> {
         let mut job = Job::tool(argv, self.folder, timeout);
         job.env.extend(self.env.clone());
         let finished = job.run()?;
-        finished.check_disk()?;
+        finished.check_tool_disk()?;
         Ok(finished)
     }
 

@@ -1,0 +1,214 @@
+//! One benchmark on one engine, over all the rounds of a run, and ratios between such cells.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use super::stats::{Estimate, mean, median};
+use crate::model::record::{Failure, Method, Run, Sample, Status, Timing};
+
+/// Names of benchmarks.
+pub type Names<'a> = BTreeSet<&'a str>;
+/// Cells of one run, by benchmark.
+pub type Cells = BTreeMap<String, Arc<CellResult>>;
+
+#[derive(Debug)]
+pub struct CellResult {
+    /// A cell that lacks a time in any round has no values at all.
+    pub outcome: Result<Values, Failure>,
+    /// A failure of its own that came in some of its processes and not in others.
+    pub flake: Option<Failure>,
+    pub method: Method,
+}
+
+#[derive(Debug)]
+pub struct Values {
+    /// The logarithm of the time, by round.
+    steady: Vec<f64>,
+    cold: Option<Vec<f64>>,
+    /// How far the rounding of printed times may have moved their logarithm.
+    slack: f64,
+    /// How many of the rounds chose the number of the rest.
+    pilot_rounds: Option<u32>,
+    pub max_rss_kib: Option<f64>,
+    pub never_steady: bool,
+    pub metrics: BTreeMap<String, f64>,
+}
+
+/// Which of a process's times a ratio is of.
+#[derive(Debug, Clone, Copy)]
+pub enum Time {
+    Steady,
+    Cold,
+}
+
+/// Whether it is under ten whole microseconds, milliseconds or seconds.
+fn is_few_ticks(ns: f64) -> bool {
+    let is_few = |ticks: f64| (0.5..9.5).contains(&ticks) && (ticks - ticks.round()).abs() < 1e-12;
+    [1e3, 1e6, 1e9].into_iter().any(|tick| is_few(ns / tick))
+}
+
+/// One sample cannot show that it is a few ticks of a coarse clock, but several can. A cold time
+/// comes only with batches, which are long enough whatever the clock.
+fn has_coarse_clock(timings: &[&Timing]) -> bool {
+    let is_coarse = |timing: &&Timing| timing.cold_ns.is_none() && is_few_ticks(timing.ns_per_op);
+    timings.len() > 2 && timings.iter().all(is_coarse)
+}
+
+/// Times that scatter by more than their last digit average its rounding out. Others may all be
+/// off by half a digit in one direction.
+fn rounding_slack(timings: &[&Timing]) -> f64 {
+    let tick_ns = timings
+        .iter()
+        .filter_map(|timing| timing.tick_ns)
+        .fold(0.0, f64::max);
+    let times: Vec<f64> = timings.iter().map(|timing| timing.ns_per_op).collect();
+    let typical_ns = mean(&times);
+    let squares: Vec<f64> = times.iter().map(|ns| (ns - typical_ns).powi(2)).collect();
+    if mean(&squares).sqrt() < tick_ns {
+        -(-tick_ns / 2.0 / typical_ns).ln_1p()
+    } else {
+        0.0
+    }
+}
+
+impl Values {
+    fn of(samples: &[&Sample], timings: &[&Timing], run: &Run) -> Self {
+        let metric = |name: &String| {
+            let values = timings
+                .iter()
+                .filter_map(|timing| timing.metrics.get(name).copied());
+            Some((name.clone(), median(values)?))
+        };
+        let peaks = samples
+            .iter()
+            .filter_map(|sample| Some(sample.usage?.max_rss_kib as f64));
+        let unsettled = timings.iter().filter(|timing| !timing.settled).count();
+        Self {
+            steady: timings.iter().map(|timing| timing.ns_per_op.ln()).collect(),
+            cold: timings
+                .iter()
+                .map(|timing| timing.cold_ns.map(f64::ln))
+                .collect(),
+            slack: rounding_slack(timings),
+            pilot_rounds: run.pilot_rounds,
+            max_rss_kib: median(peaks),
+            never_steady: unsettled * 2 > timings.len(),
+            metrics: timings[0].metrics.keys().filter_map(metric).collect(),
+        }
+    }
+
+    fn logs(&self, time: Time) -> Option<&[f64]> {
+        match time {
+            Time::Steady => Some(&self.steady),
+            Time::Cold => self.cold.as_deref(),
+        }
+    }
+}
+
+impl CellResult {
+    /// `retried` are the processes that failed and were run again. A cell that was left before its
+    /// last round, and did not fail, has no result.
+    pub fn of(samples: &[&Sample], retried: &[&Sample], run: &Run) -> Option<Self> {
+        let timings: Vec<&Timing> = samples
+            .iter()
+            .filter_map(|sample| sample.outcome.as_ref().ok())
+            .collect();
+        let outcome = match samples.iter().find_map(|sample| sample.failure()) {
+            Some(failure) => Err(failure.clone()),
+            None if timings.len() != run.rounds as usize => return None,
+            None if has_coarse_clock(&timings) => {
+                let message = "its times are a few ticks of a coarse clock; time more work";
+                Err(Failure::new(Status::BelowResolution, message))
+            }
+            None => Ok(Values::of(samples, &timings, run)),
+        };
+        let mut failures = samples
+            .iter()
+            .chain(retried)
+            .filter_map(|sample| sample.failure());
+        let own_failure = failures.find(|failure| failure.status != Status::Interrupted);
+        Some(Self {
+            outcome,
+            flake: own_failure.filter(|_| !timings.is_empty()).cloned(),
+            method: samples.first()?.method,
+        })
+    }
+
+    pub fn values(&self) -> Option<&Values> {
+        self.outcome.as_ref().ok()
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        self.outcome.as_ref().err()
+    }
+
+    pub fn status(&self) -> Status {
+        self.failure().map_or(Status::Ok, |failure| failure.status)
+    }
+
+    /// The geometric mean over the rounds.
+    pub fn ns(&self, time: Time) -> Option<f64> {
+        Some(mean(self.values()?.logs(time)?).exp())
+    }
+
+    /// Its time over that of another cell of the same run.
+    pub fn over(&self, other: &Self) -> Option<Estimate> {
+        mean_ratio(&[[self, other]], Time::Steady)
+    }
+}
+
+/// The geometric mean of the ratios of pairs of one run's cells, taken round by round.
+pub fn mean_ratio(pairs: &[[&CellResult; 2]], time: Time) -> Option<Estimate> {
+    let first = pairs.first()?[0].values()?;
+    let count = pairs.len() as f64;
+    let mut sums = vec![0.0; first.steady.len()];
+    let mut slack = 0.0;
+    for [over, under] in pairs {
+        let over = over.values()?;
+        let under = under.values()?;
+        for (round, (above, below)) in over.logs(time)?.iter().zip(under.logs(time)?).enumerate() {
+            sums[round] += above - below;
+        }
+        // A cell over itself is exactly 1, however its times were rounded.
+        if !std::ptr::eq(over, under) {
+            slack += over.slack + under.slack;
+        }
+    }
+    let logs: Vec<f64> = sums.iter().map(|sum| sum / count).collect();
+    let estimate = match first.pilot_rounds {
+        Some(pilot) => Estimate::of_two_stages(&logs, pilot as usize),
+        None => Estimate::of_rounds(&logs),
+    };
+    Some(estimate?.with_slack(slack / count))
+}
+
+/// The cells that two configurations have for each of `names`.
+pub fn pairs<'c>(
+    over: &'c Cells,
+    under: &'c Cells,
+    names: &Names,
+) -> Option<Vec<[&'c CellResult; 2]>> {
+    names
+        .iter()
+        .map(|name| Some([&**over.get(*name)?, &**under.get(*name)?]))
+        .collect()
+}
+
+/// One configuration's time over another's in the same run, as a geometric mean over `names`.
+pub fn paired(over: &Cells, under: &Cells, names: &Names, time: Time) -> Option<Estimate> {
+    mean_ratio(&pairs(over, under, names)?, time)
+}
+
+pub fn has_time(cells: &Cells, name: &str) -> bool {
+    cells.get(name).is_some_and(|cell| cell.outcome.is_ok())
+}
+
+/// Those of `names` that have a time on every side.
+pub fn passed_by_all<'n>(sides: &[&Cells], names: impl IntoIterator<Item = &'n str>) -> Names<'n> {
+    names
+        .into_iter()
+        .filter(|name| sides.iter().all(|cells| has_time(cells, name)))
+        .collect()
+}

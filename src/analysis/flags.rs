@@ -1,0 +1,133 @@
+//! The caveats that go with a figure or with a change, as the columns `flags` and `note` give them.
+
+use std::collections::BTreeSet;
+
+use super::{
+    basis::Basis,
+    calendar::DatedPoint,
+    cell::{CellResult, Names},
+    measurement::Measurement,
+    point::{Point, Ratio},
+};
+use crate::model::{names::some_of, record::EngineIdentity};
+
+const FLAKY: &str = "flaky";
+const NEVER_STEADY: &str = "never steady";
+const SUSPECT: &str = "under half of native's time";
+const MEASURED_APART: &str = "measured in different runs, whose difference the interval leaves out";
+
+/// The texts as one column, which is null if there are none.
+pub fn joined(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Option<String> {
+    let texts: Vec<String> = texts
+        .into_iter()
+        .map(|text| text.as_ref().to_owned())
+        .collect();
+    (!texts.is_empty()).then(|| texts.join("; "))
+}
+
+pub fn of_cell(from: &Measurement, name: &str, cell: &CellResult) -> Vec<&'static str> {
+    let slowdown = from
+        .reference
+        .get(name)
+        .and_then(|reference| cell.over(reference));
+    // Wasm that beats native this clearly is probably skipping work.
+    let is_suspect = from.reference_is_native && slowdown.is_some_and(|one| one.ratio() < 0.5);
+    let never_steady = cell.values().is_some_and(|values| values.never_steady);
+    let flags = [
+        (FLAKY, cell.flake.is_some()),
+        (NEVER_STEADY, never_steady),
+        (SUSPECT, is_suspect),
+    ];
+    flags
+        .into_iter()
+        .filter_map(|(flag, is_raised)| is_raised.then_some(flag))
+        .collect()
+}
+
+pub fn failed_control(ratio: f64) -> String {
+    format!(
+        "the run's control differed from itself by {:+.1}%, so intervals may be too narrow",
+        (ratio - 1.0) * 100.0
+    )
+}
+
+/// What bears on a point's mean, wherever that is shown.
+pub fn of_figure(point: &Point, basis: &Basis, counted: &Names) -> Vec<String> {
+    let mut flags = Vec::new();
+    let cells = point
+        .cells()
+        .filter(|(_, name, _)| counted.contains(name.as_str()));
+    let raised: Vec<_> = cells
+        .map(|(from, name, cell)| (name, of_cell(from, name, cell)))
+        .collect();
+    for flag in [FLAKY, NEVER_STEADY, SUSPECT] {
+        let names: Vec<&String> = raised
+            .iter()
+            .filter(|one| one.1.contains(&flag))
+            .map(|one| one.0)
+            .collect();
+        if !names.is_empty() {
+            flags.push(format!("{flag}: {}", some_of(&names, 3)));
+        }
+    }
+    let names = basis.names(point);
+    let pending = basis.pending(point);
+    if !names.is_empty() && !pending.is_empty() {
+        flags.push(format!(
+            "incomplete until measured again: {}",
+            some_of(&pending, 3)
+        ));
+    }
+    flags.extend(point.caveats(&names).into_iter().map(str::to_owned));
+    let controls = point
+        .shares(&names)
+        .into_iter()
+        .filter_map(|(from, _)| from.failed_control);
+    flags.extend(controls.take(1).map(failed_control));
+    flags
+}
+
+/// Marks a figure that is shown beside `others`, if one of those is from a later run. The machine
+/// may have been in another state then, which neither interval shows.
+pub fn of_earlier_run<'p>(
+    point: &Point,
+    others: impl IntoIterator<Item = &'p Point>,
+    what: &str,
+) -> Option<String> {
+    let own = point.main_run();
+    let mut runs = others.into_iter().map(Point::main_run);
+    runs.any(|other| other.ordinal > own.ordinal)
+        .then(|| format!("from an earlier run than {what}"))
+}
+
+/// Two builds from different sources differ in how they were built, and not only in version.
+pub fn of_sources(before: &EngineIdentity, after: &EngineIdentity) -> Option<String> {
+    let differ = before.runtime == after.runtime && before.source != after.source;
+    differ.then(|| format!("from {} and {}", before.source, after.source))
+}
+
+/// What bears on the ratio of two points over `names`.
+pub fn of_change(before: &Point, after: &Point, names: &Names, ratio: Ratio) -> Vec<String> {
+    let mut notes = Vec::from_iter(of_sources(before.engine(), after.engine()));
+    notes.extend((!ratio.side_by_side).then(|| MEASURED_APART.to_owned()));
+    let caveats: BTreeSet<&str> = &before.caveats(names) | &after.caveats(names);
+    notes.extend(caveats.into_iter().map(str::to_owned));
+    notes
+}
+
+/// Says when two dates' versions are not the ones that the dates call for.
+pub fn of_stand_ins(before: &DatedPoint, after: &DatedPoint) -> Option<String> {
+    let stand_ins = [before, after]
+        .into_iter()
+        .filter(|dated| dated.is_stand_in());
+    let mut texts: Vec<String> = stand_ins
+        .map(|dated| format!("{} stands in for {}", dated.point.version, dated.wanted))
+        .collect();
+    texts.dedup();
+    let lead = if after.hides_change_from(before) {
+        "no verdict, as "
+    } else {
+        ""
+    };
+    (!texts.is_empty()).then(|| format!("{lead}{}", texts.join(" and ")))
+}

@@ -1,0 +1,233 @@
+//! A run's samples, gathered by configuration.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use super::{
+    cell::{CellResult, Cells, Names, Time, paired, passed_by_all},
+    figures::{Change, Control},
+    stats::Estimate,
+};
+use crate::model::{
+    feature::FeatureSet,
+    record::{
+        Caveat, Compilation, ConfigurationId, EngineIdentity, Failure, ModuleUse, Participant, Run,
+        RunData, Sample, Series, Slot,
+    },
+};
+
+/// A configuration in one run.
+#[derive(Debug)]
+pub struct Measurement {
+    pub run: Arc<Run>,
+    pub engine: EngineIdentity,
+    pub feature_set: FeatureSet,
+    /// What kept the whole engine from running.
+    pub failure: Option<Failure>,
+    pub id: ConfigurationId,
+    pub is_neighbour: bool,
+    pub(super) cells: Cells,
+    pub(super) control: Cells,
+    pub(super) copies: Cells,
+    pub(super) reference: Arc<Cells>,
+    pub(super) reference_is_native: bool,
+    /// What the run's control gave, if that was not 1 within its interval.
+    pub(super) failed_control: Option<f64>,
+    pub(super) modules: BTreeMap<String, i64>,
+    pub(super) compilations: BTreeMap<String, Compilation>,
+    caveats: Vec<Caveat>,
+}
+
+impl Measurement {
+    /// What the engine's recipe says against a figure over these benchmarks.
+    pub(super) fn caveats(&self, names: &Names) -> BTreeSet<&str> {
+        let applies = |caveat: &&Caveat| {
+            caveat
+                .benchmark
+                .as_deref()
+                .is_none_or(|name| names.contains(name))
+        };
+        self.caveats
+            .iter()
+            .filter(applies)
+            .map(|caveat| caveat.text.as_str())
+            .collect()
+    }
+}
+
+/// A run, with its samples reduced to cells.
+pub struct RunResults {
+    pub run: Arc<Run>,
+    pub measurements: Vec<Arc<Measurement>>,
+}
+
+/// An engine, a slot, and a benchmark with its module, or none for the engine as a whole.
+type CellKey<'a> = (i64, Slot, Option<(&'a str, i64)>);
+
+/// The samples of the run's first `run.rounds` rounds, by cell.
+fn by_cell<'a>(samples: &'a [Sample], run: &Run) -> HashMap<CellKey<'a>, Vec<&'a Sample>> {
+    let mut grouped: HashMap<_, Vec<_>> = HashMap::new();
+    for sample in samples.iter().filter(|sample| sample.round <= run.rounds) {
+        let benchmark = sample.benchmark.as_deref().zip(sample.module);
+        grouped
+            .entry((sample.engine, sample.slot, benchmark))
+            .or_default()
+            .push(sample);
+    }
+    grouped
+}
+
+/// A run's data, arranged for looking up.
+struct Index<'a> {
+    data: &'a RunData,
+    run: Arc<Run>,
+    cells: HashMap<CellKey<'a>, Arc<CellResult>>,
+    compilations: HashMap<(i64, i64), &'a Compilation>,
+}
+
+impl<'a> Index<'a> {
+    fn new(data: &'a RunData) -> Self {
+        let retried = by_cell(&data.retried, &data.run);
+        let result = |(key, samples): (CellKey<'a>, Vec<&Sample>)| {
+            let retried = retried.get(&key).map_or(&[][..], Vec::as_slice);
+            Some((key, Arc::new(CellResult::of(&samples, retried, &data.run)?)))
+        };
+        Self {
+            data,
+            run: Arc::new(data.run.clone()),
+            cells: by_cell(&data.samples, &data.run)
+                .into_iter()
+                .filter_map(result)
+                .collect(),
+            compilations: data
+                .compilations
+                .iter()
+                .map(|one| ((one.engine, one.module), one))
+                .collect(),
+        }
+    }
+
+    fn modules(&self, feature_set: FeatureSet) -> impl Iterator<Item = &'a ModuleUse> {
+        self.data
+            .modules
+            .iter()
+            .filter(move |used| used.feature_set == feature_set)
+    }
+
+    fn cells(&self, (engine, feature_set): ConfigurationId, slot: Slot) -> Cells {
+        let cell = |used: &ModuleUse| {
+            let key = (engine, slot, Some((used.benchmark.as_str(), used.module)));
+            Some((used.benchmark.clone(), self.cells.get(&key)?.clone()))
+        };
+        self.modules(feature_set).filter_map(cell).collect()
+    }
+
+    fn measurement(
+        &self,
+        participant: &Participant,
+        series: &Series,
+        reference: &Arc<Cells>,
+    ) -> Measurement {
+        let id @ (engine, feature_set) = participant.id();
+        let compilation = |used: &ModuleUse| {
+            let compilation = *self.compilations.get(&(engine, used.module))?;
+            Some((used.benchmark.clone(), compilation.clone()))
+        };
+        let whole_engine = self.cells.get(&(engine, Slot::Main, None));
+        Measurement {
+            run: self.run.clone(),
+            engine: participant.engine.clone(),
+            feature_set,
+            failure: whole_engine.and_then(|cell| cell.failure().cloned()),
+            id,
+            is_neighbour: participant.is_neighbour,
+            cells: self.cells(id, Slot::Main),
+            control: self.cells(id, Slot::Control),
+            copies: self.cells(id, Slot::Copies),
+            reference: reference.clone(),
+            reference_is_native: series.reference_point.is_none(),
+            failed_control: None,
+            modules: self
+                .modules(feature_set)
+                .map(|used| (used.benchmark.clone(), used.module))
+                .collect(),
+            compilations: self.modules(feature_set).filter_map(compilation).collect(),
+            caveats: self
+                .data
+                .caveats
+                .iter()
+                .filter(|one| one.engine == engine)
+                .cloned()
+                .collect(),
+        }
+    }
+}
+
+/// The configuration that ran in two slots, and its time in the second over that in the first.
+fn control_of<'m>(
+    measurements: impl DoubleEndedIterator<Item = &'m Measurement>,
+    series: &Series,
+) -> Option<(&'m Measurement, Change)> {
+    let twice = measurements.rev().max_by_key(|one| one.control.len())?;
+    let names = passed_by_all(&[&twice.control, &twice.cells], series.counted());
+    let ratio = paired(&twice.control, &twice.cells, &names, Time::Steady)?;
+    Some((twice, Change::of(Some(ratio))))
+}
+
+impl RunResults {
+    /// Looks at the first `data.run.rounds` rounds only.
+    pub fn new(series: &Series, data: RunData) -> Self {
+        let index = Index::new(&data);
+        let reference = Arc::new(index.cells(series.reference_id(), Slot::Main));
+        let participants = data.participants.iter();
+        let all: Vec<Measurement> = participants
+            .map(|one| index.measurement(one, series, &reference))
+            .collect();
+        let control = control_of(all.iter(), series).map(|(_, change)| change);
+        let failed_control = control
+            .filter(Change::excludes_one)
+            .and_then(|change| change.ratio);
+        let measurements = all
+            .into_iter()
+            .filter(|one| one.failure.is_some() || !one.cells.is_empty())
+            .map(|one| {
+                Arc::new(Measurement {
+                    failed_control,
+                    ..one
+                })
+            });
+        Self {
+            run: index.run,
+            measurements: measurements.collect(),
+        }
+    }
+
+    pub(super) fn measurement(&self, id: ConfigurationId) -> Option<&Measurement> {
+        self.measurements
+            .iter()
+            .map(Arc::as_ref)
+            .find(|one| one.id == id)
+    }
+
+    /// The configuration that ran in two slots, against itself.
+    pub fn control(&self, series: &Series) -> Option<Control> {
+        let (twice, change) = control_of(self.measurements.iter().map(Arc::as_ref), series)?;
+        Some(Control {
+            series: series.id(),
+            run_id: self.run.run_id.clone(),
+            configuration: twice.engine.label(),
+            change,
+        })
+    }
+
+    /// Each configuration against the reference, on the benchmarks that both completed.
+    pub fn slowdowns(&self, series: &Series) -> Vec<Estimate> {
+        let slowdown = |one: &Arc<Measurement>| {
+            let names = passed_by_all(&[&one.cells, &one.reference], series.counted());
+            paired(&one.cells, &one.reference, &names, Time::Steady)
+        };
+        self.measurements.iter().filter_map(slowdown).collect()
+    }
+}

@@ -1,0 +1,386 @@
+//! `--dry-run`: what a selection would download and measure, without doing either.
+
+mod installs;
+mod work;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use serde::Serialize;
+
+pub use self::installs::plan_install;
+use self::{
+    installs::{STORED, identity_of},
+    work::{Load, Role, Work},
+};
+use super::{
+    compare::Side,
+    run::{
+        dates,
+        engines::request_for,
+        stored::{CellSet, Stored},
+    },
+};
+use crate::{
+    analysis::figures::AsOf,
+    measure::{
+        context::Settings,
+        experiment::{Experiment, build_ahead},
+    },
+    model::{
+        feature::{FeatureSet, Features},
+        record::{EngineIdentity, NATIVE, Series},
+    },
+    runtime::{resolve::RuntimeRequest, supplier::Supplier},
+    store::Db,
+    suite::{module::Modules, workload::Workload},
+};
+
+/// What starting and ending a process is taken to cost before any has been timed.
+const START_S: f64 = 0.03;
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct PlannedStep {
+    pub runtime: String,
+    pub version: String,
+    pub mode: String,
+    #[serde(flatten)]
+    pub when: AsOf,
+    pub feature_set: Option<FeatureSet>,
+    pub source: String,
+    /// `stored`, `cached`, `download`, `local`, `build`, `neighbour`, `control` or a failure's status.
+    pub state: String,
+    pub download: Option<String>,
+    pub download_bytes: Option<u64>,
+    pub processes: u64,
+    pub estimated_s: u64,
+    pub message: Option<String>,
+}
+
+/// A configuration that was asked for, and where it would come from.
+struct Asked {
+    step: PlannedStep,
+    /// What of it would be measured.
+    cells: CellSet,
+}
+
+/// Turns counts of processes into steps with times.
+struct Estimator<'a> {
+    supplier: &'a Supplier,
+    workload: &'a Workload,
+    requests: Vec<&'a RuntimeRequest>,
+    /// The mean time of each benchmark's processes so far.
+    typical_ns: BTreeMap<String, f64>,
+}
+
+fn native_cells() -> CellSet {
+    CellSet {
+        engine: EngineIdentity::native(),
+        feature_set: FeatureSet::Native,
+        benchmarks: BTreeSet::new(),
+    }
+}
+
+impl<'a> Estimator<'a> {
+    fn new(
+        supplier: &'a Supplier,
+        db: &Db,
+        host: &str,
+        workload: &'a Workload,
+        requests: Vec<&'a RuntimeRequest>,
+    ) -> Result<Self> {
+        let typical_ns = db.reading(|| db.typical_wall_ns(&workload.suite.spec.name, host))?;
+        Ok(Self {
+            supplier,
+            workload,
+            requests,
+            typical_ns,
+        })
+    }
+
+    fn warmup_ms(&self, CellSet { engine, .. }: &CellSet) -> u32 {
+        let is_its = |request: &&&RuntimeRequest| {
+            (request.runtime.name(), &request.mode) == (&engine.runtime, &engine.mode)
+        };
+        let recipe_of = |request: &&RuntimeRequest| {
+            request.recipe(
+                self.supplier,
+                &engine.ordered_version(),
+                &engine.source,
+                &Features::new(),
+            )
+        };
+        self.requests
+            .iter()
+            .find(is_its)
+            .and_then(|request| recipe_of(request).warmup_ms)
+            .unwrap_or(0)
+    }
+
+    fn costed(&self, step: PlannedStep, load: &Load) -> PlannedStep {
+        let least_s = self.workload.budget_ns() as f64 / 1e9
+            + f64::from(self.warmup_ms(&load.cells)) / 1e3
+            + START_S;
+        let seconds = |(name, count): (&String, &u32)| {
+            let each_s = self
+                .typical_ns
+                .get(name)
+                .map_or(least_s, |ns| least_s.max(ns / 1e9));
+            each_s * f64::from(*count)
+        };
+        PlannedStep {
+            processes: load.processes.values().copied().map(u64::from).sum(),
+            estimated_s: load.processes.iter().map(seconds).sum::<f64>().round() as u64,
+            ..step
+        }
+    }
+
+    /// A step for a configuration that runs only for the sake of others.
+    fn supporting_step(&self, role: Role, load: &Load) -> Result<PlannedStep> {
+        let CellSet {
+            engine,
+            feature_set,
+            ..
+        } = &load.cells;
+        let mut step = PlannedStep::default();
+        if role == Role::Neighbour
+            && let Some(request) = request_for(engine, self.requests.iter().copied())
+        {
+            step = plan_install(self.supplier, &request, &|_| None)?;
+        }
+        let state = match role {
+            Role::Control => "control",
+            _ if engine.runtime == NATIVE => "build",
+            _ => "neighbour",
+        };
+        let step = PlannedStep {
+            when: if engine.runtime == NATIVE {
+                AsOf::default()
+            } else {
+                AsOf::new(None, &engine.version, None)
+            },
+            runtime: engine.runtime.clone(),
+            version: engine.version.clone(),
+            mode: engine.mode.clone(),
+            source: engine.source.clone(),
+            feature_set: Some(*feature_set),
+            state: state.to_owned(),
+            ..step
+        };
+        Ok(if step.message.is_some() {
+            step
+        } else {
+            self.costed(step, load)
+        })
+    }
+
+    /// The steps that were asked for, and then the others. What is asked for twice is done once.
+    fn steps(&self, asked: Vec<Asked>, mut work: Work) -> Result<Vec<PlannedStep>> {
+        let mut steps = Vec::new();
+        for Asked { step, cells } in asked {
+            steps.push(match work.loads.remove(&(Role::Wanted, cells.id())) {
+                Some(load) => self.costed(step, &load),
+                None => step,
+            });
+        }
+        for ((role, _), load) in &work.loads {
+            if load.processes.values().any(|count| *count > 0) {
+                steps.push(self.supporting_step(*role, load)?);
+            }
+        }
+        let mut downloads = BTreeSet::new();
+        for step in &mut steps {
+            if !downloads.insert((step.runtime.clone(), step.download.clone())) {
+                step.download = None;
+                step.download_bytes = None;
+            }
+        }
+        Ok(steps)
+    }
+}
+
+/// The cells of all that can be had, with each configuration once.
+fn to_measure(asked: &[Asked]) -> Vec<CellSet> {
+    let mut seen = BTreeSet::new();
+    let obtainable = asked
+        .iter()
+        .filter(|one| one.step.message.is_none())
+        .map(|one| &one.cells);
+    obtainable
+        .filter(|cells| !cells.benchmarks.is_empty() && seen.insert(cells.id()))
+        .cloned()
+        .collect()
+}
+
+/// Reads a prebuilt suite's modules, which name its series. Nothing is compiled.
+fn prebuilt_modules(supplier: &Supplier, workload: &mut Workload) -> Result<Modules> {
+    if workload.suite.is_prebuilt() {
+        build_ahead(supplier, workload)
+    } else {
+        Ok(Modules::new())
+    }
+}
+
+/// The series that a run would add to, if that is stored. Without a native build it is the one
+/// whose reference is the first candidate to have served.
+fn stored_series(
+    db: &Db,
+    host: &str,
+    experiment: &Experiment,
+    built: &Modules,
+) -> Result<Option<Series>> {
+    let suite = &experiment.workload.suite;
+    // With the user's own build command, the series is known only after building.
+    if !suite.is_hermetic() && !suite.is_prebuilt() {
+        return Ok(None);
+    }
+    let against_native = experiment.series(built, None);
+    if suite.has_native() {
+        return Ok(Some(against_native));
+    }
+    let earlier = db.reading(|| db.series_of_suite(&suite.spec.name, host))?;
+    let served_by = |request: &RuntimeRequest| {
+        let label = format!(
+            "{}@{}:{}",
+            request.runtime.name(),
+            request.first_choice().0,
+            request.mode
+        );
+        let fits = |series: &&Series| {
+            let expected = Series {
+                reference: label.clone(),
+                reference_point: series.reference_point,
+                ..against_native.clone()
+            };
+            **series == expected
+        };
+        earlier.iter().find(fits).cloned()
+    };
+    Ok(experiment
+        .reference_candidates()
+        .into_iter()
+        .find_map(served_by))
+}
+
+/// A step for each runtime and feature set, and for whatever must run beside them.
+pub fn plan(
+    supplier: &Supplier,
+    db: &Db,
+    host: &str,
+    experiment: &mut Experiment,
+) -> Result<Vec<PlannedStep>> {
+    let built = prebuilt_modules(supplier, &mut experiment.workload)?;
+    let Experiment {
+        workload,
+        requests,
+        settings,
+        ..
+    } = &*experiment;
+    let series = stored_series(db, host, experiment, &built)?;
+    let stored = match &series {
+        Some(series) => Stored::read(db, series, host, experiment, None)?,
+        None => Stored::nothing(experiment),
+    };
+    let requests: Vec<&RuntimeRequest> =
+        requests.iter().filter(|request| request.exists()).collect();
+    let mut asked = Vec::new();
+    let mut all_dates = stored.dates.clone();
+    for request in &requests {
+        let step = plan_install(supplier, request, &|wanted| {
+            stored.complete_like(wanted, &workload.feature_sets)
+        })?;
+        let mut engine = identity_of(supplier, request, &step)?;
+        if engine.sha256.is_none() {
+            engine = stored.like(&engine).cloned().unwrap_or(engine);
+        }
+        all_dates.extend(dates::of_request(
+            host,
+            request,
+            &engine,
+            &workload.feature_sets,
+        ));
+        for &feature_set in &workload.feature_sets {
+            let cells = stored.missing(&engine, feature_set);
+            let state = if cells.benchmarks.is_empty() {
+                STORED
+            } else {
+                &step.state
+            };
+            let step = PlannedStep {
+                feature_set: Some(feature_set),
+                state: state.to_owned(),
+                ..step.clone()
+            };
+            asked.push(Asked { step, cells });
+        }
+    }
+    let reference = match series.and_then(|series| series.reference_point) {
+        Some(id) => stored
+            .measured
+            .iter()
+            .find(|cells| cells.id() == id)
+            .cloned(),
+        None => workload.suite.has_native().then(native_cells),
+    };
+    let estimator = Estimator::new(supplier, db, host, workload, requests)?;
+    let warmup_ms = |cells: &CellSet| estimator.warmup_ms(cells);
+    let mut work = Work::new(settings, reference, &warmup_ms);
+    work.add_missing(to_measure(&asked), &stored, &all_dates);
+    estimator.steps(asked, work)
+}
+
+/// A step for each side of a comparison, and one for its control.
+pub fn plan_comparison(
+    supplier: &Supplier,
+    db: &Db,
+    host: &str,
+    workload: &mut Workload,
+    sides: &[Side; 2],
+    settings: &Settings,
+) -> Result<Vec<PlannedStep>> {
+    prebuilt_modules(supplier, workload)?;
+    let benchmarks: BTreeSet<String> = workload
+        .benchmarks
+        .iter()
+        .map(|one| one.name.clone())
+        .collect();
+    let mut asked = Vec::new();
+    for side in sides {
+        let Some(request) = &side.request else {
+            continue;
+        };
+        let feature_set = side.feature_set.unwrap_or(workload.feature_sets[0]);
+        let step = PlannedStep {
+            feature_set: Some(feature_set),
+            ..plan_install(supplier, request, &|_| None)?
+        };
+        let engine = identity_of(supplier, request, &step)?;
+        asked.push(Asked {
+            step,
+            cells: CellSet {
+                engine,
+                feature_set,
+                benchmarks: benchmarks.clone(),
+            },
+        });
+    }
+    let wanted = to_measure(&asked);
+    let native = CellSet {
+        benchmarks,
+        ..native_cells()
+    };
+    let control = if sides[0].request.is_some() {
+        wanted.first()
+    } else {
+        Some(&native)
+    };
+    let requests = sides
+        .iter()
+        .filter_map(|side| side.request.as_ref())
+        .collect();
+    let estimator = Estimator::new(supplier, db, host, workload, requests)?;
+    let warmup_ms = |cells: &CellSet| estimator.warmup_ms(cells);
+    let mut work = Work::new(settings, (asked.len() < 2).then(native_cells), &warmup_ms);
+    work.add_run(&wanted, &[], control, None);
+    estimator.steps(asked, work)
+}

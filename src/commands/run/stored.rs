@@ -1,0 +1,249 @@
+//! What the database holds of a series on this host, and so what is left to measure.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use crate::{
+    analysis::{Measurement, Point, RunResults, Standing, points_of},
+    measure::{context::Settings, experiment::Experiment},
+    model::{
+        feature::FeatureSet,
+        record::{
+            ConfigurationId, Dated, EngineIdentity, Failure, Method, NATIVE, Run, RunData, Series,
+        },
+        selection::Shard,
+    },
+    store::Db,
+};
+
+/// A configuration with some of the benchmarks.
+#[derive(Debug, Clone)]
+pub struct CellSet {
+    pub engine: EngineIdentity,
+    pub feature_set: FeatureSet,
+    pub benchmarks: BTreeSet<String>,
+}
+
+impl CellSet {
+    pub fn id(&self) -> ConfigurationId {
+        (self.engine.id(), self.feature_set)
+    }
+
+    /// Takes out the cells that one of `others` has.
+    pub fn remove(&mut self, others: &[Self]) {
+        let id = self.id();
+        for other in others.iter().filter(|other| other.id() == id) {
+            self.benchmarks
+                .retain(|name| !other.benchmarks.contains(name));
+        }
+    }
+}
+
+pub struct Stored<'a> {
+    settings: &'a Settings,
+    /// The benchmarks of the shard that is asked for.
+    benchmarks: BTreeSet<String>,
+    /// The finished runs that spare measuring, oldest first, and the points that they give.
+    sparing_runs: Vec<RunResults>,
+    sparing: Vec<Point>,
+    /// Every configuration that has figures, with the benchmarks that it has them for.
+    pub measured: Vec<CellSet>,
+    /// The unfinished runs that this command could go on with, latest first.
+    unfinished: Vec<RunData>,
+    pub dates: Vec<Dated>,
+}
+
+fn is_same_release(one: &EngineIdentity, other: &EngineIdentity) -> bool {
+    (&one.runtime, &one.version, &one.mode, &one.source)
+        == (&other.runtime, &other.version, &other.mode, &other.source)
+}
+
+fn can_go_on(run: &Run, settings: &Settings) -> bool {
+    run.finished_at.is_none()
+        && (run.shard(), &run.snapshot) == (settings.shard, &settings.snapshot)
+        && run.turns_allowed == settings.allows_turns()
+        && settings.seed.is_none_or(|seed| seed == run.seed)
+}
+
+fn with_figures(point: &Point, benchmarks: &BTreeSet<String>) -> CellSet {
+    let has_figure = |name: &&String| point.standing(name) == Some(Standing::Good);
+    CellSet {
+        engine: point.engine().clone(),
+        feature_set: point.place.line.feature_set,
+        benchmarks: benchmarks.iter().filter(has_figure).cloned().collect(),
+    }
+}
+
+impl<'a> Stored<'a> {
+    pub fn nothing(experiment: &'a Experiment) -> Self {
+        let settings = &experiment.settings;
+        let benchmarks = experiment.workload.of_shard(settings.shard).into_iter();
+        Self {
+            settings,
+            benchmarks: benchmarks.map(|one| one.name.clone()).collect(),
+            sparing_runs: Vec::new(),
+            sparing: Vec::new(),
+            measured: Vec::new(),
+            unfinished: Vec::new(),
+            dates: Vec::new(),
+        }
+    }
+
+    /// `fresh` is a run that this command has made, which counts even with `--again`.
+    pub fn read(
+        db: &Db,
+        series: &Series,
+        host: &str,
+        experiment: &'a Experiment,
+        fresh: Option<&Run>,
+    ) -> Result<Self> {
+        let settings = &experiment.settings;
+        let mut stored = Self::nothing(experiment);
+        // A replay is there to be measured, so only an earlier replay of it counts.
+        let is_relevant = |run: &Run| {
+            run.host == host && (settings.snapshot.is_none() || run.snapshot == settings.snapshot)
+        };
+        db.reading(|| {
+            stored.sparing_runs = db.results_where(series, is_relevant)?;
+            stored.dates = db.dates(&series.id())?;
+            for run in db.runs(&series.id())?.into_iter().rev() {
+                if run.host == host && can_go_on(&run, settings) {
+                    stored.unfinished.push(db.run_data(run)?);
+                }
+            }
+            Ok(())
+        })?;
+        stored.sparing = points_of(series, host, &stored.sparing_runs);
+        let runtimes = stored
+            .sparing
+            .iter()
+            .filter(|point| point.engine().runtime != NATIVE);
+        stored.measured = runtimes
+            .map(|point| with_figures(point, &stored.benchmarks))
+            .collect();
+        stored.measured.retain(|cells| !cells.benchmarks.is_empty());
+        if settings.again {
+            stored
+                .sparing_runs
+                .retain(|results| fresh.is_some_and(|run| run.id == results.run.id));
+            stored.sparing = points_of(series, host, &stored.sparing_runs);
+        }
+        Ok(stored)
+    }
+
+    pub fn all_of(&self, engine: &EngineIdentity, feature_set: FeatureSet) -> CellSet {
+        CellSet {
+            engine: engine.clone(),
+            feature_set,
+            benchmarks: self.benchmarks.clone(),
+        }
+    }
+
+    /// Whether a measurement of a benchmark is settled, and as thorough as this command asks.
+    fn suffices(&self, measurement: &Measurement, benchmark: &str) -> bool {
+        let Settings {
+            rounds,
+            precision,
+            method,
+            timeout,
+            ..
+        } = self.settings;
+        let run = &measurement.run;
+        let has_method = match method {
+            None => true,
+            Some(Method::Turns) => run.turns_allowed || !self.settings.allows_turns(),
+            Some(Method::Sequential) => {
+                measurement.method_on(benchmark) == Some(Method::Sequential)
+            }
+        };
+        let is_precise =
+            precision.is_none_or(|wanted| run.precision.is_some_and(|had| had <= wanted));
+        has_method
+            && match measurement.standing(benchmark) {
+                Some(Standing::Good) => run.rounds >= *rounds && is_precise,
+                Some(Standing::Lasting) => {
+                    !measurement.timed_out_on(benchmark) || run.timeout_s >= timeout.as_secs_f64()
+                }
+                Some(Standing::Unsettled) | None => false,
+            }
+    }
+
+    /// What is left to measure of a configuration. Only the build that the views show counts, and
+    /// only if a new run would add to it.
+    pub fn missing(&self, engine: &EngineIdentity, feature_set: FeatureSet) -> CellSet {
+        let all = self.all_of(engine, feature_set);
+        let id = all.id();
+        let Some(point) = self.sparing.iter().find(|point| point.latest().id == id) else {
+            return all;
+        };
+        let mut missing = all.clone();
+        missing.benchmarks.retain(|name| {
+            point
+                .in_force(name)
+                .is_none_or(|from| !self.suffices(from, name))
+        });
+        let adds_up = point.latest().run.shards == self.settings.shard.count;
+        if adds_up || missing.benchmarks.is_empty() {
+            missing
+        } else {
+            all
+        }
+    }
+
+    /// Whether this failure of a whole engine is the latest thing that is stored of it.
+    pub fn knows_failure(
+        &self,
+        engine: &EngineIdentity,
+        feature_set: FeatureSet,
+        failure: &Failure,
+    ) -> bool {
+        let runs = self.sparing_runs.iter().rev();
+        let covering = runs
+            .filter(|results| [self.settings.shard, Shard::WHOLE].contains(&results.run.shard()));
+        let latest = covering
+            .flat_map(|results| &results.measurements)
+            .find(|one| one.feature_set == feature_set && is_same_release(&one.engine, engine));
+        latest.is_some_and(|one| {
+            one.id.0 == engine.id()
+                && one
+                    .failure
+                    .as_ref()
+                    .is_some_and(|known| known.status == failure.status)
+        })
+    }
+
+    /// A stored build that is like `wanted` in all but its digest, which only installing would tell.
+    pub fn like(&self, wanted: &EngineIdentity) -> Option<&EngineIdentity> {
+        let finished = self.sparing.iter().map(Point::engine);
+        let unfinished = self.unfinished.iter().flat_map(|data| &data.participants);
+        let mut engines = finished.chain(unfinished.map(|one| &one.engine));
+        engines.find(|engine| is_same_release(engine, wanted) && engine.recipe == wanted.recipe)
+    }
+
+    /// Like [`Stored::like`], if nothing of that build is missing.
+    pub fn complete_like(
+        &self,
+        wanted: &EngineIdentity,
+        feature_sets: &[FeatureSet],
+    ) -> Option<EngineIdentity> {
+        let engine = self.like(wanted)?;
+        let is_complete = |set: &FeatureSet| self.missing(engine, *set).benchmarks.is_empty();
+        feature_sets.iter().all(is_complete).then(|| engine.clone())
+    }
+
+    /// The latest unfinished run that set out to measure any of what is missing.
+    pub fn unfinished_with(&self, missing: &[CellSet]) -> Option<&RunData> {
+        let ids: BTreeSet<ConfigurationId> = missing.iter().map(CellSet::id).collect();
+        self.unfinished.iter().find(|data| {
+            let mut wanted = data.participants.iter().filter(|one| !one.is_neighbour);
+            wanted.any(|one| ids.contains(&one.id()) && data.failure_of(one.engine.id()).is_none())
+        })
+    }
+
+    /// The latest finished run of this shard that spares measuring.
+    pub fn latest_run(&self) -> Option<Run> {
+        let mut runs = self.sparing_runs.iter().rev().map(|results| &*results.run);
+        runs.find(|run| run.shard() == self.settings.shard).cloned()
+    }
+}

@@ -1,0 +1,261 @@
+//! A group of live processes that take turns on one core, so that each meets the same machine.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{
+    outcome::too_short,
+    polish::polish,
+    pool::{Loaded, Order, Process, ProcessPool},
+    protocol::Report,
+    schedule::shuffled,
+    steady::SHORTEST_BATCH_NS,
+};
+use crate::{
+    analysis::stats::median,
+    model::record::{Batch, Failure, MARKER, Method, Status},
+    sys::{
+        host,
+        process::{Answer, Exchange, Held, Supervisor},
+    },
+};
+
+/// The most processes that are alive at once.
+const MAX_GUESTS: usize = 16;
+/// A turn lasts as long as the slowest guest's call, within these bounds. Turns of equal length
+/// lose equal shares to the caches that the turn before has left cold.
+const MIN_TURN_NS: f64 = 1e6;
+const MAX_TURN_NS: f64 = 4e6;
+/// Warming up goes in steps of at most this, as a JIT's first tier misleads about a call's length.
+const WARMUP_STEP_NS: f64 = 25e6;
+/// A guest whose clock stands still would otherwise never finish warming up.
+const MAX_WARMUP_STEPS: usize = 1000;
+const MAX_PASSES: f64 = 2000.0;
+
+fn knob(name: &str, usual: f64) -> f64 {
+    std::env::var(name)
+        .ok()
+        .and_then(|text| text.parse().ok())
+        .unwrap_or(usual)
+}
+
+/// Whether a program can take turns, which shows in its holding the text of the `ready` line.
+pub fn speaks_turns(program: &Path) -> Result<bool> {
+    let ready = format!("{MARKER}ready");
+    Ok(memchr::memmem::find(&fs_err::read(program)?, ready.as_bytes()).is_some())
+}
+
+/// A live process.
+struct Player<'a> {
+    order: Order<'a>,
+    loaded: Loaded,
+    child: Held,
+    /// False if it ran to its end without asking for a turn.
+    was_ready: bool,
+    /// False once it has ended or has answered with nonsense.
+    is_playing: bool,
+    /// Its latest batch, or at first its cold call.
+    latest: Batch,
+    spent_ns: f64,
+    turns: Vec<Batch>,
+}
+
+impl Player<'_> {
+    fn ns_per_call(&self) -> f64 {
+        self.latest.1 / self.latest.0 as f64
+    }
+
+    /// Asks for as many calls as should take `ns`.
+    fn ask_for(&self, ns: f64) -> Exchange {
+        // A batch too short for the clock says little about how many calls would fit.
+        let most = self.latest.0.saturating_mul(100).min(1 << 40);
+        let calls = ((ns / self.ns_per_call()).round() as u64).clamp(1, most);
+        Exchange {
+            child: self.child,
+            input: format!("{calls}\n"),
+            until: "batch".to_owned(),
+        }
+    }
+
+    fn hear(&mut self, answer: &Answer) -> Option<Batch> {
+        let batch = Report::parse(answer).batches.pop();
+        self.is_playing &= batch.is_some();
+        self.latest = batch?;
+        self.spent_ns += self.latest.1;
+        batch
+    }
+
+    /// How long its next warm-up step should be, or none if it is warm and its speed is known.
+    fn warmup_step_ns(&self) -> Option<f64> {
+        let left_ns = self.order.warmup_ns as f64 * knob("K_WARM", 1.0) - self.spent_ns;
+        let has_only_run_cold = self.spent_ns == self.latest.1;
+        let is_sized = self.latest.1
+            >= if has_only_run_cold {
+                4.0 * MAX_TURN_NS
+            } else {
+                MIN_TURN_NS / 2.0
+            };
+        (self.is_playing && (left_ns > 0.0 || !is_sized))
+            .then(|| left_ns.clamp(MIN_TURN_NS, WARMUP_STEP_NS))
+    }
+}
+
+/// Starts processes one at a time, so that each makes its cold call alone, until the group is full.
+fn start<'a>(
+    pool: &ProcessPool,
+    supervisor: &mut Supervisor,
+    orders: &[Order<'a>],
+    max_kib: u64,
+) -> Result<Vec<Player<'a>>> {
+    let mut players = Vec::new();
+    let mut resident_kib = 0;
+    for order in orders.iter().take(MAX_GUESTS) {
+        if players.len() >= 2 && resident_kib > max_kib {
+            break;
+        }
+        let loaded = pool.load(*order, 0, Method::Turns)?;
+        let (child, answer) = supervisor.hold(&loaded.job, "ready")?;
+        let status = supervisor.status(child)?;
+        resident_kib += status.resident_kib.unwrap_or(0);
+        let cold_ns = Report::parse(&status.marked).cold_ns.unwrap_or(0.0);
+        players.push(Player {
+            order: *order,
+            loaded,
+            child,
+            was_ready: answer.is_some(),
+            is_playing: answer.is_some(),
+            latest: Batch(1, cold_ns),
+            spent_ns: cold_ns,
+            turns: Vec::new(),
+        });
+    }
+    Ok(players)
+}
+
+/// Nothing is timed yet, so as many warm up at once as there are cores.
+fn warm_up(supervisor: &mut Supervisor, players: &mut [Player]) -> Result<()> {
+    let at_once = knob("K_PAR", host::threads() as f64) as usize;
+    for _ in 0..MAX_WARMUP_STEPS * players.len() {
+        let mut cold: Vec<(&mut Player, f64)> = players
+            .iter_mut()
+            .filter_map(|player| player.warmup_step_ns().map(|ns| (player, ns)))
+            .collect();
+        if cold.is_empty() {
+            break;
+        }
+        // Those with most left to do go first, so that all finish together.
+        let left_ns = |player: &Player| player.order.warmup_ns as f64 - player.spent_ns;
+        cold.sort_by(|(one, _), (other, _)| left_ns(other).total_cmp(&left_ns(one)));
+        cold.truncate(at_once);
+        let exchanges = cold
+            .iter()
+            .map(|(player, ns)| player.ask_for(*ns))
+            .collect();
+        for ((player, _), answer) in cold
+            .into_iter()
+            .zip(supervisor.exchange_at_once(exchanges)?)
+        {
+            player.hear(&answer);
+        }
+    }
+    Ok(())
+}
+
+/// Gives every player one turn in each pass, in an order that is shuffled anew.
+fn play(
+    supervisor: &mut Supervisor,
+    players: &mut [Player],
+    random: &mut fastrand::Rng,
+) -> Result<()> {
+    let mut playing: Vec<&mut Player> = players.iter_mut().filter(|one| one.is_playing).collect();
+    let Some(slowest_ns) = playing
+        .iter()
+        .map(|player| player.ns_per_call())
+        .reduce(f64::max)
+    else {
+        return Ok(());
+    };
+    let turn_ns = slowest_ns.clamp(knob("K_MIN", MIN_TURN_NS), knob("K_MAX", MAX_TURN_NS));
+    let budget_ns = playing[0].order.cell.task.budget_ns as f64 * knob("K_BUDGET", 1.0);
+    let passes = (budget_ns / turn_ns.max(slowest_ns)).ceil().min(MAX_PASSES) as usize;
+    let sequence: Vec<usize> = (0..passes)
+        .flat_map(|_| shuffled(playing.len(), random))
+        .collect();
+
+    supervisor.share_core(
+        playing.iter().map(|player| player.child).collect(),
+        random.usize(..),
+    )?;
+    let exchanges = sequence
+        .iter()
+        .map(|index| playing[*index].ask_for(turn_ns))
+        .collect();
+    for (index, answer) in sequence.into_iter().zip(supervisor.exchange(exchanges)?) {
+        let turn = playing[index].hear(&answer);
+        playing[index].turns.extend(turn);
+    }
+    Ok(())
+}
+
+/// Lets a player end and judges its process. Also gives its turns, if they are to give its time.
+fn finish(
+    pool: &ProcessPool,
+    supervisor: &mut Supervisor,
+    player: Player,
+) -> Result<(Process, Option<Vec<Batch>>)> {
+    let finished = supervisor.release(player.child, "0\n")?;
+    let method = if player.was_ready || !finished.succeeded() {
+        Method::Turns
+    } else {
+        Method::Sequential
+    };
+    let mut process = pool.judge(player.order, player.loaded, &finished, method)?;
+    let outcome = &mut process.sample.outcome;
+    if outcome.is_err() || !player.was_ready {
+        return Ok((process, None));
+    }
+    if !player.is_playing {
+        *outcome = Err(Failure::new(
+            Status::Crash,
+            "it ended before its turns were over",
+        ));
+    } else if median(player.turns.iter().map(|turn| turn.1)) < Some(SHORTEST_BATCH_NS) {
+        *outcome = Err(too_short());
+    }
+    let turns = outcome.is_ok().then_some(player.turns);
+    Ok((process, turns))
+}
+
+/// Runs the first of `orders` as one group, as many as fit in `max_kib` of memory and at least
+/// two. Gives their processes in that order.
+pub fn run_group(
+    pool: &ProcessPool,
+    orders: &[Order],
+    max_kib: u64,
+    random: &mut fastrand::Rng,
+) -> Result<Vec<Process>> {
+    let supervisor = &mut pool.supervisor(0);
+    let mut players = start(pool, supervisor, orders, max_kib)?;
+    warm_up(supervisor, &mut players)?;
+    play(supervisor, &mut players, random)?;
+    let finished = players
+        .into_iter()
+        .map(|player| finish(pool, supervisor, player));
+    let mut finished: Vec<_> = finished.collect::<Result<_>>()?;
+
+    let per_call = |Batch(calls, ns): &Batch| ns.max(1.0) / *calls as f64;
+    let (timings, times): (Vec<_>, Vec<Vec<f64>>) = finished
+        .iter_mut()
+        .filter_map(|(process, turns)| {
+            let times = turns.as_ref()?.iter().map(per_call).collect();
+            Some((process.sample.outcome.as_mut().ok()?, times))
+        })
+        .unzip();
+    for (timing, steady) in timings.into_iter().zip(polish(&times)) {
+        let steady = steady.expect("each has had a turn");
+        timing.ns_per_op = steady.ns_per_op;
+        timing.settled = steady.settled;
+    }
+    Ok(finished.into_iter().map(|(process, _)| process).collect())
+}

@@ -1,0 +1,166 @@
+//! One visit to a benchmark: a process for each of its cells, with failures tried again at once.
+
+use std::collections::VecDeque;
+
+use anyhow::Result;
+
+use super::{
+    pool::{Order, Process, ProcessPool},
+    turns,
+};
+use crate::{
+    engine::failure::MAX_ATTEMPTS,
+    model::record::{Method, Status},
+};
+
+/// A timeout is dear to repeat, but one alone may be the machine's doing.
+const MAX_TIMEOUTS: u32 = 2;
+
+/// The processes of a visit, in the order in which they ran.
+#[derive(Default)]
+pub struct Visit {
+    pub processes: Vec<Recorded>,
+}
+
+pub struct Recorded {
+    pub process: Process,
+    /// False if another process of its cell takes its place.
+    pub counts: bool,
+}
+
+/// A cell that still lacks its sample.
+struct Pending<'a> {
+    order: Order<'a>,
+    failures: u32,
+    timeouts: u32,
+}
+
+impl<'a> Pending<'a> {
+    fn new(order: Order<'a>) -> Self {
+        Self {
+            order,
+            failures: 0,
+            timeouts: 0,
+        }
+    }
+
+    /// Whether this process failed and the cell deserves another.
+    fn tries_again_after(&mut self, process: &Process) -> bool {
+        let Some(failure) = process.sample.failure() else {
+            return false;
+        };
+        self.failures += 1;
+        self.timeouts += u32::from(failure.status == Status::Timeout);
+        self.failures < MAX_ATTEMPTS && self.timeouts < MAX_TIMEOUTS
+    }
+}
+
+/// The cell that every group shares, so that groups can be set beside each other.
+struct Anchor<'a> {
+    pending: Pending<'a>,
+    /// Its time in the first group, and the place of that process in the visit.
+    first: Option<(f64, usize)>,
+}
+
+/// What a group's anchor means for the rest of that group.
+enum Anchoring {
+    /// Their times, multiplied by this, are on the scale of the first group.
+    Scale(f64),
+    /// It failed, and they must run again beside its next attempt.
+    Repeat,
+    /// It has failed for good.
+    Lost,
+}
+
+impl Visit {
+    fn record(&mut self, process: Process, counts: bool) {
+        self.processes.push(Recorded { process, counts });
+    }
+
+    /// The processor time of all its processes.
+    pub fn cpu_s(&self) -> f64 {
+        let usages = self
+            .processes
+            .iter()
+            .filter_map(|one| one.process.sample.usage);
+        usages.map(|usage| usage.cpu_ns as f64 / 1e9).sum()
+    }
+
+    /// Runs the cells one after another, in the order given.
+    pub fn sequential(pool: &ProcessPool, orders: &[Order]) -> Result<Self> {
+        let mut visit = Self::default();
+        for order in orders {
+            let mut pending = Pending::new(*order);
+            loop {
+                let process = pool.run(*order)?;
+                let again = pending.tries_again_after(&process);
+                visit.record(process, !again);
+                if !again {
+                    break;
+                }
+            }
+        }
+        Ok(visit)
+    }
+
+    fn record_anchor(&mut self, anchor: &mut Anchor, process: Process) -> Anchoring {
+        let (anchoring, counts) = match (&process.sample.outcome, anchor.first) {
+            (Ok(timing), None) => {
+                anchor.first = Some((timing.ns_per_op, self.processes.len()));
+                (Anchoring::Scale(1.0), true)
+            }
+            (Ok(timing), Some((first_ns, _))) => {
+                (Anchoring::Scale(first_ns / timing.ns_per_op), false)
+            }
+            (Err(_), _) if anchor.pending.tries_again_after(&process) => (Anchoring::Repeat, false),
+            (Err(_), first) => {
+                if let Some((_, place)) = first {
+                    self.processes[place].counts = false;
+                }
+                (Anchoring::Lost, true)
+            }
+        };
+        self.record(process, counts);
+        anchoring
+    }
+
+    /// Lets the cells take turns, in groups that hold at most `max_kib` of memory. The first cell
+    /// runs in every group, and a cell that is tried again runs in a later group beside it.
+    pub fn in_turns(
+        pool: &ProcessPool,
+        orders: &[Order],
+        max_kib: u64,
+        random: &mut fastrand::Rng,
+    ) -> Result<Self> {
+        let mut visit = Self::default();
+        let mut queue: VecDeque<Pending> = orders.iter().copied().map(Pending::new).collect();
+        let mut anchor = queue.pop_front().map(|pending| Anchor {
+            pending,
+            first: None,
+        });
+        while !queue.is_empty() || anchor.as_ref().is_some_and(|anchor| anchor.first.is_none()) {
+            let waiting = anchor.iter().map(|anchor| &anchor.pending).chain(&queue);
+            let orders: Vec<Order> = waiting.map(|pending| pending.order).collect();
+            let mut group = turns::run_group(pool, &orders, max_kib, random)?.into_iter();
+            let anchoring = match &mut anchor {
+                Some(anchor) => visit.record_anchor(anchor, group.next().expect("it is the first")),
+                None => Anchoring::Lost,
+            };
+            anchor = anchor.filter(|_| !matches!(anchoring, Anchoring::Lost));
+            for mut process in group {
+                let mut pending = queue.pop_front().expect("each process came from the queue");
+                let sample = &mut process.sample;
+                if let (Anchoring::Scale(scale), Ok(timing), Method::Turns) =
+                    (&anchoring, &mut sample.outcome, sample.method)
+                {
+                    timing.ns_per_op *= scale;
+                }
+                let lacks_anchor = matches!(anchoring, Anchoring::Repeat) && sample.outcome.is_ok();
+                let again = lacks_anchor || pending.tries_again_after(&process);
+                visit.record(process, !again);
+                queue.extend(again.then_some(pending));
+            }
+        }
+        Ok(visit)
+    }
+}

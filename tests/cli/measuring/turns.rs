@@ -1,0 +1,181 @@
+//! Guests that stay alive and take turns.
+
+use super::rig::*;
+use crate::support::{
+    home::Home,
+    stub::{self, reports},
+};
+
+const FIGURES: &str = "SELECT version, round(slowdown, 6), method FROM by_version";
+
+/// A guest that takes turns when it is asked to, and runs `each_turn` before it answers one.
+fn takes_turns(ns: &str, each_turn: &str) -> String {
+    format!(
+        r#"if [ $# = 1 ] && [ -f "$1" ]; then
+    while echo '@wasmdig ready'; read -r line; do :; done; exit
+fi
+case "$* WASMDIG_TURNS=$WASMDIG_TURNS" in *WASMDIG_TURNS=1*) ;; *) {}; exit ;; esac
+turn=0; echo "@wasmdig cold $(({ns}))"; echo '@wasmdig ready'
+while read -r calls && [ "$calls" != 0 ]; do
+    turn=$((turn + 1)); {each_turn}
+    echo "@wasmdig batch $calls $((calls * ({ns})))"
+done
+echo '@wasmdig done'"#,
+        reports(ns)
+    )
+}
+
+/// A home in which the suite's programs can take turns.
+fn in_turns(benchmarks: &[&str], bodies: &[String], native: &str) -> Home {
+    let home = yearly(benchmarks, bodies);
+    allow_guest_settings(&home);
+    home.replace(SUITE, "names =", "budget_ms = 12\nnames =");
+    for name in benchmarks {
+        home.write(
+            &format!("manifests/suites/mine/{name}.wasm"),
+            stub::module("@wasmdig ready"),
+        );
+    }
+    home.write_program(
+        "manifests/suites/mine/native",
+        &format!("#!/bin/sh\n{}\n", rooted(&home, native)),
+    );
+    home
+}
+
+fn steady(ns: &str) -> String {
+    takes_turns(ns, ":")
+}
+
+#[test]
+fn turns_are_the_default_and_keep_the_cold_figure() {
+    let home = in_turns(&["a"], &[steady("2000")], &steady("1000"));
+    home.run(RUN).exits(0);
+    assert_eq!(home.sql(FIGURES), ["1.0.0,2.0,turns"]);
+    assert_eq!(home.sql("SELECT method FROM runs"), ["turns"]);
+    assert_eq!(
+        home.sql("SELECT DISTINCT cold_ns FROM results WHERE runtime = 'stub'"),
+        ["2000.0"]
+    );
+}
+
+#[test]
+fn a_change_in_the_machine_s_speed_cancels_out() {
+    // Every turn of anyone ticks one clock, and the machine is three times slower at times.
+    let tick = r#"echo >> "$top/clock"; slow=$((1 + $(grep -c '' "$top/clock") / 25 % 2 * 2))"#;
+    let on_machine = |ns: &str| format!("slow=1\n{}", takes_turns(&format!("{ns} * slow"), tick));
+    let home = in_turns(&["a"], &[on_machine("2000")], &on_machine("1000"));
+    home.run(&format!("{RUN} --seed 1")).exits(0);
+    assert_eq!(home.sql(FIGURES), ["1.0.0,2.0,turns"]);
+    assert!(home.text("clock").lines().count() > 50);
+}
+
+#[test]
+fn a_line_goes_on_across_methods_and_says_so() {
+    let bodies = ["4000", "3000", "2000"].map(steady);
+    let home = in_turns(&["a"], &bodies, &steady("1000"));
+    let years = |span: &str| format!("backfill {span} -r stub --suite mine --rounds 2");
+    home.run(&format!("{} --method sequential", years("2024..2025")))
+        .exits(0);
+    home.run(&years("2024..2025"))
+        .exits(0)
+        .tells(&["stored already"]);
+    home.run(&years("2024..2026"))
+        .exits(0)
+        .prints(&["its line mixes methods: sequential, turns"]);
+    assert_eq!(
+        home.sql(FIGURES),
+        ["1.0.0,4.0,sequential", "2.0.0,3.0,turns", "3.0.0,2.0,turns"]
+    );
+    assert_eq!(home.sql("SELECT count(*) FROM series"), ["1"]);
+
+    home.run(&format!("{} --method turns", years("2024..2026")))
+        .exits(0);
+    assert_eq!(
+        home.sql("SELECT DISTINCT method FROM by_version"),
+        ["turns"]
+    );
+}
+
+#[test]
+fn a_program_or_runtime_that_cannot_take_turns_runs_as_before() {
+    let home = in_turns(&["a", "old"], &[steady("2000")], &steady("1000"));
+    home.write("manifests/suites/mine/old.wasm", stub::module(""));
+    home.run(RUN).exits(0);
+    assert_eq!(
+        home.sql("SELECT DISTINCT benchmark, method FROM results ORDER BY 1"),
+        ["a,turns", "old,sequential"]
+    );
+    assert_eq!(home.sql("SELECT method FROM runs"), ["mixed"]);
+
+    let home = in_turns(&["a"], &[reports("2000")], &steady("1000"));
+    home.run(RUN)
+        .exits(0)
+        .tells(&["stub@1.0.0:default cannot take turns"]);
+    assert_eq!(home.sql(FIGURES), ["1.0.0,2.0,sequential"]);
+}
+
+#[test]
+fn a_guest_that_fails_in_a_turn_costs_only_its_own_cell() {
+    let faults = [
+        ("exit 1", "crash"),
+        ("exit 0", "crash"),
+        ("sleep 600", "timeout"),
+        ("echo '@wasmdig fail wrong sum'; exit 1", "wrong_output"),
+        ("echo '@wasmdig batch many 5'", "wrong_output"),
+    ];
+    for (fault, status) in faults {
+        let in_tenth_turn = format!("if [ $2 = b ] && [ $turn = 10 ]; then {fault}; fi");
+        let bodies = [steady("2000"), takes_turns("3000", &in_tenth_turn)];
+        let home = in_turns(&["a", "b"], &bodies, &steady("1000"));
+        home.run("run -r stub@1,stub@2 --suite mine --rounds 2 --timeout 3")
+            .exits(0);
+        assert_eq!(
+            home.sql("SELECT version, benchmark, status, round(slowdown, 6) FROM by_benchmark WHERE runtime = 'stub'"),
+            ["1.0.0,a,ok,2.0".to_owned(), "1.0.0,b,ok,2.0".to_owned(), "2.0.0,a,ok,3.0".to_owned(), format!("2.0.0,b,{status},")],
+            "{fault}"
+        );
+    }
+}
+
+#[test]
+fn many_versions_take_turns_in_groups_that_share_the_reference() {
+    let note_living = r#"[ $# -gt 1 ] && { : > "$top/alive/$$"; trap 'rm "$top/alive/$$"' EXIT; ls "$top/alive" | grep -c '' >> "$top/counts"; }"#;
+    let bodies: Vec<String> = (1..=20)
+        .map(|n| format!("{note_living}\n{}", steady(&format!("{n} * 1000"))))
+        .collect();
+    let home = in_turns(&["a"], &bodies, &steady("1000"));
+    home.write("alive/.keep", "");
+    let all = Vec::from_iter((1..=20).map(|n| format!("stub@{n}"))).join(",");
+    home.run(&format!("run -r {all} --suite mine --rounds 2"))
+        .exits(0);
+    let expected = Vec::from_iter((1..=20).map(|n| format!("{n}.0.0,{n}.0,turns")));
+    assert_eq!(home.sql(FIGURES), expected);
+    let most = home
+        .text("counts")
+        .lines()
+        .map(|count| count.parse::<u32>().unwrap())
+        .max();
+    assert_eq!(
+        most,
+        Some(15),
+        "with the reference, sixteen are alive at once"
+    );
+}
+
+#[test]
+fn a_snapshot_keeps_its_method_and_one_without_any_is_sequential() {
+    let home = in_turns(&["a"], &[steady("2000")], &steady("1000"));
+    home.run("pin -r stub --suite mine --rounds 2").exits(0);
+    home.run("run --locked wasmdig.lock").exits(0);
+    let is_kept = |line: &&str| !line.starts_with("method") && !line.starts_with("checksum");
+    home.write(
+        "old.lock",
+        Vec::from_iter(home.text("wasmdig.lock").lines().filter(is_kept)).join("\n"),
+    );
+    home.run("run --locked old.lock").exits(0);
+    assert_eq!(
+        home.sql("SELECT method FROM runs ORDER BY run_id"),
+        ["turns", "sequential"]
+    );
+}
