@@ -27,8 +27,11 @@ fn add_runtime(db: &Connection, index: usize) {
         db.prepare_cached(sql).unwrap().execute(values).unwrap()
     };
     sql(
-        "INSERT INTO raw_runs SELECT ?1, run_id || ?1, series, host, ?1, ?2, precision, timeout_s, seed, shard, shards, snapshot,
-             started_at, finished_at, wasmdig_version, host_state, warnings FROM raw_runs WHERE id > 100",
+        "INSERT INTO raw_runs (id, run_id, plan, rounds, ordinal, series, host, timeout_s, seed,
+             shard, shards, started_at, finished_at, wasmdig_version, host_state)
+         SELECT ?1, run_id || ?1, ?1, ?2, ordinal + ?1, series, host, timeout_s, seed,
+             shard, shards, started_at, finished_at, wasmdig_version, host_state
+         FROM raw_runs WHERE id > 100",
         params![run, ROUNDS as i64],
     );
     sql(
@@ -68,7 +71,7 @@ fn add_runtime(db: &Connection, index: usize) {
     }
     for (place, (engine, feature_set, slowdown)) in points.iter().enumerate() {
         sql(
-            "INSERT INTO raw_points VALUES (?, ?, ?)",
+            "INSERT INTO raw_points (run, engine, feature_set) VALUES (?, ?, ?)",
             params![run, engine, feature_set],
         );
         sql(

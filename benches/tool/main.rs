@@ -3,6 +3,7 @@
 
 mod costs;
 mod database;
+mod first_run;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/cli/support/mod.rs"]
 mod support;
@@ -13,15 +14,17 @@ use std::{
     time::Instant,
 };
 
-const PARTS: [(&str, fn()); 8] = [
+const PARTS: [(&str, fn()); 10] = [
     ("process", costs::process),
     ("resolve", costs::resolve),
     ("install", costs::install),
     ("database", database::million),
     ("outside", trust::outside),
     ("itself", trust::itself),
+    ("narrower", trust::narrower),
     ("more-work", trust::more_work),
     ("full", trust::full),
+    ("first-run", first_run::against_first_release),
 ];
 
 fn show(what: &str, found: String, target: &str, met: bool) {
@@ -49,10 +52,13 @@ fn seconds(command: &mut Command) -> f64 {
 /// The median of each of two timings, taken in turn so that drift falls on both.
 fn in_turn(times: usize, mut one: impl FnMut() -> f64, mut other: impl FnMut() -> f64) -> [f64; 2] {
     let (ones, others): (Vec<f64>, Vec<f64>) = (0..times).map(|_| (one(), other())).unzip();
-    [ones, others].map(|mut all| {
-        all.sort_by(f64::total_cmp);
-        all[times / 2]
-    })
+    [ones, others].map(median)
+}
+
+fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut sorted: Vec<f64> = values.into_iter().collect();
+    sorted.sort_by(f64::total_cmp);
+    sorted[sorted.len() / 2].midpoint(sorted[(sorted.len() - 1) / 2])
 }
 
 /// The peak memory of a command, by GNU time, as a child of this large process would start at its peak.

@@ -4,10 +4,12 @@ use std::{path::Path, process::Command, time::Instant};
 
 use serde_json::Value;
 
-use crate::{show, support::home::Ran};
+use crate::{median, show, support::home::Ran};
 
 const RUNTIME: &str = "wasmtime@46.0.1";
 const TRIALS: usize = 20;
+/// How often each method compares two versions. One interval's width is itself rough.
+const ALTERNATIONS: usize = 6;
 
 /// The rows that wasmdig prints, with the user's cache and a database of the benchmark's own.
 fn wasmdig(line: &str) -> Vec<Value> {
@@ -22,6 +24,12 @@ fn wasmdig(line: &str) -> Vec<Value> {
 
 fn interval(row: &Value) -> (f64, f64) {
     (row["low"].as_f64().unwrap(), row["high"].as_f64().unwrap())
+}
+
+/// Half the width of a row's interval, in logs.
+pub fn margin(row: &Value) -> f64 {
+    let (low, high) = interval(row);
+    (high / low).ln() / 2.0
 }
 
 /// The whole command is timed, so its start and its summaries count against it too.
@@ -46,29 +54,78 @@ pub fn outside() {
 }
 
 pub fn itself() {
-    let covers = |_: &usize| {
-        let (low, high) = interval(&wasmdig(&format!("compare {RUNTIME} {RUNTIME} --quick"))[0]);
-        low <= 1.0 && 1.0 <= high
-    };
-    let count = (0..TRIALS).filter(covers).count();
+    let line = format!("compare {RUNTIME} {RUNTIME} --quick");
+    let rows: Vec<Value> = (0..TRIALS).map(|_| wasmdig(&line).remove(0)).collect();
+    let covering = rows
+        .iter()
+        .map(interval)
+        .filter(|(low, high)| *low <= 1.0 && 1.0 <= *high)
+        .count();
+    let typical = median(rows.iter().map(margin)) * 100.0;
     show(
         "against itself, quick set",
-        format!("covers 1 in {count} of {TRIALS}"),
-        "at least 17",
-        count >= 17,
+        format!("±{typical:.2}% in the median run; covers 1 in {covering} of {TRIALS}"),
+        "within ±0.5%, at least 17",
+        typical <= 0.5 && covering >= 17,
+    );
+}
+
+/// The margins of one comparison, scaled to what one second of measuring would give.
+struct Margins {
+    mean: f64,
+    median_benchmark: f64,
+}
+
+fn margins(method: &str) -> Margins {
+    let began = Instant::now();
+    let rows = wasmdig(&format!(
+        "compare wasmtime@34 wasmtime@45 --quick --method {method}"
+    ));
+    let scale = began.elapsed().as_secs_f64().sqrt();
+    Margins {
+        mean: margin(&rows[0]) * scale,
+        median_benchmark: median(rows[1..].iter().map(margin)) * scale,
+    }
+}
+
+pub fn narrower() {
+    wasmdig("compare wasmtime@34 wasmtime@45 --quick --rounds 1");
+    let pairs: Vec<[Margins; 2]> = (0..ALTERNATIONS)
+        .map(|_| ["turns", "sequential"].map(margins))
+        .collect();
+    let share = |margin: fn(&Margins) -> f64| {
+        let [turns, sequential] =
+            [0, 1].map(|side| median(pairs.iter().map(|pair| margin(&pair[side]))));
+        turns / sequential
+    };
+    let of_mean = share(|margins| margins.mean);
+    let of_benchmarks = share(|margins| margins.median_benchmark);
+    let found = |share: f64| format!("{share:.2} of sequential's, for equal time");
+    show(
+        "34 against 45, the mean's interval",
+        found(of_mean),
+        "a third",
+        of_mean <= 1.0 / 3.0,
+    );
+    show(
+        "34 against 45, single benchmarks",
+        found(of_benchmarks),
+        "a quarter",
+        of_benchmarks <= 0.25,
     );
 }
 
 pub fn more_work() {
-    let line = format!("compare {RUNTIME}:baseline {RUNTIME}:lime1 --suite benches/more-work");
+    let line =
+        format!("compare {RUNTIME}:baseline {RUNTIME}:lime1 --suite benches/more-work --quick");
     let count = (0..TRIALS)
         .filter(|_| wasmdig(&line)[0]["verdict"] == "slower")
         .count();
     show(
-        "5% more work",
+        "3% more work",
         format!("called slower in {count} of {TRIALS}"),
-        "at least 17",
-        count >= 17,
+        "at least 18",
+        count >= 18,
     );
 }
 
