@@ -45,6 +45,7 @@ WHERE line.value LIKE e.runtime || ' %from source `' || e.source || '`%';
 
 ALTER TABLE sum_by_version ADD COLUMN method TEXT;
 ALTER TABLE sum_trend ADD COLUMN method TEXT;
+ALTER TABLE sum_best_builds ADD COLUMN flags TEXT;
 ALTER TABLE sum_best_builds ADD COLUMN note TEXT;
 ALTER TABLE sum_by_feature_set ADD COLUMN flags TEXT;
 ALTER TABLE sum_ranking ADD COLUMN flags TEXT;

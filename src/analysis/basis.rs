@@ -66,9 +66,9 @@ impl<'a> Basis<'a> {
 
     /// The benchmarks that the point's mean will cover once they have been measured again.
     pub fn pending(&self, point: &Point) -> Vec<&'a str> {
-        let is_pending = |name: &&str| match point.standing(name) {
-            Some(standing) => standing == Standing::Unsettled,
-            None => point.missing_shards().is_empty(),
+        let unmeasured = point.unmeasured(&self.common);
+        let is_pending = |name: &&str| {
+            point.standing(name) == Some(Standing::Unsettled) || unmeasured.contains(name)
         };
         self.common.iter().copied().filter(is_pending).collect()
     }

@@ -29,7 +29,7 @@ pub fn add_failures(cohort: &Cohort, figures: &mut Figures) {
             );
         }
         for (from, name, cell) in point.cells() {
-            let failure = cell.failure().or(cell.flake.as_ref());
+            let failure = from.failure_on(name).or(cell.flake.as_ref());
             figures.failures.extend(
                 failure.map(|failure| row(from, Some(name), failure, cell.flake.is_some())),
             );

@@ -105,7 +105,9 @@ impl<'a> Family<'a> {
 
     fn row(&self, point: &Point, builds: &[&'a Point]) -> ByFeatureSet {
         let names = self.basis.names(point);
-        let failure = point.failure().filter(|_| names.is_empty());
+        let failure = point
+            .failure(&self.cohort.counted)
+            .filter(|_| names.is_empty());
         let mut flags = flags::of_figure(point, &self.basis, &self.cohort.counted);
         if !names.is_empty() {
             flags.extend(flags::of_earlier_run(
@@ -170,6 +172,11 @@ impl<'a> Family<'a> {
             verdict: None,
             runtime_ratio: None,
             feature_ratio: None,
+            flags: flags::joined(flags::of_figure(
+                winner.point,
+                &self.basis,
+                &self.cohort.counted,
+            )),
             note: None,
         };
         let dated = all.iter().filter_map(|other| Some((other, other.dated?)));

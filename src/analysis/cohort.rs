@@ -106,7 +106,7 @@ fn merit(point: &Point) -> impl Ord + use<> {
     (
         point.missing_shards().is_empty(),
         is_local || point.failed_start().is_none(),
-        is_local || point.unsettled().is_empty(),
+        is_local || point.has_settled_any(),
         run.ordinal,
         run.run_id.clone(),
     )

@@ -21,11 +21,16 @@ pub struct Detail {
     /// Its interval is widened for the number of benchmarks compared (Bonferroni).
     pub change: Change,
     pub aside: bool,
-    pub flaky: bool,
+    /// A failure that came in some of a side's processes only.
+    pub flakes: [Option<Failure>; 2],
     pub caveats: Vec<String>,
 }
 
 impl Detail {
+    fn has_failed(&self, side: usize) -> bool {
+        self.failures[side].is_some() || self.flakes[side].is_some()
+    }
+
     /// Whether a signal or a pause cost a side its time, which says nothing about that side.
     pub fn was_interrupted(&self) -> bool {
         self.failures
@@ -52,10 +57,10 @@ impl Comparison {
         details.map(|detail| detail.benchmark.as_str()).collect()
     }
 
-    /// The benchmarks that the first ran and the second did not.
+    /// The benchmarks that the first ran every time and the second did not.
     pub fn broken(&self) -> Vec<&str> {
         self.names_where(|detail| {
-            matches!(detail.failures, [None, Some(_)]) && !detail.was_interrupted()
+            !detail.has_failed(0) && detail.has_failed(1) && !detail.was_interrupted()
         })
     }
 
@@ -69,7 +74,7 @@ impl Comparison {
         for detail in self
             .details
             .iter()
-            .filter(|one| !one.flaky && !one.was_interrupted())
+            .filter(|one| one.flakes == [None, None] && !one.was_interrupted())
         {
             let [first_ran, second_ran] = detail.failures.each_ref().map(Option::is_none);
             if first_ran != second_ran {
@@ -119,8 +124,18 @@ impl RunResults {
         let sides = [&first.cells, &second_side(first, second)];
         let compared = passed_by_all(&sides, series.benchmarks.iter().map(String::as_str)).len();
         let caveats_of = |names: &Names| {
-            let caveats = &first.caveats(names) | &second.caveats(names);
-            Vec::from_iter(caveats.into_iter().map(str::to_owned))
+            let mut caveats = Vec::new();
+            for (side, cells) in [first, second].into_iter().zip(sides) {
+                let cells = cells
+                    .iter()
+                    .filter(|(name, _)| names.contains(name.as_str()));
+                let flags = flags::of_cells(cells.map(|(name, cell)| (side, name, &**cell)));
+                let label = side.engine.label();
+                caveats.extend(flags.into_iter().map(|flag| format!("{label} is {flag}")));
+            }
+            let of_recipes = &first.caveats(names) | &second.caveats(names);
+            caveats.extend(of_recipes.into_iter().map(str::to_owned));
+            caveats
         };
         let detail = |name: &String| {
             let cells = sides.map(|side| side.get(name));
@@ -134,7 +149,7 @@ impl RunResults {
                 failures: [first.failure_on(name).cloned(), second_failure.cloned()],
                 change: Change::at(ratio, ALPHA / compared.max(1) as f64),
                 aside: series.aside.contains_key(name),
-                flaky: cells.iter().flatten().any(|cell| cell.flake.is_some()),
+                flakes: cells.map(|cell| cell?.flake.clone()),
                 caveats: caveats_of(&[name.as_str()].into()),
             }
         };

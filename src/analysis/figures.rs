@@ -206,6 +206,7 @@ rows! {
         pub verdict: Option<Verdict>,
         pub runtime_ratio: Option<f64>,
         pub feature_ratio: Option<f64>,
+        pub flags: Option<String>,
         pub note: Option<String>,
     }
 

@@ -1,6 +1,6 @@
 //! The caveats that go with a figure or with a change, as the columns `flags` and `note` give them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     basis::Basis,
@@ -51,25 +51,33 @@ pub fn failed_control(ratio: f64) -> String {
     )
 }
 
-/// What bears on a point's mean, wherever that is shown.
-pub fn of_figure(point: &Point, basis: &Basis, counted: &Names) -> Vec<String> {
-    let mut flags = Vec::new();
-    let cells = point
-        .cells()
-        .filter(|(_, name, _)| counted.contains(name.as_str()));
-    let raised: Vec<_> = cells
-        .map(|(from, name, cell)| (name, of_cell(from, name, cell)))
-        .collect();
-    for flag in [FLAKY, NEVER_STEADY, SUSPECT] {
-        let names: Vec<&String> = raised
-            .iter()
-            .filter(|one| one.1.contains(&flag))
-            .map(|one| one.0)
-            .collect();
-        if !names.is_empty() {
-            flags.push(format!("{flag}: {}", some_of(&names, 3)));
+/// Each flag that any of the cells has, with their benchmarks.
+pub fn of_cells<'c>(
+    cells: impl Iterator<Item = (&'c Measurement, &'c String, &'c CellResult)>,
+) -> Vec<String> {
+    let mut raised: BTreeMap<&str, Vec<&String>> = BTreeMap::new();
+    for (from, name, cell) in cells {
+        for flag in of_cell(from, name, cell) {
+            raised.entry(flag).or_default().push(name);
         }
     }
+    raised
+        .into_iter()
+        .map(|(flag, names)| format!("{flag}: {}", some_of(&names, 3)))
+        .collect()
+}
+
+fn of_point(point: &Point, names: &Names) -> Vec<String> {
+    of_cells(
+        point
+            .cells()
+            .filter(|(_, name, _)| names.contains(name.as_str())),
+    )
+}
+
+/// What bears on a point's mean, wherever that is shown.
+pub fn of_figure(point: &Point, basis: &Basis, counted: &Names) -> Vec<String> {
+    let mut flags = of_point(point, counted);
     let names = basis.names(point);
     let pending = basis.pending(point);
     if !names.is_empty() && !pending.is_empty() {
@@ -110,6 +118,11 @@ pub fn of_sources(before: &EngineIdentity, after: &EngineIdentity) -> Option<Str
 pub fn of_change(before: &Point, after: &Point, names: &Names, ratio: Ratio) -> Vec<String> {
     let mut notes = Vec::from_iter(of_sources(before.engine(), after.engine()));
     notes.extend((!ratio.side_by_side).then(|| MEASURED_APART.to_owned()));
+    for point in [before, after] {
+        let flags = of_point(point, names).into_iter();
+        notes.extend(flags.map(|flag| format!("{} is {flag}", point.version)));
+    }
+    notes.extend(ratio.failed_control.map(failed_control));
     let caveats: BTreeSet<&str> = &before.caveats(names) | &after.caveats(names);
     notes.extend(caveats.into_iter().map(str::to_owned));
     notes

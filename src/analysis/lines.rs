@@ -191,7 +191,7 @@ impl<'a> TrendLine<'a> {
         let names = basis.names(point);
         let has_figure = !names.is_empty();
         let cold = Slowdown::of(basis.slowdown(point, Time::Cold));
-        let failure = point.failure().filter(|_| !has_figure);
+        let failure = point.failure(&self.cohort.counted).filter(|_| !has_figure);
         let is_starved = !has_figure && !point.completed(&self.cohort.counted).is_empty();
         let starved =
             is_starved.then(|| "each benchmark was failed by some version on its line".to_owned());

@@ -13,6 +13,7 @@ use super::{
     stats::Estimate,
 };
 use crate::model::{
+    names::some_of,
     record::{EngineIdentity, Failure, Method, Run, Status},
     version::Version,
 };
@@ -34,6 +35,8 @@ pub struct Ratio {
     pub estimate: Estimate,
     /// False if on some benchmark they never ran in one run, and were compared by way of the reference.
     pub side_by_side: bool,
+    /// What the control of one of its runs gave, if that was not 1 within its interval.
+    pub failed_control: Option<f64>,
 }
 
 /// Whether a later measurement takes an earlier one's place for a benchmark.
@@ -153,11 +156,21 @@ impl Point {
         (1..=self.latest().run.shards).filter(is_missing).collect()
     }
 
-    /// The benchmarks that are to be measured again.
-    pub(super) fn unsettled(&self) -> Names<'_> {
-        let mut names = self.benchmarks();
-        names.retain(|name| self.standing(name) == Some(Standing::Unsettled));
-        names
+    /// Whether it has shown anything that trying again would not change.
+    pub(super) fn has_settled_any(&self) -> bool {
+        self.in_force
+            .keys()
+            .any(|name| self.standing(name) != Some(Standing::Unsettled))
+    }
+
+    /// Those of `counted` that it should have and that no finished run has measured.
+    pub(super) fn unmeasured<'n>(&self, counted: &Names<'n>) -> Vec<&'n str> {
+        let is_whole = self.missing_shards().is_empty() && self.failed_start().is_none();
+        counted
+            .iter()
+            .copied()
+            .filter(|name| is_whole && !self.in_force.contains_key(*name))
+            .collect()
     }
 
     /// The latest measurement of a shard in which the engine has never started.
@@ -174,13 +187,13 @@ impl Point {
             .find(|one| !has_started(one.run.shard))
     }
 
-    /// Those of `counted` that have a slowdown, or none if that is under half of those tried.
+    /// Those of `counted` that have a slowdown, or none if that is under half of those due.
     pub(super) fn completed<'n>(&self, counted: &Names<'n>) -> Names<'n> {
         let mut names = counted.clone();
         names.retain(|name| self.in_force.contains_key(*name));
-        let tried = names.len();
+        let due = names.len() + self.unmeasured(counted).len();
         names.retain(|name| self.standing(name) == Some(Standing::Good));
-        if names.len() * 2 >= tried {
+        if names.len() * 2 >= due {
             names
         } else {
             Names::new()
@@ -188,15 +201,23 @@ impl Point {
     }
 
     /// Why it would have no figure: the engine's failure, or else that of most benchmarks.
-    pub(super) fn failure(&self) -> Option<Failure> {
+    pub(super) fn failure(&self, counted: &Names) -> Option<Failure> {
         if let Some(failed) = self.failed_start() {
             return failed.failure.clone();
         }
+        let unmeasured = self.unmeasured(counted);
+        if !unmeasured.is_empty() {
+            let message = format!(
+                "its run ended before {}; ask for it again",
+                some_of(&unmeasured, 3)
+            );
+            return Some(Failure::new(Status::Interrupted, message));
+        }
         let reference = &self.place.line.reference;
         let mut by_status: BTreeMap<Status, Vec<Failure>> = BTreeMap::new();
-        for (from, name, cell) in self.cells() {
-            if let Some(failure) = cell
-                .failure()
+        for (from, name, _) in self.cells() {
+            if let Some(failure) = from
+                .failure_on(name)
                 .cloned()
                 .or_else(|| from.reference_failure(name, reference))
             {
@@ -277,6 +298,9 @@ impl Point {
         Some(Ratio {
             estimate: weighted(by_run.iter().map(part).collect::<Option<_>>()?)?,
             side_by_side: !by_run.contains_key(&None),
+            failed_control: by_run
+                .keys()
+                .find_map(|run| shared[(*run)?][0].failed_control),
         })
     }
 }

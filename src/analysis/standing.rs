@@ -40,7 +40,13 @@ impl Measurement {
     pub fn standing(&self, benchmark: &str) -> Option<Standing> {
         let cell = self.cells.get(benchmark)?;
         let reference = self.reference_standing(benchmark);
+        let copies = self.copies.get(benchmark);
         Some(match cell.status() {
+            Status::Ok
+                if copies.is_some_and(|copies| copies.outcome.is_err() && !is_lasting(copies)) =>
+            {
+                Standing::Unsettled
+            }
             Status::Ok => reference.unwrap_or(Standing::Unsettled),
             _ if !is_lasting(cell) => Standing::Unsettled,
             Status::Unsupported | Status::CompileError => Standing::Lasting,
@@ -60,11 +66,12 @@ impl Measurement {
         Some(Failure::new(Status::ReferenceFailed, message))
     }
 
-    /// Its own failure on a benchmark.
+    /// Its own failure on a benchmark, alone or as several copies.
     pub fn failure_on(&self, benchmark: &str) -> Option<&Failure> {
+        let mut slots = [&self.cells, &self.copies].into_iter();
         self.failure
             .as_ref()
-            .or_else(|| self.cells.get(benchmark)?.failure())
+            .or_else(|| slots.find_map(|cells| cells.get(benchmark)?.failure()))
     }
 
     /// Whether it or the reference ran out of time, which a longer limit might cure.

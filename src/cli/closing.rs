@@ -101,6 +101,10 @@ pub fn judge(app: &App, outcome: &Outcome, summary: &Summary) -> Result<()> {
     );
     check_work_done(&outcome.setbacks)?;
     let statuses: BTreeSet<Status> = summary.points().map(|point| point.status).collect();
+    ensure!(
+        !statuses.contains(&Status::ReferenceFailed) || statuses.contains(&Status::Ok),
+        "nothing has a slowdown, as the reference failed; name another with --reference"
+    );
     let mut steps: Vec<&str> = statuses.into_iter().filter_map(advice).collect();
     steps.dedup();
     ensure!(

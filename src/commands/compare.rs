@@ -35,13 +35,15 @@ pub struct Compared {
     pub run: Run,
 }
 
-fn install(supplier: &Supplier, side: &Side) -> Result<Option<ResolvedRuntime>> {
+fn install(supplier: &Supplier, side: &Side, again: bool) -> Result<Option<ResolvedRuntime>> {
     let Some(request) = &side.request else {
         return Ok(None);
     };
     let resolved = ResolvedRuntime::install(supplier, request)?;
-    if let Err(failure) = resolved.engine(supplier)? {
-        bail!("cannot compare {}: {failure}", resolved.identity.label());
+    match resolved.engine(supplier)? {
+        Ok(engine) if again => engine.forget_refusals(&supplier.workspace)?,
+        Ok(_) => {}
+        Err(failure) => bail!("cannot compare {}: {failure}", resolved.identity.label()),
     }
     Ok(Some(resolved))
 }
@@ -79,7 +81,10 @@ pub fn compare(
         workload.suite.spec.name
     );
     let built = &build_ahead(supplier, workload)?;
-    let resolved = [install(supplier, &sides[0])?, install(supplier, &sides[1])?];
+    let resolved = [
+        install(supplier, &sides[0], settings.again)?,
+        install(supplier, &sides[1], settings.again)?,
+    ];
     if let [Some(a), Some(b)] = &resolved {
         check_distinct(a, b)?;
     }

@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// How often a process is tried before its failure stands.
-pub const MAX_ATTEMPTS: u32 = 3;
+pub const MAX_ATTEMPTS: usize = 3;
 
 /// The first line of the process's output that matches one of the patterns.
 fn matching_line(patterns: &Option<Vec<Pattern>>, finished: &Finished) -> Option<String> {
@@ -55,24 +55,28 @@ pub fn failure_of(recipe: &Recipe, finished: &Finished, otherwise: Status) -> Op
 /// or with an error, which ends the command.
 pub type Attempt<T> = Result<Result<T, Failure>>;
 
-/// Tries again after a failure that may be bad luck. A failure stands once it has come twice
-/// running, or at once if the engine gave a reason or ran out of time.
+/// Tries again after a failure that may be bad luck. A failure stands once it has come twice, or at
+/// once if the engine gave a reason or ran out of time. Interruptions get more attempts.
 pub(super) fn persist<T>(mut attempt: impl FnMut() -> Attempt<T>) -> Attempt<T> {
-    let mut previous = None;
-    for _ in 1..MAX_ATTEMPTS {
+    let mut seen = Vec::new();
+    loop {
         let failure = match attempt()? {
             Ok(done) => return Ok(Ok(done)),
             Err(failure) => failure,
         };
-        let stands = match failure.status {
-            Status::Interrupted => false,
-            Status::Unsupported | Status::Timeout => true,
-            status => previous == Some(status),
+        seen.push(failure.status);
+        let needed = match failure.status {
+            Status::Interrupted => MAX_ATTEMPTS,
+            Status::Unsupported | Status::Timeout => 1,
+            _ => 2,
         };
-        if stands {
+        if seen
+            .iter()
+            .filter(|status| **status == failure.status)
+            .count()
+            >= needed
+        {
             return Ok(Err(failure));
         }
-        previous = Some(failure.status);
     }
-    attempt()
 }

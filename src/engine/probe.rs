@@ -1,6 +1,6 @@
 //! Asking an engine, with tiny real modules, which features it runs and whether it can take turns.
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::Result;
 
@@ -20,7 +20,7 @@ use crate::{
     suite::{manifest::Blob, module},
     sys::{
         cache::{Bucket, Cache},
-        host,
+        files, host,
         process::{Exchange, Job, Supervisor},
         workspace::Workspace,
     },
@@ -31,6 +31,8 @@ pub(super) const TIMEOUT: Duration = Duration::from_secs(120);
 const ECHO_TIMEOUT: Duration = Duration::from_secs(15);
 /// Part of each answer's name in the cache. Answers of the first kind could be passing failures.
 const ANSWER_FORMAT: u32 = 2;
+/// The question of whether an engine can take turns.
+const TURNS: &str = "turns";
 
 /// Whether the engine itself brought this failure about, so that asking again would not help.
 fn is_lasting(failure: &Failure) -> bool {
@@ -108,6 +110,27 @@ impl Engine {
         self.probe(workspace, probe_module(feature), run_probe)
     }
 
+    fn answer_path(&self, workspace: &Workspace, question: &str) -> Result<PathBuf> {
+        let key = Sha256::of_value(&(self.identity.id(), host::cpu_key(), question, ANSWER_FORMAT));
+        let name = format!("{}-probe-{}.json", self.identity.runtime, key.short());
+        workspace.cache.path(Bucket::Compiled, &name)
+    }
+
+    /// Has every feature that it once refused asked about again.
+    pub fn forget_refusals(&self, workspace: &Workspace) -> Result<()> {
+        for question in Feature::ALL
+            .iter()
+            .map(|feature| feature.name())
+            .chain([TURNS])
+        {
+            let path = self.answer_path(workspace, question)?;
+            if let Some(Some(Failure { .. })) = Cache::read_json(&path) {
+                files::remove(&path)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Asks once per engine and CPU. A failure that is not `lasting` is asked about again next time.
     pub fn remembered(
         &self,
@@ -116,9 +139,7 @@ impl Engine {
         lasting: impl Fn(&Failure) -> bool,
         ask: impl FnOnce() -> Result<Option<Failure>>,
     ) -> Result<Option<Failure>> {
-        let key = Sha256::of_value(&(self.identity.id(), host::cpu_key(), question, ANSWER_FORMAT));
-        let name = format!("{}-probe-{}.json", self.identity.runtime, key.short());
-        let path = workspace.cache.path(Bucket::Compiled, &name)?;
+        let path = self.answer_path(workspace, question)?;
         if let Some(answer) = Cache::read_json(&path) {
             return Ok(answer);
         }
@@ -152,7 +173,7 @@ impl Engine {
             ));
         }
         let ask = || self.probe(workspace, echo_module(), run_echo);
-        let failure = self.remembered(workspace, "turns", is_lasting, ask)?;
+        let failure = self.remembered(workspace, TURNS, is_lasting, ask)?;
         Ok(failure.map(|failure| failure.message))
     }
 

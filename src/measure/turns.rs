@@ -57,6 +57,7 @@ struct Player<'a> {
     is_playing: bool,
     /// Its latest batch, or at first its cold call.
     latest: Batch,
+    batches: usize,
     spent_ns: f64,
     turns: Vec<Batch>,
 }
@@ -82,6 +83,7 @@ impl Player<'_> {
         let batch = Report::parse(answer).batches.pop();
         self.is_playing &= batch.is_some();
         self.latest = batch?;
+        self.batches += 1;
         self.spent_ns += self.latest.1;
         batch
     }
@@ -89,13 +91,8 @@ impl Player<'_> {
     /// How long its next warm-up step should be, or none if it is warm and its speed is known.
     fn warmup_step_ns(&self) -> Option<f64> {
         let left_ns = self.order.warmup_ns as f64 * knob("K_WARM", 1.0) - self.spent_ns;
-        let has_only_run_cold = self.spent_ns == self.latest.1;
-        let is_sized = self.latest.1
-            >= if has_only_run_cold {
-                4.0 * MAX_TURN_NS
-            } else {
-                MIN_TURN_NS / 2.0
-            };
+        // The cold call says nothing about later ones, as it may have built a table or compiled.
+        let is_sized = self.batches > 0 && self.latest.1 >= MIN_TURN_NS / 2.0;
         (self.is_playing && (left_ns > 0.0 || !is_sized))
             .then(|| left_ns.clamp(MIN_TURN_NS, WARMUP_STEP_NS))
     }
@@ -126,6 +123,7 @@ fn start<'a>(
             was_ready: answer.is_some(),
             is_playing: answer.is_some(),
             latest: Batch(1, cold_ns),
+            batches: 0,
             spent_ns: cold_ns,
             turns: Vec::new(),
         });

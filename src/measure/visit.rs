@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// A timeout is dear to repeat, but one alone may be the machine's doing.
-const MAX_TIMEOUTS: u32 = 2;
+const MAX_TIMEOUTS: usize = 2;
 
 /// The processes of a visit, in the order in which they ran.
 #[derive(Default)]
@@ -31,27 +31,33 @@ pub struct Recorded {
 /// A cell that still lacks its sample.
 struct Pending<'a> {
     order: Order<'a>,
-    failures: u32,
-    timeouts: u32,
+    failures: Vec<Status>,
 }
 
 impl<'a> Pending<'a> {
     fn new(order: Order<'a>) -> Self {
         Self {
             order,
-            failures: 0,
-            timeouts: 0,
+            failures: Vec::new(),
         }
     }
 
-    /// Whether this process failed and the cell deserves another.
+    /// Whether this process failed and the cell deserves another. Interruptions are counted apart,
+    /// so that they never help a failure of its own to stand.
     fn tries_again_after(&mut self, process: &Process) -> bool {
         let Some(failure) = process.sample.failure() else {
             return false;
         };
-        self.failures += 1;
-        self.timeouts += u32::from(failure.status == Status::Timeout);
-        self.failures < MAX_ATTEMPTS && self.timeouts < MAX_TIMEOUTS
+        self.failures.push(failure.status);
+        let count = |kind: Status| {
+            self.failures
+                .iter()
+                .filter(|status| **status == kind)
+                .count()
+        };
+        let interruptions = count(Status::Interrupted);
+        let own = self.failures.len() - interruptions;
+        interruptions < MAX_ATTEMPTS && own < MAX_ATTEMPTS && count(Status::Timeout) < MAX_TIMEOUTS
     }
 }
 

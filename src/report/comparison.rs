@@ -1,5 +1,7 @@
 //! What `compare` prints.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::{
@@ -11,7 +13,7 @@ use crate::{
         comparison::{Comparison, Detail},
         figures::{Change, Control, Coverage},
     },
-    model::{names::Named, record::Status},
+    model::record::Status,
 };
 
 const FIELDS: &str = "a, b, benchmark, ratio, low, high, verdict, benchmarks, benchmarks_total, \
@@ -107,23 +109,22 @@ pub(super) fn details<'a>(
 pub(super) fn failures(names: [&str; 2], comparison: &Comparison) -> Vec<String> {
     let mut notes = Vec::new();
     for (side, name) in names.into_iter().enumerate() {
-        for kind in Status::ALL {
-            let first = comparison
-                .details
-                .iter()
-                .find(|detail| status(detail, side) == *kind);
-            if let Some(Detail {
-                benchmark,
-                failures,
-                ..
-            }) = first
-                && let Some(failure) = &failures[side]
+        let mut first_of_kind = BTreeMap::new();
+        for detail in &comparison.details {
+            if let Some(failure) = detail.failures[side]
+                .as_ref()
+                .or(detail.flakes[side].as_ref())
             {
-                notes.push(format!(
-                    "{name}, {benchmark}: {kind}: {}",
-                    words::brief(&failure.message)
-                ));
+                first_of_kind
+                    .entry(failure.status)
+                    .or_insert((&detail.benchmark, &failure.message));
             }
+        }
+        for (kind, (benchmark, message)) in first_of_kind {
+            notes.push(format!(
+                "{name}, {benchmark}: {kind}: {}",
+                words::brief(message)
+            ));
         }
     }
     notes

@@ -29,6 +29,7 @@ use crate::{
     },
     model::{
         feature::{FeatureSet, Features},
+        pin::LOCAL,
         record::{EngineIdentity, NATIVE, Series},
     },
     runtime::{resolve::RuntimeRequest, supplier::Supplier},
@@ -184,7 +185,11 @@ impl<'a> Estimator<'a> {
             });
         }
         for ((role, _), load) in &work.loads {
-            if load.processes.values().any(|count| *count > 0) {
+            // A neighbour that no request can fetch again is left out of the run too.
+            let engine = &load.cells.engine;
+            let is_at_hand = [NATIVE, LOCAL].contains(&engine.source.as_str())
+                || request_for(engine, self.requests.iter().copied()).is_some();
+            if is_at_hand && load.processes.values().any(|count| *count > 0) {
                 steps.push(self.supporting_step(*role, load)?);
             }
         }

@@ -164,7 +164,10 @@ impl<'a> Runner<'a> {
             else {
                 continue;
             };
-            if resolved.engine(supplier)?.is_ok() {
+            if let Ok(engine) = resolved.engine(supplier)? {
+                if settings.again && !is_neighbour {
+                    engine.forget_refusals(&supplier.workspace)?;
+                }
                 to_run.extend(cells.benchmarks.iter().cloned());
             } else if is_neighbour {
                 continue;

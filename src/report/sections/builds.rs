@@ -44,7 +44,7 @@ fn best_build_row(column: &str, best: &BestBuild) -> GridRow {
     let cells = [
         GridCell::from(&engine),
         column.into(),
-        GridCell::slowdown(best.figure),
+        GridCell::slowdown(best.figure).with_caveats(best.flags.as_ref()),
         marked(&best.place.version, &best.when).into(),
         line.feature_set.name().into(),
         words::coverage(best.coverage).into(),

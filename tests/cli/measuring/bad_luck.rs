@@ -186,3 +186,65 @@ fn a_failure_that_comes_and_goes_is_tried_again_but_one_that_always_comes_is_not
     home.run(RUN).exits(0).prints(&["3 of 4"]);
     home.run(RUN).exits(0).tells(&["stored already"]);
 }
+
+#[test]
+fn interruptions_do_not_help_a_failure_to_stand() {
+    let body = format!("{COUNT}; [ $call -le 2 ] && kill -s KILL $$; [ $call = 3 ] && exit 1");
+    let home = single(&format!("{body}\n{}", reports("2000")));
+    home.run(RUN).exits(0);
+    assert_eq!(home.sql(SLOWDOWNS), ["1.0.0,2.0,1"]);
+    assert_eq!(home.sql("SELECT count(control) FROM runs"), ["1"]);
+}
+
+#[test]
+fn copies_that_were_killed_are_tried_again() {
+    let is_second_copy = r#"case $HOME in *-001) true ;; *) false ;; esac"#;
+    let home = single(&format!(
+        "{is_second_copy} && {KILL_IF_CURSED}\n{}",
+        reports("2000")
+    ));
+    home.write("cursed", "");
+    home.run(&format!("{RUN} --copies 2"))
+        .exits(1)
+        .tells(&["interrupted"]);
+    remove(&home, "cursed");
+    home.run(&format!("{RUN} --copies 2")).exits(0);
+    assert_eq!(
+        home.sql("SELECT round(scaling, 6) FROM scaling WHERE runtime = 'stub'"),
+        ["2.0"]
+    );
+}
+
+#[test]
+fn a_refused_feature_is_asked_about_again_on_request() {
+    let home = plain();
+    let after_the_start = format!(r#"{COUNT}; [ $call != 1 ] && [ -e "$top/cursed" ] && exit 1"#);
+    compile_ahead(&home, &format!("{after_the_start}\ncat \"$1\" > \"$2\""));
+    home.write("cursed", "");
+    home.run(RUN).exits(1);
+    remove(&home, "cursed");
+    home.run(&format!("{RUN} --again")).exits(0);
+    assert_eq!(
+        home.sql("SELECT min(supported) FROM feature_support"),
+        ["1"]
+    );
+}
+
+#[test]
+fn a_version_that_a_resumed_run_leaves_behind_is_not_said_to_crash() {
+    let pauses = format!("[ $2 = c ] && exit 1; {COUNT}; if [ $call = 3 ]; then {HOLD}; fi");
+    let home = yearly(
+        &["a", "b", "c"],
+        &[reports("2000"), format!("{pauses}\n{}", reports("3000"))],
+    );
+    assert!(Running::held(&home, RUN_BOTH).kill());
+    home.run("run -r stub@1 --suite mine --rounds 3")
+        .exits(0)
+        .tells(&["resuming"]);
+    assert_eq!(
+        home.sql("SELECT status FROM by_version"),
+        ["ok", "interrupted"]
+    );
+    home.run(RUN_BOTH).exits(0);
+    assert_eq!(home.sql(SLOWDOWNS), ["1.0.0,2.0,2", "2.0.0,3.0,2"]);
+}

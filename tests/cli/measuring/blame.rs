@@ -65,3 +65,31 @@ fn more_versions_than_open_files_are_measured() {
     home.run_under("ulimit -Sn 32", line).exits(0);
     assert_eq!(home.sql("SELECT count(slowdown) FROM by_version"), ["40"]);
 }
+
+#[test]
+fn a_wrong_answer_now_and_then_fails_a_gate() {
+    let every_other = format!("{COUNT}; [ $((call % 2)) = 1 ] && echo '@wasmdig fail wrong sum'");
+    let home = yearly(
+        &["a"],
+        &[
+            reports("2000"),
+            format!("{every_other}\n{}", reports("2000")),
+        ],
+    );
+    for format in ["table", "json"] {
+        home.run(&format!(
+            "compare stub@1 stub@2 --suite mine --rounds 3 --fail-if-slower 3% --format {format}"
+        ))
+        .exits(3)
+        .prints(&["stub@2.0.0:default is flaky: a"]);
+    }
+}
+
+#[test]
+fn a_named_reference_that_fails_everything_is_an_error() {
+    let home = yearly(&["a"], &["exit 1".to_owned(), reports("2000")]);
+    home.write("app.wasm", stub::module(""));
+    home.run("run -r stub@2 --reference stub@1 --module app.wasm --timing protocol --rounds 2")
+        .exits(1)
+        .tells(&["name another with --reference"]);
+}

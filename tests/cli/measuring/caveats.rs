@@ -189,3 +189,11 @@ fn a_bisection_that_meets_a_spike_says_that_it_was_taken_back() {
         "--from 4.0.0 --to 9.0.0",
     ]);
 }
+
+#[test]
+fn builds_from_two_sources_are_said_to_be_so() {
+    let home = plain();
+    home.write_program("build", &script(&reports("2000")));
+    let rows = home.json("compare stub@1 stub@pr --local stub@pr=build --suite mine --rounds 2");
+    assert_eq!(rows[0]["caveats"], "the builds are from github and local");
+}

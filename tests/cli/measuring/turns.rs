@@ -179,3 +179,11 @@ fn a_snapshot_keeps_its_method_and_one_without_any_is_sequential() {
         ["turns", "sequential"]
     );
 }
+
+#[test]
+fn a_long_first_call_does_not_shorten_the_turns() {
+    let slow_start = steady("2000").replace("cold $((2000))", "cold 60000000");
+    let home = in_turns(&["a"], &[slow_start], &steady("1000"));
+    home.run(RUN).exits(0);
+    assert_eq!(home.sql(FIGURES), ["1.0.0,2.0,turns"]);
+}
