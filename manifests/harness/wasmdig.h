@@ -138,10 +138,24 @@ static inline uint64_t wasmdig_next_turn(void) {
     return strtoull(line, NULL, 10);
 }
 
+/* Reports the size of the static data and the heap, by which wasmdig decides whether the program's
+ * data would stay in the caches between its turns. */
+static inline void wasmdig_print_memory(void) {
+#ifdef __wasm__
+    extern char __global_base, __data_end, __heap_base;
+    uint64_t heap = (uint64_t)__builtin_wasm_memory_size(0) * 65536 - (uintptr_t)&__heap_base;
+    uint64_t data = (uintptr_t)&__data_end - (uintptr_t)&__global_base;
+    char bytes[24];
+    snprintf(bytes, sizeof bytes, "%llu", (unsigned long long)(heap + data));
+    wasmdig_line("memory", bytes);
+#endif
+}
+
 static inline void wasmdig_take_turns(void (*body)(void)) {
     /* wasmdig looks for this text in a program's bytes to learn that it can take turns. */
     static const char ready[] = "@wasmdig ready\n";
     wasmdig_print_held();
+    wasmdig_print_memory();
     wasmdig_put(STDERR_FILENO, ready, sizeof ready - 1);
     for (uint64_t count; (count = wasmdig_next_turn()) > 0;) {
         wasmdig_held.batch[0].ns = wasmdig_time(body, count);

@@ -107,7 +107,7 @@ impl WorkloadArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Measuring")]
 pub struct MeasureArgs {
-    /// How many times each benchmark is run on each runtime [default: 10 to 24, more for fewer benchmarks; 6 with --quick]
+    /// How many times each benchmark is run on each runtime [default: 10 to 24, more for fewer benchmarks; 4 to 6 with --quick]
     #[arg(long, value_name = "N")]
     rounds: Option<NonZeroU32>,
     /// Add as many rounds as a pilot says are needed for an interval of ± this much, such as 2%
@@ -189,10 +189,14 @@ pub struct LockedArgs {
 impl SelectionArgs {
     pub fn experiment(&self, supplier: &Supplier, when: When) -> Result<Experiment> {
         let workload = self.work.workload(supplier, &[])?;
-        let settings = Settings {
+        let mut settings = Settings {
             copies: self.copies.unwrap_or(1),
             ..self.measure.settings(&workload)?
         };
+        if self.measure.rounds.is_none() && settings.precision.is_none() && settings.allows_turns()
+        {
+            settings.rounds = workload.survey_rounds();
+        }
         let mut requests = self.runtimes.resolve(supplier, when)?;
         let mut reference = None;
         if let Some(spec) = &self.reference {

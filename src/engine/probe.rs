@@ -73,7 +73,7 @@ fn run_echo(workspace: &Workspace, launch: &Launch) -> Attempt<()> {
         input: "1\n".to_owned(),
         until: "ready".to_owned(),
     };
-    let answers = supervisor.exchange(vec![exchange; 2])?;
+    let answers = supervisor.exchange(vec![exchange; 2], None)?;
     let finished = supervisor.release(child, "")?;
     if answers.iter().all(Option::is_some) {
         return Ok(Ok(()));

@@ -333,7 +333,7 @@ impl Planner<'_> {
             running.extend(*engine);
         }
         if !cells.is_empty() {
-            let method = self.method(&task, modules, &running)?;
+            let method = self.method(&cells, modules, &running)?;
             plan.benchmarks
                 .insert(name.clone(), BenchmarkPlan { method, cells });
         }
@@ -344,10 +344,11 @@ impl Planner<'_> {
     /// share a method.
     fn method(
         &self,
-        task: &Task,
+        cells: &[Cell],
         modules: &BTreeMap<FeatureSet, &Module>,
         engines: &[&Engine],
     ) -> Result<Method> {
+        let task = &cells[0].task;
         if !self.allows_turns || !task.may_take_turns() {
             return Ok(Method::Sequential);
         }
@@ -366,6 +367,15 @@ impl Planner<'_> {
                 ));
                 return Ok(Method::Sequential);
             }
+        }
+        let of_runtimes = cells
+            .iter()
+            .filter(|cell| matches!(cell.launch, Launch::Wasm { .. }));
+        if let Some(quickest) = of_runtimes.min_by_key(|cell| cell.warmup_ms())
+            && !task.insists_on_turns()
+            && turns::is_too_large(workspace, quickest)?
+        {
+            return Ok(Method::Sequential);
         }
         Ok(Method::Turns)
     }

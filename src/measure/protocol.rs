@@ -7,6 +7,8 @@ use crate::model::record::{Batch, MARKER};
 #[derive(Debug, Default, PartialEq)]
 pub struct Report {
     pub cold_ns: Option<f64>,
+    /// How much data a program that is about to take turns has.
+    pub memory_bytes: Option<u64>,
     pub batches: Vec<Batch>,
     pub metrics: BTreeMap<String, f64>,
     pub done: bool,
@@ -48,6 +50,7 @@ impl Report {
                 let message = format!("the program reported a failure:{}", &line["fail".len()..]);
                 self.failure.get_or_insert(message);
             }
+            ["memory", bytes] => self.memory_bytes = Some(bytes.parse().ok()?),
             ["ready"] => {}
             ["done"] => self.done = true,
             _ => return None,

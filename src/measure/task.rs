@@ -8,7 +8,10 @@ use super::outcome::Check;
 use crate::{
     engine::launch::Guest,
     manifest::template::Vars,
-    runtime::{recipe::Recipe, supplier::Supplier},
+    runtime::{
+        recipe::{Recipe, Topic},
+        supplier::Supplier,
+    },
     suite::{
         build,
         manifest::{Benchmark, IN_SOURCE, Suite},
@@ -87,13 +90,18 @@ impl Task {
         self.guest.stdin.as_ref()
     }
 
-    /// Whether its manifest lets it take turns. They arrive on standard input, and processes that
-    /// are alive at once must not meet in one folder.
+    /// Whether its manifest lets it take turns, which arrive on standard input. One that uses files
+    /// must ask for them, as file figures in turns differ from those of a process that runs alone.
     pub fn may_take_turns(&self) -> bool {
-        let is_apart = self.guest.dirs.is_empty();
+        let uses_files = self.benchmark.topics().any(|topic| topic == Topic::Files);
         self.benchmark.clock() == Clock::Protocol
             && self.guest.stdin.is_none()
-            && self.benchmark.keys.turns.unwrap_or(is_apart)
+            && self.benchmark.keys.turns.unwrap_or(!uses_files)
+    }
+
+    /// Whether its manifest asks for turns, however much data it has.
+    pub fn insists_on_turns(&self) -> bool {
+        self.benchmark.keys.turns == Some(true)
     }
 
     /// What the recipe says against figures of this kind of benchmark.

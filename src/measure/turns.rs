@@ -1,11 +1,12 @@
 //! A group of live processes that take turns on one core, so that each meets the same machine.
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 use anyhow::Result;
 
 use super::{
     outcome::too_short,
+    plan::Cell,
     polish::polish,
     pool::{Loaded, Order, Process, ProcessPool},
     protocol::Report,
@@ -18,6 +19,7 @@ use crate::{
     sys::{
         host,
         process::{Answer, Exchange, Held, Supervisor},
+        workspace::Workspace,
     },
 };
 
@@ -33,17 +35,32 @@ const WARMUP_STEP_NS: f64 = 25e6;
 const MAX_WARMUP_STEPS: usize = 1000;
 const MAX_PASSES: f64 = 2000.0;
 
-fn knob(name: &str, usual: f64) -> f64 {
-    std::env::var(name)
-        .ok()
-        .and_then(|text| text.parse().ok())
-        .unwrap_or(usual)
-}
+/// Programs with more data than this push each other out of the caches. Four that each walked 4 MiB
+/// took five times as long in turns as alone.
+const MAX_MEMORY_BYTES: u64 = 2 << 20;
+/// A first call that takes longer than this is not waited for just to learn the size of its data.
+const SIZING_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Whether a program can take turns, which shows in its holding the text of the `ready` line.
 pub fn speaks_turns(program: &Path) -> Result<bool> {
     let ready = format!("{MARKER}ready");
     Ok(memchr::memmem::find(&fs_err::read(program)?, ready.as_bytes()).is_some())
+}
+
+/// Whether a cell's program, started once, says that it has too much data to take turns.
+pub fn is_too_large(workspace: &Workspace, cell: &Cell) -> Result<bool> {
+    let pool = ProcessPool::new(workspace, 1, SIZING_TIMEOUT)?;
+    let order = Order {
+        cell,
+        folder: 0,
+        round: 0,
+        warmup_ns: 0,
+    };
+    let mut supervisor = pool.supervisor(0);
+    let (child, _) = supervisor.hold(&pool.load(order, 0, Method::Turns)?.job, "ready")?;
+    let report = Report::parse(&supervisor.status(child)?.marked);
+    supervisor.release(child, "0\n")?;
+    Ok(report.memory_bytes > Some(MAX_MEMORY_BYTES))
 }
 
 /// A live process.
@@ -90,7 +107,7 @@ impl Player<'_> {
 
     /// How long its next warm-up step should be, or none if it is warm and its speed is known.
     fn warmup_step_ns(&self) -> Option<f64> {
-        let left_ns = self.order.warmup_ns as f64 * knob("K_WARM", 1.0) - self.spent_ns;
+        let left_ns = self.order.warmup_ns as f64 - self.spent_ns;
         // The cold call says nothing about later ones, as it may have built a table or compiled.
         let is_sized = self.batches > 0 && self.latest.1 >= MIN_TURN_NS / 2.0;
         (self.is_playing && (left_ns > 0.0 || !is_sized))
@@ -133,7 +150,7 @@ fn start<'a>(
 
 /// Nothing is timed yet, so as many warm up at once as there are cores.
 fn warm_up(supervisor: &mut Supervisor, players: &mut [Player]) -> Result<()> {
-    let at_once = knob("K_PAR", host::threads() as f64) as usize;
+    let at_once = host::threads();
     for _ in 0..MAX_WARMUP_STEPS * players.len() {
         let mut cold: Vec<(&mut Player, f64)> = players
             .iter_mut()
@@ -174,22 +191,19 @@ fn play(
     else {
         return Ok(());
     };
-    let turn_ns = slowest_ns.clamp(knob("K_MIN", MIN_TURN_NS), knob("K_MAX", MAX_TURN_NS));
-    let budget_ns = playing[0].order.cell.task.budget_ns as f64 * knob("K_BUDGET", 1.0);
+    let turn_ns = slowest_ns.clamp(MIN_TURN_NS, MAX_TURN_NS);
+    let budget_ns = playing[0].order.cell.task.budget_ns as f64;
     let passes = (budget_ns / turn_ns.max(slowest_ns)).ceil().min(MAX_PASSES) as usize;
     let sequence: Vec<usize> = (0..passes)
         .flat_map(|_| shuffled(playing.len(), random))
         .collect();
 
-    supervisor.share_core(
-        playing.iter().map(|player| player.child).collect(),
-        random.usize(..),
-    )?;
     let exchanges = sequence
         .iter()
         .map(|index| playing[*index].ask_for(turn_ns))
         .collect();
-    for (index, answer) in sequence.into_iter().zip(supervisor.exchange(exchanges)?) {
+    let answers = supervisor.exchange(exchanges, Some(random.usize(..)))?;
+    for (index, answer) in sequence.into_iter().zip(answers) {
         let turn = playing[index].hear(&answer);
         playing[index].turns.extend(turn);
     }

@@ -112,7 +112,7 @@ pub struct BenchmarkTable {
     pub unit: Option<Unit>,
     pub aside: Option<String>,
     pub exclude: Option<String>,
-    /// `false` keeps a program that could take turns from doing so.
+    /// Whether a program that can take turns does. By default it depends on its files and data.
     pub turns: Option<bool>,
 }
 

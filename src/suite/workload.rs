@@ -24,6 +24,7 @@ use crate::{
 
 const BUDGET_MS: u32 = 50;
 const QUICK_ROUNDS: u32 = 6;
+const QUICK_SURVEY_ROUNDS: u32 = 4;
 
 /// What to take of a suite. Anything left empty is the suite's default.
 #[derive(Debug, Clone, Default)]
@@ -198,6 +199,19 @@ impl Workload {
             usual.min(QUICK_ROUNDS)
         } else {
             usual
+        }
+    }
+
+    /// The rounds for measuring many versions in turns. Four of those give narrower intervals than
+    /// many more in sequence, and a quick survey is what a newcomer waits for.
+    pub fn survey_rounds(&self) -> u32 {
+        let takes_turns = |benchmark: &Benchmark| {
+            benchmark.clock() == Clock::Protocol && benchmark.topics().next().is_none()
+        };
+        if self.quick && self.suite.is_hermetic() && self.benchmarks.iter().all(takes_turns) {
+            self.default_rounds().min(QUICK_SURVEY_ROUNDS)
+        } else {
+            self.default_rounds()
         }
     }
 

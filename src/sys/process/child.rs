@@ -363,30 +363,12 @@ impl Child {
         })
     }
 
-    fn pid(&self) -> Option<Pid> {
+    pub fn pid(&self) -> Option<Pid> {
         match self.state {
             State::Running(pid) | State::Stopped(pid) => Some(pid),
             State::Ended(_) => None,
         }
     }
-
-    /// Keeps its main thread on one of the cores that wasmdig may use. Equal choices give one core.
-    #[cfg(target_os = "linux")]
-    pub fn pin(&self, choice: usize) {
-        use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
-        let (Some(pid), Ok(allowed)) = (self.pid(), sched_getaffinity(None)) else {
-            return;
-        };
-        let cores: Vec<usize> = (0..CpuSet::MAX_CPU)
-            .filter(|core| allowed.is_set(*core))
-            .collect();
-        let mut only = CpuSet::new();
-        only.set(cores[choice % cores.len()]);
-        sched_setaffinity(Some(pid), &only).ok();
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    pub fn pin(&self, _choice: usize) {}
 
     pub fn status(&self) -> ChildStatus {
         let marked = self

@@ -7,6 +7,7 @@
 
 mod capture;
 mod child;
+mod core;
 mod job;
 pub mod supervisor;
 
@@ -108,19 +109,19 @@ impl Supervisor {
         })
     }
 
-    /// Makes the exchanges one after another, with no pause between them.
-    pub fn exchange(&mut self, exchanges: Vec<Exchange>) -> Result<Vec<Answer>> {
-        self.ask(&Request::Exchange(exchanges))
+    /// Makes the exchanges one after another, with no pause between them. With a `core`, which is
+    /// any number, all held children are first put on one core.
+    pub fn exchange(
+        &mut self,
+        exchanges: Vec<Exchange>,
+        core: Option<usize>,
+    ) -> Result<Vec<Answer>> {
+        self.ask(&Request::Exchange { exchanges, core })
     }
 
-    /// Makes the exchanges with all of these children running at the same time.
+    /// Makes the exchanges, each with another child, all at the same time.
     pub fn exchange_at_once(&mut self, exchanges: Vec<Exchange>) -> Result<Vec<Answer>> {
         self.ask(&Request::ExchangeAtOnce(exchanges))
-    }
-
-    /// Keeps the main threads of these children on one core, where the system allows that.
-    pub fn share_core(&mut self, children: Vec<Held>, choice: usize) -> Result<()> {
-        self.ask(&Request::ShareCore { children, choice })
     }
 
     pub fn status(&mut self, child: Held) -> Result<ChildStatus> {

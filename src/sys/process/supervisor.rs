@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::{
     Exchange, Held, Job, allow_open_files,
     child::{Child, Events, Input},
+    core::SharedCore,
 };
 
 /// What a supervisor is started as. It does not contain `wasmdig`, so that killing every wasmdig by
@@ -22,12 +23,20 @@ pub const NAME: &str = "dig-supervisor";
 #[derive(Serialize, Deserialize)]
 pub(super) enum Request {
     Run(Job),
-    Hold { job: Job, until: String },
-    Exchange(Vec<Exchange>),
+    Hold {
+        job: Job,
+        until: String,
+    },
+    Exchange {
+        exchanges: Vec<Exchange>,
+        core: Option<usize>,
+    },
     ExchangeAtOnce(Vec<Exchange>),
-    ShareCore { children: Vec<Held>, choice: usize },
     Status(Held),
-    Release { child: Held, input: String },
+    Release {
+        child: Held,
+        input: String,
+    },
 }
 
 struct Server {
@@ -53,7 +62,9 @@ impl Server {
                 held.insert(Held(*started), child);
                 json!((Held(*started), answer))
             }
-            Request::Exchange(exchanges) => {
+            Request::Exchange { exchanges, core } => {
+                let children: Vec<_> = held.values().filter_map(Child::pid).collect();
+                let _shared = core.and_then(|choice| SharedCore::new(&children, choice));
                 let mut answers = Vec::new();
                 for Exchange {
                     child,
@@ -78,12 +89,6 @@ impl Server {
                     answers.push(child.await_answer(&until, events)?);
                 }
                 json!(answers)
-            }
-            Request::ShareCore { children, choice } => {
-                for child in children {
-                    held.get(&child).context(NOT_HELD)?.pin(choice);
-                }
-                Value::Null
             }
             Request::Status(child) => json!(held.get(&child).context(NOT_HELD)?.status()),
             Request::Release { child, input } => {

@@ -187,3 +187,25 @@ fn a_long_first_call_does_not_shorten_the_turns() {
     home.run(RUN).exits(0);
     assert_eq!(home.sql(FIGURES), ["1.0.0,2.0,turns"]);
 }
+
+#[test]
+fn a_program_with_much_data_or_with_files_runs_alone_unless_it_asks_for_turns() {
+    let large = steady("2000").replace(
+        "turn=0;",
+        "turn=0; [ $2 = large ] && echo '@wasmdig memory 4000000';",
+    );
+    for (turns, method) in [("", "sequential"), ("turns = true", "turns")] {
+        let home = in_turns(
+            &["files", "large"],
+            std::slice::from_ref(&large),
+            &steady("1000"),
+        );
+        extend_suite(
+            &home,
+            &format!("{turns}\n[benchmark.files]\nscratch = true"),
+        );
+        home.replace(SUITE, r#""files", "#, "");
+        home.run(RUN).exits(0);
+        assert_eq!(home.sql("SELECT DISTINCT method FROM results"), [method]);
+    }
+}
