@@ -74,7 +74,8 @@ fn check_work_done(setbacks: &[Setback]) -> Result<()> {
     let message = words::brief(&failure.message);
     if failure.status == Status::ReferenceFailed {
         bail!(
-            "{message}. That leaves no new slowdown for {names}; mend the reference, and run the same command again"
+            "{message}. That leaves no new slowdown for {names}; mend the reference, and run the \
+             same command again"
         );
     }
     bail!(

@@ -8,7 +8,8 @@ use crate::{
     measure::{
         context::{MeasureContext, Settings},
         experiment::build_ahead,
-        plan::{Assignment, Configuration, Planner},
+        plan::{Assignment, Configuration},
+        planner::Planner,
         session::Session,
     },
     model::{
@@ -105,7 +106,7 @@ pub fn compare(
         supplier,
         workload,
         built,
-        allows_turns: settings.allows_turns(),
+        method: settings.preferred_method(),
     };
     let mut plan = planner.plan(
         configurations

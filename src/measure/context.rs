@@ -31,9 +31,18 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Copies cannot take turns, and the single process that they are set beside must run as they do.
+    /// The method for every benchmark that allows it. Copies cannot share a core, and the single
+    /// process that they are set beside must run as they do.
+    pub fn preferred_method(&self) -> Method {
+        if self.copies > 1 {
+            Method::Sequential
+        } else {
+            self.method.unwrap_or(Method::Turns)
+        }
+    }
+
     pub fn allows_turns(&self) -> bool {
-        self.method != Some(Method::Sequential) && self.copies == 1
+        self.preferred_method() != Method::Sequential
     }
 }
 

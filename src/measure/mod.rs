@@ -1,6 +1,6 @@
 //! Measuring: from a workload and its runtimes to stored samples.
 //!
-//! A [`plan`] gets every *cell* ready, which is one benchmark on one engine. A [`session`] measures
+//! The [`planner`] gets every *cell* ready, which is one benchmark on one engine. A [`session`] measures
 //! the plan in rounds. Each round makes one [`visit`] to every benchmark, in which its cells take
 //! [`turns`] or run one after another.
 
@@ -9,6 +9,7 @@ mod expected;
 pub mod experiment;
 mod outcome;
 pub mod plan;
+pub mod planner;
 mod polish;
 mod pool;
 mod printed;
@@ -20,5 +21,6 @@ pub mod session;
 mod simulations;
 mod steady;
 mod task;
+mod together;
 mod turns;
 mod visit;

@@ -4,7 +4,8 @@ use anyhow::{Result, bail};
 
 use super::{
     experiment::Experiment,
-    plan::{Assignment, Configuration, Planner},
+    plan::{Assignment, Configuration},
+    planner::Planner,
     pool::{Order, ProcessPool},
     visit::Visit,
 };
@@ -12,7 +13,7 @@ use crate::{
     engine::provision::ResolvedRuntime,
     model::{
         digest::Sha256,
-        record::{EngineIdentity, Failure, Kind, Status},
+        record::{EngineIdentity, Failure, Kind, Method, Status},
     },
     runtime::{resolve::RuntimeRequest, supplier::Supplier},
     suite::{manifest::Benchmark, module::Modules},
@@ -136,7 +137,7 @@ impl Experiment {
             supplier,
             workload,
             built,
-            allows_turns: false,
+            method: Method::Sequential,
         };
         let plan = planner.plan(vec![Assignment::new(configuration, &benchmarks)])?;
         if let Some(refusal) = plan.refusals.first() {

@@ -99,6 +99,10 @@ impl Task {
             && self.benchmark.keys.turns.unwrap_or(!uses_files)
     }
 
+    pub fn may_run_together(&self) -> bool {
+        self.benchmark.may_run_together()
+    }
+
     /// Whether its manifest asks for turns, however much data it has.
     pub fn insists_on_turns(&self) -> bool {
         self.benchmark.keys.turns == Some(true)

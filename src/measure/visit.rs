@@ -4,10 +4,7 @@ use std::collections::VecDeque;
 
 use anyhow::Result;
 
-use super::{
-    pool::{Order, Process, ProcessPool},
-    turns,
-};
+use super::pool::{Order, Process, ProcessPool};
 use crate::{
     engine::failure::MAX_ATTEMPTS,
     model::record::{Method, Status},
@@ -130,13 +127,12 @@ impl Visit {
         anchoring
     }
 
-    /// Lets the cells take turns, in groups that hold at most `max_kib` of memory. The first cell
-    /// runs in every group, and a cell that is tried again runs in a later group beside it.
-    pub fn in_turns(
-        pool: &ProcessPool,
+    /// Runs the cells in groups. `run_group` is given all that are left, and runs as many of the
+    /// first as it can. The first cell runs in every group, and a cell that is tried again runs in a
+    /// later group beside it.
+    pub fn in_groups(
         orders: &[Order],
-        max_kib: u64,
-        random: &mut fastrand::Rng,
+        mut run_group: impl FnMut(&[Order]) -> Result<Vec<Process>>,
     ) -> Result<Self> {
         let mut visit = Self::default();
         let mut queue: VecDeque<Pending> = orders.iter().copied().map(Pending::new).collect();
@@ -147,7 +143,7 @@ impl Visit {
         while !queue.is_empty() || anchor.as_ref().is_some_and(|anchor| anchor.first.is_none()) {
             let waiting = anchor.iter().map(|anchor| &anchor.pending).chain(&queue);
             let orders: Vec<Order> = waiting.map(|pending| pending.order).collect();
-            let mut group = turns::run_group(pool, &orders, max_kib, random)?.into_iter();
+            let mut group = run_group(&orders)?.into_iter();
             let anchoring = match &mut anchor {
                 Some(anchor) => visit.record_anchor(anchor, group.next().expect("it is the first")),
                 None => Anchoring::Lost,
@@ -156,7 +152,7 @@ impl Visit {
             for mut process in group {
                 let mut pending = queue.pop_front().expect("each process came from the queue");
                 let sample = &mut process.sample;
-                if let (Anchoring::Scale(scale), Ok(timing), Method::Turns) =
+                if let (Anchoring::Scale(scale), Ok(timing), Method::Turns | Method::Together) =
                     (&anchoring, &mut sample.outcome, sample.method)
                 {
                     timing.ns_per_op *= scale;

@@ -108,7 +108,11 @@ fn notes_on_step(finding: &Finding, step: &Comparison) -> Vec<String> {
         change => words::verdict(Change::of(step.overall).verdict) == change.name(),
     };
     if !is_confirmed {
-        notes.push("Measured afresh, this pair did not show the change; it may be gradual. Try more --rounds".to_owned());
+        notes.push(
+            "Measured afresh, this pair did not show the change; it may be gradual. Try \
+             more --rounds"
+                .to_owned(),
+        );
     }
     notes.extend(finding.share().map(|share| {
         if share > MAX_SHARE {

@@ -1,4 +1,5 @@
-//! `--locked`: from a snapshot or a bundle back to a selection, and from a replay to the run that it repeats.
+//! `--locked`: from a snapshot or a bundle back to a selection, and from a replay to the run that
+//! it repeats.
 
 use std::{
     collections::BTreeMap,
@@ -67,10 +68,8 @@ fn unbundle(cache: &Cache, bundle: &Path) -> Result<Snapshot> {
 impl Replay {
     /// The snapshot or bundle in this file, or the snapshot of this name.
     pub fn open(library: &ManifestFiles, cache: &Cache, typed: &Path) -> Result<Self> {
-        let (label, names) = (
-            typed.display().to_string(),
-            library.names("snapshots", ".toml")?,
-        );
+        let label = typed.display().to_string();
+        let names = library.names("snapshots", ".toml")?;
         let snapshot = match typed.exists() {
             true if archive::is_packed(typed) => {
                 unbundle(cache, typed).with_context(|| format!("cannot read the bundle {label}"))?
@@ -103,11 +102,12 @@ impl Replay {
                     )
                 })?,
         };
-        let (expected, actual) = (&file.sha256, &blob.sha256);
-        let advice = "If the change is legitimate, write a new snapshot with `wasmdig pin`";
         ensure!(
-            actual == expected,
-            "SHA-256 mismatch for {name}\n  expected {expected} (from the snapshot)\n  actual   {actual}\n{advice}"
+            blob.sha256 == file.sha256,
+            "SHA-256 mismatch for {name}\n  expected {} (from the snapshot)\n  actual   {}\n\
+             If the change is legitimate, write a new snapshot with `wasmdig pin`",
+            file.sha256,
+            blob.sha256
         );
         Ok(blob)
     }

@@ -75,7 +75,8 @@ impl Db {
     fn connect(path: &Path, flags: OpenFlags, progress: &Arc<dyn Progress>) -> Result<Self> {
         let mut connection =
             Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
-        let (file, progress) = (path.to_owned(), progress.clone());
+        let file = path.to_owned();
+        let progress = progress.clone();
         connection.busy_handler(Some(move |pauses| wait(pauses, &file, &*progress)))?;
         connection.set_prepared_statement_cache_capacity(64);
         Ok(Self {

@@ -28,7 +28,8 @@ pub struct Command {
 }
 
 impl Db {
-    /// Warns if the database knows other hardware by this host's name, as their figures would join one line.
+    /// Warns if the database knows other hardware by this host's name, as their figures would join
+    /// one line.
     pub fn check_host(&self, host: &Host, progress: &dyn Progress) -> Result<()> {
         let hardware = |host: &Host| {
             format!(

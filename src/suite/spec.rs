@@ -121,8 +121,8 @@ impl BenchmarkTable {
         macro_rules! each {
             ($($key:ident)+) => { Self { $($key: self.$key.or_else(|| defaults.$key.clone())),+ } };
         }
-        each!(module native sources program args env stdin dirs scratch expect timing pattern unit aside exclude
-            turns)
+        each!(module native sources program args env stdin dirs scratch expect timing
+            pattern unit aside exclude turns)
     }
 }
 

@@ -104,6 +104,11 @@ fn select(suite: &Suite, filter: &Filter) -> Result<Vec<Benchmark>> {
 }
 
 impl Benchmark {
+    /// Whether it is timed as a whole process, and shares no folder with its other processes.
+    pub fn may_run_together(&self) -> bool {
+        self.clock() == Clock::Process && self.dirs().next().is_none()
+    }
+
     /// The kinds of benchmark that it is, for a recipe's caveats.
     pub fn topics(&self) -> impl Iterator<Item = Topic> + use<> {
         let uses_files = self.keys.scratch == Some(true) || self.dirs().next().is_some();
@@ -143,7 +148,8 @@ impl Workload {
         let feature_sets = match (suite.is_prebuilt(), filter.feature_sets.is_empty()) {
             (true, true) => Vec::new(),
             (true, false) => bail!(
-                "--features does not apply to prebuilt modules: wasmdig reads what they need; leave it out"
+                "--features does not apply to prebuilt modules: wasmdig reads what they need; \
+                 leave it out"
             ),
             (false, true) => suite
                 .spec
@@ -167,12 +173,12 @@ impl Workload {
                 ))
             })
             .collect::<Result<_>>()?;
-        let (benchmarks, options) = (select(&suite, filter)?, sorted(filter.options.clone()));
+        let benchmarks = select(&suite, filter)?;
         Ok(Self {
             suite,
             benchmarks,
             feature_sets: sorted(feature_sets),
-            options,
+            options: sorted(filter.options.clone()),
             quick: filter.quick,
             harness,
             zig_version: zig_version.to_owned(),
@@ -243,7 +249,8 @@ impl Workload {
 
     /// What `{flags}` stands for on the target of this name.
     pub fn flags(&self, target: &str) -> Vec<String> {
-        let (build, spec) = (self.suite.build(), &self.suite.spec);
+        let build = self.suite.build();
+        let spec = &self.suite.spec;
         let keys = if target == NATIVE {
             vec![target]
         } else {

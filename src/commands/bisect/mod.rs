@@ -18,7 +18,7 @@ use crate::{
     measure::{
         context::{MeasureContext, Settings},
         experiment::build_ahead,
-        plan::Planner,
+        planner::Planner,
     },
     model::{
         pin::Release,
@@ -230,7 +230,7 @@ pub fn bisect(
             supplier,
             workload,
             built,
-            allows_turns: settings.allows_turns(),
+            method: settings.preferred_method(),
         },
         series: workload.series(Kind::Bisect, built, Some(reference), 1),
         settings,

@@ -15,7 +15,8 @@ use crate::{
     engine::provision::ResolvedRuntime,
     measure::{
         context::{MeasureContext, Settings},
-        plan::{Assignment, Configuration, Planner},
+        plan::{Assignment, Configuration},
+        planner::Planner,
         session::Session,
     },
     model::{

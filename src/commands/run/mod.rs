@@ -20,7 +20,8 @@ use crate::{
     measure::{
         context::MeasureContext,
         experiment::{Experiment, build_ahead},
-        plan::{Assignment, Configuration, Plan, Planner},
+        plan::{Assignment, Configuration, Plan},
+        planner::Planner,
         session::Session,
     },
     model::{
@@ -191,7 +192,7 @@ impl<'a> Runner<'a> {
             supplier,
             workload,
             built: self.built,
-            allows_turns: settings.allows_turns(),
+            method: settings.preferred_method(),
         };
         let probes = planner.probe_features(&assignments)?;
         let mut plan = Plan {

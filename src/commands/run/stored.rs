@@ -9,6 +9,7 @@ use crate::{
     measure::{context::Settings, experiment::Experiment},
     model::{
         feature::FeatureSet,
+        names::Named,
         record::{
             ConfigurationId, Dated, EngineIdentity, Failure, Method, NATIVE, Run, RunData, Series,
         },
@@ -44,6 +45,8 @@ pub struct Stored<'a> {
     settings: &'a Settings,
     /// The benchmarks of the shard that is asked for.
     benchmarks: BTreeSet<String>,
+    /// Those of them that `--method together` applies to.
+    whole_programs: BTreeSet<String>,
     /// The finished runs that spare measuring, oldest first, and the points that they give.
     sparing_runs: Vec<RunResults>,
     sparing: Vec<Point>,
@@ -63,6 +66,8 @@ fn can_go_on(run: &Run, settings: &Settings) -> bool {
     run.finished_at.is_none()
         && (run.shard(), &run.snapshot) == (settings.shard, &settings.snapshot)
         && run.turns_allowed == settings.allows_turns()
+        && (run.method == Method::Together.name())
+            == (settings.preferred_method() == Method::Together)
         && settings.seed.is_none_or(|seed| seed == run.seed)
 }
 
@@ -81,7 +86,11 @@ impl<'a> Stored<'a> {
         let benchmarks = experiment.workload.of_shard(settings.shard).into_iter();
         Self {
             settings,
-            benchmarks: benchmarks.map(|one| one.name.clone()).collect(),
+            benchmarks: benchmarks.clone().map(|one| one.name.clone()).collect(),
+            whole_programs: benchmarks
+                .filter(|one| one.may_run_together())
+                .map(|one| one.name.clone())
+                .collect(),
             sparing_runs: Vec::new(),
             sparing: Vec::new(),
             measured: Vec::new(),
@@ -150,12 +159,16 @@ impl<'a> Stored<'a> {
             ..
         } = self.settings;
         let run = &measurement.run;
-        let has_method = match method {
-            None => true,
-            Some(Method::Turns) => run.turns_allowed || !self.settings.allows_turns(),
-            Some(Method::Sequential) => {
-                measurement.method_on(benchmark) == Some(Method::Sequential)
+        // Processor time and time on the clock are two measures, and neither stands for the other.
+        let used = measurement.method_on(benchmark);
+        let is_by_processor_time = used == Some(Method::Together);
+        let has_method = match self.settings.preferred_method() {
+            Method::Together if self.whole_programs.contains(benchmark) => {
+                is_by_processor_time || measurement.failure_on(benchmark).is_some()
             }
+            _ if method.is_none() => !is_by_processor_time,
+            Method::Sequential => used == Some(Method::Sequential),
+            Method::Turns | Method::Together => run.turns_allowed && !is_by_processor_time,
         };
         let is_precise =
             precision.is_none_or(|wanted| run.precision.is_some_and(|had| had <= wanted));

@@ -33,6 +33,8 @@ pub enum Method {
     Turns,
     /// Each runs to its end before the next begins
     Sequential,
+    /// Whole programs run at once on one core and are timed by processor time; others take turns
+    Together,
 }
 
 impl Method {

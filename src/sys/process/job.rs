@@ -26,6 +26,8 @@ pub struct Job {
     pub cwd: PathBuf,
     pub stdin: Option<PathBuf>,
     pub timeout: Duration,
+    /// Keeps all its threads on one core. Jobs with equal numbers share theirs.
+    pub core: Option<usize>,
     /// Lines that begin with this are set apart from the rest of the output.
     pub marker: Option<String>,
     /// How much of the start, and of the end, of each stream to keep in memory.
@@ -80,6 +82,7 @@ impl Job {
             cwd: cwd.to_owned(),
             stdin: None,
             timeout,
+            core: None,
             marker: None,
             keep_bytes: 64 << 10,
             stdout_spool: None,

@@ -54,7 +54,13 @@ impl Server {
             started,
         } = self;
         Ok(match request {
-            Request::Run(job) => json!(Child::start(&job, Input::OfJob)?.finish(events)?),
+            Request::Run(job) => {
+                // A child inherits the core that its parent is on as it starts.
+                let shared = job.core.and_then(|choice| SharedCore::new(&[], choice));
+                let child = Child::start(&job, Input::OfJob)?;
+                drop(shared);
+                json!(child.finish(events)?)
+            }
             Request::Hold { job, until } => {
                 let mut child = Child::start(&job, Input::Pipe)?;
                 let answer = child.await_answer(&until, events)?;

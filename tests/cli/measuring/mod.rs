@@ -19,6 +19,7 @@ mod processes;
 mod rig;
 mod shards;
 mod sql;
+mod together;
 mod turns;
 mod typed;
 mod unread;
