@@ -82,10 +82,10 @@ pub struct ModuleArgs {
     /// Where the time comes from [default: the whole process]
     #[arg(long, ignore_case = true, value_name = "HOW", requires = "module")]
     timing: Option<Clock>,
-    /// A regular expression whose first group is the time that the program prints
+    /// A regular expression whose first group is the time or the rate that the program prints
     #[arg(long, value_name = "REGEX", value_parser = pattern, requires_all = ["module", "unit"])]
     pattern: Option<Pattern>,
-    /// The unit of that time
+    /// The unit of that time or rate
     #[arg(long, ignore_case = true, requires = "pattern")]
     unit: Option<Unit>,
     /// Arguments for the guest; {warmup_ns} and {budget_ns} are filled in

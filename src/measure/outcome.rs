@@ -10,15 +10,17 @@ use crate::{
     manifest::text::Pattern,
     model::record::{Batch, Failure, MARKER, Status, Timing},
     runtime::recipe::Recipe,
-    suite::{manifest::Benchmark, spec::Clock},
+    suite::{
+        manifest::Benchmark,
+        spec::{Clock, Unit},
+    },
     sys::process::{Finished, Job, Spool},
 };
 
 /// What a benchmark's processes are held to.
 pub struct Check {
     clock: Clock,
-    /// With nanoseconds per unit.
-    pattern: Option<(Pattern, f64)>,
+    pattern: Option<(Pattern, Unit)>,
     expected: Option<Expected>,
 }
 
@@ -43,7 +45,7 @@ fn protocol_timing(report: &Report, warmup_ns: u64) -> Result<Timing, Failure> {
 
 fn printed_timing(
     pattern: &Pattern,
-    unit_ns: f64,
+    unit: Unit,
     job: &Job,
     finished: &Finished,
 ) -> Attempt<Timing> {
@@ -58,9 +60,9 @@ fn printed_timing(
         );
         return Ok(Err(Failure::new(Status::WrongOutput, message)));
     };
-    Ok(printed::parse(&text).map(|time| Timing {
-        ns_per_op: time.value * unit_ns,
-        tick_ns: Some(time.tick * unit_ns),
+    Ok(printed::parse(&text).map(|printed| Timing {
+        ns_per_op: unit.to_ns(printed.value),
+        tick_ns: Some(unit.to_ns(printed.value) * printed.tick / printed.value),
         settled: true,
         ..Timing::default()
     }))
@@ -69,7 +71,7 @@ fn printed_timing(
 impl Check {
     pub fn new(benchmark: &Benchmark, expect: Option<&Path>) -> Result<Self> {
         let keys = &benchmark.keys;
-        let pattern = keys.pattern.clone().zip(keys.unit.map(|unit| unit.in_ns()));
+        let pattern = keys.pattern.clone().zip(keys.unit);
         Ok(Self {
             clock: benchmark.clock(),
             pattern: pattern.filter(|_| benchmark.clock() == Clock::Pattern),
@@ -99,8 +101,8 @@ impl Check {
         let report = Report::parse(finished.stdout.marked.iter().chain(&finished.stderr.marked));
         let timing = if let Some(failure) = self.failure(recipe, job, finished, &report)? {
             Err(failure)
-        } else if let Some((pattern, unit_ns)) = &self.pattern {
-            printed_timing(pattern, *unit_ns, job, finished)?
+        } else if let Some((pattern, unit)) = &self.pattern {
+            printed_timing(pattern, *unit, job, finished)?
         } else if self.clock == Clock::Protocol {
             protocol_timing(&report, warmup_ns)
         } else {

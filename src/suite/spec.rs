@@ -34,6 +34,7 @@ pub enum Clock {
     Pattern,
 }
 
+/// The unit of the time, or of the rate per second, that a program prints.
 #[derive(
     Debug,
     Clone,
@@ -54,16 +55,56 @@ pub enum Unit {
     Us,
     Ms,
     S,
+    #[serde(rename = "ops/s")]
+    #[value(name = "ops/s")]
+    Operations,
+    #[serde(rename = "kops/s")]
+    #[value(name = "kops/s")]
+    KiloOperations,
+    #[serde(rename = "Mops/s")]
+    #[value(name = "Mops/s")]
+    MegaOperations,
+    #[serde(rename = "B/s")]
+    #[value(name = "B/s")]
+    Bytes,
+    #[serde(rename = "kB/s")]
+    #[value(name = "kB/s")]
+    Kilobytes,
+    #[serde(rename = "MB/s")]
+    #[value(name = "MB/s")]
+    Megabytes,
+    #[serde(rename = "GB/s")]
+    #[value(name = "GB/s")]
+    Gigabytes,
+    #[serde(rename = "KiB/s")]
+    #[value(name = "KiB/s")]
+    Kibibytes,
+    #[serde(rename = "MiB/s")]
+    #[value(name = "MiB/s")]
+    Mebibytes,
+    #[serde(rename = "GiB/s")]
+    #[value(name = "GiB/s")]
+    Gibibytes,
 }
 
 impl Unit {
-    pub fn in_ns(self) -> f64 {
+    /// A printed time in nanoseconds. A rate becomes the time of one operation or one byte, so that
+    /// lower is faster whatever the unit.
+    pub fn to_ns(self, value: f64) -> f64 {
+        let of_rate = |scale: f64| 1e9 / (value * scale);
         match self {
-            Self::Ps => 1e-3,
-            Self::Ns => 1.0,
-            Self::Us => 1e3,
-            Self::Ms => 1e6,
-            Self::S => 1e9,
+            Self::Ps => value * 1e-3,
+            Self::Ns => value,
+            Self::Us => value * 1e3,
+            Self::Ms => value * 1e6,
+            Self::S => value * 1e9,
+            Self::Operations | Self::Bytes => of_rate(1.0),
+            Self::KiloOperations | Self::Kilobytes => of_rate(1e3),
+            Self::MegaOperations | Self::Megabytes => of_rate(1e6),
+            Self::Gigabytes => of_rate(1e9),
+            Self::Kibibytes => of_rate(1024.0),
+            Self::Mebibytes => of_rate(1024f64.powi(2)),
+            Self::Gibibytes => of_rate(1024f64.powi(3)),
         }
     }
 }

@@ -197,3 +197,23 @@ fn builds_from_two_sources_are_said_to_be_so() {
     let rows = home.json("compare stub@1 stub@pr --local stub@pr=build --suite mine --rounds 2");
     assert_eq!(rows[0]["caveats"], "the builds are from github and local");
 }
+
+#[test]
+fn a_higher_rate_is_faster() {
+    let home = printing(&["echo rate 3630.0", "echo rate 1100.0"]);
+    for (unit, a_ns) in [
+        ("ops/s", 1e9 / 3630.0),
+        ("mb/s", 1e3 / 3630.0),
+        ("KiB/s", 1e9 / 3630.0 / 1024.0),
+    ] {
+        let rows = home.json(&format!(
+            "compare stub@1 stub@2 --module app.wasm --pattern 'rate (.*)' --unit {unit} --rounds 3"
+        ));
+        assert_eq!(rows[0]["verdict"], "slower");
+        assert!((rows[0]["ratio"].as_f64().unwrap() - 3.3).abs() < 1e-9);
+        assert!(
+            (rows[1]["a_ns"].as_f64().unwrap() / a_ns - 1.0).abs() < 1e-9,
+            "{unit}"
+        );
+    }
+}
