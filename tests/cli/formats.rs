@@ -6,26 +6,20 @@ use serde_json::Value;
 
 use crate::support::home::Home;
 
-/// Each folder in `tests/fixtures`.
-const FORMATS: [&str; 1] = ["format-1"];
+/// Each folder in `tests/fixtures`, oldest first. A later one holds only the files that changed.
+const FORMATS: [&str; 2] = ["format-1", "format-2"];
 const STORED: &str = "--db results.sqlite --host fixture";
 
 fn home_of(format: &str) -> Home {
-    let (home, fixture) = (
-        Home::new(),
-        Path::new(env!("CARGO_MANIFEST_DIR"))
-            .join("tests/fixtures")
-            .join(format),
-    );
-    assert!(
-        Command::new("cp")
-            .arg("-R")
-            .arg(fixture.join("."))
-            .arg(home.path(""))
-            .status()
-            .unwrap()
-            .success()
-    );
+    let home = Home::new();
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+    for folder in FORMATS.into_iter().filter(|folder| *folder <= format) {
+        let mut copy = Command::new("cp");
+        copy.arg("-R")
+            .arg(fixtures.join(folder).join("."))
+            .arg(home.path(""));
+        assert!(copy.status().unwrap().success());
+    }
     home
 }
 
