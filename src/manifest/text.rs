@@ -28,8 +28,8 @@ pub struct Text {
     /// The file, as errors name it.
     pub label: String,
     pub body: String,
-    /// The offset from which errors look for the key or value that they are about.
-    scope_start: usize,
+    /// The table from which errors look for what they are about: an array's name, and an index.
+    scope: Option<(&'static str, usize)>,
 }
 
 /// Collects each key, string and empty array under `value`, with its offset in the file.
@@ -105,7 +105,7 @@ impl Text {
         Self {
             label,
             body,
-            scope_start: 0,
+            scope: None,
         }
     }
 
@@ -207,15 +207,29 @@ impl Text {
 
     /// The same text, with errors looking from the table `[[name]]` of this index onward. An error
     /// in that table then does not point at the same word in an earlier one.
-    pub fn onward(&self, name: &str, index: usize) -> Self {
-        let table_start = |document: Spanned<DeValue>| {
-            let tables = document.get_ref().get(name)?;
-            Some(tables.get_ref().get(index)?.span().start)
-        };
+    pub fn onward(&self, array: &'static str, index: usize) -> Self {
         Self {
-            scope_start: self.document().ok().and_then(table_start).unwrap_or(0),
+            scope: Some((array, index)),
             ..self.clone()
         }
+    }
+
+    /// The offset of the table that [`Text::onward`] chose. Finding it means parsing the file again,
+    /// so it is left until there is an error.
+    fn scope_start(&self) -> usize {
+        let table_start = |(array, index): (&str, usize)| {
+            let document = self.document().ok()?;
+            Some(
+                document
+                    .get_ref()
+                    .get(array)?
+                    .get_ref()
+                    .get(index)?
+                    .span()
+                    .start,
+            )
+        };
+        self.scope.and_then(table_start).unwrap_or(0)
     }
 
     /// Fails with `message` at `word`, as [`Text::error_at`] finds it, unless the condition holds.
@@ -232,17 +246,18 @@ impl Text {
         if let Some(document) = &document {
             collect_words(document, &mut words);
         }
-        words.retain(|(offset, text)| *offset >= self.scope_start && text.contains(word));
+        let start = self.scope_start();
+        words.retain(|(offset, text)| *offset >= start && text.contains(word));
         let best = words
             .into_iter()
             .min_by_key(|(offset, text)| (*text != word, *offset));
-        let offset = best.map_or(self.scope_start, |(offset, _)| offset);
+        let offset = best.map_or(start, |(offset, _)| offset);
         self.error_on_line(self.line_number(offset), message)
     }
 
     /// An error at the heading of the table that [`Text::onward`] chose.
     pub fn error_here(&self, message: impl Display) -> anyhow::Error {
-        self.error_on_line(self.line_number(self.scope_start), message)
+        self.error_on_line(self.line_number(self.scope_start()), message)
     }
 
     pub fn error_on_line(&self, number: usize, message: impl Display) -> anyhow::Error {

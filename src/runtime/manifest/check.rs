@@ -6,10 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::{RuntimeTable, Source};
 use crate::{
-    manifest::{
-        template,
-        text::{Text, glob},
-    },
+    manifest::{template, text::Text},
     model::{
         names::{Named, unknown},
         pin::{Class, Client, LOCAL},
@@ -192,7 +189,8 @@ fn check_install(text: &Text, recipe: &Recipe) -> Result<()> {
     template::check(text, paths.clone(), &["version", "target"])?;
     template::check(text, &recipe.checksums, &["version", "target", "asset"])?;
     for pattern in paths.chain(&recipe.checksums) {
-        glob(&pattern.replace(['{', '}'], "")).map_err(|error| text.error_at(pattern, error))?;
+        globset::Glob::new(&pattern.replace(['{', '}'], ""))
+            .map_err(|error| text.error_at(pattern, error))?;
     }
     Ok(())
 }
