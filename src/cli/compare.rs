@@ -76,6 +76,9 @@ pub struct Args {
     /// Exit with status 3 if B is slower beyond doubt and by this much, or fails a benchmark that A runs
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     fail_if_slower: Option<f64>,
+    /// Also exit with status 3 if a slowdown past that limit cannot be ruled out
+    #[arg(long, requires = "fail_if_slower")]
+    strict: bool,
     /// Show what would be downloaded and measured, and how long it would take
     #[arg(long)]
     dry_run: bool,
@@ -199,16 +202,17 @@ impl Args {
                 "B is slower: {change} in time, against a limit of {most}"
             ))
         );
-        if let Some(high) = Change::of(Some(overall))
-            .high
-            .filter(|high| *high > 1.0 + limit)
-        {
-            let high = words::percent(high);
-            app.terminal.warn(&format!(
-                "the gate passed, but a change of {high} is not ruled out; --precision narrows \
-                 the interval"
-            ));
-        }
+        let doubt = match Change::of(Some(overall)).high {
+            Some(high) if high <= 1.0 + limit => return Ok(()),
+            Some(high) => format!("a change of {} is not ruled out", words::percent(high)),
+            None => "its interval has no upper end".to_owned(),
+        };
+        let doubt = format!("{doubt}; --precision narrows the interval");
+        ensure!(
+            !self.strict,
+            Gate(format!("B may be past the limit of {most}: {doubt}"))
+        );
+        app.terminal.warn(&format!("the gate passed, but {doubt}"));
         Ok(())
     }
 }

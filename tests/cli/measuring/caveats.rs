@@ -217,3 +217,17 @@ fn a_higher_rate_is_faster() {
         );
     }
 }
+
+#[test]
+fn a_strict_gate_fails_unless_the_limit_is_ruled_out() {
+    let home = printing(&["echo took 11 ms", "echo took 12 ms"]);
+    let gate = |limit| {
+        home.run(&format!(
+            "compare stub@1 stub@2 {PRINTED} --strict --fail-if-slower {limit}"
+        ))
+    };
+    gate("10%")
+        .exits(3)
+        .tells(&["may be past the limit of +10.0%"]);
+    gate("25%").exits(0);
+}
