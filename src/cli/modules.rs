@@ -70,6 +70,9 @@ pub struct ModuleArgs {
     /// A file that standard output must equal; one, or one per module
     #[arg(long, value_name = "FILE", requires = "module")]
     expect: Vec<PathBuf>,
+    /// The exit status that means success [default: 0]
+    #[arg(long, value_name = "N", requires = "module")]
+    expect_status: Option<u8>,
     /// A file for the guest to read as standard input
     #[arg(long, value_name = "FILE", requires = "module")]
     stdin: Option<PathBuf>,
@@ -142,6 +145,7 @@ impl ModuleArgs {
             module: file_template(self.module.get(index))?,
             native: file_template(self.native.get(index))?,
             expect: file_template(self.expect.get(index).or(self.expect.first()))?,
+            expect_status: self.expect_status,
             stdin: file_template(self.stdin.as_ref())?,
             args: Some(self.args.iter().map(|arg| argument_template(arg)).collect()),
             env: Some(self.env.iter().cloned().collect()),
@@ -170,7 +174,10 @@ impl ModuleArgs {
         };
         let text = Text::new("--module".to_owned(), toml::to_string(&spec)?);
         let suite = Suite::load(text, &Folder::Disk(PathBuf::new()), PathBuf::new())?;
-        if self.expect.is_empty() && self.timing != Some(Clock::Protocol) {
+        if self.expect.is_empty()
+            && self.expect_status.is_none()
+            && self.timing != Some(Clock::Protocol)
+        {
             supplier
                 .workspace
                 .progress

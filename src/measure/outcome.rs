@@ -14,7 +14,7 @@ use crate::{
         manifest::Benchmark,
         spec::{Clock, Unit},
     },
-    sys::process::{Finished, Job, Spool},
+    sys::process::{End, Finished, Job, Spool},
 };
 
 /// What a benchmark's processes are held to.
@@ -22,6 +22,7 @@ pub struct Check {
     clock: Clock,
     pattern: Option<(Pattern, Unit)>,
     expected: Option<Expected>,
+    expected_status: i32,
 }
 
 pub fn too_short() -> Failure {
@@ -76,6 +77,7 @@ impl Check {
             clock: benchmark.clock(),
             pattern: pattern.filter(|_| benchmark.clock() == Clock::Pattern),
             expected: expect.map(Expected::read).transpose()?,
+            expected_status: keys.expect_status.unwrap_or(0).into(),
         })
     }
 
@@ -118,6 +120,26 @@ impl Check {
         Ok((timing.map(|timing| Timing { metrics, ..timing }), batches))
     }
 
+    /// What is wrong with the way in which the process ended.
+    fn failure_of_end(&self, recipe: &Recipe, finished: &Finished) -> Option<Failure> {
+        let expected = self.expected_status;
+        match finished.end {
+            _ if expected == 0 => failure_of(recipe, finished, Status::Crash),
+            End::Exited(status) if status == expected => {
+                let as_success = Finished {
+                    end: End::Exited(0),
+                    ..finished.clone()
+                };
+                failure_of(recipe, &as_success, Status::Crash)
+            }
+            End::Exited(0) => Some(Failure::new(
+                Status::WrongOutput,
+                format!("its exit status is 0, not {expected}"),
+            )),
+            _ => failure_of(recipe, finished, Status::Crash),
+        }
+    }
+
     /// Why the process has no time, whatever it reported.
     fn failure(
         &self,
@@ -130,12 +152,14 @@ impl Check {
             let message = "it was paused, or the machine stood still, while it ran";
             return Ok(Some(Failure::new(Status::Interrupted, message)));
         }
+        let has_ended_well = finished.end == End::Exited(self.expected_status);
         // A line that a crash cut off is the crash's doing.
-        let malformed = report.malformed.as_ref().filter(|_| finished.succeeded());
+        let malformed = report.malformed.as_ref().filter(|_| has_ended_well);
         let wrong_output = |message: &String| Failure::new(Status::WrongOutput, message);
         let failure = killed(finished)
+            .filter(|_| !has_ended_well)
             .or(report.failure.as_ref().or(malformed).map(wrong_output))
-            .or_else(|| failure_of(recipe, finished, Status::Crash));
+            .or_else(|| self.failure_of_end(recipe, finished));
         if failure.is_some() {
             return Ok(failure);
         }

@@ -137,6 +137,7 @@ fn benchmark_key(benchmark: &Benchmark, files: &BTreeMap<String, Blob>) -> Value
         dirs,
         scratch,
         expect,
+        expect_status,
         timing,
         pattern,
         unit,
@@ -153,7 +154,7 @@ fn benchmark_key(benchmark: &Benchmark, files: &BTreeMap<String, Blob>) -> Value
                 .map_or_else(|| name.clone(), |blob| blob.sha256.to_string()),
         )
     };
-    json!({
+    let mut key = json!({
         "module": content(module),
         "native": content(native),
         "sources": sources,
@@ -169,7 +170,11 @@ fn benchmark_key(benchmark: &Benchmark, files: &BTreeMap<String, Blob>) -> Value
         "unit": unit,
         "aside": aside,
         "exclude": exclude,
-    })
+    });
+    if let Some(status) = expect_status.filter(|status| *status != 0) {
+        key["expect_status"] = status.into();
+    }
+    key
 }
 
 /// A suite that wasmdig builds is known by its sources, and any other by its built `modules`.

@@ -148,6 +148,7 @@ pub struct BenchmarkTable {
     pub dirs: Option<Vec<String>>,
     pub scratch: Option<bool>,
     pub expect: Option<String>,
+    pub expect_status: Option<u8>,
     pub timing: Option<Clock>,
     pub pattern: Option<Pattern>,
     pub unit: Option<Unit>,
@@ -162,8 +163,8 @@ impl BenchmarkTable {
         macro_rules! each {
             ($($key:ident)+) => { Self { $($key: self.$key.or_else(|| defaults.$key.clone())),+ } };
         }
-        each!(module native sources program args env stdin dirs scratch expect timing
-            pattern unit aside exclude turns)
+        each!(module native sources program args env stdin dirs scratch expect expect_status
+            timing pattern unit aside exclude turns)
     }
 }
 

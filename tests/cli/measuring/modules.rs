@@ -232,3 +232,15 @@ fn checked_output_that_is_written_without_blocking_arrives_whole() {
         .exits(0)
         .prints(&["1 of 1"]);
 }
+
+#[test]
+fn an_exit_status_can_be_the_expected_answer() {
+    let home = yearly(&["a"], &["exit 42", "exit 0", "exit 41"]);
+    home.run(&format!("{OWN} -r stub@1,stub@2 --expect-status 42"))
+        .exits(0)
+        .prints(&["its exit status is 0, not 42"]);
+    assert_eq!(
+        home.sql("SELECT status FROM by_version"),
+        ["ok", "wrong_output", "crash"]
+    );
+}
