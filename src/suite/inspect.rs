@@ -14,7 +14,7 @@ use crate::{
     sys::files,
 };
 
-const MAX_MIB: u64 = 1024;
+pub const MAX_MIB: u64 = 1024;
 const WASI_MODULES: [&str; 2] = ["wasi_snapshot_preview1", "wasi_unstable"];
 const WASI_CALLS: &str = "\
     args_get args_sizes_get clock_res_get clock_time_get environ_get environ_sizes_get fd_advise \
@@ -118,7 +118,7 @@ fn check_kind(bytes: &[u8]) -> Result<()> {
             bail!("it is a Git LFS pointer, not the module; run `git lfs pull`")
         }
         _ if str::from_utf8(bytes).is_ok() => {
-            bail!("it is a text file, not a binary module; if it is WAT, convert it with wat2wasm")
+            bail!("it is a text file, but not WebAssembly text, which begins with `(module`")
         }
         _ => bail!("it is not a WebAssembly module"),
     }

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::{
     inspect::{self, Facts},
@@ -57,16 +57,32 @@ pub fn frozen(cache: &Cache, blob: &Blob, name: &str) -> Result<PathBuf> {
     Ok(entry.join(name))
 }
 
-/// A Wasm module in a file of the user's, checked and frozen.
-pub fn load(cache: &Cache, blob: &Blob) -> Result<Module> {
-    let facts = match &blob.content {
-        Content::Disk(path) => inspect::inspect(path)?,
-        Content::Memory(bytes) => inspect::inspect_bytes(bytes)?,
-    };
+/// The module that a file in the text format spells, or none if the file is not such a text.
+fn assembled(bytes: &[u8]) -> Result<Option<Vec<u8>>> {
+    let text = files::decode(bytes, "").ok();
+    let text = text.filter(|text| text.trim_start().starts_with(['(', ';']));
+    Ok(text.map(wat::parse_str).transpose()?)
+}
+
+fn load_bytes(cache: &Cache, blob: &Blob, bytes: &[u8]) -> Result<Module> {
+    if let Some(binary) = assembled(bytes)? {
+        return load(cache, &Blob::of(binary));
+    }
     Ok(Module {
+        facts: inspect::inspect_bytes(bytes)?,
         path: frozen(cache, blob, "module.wasm")?,
-        facts,
     })
+}
+
+/// A module of the user's, in the binary or the text format, checked and frozen.
+pub fn load(cache: &Cache, blob: &Blob) -> Result<Module> {
+    match &blob.content {
+        Content::Memory(bytes) => load_bytes(cache, blob, bytes),
+        Content::Disk(path) => {
+            load_bytes(cache, blob, &files::read_limited(path, inspect::MAX_MIB)?)
+                .with_context(|| format!("cannot use {}", path.display()))
+        }
+    }
 }
 
 pub fn load_native(cache: &Cache, blob: &Blob) -> Result<Module> {

@@ -72,7 +72,8 @@ fn what_is_no_wasi_program_is_named_before_any_download_or_timing() {
         (whole[..whole.len() - 3].to_vec(), "a truncated module"),
         (whole[..6].to_vec(), "a truncated module"),
         (whole[..2].to_vec(), "a truncated module"),
-        (b"(module)".to_vec(), "a text file"),
+        (b"int main() {}".to_vec(), "a text file"),
+        (b"(module\n(fun))".to_vec(), ":2:2"),
         (Vec::new(), "it is empty"),
         (b"\x7fELF\x02\x01".to_vec(), "a native program"),
         (b"version https://git-lfs".to_vec(), "git lfs pull"),
@@ -243,4 +244,18 @@ fn an_exit_status_can_be_the_expected_answer() {
         home.sql("SELECT status FROM by_version"),
         ["ok", "wrong_output", "crash"]
     );
+}
+
+#[test]
+fn a_module_in_the_text_format_is_assembled_however_it_was_saved() {
+    let home = single(r#"[ "$(head -c 4 "$1" | tr -d '\000')" = asm ]"#);
+    let text = ";; Does nothing.\n(module (func (export \"_start\")))\n";
+    for saved in [
+        text.to_owned(),
+        format!("\u{feff}{}", text.replace('\n', "\r\n")),
+    ] {
+        home.write("app.wat", saved);
+        home.run("run -r stub --module app.wat --rounds 2").exits(0);
+    }
+    assert_eq!(home.sql("SELECT count(*) FROM runs"), ["1"]);
 }
