@@ -14,7 +14,10 @@ use super::{
     spec::{BenchmarkTable, BuildTable, CrateFile},
     workload::Workload,
 };
-use crate::{model::digest::Sha256, suite::module::Modules};
+use crate::{
+    model::{digest::Sha256, feature::FeatureSet},
+    suite::module::Modules,
+};
 
 /// The targets whose flags are always in the key. This list does not grow with the feature sets.
 const KEYED_TARGETS: [&str; 7] = [
@@ -125,7 +128,11 @@ fn recipe_digest(workload: &Workload) -> Sha256 {
 }
 
 /// How a benchmark is run and checked. Files are named by content, so moving one changes nothing.
-fn benchmark_key(benchmark: &Benchmark, files: &BTreeMap<String, Blob>) -> Value {
+fn benchmark_key(
+    benchmark: &Benchmark,
+    files: &BTreeMap<String, Blob>,
+    modules: &Modules,
+) -> Value {
     let BenchmarkTable {
         module,
         native,
@@ -154,8 +161,16 @@ fn benchmark_key(benchmark: &Benchmark, files: &BTreeMap<String, Blob>) -> Value
                 .map_or_else(|| name.clone(), |blob| blob.sha256.to_string()),
         )
     };
+    // A module in the text format is named by its binary, so that its layout does not count.
+    let mut programs = modules
+        .iter()
+        .filter(|((set, _), _)| *set != FeatureSet::Native);
+    let binary = module
+        .as_ref()
+        .and(programs.find(|((_, name), _)| *name == benchmark.name));
+    let binary = binary.map(|(_, module)| module.facts.sha256.to_string());
     let mut key = json!({
-        "module": content(module),
+        "module": binary.or_else(|| content(module)),
         "native": content(native),
         "sources": sources,
         "program": program,
@@ -191,7 +206,7 @@ pub fn work_digest(workload: &Workload, modules: &Modules) -> Sha256 {
     let benchmarks: Vec<Value> = workload
         .benchmarks
         .iter()
-        .map(|benchmark| benchmark_key(benchmark, &workload.suite.files))
+        .map(|benchmark| benchmark_key(benchmark, &workload.suite.files, modules))
         .collect();
     Sha256::of_value(&(programs, benchmarks, workload.budget_ns()))
 }
