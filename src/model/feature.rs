@@ -79,6 +79,10 @@ pub enum FeatureSet {
     #[strum(serialize = "lime1+simd128+wide_arithmetic")]
     Wide,
     Custom,
+    /// The first of two builds of one module that `compare` is given.
+    OldBuild,
+    /// The second of them.
+    NewBuild,
 }
 
 impl std::str::FromStr for FeatureSet {
@@ -126,7 +130,7 @@ impl FeatureSet {
             Self::Simd => feature == Simd128 || Self::Lime1.allows(feature),
             Self::Wide => feature == WideArithmetic || Self::Simd.allows(feature),
             // Whatever the toolchain emits by default.
-            Self::Baseline | Self::Custom => true,
+            Self::Baseline | Self::Custom | Self::OldBuild | Self::NewBuild => true,
         }
     }
 
