@@ -15,7 +15,7 @@ use clap::{
 };
 use etcetera::BaseStrategy;
 
-use super::terminal::Terminal;
+use super::{terminal::Terminal, variants};
 use crate::{
     manifest::ManifestFiles,
     measure::context::MeasureContext,
@@ -29,6 +29,7 @@ use crate::{
         first_use::FirstUseDigests,
         recipe::Machine,
         supplier::{Endpoints, Policy, Supplier, Upstream},
+        variant::Definition,
     },
     snapshot::replay::Replay,
     store::Db,
@@ -36,7 +37,9 @@ use crate::{
         cache::Cache,
         host,
         http::Http,
+        process,
         progress::{Progress, ProgressTask, Size},
+        shell,
         workspace::Workspace,
     },
 };
@@ -67,13 +70,16 @@ pub struct Globals {
         value_parser = ClassInList
     )]
     sources: Vec<Class>,
+    /// Define a mode by a runtime's own flags, as in 'node:liftoff=--liftoff-only'; may be repeated
+    #[arg(long, global = true, value_name = "NAME:MODE=FLAGS")]
+    variant: Vec<Definition>,
     /// Use only what is in the cache
     #[arg(long, global = true)]
     offline: bool,
     /// The name that results are stored under [env: WASMDIG_HOST] [default: made from the hardware]
     #[arg(long, global = true, value_name = "NAME", value_parser = host_name)]
     pub host: Option<String>,
-    /// Also say which tags were skipped, and why
+    /// Also print each command that is run, for pasting into a shell, and the tags that were skipped
     #[arg(short, long, global = true)]
     verbose: bool,
 }
@@ -290,10 +296,16 @@ impl App {
         let replay = locked
             .map(|typed| Replay::open(&ManifestFiles::new(&home, BTreeMap::new()), &cache, typed))
             .transpose()?;
-        let pinned = replay
+        let mut pinned = replay
             .as_ref()
             .map(|replay| replay.snapshot.files.clone())
             .unwrap_or_default();
+        variants::enter(&self.globals.variant, &mut pinned, replay.is_some())?;
+        if self.globals.verbose {
+            let terminal = self.terminal.clone();
+            let folder = home.join("cache/staging");
+            process::watch(move |job| terminal.command(shell::replay(job, &folder)));
+        }
         let supplier = Supplier {
             workspace: Workspace {
                 cache,
@@ -320,18 +332,23 @@ impl App {
                 .and_then(|replay| replay.snapshot.toolchain.clone()),
             memo: Default::default(),
         };
+        if replay.is_none() {
+            variants::warn_of_unused(&self.globals.variant, &*self.terminal);
+        }
         Ok((supplier, replay))
     }
 
     /// Takes the machine for measuring.
     pub fn measure_context<'a>(&self, supplier: &'a Supplier) -> Result<MeasureContext<'a>> {
         self.terminal.explain_interruptions()?;
-        MeasureContext::open(
+        let context = MeasureContext::open(
             supplier,
             &self.db_path()?,
             self.host()?,
             &self.timing_lock(),
-        )
+        )?;
+        variants::warn_of_reused_names(&context)?;
+        Ok(context)
     }
 
     pub fn print(&self, table: Table) -> Result<()> {

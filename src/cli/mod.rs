@@ -24,6 +24,7 @@ mod runtimes;
 mod selection;
 mod sql;
 mod terminal;
+mod variants;
 
 use std::{io, process::ExitCode};
 

@@ -5,7 +5,8 @@ use serde_json::json;
 
 use super::{app::App, runtime_args::VersionArgs};
 use crate::{
-    model::{feature::Features, selection::RuntimeSpec},
+    manifest::ManifestFiles,
+    model::{feature::Features, names::unknown, selection::RuntimeSpec},
     report::table::Table,
     runtime::{
         manifest::{Runtime, Source},
@@ -17,10 +18,17 @@ use crate::{
 
 /// List the runtimes, or show the assets and command lines that one version would use
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  wasmdig runtimes\n  wasmdig runtimes wasmtime@22.0.0")]
+#[command(after_help = "\
+Examples:
+  wasmdig runtimes
+  wasmdig runtimes wasmtime@22.0.0
+  wasmdig runtimes node --manifest")]
 pub struct Args {
     #[arg(value_name = "NAME[@VERSION][:MODE]")]
     runtime: Option<RuntimeSpec>,
+    /// Print the runtime's manifest as wasmdig ships it
+    #[arg(long, requires = "runtime")]
+    manifest: bool,
 }
 
 fn overview<'a>(runtimes: impl Iterator<Item = &'a Runtime>) -> Table {
@@ -122,8 +130,26 @@ fn recipes(supplier: &Supplier, spec: &RuntimeSpec) -> Result<Table> {
     Ok(table)
 }
 
+/// No other manifest is loaded for this, so it also serves to mend one that is broken.
+fn print_shipped(app: &App, name: &str) -> Result<()> {
+    let manifests = ManifestFiles::new(&app.home()?, Default::default());
+    let text = manifests
+        .shipped(&format!("runtimes/{name}.toml"))
+        .ok_or_else(|| {
+            unknown(
+                "shipped runtime",
+                name,
+                ManifestFiles::shipped_names("runtimes"),
+            )
+        })?;
+    app.write_stdout(|out| Ok(out.write_all(text.body.as_bytes())?))
+}
+
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
+        if let Some(spec) = self.runtime.as_ref().filter(|_| self.manifest) {
+            return print_shipped(app, &spec.name);
+        }
         let supplier = app.supplier()?;
         app.print(match &self.runtime {
             None => overview(supplier.catalog.runtimes.iter().map(|runtime| &**runtime)),

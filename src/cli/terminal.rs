@@ -181,6 +181,11 @@ impl Terminal {
         }
     }
 
+    /// Shows a command alone on its line, so that the line can be pasted into a shell.
+    pub fn command(&self, line: String) {
+        self.say(line);
+    }
+
     pub fn error(&self, error: &anyhow::Error) {
         self.say(format!("error: {error:#}"));
     }

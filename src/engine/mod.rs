@@ -52,12 +52,15 @@ pub struct Engine {
 
 /// A digest of how this case runs modules, known before anything is installed.
 fn recipe_id(supplier: &Supplier, request: &RuntimeRequest, case: Case) -> String {
-    let digest = request.runtime.stored_digest(case, &supplier.topics.get());
+    let mut id = request.runtime.stored_digest(case, &supplier.topics.get());
     if request.runtime.placeholders(case).contains(&"zig") {
-        format!("{digest}+zig{}", toolchain::zig_version(supplier))
-    } else {
-        digest
+        id += &format!("+zig{}", toolchain::zig_version(supplier));
     }
+    // The digest covers a variant's flags. They are spelt out too, for whoever reads the results.
+    if let Some(variant) = request.runtime.variants.get(case.mode) {
+        id += &format!(" {variant}");
+    }
+    id
 }
 
 /// Copies a runtime's launchers side by side, and gives their folder.

@@ -4,15 +4,25 @@ use std::ffi::OsString;
 
 use anyhow::{Context, Result, anyhow, bail};
 
+use super::settings::{REFUSAL, Setting};
+
+/// The options that carry settings, each with its long name.
+const SETTING_OPTIONS: [(&str, &str); 7] = [
+    ("-O", "--optimize"),
+    ("-C", "--codegen"),
+    ("-W", "--wasm"),
+    ("-D", "--debug"),
+    ("-S", "--wasi"),
+    ("--target", "--target"),
+    ("--profile", "--profile"),
+];
+
 #[derive(Debug, Default, PartialEq)]
 pub struct Invocation {
     pub library: String,
     /// The library's major and minor version.
     pub release: (u64, u64),
-    /// The compiler, if one is named.
-    pub compiler: Option<String>,
-    /// The features to turn on, as the `wasmtime` program names them.
-    pub features: Vec<String>,
+    pub settings: Vec<Setting>,
     /// Each preopened folder's path on the host and in the guest.
     pub dirs: Vec<(String, String)>,
     pub env: Vec<(String, String)>,
@@ -82,24 +92,40 @@ impl Invocation {
         match option {
             "--dir" => self.dirs.push(words.take_pair("the paths of --dir")?),
             "--env" => self.env.push(words.take_pair("the value of --env")?),
-            "-C" | "-W" => {
-                let setting = words.take("a setting")?;
-                match (option, setting.split_once('=')) {
-                    ("-C", Some(("compiler", name))) => self.compiler = Some(name.to_owned()),
-                    ("-W", Some((feature, "y"))) => self.features.push(feature.to_owned()),
-                    _ => bail!("this wheel cannot apply the setting {option} {setting}"),
-                }
-            }
             _ => {
-                let features = option
-                    .strip_prefix("--wasm-features=")
-                    .or(option.strip_prefix("--enable-"))
-                    .with_context(|| format!("unknown launcher option {option}"))?;
-                self.features.extend(features.split(',').map(str::to_owned));
+                let (option, list) = settings_of(option, words)?;
+                let settings = list.split(',').map(|text| Setting::new(option, text));
+                self.settings.extend(settings);
             }
         }
         Ok(())
     }
+}
+
+/// The option that `word` begins, by its short name, and its list of settings.
+fn settings_of(word: &str, words: &mut Words) -> Result<(&'static str, String)> {
+    for (short, long) in SETTING_OPTIONS {
+        if word == short || word == long {
+            return Ok((short, words.take("a setting")?));
+        }
+        let after_long = word
+            .strip_prefix(long)
+            .and_then(|rest| rest.strip_prefix('='));
+        let after_short = word.strip_prefix(short).filter(|_| short != long);
+        if let Some(list) = after_long.or(after_short) {
+            return Ok((short, list.trim_start_matches('=').to_owned()));
+        }
+    }
+    // These are the spellings of releases before 14.0.0.
+    if word == "--opt-level" {
+        return Ok(("-O", format!("opt-level={}", words.take("a level")?)));
+    }
+    let features = word
+        .strip_prefix("--wasm-features=")
+        .or(word.strip_prefix("--enable-"));
+    let features = features
+        .with_context(|| format!("{REFUSAL} {word}: a wheel takes -O, -C, -W and --target"))?;
+    Ok(("-W", features.to_owned()))
 }
 
 #[cfg(test)]
@@ -117,8 +143,12 @@ mod tests {
         let expected = Invocation {
             library: "lib.so".into(),
             release: (46, 0),
-            compiler: Some("winch".into()),
-            features: ["gc", "simd", "threads"].map(String::from).into(),
+            settings: vec![
+                Setting::new("-C", "compiler=winch"),
+                Setting::new("-W", "gc=y"),
+                Setting::new("-W", "simd"),
+                Setting::new("-W", "threads"),
+            ],
             dirs: vec![("-a".into(), "/b".into())],
             env: vec![("N".into(), "-v".into())],
             module: "m.cwasm".into(),
@@ -130,14 +160,31 @@ mod tests {
     }
 
     #[test]
-    fn a_setting_is_never_dropped_in_silence() {
-        for (options, message) in [
-            ("-W gc=n", "cannot apply the setting -W gc=n"),
-            ("-C cache=n", "cannot apply the setting -C cache=n"),
-            ("-O opt-level=0", "unknown launcher option -O"),
-        ] {
-            let error = parse(&format!("lib.so 46.0.1 run {options} m")).unwrap_err();
-            assert!(error.to_string().contains(message), "{error}");
+    fn a_setting_may_be_spelt_in_each_way_that_the_program_takes() {
+        let settings = |options| {
+            parse(&format!("lib.so 46.0.1 run {options} m"))
+                .unwrap()
+                .settings
+        };
+        for options in ["-O a=1,b", "-Oa=1 -O=b", "--optimize a=1 --optimize=b"] {
+            assert_eq!(
+                settings(options),
+                ["a=1", "b"].map(|text| Setting::new("-O", text))
+            );
+        }
+        assert_eq!(settings("--target=pulley64"), settings("--target pulley64"));
+    }
+
+    #[test]
+    fn an_option_is_never_dropped_in_silence() {
+        for option in ["--config", "--targets", "--wasm-timeout=1"] {
+            let error = parse(&format!("lib.so 46.0.1 run {option} m")).unwrap_err();
+            assert!(
+                error
+                    .to_string()
+                    .starts_with(&format!("{REFUSAL} {option}")),
+                "{error}"
+            );
         }
     }
 }

@@ -10,6 +10,7 @@
 
 mod c_api;
 mod invocation;
+mod settings;
 mod wasmtime;
 
 use std::{ffi::OsString, process::ExitCode};

@@ -15,16 +15,15 @@ use anyhow::{Result, bail, ensure};
 use super::{
     c_api::{Extern, Handle, Library, NULL, Opaque, Vector, call},
     invocation::{Action, Invocation},
+    settings::{StoreSettings, new_engine},
 };
 
 // These releases changed the C API in a way that no symbol's presence reveals.
 const CALLS_TAKE_VECTORS: (u64, u64) = (0, 23);
 const STORE_CONTEXTS: (u64, u64) = (0, 28);
 const PREOPEN_PERMISSIONS: (u64, u64) = (27, 0);
-const WINCH_SELECTABLE: (u64, u64) = (45, 0);
 const PREOPEN_MUTABILITY: (u64, u64) = (48, 0);
 
-const STRATEGY_WINCH: u8 = 2;
 const READ_AND_WRITE: usize = 3;
 const EXTERN_FUNC: u8 = 0;
 const START: &[u8] = b"_start";
@@ -38,8 +37,10 @@ pub struct Trap(String);
 /// Does what the command line asks, and gives the status to exit with.
 pub fn launch(invocation: &Invocation) -> Result<u8> {
     let library = Library::open(&invocation.library)?;
+    let (engine, store) = new_engine(&library, invocation.release, &invocation.settings)?;
     let wasmtime = Wasmtime {
-        engine: new_engine(&library, invocation)?,
+        engine,
+        store,
         release: invocation.release,
         library,
     };
@@ -55,31 +56,6 @@ pub fn launch(invocation: &Invocation) -> Result<u8> {
             }
         }
     }
-}
-
-fn new_engine(library: &Library, invocation: &Invocation) -> Result<Handle> {
-    let config = unsafe { call!(library, "wasm_config_new", () -> Handle) };
-    match invocation.compiler.as_deref() {
-        // Asking for the default by name makes some releases drop their compiler flags.
-        None | Some("cranelift") => {}
-        // An older library does not check the number, and could quietly run Cranelift.
-        Some("winch") if invocation.release >= WINCH_SELECTABLE => unsafe {
-            call!(library, "wasmtime_config_strategy_set", (config => Handle, STRATEGY_WINCH => u8));
-        },
-        Some(other) => bail!("this wheel cannot apply the setting compiler={other}"),
-    }
-    for feature in &invocation.features {
-        let setter = match feature.replace('-', "_").as_str() {
-            "shared_memory" => "wasmtime_config_shared_memory_set".to_owned(),
-            proposal => format!("wasmtime_config_wasm_{proposal}_set"),
-        };
-        ensure!(
-            library.has(&setter),
-            "this wheel cannot apply the setting {feature}"
-        );
-        unsafe { call!(library, &setter, (config => Handle, true => bool)) };
-    }
-    Ok(unsafe { call!(library, "wasm_engine_new_with_config", (config => Handle) -> Handle) })
 }
 
 /// An array of C strings.
@@ -102,6 +78,7 @@ struct Wasmtime {
     library: Library,
     release: (u64, u64),
     engine: Handle,
+    store: StoreSettings,
 }
 
 impl Wasmtime {
@@ -263,6 +240,7 @@ impl Wasmtime {
                 NULL => Handle,
             ) -> Handle);
             let context = call!(library, "wasmtime_store_context", (store => Handle) -> Handle);
+            self.store.apply(library, context)?;
             self.check(call!(library, "wasmtime_context_set_wasi", (
                 context => Handle,
                 wasi => Handle,

@@ -18,6 +18,8 @@ use crate::sys::files;
 static EMBEDDED: Dir = include_dir!("$CARGO_MANIFEST_DIR/manifests");
 
 pub const MAX_MIB: u64 = 4;
+/// The folder of a snapshot's files that holds the shipped manifests which others extend.
+pub const SHIPPED: &str = "shipped";
 
 /// The files under `manifests/`. A snapshot's copy of a file hides the home's, which hides the
 /// embedded one.
@@ -76,13 +78,33 @@ impl ManifestFiles {
         Text::decode(&self.bytes(path)?, label)
     }
 
+    /// The file as wasmdig ships it, whatever the home holds. A snapshot keeps its own copy of that
+    /// under [`SHIPPED`].
+    pub fn shipped(&self, path: &str) -> Option<Text> {
+        let pinned = self.pinned.get(&format!("{SHIPPED}/{path}"));
+        let embedded = || EMBEDDED.get_file(path)?.contents_utf8();
+        let body = pinned.map(String::as_str).or_else(embedded)?;
+        Some(Text::new(format!("the shipped {path}"), body.to_owned()))
+    }
+
+    /// The names of the shipped manifests in `folder`.
+    pub fn shipped_names(folder: &str) -> Vec<&'static str> {
+        let files = EMBEDDED.get_dir(folder).into_iter().flat_map(Dir::files);
+        files
+            .filter_map(|file| file.path().file_stem()?.to_str())
+            .collect()
+    }
+
+    /// The texts under `folder` that a snapshot or the command line gave, by their paths in it.
+    pub fn given<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a String)> {
+        self.pinned.iter().filter_map(move |(path, text)| {
+            Some((path.strip_prefix(folder)?.strip_prefix('/')?, text))
+        })
+    }
+
     /// The files under `folder`, relative to it. A snapshot that has any has them all.
     pub fn list(&self, folder: &str) -> Result<BTreeSet<String>> {
-        let pinned: BTreeSet<String> = self
-            .pinned
-            .keys()
-            .filter_map(|path| Some(path.strip_prefix(folder)?.strip_prefix('/')?.to_owned()))
-            .collect();
+        let pinned = BTreeSet::from_iter(self.given(folder).map(|(path, _)| path.to_owned()));
         if !pinned.is_empty() {
             return Ok(pinned);
         }

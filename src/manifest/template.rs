@@ -8,7 +8,7 @@ use super::text::Text;
 use crate::model::names::unknown;
 
 /// The placeholders that stand for several arguments.
-const LISTS: [&str; 5] = ["flags", "dirs", "vars", "args", "sources"];
+const LISTS: &[&str] = &["flags", "variant", "dirs", "vars", "args", "sources"];
 
 enum Piece<'a> {
     Literal(&'a str),

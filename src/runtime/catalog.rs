@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::manifest::Runtime;
+use super::{manifest::Runtime, variant::Definition};
 use crate::{
     manifest::ManifestFiles,
     model::{names::unknown, record::NATIVE},
@@ -32,11 +32,15 @@ impl Catalog {
             toolchain.dates.len() == 1,
             "manifests/{TOOLCHAIN}: `dates` must hold one version, the one to build with"
         );
-        Ok(Self {
+        let catalog = Self {
             library,
             runtimes,
             toolchain,
-        })
+        };
+        for (path, _) in catalog.library.given(Definition::FOLDER) {
+            catalog.runtime(path.split('/').next().unwrap_or(path))?;
+        }
+        Ok(catalog)
     }
 
     pub fn runtime(&self, name: &str) -> Result<&Arc<Runtime>> {

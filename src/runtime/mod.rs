@@ -12,3 +12,4 @@ pub mod resolve;
 pub mod sources;
 mod stand_in;
 pub mod supplier;
+pub mod variant;

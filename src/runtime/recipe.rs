@@ -43,9 +43,22 @@ pub struct Recipe {
     pub unsupported: Option<String>,
     pub unsupported_output: Option<Vec<Pattern>>,
     pub fallback_output: Option<Vec<Pattern>>,
+    pub profile: Option<Profiling>,
     pub caveats: BTreeMap<Topic, String>,
     /// The cause and cure of a failure to build or start, by a phrase in that failure.
     pub hints: BTreeMap<String, String>,
+}
+
+/// How a runtime is made to write the map of its generated code that `perf` users know.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Profiling {
+    /// What `run` gets after its other flags.
+    pub flags: Vec<String>,
+    /// Matches the entry of a guest's function in the map. Its group is the function's index.
+    pub function: Option<Pattern>,
+    /// Why this version or mode cannot be profiled.
+    pub unsupported: Option<String>,
 }
 
 /// The benchmarks that a caveat concerns: those that use files, or those timed as a whole process.
@@ -104,7 +117,7 @@ impl Recipe {
         }
         later_wins!(assets, checksums, unavailable, version);
         later_wins!(prepare, compiled, run, dir, var, warmup_ms, imports);
-        later_wins!(unsupported, unsupported_output, fallback_output);
+        later_wins!(unsupported, unsupported_output, fallback_output, profile);
         self.targets.extend(later.targets.clone());
         self.programs.extend(later.programs.clone());
         self.caveats.extend(later.caveats.clone());

@@ -6,6 +6,7 @@ mod query;
 mod read;
 mod rows;
 mod summaries;
+mod variants;
 mod write;
 
 use std::{

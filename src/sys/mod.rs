@@ -9,4 +9,5 @@ pub mod http;
 pub mod parallel;
 pub mod process;
 pub mod progress;
+pub mod shell;
 pub mod workspace;

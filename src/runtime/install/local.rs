@@ -41,7 +41,7 @@ pub fn local(supplier: &Supplier, runtime: &Runtime, build: &LocalBuild) -> Resu
     // A rebuild may change only a library that the program loads from beside itself.
     let mut parts: BTreeSet<PathBuf> = programs.values().cloned().collect();
     for place in [folder, root.join("lib"), root.join("lib64")] {
-        parts.extend(own_libraries(&place, runtime.name()));
+        parts.extend(own_libraries(&place, runtime.makers_name()));
     }
     let digests: Result<Vec<Sha256>> = parts.iter().map(|part| files::digest(part)).collect();
     Ok(Install {

@@ -4,9 +4,12 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{RuntimeTable, Source};
+use super::{RuntimeTable, Source, extend::Inherited};
 use crate::{
-    manifest::{template, text::Text},
+    manifest::{
+        template,
+        text::{Pattern, Text},
+    },
     model::{
         names::{Named, unknown},
         pin::{Class, Client, LOCAL},
@@ -17,7 +20,7 @@ use crate::{
 };
 
 /// The placeholders of a command, besides those for programs and launchers.
-const PLACEHOLDERS: &str = "version target install wasmdig zig python x86_level module out compiled scratch flags dirs vars args";
+const PLACEHOLDERS: &str = "version target install wasmdig zig python x86_level module out compiled scratch flags variant dirs vars args";
 
 /// Fails at the first of `given` that is not `known`.
 fn check_among<'a>(
@@ -34,13 +37,14 @@ fn check_among<'a>(
 }
 
 impl RuntimeTable {
-    pub(super) fn check(&self, text: &Text, path: &str) -> Result<()> {
+    /// Checks what `text` itself says, which follows what it inherited.
+    pub(super) fn check(&self, text: &Text, path: &str, inherited: &Inherited) -> Result<()> {
         self.check_names(text, path)?;
         self.check_releases(text)?;
-        for (index, source) in self.sources.iter().enumerate() {
+        for (index, source) in self.sources[inherited.sources..].iter().enumerate() {
             self.check_source(&text.onward("source", index), source)?;
         }
-        for (index, recipe) in self.recipes.iter().enumerate() {
+        for (index, recipe) in self.recipes[inherited.recipes..].iter().enumerate() {
             let text = text.onward("recipe", index);
             self.check_conditions(&text, recipe)?;
             check_install(&text, recipe)?;
@@ -146,6 +150,12 @@ impl RuntimeTable {
         let mut commands = recipe.prepare.iter().flatten().chain(&recipe.run);
         if commands.any(Vec::is_empty) {
             bail!(text.error_at("[]", "a command needs at least a program"));
+        }
+        if let Some(profile) = &recipe.profile {
+            let has_group = profile.function.as_ref().is_none_or(Pattern::has_group);
+            let rule = "`function` needs a group in brackets around the function's index";
+            text.require(has_group, "function", rule)?;
+            template::check(text, &profile.flags, &["scratch"])?;
         }
         template::check(text, recipe.dir.iter().flatten(), &["host", "guest"])?;
         template::check(text, recipe.var.iter().flatten(), &["name", "value"])?;

@@ -1,15 +1,17 @@
 //! A runtime's manifest.
 
 mod check;
+mod extend;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::{
     digest::{self, SameAs},
     recipe::{Case, Machine, Recipe, Topic},
+    variant::{self, Definition, Variant},
 };
 use crate::{
     manifest::{
@@ -39,17 +41,22 @@ pub enum Index {
 pub struct RuntimeTable {
     format: u32,
     name: String,
+    /// The shipped runtime whose manifest this one adds to.
+    extends: Option<String>,
     #[serde(default)]
     pub description: String,
     #[serde(default)]
     pub modes: Vec<String>,
+    /// More modes, each spelt as what follows the `=` of `--variant`.
+    #[serde(default)]
+    variants: BTreeMap<String, String>,
     pub default: Option<bool>,
     changes: Option<String>,
     #[serde(default)]
     pub releases: Releases,
     #[serde(default, rename = "source")]
     pub sources: Vec<Source>,
-    #[serde(rename = "recipe")]
+    #[serde(default, rename = "recipe")]
     recipes: Vec<Recipe>,
     #[serde(default)]
     same_as: Vec<SameAs>,
@@ -103,6 +110,8 @@ pub struct Runtime {
     /// Its manifest and launchers, by their paths under `manifests/`.
     pub files: BTreeMap<String, String>,
     pub label: String,
+    /// Those of its modes that are variants, by name.
+    pub variants: BTreeMap<String, Variant>,
 }
 
 /// The text of each launcher that the recipes name, by its path under `manifests/`.
@@ -146,22 +155,56 @@ fn read_dates(dates: &Text, runtime: &str) -> Result<BTreeMap<String, Date>> {
 impl Runtime {
     pub fn load(manifests: &ManifestFiles, path: &str, dates: &Text) -> Result<Self> {
         let text = manifests.text(path)?;
-        let mut spec: RuntimeTable = text.parse()?;
-        text.check_format(spec.format)?;
-        if spec.modes.is_empty() {
-            spec.modes.push("default".to_owned());
-        }
+        let mut spec = RuntimeTable::read(&text)?;
+        let inherited = spec.inherit(manifests, &text)?;
         let mut files = read_launchers(manifests, &text, &spec.recipes)?;
         files.insert(path.to_owned(), text.body.clone());
-        spec.check(&text, path)?;
-        let mut dates = read_dates(dates, &spec.name)?;
+        spec.check(&text, path, &inherited)?;
+        let mut dates = read_dates(dates, inherited.dates_of.as_ref().unwrap_or(&spec.name))?;
         dates.append(&mut spec.releases.dates);
-        Ok(Self {
+        files.extend(inherited.files);
+        let mut runtime = Self {
             spec,
             dates,
             files,
-            label: text.label,
-        })
+            label: text.label.clone(),
+            variants: BTreeMap::new(),
+        };
+        runtime.add_variants(manifests, &text)?;
+        Ok(runtime)
+    }
+
+    /// Adds the variants of its manifest, and then those of the command line or a snapshot.
+    fn add_variants(&mut self, manifests: &ManifestFiles, text: &Text) -> Result<()> {
+        let RuntimeTable {
+            name,
+            modes,
+            variants,
+            ..
+        } = &self.spec;
+        let read = |mode: &str, words: &str| -> Result<Variant> {
+            let variant: Variant = words.parse()?;
+            variant.check(mode, name, modes)?;
+            Ok(variant)
+        };
+        for (mode, words) in variants {
+            let variant = read(mode, words).map_err(|error| text.error_at(mode, error))?;
+            self.variants.insert(mode.clone(), variant);
+        }
+        let folder = format!("{}/{name}", Definition::FOLDER);
+        for (mode, words) in manifests.given(&folder) {
+            let variant = read(mode, words)
+                .with_context(|| format!("cannot define the variant {name}:{mode}"))?;
+            self.variants.insert(mode.to_owned(), variant);
+            self.files.insert(format!("{folder}/{mode}"), words.clone());
+        }
+        self.spec.modes.extend(self.variants.keys().cloned());
+        Ok(())
+    }
+
+    /// The name that the runtime's makers give it, which a manifest that extends another need not.
+    pub fn makers_name(&self) -> &str {
+        self.spec.extends.as_ref().unwrap_or(&self.spec.name)
     }
 
     pub fn name(&self) -> &str {
@@ -188,12 +231,24 @@ impl Runtime {
     }
 
     fn fitting(&self, case: Case) -> impl Iterator<Item = &Recipe> {
+        let base = self
+            .variants
+            .get(case.mode)
+            .map(|variant| variant.base.as_ref().unwrap_or(&self.spec.modes[0]));
         let recipes = self.spec.recipes.iter();
-        recipes.filter(move |recipe| recipe.fits(case))
+        recipes.filter(move |recipe| {
+            let mode = base.map_or(case.mode, String::as_str);
+            recipe.fits(Case { mode, ..case })
+        })
     }
 
     pub fn recipe(&self, case: Case, needs: &Features) -> Recipe {
-        Recipe::merged(self.fitting(case), needs)
+        let mut recipe = Recipe::merged(self.fitting(case), needs);
+        if let Some(variant) = self.variants.get(case.mode) {
+            variant.apply(&mut recipe);
+        }
+        variant::close_places(&mut recipe);
+        recipe
     }
 
     /// The recipe as far as no mode or module decides it.

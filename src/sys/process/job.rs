@@ -118,6 +118,7 @@ impl Job {
 
     /// Becomes the job, so that streams, signals and status pass through. Returns only on failure.
     pub fn exec(&self) -> anyhow::Error {
+        super::announce(self);
         anyhow::Error::from(self.command().exec())
             .context(format!("cannot start {}", self.argv.join(" ")))
     }

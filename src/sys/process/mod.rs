@@ -17,6 +17,7 @@ use std::{
     os::unix::process::CommandExt,
     path::PathBuf,
     process::{Child, ChildStdout, Command, Stdio},
+    sync::OnceLock,
     time::Duration,
 };
 
@@ -50,6 +51,22 @@ pub struct ChildStatus {
     pub marked: Vec<String>,
     /// Its peak memory so far, where the system tells.
     pub resident_kib: Option<u64>,
+}
+
+type Watcher = Box<dyn Fn(&Job) + Send + Sync>;
+
+/// Jobs are started in every layer, and none of those has a say in who hears of them.
+static WATCHER: OnceLock<Watcher> = OnceLock::new();
+
+/// Has `watcher` called before each job of this process starts.
+pub fn watch(watcher: impl Fn(&Job) + Send + Sync + 'static) {
+    WATCHER.get_or_init(|| Box::new(watcher));
+}
+
+fn announce(job: &Job) {
+    if let Some(watcher) = WATCHER.get() {
+        watcher(job);
+    }
 }
 
 /// A handle on a supervisor.
@@ -96,6 +113,7 @@ impl Supervisor {
 
     /// Runs a job to its end.
     pub fn run(&mut self, job: &Job) -> Result<Finished> {
+        announce(job);
         self.ask(&Request::Run(job.clone()))
             .inspect(await_own_signal)
     }
@@ -103,6 +121,7 @@ impl Supervisor {
     /// Starts a job with a pipe for its input, and lets it run until it prints a marked line that
     /// begins with `until`. From then on it runs only during exchanges.
     pub fn hold(&mut self, job: &Job, until: &str) -> Result<(Held, Answer)> {
+        announce(job);
         self.ask(&Request::Hold {
             job: job.clone(),
             until: until.to_owned(),
