@@ -98,7 +98,7 @@ impl Args {
         let folder = self.output.with_file_name("");
         let pinned = pin::pin(supplier, experiment, &folder, self.bundle.is_some())?;
         if let Some(bundle) = &self.bundle {
-            pinned.bundle(supplier, &experiment.workload.suite, bundle)?;
+            pinned.bundle(supplier, &experiment.workload, bundle)?;
         }
         files::replace_with(&self.output, pinned.snapshot.to_text()?.as_bytes())?;
         Ok(pinned.snapshot)

@@ -37,6 +37,7 @@ use crate::{
         build,
         manifest::{Blob, Content, Suite},
         module::{self, Modules},
+        source,
         workload::Workload,
     },
     sys::{archive, files},
@@ -282,13 +283,20 @@ fn needs_zig(supplier: &Supplier, suite: &Suite, all: &[ResolvedRuntime]) -> boo
         };
         request.runtime.placeholders(case).contains(&"zig")
     };
-    let builds_with_zig = suite
-        .build()
-        .command
-        .iter()
-        .flatten()
-        .any(|word| word.contains("{zig}"));
-    suite.is_hermetic() || builds_with_zig || all.iter().any(runs_zig)
+    suite.uses_zig() || all.iter().any(runs_zig)
+}
+
+fn pinned_zig(supplier: &Supplier, artifacts: Vec<PinnedArtifact>) -> PinnedRuntime {
+    PinnedRuntime {
+        name: supplier.catalog.toolchain.name().to_owned(),
+        version: toolchain::zig_version(supplier).to_owned(),
+        mode: None,
+        released: None,
+        as_of: BTreeMap::new(),
+        wanted: None,
+        failure: None,
+        artifacts,
+    }
 }
 
 /// Installs every runtime, of which at least one must be had.
@@ -352,6 +360,9 @@ pub fn pin(
     };
     if needs_zig(supplier, &workload.suite, &all) {
         pinned.add_zig(supplier, bundled)?;
+    } else if workload.suite.is_hermetic() {
+        // Nothing runs Zig, but its version is part of the series that a replay must add to.
+        pinned.snapshot.toolchain = Some(pinned_zig(supplier, Vec::new()));
     }
     Ok(pinned)
 }
@@ -360,30 +371,21 @@ impl Pinned {
     fn add_zig(&mut self, supplier: &Supplier, bundled: bool) -> Result<()> {
         let request = toolchain::zig_request(supplier)?;
         let receipt = toolchain::install_zig(supplier)?.receipt;
-        self.snapshot.toolchain = Some(PinnedRuntime {
-            name: receipt.runtime.clone(),
-            version: receipt.version.clone(),
-            mode: None,
-            released: None,
-            as_of: BTreeMap::new(),
-            wanted: None,
-            failure: None,
-            artifacts: artifacts(supplier, &request, &receipt, bundled)?,
-        });
+        let artifacts = artifacts(supplier, &request, &receipt, bundled)?;
+        self.snapshot.toolchain = Some(pinned_zig(supplier, artifacts));
         self.snapshot.files.extend(request.runtime.files.clone());
         self.receipts.push(receipt);
         Ok(())
     }
 
     /// Writes the snapshot, with every archive and file that it names for this platform, as a tar.gz.
-    pub fn bundle(&self, supplier: &Supplier, suite: &Suite, to: &Path) -> Result<()> {
+    pub fn bundle(&self, supplier: &Supplier, workload: &Workload, to: &Path) -> Result<()> {
+        let suite = &workload.suite;
         let mut contents: Vec<PathBuf> = Vec::new();
         for receipt in &self.receipts {
             contents.extend(install::archives(supplier, receipt)?);
         }
-        if let Some(source) = &suite.spec.source {
-            contents.push(build::source_archive(supplier, source)?);
-        }
+        contents.extend(source::archives(supplier, suite, &workload.benchmarks)?);
         for (name, file) in &self.snapshot.suite.files {
             if file.text.is_none() {
                 contents.push(module::frozen(

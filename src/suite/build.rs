@@ -13,22 +13,22 @@ use super::{
     inspect::Facts,
     manifest::{Benchmark, Blob},
     module::{Module, Modules, frozen, load, load_native, write_blob},
-    spec::CrateFile,
+    source,
     workload::Workload,
 };
 use crate::{
     manifest::template::Vars,
     model::{digest::Sha256, feature, feature::FeatureSet, names::Named},
-    runtime::{install::toolchain, sources::packages, supplier::Supplier},
+    runtime::{install::toolchain, supplier::Supplier},
     sys::{
-        archive,
-        archive::Tree,
         cache::{Bucket, Cache},
         files, host, parallel,
         process::Job,
         progress::Size,
     },
 };
+
+pub use super::source::source_folder;
 
 const TIMEOUT: Duration = Duration::from_secs(60 * 60);
 const FACTS: &str = "facts.json";
@@ -48,63 +48,6 @@ const DEFAULT_PROGRAM: [&str; 14] = [
     "-o",
     "{output}",
 ];
-
-/// The archive of a suite's `[source]`.
-pub fn source_archive(supplier: &Supplier, source: &CrateFile) -> Result<PathBuf> {
-    let cache = &supplier.workspace.cache;
-    let expected = &source.sha256;
-    let _lock = cache.exclusive(expected.short())?;
-    if let Some(path) = cache.download(expected)? {
-        return Ok(path);
-    }
-    let folder =
-        packages::crate_folder(supplier, &source.name, &source.version).with_context(|| {
-            format!(
-                "cannot get the suite's source, {} {}",
-                source.name, source.version
-            )
-        })?;
-    let stage = cache.stage()?;
-    let staged = stage.path().join("source");
-    fs_err::copy(folder.join(&source.file), &staged)?;
-    let actual = files::digest(&staged)?;
-    ensure!(
-        actual == *expected,
-        "SHA-256 mismatch for {} of the crate {}\n  expected {expected}\n  actual   {actual}\n\
-         Nothing was cached",
-        source.file,
-        source.name
-    );
-    cache.keep_download(&staged, expected)
-}
-
-/// Unpacks a suite's `[source]` as the folder `to`, without the archive's top folder.
-fn unpack_source(supplier: &Supplier, source: &CrateFile, to: &Path) -> Result<()> {
-    let stage = supplier.workspace.cache.stage()?;
-    let root = stage.path().join("source");
-    fs_err::create_dir(&root)?;
-    archive::unpack(&source_archive(supplier, source)?, &mut Tree::new(&root))?;
-    let top: Vec<PathBuf> = fs_err::read_dir(&root)?
-        .flatten()
-        .map(|entry| entry.path())
-        .collect();
-    let contents = match &top[..] {
-        [only] if only.is_dir() => only,
-        _ => &root,
-    };
-    Ok(fs_err::rename(contents, to)?)
-}
-
-/// A suite's `[source]`, to read files from.
-pub fn source_folder(supplier: &Supplier, source: &CrateFile) -> Result<PathBuf> {
-    let name = format!("source-{}", source.sha256.short());
-    let unpack = |entry: &Path| unpack_source(supplier, source, &entry.join("source"));
-    let entry = supplier
-        .workspace
-        .cache
-        .checked_entry(Bucket::Builds, &name, unpack)?;
-    Ok(entry.join("source"))
-}
 
 /// Builds for one target.
 struct Builder<'a> {
@@ -132,7 +75,8 @@ impl Builder<'_> {
 
     fn key(&self, what: &str, detail: impl serde::Serialize) -> String {
         let cpu = self.is_native().then(host::cpu_key);
-        let digest = Sha256::of_value(&(self.workload.build_key(), self.target, cpu, detail));
+        let inputs = (self.workload.build_key(), &self.workload.suite.spec.sources);
+        let digest = Sha256::of_value(&(inputs, self.target, cpu, detail));
         format!("{what}-{}", digest.short())
     }
 
@@ -185,9 +129,7 @@ impl Builder<'_> {
         for (name, blob) in &self.workload.harness {
             write_blob(blob, &folder.join("harness").join(name))?;
         }
-        if let Some(source) = &suite.spec.source {
-            unpack_source(self.supplier, source, &folder.join("source"))?;
-        }
+        source::unpack_shared(self.supplier, suite, folder)?;
         self.run(
             &suite.build().library,
             Vars::default(),
@@ -238,7 +180,15 @@ impl Builder<'_> {
         let sources = benchmark.keys.sources.iter().flatten();
         let sources = sources.map(|source| format!("suite/{source}")).collect();
         let output = entry.join(self.file_name());
-        self.make(&steps, benchmark, sources, &self.library()?, &output)?;
+        let stage = self.cache().stage()?;
+        let folder = source::program_folder(
+            self.supplier,
+            &self.workload.suite,
+            benchmark.program(),
+            &self.library()?,
+            stage.path(),
+        )?;
+        self.make(&steps, benchmark, sources, &folder, &output)?;
         let facts = if self.is_native() {
             Facts::plain(files::digest(&output)?)
         } else {

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::{
     manifest::{Benchmark, Blob, Content},
-    spec::{BenchmarkTable, BuildTable, CrateFile},
+    spec::{BenchmarkTable, BuildTable, CrateFile, WholeCrate},
     workload::Workload,
 };
 use crate::{
@@ -94,7 +94,17 @@ fn recipe_digest(workload: &Workload) -> Sha256 {
         native,
         flags,
     } = suite.build();
-    let build = json!({ "library": library, "program": program, "command": command, "native": native, "flags": flags });
+    let mut build = json!({ "library": library, "program": program, "command": command, "native": native, "flags": flags });
+    for (folder, source) in &suite.spec.sources {
+        let WholeCrate {
+            name,
+            version,
+            sha256,
+            // This says when a source is fetched. A build that reads it is the same either way.
+            programs: _,
+        } = source;
+        build["sources"][folder] = json!({ "crate": name, "version": version, "sha256": sha256 });
+    }
 
     let option_targets = workload
         .options
@@ -152,6 +162,7 @@ fn benchmark_key(
         exclude,
         // The method of measuring is no part of the work.
         turns: _,
+        description: _,
     } = &benchmark.keys;
     let content = |name: &Option<String>| {
         let name = name.as_ref()?;

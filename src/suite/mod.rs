@@ -5,5 +5,6 @@ pub mod identity;
 pub mod inspect;
 pub mod manifest;
 pub mod module;
+pub mod source;
 pub mod spec;
 pub mod workload;

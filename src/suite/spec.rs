@@ -129,6 +129,8 @@ pub struct SuiteTable {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pair: Vec<Pair>,
     pub source: Option<CrateFile>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub sources: BTreeMap<String, WholeCrate>,
     pub build: Option<BuildTable>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub option: BTreeMap<String, BuildOption>,
@@ -138,6 +140,8 @@ pub struct SuiteTable {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BenchmarkTable {
+    /// What one operation does, in a line, for readers of a report.
+    pub description: Option<String>,
     pub module: Option<String>,
     pub native: Option<String>,
     pub sources: Option<Vec<String>>,
@@ -163,7 +167,7 @@ impl BenchmarkTable {
         macro_rules! each {
             ($($key:ident)+) => { Self { $($key: self.$key.or_else(|| defaults.$key.clone())),+ } };
         }
-        each!(module native sources program args env stdin dirs scratch expect expect_status
+        each!(description module native sources program args env stdin dirs scratch expect expect_status
             timing pattern unit aside exclude turns)
     }
 }
@@ -177,6 +181,24 @@ pub struct CrateFile {
     pub version: String,
     pub file: String,
     pub sha256: Sha256,
+}
+
+/// A crate that is unpacked as `source/NAME`. The digest is that of its `.crate` file.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WholeCrate {
+    #[serde(rename = "crate")]
+    pub name: String,
+    pub version: String,
+    pub sha256: Sha256,
+    /// The only programs whose builds read it. Without the key, every build does.
+    pub programs: Option<Vec<String>>,
+}
+
+impl WholeCrate {
+    pub fn names_program(&self, program: &str) -> bool {
+        self.programs.iter().flatten().any(|name| name == program)
+    }
 }
 
 /// Flags by target: `native`, `wasm`, or a feature set.

@@ -1,6 +1,6 @@
 //! The rules of a suite manifest that its types cannot express.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 
@@ -49,6 +49,7 @@ pub fn suite(suite: &Suite) -> Result<()> {
     named_benchmarks_exist(suite)?;
     programs_have_one_list_of_sources(suite)?;
     targets_exist(suite)?;
+    named_sources(suite)?;
     build_commands(suite)
 }
 
@@ -100,6 +101,40 @@ fn programs_have_one_list_of_sources(suite: &Suite) -> Result<()> {
             &benchmark.name,
             format!("the program `{program}` is given two lists of `sources`"),
         )?;
+    }
+    Ok(())
+}
+
+fn named_sources(suite: &Suite) -> Result<()> {
+    let text = &suite.text;
+    let known = BTreeSet::from_iter(suite.benchmarks.iter().map(Benchmark::program));
+    let mut folders = BTreeSet::new();
+    for (name, source) in &suite.spec.sources {
+        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
+        text.require(
+            !name.is_empty() && name.chars().all(is_plain),
+            name,
+            format!("the source `{name}` names a folder; use only letters, digits, `-` and `_`"),
+        )?;
+        // Some file systems would take the two for one folder.
+        text.require(
+            folders.insert(name.to_lowercase()),
+            name,
+            format!("the source `{name}` differs from another only in case; rename one"),
+        )?;
+        text.require(
+            suite.is_hermetic(),
+            name,
+            format!(
+                "the source `{name}` is unpacked only for `library` and `program` steps; \
+                 build with those, or remove it"
+            ),
+        )?;
+        for program in source.programs.iter().flatten() {
+            if !known.contains(program.as_str()) {
+                bail!(text.error_at(program, unknown("program", program, known)));
+            }
+        }
     }
     Ok(())
 }

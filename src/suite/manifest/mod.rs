@@ -209,6 +209,15 @@ impl Suite {
         !self.is_prebuilt() && self.build().command.is_none()
     }
 
+    /// Whether any step of its build runs Zig, as the default for `program` does.
+    pub fn uses_zig(&self) -> bool {
+        let build = self.build();
+        let by_default = self.is_hermetic() && build.program.is_none();
+        let steps = build.program.iter().flatten().chain(&build.library);
+        let mut words = steps.chain(&build.command).flatten();
+        by_default || words.any(|word| word.contains("{zig}"))
+    }
+
     pub fn has_native(&self) -> bool {
         if self.is_prebuilt() {
             self.runnable()

@@ -2,6 +2,7 @@
 
 mod archives;
 mod built_in;
+mod crates;
 mod downloads;
 mod installs;
 mod limits;

@@ -124,3 +124,22 @@ pub fn crate_folder(supplier: &Supplier, name: &str, version: &str) -> Result<Pa
         .ok_or_else(|| Unobtainable(format!("cargo did not fetch {name}")))?;
     Ok(Path::new(manifest).with_file_name(""))
 }
+
+/// The `.crate` file that Cargo unpacked that folder from. Cargo keeps `registry/src/INDEX/CRATE`
+/// and `registry/cache/INDEX/CRATE.crate`.
+pub fn crate_archive(supplier: &Supplier, name: &str, version: &str) -> Result<PathBuf> {
+    let folder = crate_folder(supplier, name, version)?;
+    let beside = || {
+        let index = folder.parent()?;
+        let cache = index.parent()?.with_file_name("cache");
+        let file = format!("{}.crate", folder.file_name()?.to_str()?);
+        Some(cache.join(index.file_name()?).join(file))
+    };
+    beside().filter(|path| path.is_file()).ok_or_else(|| {
+        let reason = format!(
+            "cargo has no .crate file for {}; let it use a registry, not vendored sources",
+            folder.display()
+        );
+        Unobtainable(reason).into()
+    })
+}

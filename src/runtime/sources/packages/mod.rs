@@ -13,7 +13,7 @@ use serde_json::Value;
 use self::client::Call;
 pub use self::{
     client::{find, programs},
-    compile::crate_folder,
+    compile::{crate_archive, crate_folder},
     conda::with_dependencies,
 };
 use super::answers;
