@@ -14,11 +14,16 @@ CREATE VIEW metrics AS SELECT * FROM sum_metrics;
 CREATE VIEW advice AS SELECT * FROM sum_advice;
 CREATE VIEW scaling AS SELECT * FROM sum_scaling;
 CREATE VIEW controls AS SELECT * FROM sum_controls;
+CREATE VIEW measures AS SELECT * FROM sum_measures;
+CREATE VIEW measure_trend AS SELECT * FROM sum_measure_trend;
+CREATE VIEW measures_by_benchmark AS SELECT * FROM sum_measures_by_benchmark;
+CREATE VIEW changes AS SELECT * FROM sum_changes;
+CREATE VIEW comparisons AS SELECT * FROM sum_comparisons;
 
 CREATE VIEW hosts AS SELECT host, cpu, cores, memory_gib, platform FROM raw_hosts;
 
 CREATE VIEW series AS
-SELECT series, kind, suite, selection, options, copies, benchmarks, reference FROM raw_series;
+SELECT series, kind, suite, selection, options, copies, benchmarks, reference, measure FROM raw_series;
 
 CREATE VIEW runs AS
 SELECT r.run_id, s.kind, r.series, s.suite, s.selection, r.host,
@@ -27,7 +32,7 @@ SELECT r.run_id, s.kind, r.series, s.suite, s.selection, r.host,
     (SELECT count(*) FROM raw_samples WHERE run = r.id) AS samples,
     c.ratio AS control, c.low AS control_low, c.high AS control_high, r.warnings,
     CASE WHEN x.excluded THEN x.reason END AS excluded_because,
-    r.snapshot, r.seed, r.precision, r.timeout_s, r.wasmdig_version, r.host_state, r.method
+    r.snapshot, r.seed, r.precision, r.timeout_s, r.wasmdig_version, r.host_state, r.method, s.measure
 FROM raw_runs r
 JOIN raw_series s USING (series)
 LEFT JOIN raw_exclusions x ON x.run = r.id
@@ -35,11 +40,13 @@ LEFT JOIN sum_controls c USING (run_id);
 
 CREATE VIEW all_results AS
 SELECT r.run_id || ':' || s.seq AS sample_id, e.runtime, e.version, e.mode, e.source, d.as_of, e.released,
-    p.feature_set, g.suite, s.benchmark, s.status, s.ns_per_op, s.cold_ns, s.wall_ns, s.cpu_ns, s.max_rss_kib,
+    p.feature_set, g.suite, s.benchmark, s.status,
+    CASE WHEN g.measure = 'time' THEN s.ns_per_op END AS ns_per_op, s.cold_ns, s.wall_ns, s.cpu_ns, s.max_rss_kib,
     s.settled, s.message, r.run_id, s.round, s.seq, r.host, r.series, g.kind,
     strftime('%Y-%m-%dT%H:%M:%SZ', s.measured_s, 'unixepoch') AS measured_at,
     e.sha256, e.recipe, m.sha256 AS module_sha256, m.needs, c.command, c.environment, s.metrics, s.batches,
-    s.slot, s.superseded, coalesce(x.excluded, 0) AS excluded, s.method
+    s.slot, s.superseded, coalesce(x.excluded, 0) AS excluded, s.method, g.measure,
+    CASE WHEN g.measure = 'throughput' THEN 1e9 / s.ns_per_op ELSE s.ns_per_op END AS value, s.output
 FROM raw_samples s
 JOIN raw_runs r ON r.id = s.run
 JOIN raw_series g ON g.series = r.series
@@ -57,7 +64,7 @@ SELECT sample_id, runtime, version, mode, source, as_of, released, feature_set, 
     ns_per_op, cold_ns, wall_ns, cpu_ns, max_rss_kib, settled, message, run_id, round, seq, host, series, kind,
     measured_at, sha256, recipe, module_sha256, needs, command, environment, metrics, batches, method
 FROM all_results
-WHERE slot = 'main' AND NOT superseded AND NOT excluded;
+WHERE measure = 'time' AND slot = 'main' AND NOT superseded AND NOT excluded;
 
 CREATE VIEW compilations AS
 SELECT r.host, r.series, g.suite, e.runtime, e.version, e.mode, e.source, e.released, p.feature_set, m.benchmark,

@@ -20,6 +20,7 @@ pub fn add_failures(cohort: &Cohort, figures: &mut Figures) {
                 message: failure.message.clone(),
                 flaky,
                 run_id: from.run.run_id.clone(),
+                measure: cohort.series.measure,
             };
         if let Some(from) = point.failed_start() {
             figures.failures.extend(

@@ -6,7 +6,10 @@ use std::{
 };
 
 use super::stats::{Estimate, mean, median};
-use crate::model::record::{Failure, Method, Run, Sample, Status, Timing};
+use crate::model::{
+    measure::Measure,
+    record::{Failure, Method, Run, Sample, Status, Timing},
+};
 
 /// Names of benchmarks.
 pub type Names<'a> = BTreeSet<&'a str>;
@@ -34,6 +37,8 @@ pub struct Values {
     pub max_rss_kib: Option<f64>,
     pub never_steady: bool,
     pub metrics: BTreeMap<String, f64>,
+    /// The different outputs that its processes gave, where no `expect` checked them.
+    pub outputs: BTreeSet<String>,
 }
 
 /// Which of a process's times a ratio is of.
@@ -96,7 +101,17 @@ impl Values {
             max_rss_kib: median(peaks),
             never_steady: unsettled * 2 > timings.len(),
             metrics: timings[0].metrics.keys().filter_map(metric).collect(),
+            outputs: timings
+                .iter()
+                .filter_map(|timing| timing.output.clone())
+                .collect(),
         }
+    }
+
+    /// The output that it gave every time, if there is reason to think that it always would.
+    pub fn settled_output(&self) -> Option<&String> {
+        let only = self.outputs.first().filter(|_| self.outputs.len() == 1)?;
+        (self.steady.len() > 1 || only.starts_with(Timing::RESULT)).then_some(only)
     }
 
     fn logs(&self, time: Time) -> Option<&[f64]> {
@@ -110,7 +125,12 @@ impl Values {
 impl CellResult {
     /// `retried` are the processes that failed and were run again. A cell that was left before its
     /// last round, and did not fail, has no result.
-    pub fn of(samples: &[&Sample], retried: &[&Sample], run: &Run) -> Option<Self> {
+    pub fn of(
+        samples: &[&Sample],
+        retried: &[&Sample],
+        run: &Run,
+        measure: Measure,
+    ) -> Option<Self> {
         let timings: Vec<&Timing> = samples
             .iter()
             .filter_map(|sample| sample.outcome.as_ref().ok())
@@ -118,7 +138,7 @@ impl CellResult {
         let outcome = match samples.iter().find_map(|sample| sample.failure()) {
             Some(failure) => Err(failure.clone()),
             None if timings.len() != run.rounds as usize => return None,
-            None if has_coarse_clock(&timings) => {
+            None if measure.is_time() && has_coarse_clock(&timings) => {
                 let message = "its times are a few ticks of a coarse clock; time more work";
                 Err(Failure::new(Status::BelowResolution, message))
             }
@@ -133,6 +153,48 @@ impl CellResult {
             outcome,
             flake: own_failure.filter(|_| !timings.is_empty()).cloned(),
             method: samples.first()?.method,
+        })
+    }
+
+    /// A cell that has the same value in each round, known to within `slack` in its logarithm.
+    pub fn constant(log: f64, slack: f64, run: &Run) -> Self {
+        let values = Values {
+            steady: vec![log; run.rounds as usize],
+            cold: None,
+            slack,
+            pilot_rounds: run.pilot_rounds,
+            max_rss_kib: None,
+            never_steady: false,
+            metrics: BTreeMap::new(),
+            outputs: BTreeSet::new(),
+        };
+        Self {
+            outcome: Ok(values),
+            flake: None,
+            method: Method::Sequential,
+        }
+    }
+
+    /// An output of its own, and the other one that `reference` gave every time.
+    pub fn output_unlike<'c>(&'c self, reference: &'c Self) -> Option<[&'c String; 2]> {
+        let expected = reference.values()?.settled_output()?;
+        let own = self.values()?.outputs.iter().find(|own| *own != expected)?;
+        Some([own, expected])
+    }
+
+    /// The failure that takes its place if an export gave another result than on `reference`.
+    pub fn with_wrong_result(&self, reference: &Self) -> Option<Self> {
+        let [own, expected] = self
+            .output_unlike(reference)?
+            .map(|text| text.strip_prefix(Timing::RESULT));
+        let message = format!(
+            "its result is `{}`, but the reference's is `{}`",
+            own?, expected?
+        );
+        Some(Self {
+            outcome: Err(Failure::new(Status::WrongOutput, message)),
+            flake: None,
+            method: self.method,
         })
     }
 

@@ -26,11 +26,11 @@ pub struct Cohort<'a> {
 }
 
 impl Cohort<'_> {
-    /// The points that are runtimes, as the native build is only the reference.
+    /// The points that get a figure. A native build that is the reference gets none.
     pub fn runtimes(&self) -> impl Iterator<Item = &Point> {
-        self.points
-            .iter()
-            .filter(|point| point.place.line.runtime != NATIVE)
+        let is_reference =
+            |point: &Point| self.series.has_reference() && point.place.line.runtime == NATIVE;
+        self.points.iter().filter(move |point| !is_reference(point))
     }
 }
 

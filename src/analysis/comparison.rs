@@ -7,10 +7,14 @@ use super::{
     cell::{Cells, Names, Time, paired, passed_by_all},
     figures::{Change, Coverage},
     flags,
+    measure_rows::ComparisonRow,
     measurement::Measurement,
     stats::{ALPHA, Estimate},
 };
-use crate::model::record::{ConfigurationId, Failure, Series, Status};
+use crate::model::{
+    measure::Measure,
+    record::{ConfigurationId, Failure, Kind, Series, Status},
+};
 
 /// One benchmark of a comparison.
 #[derive(Debug, Clone)]
@@ -40,9 +44,10 @@ impl Detail {
     }
 }
 
-/// The time of the second configuration over that of the first.
+/// The cost of the second configuration over that of the first.
 #[derive(Debug, Clone)]
 pub struct Comparison {
+    pub measure: Measure,
     pub overall: Option<Estimate>,
     pub cold: Option<Estimate>,
     pub coverage: Coverage,
@@ -52,6 +57,11 @@ pub struct Comparison {
 }
 
 impl Comparison {
+    /// The overall change, in the measure's own terms.
+    pub fn change(&self) -> Change {
+        Change::of(self.overall).in_terms_of(self.measure)
+    }
+
     fn names_where(&self, holds: impl Fn(&Detail) -> bool) -> Vec<&str> {
         let details = self.details.iter().filter(|detail| holds(detail));
         details.map(|detail| detail.benchmark.as_str()).collect()
@@ -118,6 +128,59 @@ fn second_side(first: &Measurement, second: &Measurement) -> Cells {
 }
 
 impl RunResults {
+    /// The two configurations that this run compares. A `compare` of an earlier release did not
+    /// store them, but it has no others.
+    fn sides(&self, series: &Series) -> Option<[ConfigurationId; 2]> {
+        let first = series.reference_id();
+        let other = self
+            .measurements
+            .iter()
+            .map(|one| one.id)
+            .find(|id| *id != first);
+        let inferred = (series.kind == Kind::Compare).then(|| [first, other.unwrap_or(first)]);
+        self.run.compared().or(inferred)
+    }
+
+    /// The overall row of its comparison, and a row for each benchmark.
+    pub(super) fn comparison_rows(&self, series: &Series) -> Option<Vec<ComparisonRow>> {
+        let ids = self.sides(series)?;
+        let comparison = self.compare(series, ids)?;
+        let measure = series.measure;
+        let overall = ComparisonRow {
+            host: self.run.host.clone(),
+            series: series.id(),
+            suite: series.suite.clone(),
+            run_id: self.run.run_id.clone(),
+            started_at: self.run.started_at.clone(),
+            kind: series.kind,
+            purpose: self.run.purpose,
+            measure,
+            a: self.measurement(ids[0])?.engine.label(),
+            b: self.measurement(ids[1])?.engine.label(),
+            a_feature_set: ids[0].1,
+            b_feature_set: ids[1].1,
+            benchmark: None,
+            change: comparison.change(),
+            a_value: None,
+            b_value: None,
+            unit: measure.unit().to_owned(),
+            benchmarks: Some(comparison.coverage.benchmarks),
+            benchmarks_total: Some(comparison.coverage.benchmarks_total),
+            note: flags::joined(&comparison.caveats),
+        };
+        let each = comparison.details.iter().map(|detail| ComparisonRow {
+            benchmark: Some(detail.benchmark.clone()),
+            change: detail.change.in_terms_of(measure),
+            a_value: detail.ns[0].map(|cost| measure.value_of(cost)),
+            b_value: detail.ns[1].map(|cost| measure.value_of(cost)),
+            benchmarks: None,
+            benchmarks_total: None,
+            note: flags::joined(&detail.caveats),
+            ..overall.clone()
+        });
+        Some([overall.clone()].into_iter().chain(each).collect())
+    }
+
     pub fn compare(&self, series: &Series, ids: [ConfigurationId; 2]) -> Option<Comparison> {
         let first = self.measurement(ids[0])?;
         let second = self.measurement(ids[1])?;
@@ -170,6 +233,7 @@ impl RunResults {
                 .map(flags::failed_control),
         );
         Some(Comparison {
+            measure: series.measure,
             overall: mean(Time::Steady),
             cold: mean(Time::Cold),
             coverage: Coverage {

@@ -3,8 +3,16 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::stats::{ALPHA, Estimate, Verdict};
-use crate::model::{date::Date, feature::FeatureSet, record::Status};
+use super::{
+    measure_rows::*,
+    stats::{ALPHA, Estimate, Verdict},
+};
+use crate::model::{
+    date::Date,
+    feature::FeatureSet,
+    measure::{Measure, Quantity},
+    record::Status,
+};
 
 /// A row that is read from the view called `VIEW`.
 pub trait Row: Serialize + serde::de::DeserializeOwned {
@@ -17,11 +25,13 @@ macro_rules! rows {
         #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
         pub struct $name { $($fields)* }
 
-        impl Row for $name {
+        impl $crate::analysis::figures::Row for $name {
             const VIEW: &str = $view;
         }
     )+};
 }
+
+pub(super) use rows;
 
 /// SQLite has no booleans.
 fn from_integer<'de, D: Deserializer<'de>>(column: D) -> Result<bool, D::Error> {
@@ -88,6 +98,27 @@ impl Change {
 
     pub fn of(estimate: Option<Estimate>) -> Self {
         Self::at(estimate, ALPHA)
+    }
+
+    /// A change in cost as a change in the measure's own values, with its own words.
+    pub fn in_terms_of(self, measure: Measure) -> Self {
+        match measure.quantity() {
+            Quantity::Nanoseconds => self,
+            Quantity::RequestsPerSecond => Self {
+                ratio: self.ratio.map(f64::recip),
+                low: self.high.map(f64::recip),
+                high: self.low.map(f64::recip),
+                ..self
+            },
+            Quantity::Bytes => {
+                let verdict = self.verdict.map(|verdict| match verdict {
+                    Verdict::Faster => Verdict::Smaller,
+                    Verdict::Slower => Verdict::Larger,
+                    other => other,
+                });
+                Self { verdict, ..self }
+            }
+        }
     }
 
     pub fn excludes_one(&self) -> bool {
@@ -260,6 +291,7 @@ rows! {
         #[serde(deserialize_with = "from_integer")]
         pub flaky: bool,
         pub run_id: String,
+        pub measure: Measure,
     }
 
     Step in "steps" {
@@ -356,6 +388,7 @@ rows! {
         pub snapshot: Option<String>,
         pub wasmdig_version: String,
         pub host_state: String,
+        pub measure: Measure,
     }
 }
 
@@ -396,4 +429,9 @@ summaries! {
     scaling: Scaling,
     controls: Control,
     dates: DateRow,
+    measures: MeasureRow,
+    measure_trend: MeasureTrend,
+    measures_by_benchmark: MeasureByBenchmark,
+    changes: ChangeRow,
+    comparisons: ComparisonRow,
 }

@@ -8,12 +8,14 @@ use super::{
     cell::{CellResult, Names},
     measurement::Measurement,
     point::{Point, Ratio},
+    stats::MIN_CHANGE,
 };
 use crate::model::{names::some_of, record::EngineIdentity};
 
 const FLAKY: &str = "flaky";
 const NEVER_STEADY: &str = "never steady";
 const SUSPECT: &str = "under half of native's time";
+const OTHER_OUTPUT: &str = "unlike the reference in its output";
 const MEASURED_APART: &str = "measured in different runs, whose difference the interval leaves out";
 
 /// The texts as one column, which is null if there are none.
@@ -26,10 +28,9 @@ pub fn joined(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Option<String
 }
 
 pub fn of_cell(from: &Measurement, name: &str, cell: &CellResult) -> Vec<&'static str> {
-    let slowdown = from
-        .reference
-        .get(name)
-        .and_then(|reference| cell.over(reference));
+    let reference = from.reference.get(name);
+    let slowdown = reference.and_then(|reference| cell.over(reference));
+    let other_output = reference.and_then(|reference| cell.output_unlike(reference));
     // Wasm that beats native this clearly is probably skipping work.
     let is_suspect = from.reference_is_native && slowdown.is_some_and(|one| one.ratio() < 0.5);
     let never_steady = cell.values().is_some_and(|values| values.never_steady);
@@ -37,6 +38,7 @@ pub fn of_cell(from: &Measurement, name: &str, cell: &CellResult) -> Vec<&'stati
         (FLAKY, cell.flake.is_some()),
         (NEVER_STEADY, never_steady),
         (SUSPECT, is_suspect),
+        (OTHER_OUTPUT, other_output.is_some()),
     ];
     flags
         .into_iter()
@@ -92,6 +94,18 @@ pub fn of_figure(point: &Point, basis: &Basis, counted: &Names) -> Vec<String> {
         .into_iter()
         .filter_map(|(from, _)| from.failed_control);
     flags.extend(controls.take(1).map(failed_control));
+    let scales = point
+        .shares(&names)
+        .into_iter()
+        .filter_map(|(from, _)| from.scale);
+    let factor = scales.map(|scale| scale.factor).reduce(f64::max);
+    flags.extend(
+        factor
+            .filter(|factor| *factor >= 1.0 + MIN_CHANGE)
+            .map(|factor| {
+                format!("scaled down to its quietest run, as its own ran {factor:.2} times slower")
+            }),
+    );
     flags
 }
 

@@ -6,12 +6,13 @@ use super::{
     basis::Basis,
     calendar::{DatedPoint, year_before},
     cell::{CellResult, Time},
+    changes,
     cohort::Cohort,
     figures::{ByVersion, Change, Figures, Slowdown, Step, Trend, YearOverYear},
     flags,
     measurement::Measurement,
     point::Point,
-    stats::{Estimate, Verdict, median},
+    stats::{Estimate, median},
     steps,
 };
 use crate::model::{
@@ -72,7 +73,9 @@ fn year_over_year(cohort: &Cohort, before: &DatedPoint, after: &DatedPoint) -> Y
         } else if before.point.place == after.point.place {
             notes.push("no new release".to_owned());
         } else {
-            notes.extend(flags::of_change(before.point, after.point, &names, ratio));
+            let (judged, caveats) = changes::judged(before.point, after.point, &basis, ratio);
+            change = judged;
+            notes.extend(caveats);
         }
     }
     YearOverYear {
@@ -153,10 +156,19 @@ impl<'a> TrendLine<'a> {
             .iter()
             .position(|(other, _)| other.place == point.place)
         {
-            flags.extend(self.implausibility(index).map(str::to_owned));
+            let doubt = self
+                .implausibility(index)
+                .filter(|_| self.cohort.series.measure.is_time());
+            flags.extend(doubt.map(str::to_owned));
             flags.extend(self.mixture("sources", |other| Some(&other.place.source)));
             flags.extend(self.mixture("methods", |other| other.method()));
-            let neighbours = self.neighbours(index).map(|(other, _)| *other);
+            // Figures that are scaled to one run are as good as from that run.
+            let is_unlinked =
+                |other: &&Point| point.anchor().is_none() || point.anchor() != other.anchor();
+            let neighbours = self
+                .neighbours(index)
+                .map(|(other, _)| *other)
+                .filter(is_unlinked);
             flags.extend(flags::of_earlier_run(
                 point,
                 neighbours,
@@ -245,15 +257,14 @@ impl<'a> TrendLine<'a> {
 
     fn step(&self, before: &Point, after: &Point) -> Option<Step> {
         let ratio = self.basis.over(after, before)?;
-        let change = Change::of(Some(ratio.estimate));
-        let names = self.basis.shared(before, after);
-        matches!(change.verdict, Some(Verdict::Faster | Verdict::Slower)).then(|| Step {
+        let (change, notes) = changes::judged(before, after, &self.basis, ratio);
+        change.verdict?.is_change().then(|| Step {
             line: after.place.line.clone(),
             from_version: before.place.version.clone(),
             to_version: after.place.version.clone(),
             released: after.engine().released,
             change,
-            note: flags::joined(flags::of_change(before, after, &names, ratio)),
+            note: flags::joined(notes),
         })
     }
 

@@ -8,6 +8,7 @@ use std::{
 use super::{
     cell::{CellResult, Cells, Names, Time, paired, passed_by_all},
     figures::{Change, Control},
+    scale::{Scale, constant_cells},
     stats::Estimate,
 };
 use crate::model::{
@@ -19,7 +20,7 @@ use crate::model::{
 };
 
 /// A configuration in one run.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Measurement {
     pub run: Arc<Run>,
     pub engine: EngineIdentity,
@@ -33,6 +34,8 @@ pub struct Measurement {
     pub(super) copies: Cells,
     pub(super) reference: Arc<Cells>,
     pub(super) reference_is_native: bool,
+    /// In a series with no reference, how its figures relate to those of other runs.
+    pub(super) scale: Option<Scale>,
     /// What the run's control gave, if that was not 1 within its interval.
     pub(super) failed_control: Option<f64>,
     pub(super) modules: BTreeMap<String, i64>,
@@ -58,6 +61,7 @@ impl Measurement {
 }
 
 /// A run, with its samples reduced to cells.
+#[derive(Clone)]
 pub struct RunResults {
     pub run: Arc<Run>,
     pub measurements: Vec<Arc<Measurement>>,
@@ -88,11 +92,12 @@ struct Index<'a> {
 }
 
 impl<'a> Index<'a> {
-    fn new(data: &'a RunData) -> Self {
+    fn new(data: &'a RunData, series: &Series) -> Self {
         let retried = by_cell(&data.retried, &data.run);
         let result = |(key, samples): (CellKey<'a>, Vec<&Sample>)| {
             let retried = retried.get(&key).map_or(&[][..], Vec::as_slice);
-            Some((key, Arc::new(CellResult::of(&samples, retried, &data.run)?)))
+            let cell = CellResult::of(&samples, retried, &data.run, series.measure)?;
+            Some((key, Arc::new(cell)))
         };
         Self {
             data,
@@ -135,6 +140,13 @@ impl<'a> Index<'a> {
             let compilation = *self.compilations.get(&(engine, used.module))?;
             Some((used.benchmark.clone(), compilation.clone()))
         };
+        let mut cells = self.cells(id, Slot::Main);
+        for (name, cell) in &mut cells {
+            let wrong = reference
+                .get(name)
+                .and_then(|reference| cell.with_wrong_result(reference));
+            *cell = wrong.map_or(cell.clone(), Arc::new);
+        }
         let whole_engine = self.cells.get(&(engine, Slot::Main, None));
         Measurement {
             run: self.run.clone(),
@@ -143,11 +155,12 @@ impl<'a> Index<'a> {
             failure: whole_engine.and_then(|cell| cell.failure().cloned()),
             id,
             is_neighbour: participant.is_neighbour,
-            cells: self.cells(id, Slot::Main),
+            cells,
             control: self.cells(id, Slot::Control),
             copies: self.cells(id, Slot::Copies),
             reference: reference.clone(),
-            reference_is_native: series.reference_point.is_none(),
+            reference_is_native: series.has_reference() && series.reference_point.is_none(),
+            scale: None,
             failed_control: None,
             modules: self
                 .modules(feature_set)
@@ -179,8 +192,12 @@ fn control_of<'m>(
 impl RunResults {
     /// Looks at the first `data.run.rounds` rounds only.
     pub fn new(series: &Series, data: RunData) -> Self {
-        let index = Index::new(&data);
-        let reference = Arc::new(index.cells(series.reference_id(), Slot::Main));
+        let index = Index::new(&data, series);
+        let reference = Arc::new(if series.has_reference() {
+            index.cells(series.reference_id(), Slot::Main)
+        } else {
+            constant_cells(series, 0.0, 0.0, &data.run)
+        });
         let participants = data.participants.iter();
         let all: Vec<Measurement> = participants
             .map(|one| index.measurement(one, series, &reference))

@@ -10,22 +10,26 @@ mod benchmarks;
 mod builds;
 mod calendar;
 mod cell;
+mod changes;
 mod cohort;
 pub mod comparison;
 pub mod figures;
 pub mod finding;
 mod flags;
+pub mod leaders;
 mod lines;
+pub mod measure_rows;
 mod measurement;
+mod measures;
 mod point;
 mod ranking;
 pub mod repeat;
+mod scale;
 pub mod search;
 mod standing;
 pub mod stats;
 pub mod steps;
 
-use self::figures::Figures;
 pub use self::{
     calendar::are_a_year_apart,
     cohort::points_of,
@@ -33,19 +37,26 @@ pub use self::{
     point::Point,
     standing::Standing,
 };
+use self::{
+    figures::{ConfigurationKey, Figures},
+    measure_rows::ChangeRow,
+};
 use crate::model::record::{Dated, Kind, Series};
 
 /// Raise this with any change to what [`summarise`] gives for the same samples. Summaries that carry
 /// a lower number are rebuilt when their database is next opened.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// Every summary of a series. `runs` are its counted ones, and both they and `dates` are oldest first.
-pub fn summarise(series: &Series, runs: &[RunResults], dates: &[Dated]) -> Figures {
-    let cohorts = cohort::cohorts(series, runs);
-    let dates = calendar::Dates::new(dates, runs);
+pub fn summarise(series: &Series, runs: Vec<RunResults>, dates: &[Dated]) -> Figures {
+    let runs = scale::on_one_scale(series, runs);
+    let cohorts = cohort::cohorts(series, &runs);
+    let dates = calendar::Dates::new(dates, &runs);
+    let comparisons = runs.iter().filter_map(|run| run.comparison_rows(series));
     let mut figures = Figures {
         controls: runs.iter().filter_map(|run| run.control(series)).collect(),
         dates: dates.rows(series, &cohorts),
+        comparisons: comparisons.flatten().collect(),
         ..Figures::default()
     };
     for cohort in &cohorts {
@@ -54,9 +65,26 @@ pub fn summarise(series: &Series, runs: &[RunResults], dates: &[Dated]) -> Figur
             let calendar = dates.calendar(cohort);
             benchmarks::add_details(cohort, &mut figures);
             lines::add(cohort, &calendar, &mut figures);
+            figures
+                .changes
+                .extend(changes::of_lines(cohort, &calendar, &|_| true));
             let winners = builds::add(cohort, &calendar, &mut figures);
             ranking::add(cohort, &calendar, &winners, &mut figures);
         }
     }
-    figures
+    measures::restate(series, figures)
+}
+
+/// The changes of kind `span` and `version` if only the versions that are `wanted` are looked at.
+pub fn changes_among(
+    series: &Series,
+    runs: Vec<RunResults>,
+    dates: &[Dated],
+    wanted: &dyn Fn(&ConfigurationKey) -> bool,
+) -> Vec<ChangeRow> {
+    let runs = scale::on_one_scale(series, runs);
+    let dates = calendar::Dates::new(dates, &runs);
+    let cohorts = cohort::cohorts(series, &runs);
+    let of_cohort = |cohort| changes::of_lines(cohort, &dates.calendar(cohort), wanted);
+    cohorts.iter().flat_map(of_cohort).collect()
 }

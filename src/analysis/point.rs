@@ -140,6 +140,13 @@ impl Point {
         &main.map_or(self.latest(), |(from, _)| from).run
     }
 
+    /// The run that its figures are scaled to, in a series with no reference.
+    pub(super) fn anchor(&self) -> Option<i64> {
+        let main = self.main_run().id;
+        let from = self.measurements.iter().find(|one| one.run.id == main)?;
+        Some(from.scale?.anchor)
+    }
+
     pub(super) fn ran_on(&self, host: &str) -> bool {
         self.measurements.iter().any(|one| one.run.host == host)
     }

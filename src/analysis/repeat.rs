@@ -57,7 +57,7 @@ impl Repeat {
             Some(Verdict::Same) => "yes",
             Some(Verdict::Inconclusive) if change.low.is_some() => "yes, within noise",
             Some(Verdict::Inconclusive) => "unknown: too few rounds",
-            Some(Verdict::Faster | Verdict::Slower) => "no",
+            Some(_) => "no",
         };
         Self {
             runtime: now.engine.runtime.clone(),

@@ -33,6 +33,25 @@ pub enum Verdict {
     Slower,
     Same,
     Inconclusive,
+    /// What `faster` is called for a size.
+    Smaller,
+    /// What `slower` is called for a size.
+    Larger,
+}
+
+impl Verdict {
+    pub fn is_better(self) -> bool {
+        matches!(self, Self::Faster | Self::Smaller)
+    }
+
+    pub fn is_worse(self) -> bool {
+        matches!(self, Self::Slower | Self::Larger)
+    }
+
+    /// Whether it says that something has changed.
+    pub fn is_change(self) -> bool {
+        self.is_better() || self.is_worse()
+    }
 }
 
 /// An estimate of the logarithm of a ratio.

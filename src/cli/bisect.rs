@@ -12,7 +12,7 @@ use crate::{
     analysis::finding::Finding,
     commands::{bisect, bisect::BisectTarget},
     model::{date::Period, selection::RuntimeSpec},
-    report::finding,
+    report::{finding, table::Table},
     runtime::{resolve::RuntimeRequest, supplier::Supplier},
 };
 
@@ -140,17 +140,15 @@ impl Args {
             self.end(&supplier, &self.to)?,
         ];
         let context = app.measure_context(&supplier)?;
-        let found = bisect::bisect(
-            &context,
-            &mut workload,
-            ends.each_ref(),
-            self.find,
-            &settings,
-        )?;
-        let command = reproduction(&found, &self.runtime);
-        app.print_either(
-            finding::blocks(&found, &command),
-            finding::row(&found, &command),
-        )
+        let mut blocks = Vec::new();
+        let mut rows = Vec::new();
+        for settings in settings.each_measure(workload.usual_measures()) {
+            let ends = ends.each_ref();
+            let found = bisect::bisect(&context, &mut workload, ends, self.find, &settings)?;
+            let command = reproduction(&found, &self.runtime);
+            blocks.extend(finding::blocks(&found, &command));
+            rows.push(finding::row(&found, &command));
+        }
+        app.print_either(blocks, Table::stacked(rows))
     }
 }

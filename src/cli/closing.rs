@@ -12,24 +12,6 @@ use crate::{
     sys::progress::Progress,
 };
 
-/// The next step after a failure that has left nothing measured.
-fn advice(status: Status) -> Option<&'static str> {
-    Some(match status {
-        Status::Ok => return None,
-        Status::Unavailable => {
-            "`wasmdig doctor` checks the sources, and --nearest allows stand-ins"
-        }
-        Status::CannotStart => "give the runtime what it lacks to start, or choose another version",
-        Status::Unsupported => "choose a later version, or a build with fewer features",
-        Status::CompileError | Status::Crash | Status::WrongOutput => {
-            "`wasmdig exec` runs a module once and shows all its output"
-        }
-        Status::Timeout => "a longer --timeout gives each process more time",
-        Status::BelowResolution => "give the benchmark more work to time",
-        Status::Interrupted | Status::ReferenceFailed => "run the same command again",
-    })
-}
-
 /// A failure that does not displace a stored figure would otherwise go unseen.
 fn warn_of_hidden(app: &App, setbacks: &[Setback], summary: &Summary) {
     for Setback {
@@ -41,7 +23,7 @@ fn warn_of_hidden(app: &App, setbacks: &[Setback], summary: &Summary) {
     } in setbacks
     {
         if failure.status != Status::ReferenceFailed
-            && summary.shows_time(engine, *feature_set, benchmark.as_ref())
+            && summary.shows_value(engine, *feature_set, benchmark.as_ref())
         {
             let place = benchmark
                 .as_ref()
@@ -86,30 +68,41 @@ fn check_work_done(setbacks: &[Setback]) -> Result<()> {
     )
 }
 
-pub fn judge(app: &App, outcome: &Outcome, summary: &Summary) -> Result<()> {
-    warn_of_hidden(app, &outcome.setbacks, summary);
-    if !outcome.measured && summary.has_times() {
+/// `done` has an entry for each measure. One that some runtimes lack is no error, if another was had.
+pub fn judge(app: &App, done: &[(Outcome, Summary)]) -> Result<()> {
+    for (outcome, summary) in done {
+        warn_of_hidden(app, &outcome.setbacks, summary);
+    }
+    let has_values = done.iter().any(|(_, summary)| summary.has_values());
+    if has_values && done.iter().all(|(outcome, _)| !outcome.measured) {
         app.terminal
             .note("these figures were stored already; --again measures afresh");
     }
-    for error in &outcome.errors {
-        app.terminal.error(error);
+    // Each measure tries the same installs.
+    let errors = done
+        .iter()
+        .map(|(outcome, _)| &outcome.errors)
+        .max_by_key(|errors| errors.len());
+    if let Some(errors) = errors.filter(|errors| !errors.is_empty()) {
+        errors.iter().for_each(|error| app.terminal.error(error));
+        bail!(
+            "{} failed, and the rest was measured",
+            words::count(errors.len(), "install")
+        );
     }
-    let failed = words::count(outcome.errors.len(), "install");
-    ensure!(
-        outcome.errors.is_empty(),
-        "{failed} failed, and the rest was measured"
-    );
-    check_work_done(&outcome.setbacks)?;
-    let statuses: BTreeSet<Status> = summary.points().map(|point| point.status).collect();
+    for (outcome, _) in done {
+        check_work_done(&outcome.setbacks)?;
+    }
+    let points = done.iter().flat_map(|(_, summary)| summary.points());
+    let statuses: BTreeSet<Status> = points.map(|point| point.status).collect();
     ensure!(
         !statuses.contains(&Status::ReferenceFailed) || statuses.contains(&Status::Ok),
         "nothing has a slowdown, as the reference failed; name another with --reference"
     );
-    let mut steps: Vec<&str> = statuses.into_iter().filter_map(advice).collect();
+    let mut steps: Vec<&str> = statuses.into_iter().filter_map(words::remedy).collect();
     steps.dedup();
     ensure!(
-        summary.has_times(),
+        has_values,
         "nothing could be measured, for the reasons above; {}",
         steps.join("; ")
     );

@@ -2,32 +2,30 @@
 
 use std::str::FromStr;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::{
-    Gate,
     app::App,
+    gate::GateArgs,
     plan,
     runtime_args::{AsOfArgs, VersionArgs},
-    selection::{MeasureArgs, WorkloadArgs},
+    selection::{MeasureArgs, WorkloadArgs, may_add_total},
     usage,
 };
 use crate::{
-    analysis::{comparison::Comparison, figures::Change},
     commands::{
-        compare::{self, Side},
+        compare::{self, Compared, Side},
         dry_run,
     },
-    model::{
-        date::Date,
-        feature::FeatureSet,
-        names::some_of,
-        record::NATIVE,
-        selection::{RuntimeSpec, parse_percent},
+    measure::{context::Settings, experiment::build_ahead},
+    model::{date::Date, feature::FeatureSet, record::NATIVE, selection::RuntimeSpec},
+    report::{
+        comparison::NamedComparison,
+        measures,
+        table::{Block, Table},
     },
-    report::{comparison::NamedComparison, words},
     runtime::supplier::Supplier,
-    sys::progress::Progress,
+    suite::workload::Workload,
 };
 
 /// `NAME[@VERSION][:MODE][:FEATURE_SET]`.
@@ -60,7 +58,7 @@ impl FromStr for SideArg {
 
 /// Compare two versions, modes or feature sets, side by side in one run
 ///
-/// The ratio is the time of B over that of A, so above 1 means that B is slower.
+/// The ratio is B's value over A's, so a time above 1 means that B is slower.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -73,12 +71,8 @@ pub struct Args {
     a: SideArg,
     /// The same, for the other side
     b: SideArg,
-    /// Exit with status 3 if B is slower beyond doubt and by this much, or fails a benchmark that A runs
-    #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
-    fail_if_slower: Option<f64>,
-    /// Also exit with status 3 if a slowdown past that limit cannot be ruled out
-    #[arg(long, requires = "fail_if_slower")]
-    strict: bool,
+    #[command(flatten)]
+    gate: GateArgs,
     /// Show what would be downloaded and measured, and how long it would take
     #[arg(long)]
     dry_run: bool,
@@ -139,80 +133,66 @@ impl Args {
             .work
             .workload(&supplier, &Vec::from_iter(sets.into_iter().flatten()))?;
         let settings = self.measure.settings(&workload)?;
-        ensure!(
-            self.fail_if_slower.is_none() || settings.rounds > 1,
-            usage("--fail-if-slower needs an interval, so at least 2 --rounds")
-        );
+        self.gate.check(&settings)?;
         let sides = [
             self.side(&supplier, &self.a.spec, dates[0], sets[0])?,
             self.side(&supplier, &self.b.spec, dates[1], sets[1])?,
         ];
         if self.dry_run {
-            let db = app.db_to_read()?;
-            let host = app.host()?.host;
-            let steps =
-                dry_run::plan_comparison(&supplier, &db, &host, &mut workload, &sides, &settings)?;
-            return plan::print(app, &steps);
+            return print_plan(app, &supplier, &mut workload, &[sides], &settings);
         }
         let context = app.measure_context(&supplier)?;
-        let compared = compare::compare(&context, &mut workload, &sides, &settings)?;
-        let names = compared.sides.each_ref().map(|(engine, set)| match set {
+        let built = build_ahead(&supplier, &mut workload)?;
+        let compare =
+            |settings: &Settings| compare::compare(&context, &workload, &built, &sides, settings);
+        let each = settings.each_measure(workload.usual_measures());
+        let all: Vec<Compared> = each.iter().map(compare).collect::<Result<_>>()?;
+        let names = all[0].sides.each_ref().map(|(engine, set)| match set {
             FeatureSet::Native => engine.label(),
             _ if workload.suite.is_prebuilt() => engine.label(),
             _ => format!("{}:{set}", engine.label()),
         });
-        let named = NamedComparison {
-            names: names.each_ref().map(String::as_str),
-            stands_for: &compared.stands_for,
-            comparison: &compared.comparison,
-        };
-        app.print_either(
-            named.blocks(compared.control.as_ref()),
-            named.rows(&compared.run.run_id),
-        )?;
-        self.judge(app, &compared.comparison)
+        let names = names.each_ref().map(String::as_str);
+        let blocks_of = |one: &Compared| named(names, one).blocks(one.control.as_ref());
+        let mut blocks: Vec<Block> = all.iter().flat_map(blocks_of).collect();
+        if all[0].mixes_compilation && may_add_total(app, &settings, &workload) {
+            blocks.extend(blocks_of(&compare(&settings.companion())?));
+            blocks.push(Block::Text(format!("{}.", measures::WHY_TOTAL)));
+        }
+        let rows = all
+            .iter()
+            .map(|one| named(names, one).rows(&one.run.run_id));
+        app.print_either(blocks, Table::stacked(rows))?;
+        let judged = all.iter().map(|one| ("B".to_owned(), &one.comparison));
+        self.gate.judge(app, &Vec::from_iter(judged))
     }
+}
 
-    fn judge(&self, app: &App, comparison: &Comparison) -> Result<()> {
-        let interrupted = comparison.interrupted();
-        ensure!(
-            interrupted.is_empty(),
-            "{} was interrupted each time it ran, so the comparison is incomplete; run the same \
-             command again",
-            some_of(&interrupted, 5)
-        );
-        let broken = comparison.broken();
-        ensure!(
-            self.fail_if_slower.is_none() || broken.is_empty(),
-            Gate(format!("B fails {}, which A runs", some_of(&broken, 5)))
-        );
-        let Some(overall) = comparison.overall else {
-            bail!(
-                "nothing could be compared, as too few benchmarks ran on both sides; the view \
-                 `failures` says why"
-            )
-        };
-        let Some(limit) = self.fail_if_slower else {
-            return Ok(());
-        };
-        let [change, most] = [overall.ratio(), 1.0 + limit].map(words::percent);
-        ensure!(
-            !comparison.is_slower_by(limit),
-            Gate(format!(
-                "B is slower: {change} in time, against a limit of {most}"
-            ))
-        );
-        let doubt = match Change::of(Some(overall)).high {
-            Some(high) if high <= 1.0 + limit => return Ok(()),
-            Some(high) => format!("a change of {} is not ruled out", words::percent(high)),
-            None => "its interval has no upper end".to_owned(),
-        };
-        let doubt = format!("{doubt}; --precision narrows the interval");
-        ensure!(
-            !self.strict,
-            Gate(format!("B may be past the limit of {most}: {doubt}"))
-        );
-        app.terminal.warn(&format!("the gate passed, but {doubt}"));
-        Ok(())
+fn named<'a>(names: [&'a str; 2], compared: &'a Compared) -> NamedComparison<'a> {
+    NamedComparison {
+        names,
+        stands_for: &compared.stands_for,
+        comparison: &compared.comparison,
     }
+}
+
+/// Prints what comparing each of the `pairs` would take.
+fn print_plan(
+    app: &App,
+    supplier: &Supplier,
+    workload: &mut Workload,
+    pairs: &[[Side; 2]],
+    settings: &Settings,
+) -> Result<()> {
+    let db = app.db_to_read()?;
+    let host = app.host()?.host;
+    let mut steps = Vec::new();
+    for settings in settings.each_measure(workload.usual_measures()) {
+        for sides in pairs {
+            steps.extend(dry_run::plan_comparison(
+                supplier, &db, &host, workload, sides, &settings,
+            )?);
+        }
+    }
+    plan::print(app, &steps)
 }

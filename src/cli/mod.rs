@@ -8,6 +8,7 @@ mod closing;
 mod compare;
 mod doctor;
 mod exec;
+mod gate;
 mod install;
 mod manual;
 mod merge;

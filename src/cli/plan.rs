@@ -1,5 +1,7 @@
 //! What `--dry-run` prints.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::app::App;
@@ -12,18 +14,40 @@ use crate::{
 };
 
 const FIELDS: &str = "runtime, version, mode, as_of, stand_in, wanted_version, feature_set, source, \
-    state, download, download_bytes, processes, estimated_s, message";
+    state, download, download_bytes, processes, estimated_s, message, measure";
 
 pub fn print_for(app: &App, supplier: &Supplier, experiment: &mut Experiment) -> Result<()> {
     let host = app.host()?.host;
-    print(
-        app,
-        &dry_run::plan(supplier, &app.db_to_read()?, &host, experiment)?,
-    )
+    let db = app.db_to_read()?;
+    let mut steps = Vec::new();
+    for settings in experiment
+        .settings
+        .each_measure(experiment.workload.usual_measures())
+    {
+        experiment.settings = settings;
+        steps.extend(dry_run::plan(supplier, &db, &host, experiment)?);
+    }
+    print(app, &steps)
 }
 
 pub fn print(app: &App, steps: &[PlannedStep]) -> Result<()> {
-    app.print(Table::of(FIELDS, steps))?;
+    let mut steps = steps.to_vec();
+    let is_of_time = steps
+        .iter()
+        .flat_map(|step| step.measure)
+        .all(|measure| measure.is_time());
+    let mut fetched = BTreeSet::new();
+    for step in &mut steps {
+        step.measure = step
+            .measure
+            .filter(|_| !is_of_time || !app.format().is_prose());
+        // What is needed twice is downloaded once.
+        if !fetched.insert((step.runtime.clone(), step.download.clone())) {
+            step.download = None;
+            step.download_bytes = None;
+        }
+    }
+    app.print(Table::of(FIELDS, &steps))?;
     let downloads = steps.iter().filter(|step| step.download.is_some()).count();
     let mut downloads = words::count(downloads, "download");
     let bytes: u64 = steps.iter().filter_map(|step| step.download_bytes).sum();

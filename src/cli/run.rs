@@ -8,22 +8,21 @@ use super::{
     app::App,
     closing, plan,
     runtime_args::AsOfArgs,
-    selection::{LockedArgs, SelectionArgs},
+    selection::{LockedArgs, SelectionArgs, may_add_total},
     usage,
 };
 use crate::{
-    analysis::{figures::Figures, repeat::Repeat},
+    analysis::repeat::Repeat,
     commands::run::{self, Outcome},
-    measure::{
-        context::{MeasureContext, Settings},
-        experiment::Experiment,
-    },
+    measure::{context::MeasureContext, experiment::Experiment},
     model::{
         date::{self, Date, Every, Period},
-        record::Series,
         selection::Shard,
     },
-    report::run::{Asked, Summary, repeat_blocks},
+    report::{
+        run::{Asked, Summary, repeat_blocks},
+        table::Table,
+    },
     runtime::{
         resolve::{RuntimeRequest, When},
         supplier::Supplier,
@@ -190,15 +189,23 @@ fn asked(experiment: &Experiment, outcome: &Outcome) -> Vec<Asked> {
 }
 
 /// The figures of this host, or those that its shard of a snapshot adds up to with other hosts'.
-fn figures(context: &MeasureContext, series: &Series, settings: &Settings) -> Result<Figures> {
+fn summary(
+    context: &MeasureContext,
+    experiment: &Experiment,
+    outcome: &Outcome,
+) -> Result<Summary> {
     let MeasureContext { db, host, .. } = context;
+    let Experiment { settings, .. } = experiment;
+    let series = &outcome.series;
     let id = series.id();
     db.reading(|| {
-        if settings.snapshot.is_some() && settings.shard != Shard::WHOLE {
-            db.figures(&id, &db.label_of(&id, &host.host)?)
+        let figures = if settings.snapshot.is_some() && settings.shard != Shard::WHOLE {
+            db.figures(&id, &db.label_of(&id, &host.host)?)?
         } else {
-            db.figures(&id, &host.host)
-        }
+            db.figures(&id, &host.host)?
+        };
+        let changes = |shown: &[_]| db.changes_among(series, &|place| shown.contains(place));
+        Summary::new(series.clone(), figures, asked(experiment, outcome), changes)
     })
 }
 
@@ -237,13 +244,27 @@ impl RunOptions {
             .map(|path| Db::open_untouched(path, app.terminal.clone()))
             .transpose()?;
         let context = app.measure_context(supplier)?;
-        let outcome = run::run(&context, &mut experiment)?;
-        let figures = figures(&context, &outcome.series, &experiment.settings)?;
-        let summary = Summary::new(&outcome.series, &figures, asked(&experiment, &outcome));
-        let repeats = repeats(app, &context.db, original.as_ref(), &outcome)?;
-        let mut blocks = summary.blocks();
-        blocks.extend(repeat_blocks(&repeats));
-        app.print_either(blocks, summary.flat(&repeats))?;
-        closing::judge(app, &outcome, &summary)
+        let asked_for = experiment.settings.clone();
+        let mut blocks = Vec::new();
+        let mut tables = Vec::new();
+        let mut done = Vec::new();
+        for settings in asked_for.each_measure(experiment.workload.usual_measures()) {
+            experiment.settings = settings;
+            let outcome = run::run(&context, &mut experiment)?;
+            let own = summary(&context, &experiment, &outcome)?;
+            let repeats = repeats(app, &context.db, original.as_ref(), &outcome)?;
+            let mut total = None;
+            if own.mixes_compilation() && may_add_total(app, &asked_for, &experiment.workload) {
+                experiment.settings = asked_for.companion();
+                let outcome = run::run(&context, &mut experiment)?;
+                total = Some(summary(&context, &experiment, &outcome)?);
+            }
+            blocks.extend(own.blocks(total.as_ref()));
+            blocks.extend(repeat_blocks(outcome.series.measure, &repeats));
+            tables.push(own.flat(&repeats));
+            done.push((outcome, own));
+        }
+        app.print_either(blocks, Table::stacked(tables))?;
+        closing::judge(app, &done)
     }
 }

@@ -1,14 +1,15 @@
 //! The flags that select a workload and a way to measure it, spelt the same for every verb.
 
-use std::{num::NonZeroU32, path::PathBuf, time::Duration};
+use std::{collections::BTreeSet, num::NonZeroU32, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{modules::ModuleArgs, runtime_args::RuntimeArgs, usage};
+use super::{app::App, modules::ModuleArgs, runtime_args::RuntimeArgs, usage};
 use crate::{
     measure::{context::Settings, experiment::Experiment},
     model::{
         feature::FeatureSet,
+        measure::Measure,
         record::Method,
         selection::{RuntimeSpec, Shard, parse_percent},
     },
@@ -107,6 +108,9 @@ impl WorkloadArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Measuring")]
 pub struct MeasureArgs {
+    /// What to measure; several may be given [default: time]
+    #[arg(long, value_name = "WHAT,…", value_delimiter = ',', ignore_case = true)]
+    measure: Vec<Measure>,
     /// How many times each benchmark is run on each runtime [default: 10 to 24, more for fewer benchmarks; 4 to 6 with --quick]
     #[arg(long, value_name = "N")]
     rounds: Option<NonZeroU32>,
@@ -128,7 +132,18 @@ pub struct MeasureArgs {
 }
 
 impl MeasureArgs {
-    fn over(&self, usual: Settings) -> Result<Settings> {
+    fn over(&self, usual: Settings, workload: &Workload) -> Result<Settings> {
+        let mut measures = if self.measure.is_empty() {
+            &usual.measures
+        } else {
+            &self.measure
+        }
+        .clone();
+        let mut seen = BTreeSet::new();
+        measures.retain(|measure| seen.insert(*measure));
+        for measure in &measures {
+            workload.check_measure(*measure).map_err(usage)?;
+        }
         let rounds = self.rounds.map_or(usual.rounds, u32::from);
         let precision = self.precision.or(usual.precision);
         ensure!(
@@ -136,6 +151,7 @@ impl MeasureArgs {
             usage("--precision needs a pilot of at least 2 --rounds")
         );
         Ok(Settings {
+            measures,
             rounds,
             precision,
             method: self.method.or(usual.method),
@@ -147,18 +163,30 @@ impl MeasureArgs {
     }
 
     pub fn settings(&self, workload: &Workload) -> Result<Settings> {
-        self.over(Settings {
-            rounds: workload.default_rounds(),
-            precision: None,
-            method: None,
-            timeout: DEFAULT_TIMEOUT,
-            seed: None,
-            copies: 1,
-            shard: Shard::WHOLE,
-            snapshot: None,
-            again: false,
-        })
+        self.over(
+            Settings {
+                measures: Vec::new(),
+                measure: Measure::Time,
+                purpose: None,
+                rounds: workload.default_rounds(),
+                precision: None,
+                method: None,
+                timeout: DEFAULT_TIMEOUT,
+                seed: None,
+                copies: 1,
+                shard: Shard::WHOLE,
+                snapshot: None,
+                again: false,
+            },
+            workload,
+        )
     }
+}
+
+/// Whether `total` may be measured to go beside `time`. A script, and a user who has named the
+/// measures, get only what they asked for.
+pub fn may_add_total(app: &App, settings: &Settings, workload: &Workload) -> bool {
+    settings.measures.is_empty() && app.format().is_prose() && workload.is_of_whole_programs()
 }
 
 /// All that makes an experiment, but for its dates.
@@ -242,24 +270,30 @@ impl SelectionArgs {
             )
         );
         let pinned = &replay.snapshot.settings;
-        let settings = self.measure.over(Settings {
-            rounds: pinned.rounds.into(),
-            precision: pinned.precision,
-            // Snapshots from before there were turns name no method.
-            method: pinned.method.or(Some(Method::Sequential)),
-            timeout: Duration::from_secs_f64(pinned.timeout_s),
-            seed: Some(pinned.seed),
-            copies: self.copies.unwrap_or(pinned.copies.into()),
-            shard: Shard::WHOLE,
-            snapshot: Some(replay.snapshot.id()?),
-            again: false,
-        })?;
+        let workload = replay.workload(supplier, self.work.filter()?)?;
+        let settings = self.measure.over(
+            Settings {
+                measures: pinned.measures.clone(),
+                measure: Measure::Time,
+                purpose: None,
+                rounds: pinned.rounds.into(),
+                precision: pinned.precision,
+                // Snapshots from before there were turns name no method.
+                method: pinned.method.or(Some(Method::Sequential)),
+                timeout: Duration::from_secs_f64(pinned.timeout_s),
+                seed: Some(pinned.seed),
+                copies: self.copies.unwrap_or(pinned.copies.into()),
+                shard: Shard::WHOLE,
+                snapshot: Some(replay.snapshot.id()?),
+                again: false,
+            },
+            &workload,
+        )?;
         let pinned_reference = pinned.reference.as_deref().map(str::parse).transpose()?;
         let reference = match self.reference.clone().or(pinned_reference) {
             Some(spec) => Some(replay.requests(supplier, &[spec])?.remove(0)),
             None => None,
         };
-        let workload = replay.workload(supplier, self.work.filter()?)?;
         let requests = replay.requests(supplier, &self.runtimes.runtime)?;
         supplier.topics.declare(workload.topics());
         Ok(Experiment {

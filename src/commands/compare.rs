@@ -7,7 +7,6 @@ use crate::{
     engine::provision::ResolvedRuntime,
     measure::{
         context::{MeasureContext, Settings},
-        experiment::build_ahead,
         plan::{Assignment, Configuration},
         planner::Planner,
         session::Session,
@@ -17,7 +16,7 @@ use crate::{
         record::{EngineIdentity, Kind, Run, Slot},
     },
     runtime::{resolve::RuntimeRequest, supplier::Supplier},
-    suite::workload::Workload,
+    suite::{module::Modules, workload::Workload},
 };
 
 pub struct Side {
@@ -34,6 +33,8 @@ pub struct Compared {
     pub comparison: Comparison,
     pub control: Option<Control>,
     pub run: Run,
+    /// Whether one side compiled its module ahead, and the other had to while it ran.
+    pub mixes_compilation: bool,
 }
 
 fn install(supplier: &Supplier, side: &Side, again: bool) -> Result<Option<ResolvedRuntime>> {
@@ -66,7 +67,8 @@ fn check_distinct(a: &ResolvedRuntime, b: &ResolvedRuntime) -> Result<()> {
 
 pub fn compare(
     context: &MeasureContext,
-    workload: &mut Workload,
+    workload: &Workload,
+    built: &Modules,
     sides: &[Side; 2],
     settings: &Settings,
 ) -> Result<Compared> {
@@ -81,7 +83,11 @@ pub fn compare(
         "{} has no native build; give one with --native",
         workload.suite.spec.name
     );
-    let built = &build_ahead(supplier, workload)?;
+    ensure!(
+        natives == 0 || settings.measure.applies_to_native(),
+        "a native build has no measure `{}`; compare two runtimes, or leave it out",
+        settings.measure
+    );
     let resolved = [
         install(supplier, &sides[0], settings.again)?,
         install(supplier, &sides[1], settings.again)?,
@@ -99,15 +105,12 @@ pub fn compare(
     let ids = configurations.map(|one| one.id());
     let sides = configurations.map(|one| (one.identity(), one.feature_set));
     let (reference, reference_set) = &sides[0];
-    let series = workload.series(Kind::Compare, built, Some((reference, *reference_set)), 1);
+    let series = workload
+        .series(Kind::Compare, built, Some((reference, *reference_set)), 1)
+        .measuring(settings.measure);
 
     let benchmarks = workload.of_shard(settings.shard);
-    let planner = Planner {
-        supplier,
-        workload,
-        built,
-        method: settings.preferred_method(),
-    };
+    let planner = Planner::new(supplier, workload, built, settings);
     let mut plan = planner.plan(
         configurations
             .map(|one| Assignment::new(one, &benchmarks))
@@ -115,12 +118,14 @@ pub fn compare(
     )?;
     // Where both sides are the same engine on the same bytes, this slot is the second side.
     plan.repeat(ids[0], Slot::Control);
+    plan.sides = Some(ids);
+    let mixes_compilation = plan.mixes_compilation();
 
     let settings = Settings {
         again: true,
         ..settings.clone()
     };
-    let mut session = Session::open(context, &series, plan, &settings, "")?;
+    let mut session = Session::open(context, &series, plan, &settings)?;
     let needed = |pilot: &RunResults, rounds, precision| {
         let overall = pilot
             .compare(&series, ids)
@@ -133,6 +138,7 @@ pub fn compare(
         stands_for: resolved
             .each_ref()
             .map(|one| Some(one.as_ref()?.stands_for()?.to_owned())),
+        mixes_compilation,
         run: session.finish(&[])?,
         comparison: results
             .compare(&series, ids)

@@ -31,6 +31,14 @@ pub fn killed(finished: &Finished) -> Option<Failure> {
         .then(|| Failure::new(Status::Interrupted, finished.summary()))
 }
 
+/// The failure of a process whose time says nothing, as it stood still for a while.
+pub fn paused(finished: &Finished) -> Option<Failure> {
+    let message = "it was paused, or the machine stood still, while it ran";
+    finished
+        .was_paused
+        .then(|| Failure::new(Status::Interrupted, message))
+}
+
 /// How a runtime's process failed, if it did. `otherwise` is the status of a failure that the
 /// recipe does not recognise.
 pub fn failure_of(recipe: &Recipe, finished: &Finished, otherwise: Status) -> Option<Failure> {

@@ -4,6 +4,7 @@ pub mod compile;
 pub mod failure;
 pub mod launch;
 mod loader;
+pub mod phases;
 pub mod probe;
 mod probe_modules;
 pub mod provision;
@@ -38,6 +39,7 @@ use crate::{
     },
 };
 
+#[derive(Clone)]
 pub struct Engine {
     pub identity: EngineIdentity,
     /// The files of a local build, which may be replaced at any moment.

@@ -4,9 +4,11 @@ use std::{fs::File, path::Path, time::Duration};
 
 use anyhow::Result;
 
+use super::shared::SharedVisits;
 use crate::{
     model::{
-        record::{Host, Method},
+        measure::Measure,
+        record::{Host, Method, Purpose},
         selection::Shard,
     },
     runtime::supplier::Supplier,
@@ -14,9 +16,17 @@ use crate::{
     sys::host::{self, HostState},
 };
 
-/// How thoroughly, and by which method, to measure.
+/// A figure that nobody asked for must not take long.
+const COMPANION_ROUNDS: u32 = 4;
+
+/// What to measure, how thoroughly, and by which method.
 #[derive(Debug, Clone)]
 pub struct Settings {
+    /// The measures that were asked for by name.
+    pub measures: Vec<Measure>,
+    /// The one that is being measured.
+    pub measure: Measure,
+    pub purpose: Option<Purpose>,
     pub rounds: u32,
     pub precision: Option<f64>,
     /// With none, benchmarks take turns if they can, and a figure by either method counts as stored.
@@ -31,6 +41,51 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The settings for each measure that was asked for, or else for each of the `usual` ones.
+    pub fn each_measure(&self, usual: &[Measure]) -> Vec<Self> {
+        let measures = if self.measures.is_empty() {
+            usual
+        } else {
+            &self.measures
+        };
+        let of = |measure: &Measure| Self {
+            measures: measures.to_vec(),
+            ..self.measuring(*measure)
+        };
+        measures.iter().map(of).collect()
+    }
+
+    /// The same settings for another measure. Only `time` is measured as several copies.
+    pub fn measuring(&self, measure: Measure) -> Self {
+        Self {
+            measure,
+            method: if measure.phase().is_run() {
+                self.method
+            } else {
+                None
+            },
+            copies: if measure.is_time() { self.copies } else { 1 },
+            ..self.clone()
+        }
+    }
+
+    /// The settings for the `total` that goes beside a `time` which would be unfair alone.
+    pub fn companion(&self) -> Self {
+        Self {
+            purpose: Some(Purpose::Companion),
+            rounds: self.rounds.min(COMPANION_ROUNDS),
+            precision: None,
+            ..self.measuring(Measure::Total)
+        }
+    }
+
+    /// Whether another measure that was asked for is read from the same processes.
+    pub fn shares_processes(&self) -> bool {
+        let is_alike =
+            |other: &Measure| *other != self.measure && other.phase() == self.measure.phase();
+        self.measures.iter().any(is_alike)
+    }
+
     /// The method for every benchmark that allows it. Copies cannot share a core, and the single
     /// process that they are set beside must run as they do.
     pub fn preferred_method(&self) -> Method {
@@ -53,6 +108,7 @@ pub struct MeasureContext<'a> {
     pub host: Host,
     /// As it was before wasmdig's own builds added to the load.
     pub state: HostState,
+    pub(super) shared: SharedVisits,
     _timing_lock: File,
 }
 
@@ -65,6 +121,7 @@ impl<'a> MeasureContext<'a> {
             db,
             host,
             state: HostState::now(),
+            shared: SharedVisits::default(),
             _timing_lock: timing_lock,
         })
     }

@@ -26,6 +26,17 @@ impl Experiment {
         let reference = reference.map(|engine| (engine, self.workload.feature_sets[0]));
         self.workload
             .series(Kind::Run, built, reference, self.settings.copies)
+            .measuring(self.settings.measure)
+    }
+
+    /// Whether a native build runs beside the runtimes.
+    pub fn runs_native(&self) -> bool {
+        self.workload.suite.has_native() && self.settings.measure.applies_to_native()
+    }
+
+    /// The requests for runtimes that had a release by their dates.
+    pub fn existing_requests(&self) -> impl Iterator<Item = &RuntimeRequest> {
+        self.requests.iter().filter(|request| request.exists())
     }
 }
 

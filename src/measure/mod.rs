@@ -8,6 +8,7 @@ pub mod context;
 mod expected;
 pub mod experiment;
 mod outcome;
+mod phases;
 pub mod plan;
 pub mod planner;
 mod polish;
@@ -17,6 +18,7 @@ mod protocol;
 mod reference;
 mod schedule;
 pub mod session;
+mod shared;
 #[cfg(test)]
 mod simulations;
 mod steady;

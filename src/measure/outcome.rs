@@ -6,9 +6,12 @@ use anyhow::Result;
 
 use super::{expected::Expected, printed, protocol::Report, steady};
 use crate::{
-    engine::failure::{Attempt, failure_of, killed},
+    engine::failure::{Attempt, failure_of, killed, paused},
     manifest::text::Pattern,
-    model::record::{Batch, Failure, MARKER, Status, Timing},
+    model::{
+        digest::Sha256,
+        record::{Batch, Failure, MARKER, Status, Timing},
+    },
     runtime::recipe::Recipe,
     suite::{
         manifest::Benchmark,
@@ -23,6 +26,8 @@ pub struct Check {
     pattern: Option<(Pattern, Unit)>,
     expected: Option<Expected>,
     expected_status: i32,
+    /// Whether its output is kept in brief, to be set beside the reference's.
+    notes_output: bool,
 }
 
 pub fn too_short() -> Failure {
@@ -70,7 +75,8 @@ fn printed_timing(
 }
 
 impl Check {
-    pub fn new(benchmark: &Benchmark, expect: Option<&Path>) -> Result<Self> {
+    /// A suite that wasmdig builds `checks_itself`, in the code of its programs.
+    pub fn new(benchmark: &Benchmark, expect: Option<&Path>, checks_itself: bool) -> Result<Self> {
         let keys = &benchmark.keys;
         let pattern = keys.pattern.clone().zip(keys.unit);
         Ok(Self {
@@ -78,6 +84,7 @@ impl Check {
             pattern: pattern.filter(|_| benchmark.clock() == Clock::Pattern),
             expected: expect.map(Expected::read).transpose()?,
             expected_status: keys.expect_status.unwrap_or(0).into(),
+            notes_output: expect.is_none() && !checks_itself,
         })
     }
 
@@ -117,7 +124,30 @@ impl Check {
         let Report {
             metrics, batches, ..
         } = report;
-        Ok((timing.map(|timing| Timing { metrics, ..timing }), batches))
+        let output = self.notes_output.then(|| self.output_in_brief(finished));
+        Ok((
+            timing.map(|timing| Timing {
+                metrics,
+                output,
+                ..timing
+            }),
+            batches,
+        ))
+    }
+
+    /// A digest of what the process printed, less the lines that give its time.
+    fn output_in_brief(&self, finished: &Finished) -> String {
+        let gives_time = |line: &str| {
+            self.pattern
+                .iter()
+                .any(|(pattern, _)| pattern.regex.is_match(line))
+        };
+        let lines = finished
+            .stdout
+            .text
+            .lines()
+            .filter(|line| !gives_time(line));
+        Sha256::of_value(&Vec::from_iter(lines)).short().to_owned()
     }
 
     /// What is wrong with the way in which the process ended.
@@ -148,9 +178,8 @@ impl Check {
         finished: &Finished,
         report: &Report,
     ) -> Result<Option<Failure>> {
-        if finished.was_paused {
-            let message = "it was paused, or the machine stood still, while it ran";
-            return Ok(Some(Failure::new(Status::Interrupted, message)));
+        if let Some(failure) = paused(finished) {
+            return Ok(Some(failure));
         }
         let has_ended_well = finished.end == End::Exited(self.expected_status);
         // A line that a crash cut off is the crash's doing.

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 
-use super::task::Task;
+use super::{phases::Action, task::Task};
 use crate::{
     engine::{launch::Launch, provision::ResolvedRuntime},
     model::{
@@ -98,6 +98,9 @@ pub struct Cell {
     pub engine: i64,
     pub module: i64,
     pub slot: Slot,
+    pub(super) action: Action,
+    /// Its engine's peak memory with the smallest module, if `memory` is measured.
+    pub(super) idle_bytes: Option<f64>,
     /// The files that it runs, as they were when they were checked.
     pub(super) cached_files: Vec<Stamp>,
     pub(super) local_files: Vec<Stamp>,
@@ -146,6 +149,8 @@ pub struct Plan {
     /// Failures that are known before any process.
     pub refusals: Vec<Sample>,
     pub benchmarks: BTreeMap<String, BenchmarkPlan>,
+    /// The two configurations that it compares, if it is a comparison.
+    pub sides: Option<[ConfigurationId; 2]>,
 }
 
 impl Plan {
@@ -158,6 +163,17 @@ impl Plan {
     /// `turns`, `sequential` or `mixed`.
     pub fn method(&self) -> &'static str {
         Method::label(self.benchmarks.values().map(|benchmark| benchmark.method))
+    }
+
+    /// Whether some of its runtimes have compiled their modules ahead, and others have not.
+    pub fn mixes_compilation(&self) -> bool {
+        let of_runtimes = self
+            .cells()
+            .filter(|cell| matches!(cell.launch, Launch::Wasm { .. }));
+        let kinds: BTreeSet<bool> = of_runtimes
+            .map(|cell| cell.launch.is_precompiled())
+            .collect();
+        kinds.len() > 1
     }
 
     /// The cells of the configurations that were asked for, each with its configuration.

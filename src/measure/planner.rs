@@ -9,20 +9,25 @@ use std::{
 use anyhow::{Result, ensure};
 
 use super::{
+    context::Settings,
+    phases::{self, Action},
     plan::{Assignment, BenchmarkPlan, Cell, Plan, changed},
     task::Task,
     together, turns,
 };
 use crate::{
-    engine::{Engine, launch::Launch, provision::ResolvedRuntime},
+    engine::{
+        Engine, compile::Prepared, failure::Attempt, launch::Launch, provision::ResolvedRuntime,
+    },
     model::{
         feature::{self, Feature, FeatureSet},
+        measure::{Measure, Phase},
         names::Named,
         record::{
             Caveat, EngineIdentity, Method, ModuleUse, Participant, Probe, Sample, Slot, Status,
         },
     },
-    runtime::{resolve::Choice, supplier::Supplier},
+    runtime::{recipe::Topic, resolve::Choice, supplier::Supplier},
     suite::{
         build,
         manifest::Benchmark,
@@ -32,6 +37,9 @@ use crate::{
     sys::{file_system::Stamp, host, parallel, progress::Size},
 };
 
+/// Goes with a time that is of one go, on a runtime that needs warming up.
+const ONE_SHOT: &str = "a one-shot timing, which includes its JIT's first tier";
+
 /// Makes plans for one workload.
 pub struct Planner<'a> {
     pub supplier: &'a Supplier,
@@ -40,12 +48,28 @@ pub struct Planner<'a> {
     pub built: &'a Modules,
     /// The method to use wherever a benchmark allows it.
     pub method: Method,
+    pub measure: Measure,
 }
 
 /// An assignment whose engine starts. The native build has no engine.
 type Started<'a> = (&'a Assignment<'a>, Option<&'a Engine>);
 
-impl Planner<'_> {
+impl<'p> Planner<'p> {
+    pub fn new(
+        supplier: &'p Supplier,
+        workload: &'p Workload,
+        built: &'p Modules,
+        settings: &Settings,
+    ) -> Self {
+        Self {
+            supplier,
+            workload,
+            built,
+            method: settings.preferred_method(),
+            measure: settings.measure,
+        }
+    }
+
     pub fn plan(&self, assignments: Vec<Assignment>) -> Result<Plan> {
         let assignments = Assignment::merged(assignments);
         let mut plan = Plan::default();
@@ -172,19 +196,64 @@ impl Planner<'_> {
         if cells.is_empty() {
             return Ok(());
         }
-        let method = self.method_for(&cells, modules, &running)?;
+        let method = match self.measure.phase() {
+            Phase::Run => self.method_for(&cells, modules, &running)?,
+            Phase::FirstResult => {
+                let can = self.can_take_turns(&task, modules, &running)?;
+                for cell in &mut cells {
+                    if let Action::FirstResult { takes_turns, .. } = &mut cell.action {
+                        *takes_turns = can;
+                    }
+                }
+                Method::Sequential
+            }
+            Phase::Compile | Phase::Start => Method::Sequential,
+        };
         for cell in &cells {
-            let mut texts: Vec<String> = task.caveats(&cell.launch.recipe()).cloned().collect();
-            texts.extend((method == Method::Together).then(|| together::CAVEAT.to_owned()));
-            plan.caveats.extend(texts.into_iter().map(|text| Caveat {
-                engine: cell.engine,
-                benchmark: Some(name.clone()),
-                text,
-            }));
+            plan.caveats
+                .extend(self.caveats(cell, method).into_iter().map(|text| Caveat {
+                    engine: cell.engine,
+                    benchmark: Some(name.clone()),
+                    text,
+                }));
         }
         plan.benchmarks
             .insert(name.clone(), BenchmarkPlan { method, cells });
         Ok(())
+    }
+
+    /// What is known to bear on a cell's figure before it has one.
+    fn caveats(&self, cell: &Cell, method: Method) -> Vec<String> {
+        let recipe = cell.launch.recipe();
+        // Whatever its benchmark, every other measure of a run is of the whole process.
+        let of_process = recipe
+            .caveats
+            .get(&Topic::Process)
+            .filter(|text| !text.is_empty());
+        match self.measure {
+            Measure::Time => {
+                let is_first_tier = cell.task.is_one_shot() && cell.warmup_ms() > 0;
+                let mut texts: Vec<String> = cell.task.caveats(&recipe).cloned().collect();
+                texts.extend((method == Method::Together).then(|| together::CAVEAT.to_owned()));
+                texts.extend(is_first_tier.then(|| ONE_SHOT.to_owned()));
+                texts
+            }
+            Measure::Startup | Measure::Total => Vec::from_iter(of_process.cloned()),
+            _ => Vec::new(),
+        }
+    }
+
+    /// A module made ready for an engine, with what is to be done with it.
+    fn ready(&self, task: &Task, engine: &Engine, module: &Module) -> Attempt<(Prepared, Action)> {
+        let workspace = &self.supplier.workspace;
+        let prepared = match phases::module_for(self.measure, &workspace.cache, module)? {
+            Ok(module) => engine.ready(workspace, &module, &task.guest(Path::new(""), 0, 0)?)?,
+            Err(failure) => Err(failure),
+        };
+        Ok(prepared.and_then(|prepared| {
+            let action = Action::giving(self.measure, Some(engine), &prepared.launch)?;
+            Ok((prepared, action))
+        }))
     }
 
     /// Gets a module ready for an engine, or with none for running natively. If the engine cannot
@@ -200,11 +269,22 @@ impl Planner<'_> {
         let engine_id = engine.map_or(EngineIdentity::native().id(), |engine| engine.identity.id());
         let module_id = module.facts.sha256.id();
         let mut launch = Launch::Native(module.path.clone());
+        let mut action = Action::giving(self.measure, None, &launch).unwrap_or_default();
+        let mut idle_bytes = None;
         if let Some(engine) = engine {
-            match engine.ready(workspace, module, &task.guest(Path::new(""), 0, 0)?)? {
-                Ok(prepared) => {
+            match self.ready(task, engine, module)? {
+                Ok((prepared, its_action)) => {
                     launch = prepared.launch;
-                    plan.compilations.extend(prepared.compilation);
+                    action = its_action;
+                    plan.compilations
+                        .extend(prepared.compilation.filter(|_| self.measure.is_time()));
+                    if self.measure == Measure::Memory {
+                        let known = plan.cells().find(|cell| cell.engine == engine_id);
+                        idle_bytes = match known {
+                            Some(cell) => cell.idle_bytes,
+                            None => engine.idle_bytes(workspace)?,
+                        };
+                    }
                 }
                 Err(failure) => {
                     plan.refusals.push(Sample::refusal(
@@ -227,9 +307,39 @@ impl Planner<'_> {
             engine: engine_id,
             module: module_id,
             slot: Slot::Main,
+            action,
+            idle_bytes,
             cached_files: cached_files.map(Stamp::of).collect(),
             local_files: local_files.map(Stamp::of).collect(),
         }))
+    }
+
+    fn can_take_turns(
+        &self,
+        task: &Task,
+        modules: &BTreeMap<FeatureSet, &Module>,
+        engines: &[&Engine],
+    ) -> Result<bool> {
+        if !task.may_take_turns() {
+            return Ok(false);
+        }
+        for module in modules.values() {
+            if !turns::speaks_turns(&module.path)? {
+                return Ok(false);
+            }
+        }
+        let workspace = &self.supplier.workspace;
+        for engine in engines {
+            if let Some(reason) = engine.turn_refusal(workspace)? {
+                workspace.progress.note(&format!(
+                    "{} cannot take turns, as {reason}. All are measured one after another, which \
+                     gives wider intervals",
+                    engine.identity.label()
+                ));
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Turns, if every program and every engine can take them. The two sides of a ratio always
@@ -244,25 +354,10 @@ impl Planner<'_> {
         if self.method == Method::Together && task.may_run_together() {
             return Ok(Method::Together);
         }
-        if self.method == Method::Sequential || !task.may_take_turns() {
+        if self.method == Method::Sequential || !self.can_take_turns(task, modules, engines)? {
             return Ok(Method::Sequential);
         }
-        for module in modules.values() {
-            if !turns::speaks_turns(&module.path)? {
-                return Ok(Method::Sequential);
-            }
-        }
         let workspace = &self.supplier.workspace;
-        for engine in engines {
-            if let Some(reason) = engine.turn_refusal(workspace)? {
-                workspace.progress.note(&format!(
-                    "{} cannot take turns, as {reason}. All are measured one after another, which \
-                     gives wider intervals",
-                    engine.identity.label()
-                ));
-                return Ok(Method::Sequential);
-            }
-        }
         let of_runtimes = cells
             .iter()
             .filter(|cell| matches!(cell.launch, Launch::Wasm { .. }));

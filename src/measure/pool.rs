@@ -32,6 +32,7 @@ pub struct Order<'a> {
 }
 
 /// A sample, with the command that gave it.
+#[derive(Clone)]
 pub struct Process {
     pub sample: Sample,
     pub command: Command,
@@ -44,7 +45,7 @@ pub struct Loaded {
 }
 
 pub struct ProcessPool<'a> {
-    workspace: &'a Workspace,
+    pub workspace: &'a Workspace,
     /// One for each copy.
     supervisors: Vec<Mutex<Supervisor>>,
     timeout: Duration,

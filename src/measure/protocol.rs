@@ -51,7 +51,7 @@ impl Report {
                 self.failure.get_or_insert(message);
             }
             ["memory", bytes] => self.memory_bytes = Some(bytes.parse().ok()?),
-            ["ready"] => {}
+            ["ready" | "started"] => {}
             ["done"] => self.done = true,
             _ => return None,
         }

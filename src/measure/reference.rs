@@ -13,6 +13,7 @@ use crate::{
     engine::provision::ResolvedRuntime,
     model::{
         digest::Sha256,
+        measure::Measure,
         record::{EngineIdentity, Failure, Kind, Method, Status},
     },
     runtime::{resolve::RuntimeRequest, supplier::Supplier},
@@ -43,7 +44,8 @@ impl Experiment {
         candidates
     }
 
-    /// None if the native build is the reference. Otherwise it is the one asked for, or the oldest
+    /// None if the native build is the reference, or if the measure needs none. Otherwise it is the
+    /// one asked for, or the oldest
     /// that runs every benchmark, or failing that the oldest that starts. One that `has_served`
     /// as the reference of stored figures is taken without a trial, so that their series goes on.
     pub fn choose_reference(
@@ -53,6 +55,9 @@ impl Experiment {
         has_served: impl Fn(&EngineIdentity) -> bool,
     ) -> Result<Option<ResolvedRuntime>> {
         let progress = &supplier.workspace.progress;
+        if !self.settings.measure.is_time() {
+            return Ok(None);
+        }
         if self.workload.suite.has_native() {
             if self.reference.is_some() {
                 progress
@@ -138,6 +143,7 @@ impl Experiment {
             workload,
             built,
             method: Method::Sequential,
+            measure: Measure::Time,
         };
         let plan = planner.plan(vec![Assignment::new(configuration, &benchmarks)])?;
         if let Some(refusal) = plan.refusals.first() {

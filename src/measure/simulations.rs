@@ -39,6 +39,7 @@ fn series() -> Series {
         copies: 1,
         reference: "native".into(),
         reference_point: None,
+        measure: Default::default(),
     }
 }
 
@@ -183,7 +184,7 @@ impl Simulation<'_> {
 }
 
 fn figure(runs: &[RunResults]) -> ByVersion {
-    let mut rows = summarise(&series(), runs, &[]).by_version;
+    let mut rows = summarise(&series(), runs.to_vec(), &[]).by_version;
     assert_eq!(rows.len(), 1);
     rows.remove(0)
 }

@@ -76,7 +76,11 @@ impl Task {
         Ok(Self {
             benchmark: benchmark.clone(),
             guest,
-            check: Check::new(benchmark, file(&keys.expect)?.as_deref())?,
+            check: Check::new(
+                benchmark,
+                file(&keys.expect)?.as_deref(),
+                suite.is_hermetic(),
+            )?,
             budget_ns: workload.budget_ns(),
         })
     }
@@ -97,6 +101,11 @@ impl Task {
         self.benchmark.clock() == Clock::Protocol
             && self.guest.stdin.is_none()
             && self.benchmark.keys.turns.unwrap_or(!uses_files)
+    }
+
+    /// Whether its time is of one go, with no warm-up before it.
+    pub fn is_one_shot(&self) -> bool {
+        matches!(self.benchmark.clock(), Clock::Process | Clock::Pattern)
     }
 
     pub fn may_run_together(&self) -> bool {

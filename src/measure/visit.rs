@@ -4,7 +4,10 @@ use std::collections::VecDeque;
 
 use anyhow::Result;
 
-use super::pool::{Order, Process, ProcessPool};
+use super::{
+    phases,
+    pool::{Order, Process, ProcessPool},
+};
 use crate::{
     engine::failure::MAX_ATTEMPTS,
     model::record::{Method, Status},
@@ -14,11 +17,12 @@ use crate::{
 const MAX_TIMEOUTS: usize = 2;
 
 /// The processes of a visit, in the order in which they ran.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Visit {
     pub processes: Vec<Recorded>,
 }
 
+#[derive(Clone)]
 pub struct Recorded {
     pub process: Process,
     /// False if another process of its cell takes its place.
@@ -95,7 +99,7 @@ impl Visit {
         for order in orders {
             let mut pending = Pending::new(*order);
             loop {
-                let process = pool.run(*order)?;
+                let process = phases::run(pool, *order)?;
                 let again = pending.tries_again_after(&process);
                 visit.record(process, !again);
                 if !again {

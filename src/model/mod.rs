@@ -4,6 +4,7 @@
 pub mod date;
 pub mod digest;
 pub mod feature;
+pub mod measure;
 pub mod names;
 pub mod pin;
 pub mod platform;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::{
+    measures,
     table::{Block, Table},
     words,
 };
@@ -12,12 +13,17 @@ use crate::{
     analysis::{
         comparison::{Comparison, Detail},
         figures::{Change, Control, Coverage},
+        stats::Verdict,
     },
-    model::record::Status,
+    model::{
+        measure::{Measure, Quantity},
+        record::Status,
+    },
 };
 
 const FIELDS: &str = "a, b, benchmark, ratio, low, high, verdict, benchmarks, benchmarks_total, \
-    cold_ratio, a_ns, b_ns, a_status, b_status, a_stand_in, b_stand_in, run_id, caveats";
+    cold_ratio, a_ns, b_ns, a_status, b_status, a_stand_in, b_stand_in, run_id, caveats, \
+    measure, a_value, b_value, unit";
 
 /// A comparison with the names of its sides.
 pub struct NamedComparison<'a> {
@@ -46,6 +52,10 @@ struct Row<'a> {
     a_status: Option<Status>,
     b_status: Option<Status>,
     caveats: Option<String>,
+    measure: Measure,
+    a_value: Option<f64>,
+    b_value: Option<f64>,
+    unit: &'a str,
 }
 
 pub(super) fn caveat_column(caveats: &[String]) -> Option<String> {
@@ -60,13 +70,22 @@ pub(super) fn caveat_blocks(caveats: &[String]) -> impl Iterator<Item = Block> {
 }
 
 pub(super) fn overall(comparison: &Comparison) -> String {
-    let change = Change::of(comparison.overall);
+    let change = comparison.change();
     format!(
-        "{} in time, {}, on {} benchmarks",
+        "{} in {}, {}, on {} benchmarks",
         words::change(change),
+        measures::name(comparison.measure),
         words::verdict(change.verdict),
         words::coverage(comparison.coverage)
     )
+}
+
+/// One side's value on a benchmark, or why it has none.
+fn side(measure: Measure, detail: &Detail, side: usize) -> String {
+    match detail.ns[side] {
+        Some(cost) => measures::value(measure, measure.value_of(cost)),
+        None => status(detail, side).to_string(),
+    }
 }
 
 fn status(detail: &Detail, side: usize) -> Status {
@@ -76,29 +95,28 @@ fn status(detail: &Detail, side: usize) -> Status {
 }
 
 pub(super) fn details<'a>(
+    measure: Measure,
     names: [&str; 2],
     details: impl IntoIterator<Item = &'a Detail>,
 ) -> Table {
-    let mut table = Table::new("benchmark, a, b, change in time, verdict");
+    let mut table = Table::new(&format!(
+        "benchmark, a, b, change in {}, verdict",
+        measures::name(measure)
+    ));
     table.columns.splice(1..3, names.map(str::to_owned));
     for detail in details {
-        let side = |side: usize| {
-            detail.ns[side].map_or_else(|| status(detail, side).to_string(), words::time)
-        };
+        let change = detail.change.in_terms_of(measure);
         let aside = if detail.aside {
             " (not in the mean)"
         } else {
             ""
         };
-        let verdict = detail
-            .change
-            .verdict
-            .map(|verdict| format!("{verdict}{aside}"));
+        let verdict = change.verdict.map(|verdict| format!("{verdict}{aside}"));
         table.push([
             detail.benchmark.clone(),
-            side(0),
-            side(1),
-            words::change(detail.change),
+            side(measure, detail, 0),
+            side(measure, detail, 1),
+            words::change(change),
             verdict.unwrap_or_default(),
         ]);
     }
@@ -136,7 +154,12 @@ impl NamedComparison<'_> {
         let comparison = self.comparison;
         let [a, b] = self.names;
         let [a_stand_in, b_stand_in] = self.stands_for.each_ref().map(Option::is_some);
+        let measure = comparison.measure;
+        let ns = |cost: Option<f64>| cost.filter(|_| measure.quantity() != Quantity::Bytes);
+        let value = |cost: Option<f64>| Some(measure.value_of(cost?));
         let common = Row {
+            measure,
+            unit: measure.unit(),
             a,
             b,
             a_stand_in,
@@ -145,7 +168,7 @@ impl NamedComparison<'_> {
             ..Row::default()
         };
         let overall = Row {
-            change: Change::of(comparison.overall),
+            change: comparison.change(),
             coverage: Some(comparison.coverage),
             cold_ratio: Change::of(comparison.cold).ratio,
             caveats: caveat_column(&comparison.caveats),
@@ -153,9 +176,11 @@ impl NamedComparison<'_> {
         };
         let each = comparison.details.iter().map(|detail| Row {
             benchmark: Some(&detail.benchmark),
-            change: detail.change,
-            a_ns: detail.ns[0],
-            b_ns: detail.ns[1],
+            change: detail.change.in_terms_of(measure),
+            a_ns: ns(detail.ns[0]),
+            b_ns: ns(detail.ns[1]),
+            a_value: value(detail.ns[0]),
+            b_value: value(detail.ns[1]),
             a_status: Some(status(detail, 0)),
             b_status: Some(status(detail, 1)),
             caveats: caveat_column(&detail.caveats),
@@ -165,19 +190,36 @@ impl NamedComparison<'_> {
     }
 
     fn title(&self) -> String {
-        let outcome = match self.comparison.overall {
-            Some(_) => overall(self.comparison),
-            None => "no figure, as too few benchmarks ran on both".to_owned(),
-        };
         let [a, b] = [0, 1].map(|side| match &self.stands_for[side] {
             Some(wanted) => format!("{}* (for {wanted})", self.names[side]),
             None => self.names[side].to_owned(),
         });
-        format!("B, {b}, against A, {a}: {outcome}")
+        let comparison = self.comparison;
+        let change = comparison.change();
+        let what = measures::name(comparison.measure);
+        let relation = match change.verdict {
+            None => {
+                return format!(
+                    "B, {b}, against A, {a}: no figure for {what}, as too few benchmarks ran on both"
+                );
+            }
+            Some(Verdict::Same) => "is the same as".to_owned(),
+            Some(Verdict::Inconclusive) => "shows no clear difference from".to_owned(),
+            Some(verdict) => format!("is {verdict} than"),
+        };
+        let coverage = match comparison.coverage.benchmarks_total {
+            1 => String::new(),
+            _ => format!(", on {} benchmarks", words::coverage(comparison.coverage)),
+        };
+        format!(
+            "B, {b}, {relation} A, {a}: {} in {what}{coverage}",
+            words::change(change)
+        )
     }
 
     pub fn blocks(&self, control: Option<&Control>) -> Vec<Block> {
         let comparison = self.comparison;
+        let measure = comparison.measure;
         let mut notes = failures(["A", "B"], comparison);
         if comparison.cold.is_some() {
             notes.push(format!(
@@ -186,18 +228,23 @@ impl NamedComparison<'_> {
             ));
         }
         if let Some(control) = control {
-            notes.push(format!(
-                "Control, A against itself: {}",
-                words::change(control.change)
-            ));
+            let change = words::change(control.change.in_terms_of(measure));
+            notes.push(format!("Control, A against itself: {change}"));
         }
-        notes.push(
-            "Intervals are 95%; those of single benchmarks are widened for how many are compared"
-                .to_owned(),
-        );
+        if comparison.change().verdict == Some(Verdict::Inconclusive) {
+            notes.push(words::INCONCLUSIVE.to_owned());
+        }
+        notes.push(match comparison.details.len() {
+            1 => "Intervals are 95%".to_owned(),
+            _ => "Intervals are 95%; those of single benchmarks are widened for how many are compared".to_owned(),
+        });
         let mut blocks = vec![Block::Text(self.title())];
         blocks.extend(caveat_blocks(&comparison.caveats));
-        blocks.push(Block::Table(details(["A", "B"], &comparison.details)));
+        blocks.push(Block::Table(details(
+            measure,
+            ["A", "B"],
+            &comparison.details,
+        )));
         blocks.push(Block::List(notes));
         blocks
     }

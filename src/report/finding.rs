@@ -15,7 +15,10 @@ use crate::{
         figures::Change,
         finding::{Difference, Finding, Further},
     },
-    model::names::{Named, some_of},
+    model::{
+        measure::Quantity,
+        names::{Named, some_of},
+    },
 };
 
 const MAX_MOVERS: usize = 5;
@@ -39,8 +42,12 @@ fn movers(finding: &Finding) -> Vec<&Detail> {
 
 /// `command` is the one that reproduces the step.
 pub fn row(finding: &Finding, command: &str) -> Table {
-    let whole = Change::of(finding.whole.overall);
-    let step = Change::of(finding.step.as_ref().and_then(|step| step.overall));
+    let whole = finding.whole.change();
+    let step = finding
+        .step
+        .as_ref()
+        .map(Comparison::change)
+        .unwrap_or_default();
     let found = finding.step.is_some();
     let between: Vec<&str> = finding
         .between
@@ -75,6 +82,7 @@ pub fn row(finding: &Finding, command: &str) -> Table {
         "command": found.then_some(command),
         "further": further.join(", "),
         "caveats": caveat_column(finding.caveats()),
+        "measure": finding.whole.measure,
     })])
 }
 
@@ -125,7 +133,7 @@ fn notes_on_step(finding: &Finding, step: &Comparison) -> Vec<String> {
     for Further { from, to, ratio } in &finding.further {
         notes.push(format!(
             "There is more: {} from {from} to {to}. Look for it with --from {from} --to {to}",
-            words::change(Change::of(Some(*ratio)))
+            words::change(Change::of(Some(*ratio)).in_terms_of(step.measure))
         ));
     }
     let mut unplaced: BTreeMap<&str, Vec<&String>> = BTreeMap::new();
@@ -154,7 +162,14 @@ fn title(finding: &Finding) -> String {
         }
         (None, _) => format!("{nothing}, so there is nothing to bisect"),
         (Some(_), Difference::Outcome) => format!("{runtime} changed an outcome {place}"),
-        (Some(step), change) => format!("{runtime} got {change} {place}: {}", overall(step)),
+        (Some(step), change) => {
+            let change = match (step.measure.quantity(), change) {
+                (Quantity::Bytes, Difference::Faster) => "smaller",
+                (Quantity::Bytes, _) => "larger",
+                _ => change.name(),
+            };
+            format!("{runtime} got {change} {place}: {}", overall(step))
+        }
     }
 }
 
@@ -168,7 +183,7 @@ pub fn blocks(finding: &Finding, command: &str) -> Vec<Block> {
     blocks.extend(caveat_blocks(finding.caveats()));
     let mut notes = notes_on_ends(finding);
     if let Some(step) = &finding.step {
-        blocks.push(Block::Table(details(names, movers(finding))));
+        blocks.push(Block::Table(details(step.measure, names, movers(finding))));
         notes.extend(notes_on_step(finding, step));
         notes.extend(failures(names, step));
         notes.extend(
@@ -177,10 +192,16 @@ pub fn blocks(finding: &Finding, command: &str) -> Vec<Block> {
                 .iter()
                 .map(|link| format!("Upstream's changes: {link}")),
         );
-        notes.push(format!("To reproduce: {command}"));
+        notes.push("To reproduce:".to_owned());
     } else {
         notes.extend(failures(names, &finding.whole));
     }
     blocks.push(Block::List(notes));
+    blocks.extend(
+        finding
+            .step
+            .as_ref()
+            .map(|_| Block::Command(command.to_owned())),
+    );
     blocks
 }

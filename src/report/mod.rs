@@ -1,7 +1,9 @@
 //! From figures to text. Nothing here computes a figure.
 
+pub mod answer;
 pub mod comparison;
 pub mod finding;
+pub mod measures;
 pub mod page;
 pub mod run;
 pub mod sections;

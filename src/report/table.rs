@@ -14,6 +14,8 @@ use super::words;
 
 /// How many rows decide the columns' widths. Later ones are written as they come.
 const ROWS_TO_ALIGN: usize = 1000;
+/// The columns that a sentence may take in a terminal.
+const PROSE_WIDTH: usize = 100;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, clap::ValueEnum)]
 pub enum Format {
@@ -28,6 +30,21 @@ impl Format {
     /// Whether it is for people, who get words and rounded figures, rather than for programs.
     pub fn is_prose(self) -> bool {
         matches!(self, Self::Table | Self::Markdown)
+    }
+
+    /// Text after `bullet`, which in a terminal is broken between words to fit its width.
+    fn paragraph(self, text: &str, bullet: &str) -> String {
+        let text = self.literal(text);
+        if self != Self::Table {
+            return format!("{bullet}{text}");
+        }
+        let indent = " ".repeat(bullet.len());
+        let options = textwrap::Options::new(PROSE_WIDTH)
+            .initial_indent(bullet)
+            .subsequent_indent(&indent)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation)
+            .break_words(false);
+        textwrap::fill(&text, options)
     }
 
     /// Text as one line that a terminal or a Markdown reader shows as it is.
@@ -100,6 +117,15 @@ impl Table {
         Self::of(&columns.join(","), rows)
     }
 
+    /// The rows of tables that have the same columns, one below the other.
+    pub fn stacked(tables: impl IntoIterator<Item = Self>) -> Self {
+        let stack = |mut above: Self, below: Self| {
+            above.rows.extend(below.rows);
+            above
+        };
+        tables.into_iter().reduce(stack).unwrap_or_default()
+    }
+
     pub fn push<V: Into<Value>>(&mut self, row: impl IntoIterator<Item = V>) {
         self.rows.push(row.into_iter().map(Into::into).collect());
     }
@@ -131,6 +157,8 @@ pub enum Block {
     Heading(usize, String),
     Text(String),
     List(Vec<String>),
+    /// A command to be copied, which is never broken over lines.
+    Command(String),
     Table(Table),
 }
 
@@ -155,10 +183,11 @@ pub fn write_blocks(out: &mut dyn Write, format: Format, blocks: Vec<Block>) -> 
                     _ => writeln!(out, "{text}:")?,
                 }
             }
-            Block::Text(text) => writeln!(out, "{}", format.literal(&text))?,
+            Block::Text(text) => writeln!(out, "{}", format.paragraph(&text, ""))?,
             Block::List(items) => items
                 .iter()
-                .try_for_each(|item| writeln!(out, "- {}", format.literal(item)))?,
+                .try_for_each(|item| writeln!(out, "{}", format.paragraph(item, "- ")))?,
+            Block::Command(text) => writeln!(out, "    {}", Format::Table.literal(&text))?,
             Block::Table(table) => table.write(out, format)?,
         }
     }

@@ -17,6 +17,10 @@ const MAX_IN_FULL: f64 = 1e15;
 /// Follows a figure that has a caveat.
 pub const CAVEAT_MARK: &str = "†";
 
+/// What the verdict `inconclusive` means, for wherever it is shown.
+pub const INCONCLUSIVE: &str =
+    "Inconclusive: the interval allows both a change and none; --precision 2% adds rounds";
+
 /// At least `digits` significant digits, and never an exponent for a usual size.
 pub fn significant(value: f64, digits: i32) -> String {
     match value.abs() {
@@ -55,6 +59,11 @@ pub fn size(bytes: f64) -> String {
     scaled(bytes, 1024.0, &["B", "KiB", "MiB", "GiB"])
 }
 
+/// Whether an interval says too little to be worth spelling out.
+pub fn is_very_wide(low: f64, high: f64) -> bool {
+    high / low > WIDEST_SPELT
+}
+
 /// A ratio, as `2.41×`.
 pub fn times(ratio: Option<f64>) -> String {
     ratio.map_or(String::new(), |ratio| format!("{}×", significant(ratio, 3)))
@@ -63,7 +72,7 @@ pub fn times(ratio: Option<f64>) -> String {
 /// A slowdown with its interval, as `2.41× (2.35–2.47)`.
 pub fn slowdown(figure: Slowdown) -> String {
     match figure.low.zip(figure.high) {
-        Some((low, high)) if high / low > WIDEST_SPELT => {
+        Some((low, high)) if is_very_wide(low, high) => {
             format!("{} (very wide)", times(figure.slowdown))
         }
         Some((low, high)) => format!(
@@ -87,7 +96,7 @@ pub fn percent(ratio: f64) -> String {
 /// A change in time with its interval, as `−12.0% (−14.1% to −9.9%)`.
 pub fn change(change: Change) -> String {
     match (change.ratio, change.low.zip(change.high)) {
-        (Some(ratio), Some((low, high))) if high / low > WIDEST_SPELT => {
+        (Some(ratio), Some((low, high))) if is_very_wide(low, high) => {
             format!("{} (very wide)", percent(ratio))
         }
         (Some(ratio), Some((low, high))) => {
@@ -127,6 +136,24 @@ pub fn no_figure(status: Status) -> String {
     } else {
         status.name().replace('_', " ")
     }
+}
+
+/// The next step after a failure that has left no figure.
+pub fn remedy(status: Status) -> Option<&'static str> {
+    Some(match status {
+        Status::Ok => return None,
+        Status::Unavailable => {
+            "`wasmdig doctor` checks the sources, and --nearest allows stand-ins"
+        }
+        Status::CannotStart => "give the runtime what it lacks to start, or choose another version",
+        Status::Unsupported => "choose a later version, or a build with fewer features",
+        Status::CompileError | Status::Crash | Status::WrongOutput => {
+            "`wasmdig exec` runs a module once and shows all its output"
+        }
+        Status::Timeout => "a longer --timeout gives each process more time",
+        Status::BelowResolution => "give the benchmark more work to time",
+        Status::Interrupted | Status::ReferenceFailed => "run the same command again",
+    })
 }
 
 /// A count or a rate, as `16` or `41,200`.

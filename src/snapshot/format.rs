@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     manifest::text::Text,
-    model::{digest::Sha256, feature::FeatureSet, record::Method},
+    model::{digest::Sha256, feature::FeatureSet, measure::Measure, record::Method},
     runtime::pinned::PinnedRuntime,
 };
 
@@ -58,6 +58,9 @@ pub struct PinnedSettings {
     pub timeout_s: f64,
     pub copies: std::num::NonZeroU32,
     pub seed: u32,
+    /// An empty list stands for the workload's usual ones.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub measures: Vec<Measure>,
 }
 
 impl PinnedSettings {

@@ -229,6 +229,7 @@ fn pin_settings(experiment: &Experiment, reference: Option<String>) -> Result<Pi
         timeout_s: settings.timeout.as_secs_f64(),
         copies: settings.copies.try_into()?,
         seed: settings.seed.unwrap_or(1),
+        measures: settings.measures.clone(),
     })
 }
 

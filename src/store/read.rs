@@ -10,10 +10,11 @@ use crate::{
     analysis::figures::Row,
     model::{
         feature::FeatureSet,
+        measure::Measure,
         names::Named,
         record::{
-            Dated, EngineIdentity, Failure, Host, Method, Participant, Run, RunData, Sample,
-            Series, Status, Timing, Usage,
+            Dated, EngineIdentity, Failure, Host, Method, Participant, Purpose, Run, RunData,
+            Sample, Series, Status, Timing, Usage,
         },
     },
 };
@@ -30,7 +31,7 @@ pub struct SeriesRow {
 }
 
 const SAMPLE_COLUMNS: &str = "engine, benchmark, module, round, slot, method, status, message, \
-    ns_per_op, cold_ns, settled, tick_ns, metrics, wall_ns, cpu_ns, max_rss_kib";
+    ns_per_op, cold_ns, settled, tick_ns, metrics, wall_ns, cpu_ns, max_rss_kib, output";
 
 #[derive(Deserialize)]
 struct ParticipantRow {
@@ -51,6 +52,7 @@ fn sample(row: &rusqlite::Row) -> Result<Sample> {
                 cold_ns: row.get(9)?,
                 settled: row.get(10)?,
                 tick_ns: row.get(11)?,
+                output: row.get(16)?,
                 metrics: metrics
                     .map(serde_json::from_str)
                     .transpose()?
@@ -120,7 +122,7 @@ impl Db {
     /// The name under which a host's shard of a snapshot stands: the names of all the hosts whose
     /// shards it adds up with.
     pub fn label_of(&self, series: &str, host: &str) -> Result<String> {
-        let sql = "SELECT v.host FROM sum_by_version v JOIN raw_runs USING (run_id)
+        let sql = "SELECT v.host FROM sum_measures v JOIN raw_runs USING (run_id)
                    WHERE v.series = ? AND instr('+' || v.host || '+', '+' || ? || '+')
                    ORDER BY ordinal DESC LIMIT 1";
         let mut labels: Vec<String> = self.get(sql, [series, host])?;
@@ -142,7 +144,9 @@ impl Db {
     /// The run whose id is or begins with `typed`, or the latest for `last`.
     pub fn run_named(&self, typed: &str) -> Result<Run> {
         let mut runs: Vec<Run> = self.get("SELECT * FROM raw_runs ORDER BY ordinal, run_id", [])?;
-        if typed != "last" {
+        if typed == "last" {
+            runs.retain(|run| run.purpose != Some(Purpose::Companion));
+        } else {
             // An unset shell variable must not name the only run.
             runs.retain(|run| !typed.is_empty() && run.run_id.starts_with(typed));
             ensure!(
@@ -197,15 +201,20 @@ impl Db {
     }
 
     /// The mean time that a process of each of a suite's benchmarks has taken on this host.
-    pub fn typical_wall_ns(&self, suite: &str, host: &str) -> Result<BTreeMap<String, f64>> {
+    pub fn typical_wall_ns(
+        &self,
+        suite: &str,
+        measure: Measure,
+        host: &str,
+    ) -> Result<BTreeMap<String, f64>> {
         let mut statement = self.connection.prepare(
             "SELECT benchmark, avg(wall_ns) FROM raw_samples WHERE wall_ns IS NOT NULL AND run IN
                  (SELECT id FROM raw_runs JOIN raw_series USING (series)
-                  WHERE suite = ? AND host = ? ORDER BY ordinal DESC LIMIT 20)
+                  WHERE suite = ? AND measure = ? AND host = ? ORDER BY ordinal DESC LIMIT 20)
              GROUP BY benchmark",
         )?;
         Ok(statement
-            .query_map([suite, host], |row| row.try_into())?
+            .query_map([suite, measure.name(), host], |row| row.try_into())?
             .collect::<Result<_, _>>()?)
     }
 

@@ -6,7 +6,8 @@ use super::Db;
 use crate::{
     analysis::{
         RunResults,
-        figures::{Control, Figures, Row, Visitor},
+        figures::{ConfigurationKey, Control, Figures, Row, Visitor},
+        measure_rows::ChangeRow,
         {self},
     },
     model::record::{Run, Series},
@@ -77,10 +78,25 @@ impl Db {
         Ok(figures)
     }
 
+    /// The changes along a series' lines if only the versions that are `wanted` are looked at.
+    pub fn changes_among(
+        &self,
+        series: &Series,
+        wanted: &dyn Fn(&ConfigurationKey) -> bool,
+    ) -> Result<Vec<ChangeRow>> {
+        let dates = self.dates(&series.id())?;
+        Ok(analysis::changes_among(
+            series,
+            self.results(series)?,
+            &dates,
+            wanted,
+        ))
+    }
+
     /// Rebuilds a series' summaries from its samples. The caller holds a transaction.
     pub fn summarise(&self, id: &str) -> Result<()> {
         let series = self.series(id)?;
-        let mut figures = analysis::summarise(&series, &self.results(&series)?, &self.dates(id)?);
+        let mut figures = analysis::summarise(&series, self.results(&series)?, &self.dates(id)?);
         figures.visit(&mut Writer {
             db: self,
             series: id,

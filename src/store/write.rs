@@ -61,6 +61,7 @@ impl Db {
             "copies": series.copies,
             "benchmarks": series.benchmarks.len(),
             "reference": series.reference,
+            "measure": series.measure,
             "definition": serde_json::to_string(series)?,
         });
         self.put("raw_series", &row)?;
@@ -149,9 +150,9 @@ impl Db {
             "INSERT INTO raw_samples (
                  run, seq, engine, benchmark, module, round, slot, method, superseded, status,
                  message, ns_per_op, cold_ns, settled, tick_ns, wall_ns, cpu_ns, max_rss_kib,
-                 command, metrics, batches, measured_s)
+                 command, metrics, batches, output, measured_s)
              VALUES (?1, (SELECT coalesce(max(seq), 0) + 1 FROM raw_samples WHERE run = ?1),
-                 ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, unixepoch())",
+                 ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, unixepoch())",
         )?;
         let timing = sample.outcome.as_ref().ok();
         let failure = sample.failure();
@@ -180,6 +181,7 @@ impl Db {
             command,
             metrics.map(serde_json::to_string).transpose()?,
             batches.map(serde_json::to_string).transpose()?,
+            timing.and_then(|timing| timing.output.as_ref()),
         ])?;
         Ok(())
     }

@@ -14,6 +14,7 @@ use crate::{
     model::{
         digest::Sha256,
         feature::FeatureSet,
+        measure::Measure,
         names::{Named, unknown},
         record::{Aggregate, EngineIdentity, Kind, NATIVE, Series},
         selection::Shard,
@@ -191,6 +192,27 @@ impl Workload {
         self.benchmarks.iter().flat_map(Benchmark::topics).collect()
     }
 
+    /// What is measured of it if nothing is asked for.
+    pub fn usual_measures(&self) -> &'static [Measure] {
+        &[Measure::Time]
+    }
+
+    /// Refuses a measure that its benchmarks do not have.
+    pub fn check_measure(&self, measure: Measure) -> Result<()> {
+        ensure!(
+            !measure.is_of_servers(),
+            "only a server has the measure `{measure}`; choose another, or --suite http"
+        );
+        Ok(())
+    }
+
+    /// Whether each of its benchmarks is a whole program, timed from its start to its end.
+    pub fn is_of_whole_programs(&self) -> bool {
+        self.benchmarks
+            .iter()
+            .all(|benchmark| benchmark.clock() == Clock::Process)
+    }
+
     pub fn budget_ns(&self) -> u64 {
         u64::from(self.suite.spec.budget_ms.map_or(BUDGET_MS, u32::from)) * 1_000_000
     }
@@ -346,6 +368,7 @@ impl Workload {
             copies,
             reference: reference.map_or(NATIVE.to_owned(), |(engine, _)| engine.label()),
             reference_point: reference.map(|(engine, feature_set)| (engine.id(), feature_set)),
+            measure: Default::default(),
         }
     }
 }

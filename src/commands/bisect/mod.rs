@@ -22,7 +22,7 @@ use crate::{
     },
     model::{
         pin::Release,
-        record::{Failure, Kind, Status},
+        record::{Failure, Kind, Purpose, Status},
     },
     runtime::{
         resolve::{Choice, RuntimeRequest},
@@ -82,8 +82,8 @@ fn difference(whole: &Comparison, target: BisectTarget) -> Result<Difference> {
         });
     }
     Ok(match verdict(whole) {
-        Some(Verdict::Faster) => Difference::Faster,
-        Some(Verdict::Slower) => Difference::Slower,
+        Some(Verdict::Faster | Verdict::Smaller) => Difference::Faster,
+        Some(Verdict::Slower | Verdict::Larger) => Difference::Slower,
         _ if has_other_outcome => Difference::Outcome,
         Some(Verdict::Inconclusive) => Difference::Inconclusive,
         Some(Verdict::Same) => Difference::None,
@@ -193,7 +193,9 @@ impl Search<'_> {
         } else {
             pair
         };
-        let (step, further) = self.trials.compare(pair, ends, is_of_speed, "confirm")?;
+        let (step, further) = self
+            .trials
+            .compare(pair, ends, is_of_speed, Purpose::Confirm)?;
         let unplaced = |index: usize| {
             let reason = self.skipped.get(&index).copied().unwrap_or(NOT_PLACED);
             (self.between[index - 1].version.to_string(), reason)
@@ -226,17 +228,14 @@ pub fn bisect(
     let reference = (&first.identity, workload.feature_sets[0]);
     let trials = Trials {
         context,
-        planner: Planner {
-            supplier,
-            workload,
-            built,
-            method: settings.preferred_method(),
-        },
-        series: workload.series(Kind::Bisect, built, Some(reference), 1),
+        planner: Planner::new(supplier, workload, built, settings),
+        series: workload
+            .series(Kind::Bisect, built, Some(reference), 1)
+            .measuring(settings.measure),
         settings,
     };
     let pair = [&first, &last];
-    let (whole, _) = trials.compare(pair, pair, target != BisectTarget::Outcome, "ends")?;
+    let (whole, _) = trials.compare(pair, pair, target != BisectTarget::Outcome, Purpose::Ends)?;
     let finding = Finding {
         change: difference(&whole, target)?,
         from: first.identity.clone(),

@@ -21,7 +21,7 @@ use crate::{
     },
     model::{
         names::some_of,
-        record::{ConfigurationId, Series, Slot},
+        record::{ConfigurationId, Purpose, Series, Slot},
     },
     suite::manifest::Benchmark,
 };
@@ -43,7 +43,9 @@ struct Trial<'a> {
     control: Option<&'a ResolvedRuntime>,
     benchmarks: Vec<&'a Benchmark>,
     rounds: u32,
-    purpose: &'a str,
+    purpose: Purpose,
+    /// The two releases that it compares, if it is a comparison.
+    sides: Option<[ConfigurationId; 2]>,
 }
 
 /// What the rounds so far say, and whether more could say something else.
@@ -85,7 +87,7 @@ impl<'a> Trials<'a> {
         self.configuration(release).id()
     }
 
-    fn trial<'t>(&'t self, releases: &[&'t ResolvedRuntime], purpose: &'t str) -> Trial<'t> {
+    fn trial<'t>(&'t self, releases: &[&'t ResolvedRuntime], purpose: Purpose) -> Trial<'t> {
         let mut releases = releases.to_vec();
         releases.dedup_by_key(|release| release.identity.id());
         Trial {
@@ -94,6 +96,7 @@ impl<'a> Trials<'a> {
             benchmarks: self.planner.workload.benchmarks.iter().collect(),
             rounds: self.settings.rounds,
             purpose,
+            sides: None,
         }
     }
 
@@ -105,11 +108,13 @@ impl<'a> Trials<'a> {
             .map(|release| self.configuration(release));
         let assignments = configurations.map(|one| Assignment::new(one, &trial.benchmarks));
         let mut plan = self.planner.plan(assignments.collect())?;
+        plan.sides = trial.sides;
         if let Some(control) = trial.control {
             plan.repeat(self.id(control), Slot::Control);
         }
         let settings = Settings {
             rounds: trial.rounds,
+            purpose: Some(trial.purpose),
             ..self.settings.clone()
         };
         let versions: Vec<&str> = trial
@@ -118,8 +123,7 @@ impl<'a> Trials<'a> {
             .map(|one| one.identity.version.as_str())
             .collect();
         let label = format!("measuring {}", versions.join(", "));
-        let mut session =
-            Session::open(self.context, &self.series, plan, &settings, trial.purpose)?;
+        let mut session = Session::open(self.context, &self.series, plan, &settings)?;
         let mut looks = 0;
         loop {
             let look = judge(&session.look(trial.rounds << looks, &label)?);
@@ -154,12 +158,13 @@ impl<'a> Trials<'a> {
         pair: [&ResolvedRuntime; 2],
         ends: [&ResolvedRuntime; 2],
         needs_verdict: bool,
-        purpose: &str,
+        purpose: Purpose,
     ) -> Result<(Comparison, Vec<Further>)> {
         let [before, after] = pair;
         let [first, last] = ends;
         let trial = Trial {
             control: Some(before),
+            sides: Some(pair.map(|release| self.id(release))),
             ..self.trial(&[first, before, after, last], purpose)
         };
         let (comparison, further) = self.run(trial, |results| {
@@ -187,7 +192,7 @@ impl<'a> Trials<'a> {
     pub fn place_by_speed(&self, releases: [&ResolvedRuntime; 3], count: usize) -> Result<Placing> {
         let ids = releases.map(|release| self.id(release));
         let alpha = search::alpha_per_look(count);
-        self.run(self.trial(&releases, "step"), |results| {
+        self.run(self.trial(&releases, Purpose::Step), |results| {
             let Some(midpoint) = results.midpoint(&self.series, ids) else {
                 return Look {
                     answer: Placing::at(Position::Unknown),
@@ -220,7 +225,7 @@ impl<'a> Trials<'a> {
         let names: Vec<String> = changed.keys().cloned().collect();
         let mut trial = Trial {
             rounds: OUTCOME_ROUNDS,
-            ..self.trial(&[release], "step")
+            ..self.trial(&[release], Purpose::Step)
         };
         trial
             .benchmarks

@@ -29,6 +29,7 @@ use crate::{
     },
     model::{
         feature::{FeatureSet, Features},
+        measure::{Measure, Phase},
         pin::LOCAL,
         record::{EngineIdentity, NATIVE, Series},
     },
@@ -56,6 +57,7 @@ pub struct PlannedStep {
     pub processes: u64,
     pub estimated_s: u64,
     pub message: Option<String>,
+    pub measure: Option<Measure>,
 }
 
 /// A configuration that was asked for, and where it would come from.
@@ -69,6 +71,7 @@ struct Asked {
 struct Estimator<'a> {
     supplier: &'a Supplier,
     workload: &'a Workload,
+    measure: Measure,
     requests: Vec<&'a RuntimeRequest>,
     /// The mean time of each benchmark's processes so far.
     typical_ns: BTreeMap<String, f64>,
@@ -88,10 +91,13 @@ impl<'a> Estimator<'a> {
         db: &Db,
         host: &str,
         workload: &'a Workload,
+        measure: Measure,
         requests: Vec<&'a RuntimeRequest>,
     ) -> Result<Self> {
-        let typical_ns = db.reading(|| db.typical_wall_ns(&workload.suite.spec.name, host))?;
+        let typical_ns =
+            db.reading(|| db.typical_wall_ns(&workload.suite.spec.name, measure, host))?;
         Ok(Self {
+            measure,
             supplier,
             workload,
             requests,
@@ -119,9 +125,14 @@ impl<'a> Estimator<'a> {
     }
 
     fn costed(&self, step: PlannedStep, load: &Load) -> PlannedStep {
-        let least_s = self.workload.budget_ns() as f64 / 1e9
-            + f64::from(self.warmup_ms(&load.cells)) / 1e3
-            + START_S;
+        let work_s =
+            self.workload.budget_ns() as f64 / 1e9 + f64::from(self.warmup_ms(&load.cells)) / 1e3;
+        let least_s = START_S
+            + if self.measure.phase() == Phase::Run {
+                work_s
+            } else {
+                0.0
+            };
         let seconds = |(name, count): (&String, &u32)| {
             let each_s = self
                 .typical_ns
@@ -193,12 +204,8 @@ impl<'a> Estimator<'a> {
                 steps.push(self.supporting_step(*role, load)?);
             }
         }
-        let mut downloads = BTreeSet::new();
         for step in &mut steps {
-            if !downloads.insert((step.runtime.clone(), step.download.clone())) {
-                step.download = None;
-                step.download_bytes = None;
-            }
+            step.measure = Some(self.measure);
         }
         Ok(steps)
     }
@@ -240,7 +247,7 @@ fn stored_series(
         return Ok(None);
     }
     let against_native = experiment.series(built, None);
-    if suite.has_native() {
+    if suite.has_native() || !against_native.has_reference() {
         return Ok(Some(against_native));
     }
     let earlier = db.reading(|| db.series_of_suite(&suite.spec.name, host))?;
@@ -276,18 +283,14 @@ pub fn plan(
 ) -> Result<Vec<PlannedStep>> {
     let built = prebuilt_modules(supplier, &mut experiment.workload)?;
     let Experiment {
-        workload,
-        requests,
-        settings,
-        ..
+        workload, settings, ..
     } = &*experiment;
     let series = stored_series(db, host, experiment, &built)?;
     let stored = match &series {
         Some(series) => Stored::read(db, series, host, experiment, None)?,
         None => Stored::nothing(experiment),
     };
-    let requests: Vec<&RuntimeRequest> =
-        requests.iter().filter(|request| request.exists()).collect();
+    let requests: Vec<&RuntimeRequest> = experiment.existing_requests().collect();
     let mut asked = Vec::new();
     let mut all_dates = stored.dates.clone();
     for request in &requests {
@@ -325,9 +328,9 @@ pub fn plan(
             .iter()
             .find(|cells| cells.id() == id)
             .cloned(),
-        None => workload.suite.has_native().then(native_cells),
+        None => experiment.runs_native().then(native_cells),
     };
-    let estimator = Estimator::new(supplier, db, host, workload, requests)?;
+    let estimator = Estimator::new(supplier, db, host, workload, settings.measure, requests)?;
     let warmup_ms = |cells: &CellSet| estimator.warmup_ms(cells);
     let mut work = Work::new(settings, reference, &warmup_ms);
     work.add_missing(to_measure(&asked), &stored, &all_dates);
@@ -383,7 +386,7 @@ pub fn plan_comparison(
         .iter()
         .filter_map(|side| side.request.as_ref())
         .collect();
-    let estimator = Estimator::new(supplier, db, host, workload, requests)?;
+    let estimator = Estimator::new(supplier, db, host, workload, settings.measure, requests)?;
     let warmup_ms = |cells: &CellSet| estimator.warmup_ms(cells);
     let mut work = Work::new(settings, (asked.len() < 2).then(native_cells), &warmup_ms);
     work.add_run(&wanted, &[], control, None);

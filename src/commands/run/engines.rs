@@ -23,12 +23,7 @@ pub fn obtain(
     let Experiment {
         workload, settings, ..
     } = experiment;
-    let requests: Vec<RuntimeRequest> = experiment
-        .requests
-        .iter()
-        .filter(|one| one.exists())
-        .cloned()
-        .collect();
+    let requests: Vec<RuntimeRequest> = experiment.existing_requests().cloned().collect();
     let shortcut = |wanted: &EngineIdentity| stored.complete_like(wanted, &workload.feature_sets);
     let obtain = |requests: &[RuntimeRequest]| provision::obtain_all(supplier, requests, &shortcut);
     let is_built_later = workload.suite.is_hermetic() && workload.suite.has_native();

@@ -79,7 +79,8 @@ struct Runner<'a> {
     experiment: &'a Experiment,
     series: &'a Series,
     built: &'a Modules,
-    reference: Configuration<'a>,
+    /// What runs beside all the others: the reference, or a native build that has the measure.
+    reference: Option<Configuration<'a>>,
     resolved: &'a [ResolvedRuntime],
 }
 
@@ -145,7 +146,7 @@ impl<'a> Runner<'a> {
         let mut engines: Vec<&ResolvedRuntime> = self
             .resolved
             .iter()
-            .chain(self.reference.resolved)
+            .chain(self.reference.and_then(|reference| reference.resolved))
             .collect();
         let revived =
             engines::revive(supplier, &engines, beside.iter().map(|cells| &cells.engine))?;
@@ -180,20 +181,15 @@ impl<'a> Runner<'a> {
                 is_neighbour,
             });
         }
-        if !to_run.is_empty() {
+        if let Some(configuration) = self.reference.filter(|_| !to_run.is_empty()) {
             assignments.push(Assignment {
-                configuration: self.reference,
+                configuration,
                 benchmarks: to_run,
                 is_neighbour: true,
             });
         }
 
-        let planner = Planner {
-            supplier,
-            workload,
-            built: self.built,
-            method: settings.preferred_method(),
-        };
+        let planner = Planner::new(supplier, workload, self.built, settings);
         let probes = planner.probe_features(&assignments)?;
         let mut plan = Plan {
             probes,
@@ -251,7 +247,7 @@ impl<'a> Runner<'a> {
         let plan = self.plan(&wanted, &beside, None)?;
         let settings = &self.experiment.settings;
         self.complete(
-            Session::begin(self.context, self.series, plan, settings, "")?,
+            Session::begin(self.context, self.series, plan, settings)?,
             dates,
         )
     }
@@ -345,9 +341,10 @@ pub fn run(context: &MeasureContext, experiment: &mut Experiment) -> Result<Outc
         experiment,
         series: &series,
         built: &built,
-        reference: reference.as_ref().map_or(Configuration::NATIVE, |one| {
-            Configuration::of(one, workload.feature_sets[0])
-        }),
+        reference: match &reference {
+            Some(runtime) => Some(Configuration::of(runtime, workload.feature_sets[0])),
+            None => experiment.runs_native().then_some(Configuration::NATIVE),
+        },
         resolved: &resolved,
     };
     let mut missing = runner.missing(&stored)?;

@@ -166,6 +166,7 @@ impl<'a> Stored<'a> {
             Method::Together if self.whole_programs.contains(benchmark) => {
                 is_by_processor_time || measurement.failure_on(benchmark).is_some()
             }
+            _ if method.is_none() && !self.settings.measure.is_time() => true,
             _ if method.is_none() => !is_by_processor_time,
             Method::Sequential => used == Some(Method::Sequential),
             Method::Turns | Method::Together => run.turns_allowed && !is_by_processor_time,

@@ -36,13 +36,7 @@ pub struct Session<'a> {
 }
 
 /// A digest of all that a run sets out to measure.
-fn plan_digest(
-    host: &str,
-    series: &Series,
-    plan: &Plan,
-    settings: &Settings,
-    purpose: &str,
-) -> String {
+fn plan_digest(host: &str, series: &Series, plan: &Plan, settings: &Settings) -> String {
     let Settings {
         rounds,
         precision,
@@ -50,6 +44,7 @@ fn plan_digest(
         seed,
         shard,
         snapshot,
+        purpose,
         ..
     } = settings;
     let participants: Vec<_> = plan.participants.iter().map(|one| one.id()).collect();
@@ -70,7 +65,7 @@ fn plan_digest(
         shard,
         snapshot,
         plan.method(),
-        purpose,
+        purpose.map_or("", Into::into),
     );
     Sha256::of_value(&(series.id(), host, participants, cells, how))
         .short()
@@ -141,10 +136,9 @@ impl<'a> Session<'a> {
         series: &'a Series,
         plan: Plan,
         settings: &'a Settings,
-        purpose: &str,
     ) -> Result<Self> {
         let db = &context.db;
-        let digest = plan_digest(&context.host.host, series, &plan, settings, purpose);
+        let digest = plan_digest(&context.host.host, series, &plan, settings);
         let mut runs = db.reading(|| db.runs(&series.id()))?;
         runs.retain(|run| run.plan == digest);
         if let Some(run) = runs
@@ -159,7 +153,7 @@ impl<'a> Session<'a> {
                 return Ok(session);
             }
         }
-        Self::begin(context, series, plan, settings, purpose)
+        Self::begin(context, series, plan, settings)
     }
 
     /// Goes on with an unfinished run, for those of the plan's cells that it has.
@@ -196,7 +190,6 @@ impl<'a> Session<'a> {
         series: &'a Series,
         plan: Plan,
         settings: &'a Settings,
-        purpose: &str,
     ) -> Result<Self> {
         let MeasureContext { db, host, .. } = context;
         let now = Timestamp::now();
@@ -212,7 +205,7 @@ impl<'a> Session<'a> {
             ordinal: 0,
             series: series.id(),
             host: host.host.clone(),
-            plan: plan_digest(&host.host, series, &plan, settings, purpose),
+            plan: plan_digest(&host.host, series, &plan, settings),
             rounds: settings.rounds,
             precision: settings.precision,
             pilot_rounds: settings.precision.map(|_| settings.rounds),
@@ -227,6 +220,8 @@ impl<'a> Session<'a> {
             finished_at: None,
             wasmdig_version: env!("CARGO_PKG_VERSION").to_owned(),
             host_state: serde_json::to_string(&context.state)?,
+            purpose: settings.purpose,
+            sides: plan.sides.as_ref().map(serde_json::to_string).transpose()?,
         };
         let mut data = RunData {
             run,

@@ -7,13 +7,17 @@ use anyhow::Result;
 use super::{Session, without_local_paths};
 use crate::{
     measure::{
+        phases,
         plan::{BenchmarkPlan, Cell},
         pool::{Order, ProcessPool},
         schedule::{History, generator, shuffled},
         together, turns,
         visit::{Recorded, Visit},
     },
-    model::record::{Method, Sample, Slot},
+    model::{
+        measure::Measure,
+        record::{Method, Sample, Slot},
+    },
     sys::progress::Size,
 };
 
@@ -51,9 +55,9 @@ impl Session<'_> {
         benchmark: &BenchmarkPlan,
         histories: &[History],
         round: u32,
-        mut random: fastrand::Rng,
+        random: fastrand::Rng,
     ) -> Result<Visit> {
-        let mut orders: Vec<Order> = (benchmark.cells.iter().zip(histories).enumerate())
+        let orders: Vec<Order> = (benchmark.cells.iter().zip(histories).enumerate())
             .filter(|(_, (_, history))| history.is_worth_running())
             .map(|(folder, (cell, history))| Order {
                 cell,
@@ -62,7 +66,31 @@ impl Session<'_> {
                 warmup_ns: history.warmup_ns(cell.warmup_ms()),
             })
             .collect();
-        if benchmark.method == Method::Sequential || orders.is_empty() {
+        let make = || self.run_cells(pool, benchmark.method, orders.clone(), random);
+        let mut visit = self
+            .context
+            .shared
+            .get_or_make(self.settings, &orders, make)?;
+        for Recorded { process, .. } in &mut visit.processes {
+            if let Some(cell) = benchmark
+                .cells
+                .iter()
+                .find(|cell| cell.gave(&process.sample))
+            {
+                phases::read(self.settings.measure, cell, &mut process.sample);
+            }
+        }
+        Ok(visit)
+    }
+
+    fn run_cells(
+        &self,
+        pool: &ProcessPool,
+        method: Method,
+        mut orders: Vec<Order>,
+        mut random: fastrand::Rng,
+    ) -> Result<Visit> {
+        if method == Method::Sequential || orders.is_empty() {
             random.shuffle(&mut orders);
             return Visit::sequential(pool, &orders);
         }
@@ -72,7 +100,7 @@ impl Session<'_> {
         let reference = (self.series.reference_id().0, Slot::Main);
         orders.sort_by_key(|order| (order.cell.engine, order.cell.slot) != reference);
         let max_kib = (u64::from(self.context.host.memory_gib.max(1)) << 20) / MEMORY_SHARE;
-        Visit::in_groups(&orders, |orders| match benchmark.method {
+        Visit::in_groups(&orders, |orders| match method {
             Method::Together => together::run_group(pool, orders, &mut random),
             _ => turns::run_group(pool, orders, max_kib, &mut random),
         })
@@ -136,6 +164,10 @@ impl Session<'_> {
             .collect();
         let mut steps_left = self.plan.cells().count() as u64 * u64::from(rounds);
         let mut progress = None;
+        let label = match self.settings.measure {
+            Measure::Time => label.to_owned(),
+            other => format!("{label} ({other})"),
+        };
         for round in 1..=rounds {
             let mut random = generator(self.run.seed, round);
             for index in shuffled(benchmarks.len(), &mut random) {
@@ -148,7 +180,7 @@ impl Session<'_> {
                     Step::Recall(samples) => samples,
                     Step::Make { replaces_stored } => {
                         progress.get_or_insert_with(|| {
-                            workspace.progress.task(label, Size::Steps(steps_left))
+                            workspace.progress.task(&label, Size::Steps(steps_left))
                         });
                         let visit = self.visit(&pool, benchmark, histories, round, random)?;
                         self.measured = true;

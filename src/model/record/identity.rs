@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::model::{date::Date, digest::Sha256, feature::FeatureSet, pin::LOCAL, version::Version};
+use crate::model::{
+    date::Date, digest::Sha256, feature::FeatureSet, measure::Measure, pin::LOCAL, version::Version,
+};
 
 /// The runtime name of the native build.
 pub const NATIVE: &str = "native";
@@ -119,9 +121,30 @@ pub struct Series {
     pub reference: String,
     /// Which build of the reference, and on which feature set, when it is not native.
     pub reference_point: Option<ConfigurationId>,
+    #[serde(default, skip_serializing_if = "Measure::is_time")]
+    pub measure: Measure,
 }
 
 impl Series {
+    /// The reference of a series whose figures are absolute.
+    pub const NO_REFERENCE: &str = "none";
+
+    /// The same work, for another measure. Only a trend of `time` is taken against a reference.
+    pub fn measuring(self, measure: Measure) -> Self {
+        if self.kind == Kind::Run && !measure.is_time() {
+            return Self {
+                measure,
+                reference: Self::NO_REFERENCE.to_owned(),
+                reference_point: None,
+                ..self
+            };
+        }
+        Self { measure, ..self }
+    }
+
+    pub fn has_reference(&self) -> bool {
+        self.reference != Self::NO_REFERENCE
+    }
     /// The layout of this key is frozen, because stored history is filed under it. A new field
     /// may enter it only while it differs from its default.
     pub fn id(&self) -> String {
@@ -138,6 +161,7 @@ impl Series {
             copies,
             reference,
             reference_point,
+            measure,
         } = self;
         let pairs: Vec<_> = pairs
             .iter()
@@ -149,7 +173,7 @@ impl Series {
                  }| json!({ "name": name, "before": before, "after": after }),
             )
             .collect();
-        let key = json!({
+        let mut key = json!({
             "kind": kind,
             "suite": suite,
             "build": build,
@@ -163,6 +187,9 @@ impl Series {
             "reference": reference,
             "reference_point": reference_point,
         });
+        if !measure.is_time() {
+            key["measure"] = json!(measure);
+        }
         Sha256::of_value(&key).as_str()[..12].to_owned()
     }
 
@@ -175,6 +202,7 @@ impl Series {
                 &other.options,
                 other.copies,
             )
+            && self.measure == other.measure
             && self.build != other.build
     }
 

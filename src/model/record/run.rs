@@ -40,9 +40,30 @@ pub struct Run {
     pub wasmdig_version: String,
     /// The kernel, governor, load and the like, as JSON.
     pub host_state: String,
+    pub purpose: Option<Purpose>,
+    /// The two configurations that it compares, as JSON.
+    pub sides: Option<String>,
+}
+
+/// Why a run was made, where it is one of several that a command makes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Purpose {
+    /// It compares the two ends of a bisection.
+    Ends,
+    /// It places one candidate of a bisection.
+    Step,
+    /// It measures afresh the pair that a bisection has found.
+    Confirm,
+    /// It gives a measure that was not asked for, but without which a table would be unfair.
+    Companion,
 }
 
 impl Run {
+    pub fn compared(&self) -> Option<[ConfigurationId; 2]> {
+        serde_json::from_str(self.sides.as_deref()?).ok()
+    }
     /// A moment as `started_at` and `finished_at` give it.
     pub fn time_text(moment: jiff::Timestamp) -> String {
         moment.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()

@@ -89,12 +89,24 @@ pub struct Batch(pub u64, pub f64);
 /// What a process that ended well reported.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Timing {
+    /// In a series of another measure than `time`, that measure's cost.
     pub ns_per_op: f64,
     pub cold_ns: Option<f64>,
     pub settled: bool,
     /// The step of the last digit, if the program printed its time as text.
     pub tick_ns: Option<f64>,
     pub metrics: BTreeMap<String, f64>,
+    /// What stands for its standard output, where no `expect` checks that.
+    pub output: Option<String>,
+}
+
+impl Timing {
+    /// What `output` begins with if it is the result of an export, and not a digest.
+    pub const RESULT: &str = "result ";
+    /// The metric for a runtime's peak memory with the smallest module.
+    pub const IDLE_BYTES: &str = "idle_bytes";
+    /// The metric for the size of what a compile step wrote.
+    pub const SIZE_BYTES: &str = "size_bytes";
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -105,6 +117,15 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// The usage of two processes of which one ran after the other.
+    pub fn then(self, other: Self) -> Self {
+        Self {
+            wall_ns: self.wall_ns + other.wall_ns,
+            cpu_ns: self.cpu_ns + other.cpu_ns,
+            max_rss_kib: self.max_rss_kib.max(other.max_rss_kib),
+        }
+    }
+
     /// The usage of two processes that ran at the same time.
     pub fn beside(self, other: Self) -> Self {
         Self {

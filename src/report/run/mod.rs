@@ -1,37 +1,39 @@
 //! What `run` and `backfill` print: the stored figures of what was asked for.
 
 mod notes;
+mod rows;
+
+use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
 use super::{
+    answer::Answer,
+    measures, sections,
     table::{Block, Table},
-    words::{self, CAVEAT_MARK},
+    words,
 };
 use crate::{
     analysis::{
-        figures::{
-            AsOf, ByBenchmark, ByVersion, ConfigurationKey, Figures, Scaling, Slowdown, Trend,
-            YearOverYear,
-        },
+        figures::{AsOf, ByVersion, ConfigurationKey, Figures, Scaling, Slowdown},
+        measure_rows::{ChangeRow, MeasureByBenchmark, MeasureRow, MeasureTrend},
         repeat::Repeat,
     },
     model::{
         date::Date,
         feature::FeatureSet,
+        measure::Measure,
         record::{EngineIdentity, NATIVE, Series, Status},
         version::Version,
     },
 };
 
-/// The fields of `trend`, as flat formats give them.
+/// The fields of `trend` and of `measure_trend`, as flat formats give them.
 const FIELDS: &str = "runtime, mode, as_of, year, version, stand_in, wanted_version, released, \
     source, feature_set, status, slowdown, low, high, benchmarks, benchmarks_total, \
     cold_slowdown, cold_low, cold_high, compile_ns, size_bytes, max_rss_kib, same_as, flags, \
     left_out, message, rounds, hosts, missing_shards, suite, reference, series, host, run_id, \
-    reproduced, method";
-const COLUMNS: &str = "runtime, as of, version, source, features, slowdown (95% interval), cold, \
-    time, benchmarks, time against a year before";
+    reproduced, method, measure, value, unit, idle";
 /// The status of a date before a runtime's first release.
 const NOT_YET: &str = "n/a";
 
@@ -47,10 +49,13 @@ pub struct Asked {
     pub point: Option<(EngineIdentity, FeatureSet)>,
 }
 
-pub struct Summary<'a> {
-    series: &'a Series,
-    figures: &'a Figures,
-    rows: Vec<(Asked, Option<Trend>)>,
+/// The figures of one measure for what was asked for.
+pub struct Summary {
+    series: Series,
+    figures: Figures,
+    rows: Vec<(Asked, Option<MeasureTrend>)>,
+    /// The changes between the versions in `rows`.
+    changes: Vec<ChangeRow>,
 }
 
 /// The row that stands for an engine's version, from its own source if there is one.
@@ -58,80 +63,101 @@ fn row_of<'f>(
     figures: &'f Figures,
     engine: &EngineIdentity,
     feature_set: FeatureSet,
-) -> Option<&'f ByVersion> {
-    let is_its = |row: &&ByVersion| {
+) -> Option<&'f MeasureRow> {
+    let is_its = |row: &&MeasureRow| {
         let ConfigurationKey { line, version, .. } = &row.place;
         (&line.runtime, &line.mode, version, line.feature_set)
             == (&engine.runtime, &engine.mode, &engine.version, feature_set)
     };
-    let rows = figures.by_version.iter().filter(is_its);
+    let rows = figures.measures.iter().filter(is_its);
     rows.max_by_key(|row| row.place.source == engine.source)
 }
 
-fn trend_of(figures: &Figures, asked: &Asked) -> Option<Trend> {
+fn trend_of(figures: &Figures, asked: &Asked) -> Option<MeasureTrend> {
     let (engine, feature_set) = asked.point.as_ref()?;
-    Some(Trend {
+    Some(MeasureTrend {
         point: row_of(figures, engine, *feature_set)?.clone(),
         when: AsOf::new(asked.as_of, &engine.version, asked.version.as_deref()),
     })
 }
 
-fn marked(text: String, mark: &str, is_marked: bool) -> String {
-    if is_marked { text + mark } else { text }
-}
-
-impl<'a> Summary<'a> {
-    pub fn new(series: &'a Series, figures: &'a Figures, asked: Vec<Asked>) -> Self {
+impl Summary {
+    /// `changes_among` gives the changes along each line between the versions that it is given.
+    pub fn new(
+        series: Series,
+        figures: Figures,
+        asked: Vec<Asked>,
+        changes_among: impl FnOnce(&[ConfigurationKey]) -> anyhow::Result<Vec<ChangeRow>>,
+    ) -> anyhow::Result<Self> {
         let with_trend = |asked| {
-            let trend = trend_of(figures, &asked);
+            let trend = trend_of(&figures, &asked);
             (asked, trend)
         };
-        Self {
+        let rows: Vec<_> = asked.into_iter().map(with_trend).collect();
+        let shown = rows
+            .iter()
+            .filter_map(|(_, trend)| Some(trend.as_ref()?.point.place.clone()));
+        let changes = changes_among(&Vec::from_iter(shown))?;
+        Ok(Self {
             series,
             figures,
-            rows: asked.into_iter().map(with_trend).collect(),
-        }
+            rows,
+            changes,
+        })
     }
 
-    fn trends(&self) -> impl Iterator<Item = &Trend> {
+    fn trends(&self) -> impl Iterator<Item = &MeasureTrend> {
         self.rows.iter().filter_map(|(_, trend)| trend.as_ref())
     }
 
-    pub fn points(&self) -> impl Iterator<Item = &ByVersion> {
+    pub fn points(&self) -> impl Iterator<Item = &MeasureRow> {
         self.trends().map(|trend| &trend.point)
     }
 
-    fn benchmarks_of(&self, point: &ByVersion) -> impl Iterator<Item = &ByBenchmark> {
-        self.figures
-            .by_benchmark
-            .iter()
-            .filter(move |one| one.place == point.place)
+    fn benchmarks_of(&self, point: &MeasureRow) -> impl Iterator<Item = &MeasureByBenchmark> {
+        let all = self.figures.measures_by_benchmark.iter();
+        all.filter(move |one| one.place == point.place)
     }
 
-    /// Whether any benchmark of any row has a time.
-    pub fn has_times(&self) -> bool {
+    /// Whether any benchmark of any row was measured.
+    pub fn has_values(&self) -> bool {
         let mut benchmarks = self.points().flat_map(|point| self.benchmarks_of(point));
-        benchmarks.any(|one| one.ns_per_op.is_some())
+        benchmarks.any(|one| one.status == Status::Ok)
     }
 
-    /// Whether a time is shown for a benchmark of this engine, or with none for any of them.
-    pub fn shows_time(
+    /// Whether a value is shown for a benchmark of this engine, or with none for any of them.
+    pub fn shows_value(
         &self,
         engine: &EngineIdentity,
         feature_set: FeatureSet,
         benchmark: Option<&String>,
     ) -> bool {
-        let point = row_of(self.figures, engine, feature_set);
+        let point = row_of(&self.figures, engine, feature_set);
         let mut benchmarks = point
             .into_iter()
             .flat_map(|point| self.benchmarks_of(point));
         benchmarks.any(|one| {
-            one.ns_per_op.is_some() && benchmark.is_none_or(|name| *name == one.benchmark)
+            one.status == Status::Ok && benchmark.is_none_or(|name| *name == one.benchmark)
         })
     }
 
+    /// The row of `by_version` for a figure of `time`.
+    fn slowdown_row(&self, point: &MeasureRow) -> Option<&ByVersion> {
+        self.figures
+            .by_version
+            .iter()
+            .find(|row| row.place == point.place)
+    }
+
+    /// Whether some of its times are of code that was compiled ahead, and others are not.
+    pub fn mixes_compilation(&self) -> bool {
+        let timed = self.points().filter(|point| point.amount.value.is_some());
+        let rows = timed.filter_map(|point| self.slowdown_row(point));
+        BTreeSet::from_iter(rows.map(|row| row.compile_ns.is_some())).len() > 1
+    }
+
     pub fn flat(&self, repeats: &[Repeat]) -> Table {
-        let row = |(asked, trend): &(Asked, Option<Trend>)| -> Value {
+        let row = |(asked, trend): &(Asked, Option<MeasureTrend>)| -> Value {
             let Some(trend) = trend else {
                 let Asked {
                     runtime,
@@ -139,7 +165,10 @@ impl<'a> Summary<'a> {
                     as_of,
                     ..
                 } = asked;
-                return json!({ "runtime": runtime, "mode": mode, "as_of": as_of, "status": NOT_YET });
+                return json!({
+                    "runtime": runtime, "mode": mode, "as_of": as_of, "status": NOT_YET,
+                    "measure": self.series.measure,
+                });
             };
             let ConfigurationKey { line, version, .. } = &trend.point.place;
             let key = (
@@ -150,120 +179,35 @@ impl<'a> Summary<'a> {
             );
             let repeat = repeats.iter().find(|repeat| repeat.key() == key);
             let mut fields = json!(trend);
+            for (name, value) in json!(self.slowdown_row(&trend.point))
+                .as_object()
+                .into_iter()
+                .flatten()
+            {
+                fields[name] = value.clone();
+            }
             fields["reproduced"] = repeat.map(|repeat| repeat.reproduced).into();
             fields
         };
         Table::of(FIELDS, self.rows.iter().map(row))
     }
 
-    /// The change from a year before, if there is one.
-    fn year_of(&self, Trend { point, when }: &Trend) -> Option<&YearOverYear> {
-        let ConfigurationKey { line, version, .. } = &point.place;
-        let mut years = self
-            .figures
-            .year_over_year
-            .iter()
-            .filter(|year| year.change.ratio.is_some());
-        years.find(|year| {
-            (&year.line, Some(year.as_of), &year.to_version) == (line, when.as_of, version)
-        })
-    }
-
-    fn shows_start_of(&self, year: &YearOverYear) -> bool {
-        let mut places = self.points().map(|point| &point.place);
-        places.any(|place| place.line == year.line && place.version == year.from_version)
-    }
-
-    fn year_cell(&self, year: &YearOverYear, point: &ByVersion) -> String {
-        if year.from_version == year.to_version {
-            return "same version".to_owned();
-        }
-        let mut text = format!(
-            "{} {}",
-            words::change(year.change),
-            words::verdict(year.change.verdict)
+    /// `total` is shown beside its figures, where those alone would be unfair.
+    pub fn blocks(&self, total: Option<&Self>) -> Vec<Block> {
+        let title = format!(
+            "{}: {}",
+            sections::title(&self.series),
+            measures::meaning(&self.series)
         );
-        if !self.shows_start_of(year) {
-            text += &format!(", from {}", year.from_version);
-        }
-        if year.coverage != point.coverage {
-            text += &format!(", on {}", words::coverage(year.coverage));
-        }
-        marked(text, CAVEAT_MARK, !self.caveats_of_year(year).is_empty())
-    }
-
-    fn cells(&self, trend: &Trend) -> Vec<String> {
-        let Trend { point, when } = trend;
-        let ConfigurationKey {
-            line,
-            version,
-            source,
-        } = &point.place;
-        let has_figure = point.figure.slowdown.is_some();
-        let figure = match point.status {
-            Status::Ok => marked(
-                words::slowdown(point.figure),
-                CAVEAT_MARK,
-                has_figure && point.flags.is_some(),
-            ),
-            status => status.to_string(),
+        let answer = Answer {
+            series: &self.series,
+            rows: self.trends().collect(),
+            changes: self.changes.iter().collect(),
+            benchmarks: &self.figures.measures_by_benchmark,
         };
-        let only = self
-            .benchmarks_of(point)
-            .next()
-            .filter(|_| self.series.benchmarks.len() == 1);
-        let cells = [
-            Some(marked(version.clone(), "*", when.stand_in)),
-            Some(source.clone()).filter(|source| source != EngineIdentity::NO_SOURCE),
-            Some(line.feature_set.to_string()),
-            Some(figure),
-            Some(words::times(point.cold_slowdown)),
-            only.and_then(|one| one.ns_per_op).map(words::time),
-            has_figure.then(|| words::coverage(point.coverage)),
-            self.year_of(trend).map(|year| self.year_cell(year, point)),
-        ];
-        cells.into_iter().map(Option::unwrap_or_default).collect()
-    }
-
-    fn table(&self) -> Table {
-        let mut table = Table::new(COLUMNS);
-        for (asked, trend) in &self.rows {
-            let date = asked.as_of.map(|date| date.to_string());
-            let mut row = vec![
-                words::engine(&asked.runtime, &asked.mode),
-                date.unwrap_or_default(),
-            ];
-            match trend {
-                Some(trend) => row.extend(self.cells(trend)),
-                None => row.push(NOT_YET.to_owned()),
-            }
-            row.resize(table.columns.len(), String::new());
-            table.push(row);
-        }
-        table.without_empty_columns()
-    }
-
-    pub fn blocks(&self) -> Vec<Block> {
-        let Series {
-            suite,
-            reference,
-            selection,
-            benchmarks,
-            ..
-        } = self.series;
-        let set = if selection == "quick" {
-            ", quick set"
-        } else {
-            ""
-        };
-        let count = words::count(benchmarks.len(), "benchmark");
-        let title =
-            format!("{suite} ({count}{set}): time over that of {reference}; lower is faster");
-        let mut blocks = vec![
-            Block::Text(title),
-            Block::Table(self.table()),
-            Block::List(self.notes()),
-        ];
+        let mut blocks = vec![Block::Text(title), Block::List(answer.sentences())];
+        blocks.extend(self.table(total).map(Block::Table));
+        blocks.push(Block::List(self.notes(total)));
         blocks.extend(self.scaling());
         blocks
     }
@@ -301,23 +245,27 @@ impl<'a> Summary<'a> {
     }
 }
 
-/// A replay's slowdowns beside those of the run that it repeats.
-pub fn repeat_blocks(repeats: &[Repeat]) -> Vec<Block> {
+/// A replay's figures beside those of the run that it repeats.
+pub fn repeat_blocks(measure: Measure, repeats: &[Repeat]) -> Vec<Block> {
     if repeats.is_empty() {
         return Vec::new();
     }
     let mut table = Table::new("runtime, version, features, original, replay, change, reproduced");
+    let shown = |cost: Option<f64>| match cost {
+        Some(cost) if !measure.is_time() => measures::value(measure, measure.value_of(cost)),
+        slowdown => words::times(slowdown),
+    };
     for one in repeats {
         table.push([
             words::engine(&one.runtime, &one.mode),
             one.version.clone(),
             one.feature_set.to_string(),
-            words::times(one.original),
-            words::times(one.replay),
-            words::change(one.change),
+            shown(one.original),
+            shown(one.replay),
+            words::change(one.change.in_terms_of(measure)),
             one.reproduced.into(),
         ]);
     }
-    let title = "Slowdown in this replay against the run that it repeats:";
+    let title = "This replay against the run that it repeats:";
     vec![Block::Text(title.to_owned()), Block::Table(table)]
 }

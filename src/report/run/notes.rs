@@ -2,30 +2,34 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Summary;
+use super::{Summary, rows::STAND_IN_MARK};
 use crate::{
-    analysis::figures::{ByVersion, Trend, YearOverYear},
-    model::{names::some_of, record::Status},
-    report::words::{self, CAVEAT_MARK},
+    analysis::{measure_rows::MeasureRow, stats::Verdict},
+    model::{
+        feature::FeatureSet,
+        names::some_of,
+        record::{EngineIdentity, Status},
+    },
+    report::{
+        measures,
+        words::{self, CAVEAT_MARK},
+    },
 };
+
+/// With more reasons than this for one kind of failure, they are left to the view `failures`.
+const MAX_REASONS: usize = 2;
 
 /// Notes, each said once with all the versions that it is about.
 #[derive(Default)]
-struct Notes(Vec<(String, Vec<String>)>);
+struct Notes<'a>(Vec<(String, Vec<&'a MeasureRow>)>);
 
-impl Notes {
-    fn add(&mut self, version: String, note: String) {
+impl<'a> Notes<'a> {
+    fn add(&mut self, point: &'a MeasureRow, note: impl Into<String>) {
+        let note = note.into();
         match self.0.iter_mut().find(|(known, _)| *known == note) {
-            Some((_, versions)) if versions.contains(&version) => {}
-            Some((_, versions)) => versions.push(version),
-            None => self.0.push((note, vec![version])),
+            Some((_, points)) => points.push(point),
+            None => self.0.push((note, vec![point])),
         }
-    }
-
-    fn into_lines(self) -> impl Iterator<Item = String> {
-        self.0
-            .into_iter()
-            .map(|(note, versions)| format!("{}: {note}", some_of(&versions, 6)))
     }
 }
 
@@ -34,7 +38,7 @@ fn parts(column: &Option<String>) -> impl Iterator<Item = &str> {
     column.iter().flat_map(|text| text.split("; "))
 }
 
-fn coverage_note(point: &ByVersion) -> Option<String> {
+fn coverage_note(point: &MeasureRow) -> Option<String> {
     if let Some(shards) = &point.missing_shards {
         return Some(format!("partial, until shard {shards} is merged in"));
     }
@@ -45,80 +49,187 @@ fn coverage_note(point: &ByVersion) -> Option<String> {
     ))
 }
 
-impl Summary<'_> {
-    /// What bears on a year's change. Stand-ins that are in the table have their own mark.
-    pub(super) fn caveats_of_year<'y>(&self, year: &'y YearOverYear) -> Vec<&'y str> {
-        let is_marked_already =
-            |part: &&str| part.contains(" stands in for ") && self.shows_start_of(year);
-        let parts = parts(&year.note).filter(|_| year.from_version != year.to_version);
-        parts.filter(|part| !is_marked_already(part)).collect()
-    }
-
-    fn failure_notes(&self, point: &ByVersion) -> Vec<String> {
-        if let Some(message) = &point.message {
-            return vec![format!("{}: {}", point.status, words::brief(message))];
-        }
-        let mut failed: BTreeMap<Status, Vec<&String>> = BTreeMap::new();
-        for failure in self
-            .figures
-            .failures
-            .iter()
-            .filter(|one| one.place == point.place)
-        {
-            failed
-                .entry(failure.status)
+impl Summary {
+    /// Some versions by runtime, as `a 1.0 and 2.0, b`. A runtime's name alone stands for all of
+    /// its versions, if there are several.
+    fn names(&self, points: &[&MeasureRow]) -> String {
+        let key = |point: &MeasureRow| (point.place.version.clone(), point.place.line.feature_set);
+        let mut by_runtime: BTreeMap<String, Vec<&MeasureRow>> = BTreeMap::new();
+        for point in points {
+            by_runtime
+                .entry(self.short_name(point))
                 .or_default()
-                .extend(&failure.benchmark);
+                .push(point);
         }
-        let note = |(status, names): (Status, Vec<_>)| {
+        let of_runtime = |(name, points): (String, Vec<&MeasureRow>)| {
+            let all = self.points().filter(|point| self.short_name(point) == name);
+            let all: BTreeSet<(String, FeatureSet)> = all.map(key).collect();
+            let named: BTreeSet<(String, FeatureSet)> = points.iter().copied().map(key).collect();
+            if all.len() > 1 && named == all {
+                return name;
+            }
+            let label = |point: &&MeasureRow| {
+                let (version, set) = key(point);
+                let is_whole = all.difference(&named).all(|(other, _)| *other != version);
+                if is_whole {
+                    version
+                } else {
+                    format!("{version} on {set}")
+                }
+            };
+            let mut labels: Vec<String> = points.iter().map(label).collect();
+            labels.dedup();
+            format!("{name} {}", words::versions(&labels))
+        };
+        Vec::from_iter(by_runtime.into_iter().map(of_runtime)).join(", ")
+    }
+
+    fn lines(&self, mark: &str, notes: Notes) -> Vec<String> {
+        let line =
+            |(note, points): (String, Vec<_>)| format!("{mark}{}: {note}", self.names(&points));
+        notes.0.into_iter().map(line).collect()
+    }
+
+    /// A line for each kind of failure that has left versions without a figure.
+    fn missing(&self) -> Vec<String> {
+        let mut by_status: BTreeMap<Status, Notes> = BTreeMap::new();
+        for point in self.points().filter(|point| point.amount.value.is_none()) {
+            let reason = words::brief(point.message.as_deref().unwrap_or_default());
+            by_status
+                .entry(point.status)
+                .or_default()
+                .add(point, reason);
+        }
+        let has_figures = self.shown().next().is_some();
+        let mut lines = Vec::new();
+        for (status, Notes(reasons)) in by_status {
+            let kind = words::no_figure(status);
+            if reasons.len() <= MAX_REASONS || !has_figures {
+                for (reason, points) in reasons {
+                    lines.push(format!(
+                        "No figure for {}: {kind}: {reason}",
+                        self.names(&points)
+                    ));
+                }
+                continue;
+            }
+            let points: Vec<_> = reasons.into_iter().flat_map(|(_, points)| points).collect();
+            lines.push(format!(
+                "No figure for {}: {kind}. The view `failures` says why; {}",
+                self.names(&points),
+                words::remedy(status).unwrap_or_default()
+            ));
+        }
+        let unborn = self.rows.iter().filter(|(_, trend)| trend.is_none());
+        let unborn: BTreeMap<_, _> = unborn
+            .filter_map(|(asked, _)| Some((&asked.runtime, asked.as_of?)))
+            .collect();
+        let unborn = Vec::from_iter(
+            unborn
+                .iter()
+                .map(|(name, date)| format!("{name} by {date}")),
+        );
+        lines.extend(
+            (!unborn.is_empty()).then(|| format!("No release yet (n/a): {}", unborn.join(", "))),
+        );
+        lines
+    }
+
+    fn stand_ins(&self) -> Option<String> {
+        let stand_ins = self.shown().filter(|trend| trend.when.stand_in);
+        let mut pairs: Vec<String> = stand_ins
+            .filter_map(|trend| {
+                let wanted = trend.when.wanted_version.as_ref()?;
+                Some(format!(
+                    "{} {} for {wanted}",
+                    self.short_name(&trend.point),
+                    trend.point.place.version
+                ))
+            })
+            .collect();
+        pairs.dedup();
+        (!pairs.is_empty()).then(|| {
             format!(
-                "{status} on {}; see the view `failures`",
-                some_of(&names, 4)
+                "{STAND_IN_MARK} Stands in for a version that cannot be had: {}",
+                some_of(&pairs, 8)
             )
-        };
-        failed.into_iter().map(note).collect()
+        })
     }
 
-    fn add_notes_of(&self, trend: &Trend, notes: &mut Notes) {
-        let Trend { point, when } = trend;
-        let name = format!("{} {}", words::line(&point.place.line), point.place.version);
-        if let Some(wanted) = when.wanted_version.as_ref().filter(|_| when.stand_in) {
-            notes.add(
-                format!("{name}*"),
-                format!("stands in for {wanted}, which cannot be had"),
-            );
-        }
-        let mark = if point.figure.slowdown.is_some() {
-            CAVEAT_MARK
-        } else {
-            ""
-        };
-        let of_year = self
-            .year_of(trend)
-            .into_iter()
-            .flat_map(|year| self.caveats_of_year(year));
-        for caveat in parts(&point.flags).chain(of_year) {
-            notes.add(format!("{name}{mark}"), caveat.to_owned());
-        }
-        let feature_set = point.place.line.feature_set;
-        let same_bytes = point.same_as.map(|other| {
-            format!("{feature_set} builds to the same bytes as {other}, so it was measured once")
-        });
-        for note in [same_bytes, coverage_note(point)]
-            .into_iter()
-            .flatten()
-            .chain(self.failure_notes(point))
-        {
-            notes.add(name.clone(), note);
-        }
-    }
-
-    pub(super) fn notes(&self) -> Vec<String> {
+    /// What the marks in the table and in the sentences above it refer to.
+    fn caveats(&self, total: Option<&Self>) -> Vec<String> {
         let mut notes = Notes::default();
-        for trend in self.trends() {
-            self.add_notes_of(trend, &mut notes);
+        for trend in self.shown() {
+            let place = &trend.point.place;
+            let ends_here = self
+                .changes
+                .iter()
+                .filter(|row| (&row.line, &row.to_version) == (&place.line, &place.version));
+            let changes = ends_here.chain(self.change_to(trend));
+            let own: Vec<&str> = parts(&trend.point.flags).collect();
+            let of_line = || {
+                self.shown()
+                    .filter(|other| other.point.place.line == place.line)
+            };
+            // A change repeats the caveats of its two versions.
+            let is_said = |part: &&str| {
+                let mut flags = of_line().flat_map(|other| parts(&other.point.flags));
+                flags.any(|flag| part.ends_with(flag))
+            };
+            let of_changes = changes
+                .flat_map(|row| parts(&row.note))
+                .filter(|part| !is_said(part));
+            for caveat in own.into_iter().chain(of_changes) {
+                notes.add(&trend.point, caveat);
+            }
         }
-        let mut lines: Vec<String> = notes.into_lines().collect();
+        for point in total
+            .iter()
+            .flat_map(|total| total.shown())
+            .map(|trend| &trend.point)
+        {
+            parts(&point.flags).for_each(|caveat| notes.add(point, caveat));
+        }
+        self.lines(&format!("{CAVEAT_MARK} "), notes)
+    }
+
+    /// What the figures do not cover.
+    fn gaps(&self) -> Vec<String> {
+        let mut notes = Notes::default();
+        for point in self.shown().map(|trend| &trend.point) {
+            if let Some(other) = point.same_as {
+                let own = point.place.line.feature_set;
+                notes.add(
+                    point,
+                    format!("{own} builds to the same bytes as {other}, so it was measured once"),
+                );
+            }
+            coverage_note(point)
+                .into_iter()
+                .for_each(|note| notes.add(point, note));
+            let mut failed: BTreeMap<Status, Vec<&String>> = BTreeMap::new();
+            for failure in self
+                .figures
+                .failures
+                .iter()
+                .filter(|one| one.place == point.place)
+            {
+                failed
+                    .entry(failure.status)
+                    .or_default()
+                    .extend(&failure.benchmark);
+            }
+            for (status, names) in failed {
+                notes.add(
+                    point,
+                    format!(
+                        "{status} on {}; see the view `failures`",
+                        some_of(&names, 4)
+                    ),
+                );
+            }
+        }
+        let mut lines = self.lines("", notes);
         let aside: Vec<&String> = self.series.aside.keys().collect();
         if !aside.is_empty() {
             let names = some_of(&aside, 4);
@@ -126,19 +237,67 @@ impl Summary<'_> {
                 "Stored but kept out of the mean: {names}; the view `by_benchmark` says why"
             ));
         }
+        lines
+    }
+
+    fn sources(&self) -> Option<String> {
+        let mut by_source: BTreeMap<&str, Vec<&MeasureRow>> = BTreeMap::new();
+        for point in self
+            .points()
+            .filter(|point| point.place.source != EngineIdentity::NO_SOURCE)
+        {
+            by_source
+                .entry(&point.place.source)
+                .or_default()
+                .push(point);
+        }
+        let of_source = |(source, points): (&&str, &Vec<&MeasureRow>)| match by_source.len() {
+            1 => (*source).to_owned(),
+            _ => {
+                let names =
+                    BTreeSet::from_iter(points.iter().map(|point| &point.place.line.runtime));
+                format!("{source} ({})", some_of(&Vec::from_iter(names), 8))
+            }
+        };
+        let sources = Vec::from_iter(by_source.iter().map(of_source));
+        let sets = BTreeSet::from_iter(self.shown().map(|one| one.point.place.line.feature_set));
+        let set = sets
+            .first()
+            .filter(|_| sets.len() == 1)
+            .map(|set| format!("Feature set: {set}. "));
+        sets.first()
+            .map(|_| format!("{}Sources: {}", set.unwrap_or_default(), sources.join(", ")))
+    }
+
+    fn controls(&self) -> Vec<String> {
         let runs: BTreeSet<&String> = self.points().map(|point| &point.run_id).collect();
-        for control in self
+        let controls = self
             .figures
             .controls
             .iter()
-            .filter(|one| runs.contains(&one.run_id))
-        {
-            let change = words::change(control.change);
-            lines.push(format!(
-                "Control, {} against itself: {change}",
-                control.configuration
-            ));
-        }
+            .filter(|one| runs.contains(&one.run_id));
+        controls
+            .map(|control| {
+                let change = words::change(control.change.in_terms_of(self.series.measure));
+                format!(
+                    "Control, {} against itself: {change}",
+                    control.configuration
+                )
+            })
+            .collect()
+    }
+
+    pub(super) fn notes(&self, total: Option<&Self>) -> Vec<String> {
+        let mut changes = self.shown().filter_map(|trend| self.change_to(trend));
+        let is_unclear = changes.any(|row| row.change.verdict == Some(Verdict::Inconclusive));
+        let mut lines = Vec::from_iter(total.map(|_| measures::WHY_TOTAL.to_owned()));
+        lines.extend(self.missing());
+        lines.extend(self.stand_ins());
+        lines.extend(self.caveats(total));
+        lines.extend(self.gaps());
+        lines.extend(is_unclear.then(|| words::INCONCLUSIVE.to_owned()));
+        lines.extend(self.sources());
+        lines.extend(self.controls());
         lines
     }
 }

@@ -192,6 +192,7 @@ mod tests {
             source: text("npm"),
         };
         FailureRow {
+            measure: Default::default(),
             place,
             benchmark: Some(text(benchmark)),
             status: Status::Crash,

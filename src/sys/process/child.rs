@@ -376,6 +376,7 @@ impl Child {
             .iter()
             .flat_map(|output| output.capture.marked());
         ChildStatus {
+            elapsed: self.elapsed,
             marked: marked.cloned().collect(),
             resident_kib: self.resident_kib(),
         }

@@ -51,6 +51,8 @@ pub struct ChildStatus {
     pub marked: Vec<String>,
     /// Its peak memory so far, where the system tells.
     pub resident_kib: Option<u64>,
+    /// How long it has run for.
+    pub elapsed: Duration,
 }
 
 type Watcher = Box<dyn Fn(&Job) + Send + Sync>;

@@ -12,6 +12,7 @@ mod figures;
 mod history;
 mod interruptions;
 mod kills;
+mod measures;
 mod modules;
 mod neighbours;
 mod odd_output;

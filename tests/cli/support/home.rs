@@ -65,12 +65,13 @@ impl Ran {
         self
     }
 
-    /// Checks that each of `phrases` is on standard output.
+    /// Checks that each of `phrases` is on standard output, where a sentence may be wrapped.
     #[track_caller]
     pub fn prints(self, phrases: &[&str]) -> Self {
+let unwrapped = self.stdout.replace("\n  ", " ").replace('\n', " ");
         for phrase in phrases {
             assert!(
-                self.stdout.contains(phrase),
+                self.stdout.contains(phrase) || unwrapped.contains(phrase),
                 "`{phrase}` is not on stdout{self}"
             );
         }

@@ -1,0 +1,169 @@
+//! The sentences that open every report: who is fastest, who got faster, and the biggest step.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    measures,
+    words::{self, CAVEAT_MARK},
+};
+use crate::{
+    analysis::{
+        figures::Line,
+        leaders::leaders,
+        measure_rows::{ChangeKind, ChangeRow, MeasureByBenchmark, MeasureRow, MeasureTrend},
+        stats::Verdict,
+    },
+    model::{
+        date::Date,
+        record::{NATIVE, Series},
+    },
+};
+
+/// The figures that an answer is about.
+pub struct Answer<'a> {
+    pub series: &'a Series,
+    /// The versions that are shown, each once for every date that it stands for.
+    pub rows: Vec<&'a MeasureTrend>,
+    /// The changes between those versions.
+    pub changes: Vec<&'a ChangeRow>,
+    pub benchmarks: &'a [MeasureByBenchmark],
+}
+
+fn mark(caveats: &Option<String>) -> &'static str {
+    if caveats.is_some() { CAVEAT_MARK } else { "" }
+}
+
+impl Answer<'_> {
+    fn figures(&self) -> impl Iterator<Item = &MeasureTrend> {
+        let rows = self.rows.iter().copied();
+        rows.filter(|row| {
+            row.point.amount.value.is_some() && row.point.place.line.runtime != NATIVE
+        })
+    }
+
+    /// A line's name, with its feature set if the figures are of several.
+    fn name(&self, line: &Line) -> String {
+        let sets: BTreeSet<_> = self
+            .figures()
+            .map(|row| row.point.place.line.feature_set)
+            .collect();
+        match sets.len() {
+            0 | 1 => words::line(line),
+            _ => format!("{} on {}", words::line(line), line.feature_set),
+        }
+    }
+
+    /// The latest date that has figures, and each line's figure of that date. If a line ends in a
+    /// version that stands for no date, there is no such date, and each line's last version counts.
+    fn latest(&self) -> (Option<Date>, Vec<&MeasureRow>) {
+        let mut last: BTreeMap<&Line, &MeasureTrend> = BTreeMap::new();
+        for row in self.figures() {
+            let order = |row: &MeasureTrend| (row.point.position, row.when.as_of);
+            let known = last.entry(&row.point.place.line).or_insert(row);
+            if order(row) > order(known) {
+                *known = row;
+            }
+        }
+        let dates: Option<Vec<Date>> = last.values().map(|row| row.when.as_of).collect();
+        let date = dates.and_then(|dates| dates.into_iter().max());
+        let rows = last
+            .into_values()
+            .filter(|row| date.is_none() || row.when.as_of == date);
+        (date, rows.map(|row| &row.point).collect())
+    }
+
+    fn with_figure(&self, row: &MeasureRow) -> String {
+        let name = self.name(&row.place.line);
+        let figure = measures::amount(&row.amount);
+        format!(
+            "{name} {} at {figure}{}",
+            row.place.version,
+            mark(&row.flags)
+        )
+    }
+
+    /// Who is best now, if there are several to choose from.
+    pub fn leader(&self) -> Option<String> {
+        let (date, rows) = self.latest();
+        if rows.len() < 2 {
+            return None;
+        }
+        let leaders = leaders(self.series, &rows, self.benchmarks)?;
+        let best = measures::best(self.series.measure);
+        let when = date.map_or(String::new(), |date| format!(" as of {date}"));
+        let basis = leaders.shared.map_or(String::new(), |count| {
+            format!(
+                ", judged on the {} that all of them ran",
+                words::count(count, "benchmark")
+            )
+        });
+        let names = Vec::from_iter(leaders.rows.iter().map(|row| self.with_figure(row)));
+        let tie = if names.len() > 1 {
+            "a tie between "
+        } else {
+            ""
+        };
+        Some(format!("{best}{when}{basis}: {tie}{}.", words::and(&names)))
+    }
+
+    /// What became of one runtime from its first version to its last.
+    pub fn span(&self, row: &ChangeRow) -> String {
+        let outcome = match row.change.verdict {
+            Some(Verdict::Same) => "stayed the same".to_owned(),
+            Some(Verdict::Inconclusive) => "shows no clear change".to_owned(),
+            Some(verdict) => format!("got {verdict}"),
+            None => "has no verdict".to_owned(),
+        };
+        format!(
+            "{} {outcome} from {} to {}: {}{}",
+            self.name(&row.line),
+            row.from_version,
+            row.to_version,
+            words::change(row.change),
+            mark(&row.note)
+        )
+    }
+
+    /// The changes over the whole span, the greatest gain first.
+    pub fn spans(&self) -> Vec<&ChangeRow> {
+        let mut spans: Vec<&ChangeRow> = self.changes.clone();
+        spans.retain(|row| row.kind == ChangeKind::Span);
+        let cost = |row: &ChangeRow| {
+            self.series
+                .measure
+                .value_of(row.change.ratio.unwrap_or(1.0))
+        };
+        spans.sort_by(|one, other| cost(one).total_cmp(&cost(other)));
+        spans
+    }
+
+    /// The greatest change between neighbouring versions, unless the spans say that already.
+    pub fn biggest_step(&self) -> Option<String> {
+        let steps = self
+            .changes
+            .iter()
+            .filter(|row| row.kind == ChangeKind::Version);
+        if steps.clone().count() <= self.spans().len() {
+            return None;
+        }
+        let size = |row: &ChangeRow| row.change.ratio.map_or(0.0, |ratio| ratio.ln().abs());
+        let step = steps
+            .filter(|row| row.change.verdict.is_some_and(Verdict::is_change))
+            .max_by(|one, other| size(one).total_cmp(&size(other)))?;
+        Some(format!(
+            "Biggest step: {}. `wasmdig bisect` finds the very release.",
+            self.span(step)
+        ))
+    }
+
+    /// All its sentences, in order.
+    pub fn sentences(&self) -> Vec<String> {
+        let spans = self.spans().into_iter().map(|row| self.span(row) + ".");
+        let sentences = self
+            .leader()
+            .into_iter()
+            .chain(spans)
+            .chain(self.biggest_step());
+        sentences.collect()
+    }
+}
