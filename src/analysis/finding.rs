@@ -1,5 +1,7 @@
 //! What a bisection measures at each step, and what it finds.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr, VariantArray};
 
@@ -61,6 +63,19 @@ pub struct Finding {
     /// The changes before and after the step.
     pub further: Vec<Further>,
     pub link: Option<String>,
+    /// More about `after`, if the search was among commits.
+    pub commit: Option<FoundCommit>,
+}
+
+pub struct FoundCommit {
+    pub hash: String,
+    pub subject: String,
+    /// Whether it is the commit at which the histories of the two ends part.
+    pub is_fork: bool,
+    /// The tip of the branch that it merges, if it is a merge.
+    pub merged: Option<String>,
+    /// Where the builds of `before` and `after` are kept.
+    pub programs: [PathBuf; 2],
 }
 
 impl Finding {

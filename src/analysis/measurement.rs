@@ -95,8 +95,13 @@ impl<'a> Index<'a> {
     fn new(data: &'a RunData, series: &Series) -> Self {
         let retried = by_cell(&data.retried, &data.run);
         let result = |(key, samples): (CellKey<'a>, Vec<&Sample>)| {
-            let retried = retried.get(&key).map_or(&[][..], Vec::as_slice);
-            let cell = CellResult::of(&samples, retried, &data.run, series.measure)?;
+            // A control is the same program, so its failures tell of the main cell too.
+            let (engine, slot, benchmark) = key;
+            let of_control = (slot == Slot::Main).then_some((engine, Slot::Control, benchmark));
+            let keys = [key].into_iter().chain(of_control);
+            let retried =
+                Vec::from_iter(keys.filter_map(|key| retried.get(&key)).flatten().copied());
+            let cell = CellResult::of(&samples, &retried, &data.run, series.measure)?;
             Some((key, Arc::new(cell)))
         };
         Self {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::{
     app::App,
-    modules::variable,
+    modules::{AdaptArgs, variable},
     runtime_args::{AsOfArgs, VersionArgs},
     usage,
 };
@@ -24,12 +24,15 @@ use crate::{
 #[command(after_help = "\
 Examples:
   wasmdig exec wasmtime@22.0.0 app.wasm -- --size 1000
+  wasmdig exec bun@1.2.17 sum.wat --invoke 'triangle(1000)'
   wasmdig exec node --as-of 2024 --nearest --dir data::/data app.wasm")]
 pub struct Args {
     #[arg(value_name = "NAME[@VERSION][:MODE]")]
     runtime: RuntimeSpec,
     #[arg(value_name = "FILE.wasm")]
     module: PathBuf,
+    #[command(flatten)]
+    adapt: AdaptArgs,
     /// A variable for the guest
     #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
     env: Vec<(String, String)>,
@@ -69,7 +72,9 @@ impl Args {
             usage("`exec` runs one version, so give --as-of one date")
         );
         let request = self.versions.request(&supplier, &self.runtime, dates[0])?;
-        let module = module::load(&workspace.cache, &Blob::at(self.module.clone())?)?;
+        let name = self.module.display().to_string();
+        let blob = Blob::at(self.module.clone())?;
+        let module = module::load_adapted(workspace, &name, &blob, self.adapt.adaptation())?;
         let guest = self.guest()?;
         let resolved = ResolvedRuntime::install(&supplier, &request)?;
         let refused =

@@ -15,6 +15,7 @@ use crate::{
     },
     runtime::supplier::Supplier,
     suite::{
+        adapt::Adaptation,
         manifest::{Folder, Suite},
         spec::{BenchmarkTable, Clock, SuiteTable, Unit},
     },
@@ -58,47 +59,100 @@ fn argument_template(text: &str) -> String {
     }
 }
 
-#[derive(clap::Args)]
+/// How to make a program of a module that is none.
+#[derive(clap::Args, Clone)]
+pub struct AdaptArgs {
+    /// Call this function in place of the whole program, as in 'triangle(1000)'
+    #[arg(long, value_name = "CALL")]
+    invoke: Option<String>,
+    /// Supply imported functions that WASI lacks, as traps
+    #[arg(long)]
+    stub_imports: bool,
+}
+
+impl AdaptArgs {
+    pub fn adaptation(&self) -> Adaptation<'_> {
+        Adaptation {
+            invoke: self.invoke.as_deref(),
+            stub_imports: self.stub_imports,
+        }
+    }
+}
+
+#[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Your own modules")]
 pub struct ModuleArgs {
-    /// Measure this WASI program in place of a suite; may be repeated
+    /// Measure this .wasm or .wat file in place of a suite; may be repeated
     #[arg(long, value_name = "FILE.wasm")]
     module: Vec<PathBuf>,
+    #[command(flatten)]
+    adapt: AdaptArgs,
     /// The same program built for this machine, to measure against; one per module
-    #[arg(long, value_name = "FILE", requires = "module")]
+    #[arg(long, value_name = "FILE")]
     native: Vec<PathBuf>,
     /// A file that standard output must equal; one, or one per module
-    #[arg(long, value_name = "FILE", requires = "module")]
+    #[arg(long, value_name = "FILE")]
     expect: Vec<PathBuf>,
     /// The exit status that means success [default: 0]
-    #[arg(long, value_name = "N", requires = "module")]
+    #[arg(long, value_name = "N")]
     expect_status: Option<u8>,
     /// A file for the guest to read as standard input
-    #[arg(long, value_name = "FILE", requires = "module")]
+    #[arg(long, value_name = "FILE")]
     stdin: Option<PathBuf>,
     /// A variable for the guest
-    #[arg(long, value_name = "NAME=VALUE", value_parser = variable, requires = "module")]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
     env: Vec<(String, String)>,
     /// A folder to preopen
-    #[arg(long, value_name = "HOST[::GUEST]", requires = "module")]
+    #[arg(long, value_name = "HOST[::GUEST]")]
     dir: Vec<String>,
     /// Where the time comes from [default: the whole process]
-    #[arg(long, ignore_case = true, value_name = "HOW", requires = "module")]
+    #[arg(long, ignore_case = true, value_name = "HOW")]
     timing: Option<Clock>,
     /// A regular expression whose first group is the time or the rate that the program prints
-    #[arg(long, value_name = "REGEX", value_parser = pattern, requires_all = ["module", "unit"])]
+    #[arg(long, value_name = "REGEX", value_parser = pattern, requires = "unit")]
     pattern: Option<Pattern>,
     /// The unit of that time or rate
     #[arg(long, ignore_case = true, requires = "pattern")]
     unit: Option<Unit>,
     /// Arguments for the guest; {warmup_ns} and {budget_ns} are filled in
-    #[arg(last = true, value_name = "GUEST_ARGS", requires = "module")]
+    #[arg(last = true, value_name = "GUEST_ARGS")]
     args: Vec<String>,
 }
 
 impl ModuleArgs {
     pub fn is_given(&self) -> bool {
         !self.module.is_empty()
+    }
+
+    /// The same flags, for this one module.
+    pub fn of(&self, module: &Path) -> Self {
+        Self {
+            module: vec![module.to_owned()],
+            ..self.clone()
+        }
+    }
+
+    /// Refuses the flags that say how to run a module, for when there is none.
+    fn check_none_is_given(&self) -> Result<()> {
+        let flags = [
+            ("--invoke", self.adapt.invoke.is_some()),
+            ("--stub-imports", self.adapt.stub_imports),
+            ("--native", !self.native.is_empty()),
+            ("--expect", !self.expect.is_empty()),
+            ("--expect-status", self.expect_status.is_some()),
+            ("--stdin", self.stdin.is_some()),
+            ("--env", !self.env.is_empty()),
+            ("--dir", !self.dir.is_empty()),
+            ("--timing", self.timing.is_some()),
+            ("--pattern", self.pattern.is_some()),
+            ("what follows `--`", !self.args.is_empty()),
+        ];
+        match flags.into_iter().find(|(_, is_given)| *is_given) {
+            Some((flag, _)) => Err(usage(format!(
+                "{flag} applies only to your own module; give one with --module"
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// A module is named by its file, or by as much of its path as tells it from the others.
@@ -146,6 +200,8 @@ impl ModuleArgs {
             native: file_template(self.native.get(index))?,
             expect: file_template(self.expect.get(index).or(self.expect.first()))?,
             expect_status: self.expect_status,
+            invoke: self.adapt.invoke.clone(),
+            stub_imports: self.adapt.stub_imports.then_some(true),
             stdin: file_template(self.stdin.as_ref())?,
             args: Some(self.args.iter().map(|arg| argument_template(arg)).collect()),
             env: Some(self.env.iter().cloned().collect()),
@@ -159,7 +215,7 @@ impl ModuleArgs {
 
     pub fn suite(&self, supplier: &Supplier) -> Result<Option<Suite>> {
         if !self.is_given() {
-            return Ok(None);
+            return self.check_none_is_given().map(|()| None);
         }
         self.check()?;
         let mut benchmark = BTreeMap::new();
@@ -174,14 +230,14 @@ impl ModuleArgs {
         };
         let text = Text::new("--module".to_owned(), toml::to_string(&spec)?);
         let suite = Suite::load(text, &Folder::Disk(PathBuf::new()), PathBuf::new())?;
-        if self.expect.is_empty()
+        let is_unchecked = self.expect.is_empty()
             && self.expect_status.is_none()
-            && self.timing != Some(Clock::Protocol)
-        {
-            supplier
-                .workspace
-                .progress
-                .note("without --expect, only the exit status shows that a run did its work");
+            && self.adapt.invoke.is_none()
+            && self.timing != Some(Clock::Protocol);
+        if is_unchecked {
+            supplier.workspace.progress.note(
+                "without --expect, each runtime's output is only compared with the reference's",
+            );
         }
         Ok(Some(suite))
     }

@@ -42,7 +42,11 @@ pub fn print(app: &App, steps: &[PlannedStep]) -> Result<()> {
             .measure
             .filter(|_| !is_of_time || !app.format().is_prose());
         // What is needed twice is downloaded once.
-        if !fetched.insert((step.runtime.clone(), step.download.clone())) {
+        if !fetched.insert((
+            step.runtime.clone(),
+            step.version.clone(),
+            step.download.clone(),
+        )) {
             step.download = None;
             step.download_bytes = None;
         }

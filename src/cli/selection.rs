@@ -1,6 +1,11 @@
 //! The flags that select a workload and a way to measure it, spelt the same for every verb.
 
-use std::{collections::BTreeSet, num::NonZeroU32, path::PathBuf, time::Duration};
+use std::{
+    collections::BTreeSet,
+    num::NonZeroU32,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::{Context, Result, ensure};
 
@@ -40,10 +45,10 @@ fn seconds(text: &str) -> Result<Duration> {
         .with_context(|| format!("`{text}` is not a number of seconds above 0, such as 60"))
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Workload")]
 pub struct WorkloadArgs {
-    /// libsodium, libsodium-study, wasi, or the path of your own suite [default: libsodium]
+    /// apps, libsodium, libsodium-study, wasi, or the path of your own suite [default: libsodium]
     #[arg(long, value_name = "NAME|PATH", conflicts_with = "module")]
     suite: Option<String>,
     /// Only the benchmarks that match; may be repeated
@@ -73,6 +78,19 @@ impl WorkloadArgs {
             }
         }
         Ok(sets)
+    }
+
+    /// The workload of one of two builds that are named in place of `--module`.
+    pub fn of_build(&self, supplier: &Supplier, file: &Path) -> Result<Workload> {
+        ensure!(
+            self.suite.is_none() && !self.modules.is_given(),
+            usage("the two files are the workload, so leave out --suite and --module")
+        );
+        Self {
+            modules: self.modules.of(file),
+            ..self.clone()
+        }
+        .workload(supplier, &[])
     }
 
     fn filter(&self) -> Result<Filter> {
@@ -260,7 +278,7 @@ impl SelectionArgs {
     /// A snapshot's experiment. Flags may narrow it, or change how thoroughly it is measured.
     pub fn replay(&self, supplier: &Supplier, replay: &Replay) -> Result<Experiment> {
         let replaces = self.work.suite.is_some()
-            || self.work.modules.is_given()
+            || self.work.modules.suite(supplier)?.is_some()
             || !self.work.option.is_empty();
         ensure!(
             !replaces,

@@ -7,6 +7,7 @@ use crate::{
     engine::provision::ResolvedRuntime,
     measure::{
         context::{MeasureContext, Settings},
+        experiment::build_ahead,
         plan::{Assignment, Configuration},
         planner::Planner,
         session::Session,
@@ -18,6 +19,9 @@ use crate::{
     runtime::{resolve::RuntimeRequest, supplier::Supplier},
     suite::{module::Modules, workload::Workload},
 };
+
+/// What two builds of one module have in place of feature sets.
+pub const BUILDS: [FeatureSet; 2] = [FeatureSet::OldBuild, FeatureSet::NewBuild];
 
 pub struct Side {
     /// None for the native build.
@@ -35,6 +39,22 @@ pub struct Compared {
     pub run: Run,
     /// Whether one side compiled its module ahead, and the other had to while it ran.
     pub mixes_compilation: bool,
+}
+
+/// The modules of two workloads of one benchmark each, as two builds of the benchmark of `new`.
+pub fn two_builds(supplier: &Supplier, old: &mut Workload, new: &mut Workload) -> Result<Modules> {
+    ensure!(
+        old.benchmarks[0].clock() == new.benchmarks[0].clock(),
+        "only one of the two files marks a timed region; add --timing process to time all of both"
+    );
+    let name = new.benchmarks[0].name.clone();
+    let mut modules = Modules::new();
+    for (set, workload) in BUILDS.into_iter().zip([old, &mut *new]) {
+        let built = build_ahead(supplier, workload)?.into_values();
+        modules.extend(built.map(|module| ((set, name.clone()), module)));
+    }
+    new.feature_sets = BUILDS.into();
+    Ok(modules)
 }
 
 fn install(supplier: &Supplier, side: &Side, again: bool) -> Result<Option<ResolvedRuntime>> {

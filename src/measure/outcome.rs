@@ -28,6 +28,8 @@ pub struct Check {
     expected_status: i32,
     /// Whether its output is kept in brief, to be set beside the reference's.
     notes_output: bool,
+    /// Whether it calls a function, whose result is then the last line of its output.
+    has_result: bool,
 }
 
 pub fn too_short() -> Failure {
@@ -85,6 +87,7 @@ impl Check {
             expected: expect.map(Expected::read).transpose()?,
             expected_status: keys.expect_status.unwrap_or(0).into(),
             notes_output: expect.is_none() && !checks_itself,
+            has_result: keys.invoke.is_some(),
         })
     }
 
@@ -135,7 +138,8 @@ impl Check {
         ))
     }
 
-    /// A digest of what the process printed, less the lines that give its time.
+    /// The result of the function that was called, or else a digest of what the process printed,
+    /// less the lines that give its time.
     fn output_in_brief(&self, finished: &Finished) -> String {
         let gives_time = |line: &str| {
             self.pattern
@@ -147,7 +151,12 @@ impl Check {
             .text
             .lines()
             .filter(|line| !gives_time(line));
-        Sha256::of_value(&Vec::from_iter(lines)).short().to_owned()
+        match Vec::from_iter(lines)[..] {
+            [.., result] if self.has_result && result.starts_with(Timing::RESULT) => {
+                result.to_owned()
+            }
+            ref all => Sha256::of_value(&all).short().to_owned(),
+        }
     }
 
     /// What is wrong with the way in which the process ended.

@@ -20,6 +20,7 @@ use crate::{
     },
     store::Command,
     suite::{
+        adapt,
         manifest::Blob,
         module::{self, Module},
     },
@@ -89,7 +90,7 @@ pub fn module_for(
     if measure.phase() != Phase::Start {
         return Ok(Ok(module.clone()));
     }
-    Ok(match anyhow::Ok(fs_err::read(&module.path)?) {
+    Ok(match adapt::until_start(&fs_err::read(&module.path)?) {
         Ok(bytes) => Ok(module::load(cache, &Blob::of(bytes))?),
         Err(error) => {
             let message = format!("its first instruction cannot be marked: {error:#}");
@@ -178,7 +179,9 @@ fn run_once(pool: &ProcessPool, order: Order, takes_turns: bool) -> Result<(Proc
     if !takes_turns {
         let process = pool.run(order)?;
         let Sample { usage, batches, .. } = &process.sample;
-        let repeats_ns: f64 = batches.iter().map(|batch| batch.1).sum();
+        // The only batch of a one-shot program is its first result, and no repeat of it.
+        let repeats = batches.iter().filter(|_| !order.cell.task.is_one_shot());
+        let repeats_ns: f64 = repeats.map(|batch| batch.1).sum();
         let ns = usage.unwrap_or_default().wall_ns as f64 - repeats_ns;
         return Ok((process, ns));
     }

@@ -9,6 +9,7 @@ use crate::{
     engine::launch::Launch,
     model::record::{Failure, MARKER, Method, Sample, Slot, Status, Timing, Usage},
     store::Command,
+    suite::adapt::TURNS_VARIABLE,
     sys::{
         files, parallel,
         process::{End, Finished, Job, Supervisor},
@@ -18,8 +19,6 @@ use crate::{
 
 /// Copies must overlap for most of their time, or their throughput would be overstated.
 const COPIES_BUDGET_NS: u64 = 500_000_000;
-/// Set for a guest that is to take turns.
-const TURNS_VARIABLE: &str = "WASMDIG_TURNS";
 
 /// A cell's part in one round.
 #[derive(Clone, Copy)]

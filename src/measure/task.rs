@@ -105,7 +105,8 @@ impl Task {
 
     /// Whether its time is of one go, with no warm-up before it.
     pub fn is_one_shot(&self) -> bool {
-        matches!(self.benchmark.clock(), Clock::Process | Clock::Pattern)
+        self.benchmark.marks_region
+            || matches!(self.benchmark.clock(), Clock::Process | Clock::Pattern)
     }
 
     pub fn may_run_together(&self) -> bool {

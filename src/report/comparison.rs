@@ -17,7 +17,7 @@ use crate::{
     },
     model::{
         measure::{Measure, Quantity},
-        record::Status,
+        record::{EngineIdentity, Status},
     },
 };
 
@@ -81,7 +81,7 @@ pub(super) fn overall(comparison: &Comparison) -> String {
 }
 
 /// One side's value on a benchmark, or why it has none.
-fn side(measure: Measure, detail: &Detail, side: usize) -> String {
+pub(super) fn side(measure: Measure, detail: &Detail, side: usize) -> String {
     match detail.ns[side] {
         Some(cost) => measures::value(measure, measure.value_of(cost)),
         None => status(detail, side).to_string(),
@@ -187,6 +187,22 @@ impl NamedComparison<'_> {
             ..common.clone()
         });
         Table::of(FIELDS, std::iter::once(overall).chain(each))
+    }
+
+    /// One row for a comparison of two builds, which has one benchmark, on this engine.
+    pub fn summary_row(&self, engine: &EngineIdentity, run_id: &str) -> Table {
+        let mut table = self.rows(run_id);
+        table.rows.remove(0);
+        table
+            .columns
+            .splice(..0, ["runtime", "version", "mode"].map(str::to_owned));
+        for row in &mut table.rows {
+            row.splice(
+                ..0,
+                [&engine.runtime, &engine.version, &engine.mode].map(|text| text.as_str().into()),
+            );
+        }
+        table
     }
 
     fn title(&self) -> String {

@@ -83,6 +83,8 @@ pub fn row(finding: &Finding, command: &str) -> Table {
         "further": further.join(", "),
         "caveats": caveat_column(finding.caveats()),
         "measure": finding.whole.measure,
+        "commit": finding.commit.as_ref().map(|commit| &commit.hash),
+        "subject": finding.commit.as_ref().map(|commit| &commit.subject),
     })])
 }
 
@@ -146,12 +148,36 @@ fn notes_on_step(finding: &Finding, step: &Comparison) -> Vec<String> {
     notes
 }
 
+fn notes_on_commit(finding: &Finding) -> Vec<String> {
+    let Some(commit) = &finding.commit else {
+        return Vec::new();
+    };
+    let [before, after] = [&finding.before.version, &finding.after.version];
+    let mut notes = vec![format!("{after}: {}", commit.subject)];
+    if commit.is_fork {
+        notes.push(format!(
+            "{after} is where the histories part, so the cause lies on the branch of {before}. \
+             Look for it with --from {after} --to {before}"
+        ));
+    } else if let Some(tip) = &commit.merged {
+        notes.push(format!(
+            "It is a merge. Look inside it with --from {before} --to {tip:.12}"
+        ));
+    }
+    notes
+}
+
 fn title(finding: &Finding) -> String {
     let runtime = words::engine(&finding.from.runtime, &finding.from.mode);
     let before = &finding.before.version;
     let after = &finding.after.version;
     let place = if finding.between.is_empty() {
-        format!("in {after}, the release after {before}")
+        let kind = if finding.commit.is_some() {
+            "commit"
+        } else {
+            "release"
+        };
+        format!("in {after}, the {kind} after {before}")
     } else {
         format!("after {before}, and no later than {after}")
     };
@@ -181,7 +207,7 @@ pub fn blocks(finding: &Finding, command: &str) -> Vec<Block> {
     ];
     let mut blocks = vec![Block::Text(title(finding))];
     blocks.extend(caveat_blocks(finding.caveats()));
-    let mut notes = notes_on_ends(finding);
+    let mut notes = [notes_on_commit(finding), notes_on_ends(finding)].concat();
     if let Some(step) = &finding.step {
         blocks.push(Block::Table(details(step.measure, names, movers(finding))));
         notes.extend(notes_on_step(finding, step));

@@ -1,6 +1,7 @@
 //! From figures to text. Nothing here computes a figure.
 
 pub mod answer;
+pub mod builds;
 pub mod comparison;
 pub mod finding;
 pub mod measures;

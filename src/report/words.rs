@@ -26,10 +26,14 @@ pub fn significant(value: f64, digits: i32) -> String {
     match value.abs() {
         0.0 => "0".to_owned(),
         size if !(1e-6..MAX_IN_FULL).contains(&size) => format!("{value:.*e}", digits as usize - 1),
-        size => format!(
-            "{value:.*}",
-            (digits - 1 - size.log10().floor() as i32).max(0) as usize
-        ),
+        size => {
+            // Rounding may carry into another digit, as from 0.9999 to 1.00.
+            let rounded: f64 = format!("{size:.*e}", digits as usize - 1)
+                .parse()
+                .unwrap_or(size);
+            let decimals = (digits - 1 - rounded.log10().floor() as i32).max(0);
+            format!("{value:.*}", decimals as usize)
+        }
     }
 }
 

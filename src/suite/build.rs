@@ -12,7 +12,7 @@ use super::{
     inspect,
     inspect::Facts,
     manifest::{Benchmark, Blob},
-    module::{Module, Modules, frozen, load, load_native, write_blob},
+    module::{Module, Modules, frozen, load, load_adapted, load_native, write_blob},
     source,
     workload::Workload,
 };
@@ -25,6 +25,7 @@ use crate::{
         files, host, parallel,
         process::Job,
         progress::Size,
+        workspace::Workspace,
     },
 };
 
@@ -243,13 +244,21 @@ impl Builder<'_> {
     }
 }
 
-fn prebuilt(cache: &Cache, workload: &Workload, benchmarks: &[&Benchmark]) -> Result<Modules> {
+fn prebuilt(
+    workspace: &Workspace,
+    workload: &Workload,
+    benchmarks: &[&Benchmark],
+) -> Result<Modules> {
+    let cache = &workspace.cache;
     let files = &workload.suite.files;
     let mut wasm = Vec::new();
     let mut modules = Modules::new();
-    for Benchmark { name, keys, .. } in benchmarks {
+    for benchmark @ Benchmark { name, keys, .. } in benchmarks {
         if let Some(file) = &keys.module {
-            wasm.push((name, load(cache, &files[file])?));
+            wasm.push((
+                name,
+                load_adapted(workspace, name, &files[file], benchmark.adaptation())?,
+            ));
         }
         if let Some(file) = &keys.native {
             modules.insert(
@@ -340,7 +349,7 @@ pub fn build(
     targets: &[FeatureSet],
 ) -> Result<Modules> {
     if workload.suite.is_prebuilt() {
-        return prebuilt(&supplier.workspace.cache, workload, benchmarks);
+        return prebuilt(&supplier.workspace, workload, benchmarks);
     }
     let programs = build_programs(supplier, workload, benchmarks, targets)?;
     let mut modules = Modules::new();

@@ -160,6 +160,9 @@ fn benchmark_key(
         unit,
         aside,
         exclude,
+        // These two change the module, whose digest is in the key.
+        invoke: _,
+        stub_imports: _,
         // The method of measuring is no part of the work.
         turns: _,
         description: _,

@@ -124,13 +124,16 @@ fn check_kind(bytes: &[u8]) -> Result<()> {
     }
 }
 
-/// The name of the WASI call that is imported. Any other import is refused.
-fn wasi_call(Import { module, name, ty }: Import) -> Result<String> {
-    let is_wasi = WASI_MODULES.contains(&module)
+pub(super) fn is_wasi_call(Import { module, name, ty }: &Import) -> bool {
+    WASI_MODULES.contains(module)
         && matches!(ty, TypeRef::Func(_))
-        && WASI_CALLS.split(' ').any(|call| call == name);
+        && WASI_CALLS.split(' ').any(|call| call == *name)
+}
+
+/// The name of the WASI call that is imported. Any other import is refused.
+fn wasi_call(import @ Import { module, name, .. }: Import) -> Result<String> {
     ensure!(
-        is_wasi,
+        is_wasi_call(&import),
         "it imports `{module}.{name}`, a missing import: only WASI preview 1 is on offer"
     );
     Ok(name.to_owned())

@@ -1,5 +1,6 @@
 //! Suites: their manifests, the part that was selected, and building it into programs.
 
+pub mod adapt;
 pub mod build;
 pub mod identity;
 pub mod inspect;

@@ -5,9 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::{
+    adapt::{self, Adaptation, Adapted},
     inspect::{self, Facts},
     manifest::{Blob, Content},
 };
@@ -16,6 +17,7 @@ use crate::{
     sys::{
         cache::{Bucket, Cache},
         files,
+        workspace::Workspace,
     },
 };
 
@@ -64,25 +66,56 @@ fn assembled(bytes: &[u8]) -> Result<Option<Vec<u8>>> {
     Ok(text.map(wat::parse_str).transpose()?)
 }
 
-fn load_bytes(cache: &Cache, blob: &Blob, bytes: &[u8]) -> Result<Module> {
-    if let Some(binary) = assembled(bytes)? {
-        return load(cache, &Blob::of(binary));
+/// A file of the user's in the binary format, whichever format it is in.
+pub fn binary(blob: &Blob) -> Result<Vec<u8>> {
+    let bytes = match &blob.content {
+        Content::Memory(bytes) => bytes.clone(),
+        Content::Disk(path) => files::read_limited(path, inspect::MAX_MIB)?,
+    };
+    Ok(assembled(&bytes)
+        .map_err(|error| explain(blob, error))?
+        .unwrap_or(bytes))
+}
+
+fn explain(blob: &Blob, error: anyhow::Error) -> anyhow::Error {
+    match &blob.content {
+        Content::Memory(_) => error,
+        Content::Disk(path) => error.context(format!("cannot use {}", path.display())),
     }
+}
+
+fn keep(cache: &Cache, binary: Vec<u8>) -> Result<Module> {
     Ok(Module {
-        facts: inspect::inspect_bytes(bytes)?,
-        path: frozen(cache, blob, "module.wasm")?,
+        facts: inspect::inspect_bytes(&binary)?,
+        path: frozen(cache, &Blob::of(binary), "module.wasm")?,
     })
 }
 
-/// A module of the user's, in the binary or the text format, checked and frozen.
+/// A program in the binary or the text format, checked and frozen.
 pub fn load(cache: &Cache, blob: &Blob) -> Result<Module> {
-    match &blob.content {
-        Content::Memory(bytes) => load_bytes(cache, blob, bytes),
-        Content::Disk(path) => {
-            load_bytes(cache, blob, &files::read_limited(path, inspect::MAX_MIB)?)
-                .with_context(|| format!("cannot use {}", path.display()))
-        }
+    keep(cache, binary(blob)?).map_err(|error| explain(blob, error))
+}
+
+/// A module of any shape, made into a program that every runtime takes. `name` is for a note on
+/// what that took.
+pub fn load_adapted(
+    workspace: &Workspace,
+    name: &str,
+    blob: &Blob,
+    adaptation: Adaptation,
+) -> Result<Module> {
+    let binary = binary(blob)?;
+    let adapted = adapt::adapt(&binary, adaptation).map_err(|error| explain(blob, error))?;
+    let Adapted { bytes, choices } = adapted.unwrap_or(Adapted {
+        bytes: binary,
+        choices: Vec::new(),
+    });
+    if !choices.is_empty() {
+        workspace
+            .progress
+            .note(&format!("to run {name}, wasmdig {}", choices.join(" and ")));
     }
+    keep(&workspace.cache, bytes).map_err(|error| explain(blob, error))
 }
 
 pub fn load_native(cache: &Cache, blob: &Blob) -> Result<Module> {

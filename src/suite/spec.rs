@@ -144,6 +144,9 @@ pub struct BenchmarkTable {
     pub description: Option<String>,
     pub module: Option<String>,
     pub native: Option<String>,
+    /// A call of one of the module's functions, such as `triangle(100)`.
+    pub invoke: Option<String>,
+    pub stub_imports: Option<bool>,
     pub sources: Option<Vec<String>>,
     pub program: Option<String>,
     pub args: Option<Vec<String>>,
@@ -167,7 +170,7 @@ impl BenchmarkTable {
         macro_rules! each {
             ($($key:ident)+) => { Self { $($key: self.$key.or_else(|| defaults.$key.clone())),+ } };
         }
-        each!(description module native sources program args env stdin dirs scratch expect expect_status
+        each!(description module native invoke stub_imports sources program args env stdin dirs scratch expect expect_status
             timing pattern unit aside exclude turns)
     }
 }

@@ -4,6 +4,7 @@ pub mod archive;
 pub mod cache;
 pub mod file_system;
 pub mod files;
+pub mod git;
 pub mod host;
 pub mod http;
 pub mod parallel;

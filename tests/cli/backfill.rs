@@ -20,9 +20,9 @@ pub fn three_years() -> Home {
 fn a_backfill_prints_and_stores_a_figure_per_year() {
     let home = three_years();
     home.run(BACKFILL).exits(0).prints(&[
-        "2023-06-23  n/a",
+        "No release yet (n/a): stub by 2023-06-23",
         "4.00× (4.00–4.00)",
-        "2 of 2",
+        "stub got faster from 1.0.0 to 3.0.0: −62.5%",
         "−50.0% (−50.0% to −50.0%) faster",
     ]);
     assert_eq!(

@@ -76,12 +76,18 @@ fn stage() -> Home {
     for name in ["target/release/wasmtime", "wasmtime"] {
         home.write_program(name, &stub::script(&reports("2000")));
     }
-    for name in ["app.wasm", "sum.wasm"] {
+    for name in ["app.wasm", "sum.wasm", "old.wasm"] {
         home.write(name, stub::module(""));
     }
+    home.write("new.wasm", stub::module("new"));
+    home.write(
+        "sum.wat",
+        r#"(module (func (export "triangle") (param i64) (result i64) local.get 0))"#,
+    );
     for (folder, name) in [
         ("manifests/suites/libsodium", "libsodium"),
         ("manifests/suites/wasi", "wasi"),
+        ("manifests/suites/apps", "apps"),
         ("examples/protocol", "sum"),
     ] {
         let copy = format!(
@@ -145,6 +151,8 @@ fn run_examples(lines: impl Iterator<Item = String>) -> usize {
             ran.stderr
         );
     };
+    // A stub has no history to build and no guest code to profile. Those have tests of their own.
+    let words = words.filter(|words| !words.starts_with("profile ") && !words.contains(" --git "));
     words.map(run).count()
 }
 
@@ -290,6 +298,14 @@ fn the_manifests_in_the_manual_load() {
     )
     .exits(0)
     .prints(&["run --interpret"]);
+
+    home.write(
+        "manifests/runtimes/node.toml",
+        &blocks("docs/manifests.md", "toml")[1],
+    );
+    home.run("runtimes node@26.2.0")
+        .exits(0)
+        .prints(&["liftoff", "--liftoff-only"]);
 
     home.write(
         "manifests/suites/mine/suite.toml",

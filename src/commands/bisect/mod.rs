@@ -1,10 +1,13 @@
-//! `bisect`: the release at which a runtime's speed, or an outcome, changed.
+//! `bisect`: the release or the commit at which a runtime's speed, or an outcome, changed.
 
+pub mod builds;
+pub mod commits;
+pub mod releases;
 mod trials;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
 use self::trials::{Placing, Trials, verdict};
 use crate::{
@@ -17,19 +20,11 @@ use crate::{
     engine::provision::ResolvedRuntime,
     measure::{
         context::{MeasureContext, Settings},
-        experiment::build_ahead,
         planner::Planner,
     },
-    model::{
-        pin::Release,
-        record::{Failure, Kind, Purpose, Status},
-    },
-    runtime::{
-        resolve::{Choice, RuntimeRequest},
-        sources::listing::Listing,
-        supplier::Supplier,
-    },
-    suite::workload::Workload,
+    model::record::{Failure, Kind, Purpose, Status},
+    runtime::supplier::Supplier,
+    suite::{module::Modules, workload::Workload},
 };
 
 const NOT_PLACED: &str = "cannot be placed";
@@ -47,28 +42,6 @@ pub enum BisectTarget {
 fn obstacle(supplier: &Supplier, release: &ResolvedRuntime) -> Result<Option<Failure>> {
     let failure = release.engine(supplier)?.err();
     Ok(failure.filter(|failure| failure.status != Status::Unsupported))
-}
-
-fn install_end(
-    supplier: &Supplier,
-    request: &RuntimeRequest,
-) -> Result<(ResolvedRuntime, Arc<Listing>)> {
-    let Choice::Listed { listing, .. } = &request.choice else {
-        bail!("the ends of a bisection are releases")
-    };
-    ensure!(
-        request.exists(),
-        "{} had no release by then; `wasmdig releases {0}` lists them",
-        request.runtime.name()
-    );
-    let resolved = ResolvedRuntime::install(supplier, request)?;
-    if let Some(reason) = obstacle(supplier, &resolved)? {
-        bail!(
-            "cannot bisect from or to {}: {reason}. Choose another end, or add --nearest",
-            resolved.identity.label()
-        );
-    }
-    Ok((resolved, listing.clone()))
 }
 
 /// What there is to look for between the ends.
@@ -94,12 +67,23 @@ fn difference(whole: &Comparison, target: BisectTarget) -> Result<Difference> {
     })
 }
 
-/// A search among the releases from one end to the other, which it knows by their places.
+/// The versions from one end of a search to the other, which it knows by their places.
+trait Candidates {
+    /// How many there are, with the ends.
+    fn count(&self) -> usize;
+
+    fn name(&self, place: usize) -> String;
+
+    /// The version at a place between the ends, ready to run, or why it cannot be.
+    fn obtain(&self, place: usize) -> Result<Result<ResolvedRuntime, &'static str>>;
+
+    /// Adds what more is known of the pair that was found.
+    fn describe(&self, finding: &mut Finding, pair: [usize; 2]);
+}
+
 struct Search<'a> {
     trials: &'a Trials<'a>,
-    listing: &'a Arc<Listing>,
-    /// The releases between the ends. The first of them is at place 1.
-    between: Vec<&'a Release>,
+    candidates: &'a dyn Candidates,
     /// The ends, and each release that has been visited and starts.
     started: BTreeMap<usize, ResolvedRuntime>,
     /// The places that were visited in vain, with the reason.
@@ -112,7 +96,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn count(&self) -> usize {
-        self.between.len() + 2
+        self.candidates.count()
     }
 
     /// `changed` holds the benchmarks whose outcome is looked for, or is none to look for speed.
@@ -122,19 +106,13 @@ impl Search<'_> {
         changed: Option<&BTreeMap<String, bool>>,
     ) -> Result<Position> {
         let supplier = self.trials.context.supplier;
-        let first = &self.started[&0];
-        let RuntimeRequest { runtime, mode, .. } = &first.request;
-        let request = RuntimeRequest::of_release(
-            runtime,
-            mode,
-            self.listing,
-            vec![self.between[index - 1].clone()],
-        );
-        let middle = ResolvedRuntime::install(supplier, &request)?;
-        if obstacle(supplier, &middle)?.is_some() {
-            self.skipped.insert(index, NOT_STARTED);
-            return Ok(Position::Unknown);
-        }
+        let middle = match self.candidates.obtain(index)? {
+            Ok(middle) => middle,
+            Err(reason) => {
+                self.skipped.insert(index, reason);
+                return Ok(Position::Unknown);
+            }
+        };
         let placing = match changed {
             Some(changed) => Placing::at(self.trials.place_by_outcome(&middle, changed)?),
             None => self.trials.place_by_speed(
@@ -168,19 +146,6 @@ impl Search<'_> {
         Ok(position)
     }
 
-    fn link(&self, finding: &Finding) -> Option<String> {
-        let tag = |version: &str| {
-            let mut releases = self.listing.releases.iter();
-            Some(
-                &releases
-                    .find(|release| release.version.as_str() == version)?
-                    .tag,
-            )
-        };
-        let runtime = &self.started[&0].request.runtime;
-        runtime.changes(tag(&finding.before.version)?, tag(&finding.after.version)?)
-    }
-
     /// Narrows the finding from the ends down to one step, and measures that step afresh.
     fn narrow(mut self, mut finding: Finding) -> Result<Finding> {
         let is_of_speed = finding.change != Difference::Outcome;
@@ -198,33 +163,27 @@ impl Search<'_> {
             .compare(pair, ends, is_of_speed, Purpose::Confirm)?;
         let unplaced = |index: usize| {
             let reason = self.skipped.get(&index).copied().unwrap_or(NOT_PLACED);
-            (self.between[index - 1].version.to_string(), reason)
+            (self.candidates.name(index), reason)
         };
         finding.step = Some(step);
         finding.further = further;
         [finding.before, finding.after] = pair.map(|release| release.identity.clone());
         finding.between = (before + 1..after).map(unplaced).collect();
-        finding.link = self.link(&finding);
+        self.candidates.describe(&mut finding, [before, after]);
         Ok(finding)
     }
 }
 
-pub fn bisect(
+fn search_among(
     context: &MeasureContext,
-    workload: &mut Workload,
-    ends: [&RuntimeRequest; 2],
+    workload: &Workload,
+    built: &Modules,
+    [first, last]: [ResolvedRuntime; 2],
+    candidates: &dyn Candidates,
     target: BisectTarget,
     settings: &Settings,
 ) -> Result<Finding> {
     let supplier = context.supplier;
-    let built = &build_ahead(supplier, workload)?;
-    let (first, _) = install_end(supplier, ends[0])?;
-    let (last, listing) = install_end(supplier, ends[1])?;
-    let [low, high] = [&first, &last].map(|release| release.identity.ordered_version());
-    ensure!(
-        low < high,
-        "--from is {low} and --to is {high}; --from must be the earlier version"
-    );
     let reference = (&first.identity, workload.feature_sets[0]);
     let trials = Trials {
         context,
@@ -247,17 +206,15 @@ pub fn bisect(
         between: Vec::new(),
         further: Vec::new(),
         link: None,
+        commit: None,
     };
     if matches!(finding.change, Difference::None | Difference::Inconclusive) {
         return Ok(finding);
     }
-    let is_between = |release: &&Release| low < release.version && release.version < high;
-    let between: Vec<&Release> = listing.releases.iter().filter(is_between).collect();
-    let goal = between.len() + 1;
+    let goal = candidates.count() - 1;
     let search = Search {
         trials: &trials,
-        listing: &listing,
-        between,
+        candidates,
         started: [(0, first), (goal, last)].into(),
         skipped: BTreeMap::new(),
         start: 0,

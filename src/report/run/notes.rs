@@ -16,8 +16,14 @@ use crate::{
     },
 };
 
-/// With more reasons than this for one kind of failure, they are left to the view `failures`.
-const MAX_REASONS: usize = 2;
+/// With more reasons than this for one kind of failure, they are left to the view `failures`. A
+/// version that cannot be had is common, and its reason is seldom news.
+fn max_reasons(status: Status) -> usize {
+    match status {
+        Status::Unavailable | Status::Unsupported => 2,
+        _ => 6,
+    }
+}
 
 /// Notes, each said once with all the versions that it is about.
 #[derive(Default)]
@@ -104,7 +110,7 @@ impl Summary {
         let mut lines = Vec::new();
         for (status, Notes(reasons)) in by_status {
             let kind = words::no_figure(status);
-            if reasons.len() <= MAX_REASONS || !has_figures {
+            if reasons.len() <= max_reasons(status) || !has_figures {
                 for (reason, points) in reasons {
                     lines.push(format!(
                         "No figure for {}: {kind}: {reason}",
@@ -265,8 +271,11 @@ impl Summary {
             .first()
             .filter(|_| sets.len() == 1)
             .map(|set| format!("Feature set: {set}. "));
-        sets.first()
-            .map(|_| format!("{}Sources: {}", set.unwrap_or_default(), sources.join(", ")))
+        let coverage = self.shown().next()?.point.coverage;
+        let coverage = (!self.has_partial_figures())
+            .then(|| format!("Benchmarks: {}. ", words::coverage(coverage)));
+        let facts = String::from_iter(coverage.into_iter().chain(set));
+        Some(format!("{facts}Sources: {}", sources.join(", ")))
     }
 
     fn controls(&self) -> Vec<String> {

@@ -35,6 +35,12 @@ impl Summary {
             .filter(|trend| trend.point.amount.value.is_some())
     }
 
+    /// Whether any figure leaves out a benchmark.
+    pub(super) fn has_partial_figures(&self) -> bool {
+        let mut all = self.shown().map(|one| one.point.coverage);
+        all.any(|coverage| coverage.benchmarks < coverage.benchmarks_total)
+    }
+
     /// The native build's figure, in a series in which it is not the reference.
     pub(super) fn native(&self) -> Option<&MeasureRow> {
         let mut rows = self.figures.measures.iter();
@@ -121,9 +127,7 @@ impl Summary {
             .shown()
             .map(|one| one.point.place.line.feature_set)
             .collect();
-        let is_partial = |one: &MeasureTrend| {
-            one.point.coverage.benchmarks < one.point.coverage.benchmarks_total
-        };
+
         let is_its = |other: &&MeasureRow| {
             let [own, theirs] = [place, &other.place].map(|place| {
                 (
@@ -146,8 +150,7 @@ impl Summary {
                 .and_then(|total| total.points().find(is_its))
                 .map(figure),
             point.idle.map(words::size),
-            self.shown()
-                .any(is_partial)
+            self.has_partial_figures()
                 .then(|| words::coverage(point.coverage)),
             Some(self.change_cell(trend)),
         ]

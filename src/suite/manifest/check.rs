@@ -16,7 +16,7 @@ use crate::{
 
 /// Checks one benchmark, before its files are read.
 pub fn benchmark(suite: &Suite, benchmark: &Benchmark) -> Result<()> {
-    let Benchmark { name, keys } = benchmark;
+    let Benchmark { name, keys, .. } = benchmark;
     let require = |holds: bool, fault: &str| {
         let message = format!("benchmark `{name}` {fault}");
         suite.text.require(holds, name, message)
@@ -31,6 +31,10 @@ pub fn benchmark(suite: &Suite, benchmark: &Benchmark) -> Result<()> {
         keys.module.is_none() || keys.sources.is_none(),
         "has both `module` and `sources`; keep one",
     )?;
+    require(
+        keys.module.is_some() || (keys.invoke.is_none() && keys.stub_imports.is_none()),
+        "has `invoke` or `stub_imports`, which apply only to a prebuilt `module`",
+    )?;
     let has_group = keys.pattern.iter().any(|pattern| pattern.has_group());
     require(
         benchmark.clock() != Clock::Pattern || (has_group && keys.unit.is_some()),
@@ -40,6 +44,24 @@ pub fn benchmark(suite: &Suite, benchmark: &Benchmark) -> Result<()> {
     require(
         suite.spec.source.is_some() || !uses_source,
         "uses {source}, but there is no [source]",
+    )
+}
+
+/// Refuses a native twin that would be timed in another way than its module.
+pub fn twin(suite: &Suite, benchmark: &Benchmark) -> Result<()> {
+    let Benchmark {
+        name,
+        keys,
+        marks_region,
+    } = benchmark;
+    let is_timed_inside = benchmark.repeats_a_call() || (*marks_region && keys.timing.is_none());
+    suite.text.require(
+        keys.native.is_none() || !is_timed_inside,
+        name,
+        format!(
+            "only a part of `{name}` is timed, which wasmdig cannot do for its native twin; \
+         leave the twin out, or time both as a whole with the timing `process`"
+        ),
     )
 }
 

@@ -11,7 +11,11 @@ use std::{
 use anyhow::{Result, ensure};
 
 pub use self::folder::{Blob, Content, Folder};
-use super::spec::{BenchmarkTable, BuildTable, Clock, SuiteTable};
+use super::{
+    adapt::{self, Adaptation},
+    module,
+    spec::{BenchmarkTable, BuildTable, Clock, SuiteTable},
+};
 use crate::{
     manifest::{MAX_MIB, ManifestFiles, template, template::Vars, text::Text},
     model::names::unknown,
@@ -30,15 +34,30 @@ pub struct Benchmark {
     pub name: String,
     /// The defaults are filled in, and so is `{name}` everywhere but in `args`.
     pub keys: BenchmarkTable,
+    /// Whether its time is that of the region that its module marks with `bench.start` and `bench.end`.
+    pub marks_region: bool,
 }
 
 impl Benchmark {
     pub fn clock(&self) -> Clock {
-        self.keys.timing.unwrap_or(if self.keys.pattern.is_some() {
-            Clock::Pattern
-        } else {
-            Clock::Process
-        })
+        match self.keys.timing {
+            Some(clock) => clock,
+            None if self.keys.pattern.is_some() => Clock::Pattern,
+            None if self.keys.invoke.is_some() || self.marks_region => Clock::Protocol,
+            None => Clock::Process,
+        }
+    }
+
+    pub fn adaptation(&self) -> Adaptation<'_> {
+        Adaptation {
+            invoke: self.keys.invoke.as_deref(),
+            stub_imports: self.keys.stub_imports == Some(true),
+        }
+    }
+
+    /// Whether one function of its module is called again and again.
+    pub fn repeats_a_call(&self) -> bool {
+        self.keys.invoke.is_some() && self.clock() == Clock::Protocol
     }
 
     pub fn program(&self) -> &str {
@@ -161,7 +180,16 @@ impl Suite {
             template::check(&self.text, [&*path], &["name", "source"])?;
             *path = vars.expand(path)?;
         }
-        Ok(Benchmark { name, keys })
+        let mut benchmark = Benchmark {
+            name,
+            keys,
+            marks_region: false,
+        };
+        if benchmark.repeats_a_call() {
+            let args = benchmark.keys.args.get_or_insert_default();
+            args.extend(adapt::REPEAT_ARGS.map(str::to_owned));
+        }
+        Ok(benchmark)
     }
 
     fn read_files_of(&mut self, keys: &BenchmarkTable, folder: &Folder) -> Result<()> {
@@ -179,11 +207,23 @@ impl Suite {
         Ok(())
     }
 
+    /// A module that cannot be read is explained when it is loaded.
+    fn marks_region(&self, keys: &BenchmarkTable) -> bool {
+        let may_be_timed_so = keys.invoke.is_none()
+            && keys.pattern.is_none()
+            && keys.timing.is_none_or(|clock| clock == Clock::Protocol);
+        let file = keys.module.as_ref().filter(|_| may_be_timed_so);
+        file.and_then(|file| module::binary(&self.files[file]).ok())
+            .is_some_and(|binary| adapt::marks_a_region(&binary))
+    }
+
     fn add(&mut self, name: String, keys: BenchmarkTable, folder: &Folder) -> Result<()> {
-        let benchmark = self.expand(name, keys)?;
+        let mut benchmark = self.expand(name, keys)?;
         if benchmark.keys.exclude.is_none() {
             check::benchmark(self, &benchmark)?;
             self.read_files_of(&benchmark.keys, folder)?;
+            benchmark.marks_region = self.marks_region(&benchmark.keys);
+            check::twin(self, &benchmark)?;
         }
         self.benchmarks.push(benchmark);
         Ok(())

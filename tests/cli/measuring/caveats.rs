@@ -53,7 +53,7 @@ fn a_broken_local_build_is_not_shown_with_its_predecessor_s_figure() {
     home.write_program("build", &script(&reports("2000")));
     home.run(line).exits(0).prints(&["2.00×"]);
     home.write_program("build", "#!/bin/sh\nexit 1\n");
-    home.run(line).exits(1).prints(&["cannot_start"]);
+    home.run(line).exits(1).prints(&["cannot start"]);
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn expected_output_is_judged_alike_at_any_length() {
 }
 
 #[test]
-fn a_change_over_other_benchmarks_than_its_row_gives_its_own_count() {
+fn a_change_in_the_table_is_over_the_same_benchmarks_as_its_rows() {
     let bodies = [
         format!("[ $2 = d ] && exit 1\n{}", reports("2000")),
         format!("time=2000; [ $2 = d ] && time=20000\n{}", reports("time")),
@@ -103,7 +103,11 @@ fn a_change_over_other_benchmarks_than_its_row_gives_its_own_count() {
     let home = yearly(&["a", "b", "c", "d"], &bodies);
     home.run("backfill 2024..2026 -r stub --suite mine --rounds 2")
         .exits(0)
-        .prints(&["3 of 4      −43.8% (−43.8% to −43.8%) faster, on 4 of 4"]);
+        .prints(&["3.0.0    2.00× (2.00–2.00)  3 of 4      +0.0% (+0.0% to +0.0%) same"]);
+    assert_eq!(
+        home.sql("SELECT round(ratio, 3), benchmarks FROM year_over_year WHERE year = 2026"),
+        ["0.562,4"]
+    );
 }
 
 #[test]
@@ -173,7 +177,8 @@ fn a_bisection_over_two_equal_steps_names_one_and_says_where_the_other_is() {
         "This step is 50%",
         "There is more: +100.0%",
     ]);
-    let names = |step: &str, rest: &str| ran.stdout.contains(step) && ran.stdout.contains(rest);
+    let text = ran.unwrapped();
+    let names = |step: &str, rest: &str| text.contains(step) && text.contains(rest);
     assert!(
         names("slower in 3.0.0", "--from 3.0.0 --to 9.0.0")
             || names("slower in 8.0.0", "--from 1.0.0 --to 7.0.0"),

@@ -27,7 +27,7 @@ fn an_implausible_jump_is_flagged() {
         let home = yearly(&["a"], &times.map(reports));
         home.run("backfill 2024..2026 -r stub --suite mine --rounds 2")
             .exits(0)
-            .prints(&["stub 2.0.0†: five times"]);
+            .prints(&["† stub 2.0.0: five times"]);
         assert_eq!(home.sql(flagged), ["2.0.0"]);
     }
 }
@@ -68,7 +68,7 @@ fn zero_and_quantised_batches_are_kept_below_resolution() {
         let ran = home
             .run(&format!("{RUN} --format {format}"))
             .exits(1)
-            .prints(&["below_resolution"]);
+            .prints(&["no batch lasted 100 µs"]);
         assert!(
             !ran.stdout.contains("NaN") && !ran.stdout.contains("inf"),
             "{}",
@@ -94,7 +94,7 @@ fn printed_times_of_a_few_ticks_get_no_figure() {
     ] {
         home.run(&format!("{own} {time}"))
             .exits(1)
-            .prints(&["below_resolution", "time more work"]);
+            .prints(&["below resolution", "time more work"]);
     }
     home.run(&format!("{own} 2017"))
         .exits(0)

@@ -13,7 +13,7 @@ fn compiling() -> Home {
         &home,
         r#"grep -q 'wasmdig probe' "$1" && exec cp "$1" "$2"
         echo >> "$top/compiles"
-        head -c $(($(sed -n 's/^#bytes //p' "$3") * $(cat "$top/load"))) /dev/zero > "$2""#,
+        head -c $(($(grep '^#bytes' "$3" | tr -dc 0-9) * $(cat "$top/load"))) /dev/zero > "$2""#,
     );
     home
 }
@@ -29,22 +29,49 @@ fn a_size_has_a_value_a_change_and_a_yearly_pace() {
         .exits(0)
         .prints(&["stub got larger from 1.0.0 to 3.0.0: +100.0%", "1.95 KiB"]);
     assert_eq!(
-        home.sql("SELECT measure || ' ' || version || ' ' || round(value) || ' ' || unit FROM measures"),
-        ["size 1.0.0 1000.0 bytes", "size 2.0.0 2000.0 bytes", "size 3.0.0 2000.0 bytes"]
+        home.sql(
+            "SELECT measure || ' ' || version || ' ' || round(value) || ' ' || unit FROM measures"
+        ),
+        [
+            "size 1.0.0 1000.0 bytes",
+            "size 2.0.0 2000.0 bytes",
+            "size 3.0.0 2000.0 bytes"
+        ]
     );
-    assert_eq!(home.sql("SELECT verdict FROM changes WHERE kind = 'year' ORDER BY to_date"), ["larger", "same"]);
-    let pace = number(&home, "SELECT yearly_ratio FROM changes WHERE kind = 'span'");
+    assert_eq!(
+        home.sql("SELECT verdict FROM changes WHERE kind = 'year' ORDER BY to_date"),
+        ["larger", "same"]
+    );
+    let pace = number(
+        &home,
+        "SELECT yearly_ratio FROM changes WHERE kind = 'span'",
+    );
     assert!((pace - 2f64.sqrt()).abs() < 0.001, "{pace}");
-    assert_eq!(number(&home, "SELECT (SELECT count(*) FROM trend) + (SELECT count(*) FROM results)"), 0.0);
+    assert_eq!(
+        number(
+            &home,
+            "SELECT (SELECT count(*) FROM trend) + (SELECT count(*) FROM results)"
+        ),
+        0.0
+    );
 }
 
 #[test]
 fn what_is_not_asked_for_costs_nothing_and_measures_of_one_step_share_it() {
     let home = compiling();
     home.run(RUN_BOTH).exits(0);
-    assert_eq!(compiles(&home), 4, "once for each module and version");
-    home.run(&format!("{RUN_BOTH} --measure compile,compile-memory,SIZE")).exits(0);
-    assert_eq!(compiles(&home), 4 + 2 * 3 * 3, "two modules, three rounds, two versions and the control");
+    assert_eq!(
+        compiles(&home),
+        2,
+        "once for each version, as the two modules are the same bytes"
+    );
+    home.run(&format!("{RUN_BOTH} --measure compile,compile-memory,SIZE"))
+        .exits(0);
+    assert_eq!(
+        compiles(&home),
+        2 + 2 * 3 * 3,
+        "two modules, three rounds, two versions and the control"
+    );
     assert_eq!(
         home.sql("SELECT DISTINCT measure FROM measures WHERE low IS NOT NULL ORDER BY 1"),
         ["compile", "compile-memory", "size", "time"]
@@ -57,9 +84,15 @@ fn a_run_on_a_loaded_machine_makes_no_false_trend() {
         let home = compiling();
         for (load, version) in loads.into_iter().zip([2, 3]) {
             home.write("load", load);
-            home.run(&format!("run -r stub@{version} --suite mine --rounds 2 --measure size")).exits(0);
+            home.run(&format!(
+                "run -r stub@{version} --suite mine --rounds 2 --measure size"
+            ))
+            .exits(0);
         }
-        assert_eq!(home.sql("SELECT DISTINCT round(value) FROM measures"), ["2000.0"]);
+        assert_eq!(
+            home.sql("SELECT DISTINCT round(value) FROM measures"),
+            ["2000.0"]
+        );
         assert_eq!(home.sql("SELECT DISTINCT verdict FROM changes"), ["same"]);
     }
 }
@@ -67,12 +100,16 @@ fn a_run_on_a_loaded_machine_makes_no_false_trend() {
 #[test]
 fn a_runtime_with_no_compile_step_says_so_and_shows_no_zero() {
     let home = plain();
-    home.run(&format!("{RUN} --measure time,compile")).exits(0).prints(&["no compile step"]);
+    home.run(&format!("{RUN} --measure time,compile"))
+        .exits(0)
+        .prints(&["no compile step"]);
     assert_eq!(
         home.sql("SELECT status || ' ' || (value IS NULL) FROM measures WHERE measure = 'compile'"),
         ["unsupported 1"]
     );
-    home.run(&format!("{RUN} --measure p99")).exits(2).tells(&["only a server"]);
+    home.run(&format!("{RUN} --measure p99"))
+        .exits(2)
+        .tells(&["only a server"]);
 }
 
 #[test]
@@ -80,27 +117,42 @@ fn memory_has_the_idle_level_and_the_native_build_beside_it() {
     let home = plain();
     let rows = home.json(&format!("{RUN} --measure memory,total"));
     assert_eq!([&rows[0]["unit"], &rows[1]["unit"]], ["bytes", "ns"]);
-    assert!(rows[0]["value"].as_f64() > Some(1e5) && rows[0]["idle"].as_f64() > Some(1e5), "{rows:?}");
+    assert!(
+        rows[0]["value"].as_f64() > Some(1e5) && rows[0]["idle"].as_f64() > Some(1e5),
+        "{rows:?}"
+    );
     assert!(rows[0]["slowdown"].is_null());
-    assert_eq!(home.sql("SELECT runtime FROM measures WHERE measure = 'memory' ORDER BY 1"), ["native", "stub"]);
+    assert_eq!(
+        home.sql("SELECT runtime FROM measures WHERE measure = 'memory' ORDER BY 1"),
+        ["native", "stub"]
+    );
 }
 
 #[test]
 fn start_up_is_timed_only_if_the_guest_was_reached() {
-    let reaches = "grep -q '@wasmdig started' \"$1\" && echo '@wasmdig started' >&2";
+    let reaches = "echo '@wasmdig started' >&2";
     let home = yearly(&["a"], &[reaches, "exit 0"]);
-    home.run(&format!("{RUN_BOTH} --measure startup")).exits(0).prints(&["ended before the guest began"]);
-    assert_eq!(home.sql("SELECT status FROM measures ORDER BY position"), ["ok", "crash"]);
+    home.run(&format!("{RUN_BOTH} --measure startup"))
+        .exits(0)
+        .prints(&["ended before the guest began"]);
+    assert_eq!(
+        home.sql("SELECT status FROM measures ORDER BY position"),
+        ["ok", "crash"]
+    );
 }
 
 #[test]
 fn any_measure_can_fail_a_gate_or_be_bisected_and_the_outcome_is_kept() {
     let home = compiling();
     let flags = "--suite mine --rounds 2 --measure time,size";
-    home.run(&format!("compare stub@1 stub@2 {flags} --fail-if-slower 10%"))
-        .exits(3)
-        .tells(&["B is larger: +100.0% in compiled size"]);
-    home.run(&format!("bisect stub --from 1 --to 3 {flags}")).exits(0).prints(&["stub got larger in 2.0.0"]);
+    home.run(&format!(
+        "compare stub@1 stub@2 {flags} --fail-if-slower 10%"
+    ))
+    .exits(3)
+    .tells(&["B is larger: +100.0% in compiled size"]);
+    home.run(&format!("bisect stub --from 1 --to 3 {flags}"))
+        .exits(0)
+        .prints(&["stub got larger in 2.0.0"]);
     assert_eq!(
         home.sql(
             "SELECT kind || ' ' || coalesce(purpose, '') || ' ' || b || ' ' || verdict FROM comparisons \
@@ -117,7 +169,8 @@ fn any_measure_can_fail_a_gate_or_be_bisected_and_the_outcome_is_kept() {
 #[test]
 fn a_snapshot_pins_its_measures() {
     let home = compiling();
-    home.run("pin -r stub@1 --suite mine --rounds 2 --measure size").exits(0);
+    home.run("pin -r stub@1 --suite mine --rounds 2 --measure size")
+        .exits(0);
     let rows = home.json("run --locked wasmdig.lock");
     assert_eq!(rows[0]["measure"], "size");
     assert_eq!(rows[0]["value"].as_f64().map(f64::round), Some(1000.0));
@@ -127,7 +180,8 @@ fn a_snapshot_pins_its_measures() {
 fn an_output_unlike_the_references_is_flagged_unless_that_differs_from_itself() {
     let flagged = |bodies: [&str; 2]| {
         let home = yearly(&["a"], &bodies);
-        home.run("run -r stub@1,stub@2 --module manifests/suites/mine/a.wasm --rounds 2").exits(0);
+        home.run("run -r stub@1,stub@2 --module manifests/suites/mine/a.wasm --rounds 2")
+            .exits(0);
         home.sql("SELECT version FROM by_version WHERE flags LIKE '%unlike the reference in its output%'")
     };
     assert_eq!(flagged(["echo 42", "echo 43"]), ["2.0.0"]);
@@ -143,7 +197,15 @@ fn total_goes_beside_time_where_only_some_runtimes_compile_ahead() {
     );
     let module = "--module manifests/suites/mine/a.wasm --rounds 2";
     home.json(&format!("run -r stub@1,stub@2 {module}"));
-    assert_eq!(home.sql("SELECT DISTINCT measure FROM series"), ["time"], "a script gets no more than it asks for");
-    home.run(&format!("run -r stub@1,stub@2 {module}")).exits(0).prints(&["total (95%)", "the fair figure here"]);
-    home.run(&format!("compare stub@1 stub@2 {module}")).exits(0).prints(&["in total time", "the fair figure here"]);
+    assert_eq!(
+        home.sql("SELECT DISTINCT measure FROM series"),
+        ["time"],
+        "a script gets no more than it asks for"
+    );
+    home.run(&format!("run -r stub@1,stub@2 {module}"))
+        .exits(0)
+        .prints(&["total (95%)", "the fair figure here"]);
+    home.run(&format!("compare stub@1 stub@2 {module}"))
+        .exits(0)
+        .prints(&["in total time", "the fair figure here"]);
 }

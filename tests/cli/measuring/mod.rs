@@ -3,8 +3,10 @@
 mod bad_luck;
 mod bisect;
 mod blame;
+mod builds;
 mod cache;
 mod caveats;
+mod commits;
 mod compare;
 mod database;
 mod fault_injection;
@@ -24,3 +26,4 @@ mod together;
 mod turns;
 mod typed;
 mod unread;
+mod variants;

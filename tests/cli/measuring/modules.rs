@@ -67,6 +67,11 @@ fn a_module_newer_than_the_runtime_is_unsupported_and_the_rest_proceeds() {
 #[test]
 fn what_is_no_wasi_program_is_named_before_any_download_or_timing() {
     let (home, whole) = (plain(), stub::module("some data"));
+    let calling = |module: &str, name: &str| {
+        let text =
+            format!(r#"(import "{module}" "{name}" (func)) (func (export "_start") call 0)"#);
+        wat::parse_str(text).unwrap()
+    };
     let cases = [
         (b"\0asm\x0d\0\x01\0".to_vec(), "a component"),
         (whole[..whole.len() - 3].to_vec(), "a truncated module"),
@@ -77,17 +82,10 @@ fn what_is_no_wasi_program_is_named_before_any_download_or_timing() {
         (Vec::new(), "it is empty"),
         (b"\x7fELF\x02\x01".to_vec(), "a native program"),
         (b"version https://git-lfs".to_vec(), "git lfs pull"),
+        (calling("env", "now"), "`env.now`, a missing import"),
         (
-            program(r#"(import "env" "now" (func))"#),
-            "`env.now`, a missing import",
-        ),
-        (
-            program(r#"(import "wasi_snapshot_preview1" "sock_open" (func))"#),
+            calling("wasi_snapshot_preview1", "sock_open"),
             "sock_open`, a missing import",
-        ),
-        (
-            program(r#"(import "wasi_snapshot_preview1" "fd_write" (memory 1))"#),
-            "a missing import",
         ),
         (wat::parse_str("(module)").unwrap(), "exports no `_start`"),
         (
@@ -130,7 +128,7 @@ fn wrong_output_has_no_time_and_names_the_line() {
     home.write("expected", "one\nthree\n");
     home.run(&format!("{OWN} --expect expected"))
         .exits(1)
-        .prints(&["wrong_output", "line 2 of its output is `two`, not `three`"]);
+        .prints(&["wrong output", "line 2 of its output is `two`, not `three`"]);
     home.write("expected", "\u{feff}one\r\ntwo\r\n");
     home.run(&format!("{OWN} --expect expected")).exits(0);
     home.run(OWN).exits(0).tells(&["without --expect"]);

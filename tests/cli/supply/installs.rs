@@ -189,7 +189,7 @@ fn a_cpu_without_the_instructions_gets_the_baseline_build_or_an_explanation() {
     };
     run("sse4.2")
         .exits(1)
-        .prints(&["cannot_start", "SIGILL", "this CPU lacks"]);
+        .prints(&["cannot start", "SIGILL", "this CPU lacks"]);
     run("sse4.2,avx2").exits(0).prints(&["2.00×"]);
     let stored =
         home.sql("SELECT DISTINCT sha256 FROM results WHERE runtime = 'stub' AND status = 'ok'");

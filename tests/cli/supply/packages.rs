@@ -175,7 +175,7 @@ fn stand_ins_are_marked_and_a_change_between_two_versions_gets_its_verdict() {
     home.delete_cache();
     home.run(&format!("{backfill} --nearest --db other.sqlite"))
         .exits(0)
-        .prints(&["1.0.0*", "2.1.0*", "stands in for 3.0.0"]);
+        .prints(&["1.0.0*", "2.1.0*", "stub 2.1.0 for 3.0.0"]);
     let query = |query: &str, names| {
         fields(
             &home.json(&format!("--db other.sqlite sql '{query}'")),
@@ -352,7 +352,7 @@ fn a_stand_in_for_a_named_version_is_marked_in_the_table_and_the_snapshot() {
             home.run(&line)
                 .exits(0)
                 .stdout
-                .contains("2.1.0*: stands in for 3.0.0")
+                .contains("stub 2.1.0 for 3.0.0")
         );
         assert_eq!(
             fields(&home.json(&line), "version stand_in wanted_version"),

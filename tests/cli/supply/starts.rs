@@ -41,7 +41,7 @@ fn with_no_other_source_the_cure_is_named_and_only_nearest_takes_another_release
     let run = "run -r stub@2.0.0 --suite mine --rounds 2";
     home.run(run)
         .exits(1)
-        .prints(&["cannot_start", "libtinfo5"]);
+        .prints(&["cannot start", "libtinfo5"]);
     assert_eq!(
         fields(
             &home.json(&format!("{run} --nearest")),
@@ -62,7 +62,7 @@ fn a_release_is_measured_once_its_library_has_been_installed() {
     );
     list_programs(&home, &[("1.0.0", &program)]);
     let run = "run -r stub@1.0.0 --suite mine --rounds 2";
-    home.run(run).exits(1).prints(&["cannot_start"]);
+    home.run(run).exits(1).prints(&["cannot start"]);
     home.write("library", "");
     assert_eq!(fields(&home.json(run), "version status"), ["1.0.0 ok"]);
 }

@@ -65,10 +65,15 @@ impl Ran {
         self
     }
 
+    /// Standard output as one line.
+    pub fn unwrapped(&self) -> String {
+        self.stdout.replace("\n  ", " ").replace('\n', " ")
+    }
+
     /// Checks that each of `phrases` is on standard output, where a sentence may be wrapped.
     #[track_caller]
     pub fn prints(self, phrases: &[&str]) -> Self {
-let unwrapped = self.stdout.replace("\n  ", " ").replace('\n', " ");
+        let unwrapped = self.unwrapped();
         for phrase in phrases {
             assert!(
                 self.stdout.contains(phrase) || unwrapped.contains(phrase),

@@ -1,5 +1,7 @@
 //! `wasmdig bisect`.
 
+mod git;
+
 use anyhow::{Result, ensure};
 
 use super::{
@@ -10,13 +12,14 @@ use super::{
 };
 use crate::{
     analysis::finding::Finding,
-    commands::{bisect, bisect::BisectTarget},
+    commands::bisect::{BisectTarget, commits, releases},
     model::{date::Period, selection::RuntimeSpec},
     report::{finding, table::Table},
     runtime::{resolve::RuntimeRequest, supplier::Supplier},
+    sys::shell,
 };
 
-/// Find the release in which a runtime got faster or slower, or began or ceased to run something
+/// Find the release or the commit in which a runtime got faster or slower, or began or ceased to run something
 ///
 /// Only the releases that it visits are downloaded. Every measurement is stored, so it resumes.
 #[derive(clap::Args)]
@@ -24,16 +27,17 @@ use crate::{
 Examples:
   wasmdig bisect wasmtime --from 22.0.0 --to 46.0.1 --quick
   wasmdig bisect node --from 2024-06 --to today --nearest --module app.wasm
-  wasmdig bisect wasmtime --from 22 --to 46 --bench sign --features lime1+simd128+wide_arithmetic")]
+  wasmdig bisect wasmtime --from 22 --to 46 --bench sign --features lime1+simd128+wide_arithmetic
+  wasmdig bisect wamr --git wamr --from v1 --build 'make iwasm' --program iwasm --quick")]
 pub struct Args {
     #[arg(value_name = "NAME[:MODE]")]
     runtime: RuntimeSpec,
     /// The earlier end: a version or a date
     #[arg(long, value_name = "VERSION|DATE")]
     from: String,
-    /// The later end
-    #[arg(long, value_name = "VERSION|DATE", default_value = "latest")]
-    to: String,
+    /// The later end [default: the latest release, or HEAD with --git]
+    #[arg(long, value_name = "VERSION|DATE")]
+    to: Option<String>,
     /// What to look for; `auto` means speed if the ends differ in it, and otherwise an outcome
     #[arg(long, ignore_case = true, value_name = "WHAT", default_value = "auto")]
     find: BisectTarget,
@@ -44,7 +48,26 @@ pub struct Args {
     work: WorkloadArgs,
     #[command(flatten)]
     measure: MeasureArgs,
+    #[command(flatten)]
+    git: git::GitArgs,
 }
+
+enum Ends<'a> {
+    Releases(Box<[RuntimeRequest; 2]>),
+    Commits(commits::History<'a>),
+}
+
+/// The flags with a value that the `compare` of a pair does not repeat.
+const OWN_FLAGS: [&str; 8] = [
+    "--from",
+    "--to",
+    "--find",
+    "--format",
+    "--home",
+    "--db",
+    "--host",
+    "--measure",
+];
 
 /// The words of this command that also apply to a `compare` of the pair that it found.
 fn shared_words(runtime: &RuntimeSpec) -> Vec<String> {
@@ -60,7 +83,7 @@ fn shared_words(runtime: &RuntimeSpec) -> Vec<String> {
             .is_ok_and(|spec| spec == *runtime);
         match word.split('=').next().unwrap_or_default() {
             "--" => words.extend([word].into_iter().chain(typed.by_ref())),
-            "--from" | "--to" | "--find" | "--format" | "--home" | "--db" | "--host" => {
+            flag if OWN_FLAGS.contains(&flag) || git::FLAGS.contains(&flag) => {
                 if !word.contains('=') {
                     typed.next();
                 }
@@ -74,22 +97,23 @@ fn shared_words(runtime: &RuntimeSpec) -> Vec<String> {
     words
 }
 
-fn for_a_shell(word: String) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || "@:+,./_-=%".contains(c);
-    if !word.is_empty() && word.chars().all(is_plain) {
-        return word;
-    }
-    shlex::try_quote(&word).unwrap_or_default().into_owned()
-}
-
 /// The command that compares the pair that was found.
 fn reproduction(finding: &Finding, runtime: &RuntimeSpec) -> String {
-    let sides = [finding.before.label(), finding.after.label()];
-    let words = sides
-        .into_iter()
-        .chain(shared_words(runtime))
-        .map(for_a_shell);
-    format!("wasmdig compare {}", Vec::from_iter(words).join(" "))
+    let sides = [&finding.before, &finding.after];
+    let mut words = Vec::from_iter(sides.map(|side| side.label()));
+    let programs = finding.commit.iter().flat_map(|commit| &commit.programs);
+    for (side, program) in sides.into_iter().zip(programs) {
+        words.push(format!(
+            "--local={}@{}={}",
+            side.runtime,
+            side.version,
+            program.display()
+        ));
+    }
+    let measure = finding.whole.measure;
+    words.extend((!measure.is_time()).then(|| format!("--measure={measure}")));
+    words.extend(shared_words(runtime));
+    format!("wasmdig compare {}", shell::line(&words))
 }
 
 impl Args {
@@ -135,16 +159,33 @@ impl Args {
             settings.rounds > 1,
             usage("a bisection needs intervals, so at least 2 --rounds")
         );
-        let ends = [
-            self.end(&supplier, &self.from)?,
-            self.end(&supplier, &self.to)?,
-        ];
+        let history = self.git.history(
+            &self.runtime,
+            [&self.from, self.to.as_deref().unwrap_or("HEAD")],
+        );
+        let ends = match history {
+            Some(history) => Ends::Commits(history),
+            None => Ends::Releases(Box::new([
+                self.end(&supplier, &self.from)?,
+                self.end(&supplier, self.to.as_deref().unwrap_or("latest"))?,
+            ])),
+        };
         let context = app.measure_context(&supplier)?;
         let mut blocks = Vec::new();
         let mut rows = Vec::new();
         for settings in settings.each_measure(workload.usual_measures()) {
-            let ends = ends.each_ref();
-            let found = bisect::bisect(&context, &mut workload, ends, self.find, &settings)?;
+            let found = match &ends {
+                Ends::Releases(ends) => releases::bisect(
+                    &context,
+                    &mut workload,
+                    ends.each_ref(),
+                    self.find,
+                    &settings,
+                ),
+                Ends::Commits(history) => {
+                    commits::bisect(&context, &mut workload, history, self.find, &settings)
+                }
+            }?;
             let command = reproduction(&found, &self.runtime);
             blocks.extend(finding::blocks(&found, &command));
             rows.push(finding::row(&found, &command));

@@ -1,8 +1,10 @@
 //! `wasmdig compare`.
 
-use std::str::FromStr;
+mod builds;
 
-use anyhow::{Result, ensure};
+use std::{path::PathBuf, str::FromStr};
+
+use anyhow::{Result, bail, ensure};
 
 use super::{
     app::App,
@@ -35,6 +37,25 @@ struct SideArg {
     feature_set: Option<FeatureSet>,
 }
 
+/// What stands on one side of a comparison.
+#[derive(Clone)]
+enum Operand {
+    Runtime(SideArg),
+    Build(PathBuf),
+}
+
+impl FromStr for Operand {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let lower = text.to_lowercase();
+        if text.contains('/') || lower.ends_with(".wasm") || lower.ends_with(".wat") {
+            return Ok(Self::Build(text.into()));
+        }
+        text.parse().map(Self::Runtime)
+    }
+}
+
 impl FromStr for SideArg {
     type Err = anyhow::Error;
 
@@ -56,7 +77,7 @@ impl FromStr for SideArg {
     }
 }
 
-/// Compare two versions, modes or feature sets, side by side in one run
+/// Compare two versions, modes or feature sets, or two builds of a module, side by side in one run
 ///
 /// The ratio is B's value over A's, so a time above 1 means that B is slower.
 #[derive(clap::Args)]
@@ -65,12 +86,21 @@ Examples:
   wasmdig compare wasmtime@34 wasmtime@46 --quick
   wasmdig compare wasmtime@46:cranelift wasmtime@46:winch --module app.wasm
   wasmdig compare wasmtime@46:lime1 wasmtime@46:lime1+simd128+wide_arithmetic --quick
-  wasmdig compare wasmtime wasmtime@pr --local wasmtime@pr=./wasmtime --fail-if-slower 3%")]
+  wasmdig compare wasmtime wasmtime@pr --local wasmtime@pr=./wasmtime --fail-if-slower 3%
+  wasmdig compare old.wasm new.wasm -r wasmtime,node --fail-if-slower 3%")]
 pub struct Args {
-    /// NAME[@VERSION][:MODE][:FEATURE_SET], or `native`
-    a: SideArg,
+    /// NAME[@VERSION][:MODE][:FEATURE_SET], `native`, or a .wasm or .wat file
+    a: Operand,
     /// The same, for the other side
-    b: SideArg,
+    b: Operand,
+    /// The runtimes to compare two files on
+    #[arg(
+        short,
+        long,
+        value_name = "NAME[@VERSION][:MODE],…",
+        value_delimiter = ','
+    )]
+    runtime: Vec<RuntimeSpec>,
     #[command(flatten)]
     gate: GateArgs,
     /// Show what would be downloaded and measured, and how long it would take
@@ -99,9 +129,9 @@ fn each<T: Copy>(values: &[T], flag: &str) -> Result<[Option<T>; 2]> {
 
 impl Args {
     /// Each side's feature set. Once one side has one, the other's default is the baseline.
-    fn feature_sets(&self) -> Result<[Option<FeatureSet>; 2]> {
+    fn feature_sets(&self, [a, b]: [&SideArg; 2]) -> Result<[Option<FeatureSet>; 2]> {
         let [for_a, for_b] = each(&self.work.feature_sets()?, "--features")?;
-        let sets = [self.a.feature_set.or(for_a), self.b.feature_set.or(for_b)];
+        let sets = [a.feature_set.or(for_a), b.feature_set.or(for_b)];
         let default = sets
             .iter()
             .any(Option::is_some)
@@ -125,9 +155,23 @@ impl Args {
     }
 
     pub fn run(self, app: &App) -> Result<()> {
+        match (&self.a, &self.b) {
+            (Operand::Runtime(a), Operand::Runtime(b)) => self.compare_runtimes(app, [a, b]),
+            (Operand::Build(old), Operand::Build(new)) => self.compare_builds(app, [old, new]),
+            _ => bail!(usage(
+                "give two runtimes or two files; to compare runtimes on one file, name it with --module"
+            )),
+        }
+    }
+
+    fn compare_runtimes(&self, app: &App, [a, b]: [&SideArg; 2]) -> Result<()> {
+        ensure!(
+            self.runtime.is_empty(),
+            usage("-r is for comparing two files; A and B are the runtimes here, so leave it out")
+        );
         // The dates are taken in the order typed, since the first is A's.
         let dates = each(&self.as_of.as_typed(app)?, "--as-of")?;
-        let sets = self.feature_sets()?;
+        let sets = self.feature_sets([a, b])?;
         let supplier = app.supplier()?;
         let mut workload = self
             .work
@@ -135,8 +179,8 @@ impl Args {
         let settings = self.measure.settings(&workload)?;
         self.gate.check(&settings)?;
         let sides = [
-            self.side(&supplier, &self.a.spec, dates[0], sets[0])?,
-            self.side(&supplier, &self.b.spec, dates[1], sets[1])?,
+            self.side(&supplier, &a.spec, dates[0], sets[0])?,
+            self.side(&supplier, &b.spec, dates[1], sets[1])?,
         ];
         if self.dry_run {
             return print_plan(app, &supplier, &mut workload, &[sides], &settings);

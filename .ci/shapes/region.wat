@@ -1,0 +1,22 @@
+;; Waits for 300 ms on the clock, marks two regions of 10 ms each, and ends through `proc_exit`
+;; with a line of standard error unfinished.
+(module
+  (import "bench" "start" (func $start))
+  (import "bench" "end" (func $end))
+  (import "wasi_snapshot_preview1" "clock_time_get" (func $clock (param i32 i64 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
+  (memory (export "memory") 1)
+  (data (i32.const 16) "\18\00\00\00\04\00\00\00half")
+  (func $now (result i64)
+    (drop (call $clock (i32.const 1) (i64.const 1) (i32.const 0)))
+    (i64.load (i32.const 0)))
+  (func $wait (param $ns i64)
+    (local.set $ns (i64.add (local.get $ns) (call $now)))
+    (loop $again (br_if $again (i64.lt_u (call $now) (local.get $ns)))))
+  (func (export "_start")
+    (call $wait (i64.const 300_000_000))
+    (call $start) (call $wait (i64.const 10_000_000)) (call $end)
+    (call $start) (call $wait (i64.const 10_000_000)) (call $end)
+    (drop (call $write (i32.const 2) (i32.const 16) (i32.const 1) (i32.const 8)))
+    (call $exit (i32.const 0))))

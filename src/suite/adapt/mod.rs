@@ -1,0 +1,236 @@
+//! Making a WASI command of any core module, so that no runtime needs to know of other shapes.
+
+mod call;
+mod code;
+mod customs;
+mod harness;
+mod indices;
+mod link;
+mod parts;
+mod supply;
+#[cfg(test)]
+mod tests;
+mod timing;
+mod uses;
+
+use anyhow::{Result, ensure};
+use wasmparser::{ExternalKind, Import, Parser, TypeRef, Validator, WasmFeatures};
+
+pub use self::timing::{REPEAT_ARGS, TURNS_VARIABLE};
+use self::{
+    call::Call,
+    harness::{Harness, put},
+    link::Options,
+    parts::Parts,
+};
+use super::inspect::is_wasi_call;
+use crate::model::{names::some_of, record::MARKER};
+
+/// How much of an import's name its stub quotes. A character has up to four bytes.
+const QUOTED_CHARS: usize = 36;
+
+/// What the user asks for, beyond what the module's shape calls for.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Adaptation<'a> {
+    /// A call such as `triangle(100)`.
+    pub invoke: Option<&'a str>,
+    pub stub_imports: bool,
+}
+
+pub struct Adapted {
+    pub bytes: Vec<u8>,
+    /// What was chosen for the user, each as a clause whose subject is wasmdig.
+    pub choices: Vec<String>,
+}
+
+/// A valid command whose `_start` only writes the line `@wasmdig started` to standard error. Its
+/// old `_start` and its start function are exported under other names, so they are still compiled.
+pub fn until_start(module: &[u8]) -> Result<Vec<u8>> {
+    let parts = Parts::read(module)?;
+    let mut harness = Harness::new(&parts);
+    harness.line("say_started", &put(&format!("{MARKER}started\n")));
+    harness.link("(call $say_started)", &Options::default())
+}
+
+fn takes_and_gives_nothing(parts: &Parts, function: u32) -> bool {
+    let signature = parts.signature(function);
+    signature.is_ok_and(|ty| ty.params().is_empty() && ty.results().is_empty())
+}
+
+/// Whether this imported function is Sightglass's `bench.start` or `bench.end`.
+fn is_hook(parts: &Parts, function: u32, import: &Import) -> bool {
+    import.module == "bench"
+        && ["start", "end"].contains(&import.name)
+        && takes_and_gives_nothing(parts, function)
+}
+
+/// A module that was reduced by hand may still import hooks that it no longer calls.
+fn has_hooks(parts: &Parts) -> bool {
+    let imports = (0..).zip(parts.imported_functions());
+    let hooks = imports.filter(|(function, import)| is_hook(parts, *function, import));
+    let hooks = Vec::from_iter(hooks.map(|(function, _)| function));
+    let own = parts.imported_functions().count() as u32..parts.functions.len() as u32;
+    !hooks.is_empty()
+        && uses::imports_reached(parts, own.collect())
+            .is_ok_and(|reached| hooks.iter().any(|hook| reached.contains(hook)))
+}
+
+/// Whether the module marks its own timed region, which it then reports by the line protocol.
+pub fn marks_a_region(module: &[u8]) -> bool {
+    Parts::read(module).is_ok_and(|parts| has_hooks(&parts))
+}
+
+/// Whether every runtime takes it as it is. Some insist on an exported memory, refuse a command
+/// with `_initialize`, or offer WASI only once the start function has run.
+fn is_plain_command(parts: &Parts) -> bool {
+    let starts_quietly =
+        |start| uses::imports_reached(parts, vec![start]).is_ok_and(|it| it.is_empty());
+    let entry = parts.exported_function("_start");
+    entry.is_some_and(|function| takes_and_gives_nothing(parts, function))
+        && parts.imports.iter().all(is_wasi_call)
+        && parts.exported("memory", ExternalKind::Memory).is_some()
+        && parts.exports.iter().all(|one| one.name != "_initialize")
+        && parts.start.is_none_or(starts_quietly)
+}
+
+fn full_name(import: &Import) -> String {
+    format!("{}.{}", import.module, import.name)
+        .escape_debug()
+        .to_string()
+}
+
+/// Has the harness take the place of each imported function that runtimes do not offer, and gives
+/// the indices of those that became traps.
+fn take_over_imports(harness: &mut Harness, times_region: bool) -> Vec<u32> {
+    let parts = harness.module;
+    let mut stubs = Vec::new();
+    harness.add("(func $ignore)");
+    for (function, import) in (0..).zip(parts.imported_functions()) {
+        let is_exit = import.name == "proc_exit"
+            && parts
+                .signature(function)
+                .is_ok_and(|ty| ty.params() == [wasmparser::ValType::I32]);
+        let replacement = match (is_hook(parts, function, import), is_wasi_call(import)) {
+            (true, _) if !times_region => "ignore".to_owned(),
+            (true, _) if import.name == "start" => "open_region".to_owned(),
+            (true, _) => "close_region".to_owned(),
+            (_, true) if times_region && is_exit => "exit_program".to_owned(),
+            (_, true) => continue,
+            (_, false) => {
+                let name = String::from_iter(full_name(import).chars().take(QUOTED_CHARS));
+                let stub = format!("stub{function}");
+                harness.fail(&stub, &format!("it called `{name}`, which is only a stub"));
+                stubs.push(function);
+                stub
+            }
+        };
+        harness.add(format!(r#"(export "{function}" (func ${replacement}))"#));
+    }
+    stubs
+}
+
+/// Refuses a module that may call one of the `stubs`, starting from the functions `called`.
+fn check_stubs_are_unused(parts: &Parts, stubs: &[u32], called: Vec<u32>) -> Result<()> {
+    if stubs.is_empty() {
+        return Ok(());
+    }
+    let reached = uses::imports_reached(parts, called)?;
+    let missing: Vec<String> = (0..)
+        .zip(parts.imported_functions())
+        .filter(|(function, _)| stubs.contains(function) && reached.contains(function))
+        .map(|(_, import)| format!("`{}`", full_name(import)))
+        .collect();
+    ensure!(
+        missing.is_empty(),
+        "it may call {}, {}: only WASI preview 1 is on offer. If the work never does, \
+         --stub-imports supplies functions that trap",
+        some_of(&missing, 6),
+        if missing.len() == 1 {
+            "a missing import"
+        } else {
+            "which are missing imports"
+        }
+    );
+    Ok(())
+}
+
+/// The memories, tables, globals and tags that are supplied, if there are any.
+fn supplies(parts: &Parts) -> Option<String> {
+    let describe = |import: &Import| match import.ty {
+        TypeRef::Func(_) | TypeRef::FuncExact(_) => None,
+        TypeRef::Global(global) if !global.content_type.is_reference_type() => Some(format!(
+            "`{}` as {}",
+            full_name(import),
+            supply::number(parts, import)
+        )),
+        _ => Some(format!("`{}`", full_name(import))),
+    };
+    let supplied = Vec::from_iter(parts.imports.iter().filter_map(describe));
+    (!supplied.is_empty()).then(|| format!("supplies {}", some_of(&supplied, 6)))
+}
+
+fn adapt_valid(module: &[u8], parts: &Parts, adaptation: Adaptation) -> Result<Adapted> {
+    let call = match adaptation.invoke {
+        Some(text) => Call::parse(parts, text)?,
+        None => Call::implied(parts)?,
+    };
+    let preparations = call.preparations(parts)?;
+    let times_region = adaptation.invoke.is_none() && has_hooks(parts);
+    let mut harness = Harness::new(parts);
+    harness.add(include_str!("numbers.wat"));
+    let stubs = take_over_imports(&mut harness, times_region);
+    if !adaptation.stub_imports {
+        check_stubs_are_unused(
+            parts,
+            &stubs,
+            [&preparations[..], &[call.function]].concat(),
+        )?;
+    }
+    let mut prepare = String::new();
+    for function in preparations {
+        prepare += &format!("(call {})", harness.import(function)?);
+    }
+    let mut choices = Vec::from_iter(supplies(parts));
+    let mut options = Options {
+        names_all: true,
+        ..Options::default()
+    };
+    let ready = format!("{MARKER}ready");
+    let start = if adaptation.invoke.is_some() {
+        options.slot = Some(timing::add_repeated_call(&mut harness, module, &call)?);
+        // wasmdig looks for this text in a program's bytes to learn that it can take turns.
+        options.label = Some(&ready);
+        format!("(call $read_args) (call $read_environ) {prepare} (call $repeat)")
+    } else {
+        let is_usual = parts.exported_function("_start") == Some(call.function);
+        choices.extend((!is_usual).then(|| format!("calls {}", call.words)));
+        prepare + &timing::add_single_call(&mut harness, &call)?
+    };
+    let start = if times_region {
+        timing::add_region(&mut harness);
+        format!("(drop (call $now)) {start} (call $return_from_program)")
+    } else {
+        start
+    };
+    let bytes = harness.link(&start, &options)?;
+    Ok(Adapted { bytes, choices })
+}
+
+/// The module as a WASI command, or none if it is one already. What is not a valid core module
+/// also gives none, and is left for `inspect` to explain.
+pub fn adapt(module: &[u8], adaptation: Adaptation) -> Result<Option<Adapted>> {
+    ensure!(
+        adaptation.invoke.is_none() || !Parser::is_component(module),
+        "it is a component, and only a core module's function can be invoked"
+    );
+    let Ok(parts) = Parts::read(module) else {
+        return Ok(None);
+    };
+    let mut validator = Validator::new_with_features(WasmFeatures::all());
+    if (adaptation.invoke.is_none() && is_plain_command(&parts))
+        || validator.validate_all(module).is_err()
+    {
+        return Ok(None);
+    }
+    adapt_valid(module, &parts, adaptation).map(Some)
+}

@@ -1,0 +1,67 @@
+//! What stands in for an imported memory, table or global.
+
+use anyhow::{Result, bail};
+use wasm_encoder::{Instruction, reencode::Reencode, reencode::RoundtripReencoder};
+use wasmparser::{GlobalType, Import, TypeRef, ValType};
+
+use super::parts::Parts;
+
+const PAGE_BYTES: u64 = 65536;
+
+/// The memories of the adapted module. WASI calls need one with at least a page.
+pub fn memories(parts: &Parts) -> Vec<wasm_encoder::MemoryType> {
+    let mut memories = Vec::from_iter(parts.memories.iter().map(|memory| (*memory).into()));
+    if memories.is_empty() {
+        memories.push(wasm_encoder::MemoryType {
+            minimum: 1,
+            maximum: None,
+            memory64: false,
+            shared: false,
+            page_size_log2: None,
+        });
+    }
+    let memory = &mut memories[parts.wasi_memory() as usize];
+    memory.minimum = memory.minimum.max(1);
+    memory.maximum = memory.maximum.map(|pages| pages.max(1));
+    memories
+}
+
+/// The number that an imported global starts as. A linker's stack grows downwards, so it starts
+/// at the end of the memory.
+pub fn number(parts: &Parts, import: &Import) -> u32 {
+    if import.name != "__stack_pointer" {
+        return 0;
+    }
+    let pages = memories(parts)[0].minimum;
+    u32::try_from(pages.saturating_mul(PAGE_BYTES)).unwrap_or(u32::MAX - 15)
+}
+
+/// Each imported global, with its first value.
+pub fn globals(parts: &Parts) -> Result<Vec<(GlobalType, Instruction<'static>)>> {
+    let mut globals = Vec::new();
+    for import @ Import { module, name, ty } in &parts.imports {
+        let held = match ty {
+            TypeRef::Global(global) => global.content_type,
+            TypeRef::Table(table) => ValType::Ref(table.element_type),
+            _ => continue,
+        };
+        let value = match held {
+            ValType::I32 => Instruction::I32Const(number(parts, import) as i32),
+            ValType::I64 => Instruction::I64Const(number(parts, import).into()),
+            ValType::F32 => Instruction::F32Const(0.0.into()),
+            ValType::F64 => Instruction::F64Const(0.0.into()),
+            ValType::V128 => Instruction::V128Const(0),
+            ValType::Ref(reference) if reference.is_nullable() => {
+                Instruction::RefNull(RoundtripReencoder.heap_type(reference.heap_type())?)
+            }
+            ValType::Ref(_) => bail!(
+                "it imports `{module}.{name}`, which holds a reference that may not be null; \
+                 define it in the module"
+            ),
+        };
+        if let TypeRef::Global(global) = ty {
+            globals.push((*global, value));
+        }
+    }
+    Ok(globals)
+}

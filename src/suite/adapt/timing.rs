@@ -1,0 +1,224 @@
+//! The parts of the harness that make a call, time it and print its result.
+
+use anyhow::Result;
+use wasmparser::{ValType, Validator, WasmFeatures};
+
+use super::{
+    call::Call,
+    harness::{Harness, LINE_BYTES, put, word},
+    link::Slot,
+    parts::Parts,
+};
+
+/// Set for a guest that is to take turns.
+pub const TURNS_VARIABLE: &str = "WASMDIG_TURNS";
+
+/// The last two arguments of a module that is to repeat its call, as a manifest would spell them.
+pub const REPEAT_ARGS: [&str; 2] = ["warmup_ns={warmup_ns}", "budget_ns={budget_ns}"];
+
+const BATCH_NS: &str = "(call $put_integer (global.get $batch_ns))";
+
+/// The instructions that append the result in `global` to the line.
+fn put_result(ty: ValType, global: &str) -> String {
+    let value = format!("(global.get {global})");
+    match ty {
+        ValType::I32 => format!("(call $put_integer (i64.extend_i32_s {value}))"),
+        ValType::I64 => format!("(call $put_integer {value})"),
+        ValType::F32 => format!(
+            "(call $put_float (f64.promote_f32 {value}) (f64.const 1e7)
+               (i64.extend_i32_u (i32.reinterpret_f32 {value})) (i64.const 32))"
+        ),
+        ValType::F64 => format!(
+            "(call $put_float {value} (f64.const 1e12) (i64.reinterpret_f64 {value}) (i64.const 64))"
+        ),
+        ValType::V128 => {
+            let half = |lane| {
+                format!("(call $put_hex (i64x2.extract_lane {lane} {value}) (i64.const 64))")
+            };
+            put("0x") + &half(1) + &half(0)
+        }
+        ValType::Ref(_) => put("reference"),
+    }
+}
+
+/// Defines `$print_result`, and gives the instructions that take a call's results off the stack.
+fn add_results(harness: &mut Harness, call: &Call) -> Result<String> {
+    let types = harness.module.signature(call.function)?.results();
+    let flush = "(call $flush (i32.const 1))";
+    let mut keep = String::new();
+    let mut print = put(if types.is_empty() {
+        "result none"
+    } else {
+        "result"
+    });
+    for (index, ty) in types.iter().enumerate() {
+        let global = format!("$result{index}");
+        if ty.is_reference_type() {
+            keep.insert_str(0, "(drop)");
+        } else {
+            let zero = if *ty == ValType::V128 {
+                "i64x2 0 0"
+            } else {
+                "0"
+            };
+            harness.add(format!("(global {global} (mut {ty}) ({ty}.const {zero}))"));
+            keep.insert_str(0, &format!("(global.set {global})"));
+        }
+        // A function may have more results than fit on the line.
+        print += if index > 0 { flush } else { "" };
+        print += &(put(" ") + &put_result(*ty, &global));
+    }
+    print += &(put("\n") + flush);
+    harness.borrowing("print_result", &format!("(i32.const {LINE_BYTES})"), &print);
+    Ok(keep)
+}
+
+/// Gives the instructions that push the arguments. They come from variables, so that no compiler
+/// can work out the result beforehand.
+fn add_arguments(harness: &mut Harness, call: &Call) -> String {
+    let mut push = String::new();
+    for (index, (ty, value)) in call.arguments.iter().enumerate() {
+        harness.add(format!(
+            "(global $argument{index} (mut {ty}) ({ty}.const {value}))"
+        ));
+        push += &format!("(global.get $argument{index})");
+    }
+    push
+}
+
+/// Gives the instructions that make the call once, and print its result if it has one.
+pub fn add_single_call(harness: &mut Harness, call: &Call) -> Result<String> {
+    let push = add_arguments(harness, call);
+    let mut code = format!("{push} (call {})", harness.import(call.function)?);
+    if !harness
+        .module
+        .signature(call.function)?
+        .results()
+        .is_empty()
+    {
+        code += &(add_results(harness, call)? + "(call $print_result)");
+    }
+    Ok(code)
+}
+
+fn add_clock(harness: &mut Harness) {
+    harness.import_wasi("clock_time_get", "(param i32 i64 i32) (result i32)");
+    harness.add(include_str!("clock.wat"));
+    let count = "(call $put_integer (global.get $batch_count))";
+    harness.say("say_batch", &(put("batch ") + count + &put(" ") + BATCH_NS));
+    harness.say("say_done", &put("done"));
+    harness.fail(
+        "fail_clock",
+        "the monotonic clock cannot be read, or went backwards",
+    );
+}
+
+/// Defines `$open_region`, `$close_region`, `$return_from_program` and `$exit_program`.
+pub fn add_region(harness: &mut Harness) {
+    add_clock(harness);
+    harness.add(include_str!("region.wat"));
+    harness.fail("fail_order", "it must call bench.start and then bench.end");
+    harness.import_wasi("proc_exit", "(param i32)");
+    harness.add(
+        "(func $exit_program (param $status i32)
+           (call $report_region) (call $proc_exit (local.get $status)))",
+    );
+}
+
+/// Defines `$read_LIST`, which looks through WASI's `args` or `environ` for each key, and puts its
+/// number in a global.
+fn add_settings(harness: &mut Harness, list: &str, settings: &[(&str, &str)]) {
+    let signature = "(param i32 i32) (result i32)";
+    harness.import_wasi(&format!("{list}_sizes_get"), signature);
+    harness.import_wasi(&format!("{list}_get"), signature);
+    let size = format!(
+        "(call $check_settings (call ${list}_sizes_get (i32.const 16) (i32.const 20)))
+         (call $place_strings)"
+    );
+    harness.borrowing(&format!("size_{list}"), "(i32.const 24)", &size);
+    let mut search =
+        format!("(call $check_settings (call ${list}_get (i32.const 32) (global.get $strings)))");
+    for (global, key) in settings {
+        let (key, length) = (key.as_bytes(), key.len());
+        let (first, last) = (word(&key[..8]), word(&key[length - 8..]));
+        search +=
+            &format!("(global.set ${global} (call $setting {first} {last} (i32.const {length})))");
+    }
+    harness.borrowing(
+        &format!("search_{list}"),
+        "(global.get $strings_end)",
+        &search,
+    );
+    harness.add(format!(
+        "(func $read_{list} (call $size_{list}) (call $check_room)
+           ;; Some runtimes refuse to give an empty list.
+           (if (i32.ne (global.get $strings) (global.get $strings_end)) (then (call $search_{list}))))"
+    ));
+}
+
+/// A second table needs reference types. A module that does without them cannot ask for the size
+/// of its own table, so that one can grow unnoticed.
+fn slot_for(module: &[u8], parts: &Parts, function: u32) -> (Slot, u64) {
+    let older = (WasmFeatures::all() - WasmFeatures::REFERENCE_TYPES)
+        | WasmFeatures::CALL_INDIRECT_OVERLONG;
+    let is_older = || {
+        Validator::new_with_features(older)
+            .validate_all(module)
+            .is_ok()
+    };
+    let (table, place) = match parts.table_types[..] {
+        [only] if !only.table64 && is_older() => (0, only.initial),
+        _ => (parts.table_types.len() as u32, 0),
+    };
+    (Slot { function, table }, place)
+}
+
+/// Defines `$repeat`, and `$read_args` and `$read_environ`, which must run before it.
+pub fn add_repeated_call(harness: &mut Harness, module: &[u8], call: &Call) -> Result<Slot> {
+    add_clock(harness);
+    harness.add(include_str!("repeat.wat"));
+    add_settings(
+        harness,
+        "args",
+        &[("warmup_ns", "warmup_ns="), ("budget_ns", "budget_ns=")],
+    );
+    add_settings(
+        harness,
+        "environ",
+        &[("takes_turns", &format!("{TURNS_VARIABLE}="))],
+    );
+    harness.fail(
+        "fail_settings",
+        "its arguments or variables cannot be read into its memory",
+    );
+    harness.import_wasi("fd_read", "(param i32 i32 i32 i32) (result i32)");
+    harness.borrowing("await_turn", "(i32.const 64)", "(call $read_turn)");
+    harness.fail(
+        "fail_turn",
+        "cannot read a turn from standard input; try --method sequential",
+    );
+    harness.say("say_cold", &(put("cold ") + BATCH_NS));
+    harness.say(
+        "say_memory",
+        &(put("memory ") + "(call $put_integer (call $memory_bytes))"),
+    );
+    harness.say("say_ready", &put("ready"));
+
+    // Calling through a table, at a place that is a variable, keeps a compiler from merging the
+    // function into the loop and lifting its work out.
+    let (slot, place) = slot_for(module, harness.module, call.function);
+    let function = harness.import(call.function)?;
+    let (push, keep) = (add_arguments(harness, call), add_results(harness, call)?);
+    harness.add(format!(
+        "(table 1 funcref) (elem (i32.const {place}) {function})
+         (global $place (mut i32) (i32.const {place}))
+         (func $time (param $count i64) (result i64) (local $start i64)
+           (local.set $start (call $now))
+           (loop $again
+             {push} (call_indirect (type $callee) (global.get $place)) {keep}
+             (local.set $count (i64.sub (local.get $count) (i64.const 1)))
+             (br_if $again (i64.ne (local.get $count) (i64.const 0))))
+           (call $since (local.get $start)))"
+    ));
+    Ok(slot)
+}

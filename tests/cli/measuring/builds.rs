@@ -1,0 +1,64 @@
+//! Two builds of one module, compared on each runtime.
+
+use super::rig::yearly;
+use crate::support::{
+    home::Home,
+    stub::{self, reports},
+};
+
+const COMPARE: &str = "compare old.wasm new.wasm --timing protocol --rounds 3";
+
+/// The new build takes twice as long on 1.0.0, and no longer on 2.0.0.
+fn two_builds() -> Home {
+    let doubled = format!("k=1; grep -q heavy \"$1\" && k=2; {}", reports("k * 1000"));
+    let home = yearly(&["a"], &[doubled, reports("1000")]);
+    home.write("old.wasm", stub::module("light"));
+    home.write("new.wasm", stub::module("heavy"));
+    home
+}
+
+#[test]
+fn each_runtime_gets_a_row_and_the_outcome_is_kept() {
+    let home = two_builds();
+    home.run(&format!("{COMPARE} -r stub@1,stub@2"))
+        .exits(0)
+        .prints(&[
+            "new.wasm is slower in time on stub 1.0.0; it is the same in time on stub 2.0.0",
+            "+100.0% (+100.0% to +100.0%)",
+        ]);
+    assert_eq!(
+        home.sql("SELECT verdict FROM comparisons WHERE benchmark IS NULL ORDER BY 1"),
+        ["same", "slower"]
+    );
+}
+
+#[test]
+fn the_gate_fails_if_any_runtime_is_slower() {
+    let home = two_builds();
+    let gate = format!("{COMPARE} --fail-if-slower 5%");
+    home.run(&format!("{gate} -r stub@2")).exits(0);
+    home.run(&format!("{gate} -r stub@1,stub@2"))
+        .exits(3)
+        .tells(&["new.wasm on stub@1.0.0"]);
+}
+
+#[test]
+fn a_rebuilt_file_is_measured_afresh() {
+    let home = two_builds();
+    let ratio = || {
+        home.json(&format!("{COMPARE} -r stub@1"))[0]["ratio"]
+            .as_f64()
+            .unwrap()
+    };
+    assert!((ratio() - 2.0).abs() < 1e-9);
+    home.write("new.wasm", stub::module("mended"));
+    assert!((ratio() - 1.0).abs() < 1e-9);
+}
+
+#[test]
+fn a_missing_runtime_or_file_is_named() {
+    let home = two_builds();
+    home.run(COMPARE).exits(2).tells(&["say which runtimes"]);
+    let ran = home.run("compare old.wasm gone.wasm -r stub");
+    assert_ne!(ran.tells(&["gone.wasm"]).status, Some(0));
+}
