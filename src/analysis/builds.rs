@@ -11,7 +11,7 @@ use super::{
     point::Point,
     stats::{ALPHA, Verdict},
 };
-use crate::model::{date::Date, record::Status};
+use crate::model::{date::Date, feature::FeatureSet, record::Status};
 
 /// The best build of a version, on a date if it stood for its runtime then.
 #[derive(Clone)]
@@ -127,7 +127,11 @@ impl<'a> Family<'a> {
 
     /// The simplest build that no other significantly beats. `builds` are simplest first.
     fn best(&self, builds: &[&'a Point]) -> Option<&'a Point> {
-        let measured = self.measured(builds);
+        let mut measured = self.measured(builds);
+        // A component has another WASI, and is no better or worse build of the same program.
+        if measured.len() > 1 {
+            measured.retain(|point| point.place.line.feature_set != FeatureSet::Wasip2);
+        }
         let beats = |rival: &Point, point: &Point| {
             let ratio = self.basis.over(rival, point);
             ratio.is_some_and(|ratio| ratio.estimate.verdict(ALPHA) == Verdict::Faster)

@@ -177,6 +177,11 @@ impl<'a> Index<'a> {
                 .caveats
                 .iter()
                 .filter(|one| one.engine == engine)
+                .filter(|one| {
+                    one.module.is_none_or(|module| {
+                        self.modules(feature_set).any(|used| used.module == module)
+                    })
+                })
                 .cloned()
                 .collect(),
         }

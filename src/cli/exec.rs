@@ -75,6 +75,7 @@ impl Args {
         let name = self.module.display().to_string();
         let blob = Blob::at(self.module.clone())?;
         let module = module::load_adapted(workspace, &name, &blob, self.adapt.adaptation())?;
+        supplier.topics.declare_kinds([module.facts.kind]);
         let guest = self.guest()?;
         let resolved = ResolvedRuntime::install(&supplier, &request)?;
         let refused =

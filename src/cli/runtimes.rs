@@ -6,7 +6,11 @@ use serde_json::json;
 use super::{app::App, runtime_args::VersionArgs};
 use crate::{
     manifest::ManifestFiles,
-    model::{feature::Features, names::unknown, selection::RuntimeSpec},
+    model::{
+        feature::{Features, ModuleKind},
+        names::unknown,
+        selection::RuntimeSpec,
+    },
     report::table::Table,
     runtime::{
         manifest::{Runtime, Source},
@@ -73,7 +77,7 @@ fn run_steps(runtime: &Runtime, case: Case) -> Vec<Step> {
     if let Some(reason) = &recipe.unsupported {
         return vec![("unsupported", reason.clone())];
     }
-    let line = |words: &Vec<String>| {
+    let line = |recipe: &Recipe, words: &Vec<String>| {
         let with_flags = words.iter().flat_map(|word| match word.as_str() {
             "{flags}" => recipe.flags.clone(),
             _ => vec![word.clone()],
@@ -85,8 +89,8 @@ fn run_steps(runtime: &Runtime, case: Case) -> Vec<Step> {
         steps.push(("env", format!("{name}={value}")));
     }
     let prepare = recipe.prepare.iter().flatten();
-    steps.extend(prepare.map(|words| ("prepare", line(words))));
-    steps.extend(recipe.run.iter().map(|words| ("run", line(words))));
+    steps.extend(prepare.map(|words| ("prepare", line(&recipe, words))));
+    steps.extend(recipe.run.iter().map(|words| ("run", line(&recipe, words))));
     for (topic, text) in recipe.caveats.iter().filter(|(_, text)| !text.is_empty()) {
         let step = match topic {
             Topic::Files => "caveats.files",
@@ -95,6 +99,20 @@ fn run_steps(runtime: &Runtime, case: Case) -> Vec<Step> {
         steps.push((step, text.clone()));
     }
     steps.push(("digest", runtime.recipe_digest(case)));
+    for (step, kind) in [
+        ("run.command", ModuleKind::Command),
+        ("run.http", ModuleKind::Http),
+    ] {
+        let recipe = runtime.recipe_for(case, kind, &Features::new());
+        if runtime.offers(case, kind) {
+            let refusal = recipe
+                .unsupported
+                .as_ref()
+                .map(|why| format!("unsupported: {why}"));
+            let run = recipe.run.as_ref().map(|words| line(&recipe, words));
+            steps.extend(refusal.or(run).map(|text| (step, text)));
+        }
+    }
     steps
 }
 

@@ -45,6 +45,12 @@ fn seconds(text: &str) -> Result<Duration> {
         .with_context(|| format!("`{text}` is not a number of seconds above 0, such as 60"))
 }
 
+/// Tells the supplier what the runtimes are wanted for.
+fn declare(supplier: &Supplier, workload: &Workload) {
+    supplier.topics.declare(workload.topics());
+    supplier.topics.declare_kinds(workload.built_kinds());
+}
+
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Workload")]
 pub struct WorkloadArgs {
@@ -54,7 +60,7 @@ pub struct WorkloadArgs {
     /// Only the benchmarks that match; may be repeated
     #[arg(long, value_name = "GLOB")]
     bench: Vec<String>,
-    /// What to build for: mvp, baseline, lime1, lime1+simd128, lime1+simd128+wide_arithmetic, or all [default: baseline]
+    /// What to build for: mvp, baseline, lime1, lime1+simd128, lime1+simd128+wide_arithmetic, or all of those; or wasip2 [default: baseline]
     #[arg(long, value_name = "SET,…", value_delimiter = ',')]
     features: Vec<String>,
     /// Build the suite with one of its options
@@ -119,7 +125,7 @@ impl WorkloadArgs {
             suite,
             &filter,
         )
-        .inspect(|workload| supplier.topics.declare(workload.topics()))
+        .inspect(|workload| declare(supplier, workload))
     }
 }
 
@@ -313,7 +319,7 @@ impl SelectionArgs {
             None => None,
         };
         let requests = replay.requests(supplier, &self.runtimes.runtime)?;
-        supplier.topics.declare(workload.topics());
+        declare(supplier, &workload);
         Ok(Experiment {
             workload,
             requests,

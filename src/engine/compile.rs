@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::{
     Engine,
@@ -13,6 +13,7 @@ use crate::{
     manifest::template::Vars,
     model::{
         digest::Sha256,
+        feature::ModuleKind,
         record::{Compilation, Failure, Status},
     },
     runtime::recipe::Recipe,
@@ -31,6 +32,8 @@ const COMPILATION: &str = "compilation.json";
 pub struct Prepared {
     pub launch: Launch,
     pub compilation: Option<Compilation>,
+    /// What its figures include beyond the runtime and the program.
+    pub caveats: Vec<String>,
 }
 
 /// Why the recipe rules this module out, if it does.
@@ -110,8 +113,7 @@ impl Engine {
     pub(super) fn module_vars(&self, recipe: &Recipe, module: &Module, out: &Path) -> Result<Vars> {
         let compiled = out.join(recipe.compiled.as_deref().unwrap_or_default());
         Ok(self
-            .vars
-            .clone()
+            .vars_of(module.facts.kind)??
             .with("module", files::text_of(&module.path)?)
             .with("out", files::text_of(out)?)
             .with("compiled", files::text_of(&compiled)?))
@@ -124,6 +126,17 @@ impl Engine {
         module: &Module,
         guest: &Guest,
     ) -> Attempt<Prepared> {
+        if module.facts.kind == ModuleKind::Http && !guest.serves {
+            bail!(
+                "it is a wasi:http handler, which answers requests and cannot be run as a command"
+            );
+        }
+        // A kind of program that it cannot run at all is a better reason than a feature.
+        if module.facts.kind.is_component()
+            && let Some(failure) = refusal(&self.recipe_of(module), module)
+        {
+            return Ok(Err(failure));
+        }
         if let Some(failure) = self.lacks(workspace, &module.facts.needs)? {
             return Ok(Err(failure));
         }
@@ -133,8 +146,11 @@ impl Engine {
 
     /// Compiles the module ahead if the recipe can, once per engine, module and CPU.
     pub(super) fn prepare(&self, workspace: &Workspace, module: &Module) -> Attempt<Prepared> {
-        let recipe = self.recipe(&module.facts.needs);
+        let recipe = self.recipe_of(module);
         if let Some(failure) = refusal(&recipe, module) {
+            return Ok(Err(failure));
+        }
+        if let Err(failure) = self.vars_of(module.facts.kind)? {
             return Ok(Err(failure));
         }
         let key = Sha256::of_value(&(self.identity.id(), &module.facts.sha256, host::cpu_key()));
@@ -142,7 +158,7 @@ impl Engine {
         let mut compilation = None;
         if recipe.prepare.iter().flatten().next().is_some() {
             match self.compile_once(workspace, &recipe, module, &name)? {
-                Ok(done) => compilation = Some(done),
+                Ok(done) => compilation = recipe.compiles_ahead().then_some(done),
                 Err(failure) => return Ok(Err(failure)),
             }
         }
@@ -152,6 +168,7 @@ impl Engine {
             let engine = self.identity.label();
             format!("{}: no recipe gives `run` for {engine}", self.runtime.label)
         })?;
+        let caveats = self.component_caveats(&recipe, module);
         let launch = Launch::Wasm {
             recipe: Arc::new(recipe),
             run,
@@ -160,6 +177,7 @@ impl Engine {
         Ok(Ok(Prepared {
             launch,
             compilation,
+            caveats,
         }))
     }
 }

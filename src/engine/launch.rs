@@ -26,6 +26,8 @@ pub struct Guest {
     pub dirs: Vec<(PathBuf, String)>,
     /// Where a native twin must start for the guest's relative paths to hold, if not in scratch.
     pub native_cwd: Option<PathBuf>,
+    /// Whether it is started to answer requests, and not to run to its end.
+    pub serves: bool,
 }
 
 #[derive(Debug, Clone)]

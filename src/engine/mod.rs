@@ -1,6 +1,7 @@
 //! An installed runtime in one mode: compiling ahead, and the command that runs a module.
 
 pub mod compile;
+mod components;
 pub mod failure;
 pub mod launch;
 mod loader;
@@ -24,13 +25,14 @@ use crate::{
     model::{digest::Sha256, feature::Features, record::EngineIdentity, version::Version},
     runtime::{
         cpu,
-        install::{Install, toolchain},
+        install::{self, Install, toolchain},
         manifest::Runtime,
         recipe::{Case, Machine, Recipe},
         resolve::RuntimeRequest,
         sources::download_vars,
         supplier::Supplier,
     },
+    suite::module::Module,
     sys::{
         cache::Bucket,
         files,
@@ -49,6 +51,7 @@ pub struct Engine {
     machine: Machine,
     /// The placeholders that are the same for every module.
     vars: Vars,
+    component_vars: components::ComponentVars,
     zig_env: BTreeMap<String, String>,
 }
 
@@ -58,6 +61,7 @@ fn recipe_id(supplier: &Supplier, request: &RuntimeRequest, case: Case) -> Strin
     if request.runtime.placeholders(case).contains(&"zig") {
         id += &format!("+zig{}", toolchain::zig_version(supplier));
     }
+    id += &components::id_suffix(supplier, &request.runtime, case);
     // The digest covers a variant's flags. They are spelt out too, for whoever reads the results.
     if let Some(variant) = request.runtime.variants.get(case.mode) {
         id += &format!(" {variant}");
@@ -91,9 +95,14 @@ fn machine_value(supplier: &Supplier, runtime: &Runtime, name: &str) -> Result<O
         "python" => toolchain::python(supplier)?,
         "zig" => toolchain::zig(supplier)?,
         "x86_level" => cpu::x86_level(&supplier.machine).to_owned(),
-        _ => match name.strip_prefix("launcher:") {
-            Some(file) => files::text_of(&launchers(supplier, runtime)?.join(file))?,
-            None => return Ok(None),
+        _ => match name.split_once(':') {
+            Some(("launcher", file)) => files::text_of(&launchers(supplier, runtime)?.join(file))?,
+            Some(("tool", tool)) => files::text_of(&install::tool::folder(
+                supplier,
+                tool,
+                &runtime.tools[tool],
+            )?)?,
+            _ => return Ok(None),
         },
     }))
 }
@@ -129,6 +138,7 @@ impl Engine {
         } else {
             BTreeMap::new()
         };
+        let component_vars = components::provide(supplier, runtime, case, &vars)?;
         Ok(Self {
             identity,
             local_files: install.local_files.clone(),
@@ -136,21 +146,30 @@ impl Engine {
             version,
             machine: supplier.machine.clone(),
             vars,
+            component_vars,
             zig_env,
         })
     }
 
+    fn case(&self) -> Case<'_> {
+        Case {
+            version: &self.version,
+            machine: &self.machine,
+            source: &self.identity.source,
+            mode: &self.identity.mode,
+        }
+    }
+
+    /// The recipe for a core module with these needs.
     fn recipe(&self, needs: &Features) -> Recipe {
-        let EngineIdentity { source, mode, .. } = &self.identity;
-        self.runtime.recipe(
-            Case {
-                version: &self.version,
-                machine: &self.machine,
-                source,
-                mode,
-            },
-            needs,
-        )
+        self.runtime.recipe(self.case(), needs)
+    }
+
+    /// The recipe for this very module or component.
+    fn recipe_of(&self, module: &Module) -> Recipe {
+        let facts = &module.facts;
+        self.runtime
+            .recipe_for(self.case(), facts.kind, &facts.needs)
     }
 
     /// Runs one of the engine's own commands, which has no guest, in a scratch folder.

@@ -34,7 +34,7 @@ impl Launch {
 
     /// Whether it runs code that was compiled ahead of time.
     pub fn is_precompiled(&self) -> bool {
-        self.is_prepared()
+        self.recipe().compiles_ahead()
     }
 }
 

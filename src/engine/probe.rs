@@ -13,7 +13,7 @@ use super::{
 use crate::{
     model::{
         digest::Sha256,
-        feature::{Feature, Features},
+        feature::{Feature, Features, ModuleKind},
         names::Named,
         record::{Failure, MARKER, Status},
     },
@@ -167,7 +167,12 @@ impl Engine {
 
     /// Why its guests cannot take turns, if they cannot.
     pub fn turn_refusal(&self, workspace: &Workspace) -> Result<Option<String>> {
-        if self.recipe(&Features::new()).var.is_none() {
+        let kinds = self.component_vars.keys().chain([&ModuleKind::Core]);
+        let mut recipes = kinds.map(|kind| {
+            self.runtime
+                .recipe_for(self.case(), *kind, &Features::new())
+        });
+        if recipes.any(|recipe| recipe.unsupported.is_none() && recipe.var.is_none()) {
             return Ok(Some(
                 "its recipe has no way to set a guest's variable".to_owned(),
             ));

@@ -27,6 +27,7 @@ pub struct Invocation {
     pub dirs: Vec<(String, String)>,
     pub env: Vec<(String, String)>,
     pub module: String,
+    pub is_component: bool,
     pub action: Action,
 }
 
@@ -90,6 +91,7 @@ impl Invocation {
 
     fn apply(&mut self, option: &str, words: &mut Words) -> Result<()> {
         match option {
+            "--component" => self.is_component = true,
             "--dir" => self.dirs.push(words.take_pair("the paths of --dir")?),
             "--env" => self.env.push(words.take_pair("the value of --env")?),
             _ => {
@@ -152,6 +154,7 @@ mod tests {
             dirs: vec![("-a".into(), "/b".into())],
             env: vec![("N".into(), "-v".into())],
             module: "m.cwasm".into(),
+            is_component: false,
             action: Action::Run {
                 args: vec!["--dir".into(), "-W".into()],
             },

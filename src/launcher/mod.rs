@@ -7,8 +7,10 @@
 //! ```
 //!
 //! Settings are spelt as the `wasmtime` program spells them, so a manifest needs one set of flags.
+//! The setting `--component` says that the module is a command component.
 
 mod c_api;
+mod component;
 mod invocation;
 mod settings;
 mod wasmtime;

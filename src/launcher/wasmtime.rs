@@ -32,7 +32,7 @@ const NO_START: &str = "the module exports no _start function";
 /// The guest trapped.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct Trap(String);
+pub struct Trap(pub(super) String);
 
 /// Does what the command line asks, and gives the status to exit with.
 pub fn launch(invocation: &Invocation) -> Result<u8> {
@@ -42,12 +42,20 @@ pub fn launch(invocation: &Invocation) -> Result<u8> {
         engine,
         store,
         release: invocation.release,
+        object: if invocation.is_component {
+            "wasmtime_component"
+        } else {
+            "wasmtime_module"
+        },
         library,
     };
     match &invocation.action {
         Action::Compile { output } => wasmtime.compile(&invocation.module, output).map(|()| 0),
         Action::Run { args } => {
             let module = wasmtime.load_compiled(&invocation.module)?;
+            if invocation.is_component {
+                return wasmtime.run_component(module, invocation, args);
+            }
             let wasi = wasmtime.new_wasi_config(invocation, args)?;
             if wasmtime.release >= STORE_CONTEXTS {
                 wasmtime.start(module, wasi)
@@ -74,11 +82,23 @@ impl Strings {
     }
 }
 
-struct Wasmtime {
-    library: Library,
-    release: (u64, u64),
-    engine: Handle,
+/// The guest's arguments, after its own name.
+pub(super) fn guest_arguments<'a>(
+    invocation: &'a Invocation,
+    args: &'a [String],
+) -> impl Iterator<Item = &'a str> {
+    let program = Path::new(&invocation.module).file_name();
+    let program = program.and_then(|name| name.to_str());
+    program.into_iter().chain(args.iter().map(String::as_str))
+}
+
+pub(super) struct Wasmtime {
+    pub library: Library,
+    pub release: (u64, u64),
+    pub engine: Handle,
     store: StoreSettings,
+    /// How the names of the functions that compile and load this kind of program begin.
+    object: &'static str,
 }
 
 impl Wasmtime {
@@ -90,7 +110,7 @@ impl Wasmtime {
     }
 
     /// Fails if a function returned a `wasmtime_error_t`.
-    fn check(&self, error: Handle) -> Result<()> {
+    pub fn check(&self, error: Handle) -> Result<()> {
         if error.is_null() {
             return Ok(());
         }
@@ -98,7 +118,7 @@ impl Wasmtime {
     }
 
     /// The status of a guest that exited during a call, or `None` if the call returned.
-    fn exit_status(&self, error: Handle, trap: Handle) -> Result<Option<u8>> {
+    pub fn exit_status(&self, error: Handle, trap: Handle) -> Result<Option<u8>> {
         // `proc_exit` arrives as a trap before 3.0, and as an error since.
         for (getter, outcome) in [
             ("wasmtime_trap_exit_status", trap),
@@ -145,10 +165,10 @@ impl Wasmtime {
     }
 
     fn compile(&self, source: &str, output: &str) -> Result<()> {
-        let module = self.module_from("wasmtime_module_new", &fs_err::read(source)?)?;
+        let module = self.module_from(&format!("{}_new", self.object), &fs_err::read(source)?)?;
         let mut compiled = Vector::EMPTY;
         self.check(unsafe {
-            call!(self.library, "wasmtime_module_serialize", (
+            call!(self.library, &format!("{}_serialize", self.object), (
                 module => Handle,
                 &mut compiled => *mut Vector,
             ) -> Handle)
@@ -158,14 +178,14 @@ impl Wasmtime {
 
     fn load_compiled(&self, path: &str) -> Result<Handle> {
         // This maps the file, as the program does, instead of copying it.
-        const MAPPING: &str = "wasmtime_module_deserialize_file";
-        if !self.library.has(MAPPING) {
+        let mapping = format!("{}_deserialize_file", self.object);
+        if !self.library.has(&mapping) {
             return self.module_from("wasmtime_module_deserialize", &fs_err::read(path)?);
         }
         let path = CString::new(path)?;
         let mut module = NULL;
         self.check(unsafe {
-            call!(self.library, MAPPING, (
+            call!(self.library, &mapping, (
                 self.engine => Handle,
                 path.as_ptr() => *const c_char,
                 &mut module => *mut Handle,
@@ -174,10 +194,8 @@ impl Wasmtime {
         Ok(module)
     }
 
-    fn new_wasi_config(&self, invocation: &Invocation, args: &[String]) -> Result<Handle> {
-        let program = Path::new(&invocation.module).file_name();
-        let program = program.and_then(|name| name.to_str());
-        let argv = Strings::new(program.into_iter().chain(args.iter().map(String::as_str)))?;
+    pub fn new_wasi_config(&self, invocation: &Invocation, args: &[String]) -> Result<Handle> {
+        let argv = Strings::new(guest_arguments(invocation, args))?;
         let names = Strings::new(invocation.env.iter().map(|(name, _)| name.as_str()))?;
         let values = Strings::new(invocation.env.iter().map(|(_, value)| value.as_str()))?;
 
@@ -230,21 +248,36 @@ impl Wasmtime {
         })
     }
 
-    /// Makes a store and a linker that have WASI, and gives the store's context and the linker.
-    fn new_context_and_linker(&self, wasi: Handle) -> Result<(Handle, Handle)> {
-        let library = &self.library;
+    /// Makes a store, and gives its context.
+    pub fn new_context(&self) -> Result<Handle> {
         unsafe {
-            let store = call!(library, "wasmtime_store_new", (
+            let store = call!(self.library, "wasmtime_store_new", (
                 self.engine => Handle,
                 NULL => Handle,
                 NULL => Handle,
             ) -> Handle);
-            let context = call!(library, "wasmtime_store_context", (store => Handle) -> Handle);
-            self.store.apply(library, context)?;
-            self.check(call!(library, "wasmtime_context_set_wasi", (
+            let context =
+                call!(self.library, "wasmtime_store_context", (store => Handle) -> Handle);
+            self.store.apply(&self.library, context)?;
+            Ok(context)
+        }
+    }
+
+    pub fn set_wasi(&self, context: Handle, wasi: Handle) -> Result<()> {
+        self.check(unsafe {
+            call!(self.library, "wasmtime_context_set_wasi", (
                 context => Handle,
                 wasi => Handle,
-            ) -> Handle))?;
+            ) -> Handle)
+        })
+    }
+
+    /// Makes a store and a linker that have WASI, and gives the store's context and the linker.
+    fn new_context_and_linker(&self, wasi: Handle) -> Result<(Handle, Handle)> {
+        let library = &self.library;
+        let context = self.new_context()?;
+        self.set_wasi(context, wasi)?;
+        unsafe {
             let linker = call!(library, "wasmtime_linker_new", (self.engine => Handle) -> Handle);
             self.check(
                 call!(library, "wasmtime_linker_define_wasi", (linker => Handle) -> Handle),

@@ -56,6 +56,12 @@ pub fn build_ahead(supplier: &Supplier, workload: &mut Workload) -> Result<Modul
         &Vec::from_iter(&workload.benchmarks),
         &targets,
     )?;
+    let programs = modules
+        .iter()
+        .filter(|((set, _), _)| *set != FeatureSet::Native);
+    supplier
+        .topics
+        .declare_kinds(programs.map(|(_, module)| module.facts.kind));
     let built_for = modules.keys().map(|(feature_set, _)| *feature_set);
     workload.feature_sets = built_for.filter(|set| *set != FeatureSet::Native).collect();
     workload.feature_sets.dedup();

@@ -90,6 +90,10 @@ pub fn module_for(
     if measure.phase() != Phase::Start {
         return Ok(Ok(module.clone()));
     }
+    if module.facts.kind.is_component() {
+        let message = "a component's first instruction cannot be marked; `--measure total` includes its start-up";
+        return Ok(Err(Failure::new(Status::Unsupported, message)));
+    }
     Ok(match adapt::until_start(&fs_err::read(&module.path)?) {
         Ok(bytes) => Ok(module::load(cache, &Blob::of(bytes))?),
         Err(error) => {

@@ -214,6 +214,7 @@ impl<'p> Planner<'p> {
                 .extend(self.caveats(cell, method).into_iter().map(|text| Caveat {
                     engine: cell.engine,
                     benchmark: Some(name.clone()),
+                    module: Some(cell.module),
                     text,
                 }));
         }
@@ -274,6 +275,13 @@ impl<'p> Planner<'p> {
         if let Some(engine) = engine {
             match self.ready(task, engine, module)? {
                 Ok((prepared, its_action)) => {
+                    plan.caveats
+                        .extend(prepared.caveats.into_iter().map(|text| Caveat {
+                            engine: engine_id,
+                            benchmark: Some(task.name().to_owned()),
+                            module: Some(module_id),
+                            text,
+                        }));
                     launch = prepared.launch;
                     action = its_action;
                     plan.compilations

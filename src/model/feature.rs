@@ -1,4 +1,4 @@
-//! WebAssembly features, and the named sets that suites are built for.
+//! What a program needs of a runtime: its kind, its features, and the named sets of those.
 
 use std::collections::BTreeSet;
 
@@ -48,6 +48,51 @@ pub enum Feature {
 
 pub type Features = BTreeSet<Feature>;
 
+/// The kinds of program, each of which a runtime starts in its own way.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ModuleKind {
+    /// A core module for WASI preview 1.
+    #[default]
+    Core,
+    /// A component that exports `wasi:cli/run`.
+    Command,
+    /// A component that exports `wasi:http/incoming-handler`.
+    Http,
+}
+
+pub type ModuleKinds = BTreeSet<ModuleKind>;
+
+impl ModuleKind {
+    pub fn is_component(self) -> bool {
+        self != Self::Core
+    }
+
+    /// What a message calls a program of this kind.
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::Core => "a core module",
+            Self::Command => "a WASI 0.2 command component",
+            Self::Http => "a wasi:http handler",
+        }
+    }
+}
+
 /// What a program is built for, simplest first. `custom` labels prebuilt modules that need
 /// more than any other set allows.
 #[derive(
@@ -78,6 +123,9 @@ pub enum FeatureSet {
     #[serde(rename = "lime1+simd128+wide_arithmetic")]
     #[strum(serialize = "lime1+simd128+wide_arithmetic")]
     Wide,
+    /// The `baseline` build as a component, behind the preview 1 adapter. It also labels prebuilt
+    /// components.
+    Wasip2,
     Custom,
     /// The first of two builds of one module that `compare` is given.
     OldBuild,
@@ -94,7 +142,7 @@ impl std::str::FromStr for FeatureSet {
 }
 
 impl FeatureSet {
-    /// The sets that can be asked for.
+    /// The sets that a compiler is asked for, and that `all` stands for.
     pub const BUILDABLE: [Self; 5] = [
         Self::Mvp,
         Self::Baseline,
@@ -104,13 +152,21 @@ impl FeatureSet {
     ];
 
     pub fn parse_buildable(text: &str) -> anyhow::Result<Self> {
+        let choices = || Self::BUILDABLE.into_iter().chain([Self::Wasip2]);
         let found = text
             .parse()
             .ok()
-            .filter(|set| Self::BUILDABLE.contains(set));
-        found.ok_or_else(|| {
-            super::names::unknown("feature set", text, Self::BUILDABLE.map(Self::name))
-        })
+            .filter(|set| choices().any(|choice| choice == *set));
+        found.ok_or_else(|| super::names::unknown("feature set", text, choices().map(Self::name)))
+    }
+
+    /// The set that the compiler builds for, on the way to this one.
+    pub fn compiled_as(self) -> Self {
+        if self == Self::Wasip2 {
+            Self::Baseline
+        } else {
+            self
+        }
     }
 
     pub fn allows(self, feature: Feature) -> bool {
@@ -130,7 +186,7 @@ impl FeatureSet {
             Self::Simd => feature == Simd128 || Self::Lime1.allows(feature),
             Self::Wide => feature == WideArithmetic || Self::Simd.allows(feature),
             // Whatever the toolchain emits by default.
-            Self::Baseline | Self::Custom | Self::OldBuild | Self::NewBuild => true,
+            Self::Baseline | Self::Wasip2 | Self::Custom | Self::OldBuild | Self::NewBuild => true,
         }
     }
 

@@ -31,6 +31,8 @@ struct RecipeKey<'a> {
     unsupported: &'a Option<String>,
     unsupported_output: &'a Option<Vec<Pattern>>,
     fallback_output: &'a Option<Vec<Pattern>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    translates_only: Option<bool>,
 }
 
 impl<'a> RecipeKey<'a> {
@@ -50,6 +52,7 @@ impl<'a> RecipeKey<'a> {
             unsupported: &recipe.unsupported,
             unsupported_output: &recipe.unsupported_output,
             fallback_output: &recipe.fallback_output,
+            translates_only: recipe.translates_only.filter(|only| *only),
         }
     }
 }

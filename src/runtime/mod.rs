@@ -12,4 +12,5 @@ pub mod resolve;
 pub mod sources;
 mod stand_in;
 pub mod supplier;
+pub mod tool;
 pub mod variant;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     manifest::{template, text::Pattern},
     model::{
-        feature::{Feature, Features},
+        feature::{Feature, Features, ModuleKind},
         platform::Platform,
         version::Version,
     },
@@ -23,6 +23,8 @@ pub struct Recipe {
     pub modes: Vec<String>,
     pub cpu_lacks: Vec<String>,
     pub features: Vec<Feature>,
+    /// The kinds of program that it is for. With none it is for all that the runtime can run.
+    pub kinds: Vec<ModuleKind>,
 
     pub targets: BTreeMap<Platform, String>,
     pub assets: Option<Vec<String>>,
@@ -32,6 +34,8 @@ pub struct Recipe {
     pub programs: BTreeMap<String, String>,
 
     pub prepare: Option<Vec<Vec<String>>>,
+    /// Whether `prepare` only translates a module, and leaves compiling it to each process.
+    pub translates_only: Option<bool>,
     pub compiled: Option<String>,
     pub run: Option<Vec<String>>,
     pub flags: Vec<String>,
@@ -107,6 +111,15 @@ impl Recipe {
             })
     }
 
+    pub fn is_for(&self, kind: ModuleKind) -> bool {
+        self.kinds.is_empty() || self.kinds.contains(&kind)
+    }
+
+    /// Whether `prepare` runs the runtime's compiler.
+    pub fn compiles_ahead(&self) -> bool {
+        self.prepare.iter().flatten().next().is_some() && self.translates_only != Some(true)
+    }
+
     fn apply(&mut self, later: &Self) {
         macro_rules! later_wins {
             ($($key:ident),+) => {$(
@@ -117,7 +130,13 @@ impl Recipe {
         }
         later_wins!(assets, checksums, unavailable, version);
         later_wins!(prepare, compiled, run, dir, var, warmup_ms, imports);
-        later_wins!(unsupported, unsupported_output, fallback_output, profile);
+        later_wins!(
+            translates_only,
+            unsupported,
+            unsupported_output,
+            fallback_output,
+            profile
+        );
         self.targets.extend(later.targets.clone());
         self.programs.extend(later.programs.clone());
         self.caveats.extend(later.caveats.clone());
@@ -188,6 +207,11 @@ impl Recipe {
     pub fn placeholders(&self) -> impl Iterator<Item = &str> {
         self.process_templates()
             .flat_map(|template| template::names(template))
+    }
+
+    pub fn tools(&self) -> impl Iterator<Item = &str> {
+        self.placeholders()
+            .filter_map(|name| name.strip_prefix("tool:"))
     }
 
     pub fn launchers(&self) -> impl Iterator<Item = &str> {

@@ -32,6 +32,7 @@ use crate::{
         resolve::{Choice, RuntimeRequest},
         sources,
         supplier::Supplier,
+        tool::Tool,
     },
     suite::{
         build,
@@ -49,6 +50,8 @@ const MAX_INLINE_MIB: u64 = 1;
 pub struct Pinned {
     pub snapshot: Snapshot,
     receipts: Vec<Receipt>,
+    /// The tools that its components need, by name.
+    tools: BTreeMap<String, Tool>,
 }
 
 /// What the same source lists for the platforms other than this one.
@@ -287,6 +290,27 @@ fn needs_zig(supplier: &Supplier, suite: &Suite, all: &[ResolvedRuntime]) -> boo
     suite.uses_zig() || all.iter().any(runs_zig)
 }
 
+fn needed_tools(supplier: &Supplier, all: &[ResolvedRuntime]) -> BTreeMap<String, Tool> {
+    let mut tools = BTreeMap::new();
+    for ResolvedRuntime {
+        request, identity, ..
+    } in all.iter().filter(|one| one.installed().is_ok())
+    {
+        let case = Case {
+            version: &identity.ordered_version(),
+            machine: &supplier.machine,
+            source: &identity.source,
+            mode: &request.mode,
+        };
+        for kind in supplier.topics.component_kinds() {
+            for (name, tool) in request.runtime.tools_for(case, kind) {
+                tools.insert(name.to_owned(), tool.clone());
+            }
+        }
+    }
+    tools
+}
+
 fn pinned_zig(supplier: &Supplier, artifacts: Vec<PinnedArtifact>) -> PinnedRuntime {
     PinnedRuntime {
         name: supplier.catalog.toolchain.name().to_owned(),
@@ -358,6 +382,7 @@ pub fn pin(
     let mut pinned = Pinned {
         snapshot,
         receipts: installs.map(|install| install.receipt.clone()).collect(),
+        tools: needed_tools(supplier, &all),
     };
     if needs_zig(supplier, &workload.suite, &all) {
         pinned.add_zig(supplier, bundled)?;
@@ -385,6 +410,9 @@ impl Pinned {
         let mut contents: Vec<PathBuf> = Vec::new();
         for receipt in &self.receipts {
             contents.extend(install::archives(supplier, receipt)?);
+        }
+        for (name, tool) in &self.tools {
+            contents.extend(install::tool::archives(supplier, name, tool)?);
         }
         contents.extend(source::archives(supplier, suite, &workload.benchmarks)?);
         for (name, file) in &self.snapshot.suite.files {

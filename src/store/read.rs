@@ -180,7 +180,8 @@ impl Db {
             feature_set: row.feature_set,
             is_neighbour: row.is_neighbour,
         };
-        let caveats = "SELECT engine, nullif(benchmark, '') AS benchmark, text
+        let caveats =
+            "SELECT engine, nullif(benchmark, '') AS benchmark, nullif(module, 0) AS module, text
                        FROM raw_caveats WHERE run = ?";
         Ok(RunData {
             participants: participants.into_iter().map(participant).collect(),

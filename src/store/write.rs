@@ -105,11 +105,14 @@ impl Db {
         for Caveat {
             engine,
             benchmark,
+            module,
             text,
         } in &data.caveats
         {
             let benchmark = benchmark.as_deref().unwrap_or_default();
-            let row = json!({ "engine": engine, "benchmark": benchmark, "text": text });
+            let module = module.unwrap_or_default();
+            let row =
+                json!({ "engine": engine, "benchmark": benchmark, "module": module, "text": text });
             self.put_with("raw_caveats", &row, &run)?;
         }
         for sample in &data.samples {

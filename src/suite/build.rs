@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 
 use super::{
-    inspect,
+    componentize, inspect,
     inspect::Facts,
     manifest::{Benchmark, Blob},
     module::{Module, Modules, frozen, load, load_adapted, load_native, write_blob},
@@ -77,7 +77,10 @@ impl Builder<'_> {
     fn key(&self, what: &str, detail: impl serde::Serialize) -> String {
         let cpu = self.is_native().then(host::cpu_key);
         let inputs = (self.workload.build_key(), &self.workload.suite.spec.sources);
-        let digest = Sha256::of_value(&(inputs, self.target, cpu, detail));
+        let mut digest = Sha256::of_value(&(inputs, self.target, cpu, detail));
+        if self.target == FeatureSet::Wasip2 {
+            digest = Sha256::of_value(&(digest, componentize::adapter_digest()));
+        }
         format!("{what}-{}", digest.short())
     }
 
@@ -89,7 +92,7 @@ impl Builder<'_> {
         };
         let mut vars = vars
             .with("target", triple)
-            .with("cpu", self.target.name())
+            .with("cpu", self.target.compiled_as().name())
             .with_list("flags", self.workload.flags(self.target.name()));
         let scratch = self.cache().stage()?;
         // The user's own command needs the user's own environment.
@@ -166,6 +169,10 @@ impl Builder<'_> {
             benchmark.program(),
             self.target
         );
+        if self.target == FeatureSet::Wasip2 {
+            componentize::adapt(output)
+                .with_context(|| format!("cannot make a component of {}", benchmark.program()))?;
+        }
         Ok(())
     }
 
@@ -270,7 +277,14 @@ fn prebuilt(
     let needs = wasm
         .iter()
         .flat_map(|(_, module)| module.facts.needs.clone());
-    let feature_set = FeatureSet::covering(&needs.collect());
+    let components = wasm
+        .iter()
+        .filter(|(_, module)| module.facts.kind.is_component());
+    let feature_set = match components.count() {
+        0 => FeatureSet::covering(&needs.collect()),
+        count if count == wasm.len() => FeatureSet::Wasip2,
+        _ => FeatureSet::Custom,
+    };
     for (name, module) in wasm {
         modules.insert((feature_set, name.clone()), module);
     }

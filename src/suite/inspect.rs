@@ -1,4 +1,6 @@
-//! Reading a WebAssembly module: whether it is a WASI program, and what it needs.
+//! Reading a WebAssembly module or component: whether it is a WASI program, and what it needs.
+
+mod component;
 
 use std::{collections::BTreeSet, path::Path};
 
@@ -8,7 +10,7 @@ use wasmparser::{ExternalKind, Import, Parser, Payload, TypeRef, Validator, Wasm
 use crate::{
     model::{
         digest::Sha256,
-        feature::{Feature, Features},
+        feature::{Feature, Features, ModuleKind},
         names::Named,
     },
     sys::files,
@@ -30,8 +32,13 @@ const WASI_CALLS: &str = "\
 pub struct Facts {
     pub sha256: Sha256,
     pub needs: Features,
-    /// The WASI calls that it imports.
+    /// The WASI calls that it imports, or for a component the interfaces.
     pub imports: BTreeSet<String>,
+    #[serde(default)]
+    pub kind: ModuleKind,
+    /// Whether it is a component that makes its calls through the preview 1 adapter.
+    #[serde(default)]
+    pub is_adapted: bool,
 }
 
 impl Facts {
@@ -41,6 +48,8 @@ impl Facts {
             sha256,
             needs: Features::new(),
             imports: BTreeSet::new(),
+            kind: ModuleKind::Core,
+            is_adapted: false,
         }
     }
 }
@@ -79,9 +88,10 @@ fn needs(bytes: &[u8]) -> Result<Features> {
             .validate_all(bytes)
             .map(drop)
     };
+    let least = WasmFeatures::MVP | WasmFeatures::COMPONENT_MODEL;
     let mut enabled = Feature::ALL
         .iter()
-        .fold(WasmFeatures::MVP, |all, feature| all | flags(*feature));
+        .fold(least, |all, feature| all | flags(*feature));
     if let Err(error) = validate(enabled) {
         let message = error.message();
         let what = if message.contains("end-of-file") || message.contains("out of bounds: ") {
@@ -102,14 +112,11 @@ fn needs(bytes: &[u8]) -> Result<Features> {
     Ok(needs)
 }
 
-/// Refuses a file that does not start as a core module does, and says what it is instead.
+/// Refuses a file that does not start as a module or component does, and says what it is instead.
 fn check_kind(bytes: &[u8]) -> Result<()> {
     let magic = b"\0asm";
     match bytes {
         [] => bail!("it is empty"),
-        [0, b'a', b's', b'm', _, _, 1, 0, ..] => {
-            bail!("it is a component, not a core module; build for WASI preview 1 (wasm32-wasip1)")
-        }
         _ if bytes.starts_with(magic) || magic.starts_with(bytes) => Ok(()),
         [0x7f, b'E', b'L', b'F', ..] | [0xcf, 0xfa, 0xed, 0xfe, ..] => {
             bail!("it is a native program, not a WebAssembly module; give it as the native twin")
@@ -145,6 +152,15 @@ pub fn inspect_bytes(bytes: &[u8]) -> Result<Facts> {
         needs: needs(bytes)?,
         ..Facts::plain(Sha256::of(bytes))
     };
+    if Parser::is_component(bytes) {
+        let world = component::world(bytes)?;
+        return Ok(Facts {
+            kind: world.kind,
+            imports: world.imports,
+            is_adapted: world.is_adapted,
+            ..facts
+        });
+    }
     let mut has_start = false;
     for payload in Parser::new(0).parse_all(bytes) {
         match payload? {

@@ -2,6 +2,7 @@
 
 pub mod adapt;
 pub mod build;
+pub mod componentize;
 pub mod identity;
 pub mod inspect;
 pub mod manifest;

@@ -13,7 +13,7 @@ use crate::{
     manifest::ManifestFiles,
     model::{
         digest::Sha256,
-        feature::FeatureSet,
+        feature::{FeatureSet, ModuleKind, ModuleKinds},
         measure::Measure,
         names::{Named, unknown},
         record::{Aggregate, EngineIdentity, Kind, NATIVE, Series},
@@ -192,6 +192,18 @@ impl Workload {
         self.benchmarks.iter().flat_map(Benchmark::topics).collect()
     }
 
+    /// The kinds of program that wasmdig's own build makes of it. Other suites' programs must be read.
+    pub fn built_kinds(&self) -> ModuleKinds {
+        let kind = |set: &FeatureSet| match set {
+            FeatureSet::Wasip2 => ModuleKind::Command,
+            _ => ModuleKind::Core,
+        };
+        let sets = self.feature_sets.iter();
+        sets.filter(|_| self.suite.is_hermetic())
+            .map(kind)
+            .collect()
+    }
+
     /// What is measured of it if nothing is asked for.
     pub fn usual_measures(&self) -> &'static [Measure] {
         &[Measure::Time]
@@ -273,10 +285,10 @@ impl Workload {
     pub fn flags(&self, target: &str) -> Vec<String> {
         let build = self.suite.build();
         let spec = &self.suite.spec;
-        let keys = if target == NATIVE {
-            vec![target]
-        } else {
-            vec!["wasm", target]
+        let keys = match target.parse() {
+            Ok(FeatureSet::Native) => vec![target],
+            Ok(set @ FeatureSet::Wasip2) => vec!["wasm", set.compiled_as().name()],
+            _ => vec!["wasm", target],
         };
         let tables = [&build.flags]
             .into_iter()
@@ -304,6 +316,7 @@ impl Workload {
             .collect();
         let flags: Vec<_> = FeatureSet::ALL
             .iter()
+            .filter(|target| target.compiled_as() == **target)
             .map(|target| self.flags(target.name()))
             .collect();
         Sha256::of_value(&(

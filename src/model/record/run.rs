@@ -97,6 +97,8 @@ impl Participant {
 pub struct Caveat {
     pub engine: i64,
     pub benchmark: Option<String>,
+    /// The one program that it concerns, if not those of all feature sets.
+    pub module: Option<i64>,
     pub text: String,
 }
 

@@ -1,5 +1,6 @@
 //! What `run` and `backfill` print: the stored figures of what was asked for.
 
+mod interfaces;
 mod notes;
 mod rows;
 
@@ -208,6 +209,7 @@ impl Summary {
         let mut blocks = vec![Block::Text(title), Block::List(answer.sentences())];
         blocks.extend(self.table(total).map(Block::Table));
         blocks.push(Block::List(self.notes(total)));
+        blocks.extend(self.interfaces());
         blocks.extend(self.scaling());
         blocks
     }

@@ -4,6 +4,7 @@ mod fetch;
 mod integrity;
 mod local;
 pub mod supply;
+pub mod tool;
 pub mod toolchain;
 
 use std::{

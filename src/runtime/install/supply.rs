@@ -13,6 +13,7 @@ use crate::{
     runtime::{
         manifest::Source,
         pinned::PinnedRuntime,
+        recipe::Case,
         resolve::{Choice, RuntimeRequest},
         sources::{self, listing::Listing},
         supplier::Supplier,
@@ -63,7 +64,8 @@ fn unavailable(reasons: &[String]) -> Failure {
     Failure::new(Status::Unavailable, reasons.join("; "))
 }
 
-/// Why this version cannot work from this source in the mode requested.
+/// Why this version cannot work from this source in the mode requested, for any of the workload's
+/// kinds of program.
 pub fn unsupported(
     supplier: &Supplier,
     request: &RuntimeRequest,
@@ -71,7 +73,27 @@ pub fn unsupported(
     source: &str,
 ) -> Option<Failure> {
     let recipe = request.recipe(supplier, version, source, &Features::new());
-    let reason = recipe.unsupported?;
+    let case = Case {
+        version,
+        machine: &supplier.machine,
+        source,
+        mode: &request.mode,
+    };
+    let refusal = |kind| {
+        request
+            .runtime
+            .recipe_for(case, kind, &Features::new())
+            .unsupported
+    };
+    // The toolchain is obtained as a runtime is, but runs no program.
+    let runs_programs = request.runtime.name() != supplier.catalog.toolchain.name();
+    let kinds = supplier
+        .topics
+        .kinds()
+        .into_iter()
+        .filter(|_| runs_programs);
+    let refusals: Option<Vec<String>> = kinds.map(refusal).collect();
+    let reason = recipe.unsupported.or_else(|| refusals?.pop())?;
     Some(Failure::new(Status::Unsupported, reason))
 }
 

@@ -164,6 +164,7 @@ impl RuntimeTable {
         let programs = self.recipes.iter().flat_map(|one| one.programs.keys());
         allowed.extend(programs.map(|name| format!("program:{name}")));
         allowed.extend(recipe.launchers().map(|name| format!("launcher:{name}")));
+        allowed.extend(recipe.tools().map(|name| format!("tool:{name}")));
         template::check(text, recipe.process_templates(), &Vec::from_iter(allowed))
     }
 
@@ -184,11 +185,12 @@ impl RuntimeTable {
 }
 
 fn check_install(text: &Text, recipe: &Recipe) -> Result<()> {
-    let is_narrow = !recipe.modes.is_empty() || !recipe.features.is_empty();
+    let is_narrow =
+        !recipe.modes.is_empty() || !recipe.features.is_empty() || !recipe.kinds.is_empty();
     if is_narrow && recipe.describes_install() {
         bail!(text.error_here(
-            "a recipe with `modes` or `features` cannot describe the install; move those keys to \
-             another recipe"
+            "a recipe with `kinds`, `modes` or `features` cannot describe the install; move those \
+             keys to another recipe"
         ));
     }
     let paths = recipe

@@ -2,6 +2,7 @@
 
 mod check;
 mod extend;
+mod kinds;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -9,9 +10,10 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::{
-    digest::{self, SameAs},
+    digest::SameAs,
     recipe::{Case, Machine, Recipe, Topic},
-    variant::{self, Definition, Variant},
+    tool::Tool,
+    variant::{Definition, Variant},
 };
 use crate::{
     manifest::{
@@ -21,7 +23,7 @@ use crate::{
     },
     model::{
         date::Date,
-        feature::Features,
+        feature::{Features, ModuleKind},
         names::unknown,
         pin::{Class, Client},
         version::Version,
@@ -107,8 +109,10 @@ pub struct Runtime {
     pub spec: RuntimeTable,
     /// The built-in release dates, by version.
     pub dates: BTreeMap<String, Date>,
-    /// Its manifest and launchers, by their paths under `manifests/`.
+    /// Its manifest, launchers and tools, by their paths under `manifests/`.
     pub files: BTreeMap<String, String>,
+    /// The tools that its recipes name.
+    pub tools: BTreeMap<String, Tool>,
     pub label: String,
     /// Those of its modes that are variants, by name.
     pub variants: BTreeMap<String, Variant>,
@@ -159,6 +163,7 @@ impl Runtime {
         let inherited = spec.inherit(manifests, &text)?;
         let mut files = read_launchers(manifests, &text, &spec.recipes)?;
         files.insert(path.to_owned(), text.body.clone());
+        let tools = kinds::read_tools(manifests, &text, &spec.recipes, &mut files)?;
         spec.check(&text, path, &inherited)?;
         let mut dates = read_dates(dates, inherited.dates_of.as_ref().unwrap_or(&spec.name))?;
         dates.append(&mut spec.releases.dates);
@@ -167,6 +172,7 @@ impl Runtime {
             spec,
             dates,
             files,
+            tools,
             label: text.label.clone(),
             variants: BTreeMap::new(),
         };
@@ -230,25 +236,9 @@ impl Runtime {
         })
     }
 
-    fn fitting(&self, case: Case) -> impl Iterator<Item = &Recipe> {
-        let base = self
-            .variants
-            .get(case.mode)
-            .map(|variant| variant.base.as_ref().unwrap_or(&self.spec.modes[0]));
-        let recipes = self.spec.recipes.iter();
-        recipes.filter(move |recipe| {
-            let mode = base.map_or(case.mode, String::as_str);
-            recipe.fits(Case { mode, ..case })
-        })
-    }
-
+    /// The recipe for a core module with these needs.
     pub fn recipe(&self, case: Case, needs: &Features) -> Recipe {
-        let mut recipe = Recipe::merged(self.fitting(case), needs);
-        if let Some(variant) = self.variants.get(case.mode) {
-            variant.apply(&mut recipe);
-        }
-        variant::close_places(&mut recipe);
-        recipe
+        self.recipe_for(case, ModuleKind::Core, needs)
     }
 
     /// The recipe as far as no mode or module decides it.
@@ -262,9 +252,9 @@ impl Runtime {
         self.recipe(case, &Features::new())
     }
 
-    /// The placeholders that this case uses for any module.
+    /// The placeholders that this case uses for any core module.
     pub fn placeholders(&self, case: Case) -> Vec<&str> {
-        self.fitting(case).flat_map(Recipe::placeholders).collect()
+        self.placeholders_for(case, ModuleKind::Core)
     }
 
     /// Whether any recipe at all uses this placeholder.
@@ -273,17 +263,9 @@ impl Runtime {
         placeholders.any(|placeholder| placeholder == name)
     }
 
-    /// A digest of all that decides how this case runs a module, launchers included.
+    /// A digest of all that decides how this case runs a core module, launchers included.
     pub fn recipe_digest(&self, case: Case) -> String {
-        let plain = self.recipe(case, &Features::new());
-        let mut recipes = vec![&plain];
-        recipes.extend(self.fitting(case).filter(|one| !one.features.is_empty()));
-        let launchers: Vec<&String> = recipes
-            .iter()
-            .flat_map(|recipe| recipe.launchers())
-            .filter_map(|name| self.files.get(&format!("launchers/{name}")))
-            .collect();
-        digest::of_recipes(&recipes, &launchers)
+        self.kind_digest(case, ModuleKind::Core)
     }
 
     /// The digest under which this case's results are stored, for a workload with these topics.

@@ -8,6 +8,7 @@ mod cache;
 mod caveats;
 mod commits;
 mod compare;
+mod components;
 mod database;
 mod fault_injection;
 mod figures;

@@ -73,7 +73,10 @@ fn what_is_no_wasi_program_is_named_before_any_download_or_timing() {
         wat::parse_str(text).unwrap()
     };
     let cases = [
-        (b"\0asm\x0d\0\x01\0".to_vec(), "a component"),
+        (
+            b"\0asm\x0d\0\x01\0".to_vec(),
+            "a component that does not export",
+        ),
         (whole[..whole.len() - 3].to_vec(), "a truncated module"),
         (whole[..6].to_vec(), "a truncated module"),
         (whole[..2].to_vec(), "a truncated module"),

@@ -36,3 +36,11 @@ pub fn reports(ns: &str) -> String {
 pub fn module(salt: &str) -> Vec<u8> {
     wat::parse_str(format!(r#"(module (memory (export "memory") 1) (data (i32.const 0) "{salt}") (func (export "_start")))"#)).unwrap()
 }
+
+/// A command component that does nothing, in the text format.
+pub const COMMAND: &str = r#"(component
+    (core module $code (func (export "main") (result i32) (i32.const 0)))
+    (core instance $running (instantiate $code))
+    (func $main (result (result)) (canon lift (core func $running "main")))
+    (instance $entry (export "run" (func $main)))
+    (export "wasi:cli/run@0.2.0" (instance $entry)))"#;
