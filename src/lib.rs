@@ -8,6 +8,7 @@ mod cli;
 mod commands;
 mod engine;
 mod launcher;
+mod load;
 mod manifest;
 mod measure;
 mod model;

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, path::Path};
 use regex_lite::Regex;
 
 /// Each folder, with the folders that it may import besides `model`.
-const MAY_IMPORT: [(&str, &str); 14] = [
+const MAY_IMPORT: [(&str, &str); 15] = [
     (
         "cli",
         "commands snapshot report measure engine suite runtime store analysis manifest sys",
@@ -21,15 +21,16 @@ const MAY_IMPORT: [(&str, &str); 14] = [
     ("report", "store analysis"),
     (
         "measure",
-        "engine suite runtime store analysis manifest sys",
+        "engine suite runtime store analysis manifest load sys",
     ),
     ("engine", "suite runtime manifest sys"),
-    ("suite", "runtime manifest sys"),
+    ("suite", "runtime manifest load sys"),
     ("runtime", "manifest sys"),
     ("store", "analysis sys"),
     ("analysis", ""),
     ("manifest", "sys"),
     ("launcher", ""),
+    ("load", ""),
     ("sys", ""),
     ("model", ""),
 ];

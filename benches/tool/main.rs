@@ -4,6 +4,7 @@
 mod costs;
 mod database;
 mod first_run;
+mod generator;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/cli/support/mod.rs"]
 mod support;
@@ -14,11 +15,12 @@ use std::{
     time::Instant,
 };
 
-const PARTS: [(&str, fn()); 10] = [
+const PARTS: [(&str, fn()); 11] = [
     ("process", costs::process),
     ("resolve", costs::resolve),
     ("install", costs::install),
     ("database", database::million),
+    ("generator", generator::against_wrk),
     ("outside", trust::outside),
     ("itself", trust::itself),
     ("narrower", trust::narrower),

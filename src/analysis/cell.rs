@@ -36,6 +36,8 @@ pub struct Values {
     pilot_rounds: Option<u32>,
     pub max_rss_kib: Option<f64>,
     pub never_steady: bool,
+    /// Whether any of its processes, as a server, failed a request.
+    pub failed_requests: bool,
     pub metrics: BTreeMap<String, f64>,
     /// The different outputs that its processes gave, where no `expect` checked them.
     pub outputs: BTreeSet<String>,
@@ -100,6 +102,10 @@ impl Values {
             pilot_rounds: run.pilot_rounds,
             max_rss_kib: median(peaks),
             never_steady: unsettled * 2 > timings.len(),
+            failed_requests: timings.iter().any(|timing| {
+                timing.metrics.contains_key(Timing::REQUESTS_PER_S)
+                    && timing.metrics.get(Timing::FAILED_REQUESTS) > Some(&0.0)
+            }),
             metrics: timings[0].metrics.keys().filter_map(metric).collect(),
             outputs: timings
                 .iter()
@@ -165,6 +171,7 @@ impl CellResult {
             pilot_rounds: run.pilot_rounds,
             max_rss_kib: None,
             never_steady: false,
+            failed_requests: false,
             metrics: BTreeMap::new(),
             outputs: BTreeSet::new(),
         };

@@ -10,13 +10,21 @@ use super::{
     point::{Point, Ratio},
     stats::MIN_CHANGE,
 };
-use crate::model::{names::some_of, record::EngineIdentity};
+use crate::model::{
+    names::some_of,
+    record::{EngineIdentity, Timing},
+};
 
 const FLAKY: &str = "flaky";
 const NEVER_STEADY: &str = "never steady";
 const SUSPECT: &str = "under half of native's time";
+pub const GENERATOR_BOUND: &str = "limited by the load generator";
+const REFERENCE_BOUND: &str = "set against a reference that the load generator limited";
+pub const FAILED_REQUESTS: &str = "without some requests, which failed";
 const OTHER_OUTPUT: &str = "unlike the reference in its output";
 const MEASURED_APART: &str = "measured in different runs, whose difference the interval leaves out";
+
+const BUSY_SHARE: f64 = 0.85;
 
 /// The texts as one column, which is null if there are none.
 pub fn joined(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Option<String> {
@@ -25,6 +33,14 @@ pub fn joined(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Option<String
         .map(|text| text.as_ref().to_owned())
         .collect();
     (!texts.is_empty()).then(|| texts.join("; "))
+}
+
+/// Whether the generator was at work so much of the time that the server may have waited for it.
+fn is_generator_bound(cell: &CellResult) -> bool {
+    let busy = cell
+        .values()
+        .and_then(|values| values.metrics.get(Timing::GENERATOR_BUSY));
+    busy.is_some_and(|share| *share >= BUSY_SHARE)
 }
 
 pub fn of_cell(from: &Measurement, name: &str, cell: &CellResult) -> Vec<&'static str> {
@@ -38,6 +54,17 @@ pub fn of_cell(from: &Measurement, name: &str, cell: &CellResult) -> Vec<&'stati
         (FLAKY, cell.flake.is_some()),
         (NEVER_STEADY, never_steady),
         (SUSPECT, is_suspect),
+        (GENERATOR_BOUND, is_generator_bound(cell)),
+        (
+            REFERENCE_BOUND,
+            slowdown.is_some()
+                && !is_generator_bound(cell)
+                && reference.is_some_and(|reference| is_generator_bound(reference)),
+        ),
+        (
+            FAILED_REQUESTS,
+            cell.values().is_some_and(|values| values.failed_requests),
+        ),
         (OTHER_OUTPUT, other_output.is_some()),
     ];
     flags

@@ -109,7 +109,14 @@ pub fn restate(series: &Series, mut figures: Figures) -> Figures {
     if series.measure.is_time() {
         return figures;
     }
+    if !series.measure.is_speed() {
+        figures.metrics.clear();
+        figures.advice.clear();
+    }
     Figures {
+        metrics: figures.metrics,
+        advice: figures.advice,
+        scaling: figures.scaling,
         measures: figures.measures,
         measure_trend: figures.measure_trend,
         measures_by_benchmark: figures.measures_by_benchmark,

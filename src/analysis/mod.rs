@@ -15,7 +15,7 @@ mod cohort;
 pub mod comparison;
 pub mod figures;
 pub mod finding;
-mod flags;
+pub mod flags;
 pub mod leaders;
 mod lines;
 pub mod measure_rows;

@@ -10,6 +10,7 @@ mod doctor;
 mod exec;
 mod gate;
 mod install;
+mod load;
 mod manual;
 mod merge;
 mod modules;

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::usage;
+use super::{load::RequestArgs, usage};
 use crate::{
     manifest::{
         template,
@@ -41,7 +41,7 @@ fn path_end(path: &Path, count: usize) -> String {
 }
 
 /// The path of a file that must exist, as a manifest would spell it.
-fn file_template(path: Option<&PathBuf>) -> Result<Option<String>> {
+pub(super) fn file_template(path: Option<&PathBuf>) -> Result<Option<String>> {
     let Some(path) = path else { return Ok(None) };
     ensure!(
         path.is_file(),
@@ -117,6 +117,8 @@ pub struct ModuleArgs {
     /// Arguments for the guest; {warmup_ns} and {budget_ns} are filled in
     #[arg(last = true, value_name = "GUEST_ARGS")]
     args: Vec<String>,
+    #[command(flatten)]
+    request: RequestArgs,
 }
 
 impl ModuleArgs {
@@ -137,6 +139,7 @@ impl ModuleArgs {
         let flags = [
             ("--invoke", self.adapt.invoke.is_some()),
             ("--stub-imports", self.adapt.stub_imports),
+            ("--request", self.request.is_given()),
             ("--native", !self.native.is_empty()),
             ("--expect", !self.expect.is_empty()),
             ("--expect-status", self.expect_status.is_some()),
@@ -209,6 +212,7 @@ impl ModuleArgs {
             timing: self.timing,
             pattern: self.pattern.clone(),
             unit: self.unit,
+            http: self.request.table()?,
             ..BenchmarkTable::default()
         })
     }
@@ -235,9 +239,14 @@ impl ModuleArgs {
             && self.adapt.invoke.is_none()
             && self.timing != Some(Clock::Protocol);
         if is_unchecked {
-            supplier.workspace.progress.note(
-                "without --expect, each runtime's output is only compared with the reference's",
-            );
+            supplier
+                .workspace
+                .progress
+                .note(if self.request.is_given() {
+                    "without --expect, only its status shows that a reply is right"
+                } else {
+                    "without --expect, each runtime's output is only compared with the reference's"
+                });
         }
         Ok(Some(suite))
     }

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-use super::{app::App, modules::ModuleArgs, runtime_args::RuntimeArgs, usage};
+use super::{app::App, load::LoadArgs, modules::ModuleArgs, runtime_args::RuntimeArgs, usage};
 use crate::{
     measure::{context::Settings, experiment::Experiment},
     model::{
@@ -54,7 +54,7 @@ fn declare(supplier: &Supplier, workload: &Workload) {
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Workload")]
 pub struct WorkloadArgs {
-    /// apps, libsodium, libsodium-study, wasi, or the path of your own suite [default: libsodium]
+    /// apps, libsodium, libsodium-study, wasi, http, or the path of your own suite [default: libsodium]
     #[arg(long, value_name = "NAME|PATH", conflicts_with = "module")]
     suite: Option<String>,
     /// Only the benchmarks that match; may be repeated
@@ -71,6 +71,8 @@ pub struct WorkloadArgs {
     quick: bool,
     #[command(flatten)]
     modules: ModuleArgs,
+    #[command(flatten)]
+    load: LoadArgs,
 }
 
 impl WorkloadArgs {
@@ -104,7 +106,7 @@ impl WorkloadArgs {
             benchmarks: self.bench.clone(),
             quick: self.quick,
             feature_sets: self.feature_sets()?,
-            options: self.option.clone(),
+            options: [self.option.clone(), self.load.options()].concat(),
         })
     }
 
@@ -132,7 +134,7 @@ impl WorkloadArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Measuring")]
 pub struct MeasureArgs {
-    /// What to measure; several may be given [default: time]
+    /// What to measure; several may be given [default: time, or for a server throughput,p50,p99]
     #[arg(long, value_name = "WHAT,…", value_delimiter = ',', ignore_case = true)]
     measure: Vec<Measure>,
     /// How many times each benchmark is run on each runtime [default: 10 to 24, more for fewer benchmarks; 4 to 6 with --quick]
@@ -285,12 +287,12 @@ impl SelectionArgs {
     pub fn replay(&self, supplier: &Supplier, replay: &Replay) -> Result<Experiment> {
         let replaces = self.work.suite.is_some()
             || self.work.modules.suite(supplier)?.is_some()
-            || !self.work.option.is_empty();
+            || !self.work.filter()?.options.is_empty();
         ensure!(
             !replaces,
             usage(
-                "a snapshot fixes the workload, so --locked does not go with --suite, --module or \
-                 --option"
+                "a snapshot fixes the workload, so --locked does not go with --suite, --module, \
+                 --option or the flags for servers"
             )
         );
         let pinned = &replay.snapshot.settings;

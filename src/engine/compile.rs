@@ -126,9 +126,10 @@ impl Engine {
         module: &Module,
         guest: &Guest,
     ) -> Attempt<Prepared> {
-        if module.facts.kind == ModuleKind::Http && !guest.serves {
+        if module.facts.kind == ModuleKind::Http && guest.listen.is_none() {
             bail!(
-                "it is a wasi:http handler, which answers requests and cannot be run as a command"
+                "it is a wasi:http handler, which answers requests and cannot be run as a command; \
+                 measure it with `run --module FILE --request /`"
             );
         }
         // A kind of program that it cannot run at all is a better reason than a feature.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 
-use super::{Engine, failure::Attempt, machine_value};
+use super::{Engine, failure::Attempt, launch::Listen, machine_value};
 use crate::{
     manifest::template::Vars,
     model::{
@@ -62,7 +62,7 @@ fn vars_for(
             vars = vars.with(name, value);
         }
     }
-    Ok(vars)
+    Ok(Listen::NOWHERE.add_to(vars))
 }
 
 /// Installs what the workload's components need. What cannot be had fails only those components.

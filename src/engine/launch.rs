@@ -26,8 +26,28 @@ pub struct Guest {
     pub dirs: Vec<(PathBuf, String)>,
     /// Where a native twin must start for the guest's relative paths to hold, if not in scratch.
     pub native_cwd: Option<PathBuf>,
-    /// Whether it is started to answer requests, and not to run to its end.
-    pub serves: bool,
+    /// What it is told as a server, if it is one.
+    pub listen: Option<Listen>,
+}
+
+/// The loopback port that a server is to listen on, and its number of worker threads.
+#[derive(Debug, Clone, Copy)]
+pub struct Listen {
+    pub port: u16,
+    pub threads: u32,
+}
+
+impl Listen {
+    /// For the commands of a server's recipe that do not start the server.
+    pub(super) const NOWHERE: Self = Self {
+        port: 0,
+        threads: 1,
+    };
+
+    pub(super) fn add_to(self, vars: Vars) -> Vars {
+        vars.with("port", self.port.to_string())
+            .with("threads", self.threads.to_string())
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -76,6 +96,11 @@ impl Launch {
                 !guest.env.is_empty() && recipe.var.is_none(),
                 "set a guest's variable",
             ),
+            (
+                guest.listen.is_some_and(|listen| listen.threads > 1)
+                    && !recipe.placeholders().any(|name| name == "threads"),
+                "start several worker threads; --copies starts several servers",
+            ),
         ];
         lacks.iter().find(|(lacking, _)| *lacking).map(|(_, what)| {
             Failure::new(
@@ -108,10 +133,17 @@ impl Launch {
                 job.argv = [&[files::text_of(path)?], &guest.args[..]].concat();
                 job.env = workspace.child_env(scratch);
                 job.env.extend(guest.env.clone());
+                if let Some(Listen { port, threads }) = guest.listen {
+                    job.env.insert("PORT".to_owned(), port.to_string());
+                    job.env.insert("THREADS".to_owned(), threads.to_string());
+                }
                 job.cwd = guest.native_cwd.clone().unwrap_or(job.cwd);
             }
             Self::Wasm { recipe, run, vars } => {
-                let vars = vars.clone().with("scratch", files::text_of(scratch)?);
+                let mut vars = vars.clone().with("scratch", files::text_of(scratch)?);
+                if let Some(listen) = guest.listen {
+                    vars = listen.add_to(vars);
+                }
                 let flags = vars.expand_all(&recipe.flags)?;
                 let vars = vars
                     .with_list("flags", flags)

@@ -43,8 +43,11 @@ pub struct Settings {
 impl Settings {
     /// The settings for each measure that was asked for, or else for each of the `usual` ones.
     pub fn each_measure(&self, usual: &[Measure]) -> Vec<Self> {
+        // Copies say nothing of other measures, which would need processes of their own.
+        let is_wanted = |measure: &Measure| self.copies == 1 || measure.is_speed();
+        let usual = Vec::from_iter(usual.iter().copied().filter(is_wanted));
         let measures = if self.measures.is_empty() {
-            usual
+            &usual
         } else {
             &self.measures
         };
@@ -55,7 +58,7 @@ impl Settings {
         measures.iter().map(of).collect()
     }
 
-    /// The same settings for another measure. Only `time` is measured as several copies.
+    /// The same settings for another measure. Only speed is measured as several copies.
     pub fn measuring(&self, measure: Measure) -> Self {
         Self {
             measure,
@@ -64,7 +67,7 @@ impl Settings {
             } else {
                 None
             },
-            copies: if measure.is_time() { self.copies } else { 1 },
+            copies: if measure.is_speed() { self.copies } else { 1 },
             ..self.clone()
         }
     }

@@ -17,6 +17,7 @@ mod printed;
 mod protocol;
 mod reference;
 mod schedule;
+mod server;
 pub mod session;
 mod shared;
 #[cfg(test)]

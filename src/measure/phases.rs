@@ -36,6 +36,10 @@ pub enum Action {
     /// Its program runs to its end.
     #[default]
     Run,
+    /// Its program is a server, which is put under load and then stopped.
+    Serve {
+        with_latency: bool,
+    },
     Compile(Arc<Engine>),
     /// Its module, changed to announce its first instruction, runs until then.
     Start,
@@ -234,6 +238,15 @@ fn first_result(
 pub fn run(pool: &ProcessPool, order: Order) -> Result<Process> {
     match &order.cell.action {
         Action::Run => pool.run(order),
+        Action::Serve { with_latency } => {
+            let demand = order
+                .cell
+                .task
+                .demand
+                .as_ref()
+                .expect("only a server serves");
+            demand.sample(pool, order, *with_latency)
+        }
         Action::Compile(engine) => compile(pool, order, engine),
         Action::Start => start(pool, order),
         Action::FirstResult {
@@ -258,20 +271,28 @@ pub fn read(measure: Measure, cell: &Cell, sample: &mut Sample) {
         | Measure::Throughput => Some(timing.ns_per_op),
         Measure::CompileMemory | Measure::Memory => peak_bytes,
         Measure::Size => metric(Timing::SIZE_BYTES),
-        Measure::P50 => metric("p50_ns"),
-        Measure::P99 => metric("p99_ns"),
+        Measure::P50 => metric(Timing::P50_NS),
+        Measure::P99 => metric(Timing::P99_NS),
     };
     let mut metrics = timing.metrics.clone();
     metrics.extend(
         cell.idle_bytes
             .map(|bytes| (Timing::IDLE_BYTES.to_owned(), bytes)),
     );
+    if !measure.is_speed() {
+        metrics.remove(Timing::GENERATOR_BUSY);
+    }
     sample.batches.clear();
     sample.outcome = match cost.filter(|cost| *cost > 0.0) {
         Some(cost) => Ok(Timing {
             metrics,
             ..lasting(cost)
         }),
+        None if let Some(demand) = &cell.task.demand
+            && measure.is_latency() =>
+        {
+            Err(demand.too_slow(timing))
+        }
         None => Err(Failure::new(
             Status::Unsupported,
             format!("its process gives no `{measure}`"),

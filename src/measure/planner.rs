@@ -49,6 +49,8 @@ pub struct Planner<'a> {
     /// The method to use wherever a benchmark allows it.
     pub method: Method,
     pub measure: Measure,
+    /// Whether any measure of the command is a latency, as all are read from the same servers.
+    pub with_latency: bool,
 }
 
 /// An assignment whose engine starts. The native build has no engine.
@@ -67,6 +69,7 @@ impl<'p> Planner<'p> {
             built,
             method: settings.preferred_method(),
             measure: settings.measure,
+            with_latency: settings.measures.iter().any(|measure| measure.is_latency()),
         }
     }
 
@@ -232,6 +235,10 @@ impl<'p> Planner<'p> {
             .get(&Topic::Process)
             .filter(|text| !text.is_empty());
         match self.measure {
+            _ if let Some(demand) = &cell.task.demand => {
+                let is_under_load = self.measure.is_time() || self.measure.is_of_servers();
+                Vec::from_iter(demand.caveat(host::threads()).filter(|_| is_under_load))
+            }
             Measure::Time => {
                 let is_first_tier = cell.task.is_one_shot() && cell.warmup_ms() > 0;
                 let mut texts: Vec<String> = cell.task.caveats(&recipe).cloned().collect();
@@ -303,6 +310,11 @@ impl<'p> Planner<'p> {
                     return Ok(None);
                 }
             }
+        }
+        if task.demand.is_some() && self.measure.phase().is_run() {
+            action = Action::Serve {
+                with_latency: self.with_latency,
+            };
         }
         let cached_files = launch
             .files(workspace)?

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::plan::Cell;
 use crate::{
-    engine::launch::Launch,
+    engine::launch::{Launch, Listen},
     model::record::{Failure, MARKER, Method, Sample, Slot, Status, Timing, Usage},
     store::Command,
     suite::adapt::TURNS_VARIABLE,
@@ -84,6 +84,17 @@ impl<'a> ProcessPool<'a> {
     }
 
     pub fn load(&self, order: Order, copy: usize, method: Method) -> Result<Loaded> {
+        self.load_as(order, copy, method, None)
+    }
+
+    /// The same for a program that may be a server.
+    pub fn load_as(
+        &self,
+        order: Order,
+        copy: usize,
+        method: Method,
+        listen: Option<Listen>,
+    ) -> Result<Loaded> {
         let Cell {
             task, launch, slot, ..
         } = order.cell;
@@ -93,6 +104,7 @@ impl<'a> ProcessPool<'a> {
         };
         let scratch = self.scratch(order.folder, copy)?;
         let mut guest = task.guest(&scratch, order.warmup_ns, budget_ns)?;
+        guest.listen = listen;
         if method == Method::Turns {
             guest.env.insert(TURNS_VARIABLE.to_owned(), "1".to_owned());
         }
@@ -161,13 +173,17 @@ impl<'a> ProcessPool<'a> {
         Ok(Process { sample, command })
     }
 
-    /// Runs a cell's process to its end, or all of its copies at once.
-    pub fn run(&self, order: Order) -> Result<Process> {
-        let copies = if order.cell.slot == Slot::Copies {
+    pub fn copies_of(&self, order: Order) -> usize {
+        if order.cell.slot == Slot::Copies {
             self.supervisors.len()
         } else {
             1
-        };
+        }
+    }
+
+    /// Runs a cell's process to its end, or all of its copies at once.
+    pub fn run(&self, order: Order) -> Result<Process> {
+        let copies = self.copies_of(order);
         let load = |copy| Ok((copy, self.load(order, copy, Method::Sequential)?));
         let loaded: Vec<(usize, Loaded)> = (0..copies).map(load).collect::<Result<_>>()?;
         let finished = parallel::try_map(&loaded, copies, |(copy, loaded)| {
@@ -188,7 +204,7 @@ impl<'a> ProcessPool<'a> {
 }
 
 /// Copies that ran at once, as the time per call of both together.
-fn together(mut first: Process, other: Process) -> Process {
+pub(super) fn together(mut first: Process, other: Process) -> Process {
     let sample = &mut first.sample;
     sample.usage = sample
         .usage

@@ -144,6 +144,7 @@ impl Experiment {
             built,
             method: Method::Sequential,
             measure: Measure::Time,
+            with_latency: false,
         };
         let plan = planner.plan(vec![Assignment::new(configuration, &benchmarks)])?;
         if let Some(refusal) = plan.refusals.first() {

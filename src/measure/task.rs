@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::outcome::Check;
+use super::{outcome::Check, server::Demand};
 use crate::{
     engine::launch::Guest,
     manifest::template::Vars,
@@ -29,6 +29,8 @@ pub struct Task {
     guest: Guest,
     pub(super) check: Check,
     pub(super) budget_ns: u64,
+    /// What it asks of its server, if it has one.
+    pub(super) demand: Option<Demand>,
 }
 
 /// Where one of the suite's input files is, safe from later edits.
@@ -73,15 +75,20 @@ impl Task {
                 None => Path::new(".").join(&suite.base).canonicalize()?,
             });
         }
+        let mut expect = file(&keys.expect)?;
+        let mut demand = None;
+        if let Some(http) = &keys.http {
+            // What is expected of a server is its reply, and not its output.
+            let (body, reply) = (file(&http.body)?, expect.take());
+            let own = demand.insert(Demand::new(http, body.as_deref(), reply.as_deref())?);
+            guest.listen = Some(own.listen(0, 1));
+        }
         Ok(Self {
             benchmark: benchmark.clone(),
             guest,
-            check: Check::new(
-                benchmark,
-                file(&keys.expect)?.as_deref(),
-                suite.is_hermetic(),
-            )?,
+            check: Check::new(benchmark, expect.as_deref(), suite.is_hermetic())?,
             budget_ns: workload.budget_ns(),
+            demand,
         })
     }
 

@@ -99,6 +99,11 @@ impl Measure {
         matches!(self, Self::Throughput | Self::P50 | Self::P99)
     }
 
+    /// Whether it says how fast the work is done, so that copies and advice can be judged by it.
+    pub fn is_speed(self) -> bool {
+        matches!(self, Self::Time | Self::Throughput)
+    }
+
     pub fn is_latency(self) -> bool {
         matches!(self, Self::P50 | Self::P99)
     }

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::{
     componentize, inspect,
@@ -18,7 +18,11 @@ use super::{
 };
 use crate::{
     manifest::template::Vars,
-    model::{digest::Sha256, feature, feature::FeatureSet, names::Named},
+    model::{
+        digest::Sha256,
+        feature::{self, FeatureSet, ModuleKind},
+        names::Named,
+    },
     runtime::{install::toolchain, supplier::Supplier},
     sys::{
         cache::{Bucket, Cache},
@@ -169,11 +173,13 @@ impl Builder<'_> {
             benchmark.program(),
             self.target
         );
-        if self.target == FeatureSet::Wasip2 {
-            componentize::adapt(output)
-                .with_context(|| format!("cannot make a component of {}", benchmark.program()))?;
-        }
-        Ok(())
+        let made = match (self.target, self.workload.suite.build().wit) {
+            (FeatureSet::Native, _) => Ok(()),
+            (_, Some(wit)) => componentize::make_handler(output, &folder.join(wit)),
+            (FeatureSet::Wasip2, None) => componentize::adapt(output),
+            (_, None) => Ok(()),
+        };
+        made.with_context(|| format!("cannot make a component of {}", benchmark.program()))
     }
 
     /// Writes a benchmark's program into `entry`, and the facts about it.
@@ -251,6 +257,23 @@ impl Builder<'_> {
     }
 }
 
+/// Refuses a handler that is given no request, and a request that is given no handler.
+fn check_kind(benchmark: &Benchmark, facts: &Facts) -> Result<()> {
+    let Benchmark { name, keys, .. } = benchmark;
+    match (facts.kind, &keys.http) {
+        (ModuleKind::Http, None) => bail!(
+            "`{name}` is a wasi:http handler; say what to send it with --request, or with `http` in \
+             its suite"
+        ),
+        (ModuleKind::Core | ModuleKind::Command, Some(_)) => bail!(
+            "`{name}` is {}, and only a wasi:http handler can be sent a request; build it for the \
+             world wasi:http/proxy",
+            facts.kind.phrase()
+        ),
+        _ => Ok(()),
+    }
+}
+
 fn prebuilt(
     workspace: &Workspace,
     workload: &Workload,
@@ -262,10 +285,9 @@ fn prebuilt(
     let mut modules = Modules::new();
     for benchmark @ Benchmark { name, keys, .. } in benchmarks {
         if let Some(file) = &keys.module {
-            wasm.push((
-                name,
-                load_adapted(workspace, name, &files[file], benchmark.adaptation())?,
-            ));
+            let module = load_adapted(workspace, name, &files[file], benchmark.adaptation())?;
+            check_kind(benchmark, &module.facts)?;
+            wasm.push((name, module));
         }
         if let Some(file) = &keys.native {
             modules.insert(
@@ -371,6 +393,9 @@ pub fn build(
         for benchmark in benchmarks {
             let module = &programs[&(target, benchmark.program())];
             check(workload, target, &benchmark.name, &module.facts)?;
+            if target != FeatureSet::Native {
+                check_kind(benchmark, &module.facts)?;
+            }
             modules.insert((target, benchmark.name.clone()), module.clone());
         }
     }

@@ -7,9 +7,11 @@ use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME as ADAPTER_NAME,
     WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER as ADAPTER,
 };
-use wit_component::ComponentEncoder;
+use wit_component::{ComponentEncoder, StringEncoding};
 
 use crate::{model::digest::Sha256, sys::files};
+
+const HANDLER_WORLD: &str = "wasi:http/proxy";
 
 /// A digest of the adapter, whose code is part of what a component of it measures.
 pub fn adapter_digest() -> Sha256 {
@@ -23,18 +25,44 @@ fn adapted(module: &[u8]) -> Result<Vec<u8>> {
         .encode()
 }
 
-/// Turns the preview 1 program in this file into a command component. One that is a component
-/// already is left as it is.
-pub fn adapt(path: &Path) -> Result<()> {
+/// Replaces the module in this file. One that is a component already is left as it is.
+fn convert(path: &Path, make: impl FnOnce(Vec<u8>) -> Result<Vec<u8>>) -> Result<()> {
     let module = files::read_limited(path, super::inspect::MAX_MIB)?;
-    if wasmparser::Parser::is_component(&module) {
-        return Ok(());
+    if !wasmparser::Parser::is_component(&module) {
+        fs_err::write(path, make(module)?)?;
     }
-    let component = adapted(&module).context(
+    Ok(())
+}
+
+/// Turns the preview 1 program in this file into a command component.
+pub fn adapt(path: &Path) -> Result<()> {
+    convert(path, |module| adapted(&module)).context(
         "the preview 1 adapter cannot serve it; leave the feature set wasip2 out, or have the \
          suite's build write a component for it",
-    )?;
-    Ok(fs_err::write(path, component)?)
+    )
+}
+
+/// Turns the module in this file, which calls `wasi:http` as the WIT in the folder `wit` describes
+/// it, into a handler.
+pub fn make_handler(path: &Path, wit: &Path) -> Result<()> {
+    let mut resolve = wit_parser::Resolve::default();
+    let world = resolve
+        .push_dir(wit)
+        .and_then(|(package, _)| resolve.select_world(&[package], Some(HANDLER_WORLD)))
+        .with_context(|| {
+            format!("cannot read {HANDLER_WORLD} from its WIT; check the suite's `wit`")
+        })?;
+    convert(path, |mut module| {
+        wit_component::embed_component_metadata(
+            &mut module,
+            &resolve,
+            world,
+            StringEncoding::UTF8,
+            false,
+        )?;
+        ComponentEncoder::default().module(&module)?.encode()
+    })
+    .with_context(|| format!("its imports and exports must be those of {HANDLER_WORLD}"))
 }
 
 #[cfg(test)]

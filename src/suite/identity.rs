@@ -92,9 +92,13 @@ fn recipe_digest(workload: &Workload) -> Sha256 {
         program,
         command,
         native,
+        wit,
         flags,
     } = suite.build();
     let mut build = json!({ "library": library, "program": program, "command": command, "native": native, "flags": flags });
+    if let Some(wit) = wit {
+        build["wit"] = wit.into();
+    }
     for (folder, source) in &suite.spec.sources {
         let WholeCrate {
             name,
@@ -107,9 +111,8 @@ fn recipe_digest(workload: &Workload) -> Sha256 {
     }
 
     let option_targets = workload
-        .options
-        .iter()
-        .flat_map(|option| suite.spec.option[option].flags.keys());
+        .build_options()
+        .flat_map(|option| option.flags.keys());
     let later_targets = option_targets
         .map(String::as_str)
         .filter(|target| *target != "wasm" && !KEYED_TARGETS.contains(target));
@@ -163,6 +166,7 @@ fn benchmark_key(
         // These two change the module, whose digest is in the key.
         invoke: _,
         stub_imports: _,
+        http,
         // The method of measuring is no part of the work.
         turns: _,
         description: _,
@@ -202,6 +206,9 @@ fn benchmark_key(
     });
     if let Some(status) = expect_status.filter(|status| *status != 0) {
         key["expect_status"] = status.into();
+    }
+    if let Some(http) = http {
+        key["http"] = http.key(content(&http.body));
     }
     key
 }

@@ -3,6 +3,7 @@
 pub mod adapt;
 pub mod build;
 pub mod componentize;
+pub mod http;
 pub mod identity;
 pub mod inspect;
 pub mod manifest;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::http::HttpTable;
 use crate::{
     manifest::text::Pattern,
     model::{
@@ -32,6 +33,10 @@ pub enum Clock {
     Process,
     Protocol,
     Pattern,
+    /// The load generator's, for a benchmark that has an `http` table.
+    #[serde(skip)]
+    #[value(skip)]
+    Http,
 }
 
 /// The unit of the time, or of the rate per second, that a program prints.
@@ -163,15 +168,20 @@ pub struct BenchmarkTable {
     pub exclude: Option<String>,
     /// Whether a program that can take turns does. By default it depends on its files and data.
     pub turns: Option<bool>,
+    /// Makes the benchmark a server.
+    pub http: Option<HttpTable>,
 }
 
 impl BenchmarkTable {
-    pub fn or(self, defaults: &Self) -> Self {
+    pub fn or(mut self, defaults: &Self) -> Self {
+        self.http = self
+            .http
+            .map(|own| own.or(defaults.http.clone().unwrap_or_default()));
         macro_rules! each {
             ($($key:ident)+) => { Self { $($key: self.$key.or_else(|| defaults.$key.clone())),+ } };
         }
         each!(description module native invoke stub_imports sources program args env stdin dirs scratch expect expect_status
-            timing pattern unit aside exclude turns)
+            timing pattern unit aside exclude turns http)
     }
 }
 
@@ -214,6 +224,9 @@ pub struct BuildTable {
     pub program: Option<Vec<Vec<String>>>,
     pub command: Option<Vec<String>>,
     pub native: Option<bool>,
+    /// The folder of WIT by which each module is made a `wasi:http/proxy` component.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wit: Option<String>,
     pub flags: Flags,
 }
 

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, bail, ensure};
 
 use super::{
-    identity,
+    http, identity,
     manifest::{Benchmark, Blob, Suite},
-    spec::Clock,
+    spec::{BuildOption, Clock},
 };
 use crate::{
     manifest::ManifestFiles,
@@ -138,7 +138,8 @@ impl Workload {
     ) -> Result<Self> {
         for option in &filter.options {
             ensure!(
-                suite.spec.option.contains_key(option),
+                suite.spec.option.contains_key(option)
+                    || http::Setting::in_option(option).is_some(),
                 unknown(
                     &format!("option of {}", suite.spec.name),
                     option,
@@ -174,12 +175,13 @@ impl Workload {
                 ))
             })
             .collect::<Result<_>>()?;
-        let benchmarks = select(&suite, filter)?;
+        let mut benchmarks = select(&suite, filter)?;
+        let options = http::apply(&filter.options, &mut benchmarks)?;
         Ok(Self {
             suite,
             benchmarks,
             feature_sets: sorted(feature_sets),
-            options: sorted(filter.options.clone()),
+            options: sorted(options),
             quick: filter.quick,
             harness,
             zig_version: zig_version.to_owned(),
@@ -195,6 +197,7 @@ impl Workload {
     /// The kinds of program that wasmdig's own build makes of it. Other suites' programs must be read.
     pub fn built_kinds(&self) -> ModuleKinds {
         let kind = |set: &FeatureSet| match set {
+            _ if self.suite.is_of_servers() => ModuleKind::Http,
             FeatureSet::Wasip2 => ModuleKind::Command,
             _ => ModuleKind::Core,
         };
@@ -206,11 +209,22 @@ impl Workload {
 
     /// What is measured of it if nothing is asked for.
     pub fn usual_measures(&self) -> &'static [Measure] {
-        &[Measure::Time]
+        if self.suite.is_of_servers() {
+            &[Measure::Throughput, Measure::P50, Measure::P99]
+        } else {
+            &[Measure::Time]
+        }
     }
 
     /// Refuses a measure that its benchmarks do not have.
     pub fn check_measure(&self, measure: Measure) -> Result<()> {
+        if self.suite.is_of_servers() {
+            ensure!(
+                !matches!(measure, Measure::Startup | Measure::Total),
+                "a server has no measure `{measure}`; choose another, such as throughput or p99"
+            );
+            return Ok(());
+        }
         ensure!(
             !measure.is_of_servers(),
             "only a server has the measure `{measure}`; choose another, or --suite http"
@@ -226,7 +240,12 @@ impl Workload {
     }
 
     pub fn budget_ns(&self) -> u64 {
-        u64::from(self.suite.spec.budget_ms.map_or(BUDGET_MS, u32::from)) * 1_000_000
+        let usual = if self.suite.is_of_servers() {
+            http::BUDGET_MS
+        } else {
+            BUDGET_MS
+        };
+        u64::from(self.suite.spec.budget_ms.map_or(usual, u32::from)) * 1_000_000
     }
 
     /// A mean over few benchmarks averages out less noise, so it gets more rounds.
@@ -281,10 +300,16 @@ impl Workload {
             .collect()
     }
 
+    /// Those of its options that the suite defines. The others shape a server's load.
+    pub fn build_options(&self) -> impl Iterator<Item = &BuildOption> {
+        self.options
+            .iter()
+            .filter_map(|name| self.suite.spec.option.get(name))
+    }
+
     /// What `{flags}` stands for on the target of this name.
     pub fn flags(&self, target: &str) -> Vec<String> {
         let build = self.suite.build();
-        let spec = &self.suite.spec;
         let keys = match target.parse() {
             Ok(FeatureSet::Native) => vec![target],
             Ok(set @ FeatureSet::Wasip2) => vec!["wasm", set.compiled_as().name()],
@@ -292,7 +317,7 @@ impl Workload {
         };
         let tables = [&build.flags]
             .into_iter()
-            .chain(self.options.iter().map(|option| &spec.option[option].flags));
+            .chain(self.build_options().map(|option| &option.flags));
         tables
             .flat_map(|table| keys.iter().filter_map(|key| table.get(*key)))
             .flatten()

@@ -107,6 +107,13 @@ impl Timing {
     pub const IDLE_BYTES: &str = "idle_bytes";
     /// The metric for the size of what a compile step wrote.
     pub const SIZE_BYTES: &str = "size_bytes";
+    /// The metric for the share of the time in which the load generator was at work.
+    pub const GENERATOR_BUSY: &str = "generator_busy";
+    /// The metric for the requests that got no good reply.
+    pub const FAILED_REQUESTS: &str = "errors";
+    pub const REQUESTS_PER_S: &str = "requests_per_s";
+    pub const P50_NS: &str = "p50_ns";
+    pub const P99_NS: &str = "p99_ns";
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 mod interfaces;
 mod notes;
 mod rows;
+mod servers;
 
 use std::collections::BTreeSet;
 
@@ -210,7 +211,11 @@ impl Summary {
         blocks.extend(self.table(total).map(Block::Table));
         blocks.push(Block::List(self.notes(total)));
         blocks.extend(self.interfaces());
-        blocks.extend(self.scaling());
+        blocks.extend(if self.series.measure.is_of_servers() {
+            self.servers()
+        } else {
+            self.scaling()
+        });
         blocks
     }
 

@@ -11,6 +11,7 @@ use crate::{
         text::{Pattern, Text},
     },
     model::{
+        feature::ModuleKind,
         names::{Named, unknown},
         pin::{Class, Client, LOCAL},
         platform::Platform,
@@ -164,6 +165,9 @@ impl RuntimeTable {
         let programs = self.recipes.iter().flat_map(|one| one.programs.keys());
         allowed.extend(programs.map(|name| format!("program:{name}")));
         allowed.extend(recipe.launchers().map(|name| format!("launcher:{name}")));
+        if recipe.kinds == [ModuleKind::Http] {
+            allowed.extend(["port", "threads"].map(str::to_owned));
+        }
         allowed.extend(recipe.tools().map(|name| format!("tool:{name}")));
         template::check(text, recipe.process_templates(), &Vec::from_iter(allowed))
     }

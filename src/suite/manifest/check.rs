@@ -35,6 +35,23 @@ pub fn benchmark(suite: &Suite, benchmark: &Benchmark) -> Result<()> {
         keys.module.is_some() || (keys.invoke.is_none() && keys.stub_imports.is_none()),
         "has `invoke` or `stub_imports`, which apply only to a prebuilt `module`",
     )?;
+    if let Some(http) = &keys.http {
+        let at_its_name = |error| {
+            suite
+                .text
+                .error_at(name, format!("benchmark `{name}`: {error:#}"))
+        };
+        http.check().map_err(at_its_name)?;
+        let is_a_command = keys.timing.is_some()
+            || keys.pattern.is_some()
+            || keys.stdin.is_some()
+            || keys.expect_status.is_some()
+            || keys.args.iter().flatten().next().is_some();
+        require(
+            !is_a_command,
+            "is a server, so it takes no `args`, `stdin`, `timing`, `pattern` or `expect_status`",
+        )?;
+    }
     let has_group = keys.pattern.iter().any(|pattern| pattern.has_group());
     require(
         benchmark.clock() != Clock::Pattern || (has_group && keys.unit.is_some()),
@@ -92,6 +109,11 @@ fn benchmarks_are_alike(suite: &Suite) -> Result<()> {
         prebuilt == 0 || prebuilt == all,
         "module",
         "either every benchmark has a prebuilt `module` or none has",
+    )?;
+    suite.text.require(
+        [0, all].contains(&count(|keys| keys.http.is_some())),
+        "http",
+        "either every benchmark has an `http` table or none has",
     )?;
     suite.text.require(
         twins == 0 || twins == prebuilt,
@@ -187,6 +209,11 @@ fn build_commands(suite: &Suite) -> Result<()> {
         "command",
         "`command` takes the place of `library` and `program`; keep one way",
     )?;
+    text.require(
+    build.wit.is_none() || (suite.is_of_servers() && !suite.is_prebuilt()),
+    "wit",
+    "`wit` makes HTTP handlers of what the suite builds, so every benchmark needs an `http` table and no `module`",
+)?;
     let per_program = build.program.iter().flatten().chain(&build.command);
     text.require(
         !per_program.clone().chain(&build.library).any(Vec::is_empty),

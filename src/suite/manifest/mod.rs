@@ -40,6 +40,9 @@ pub struct Benchmark {
 
 impl Benchmark {
     pub fn clock(&self) -> Clock {
+        if self.keys.http.is_some() {
+            return Clock::Http;
+        }
         match self.keys.timing {
             Some(clock) => clock,
             None if self.keys.pattern.is_some() => Clock::Pattern,
@@ -175,7 +178,8 @@ impl Suite {
             &mut keys.stdin,
             &mut keys.expect,
         ];
-        let sources = keys.sources.iter_mut().flatten();
+        let body = keys.http.iter_mut().flat_map(|http| &mut http.body);
+        let sources = keys.sources.iter_mut().flatten().chain(body);
         for path in single_paths.into_iter().flatten().chain(sources) {
             template::check(&self.text, [&*path], &["name", "source"])?;
             *path = vars.expand(path)?;
@@ -197,7 +201,8 @@ impl Suite {
             .expect
             .clone()
             .filter(|path| !path.starts_with(IN_SOURCE));
-        let paths = [&keys.module, &keys.native, &keys.stdin, &own_expect];
+        let body = keys.http.as_ref().and_then(|http| http.body.clone());
+        let paths = [&keys.module, &keys.native, &keys.stdin, &own_expect, &body];
         for path in paths.into_iter().flatten() {
             self.read(path, folder)?;
         }
@@ -237,6 +242,12 @@ impl Suite {
         self.benchmarks
             .iter()
             .filter(|benchmark| benchmark.keys.exclude.is_none())
+    }
+
+    /// Whether its benchmarks are servers. If one is, all are.
+    pub fn is_of_servers(&self) -> bool {
+        self.runnable()
+            .any(|benchmark| benchmark.keys.http.is_some())
     }
 
     pub fn is_prebuilt(&self) -> bool {

@@ -18,7 +18,7 @@ use rustix::{
     process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, kill_process_group, waitid},
 };
 
-use super::{Answer, ChildStatus, End, Finished, Job, Spool, Stream, capture::Capture};
+use super::{Answer, ChildStatus, End, Finished, Job, Spool, Stopped, Stream, capture::Capture};
 use crate::model::record::Usage;
 
 /// The supervisor looks at the clock this often while it waits.
@@ -32,6 +32,7 @@ pub struct Events {
     child_changed: UnixStream,
     stop: UnixStream,
     must_leave: bool,
+    was_signalled: bool,
     buffer: Vec<u8>,
 }
 
@@ -49,6 +50,7 @@ impl Events {
             child_changed: readable_on(&[libc::SIGCHLD])?,
             stop: readable_on(&[libc::SIGTERM, libc::SIGINT, libc::SIGHUP])?,
             must_leave: false,
+            was_signalled: false,
             buffer: vec![0; 1 << 16],
         })
     }
@@ -60,7 +62,10 @@ impl Events {
 }
 
 /// Which of `sources` are readable or closed, waiting up to `timeout` for one.
-fn poll<const N: usize>(sources: [Option<&dyn AsFd>; N], timeout: Duration) -> [bool; N] {
+pub(super) fn poll<const N: usize>(
+    sources: [Option<&dyn AsFd>; N],
+    timeout: Duration,
+) -> [bool; N] {
     let present = sources.iter().flatten();
     let mut set: Vec<_> = present
         .map(|source| PollFd::from_borrowed_fd(source.as_fd(), PollFlags::IN))
@@ -289,6 +294,7 @@ impl Child {
             self.look_at_clock();
             if stop || orphaned {
                 events.must_leave = true;
+                events.was_signalled |= stop;
                 bail!("the supervisor was asked to leave");
             }
             if child_changed {
@@ -360,6 +366,28 @@ impl Child {
             usage: self.usage,
             stdout: stdout.finish(&mut events.buffer)?,
             stderr: stderr.finish(&mut events.buffer)?,
+        })
+    }
+
+    /// Lets it run until it ends, or until the supervisor's input closes.
+    pub fn serve(mut self, events: &mut Events) -> Result<Stopped> {
+        let outcome = self.run_until(None, events);
+        let mut was_running = false;
+        match self.pid() {
+            Some(pid) if events.must_leave && !events.was_signalled => {
+                // The reply is still wanted, and the closed input ends the supervisor after it.
+                events.must_leave = false;
+                was_running = !is_in_state(pid, WaitIdOptions::EXITED);
+                self.end(pid, false);
+            }
+            _ => drop(outcome?),
+        }
+        if was_running {
+            self.state = State::Ended(End::Exited(0));
+        }
+        Ok(Stopped {
+            was_running,
+            finished: self.finish(events)?,
         })
     }
 

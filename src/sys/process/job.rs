@@ -190,16 +190,22 @@ impl Finished {
             }
             End::NotStarted(cause) => cause.clone(),
         };
+        match self.quoted() {
+            Some(said) => format!("{end}: {said}"),
+            None => end,
+        }
+    }
+
+    /// The start and end of what it said, if it said anything.
+    pub fn quoted(&self) -> Option<String> {
         // Some runtimes print their errors on standard output.
         let streams = [self.stderr.text.trim(), self.stdout.text.trim()];
-        match streams.into_iter().find(|text| !text.is_empty()) {
-            None => end,
-            Some(said) if said.len() <= 2 * QUOTED_BYTES => format!("{end}: {said}"),
-            Some(said) => {
-                let first = &said[..said.floor_char_boundary(QUOTED_BYTES)];
-                let last = &said[said.ceil_char_boundary(said.len() - QUOTED_BYTES)..];
-                format!("{end}: {first} […] {last}")
-            }
+        let said = streams.into_iter().find(|text| !text.is_empty())?;
+        if said.len() <= 2 * QUOTED_BYTES {
+            return Some(said.to_owned());
         }
+        let first = &said[..said.floor_char_boundary(QUOTED_BYTES)];
+        let last = &said[said.ceil_char_boundary(said.len() - QUOTED_BYTES)..];
+        Some(format!("{first} […] {last}"))
     }
 }

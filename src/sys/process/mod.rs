@@ -9,6 +9,7 @@ mod capture;
 mod child;
 mod core;
 mod job;
+mod service;
 pub mod supervisor;
 
 use std::{
@@ -26,7 +27,10 @@ use rustix::process::{Resource, getrlimit, setrlimit};
 use serde::de::DeserializeOwned;
 
 pub use self::job::{End, Finished, Job, Spool, Stream};
+pub use self::service::{Service, Stopped};
 use self::supervisor::Request;
+
+const KILLED: &str = "the process supervisor was killed; run the same command again to resume";
 
 /// A child that is kept stopped between exchanges. Only the supervisor that holds it knows the number.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -97,20 +101,23 @@ impl Supervisor {
         Ok(Self { process, replies })
     }
 
-    fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T> {
+    fn send(&mut self, request: &Request) -> Result<()> {
         let mut line = serde_json::to_vec(request)?;
         line.push(b'\n');
         let requests = self.process.stdin.as_mut().expect("it was piped");
+        requests.write_all(&line).ok().context(KILLED)
+    }
+
+    fn receive<T: DeserializeOwned>(&mut self) -> Result<T> {
         let mut reply = String::new();
-        let answered = requests
-            .write_all(&line)
-            .and_then(|()| self.replies.read_line(&mut reply))
-            .is_ok_and(|length| length > 0);
-        ensure!(
-            answered,
-            "the process supervisor was killed; run the same command again to resume"
-        );
+        let length = self.replies.read_line(&mut reply);
+        ensure!(length.is_ok_and(|length| length > 0), KILLED);
         serde_json::from_str::<Result<T, String>>(&reply)?.map_err(anyhow::Error::msg)
+    }
+
+    fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T> {
+        self.send(request)?;
+        self.receive()
     }
 
     /// Runs a job to its end.

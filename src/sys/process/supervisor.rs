@@ -23,6 +23,8 @@ pub const NAME: &str = "dig-supervisor";
 #[derive(Serialize, Deserialize)]
 pub(super) enum Request {
     Run(Job),
+    /// Runs a job until standard input closes. [`super::Service`] sends this.
+    Serve(Job),
     Hold {
         job: Job,
         until: String,
@@ -61,6 +63,7 @@ impl Server {
                 drop(shared);
                 json!(child.finish(events)?)
             }
+            Request::Serve(job) => json!(Child::start(&job, Input::OfJob)?.serve(events)?),
             Request::Hold { job, until } => {
                 let mut child = Child::start(&job, Input::Pipe)?;
                 let answer = child.await_answer(&until, events)?;

@@ -21,6 +21,7 @@ mod neighbours;
 mod odd_output;
 mod processes;
 mod rig;
+mod servers;
 mod shards;
 mod sql;
 mod together;

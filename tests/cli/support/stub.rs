@@ -44,3 +44,13 @@ pub const COMMAND: &str = r#"(component
     (func $main (result (result)) (canon lift (core func $running "main")))
     (instance $entry (export "run" (func $main)))
     (export "wasi:cli/run@0.2.0" (instance $entry)))"#;
+
+/// A recipe by which the stub serves handlers. It finds its port in `$2` and its threads in `$3`.
+pub const SERVES: &str = r#"[[recipe]]
+kinds = ["http"]
+run = ["{program:stub}", "{module}", "{port}", "{threads}"]"#;
+
+/// The least that passes for a `wasi:http` handler, in the text format.
+pub const HANDLER: &str = r#"(component
+    (instance $entry)
+    (export "wasi:http/incoming-handler@0.2.0" (instance $entry)))"#;
