@@ -22,6 +22,7 @@ pub mod measure_rows;
 mod measurement;
 mod measures;
 mod point;
+pub mod profile;
 mod ranking;
 pub mod repeat;
 mod scale;

@@ -16,6 +16,7 @@ mod merge;
 mod modules;
 mod pin;
 mod plan;
+mod profile;
 mod releases;
 mod report;
 mod resolve;
@@ -70,6 +71,7 @@ enum Verb {
     Run(run::Run),
     Compare(compare::Args),
     Bisect(bisect::Args),
+    Profile(profile::Args),
     Report(report::Args),
     Sql(sql::Args),
     Runs(runs::Args),
@@ -110,6 +112,7 @@ fn dispatch(verb: Verb, app: &App) -> Result<()> {
         Verb::Run(args) => args.run(app),
         Verb::Compare(args) => args.run(app),
         Verb::Bisect(args) => args.run(app),
+        Verb::Profile(args) => args.run(app),
         Verb::Report(args) => args.run(app),
         Verb::Sql(args) => args.run(app),
         Verb::Runs(args) => args.run(app),

@@ -1,15 +1,45 @@
 //! The flags that choose runtimes, their versions and dates, spelt the same for every verb.
 
+use std::str::FromStr;
+
 use anyhow::{Context, Result, ensure};
 
 use super::{app::App, usage};
 use crate::{
-    model::{date, date::Date, selection::RuntimeSpec},
+    model::{date, date::Date, feature::FeatureSet, selection::RuntimeSpec},
     runtime::{
         resolve::{LocalBuild, RuntimeQuery, RuntimeRequest, When},
         supplier::Supplier,
     },
 };
+
+/// `NAME[@VERSION][:MODE][:FEATURE_SET]`.
+#[derive(Clone)]
+pub struct SideArg {
+    pub spec: RuntimeSpec,
+    pub feature_set: Option<FeatureSet>,
+}
+
+impl FromStr for SideArg {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let split = text.rsplit_once(':');
+        let (spec, feature_set) =
+            match split.map(|(spec, set)| (spec, FeatureSet::parse_buildable(set))) {
+                Some((spec, Ok(set))) => (spec, Some(set)),
+                // A single last part that is no feature set is a mode, unless it has a `+`.
+                Some((spec, Err(error))) if spec.contains(':') || text.contains('+') => {
+                    return Err(error);
+                }
+                _ => (text, None),
+            };
+        Ok(Self {
+            spec: spec.parse()?,
+            feature_set,
+        })
+    }
+}
 
 fn local_build(text: &str) -> Result<LocalBuild> {
     let form = || {

@@ -31,9 +31,9 @@ use crate::{
 };
 
 const DEFAULT_SUITE: &str = "libsodium";
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 
-fn seconds(text: &str) -> Result<Duration> {
+pub fn seconds(text: &str) -> Result<Duration> {
     let seconds = text
         .trim()
         .trim_end_matches('s')

@@ -5,4 +5,5 @@ pub mod cache;
 pub mod compare;
 pub mod dry_run;
 pub mod merge;
+pub mod profile;
 pub mod run;

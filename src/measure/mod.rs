@@ -14,6 +14,7 @@ pub mod planner;
 mod polish;
 mod pool;
 mod printed;
+pub mod profile;
 mod protocol;
 mod reference;
 mod schedule;

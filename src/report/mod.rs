@@ -6,6 +6,7 @@ pub mod comparison;
 pub mod finding;
 pub mod measures;
 pub mod page;
+pub mod profile;
 pub mod run;
 pub mod sections;
 pub mod table;

@@ -54,6 +54,11 @@ const DEFAULT_PROGRAM: [&str; 14] = [
     "{output}",
 ];
 
+/// The steps that build a program, where a suite gives none.
+pub(super) fn default_program() -> Vec<Vec<String>> {
+    vec![DEFAULT_PROGRAM.map(str::to_owned).into()]
+}
+
 /// Builds for one target.
 struct Builder<'a> {
     supplier: &'a Supplier,
@@ -184,13 +189,12 @@ impl Builder<'_> {
 
     /// Writes a benchmark's program into `entry`, and the facts about it.
     fn build_program(&self, benchmark: &Benchmark, entry: &Path) -> Result<()> {
-        let default_steps = || vec![DEFAULT_PROGRAM.map(str::to_owned).into()];
         let steps = self
             .workload
             .suite
             .build()
             .program
-            .unwrap_or_else(default_steps);
+            .unwrap_or_else(default_program);
         let sources = benchmark.keys.sources.iter().flatten();
         let sources = sources.map(|source| format!("suite/{source}")).collect();
         let output = entry.join(self.file_name());

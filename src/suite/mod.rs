@@ -8,6 +8,7 @@ pub mod identity;
 pub mod inspect;
 pub mod manifest;
 pub mod module;
+pub mod names;
 pub mod source;
 pub mod spec;
 pub mod workload;

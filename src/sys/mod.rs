@@ -8,6 +8,7 @@ pub mod git;
 pub mod host;
 pub mod http;
 pub mod parallel;
+pub mod perf;
 pub mod process;
 pub mod progress;
 pub mod shell;

@@ -10,7 +10,7 @@ use super::{
     app::App,
     gate::GateArgs,
     plan,
-    runtime_args::{AsOfArgs, VersionArgs},
+    runtime_args::{AsOfArgs, SideArg, VersionArgs},
     selection::{MeasureArgs, WorkloadArgs, may_add_total},
     usage,
 };
@@ -30,13 +30,6 @@ use crate::{
     suite::workload::Workload,
 };
 
-/// `NAME[@VERSION][:MODE][:FEATURE_SET]`.
-#[derive(Clone)]
-struct SideArg {
-    spec: RuntimeSpec,
-    feature_set: Option<FeatureSet>,
-}
-
 /// What stands on one side of a comparison.
 #[derive(Clone)]
 enum Operand {
@@ -53,27 +46,6 @@ impl FromStr for Operand {
             return Ok(Self::Build(text.into()));
         }
         text.parse().map(Self::Runtime)
-    }
-}
-
-impl FromStr for SideArg {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let split = text.rsplit_once(':');
-        let (spec, feature_set) =
-            match split.map(|(spec, set)| (spec, FeatureSet::parse_buildable(set))) {
-                Some((spec, Ok(set))) => (spec, Some(set)),
-                // A single last part that is no feature set is a mode, unless it has a `+`.
-                Some((spec, Err(error))) if spec.contains(':') || text.contains('+') => {
-                    return Err(error);
-                }
-                _ => (text, None),
-            };
-        Ok(Self {
-            spec: spec.parse()?,
-            feature_set,
-        })
     }
 }
 

@@ -20,6 +20,7 @@ mod modules;
 mod neighbours;
 mod odd_output;
 mod processes;
+mod profile;
 mod rig;
 mod servers;
 mod shards;

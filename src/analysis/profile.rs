@@ -1,0 +1,122 @@
+//! Where one side's time goes, and how that differs from the other's.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    figures::Change,
+    stats::{ALPHA, Estimate, mean},
+};
+
+/// What stands in the place of a name for the time that no function of the guest took.
+pub const OUTSIDE: &str = "(outside the guest)";
+
+/// The nanoseconds that each function took of one call, in one process.
+pub type Times = BTreeMap<String, f64>;
+
+/// One function, or all of them together.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Row {
+    pub function: Option<String>,
+    /// Its mean time in one call, on each side.
+    pub ns: Vec<f64>,
+    /// Its part of each side's time, from 0 to 1.
+    pub shares: Vec<f64>,
+    /// The second side over the first. It has no ratio if a round never met the function.
+    pub change: Change,
+}
+
+impl Row {
+    /// How much longer the second side took, in nanoseconds.
+    pub fn difference_ns(&self) -> f64 {
+        self.ns[self.ns.len() - 1] - self.ns[0]
+    }
+}
+
+pub struct Profile {
+    pub whole: Row,
+    /// The hottest functions, from the hottest on.
+    pub functions: Vec<Row>,
+}
+
+fn row(sides: &[Vec<Times>], function: Option<&str>, alpha: f64) -> Row {
+    let total = |times: &Times| times.values().sum::<f64>();
+    let of = |times: &Times| match function {
+        Some(name) => times.get(name).copied().unwrap_or(0.0),
+        None => total(times),
+    };
+    let mean_of = |rounds: &[Times], value: &dyn Fn(&Times) -> f64| {
+        mean(&Vec::from_iter(rounds.iter().map(value)))
+    };
+    let estimate = match sides {
+        [a, b] => {
+            let logs = a.iter().zip(b).map(|(a, b)| (of(b) / of(a)).ln());
+            Estimate::of_rounds(&Vec::from_iter(logs))
+        }
+        _ => None,
+    };
+    let share = |rounds: &Vec<Times>| mean_of(rounds, &of) / mean_of(rounds, &total);
+    Row {
+        function: function.map(str::to_owned),
+        ns: sides.iter().map(|rounds| mean_of(rounds, &of)).collect(),
+        shares: sides.iter().map(share).collect(),
+        change: Change::at(estimate, alpha),
+    }
+}
+
+impl Profile {
+    /// From each side's rounds. The intervals of the `top` functions hold all together, so that one
+    /// of many does not seem to have changed by chance.
+    pub fn of(sides: &[Vec<Times>], top: usize) -> Self {
+        let names = BTreeSet::from_iter(sides.iter().flatten().flat_map(Times::keys));
+        let alpha = ALPHA / top.min(names.len()).max(1) as f64;
+        let mut functions = Vec::from_iter(names.iter().map(|name| row(sides, Some(name), alpha)));
+        let heat = |row: &Row| row.ns.iter().copied().fold(0.0, f64::max);
+        functions.sort_by(|a, b| heat(b).total_cmp(&heat(a)));
+        functions.truncate(top);
+        Self {
+            whole: row(sides, None, ALPHA),
+            functions,
+        }
+    }
+
+    /// Of the functions that clearly changed, the one whose time changed most.
+    pub fn biggest_change(&self) -> Option<&Row> {
+        let has_changed = |row: &&Row| row.change.verdict.is_some_and(|it| it.is_change());
+        let size = |row: &Row| row.difference_ns().abs();
+        let changed = self.functions.iter().filter(has_changed);
+        changed.max_by(|a, b| size(a).total_cmp(&size(b)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rounds(functions: &[(&str, f64)]) -> Vec<Times> {
+        let round = |noise: f64| {
+            Times::from_iter(
+                functions
+                    .iter()
+                    .map(|(name, ns)| (name.to_string(), ns * noise)),
+            )
+        };
+        [0.9, 1.0, 1.1].map(round).into()
+    }
+
+    #[test]
+    fn the_function_that_changed_is_found_though_another_is_hotter() {
+        let a = rounds(&[("hot", 600.0), ("moved", 100.0), ("cold", 1.0)]);
+        let b = rounds(&[("hot", 600.0), ("moved", 300.0), ("new", 100.0)]);
+        let profile = Profile::of(&[a, b], 3);
+        let names = Vec::from_iter(profile.functions.iter().flat_map(|row| &row.function));
+        assert_eq!(names, ["hot", "moved", "new"]);
+        let moved = profile.biggest_change().unwrap();
+        assert_eq!(moved.function.as_deref(), Some("moved"));
+        assert!((moved.change.ratio.unwrap() - 3.0).abs() < 1e-9);
+        assert!((moved.shares[1] - 0.3).abs() < 1e-9);
+        assert_eq!(
+            profile.functions[2].change.verdict, None,
+            "one side never ran it"
+        );
+    }
+}

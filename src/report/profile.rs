@@ -1,0 +1,143 @@
+//! What `profile` prints.
+
+use serde_json::json;
+
+use super::{
+    table::{Block, Table},
+    words,
+};
+use crate::analysis::{
+    profile::{OUTSIDE, Profile, Row},
+    stats::Verdict,
+};
+
+const WHOLE: &str = "(all)";
+
+pub struct NamedProfile<'a> {
+    pub benchmark: &'a str,
+    pub sides: Vec<&'a str>,
+    pub profile: &'a Profile,
+    /// Whether the times are of a whole process, and not of one call at steady state.
+    pub is_one_shot: bool,
+}
+
+fn name(row: &Row) -> &str {
+    row.function.as_deref().unwrap_or(WHOLE)
+}
+
+fn share(share: f64) -> String {
+    format!("{:.1}%", share * 100.0)
+}
+
+impl NamedProfile<'_> {
+    fn all_rows(&self) -> impl Iterator<Item = &Row> {
+        self.profile.functions.iter().chain([&self.profile.whole])
+    }
+
+    fn title(&self) -> String {
+        let Self {
+            benchmark, profile, ..
+        } = self;
+        let [a, b] = self.sides[..] else {
+            let hottest = &profile.functions[0];
+            return format!(
+                "On {}, {benchmark} spends most time in {}: {}.",
+                self.sides[0],
+                name(hottest),
+                share(hottest.shares[0])
+            );
+        };
+        let outcome = match profile.biggest_change() {
+            Some(row) => format!(
+                "the biggest change is in {}: {}, from {} to {}",
+                name(row),
+                words::change(row.change),
+                words::time(row.ns[0]),
+                words::time(row.ns[1])
+            ),
+            None => "no function has clearly changed".to_owned(),
+        };
+        format!("In {benchmark}, from A, {a}, to B, {b}, {outcome}.")
+    }
+
+    fn table(&self) -> Table {
+        let has_two = self.sides.len() == 2;
+        let mut table = Table::new(if has_two {
+            "function, A, share of A, B, share of B, change (95%), verdict"
+        } else {
+            "function, time, share"
+        });
+        for row in self.all_rows() {
+            let mut cells = vec![name(row).to_owned()];
+            for (ns, part) in row.ns.iter().zip(&row.shares) {
+                let time = if *ns > 0.0 {
+                    words::time(*ns)
+                } else {
+                    "not met".to_owned()
+                };
+                cells.extend([time, share(*part)]);
+            }
+            if has_two {
+                cells.push(words::change(row.change));
+                cells.push(words::verdict(row.change.verdict).to_owned());
+            }
+            table.push(cells);
+        }
+        table
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let span = if self.is_one_shot {
+            "the whole process"
+        } else {
+            "one call at steady state"
+        };
+        let mut notes = vec![format!(
+            "A time is the processor time of a function's own code in {span}, without the kernel's"
+        )];
+        if self.all_rows().any(|row| name(row) == OUTSIDE) {
+            notes.push(format!(
+                "{OUTSIDE} is the runtime's own code, such as WASI calls, memory.copy and compiling"
+            ));
+        }
+        if self
+            .all_rows()
+            .any(|row| row.change.verdict == Some(Verdict::Inconclusive))
+        {
+            notes.push(
+                "inconclusive: the interval allows both a change and none; more --rounds narrow it"
+                    .to_owned(),
+            );
+        }
+        notes
+    }
+
+    pub fn blocks(&self) -> Vec<Block> {
+        vec![
+            Block::Text(self.title()),
+            Block::Table(self.table()),
+            Block::List(self.notes()),
+        ]
+    }
+
+    /// A row for each function, and a last one, with no function, for all of them.
+    pub fn rows(&self) -> Table {
+        let flat = |row: &Row| {
+            json!({
+                "benchmark": self.benchmark,
+                "function": row.function,
+                "a": self.sides[0],
+                "b": self.sides.get(1),
+                "a_ns": row.ns[0],
+                "b_ns": row.ns.get(1),
+                "a_share": row.shares[0],
+                "b_share": row.shares.get(1),
+                "ratio": row.change.ratio,
+                "low": row.change.low,
+                "high": row.change.high,
+                "verdict": row.change.verdict,
+            })
+        };
+        Table::of_all_fields(self.all_rows().map(flat).collect())
+    }
+}
