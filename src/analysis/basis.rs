@@ -10,6 +10,7 @@ use super::{
 };
 use crate::model::record::Aggregate;
 
+#[derive(Clone)]
 pub struct Basis<'a> {
     counted: &'a Names<'a>,
     /// Those of `counted` that a point's mean covers, if it has completed them.

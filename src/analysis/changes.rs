@@ -29,6 +29,16 @@ pub struct Ends<'a> {
 }
 
 impl ChangeRow {
+    /// It orders changes from the greatest gain to the greatest loss, whichever way is better.
+    pub fn cost(&self) -> f64 {
+        self.measure.value_of(self.change.ratio.unwrap_or(1.0))
+    }
+
+    /// How great it is, in either direction.
+    pub fn size(&self) -> f64 {
+        self.change.ratio.map_or(0.0, |ratio| ratio.ln().abs())
+    }
+
     /// `cost` is the change in the measure's cost.
     pub(super) fn new(
         measure: Measure,
@@ -63,6 +73,18 @@ impl ChangeRow {
             note,
         }
     }
+}
+
+/// The product of some changes, if each was taken within one run.
+pub fn chain(links: impl Iterator<Item = Option<Ratio>>) -> Option<Ratio> {
+    let links = links.map(|link| link.filter(|ratio| ratio.side_by_side));
+    let links: Vec<Ratio> = links.collect::<Option<_>>()?;
+    let terms = Vec::from_iter(links.iter().map(|link| (1.0, link.estimate)));
+    (!links.is_empty()).then(|| Ratio {
+        estimate: Estimate::sum(&terms),
+        side_by_side: true,
+        failed_control: links.iter().find_map(|link| link.failed_control),
+    })
 }
 
 /// The change that a ratio of two points shows, with what bears on it. Absolute figures from runs
@@ -104,19 +126,7 @@ impl Measured<'_> {
     /// The product of the changes from version to version, if each was taken within one run.
     fn chained(&self, points: &[&Point]) -> Option<Ratio> {
         let names = self.basis.shared(points.first()?, points.last()?);
-        let link = |pair: &[&Point]| {
-            pair[1]
-                .over(pair[0], &names)
-                .filter(|ratio| ratio.side_by_side)
-        };
-        let links: Vec<Ratio> = points.windows(2).map(link).collect::<Option<_>>()?;
-        Some(Ratio {
-            estimate: Estimate::sum(&Vec::from_iter(
-                links.iter().map(|link| (1.0, link.estimate)),
-            )),
-            side_by_side: true,
-            failed_control: links.iter().find_map(|link| link.failed_control),
-        })
+        chain(points.windows(2).map(|pair| pair[1].over(pair[0], &names)))
     }
 
     /// The change from the first of `points` to the last.

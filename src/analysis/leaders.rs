@@ -8,12 +8,27 @@ use super::{
 };
 use crate::model::record::Series;
 
-/// The best of some figures.
-pub struct Leaders<'a> {
-    /// The best first, and then those that tie with it.
-    pub rows: Vec<&'a MeasureRow>,
+/// Some figures in order, the best first.
+pub struct Ranked<'a> {
+    pub places: Vec<Place<'a>>,
     /// How many benchmarks they were ranked on, if that is fewer than some figure covers.
     pub shared: Option<usize>,
+}
+
+pub struct Place<'a> {
+    pub row: &'a MeasureRow,
+    /// Its mean over the benchmarks that all of them cover.
+    pub value: f64,
+    /// The places that are clearly better, by their index.
+    pub behind: Vec<usize>,
+}
+
+impl<'a> Ranked<'a> {
+    /// Those that no other clearly beats.
+    pub fn leaders(&self) -> impl Iterator<Item = &'a MeasureRow> {
+        let unbeaten = self.places.iter().filter(|place| place.behind.is_empty());
+        unbeaten.map(|place| place.row)
+    }
 }
 
 /// The logarithm of a figure's cost on each benchmark that its mean covers.
@@ -44,11 +59,11 @@ fn costs<'a>(
 
 /// Ranks figures on the benchmarks that all of them cover. Two tie if their intervals overlap, or
 /// if they differ by less than counts as a change.
-pub fn leaders<'a>(
+pub fn rank<'a>(
     series: &Series,
     rows: &[&'a MeasureRow],
     benchmarks: &[MeasureByBenchmark],
-) -> Option<Leaders<'a>> {
+) -> Option<Ranked<'a>> {
     let all: Vec<_> = rows
         .iter()
         .map(|row| costs(series, row, benchmarks))
@@ -66,12 +81,19 @@ pub fn leaders<'a>(
     };
     let mut ranked: Vec<_> = rows.iter().zip(&all).map(entry).collect();
     ranked.sort_by(|one, other| one.1.total_cmp(&other.1));
-    let (_, best, best_margin) = ranked[0];
-    ranked.retain(|(_, level, margin)| {
-        level - best <= (margin + best_margin).max(MIN_CHANGE.ln_1p())
-    });
-    Some(Leaders {
-        rows: ranked.into_iter().map(|(row, ..)| row).collect(),
+    let place = |&(row, level, margin): &(&'a MeasureRow, f64, f64)| {
+        let is_better = |index: &usize| {
+            let (_, other, other_margin) = ranked[*index];
+            level - other > (margin + other_margin).max(MIN_CHANGE.ln_1p())
+        };
+        Place {
+            row,
+            value: series.measure.value_of(level.exp()),
+            behind: (0..ranked.len()).filter(is_better).collect(),
+        }
+    };
+    Some(Ranked {
+        places: ranked.iter().map(place).collect(),
         shared: all
             .iter()
             .any(|costs| costs.len() > shared.len())

@@ -21,6 +21,7 @@ mod lines;
 pub mod measure_rows;
 mod measurement;
 mod measures;
+pub mod pairs;
 mod point;
 pub mod profile;
 mod ranking;

@@ -1,5 +1,7 @@
 //! Ratios with intervals. All arithmetic is on logarithms, and the unit of replication is the round.
 
+use std::cell::Cell;
+
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use strum::{Display, IntoStaticStr, VariantArray};
@@ -77,10 +79,19 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     Some(upper.midpoint(sorted[(sorted.len() - 1) / 2]))
 }
 
+/// Finding one takes a search, and the benchmarks of a run all ask for the same, so the last is kept.
 fn t_quantile(alpha: f64, df: f64) -> Option<f64> {
-    StudentsT::new(0.0, 1.0, df)
-        .ok()
-        .map(|t| t.inverse_cdf(1.0 - alpha / 2.0))
+    thread_local! {
+        static LAST: Cell<Option<([f64; 2], f64)>> = const { Cell::new(None) };
+    }
+    if let Some((_, quantile)) = LAST.get().filter(|(asked, _)| *asked == [alpha, df]) {
+        return Some(quantile);
+    }
+    let quantile = StudentsT::new(0.0, 1.0, df)
+        .ok()?
+        .inverse_cdf(1.0 - alpha / 2.0);
+    LAST.set(Some(([alpha, df], quantile)));
+    Some(quantile)
 }
 
 impl Estimate {
@@ -151,6 +162,14 @@ impl Estimate {
                 .iter()
                 .map(|(weight, term)| weight.abs() * term.slack)
                 .sum(),
+        }
+    }
+
+    /// The same ratio the other way round.
+    pub fn inverse(self) -> Self {
+        Self {
+            log: -self.log,
+            ..self
         }
     }
 

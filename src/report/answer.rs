@@ -9,7 +9,7 @@ use super::{
 use crate::{
     analysis::{
         figures::Line,
-        leaders::leaders,
+        leaders::rank,
         measure_rows::{ChangeKind, ChangeRow, MeasureByBenchmark, MeasureRow, MeasureTrend},
         stats::Verdict,
     },
@@ -31,6 +31,39 @@ pub struct Answer<'a> {
 
 fn mark(caveats: &Option<String>) -> &'static str {
     if caveats.is_some() { CAVEAT_MARK } else { "" }
+}
+
+/// The name of the best, or the names of those that tie.
+pub fn tie(names: &[String]) -> String {
+    let tie = if names.len() > 1 {
+        "a tie between "
+    } else {
+        ""
+    };
+    format!("{tie}{}", words::and(names))
+}
+
+/// What became of a runtime between two versions, as a sentence without its subject.
+pub fn outcome(row: &ChangeRow) -> String {
+    let outcome = match row.change.verdict {
+        Some(Verdict::Same) => "stayed the same".to_owned(),
+        Some(Verdict::Inconclusive) => "shows no clear change".to_owned(),
+        Some(verdict) => format!("got {verdict}"),
+        None => "has no verdict".to_owned(),
+    };
+    format!(
+        "{outcome} from {} to {}: {}",
+        row.from_version,
+        row.to_version,
+        words::change(row.change)
+    )
+}
+
+/// The greatest of the changes that have passed as one.
+pub fn biggest<'a>(changes: impl Iterator<Item = &'a ChangeRow>) -> Option<&'a ChangeRow> {
+    changes
+        .filter(|row| row.change.verdict.is_some_and(Verdict::is_change))
+        .max_by(|one, other| one.size().total_cmp(&other.size()))
 }
 
 impl Answer<'_> {
@@ -88,38 +121,25 @@ impl Answer<'_> {
         if rows.len() < 2 {
             return None;
         }
-        let leaders = leaders(self.series, &rows, self.benchmarks)?;
+        let ranked = rank(self.series, &rows, self.benchmarks)?;
         let best = measures::best(self.series.measure);
         let when = date.map_or(String::new(), |date| format!(" as of {date}"));
-        let basis = leaders.shared.map_or(String::new(), |count| {
+        let basis = ranked.shared.map_or(String::new(), |count| {
             format!(
                 ", judged on the {} that all of them ran",
                 words::count(count, "benchmark")
             )
         });
-        let names = Vec::from_iter(leaders.rows.iter().map(|row| self.with_figure(row)));
-        let tie = if names.len() > 1 {
-            "a tie between "
-        } else {
-            ""
-        };
-        Some(format!("{best}{when}{basis}: {tie}{}.", words::and(&names)))
+        let names = Vec::from_iter(ranked.leaders().map(|row| self.with_figure(row)));
+        Some(format!("{best}{when}{basis}: {}.", tie(&names)))
     }
 
     /// What became of one runtime from its first version to its last.
     pub fn span(&self, row: &ChangeRow) -> String {
-        let outcome = match row.change.verdict {
-            Some(Verdict::Same) => "stayed the same".to_owned(),
-            Some(Verdict::Inconclusive) => "shows no clear change".to_owned(),
-            Some(verdict) => format!("got {verdict}"),
-            None => "has no verdict".to_owned(),
-        };
         format!(
-            "{} {outcome} from {} to {}: {}{}",
+            "{} {}{}",
             self.name(&row.line),
-            row.from_version,
-            row.to_version,
-            words::change(row.change),
+            outcome(row),
             mark(&row.note)
         )
     }
@@ -128,12 +148,7 @@ impl Answer<'_> {
     pub fn spans(&self) -> Vec<&ChangeRow> {
         let mut spans: Vec<&ChangeRow> = self.changes.clone();
         spans.retain(|row| row.kind == ChangeKind::Span);
-        let cost = |row: &ChangeRow| {
-            self.series
-                .measure
-                .value_of(row.change.ratio.unwrap_or(1.0))
-        };
-        spans.sort_by(|one, other| cost(one).total_cmp(&cost(other)));
+        spans.sort_by(|one, other| one.cost().total_cmp(&other.cost()));
         spans
     }
 
@@ -146,10 +161,7 @@ impl Answer<'_> {
         if steps.clone().count() <= self.spans().len() {
             return None;
         }
-        let size = |row: &ChangeRow| row.change.ratio.map_or(0.0, |ratio| ratio.ln().abs());
-        let step = steps
-            .filter(|row| row.change.verdict.is_some_and(Verdict::is_change))
-            .max_by(|one, other| size(one).total_cmp(&size(other)))?;
+        let step = biggest(steps.copied())?;
         Some(format!(
             "Biggest step: {}. `wasmdig bisect` finds the very release.",
             self.span(step)

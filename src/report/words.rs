@@ -118,21 +118,6 @@ pub fn coverage(coverage: Coverage) -> String {
     format!("{} of {}", coverage.benchmarks, coverage.benchmarks_total)
 }
 
-/// The coverage of a row of figures: once if they agree, and else for each, as `88, 90 of 90`.
-pub fn coverages(all: impl IntoIterator<Item = Coverage>) -> String {
-    let all: Vec<Coverage> = all.into_iter().filter(|one| one.benchmarks > 0).collect();
-    let Some((last, others)) = all.split_last() else {
-        return String::new();
-    };
-    let differ = others.iter().any(|one| one != last);
-    others
-        .iter()
-        .filter(|_| differ)
-        .map(|one| format!("{}, ", one.benchmarks))
-        .chain([coverage(*last)])
-        .collect()
-}
-
 /// What stands in the place of a missing figure.
 pub fn no_figure(status: Status) -> String {
     if status == Status::Ok {
@@ -181,6 +166,13 @@ pub fn amount(value: f64) -> String {
     } else {
         digits
     }
+}
+
+/// The text as the start of a sentence or a title.
+pub fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    let first = letters.next().into_iter().flat_map(char::to_uppercase);
+    first.chain(letters).collect()
 }
 
 /// A list, as `a, b and c`.
@@ -291,15 +283,5 @@ mod tests {
             ["16", "1.50", "1,000", "412,346", "−1,234,567"]
         );
         assert_eq!([and(&["a"]), and(&["a", "b", "c"])], ["a", "a, b and c"]);
-        let of_90 = |counts: [usize; 3]| {
-            coverages(counts.map(|benchmarks| Coverage {
-                benchmarks,
-                benchmarks_total: 90,
-            }))
-        };
-        assert_eq!(
-            [of_90([0, 88, 88]), of_90([88, 0, 90])],
-            ["88 of 90", "88, 90 of 90"]
-        );
     }
 }

@@ -105,7 +105,9 @@ impl Db {
     pub fn series_with_figures(&self) -> Result<Vec<SeriesRow>> {
         self.get(
             "SELECT v.series, v.host, suite, run_id AS last_run, max(ordinal) AS latest
-             FROM sum_by_version v JOIN raw_runs USING (run_id)
+             FROM (SELECT series, host, suite, run_id, benchmarks FROM sum_measures UNION ALL
+                   SELECT series, host, suite, run_id, 0 FROM sum_comparisons) v
+             JOIN raw_runs USING (run_id)
              GROUP BY v.series, v.host ORDER BY sum(benchmarks) DESC, latest DESC",
             [],
         )
@@ -192,6 +194,13 @@ impl Db {
             retried: self.samples_where(run.id, "superseded AND status <> 'ok'")?,
             run,
         })
+    }
+
+    /// What the recipes of a series' runs say against their figures.
+    pub fn caveats(&self, series: &str) -> Result<Vec<String>> {
+        let sql =
+            "SELECT DISTINCT text FROM raw_caveats JOIN raw_runs r ON r.id = run WHERE series = ?";
+        self.get(sql, [series])
     }
 
     pub fn dates(&self, series: &str) -> Result<Vec<Dated>> {

@@ -8,6 +8,7 @@ use crate::{
         RunResults,
         figures::{ConfigurationKey, Control, Figures, Row, Visitor},
         measure_rows::ChangeRow,
+        pairs::{self, VersionPair},
         {self},
     },
     model::record::{Run, Series},
@@ -91,6 +92,23 @@ impl Db {
             &dates,
             wanted,
         ))
+    }
+
+    /// The change between each two versions that are `wanted`, overall and on each benchmark.
+    pub fn pairs(
+        &self,
+        series: &Series,
+        wanted: &[[&ConfigurationKey; 2]],
+    ) -> Result<Vec<Option<VersionPair>>> {
+        Ok(pairs::between(series, self.results(series)?, wanted))
+    }
+
+    /// The versions of a series on one host, with or without a figure.
+    pub fn places(&self, series: &str, host: &str) -> Result<Vec<ConfigurationKey>> {
+        self.get(
+            "SELECT * FROM sum_measures WHERE series = ? AND host = ?",
+            [series, host],
+        )
     }
 
     /// Rebuilds a series' summaries from its samples. The caller holds a transaction.

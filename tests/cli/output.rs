@@ -24,11 +24,11 @@ const VARIABLE: [(&str, &str); 11] = [
     (r"127\.0\.0\.1:\d+", "[server]"),
     (r#""max_rss_kib": ?[\d.]+"#, r#""max_rss_kib":[size]"#),
     (r"(linux|macos)-(x86_64|aarch64)", "[platform]"),
-    (r"(?m)^\W*(Host|Machine)\b.*\n", ""),
     (
-        r"Measured on .*?\. A slowdown",
-        "Measured on [cpu]. A slowdown",
+        r"(?m)^\W*(Host|Machine)\b.*\n|^- While these ran: .*\n(  .*\n)*",
+        "",
     ),
+    (r"(?m)^Measured on .*\.$", "Measured on [cpu]."),
     (r" {2,}", "  "),
     (r"-{4,}", "----"),
 ];

@@ -1,58 +1,65 @@
 //! Where a value or a date falls along an axis, from 0 to 1, and which ticks the axis gets.
 
+use serde::Serialize;
+
+use super::chart::Units;
 use crate::{
     model::date::{Date, days_between},
-    report::{
-        sections::model::{AxisUnit, Mark},
-        words,
-    },
+    report::words,
 };
 
 /// An interval wider than this factor runs off the chart, so that the rest stays legible.
 const WIDEST_INTERVAL: f64 = 1.5;
+/// The level of the reference is on the scale if it is within this factor of a mark.
+const REACH: f64 = 1.5;
 const MAX_TICKS: usize = 8;
 /// An axis ends within this factor of 1, so that no arithmetic on it overflows.
 const MAX_EXTENT: f64 = 1e100;
 
+#[derive(Serialize)]
 pub struct Tick {
     pub at: f64,
     pub label: String,
-    /// Whether it is the ratio 1, where the reference lies.
-    pub is_unity: bool,
 }
 
 /// Logarithmic, so that equal ratios are equal distances.
 pub struct LogScale {
+    /// Its ends, in its unit.
     low: f64,
     high: f64,
-    unit: AxisUnit,
+    unit: (f64, &'static str),
 }
 
 impl LogScale {
-    /// A scale of ratios also takes in 1, if that is within a factor of `reach` of the marks.
-    pub fn over(marks: impl Iterator<Item = Mark>, unit: AxisUnit, reach: f64) -> Self {
+    /// Each mark is a value and the ends of its interval. The scale also takes in `level`, if that
+    /// is near enough to leave the marks most of the height.
+    pub fn over(marks: impl Iterator<Item = [f64; 3]>, level: Option<f64>, units: Units) -> Self {
         let mut low = f64::MAX;
         let mut high = f64::MIN_POSITIVE;
         let limited = |value: f64| value.clamp(1.0 / MAX_EXTENT, MAX_EXTENT);
-        for mark in marks {
-            let (lower, upper) = mark.bounds();
-            low = low.min(limited(lower.max(mark.value / WIDEST_INTERVAL)));
-            high = high.max(limited(upper.min(mark.value * WIDEST_INTERVAL)));
+        for [value, lower, upper] in marks {
+            low = low.min(limited(lower.max(value / WIDEST_INTERVAL)));
+            high = high.max(limited(upper.min(value * WIDEST_INTERVAL)));
         }
-        if unit == AxisUnit::Ratio && (low / reach..=high * reach).contains(&1.0) {
-            low = low.min(1.0);
-            high = high.max(1.0);
+        if let Some(level) = level.filter(|level| (low / REACH..=high * REACH).contains(level)) {
+            low = low.min(level);
+            high = high.max(level);
         }
         let margin = (high / low).powf(0.05).max(1.02);
+        let unit = *units
+            .iter()
+            .rfind(|(size, _)| *size <= (low * high).sqrt())
+            .unwrap_or(&units[0]);
         Self {
-            low: low / margin,
-            high: high * margin,
+            low: low / margin / unit.0,
+            high: high * margin / unit.0,
             unit,
         }
     }
 
+    /// It is below 0 or above 1 for a value that is off the scale.
     pub fn at(&self, value: f64) -> f64 {
-        ((value.max(self.low) / self.low).ln() / (self.high / self.low).ln()).clamp(0.0, 1.0)
+        (value / self.unit.0 / self.low).ln() / (self.high / self.low).ln()
     }
 
     fn contains(&self, value: f64) -> bool {
@@ -88,7 +95,7 @@ impl LogScale {
     }
 
     fn round_values(&self) -> Vec<f64> {
-        if self.high / self.low < 2.5 {
+        if self.high / self.low < 4.0 {
             return self.even_values();
         }
         for factors in [
@@ -106,27 +113,16 @@ impl LogScale {
         powers.into_iter().step_by(stride).collect()
     }
 
-    pub fn label(&self, value: f64) -> String {
-        match self.unit {
-            AxisUnit::Ratio => words::times(Some(value)),
-            AxisUnit::Nanoseconds => words::time(value),
-            AxisUnit::Mebibytes => format!("{} MiB", words::significant(value, 3)),
-        }
-    }
-
     pub fn ticks(&self) -> Vec<Tick> {
+        let (size, unit) = self.unit;
         let tick = |value: f64| {
-            let label = self.label(value * (1.0 + 1e-9));
-            let (number, unit) = label.split_at(label.find([' ', '×']).unwrap_or(label.len()));
-            let number = if number.contains('.') && !number.contains('e') {
-                number.trim_end_matches('0').trim_end_matches('.')
-            } else {
-                number
-            };
+            let mut number = words::significant(value * (1.0 + 1e-9), 4);
+            if number.contains('.') && !number.contains('e') {
+                number.truncate(number.trim_end_matches('0').trim_end_matches('.').len());
+            }
             Tick {
-                at: self.at(value),
-                label: format!("{number}{unit}"),
-                is_unity: self.unit == AxisUnit::Ratio && (value - 1.0).abs() < 1e-9,
+                at: self.at(value * size),
+                label: number + unit,
             }
         };
         self.round_values().into_iter().map(tick).collect()
@@ -206,6 +202,10 @@ impl<'a> TimeScale<'a> {
         {
             return labelled(self.dates.clone(), if first == last { "%F" } else { "%Y" });
         }
+        let months = labelled(self.dates.clone(), "%Y-%m");
+        if months.len() <= MAX_TICKS && months.windows(2).all(|pair| pair[0].1 != pair[1].1) {
+            return months;
+        }
         let starts = |step: usize| {
             let all = (first.year()..=last.year()).flat_map(|year| {
                 (1..=12)
@@ -234,11 +234,7 @@ impl<'a> TimeScale<'a> {
         let mut ticks: Vec<Tick> = Vec::new();
         for (at, label) in dated.chain(undated) {
             if ticks.last().is_none_or(|last| at - last.at >= 0.085) {
-                ticks.push(Tick {
-                    at,
-                    label,
-                    is_unity: false,
-                });
+                ticks.push(Tick { at, label });
             }
         }
         ticks
@@ -247,52 +243,52 @@ impl<'a> TimeScale<'a> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{super::chart::units, *};
+    use crate::model::measure::Measure;
 
     fn labels(ticks: Vec<Tick>) -> String {
         Vec::from_iter(ticks.into_iter().map(|tick| tick.label)).join(" | ")
     }
 
-    fn scale(values: &[f64], unit: AxisUnit) -> LogScale {
+    fn scale(values: &[f64], measure: Measure) -> LogScale {
+        let level = measure.is_time().then_some(1.0);
         LogScale::over(
-            values.iter().map(|value| Mark {
-                value: *value,
-                interval: None,
-            }),
-            unit,
-            3.0,
+            values.iter().map(|value| [*value; 3]),
+            level,
+            units(measure),
         )
     }
 
     #[test]
     fn ticks_are_round_at_any_span() {
+        let ticks = |values: &[f64], measure| labels(scale(values, measure).ticks());
         assert_eq!(
-            labels(scale(&[2.4, 27.0], AxisUnit::Ratio).ticks()),
+            ticks(&[1.4, 27.0], Measure::Time),
             "1× | 2× | 5× | 10× | 20×"
         );
         assert_eq!(
-            labels(scale(&[0.7], AxisUnit::Ratio).ticks()),
+            ticks(&[0.7], Measure::Time),
             "0.7× | 0.75× | 0.8× | 0.85× | 0.9× | 0.95× | 1×"
         );
         assert_eq!(
-            labels(scale(&[1e5, 1e9], AxisUnit::Nanoseconds).ticks()),
-            "100 µs | 1 ms | 10 ms | 100 ms | 1 s"
+            ticks(&[1e5, 1e9], Measure::Compile),
+            "0.1 ms | 1 ms | 10 ms | 100 ms | 1000 ms"
+        );
+        assert_eq!(
+            ticks(&[2048.0, 4096.0], Measure::Size),
+            "2 KiB | 2.5 KiB | 3 KiB | 3.5 KiB | 4 KiB"
         );
     }
 
     #[test]
-    fn one_value_or_a_vast_interval_stays_on_the_axis() {
-        assert!((scale(&[1.0], AxisUnit::Ratio).at(1.0) - 0.5).abs() < 1e-9);
+    fn a_vast_interval_runs_off_the_axis_and_leaves_it_legible() {
+        assert!((scale(&[1.0], Measure::Time).at(1.0) - 0.5).abs() < 1e-9);
         let scale = LogScale::over(
-            [Mark {
-                value: 2.0,
-                interval: Some((0.0, 1e9)),
-            }]
-            .into_iter(),
-            AxisUnit::Ratio,
-            3.0,
+            [[2.0, 0.0, 1e9]].into_iter(),
+            Some(1.0),
+            units(Measure::Time),
         );
-        assert_eq!([scale.at(0.0), scale.at(1e9)], [0.0, 1.0]);
+        assert!(scale.at(0.0) < 0.0 && scale.at(1e9) > 1.0);
         assert!(scale.at(2.0) - scale.at(1.0) > 0.5);
     }
 

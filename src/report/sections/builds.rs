@@ -1,32 +1,156 @@
-//! Sections across feature sets: the best build of each year, and each build of a version.
+//! Sections across feature sets: each build of a version, and the best build of each date.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    iter::once,
-};
+use std::iter::once;
 
 use super::{
-    charts,
-    model::{Body, GridCell, GridColumn, GridRow, Layout, Panel, Section, Tone, fields, grid},
-    outline::{Outline, marked},
-    ranking,
+    benchmarks::{Times, name_cell},
+    model::{Grid, GridCell, GridColumn, GridRow, Note, Section, caveats},
+    outline::{Outline, Shown, TrendLine, lines_of},
 };
 use crate::{
-    analysis::figures::{BestBuild, ByFeatureSet, Change, ConfigurationKey},
+    analysis::figures::{BestBuild, Change},
     model::{feature::FeatureSet, names::Named},
     report::words,
 };
 
-pub fn sections(outline: &Outline) -> Vec<Section> {
-    let ranking = ranking::section(outline);
-    if outline.sets.len() > 1 {
-        vec![best_builds(outline), ranking, feature_sets(outline)]
-    } else {
-        vec![ranking]
-    }
+const THROUGH_ADAPTER: &str = "A component here is the preview 1 module wrapped in the adapter, so \
+    its calls go through that on their way to WASI 0.2.";
+
+fn is_component(set: FeatureSet) -> bool {
+    set.name() == "wasip2"
 }
 
-fn best_build_row(column: &str, best: &BestBuild) -> GridRow {
+pub fn note_on_adapter(outline: &Outline) -> Option<Note> {
+    is_component(outline.set).then(|| Note::new("", THROUGH_ADAPTER))
+}
+
+/// The lines of each feature set, simplest first.
+type Builds<'a> = Vec<(FeatureSet, Vec<TrendLine<'a>>)>;
+
+pub fn sections(outline: &Outline) -> Vec<Section> {
+    let mut sets = outline.stored.feature_sets();
+    if sets.len() < 2 {
+        return Vec::new();
+    }
+    sets.sort();
+    let builds: Builds = sets
+        .into_iter()
+        .map(|set| (set, lines_of(outline.figures, set)))
+        .collect();
+    let newest = newest(&builds);
+    vec![
+        feature_sets(outline, &builds, &newest),
+        components(outline, &builds, &newest),
+        best_builds(outline),
+    ]
+}
+
+/// A version's row on each feature set.
+fn builds_of<'b, 'a>(builds: &'b Builds<'a>, shown: &Shown) -> Vec<Option<&'b Shown<'a>>> {
+    let is_it = |other: &&Shown| {
+        other.engine == shown.engine && other.place().version == shown.place().version
+    };
+    let find = |(_, lines): &'b (_, Vec<TrendLine<'a>>)| {
+        let versions = lines.iter().flat_map(|line| &line.versions);
+        versions
+            .filter(is_it)
+            .max_by_key(|other| other.place().source == shown.place().source)
+    };
+    builds.iter().map(find).collect()
+}
+
+/// Each engine's newest version that has a figure and was tried on several feature sets.
+fn newest<'b, 'a>(builds: &'b Builds<'a>) -> Vec<&'b Shown<'a>> {
+    let mut newest = Vec::new();
+    for line in builds.iter().flat_map(|(_, lines)| lines) {
+        if newest
+            .iter()
+            .all(|shown: &&Shown| shown.engine != line.engine)
+        {
+            newest.extend(
+                line.measured()
+                    .rfind(|shown| builds_of(builds, shown).into_iter().flatten().count() > 1),
+            );
+        }
+    }
+    newest
+}
+
+fn feature_sets(outline: &Outline, builds: &Builds, newest: &[&Shown]) -> Section {
+    let cell = |build: &Shown| {
+        if let Some(set) = build.row.same_as {
+            return GridCell::absent(format!("same bytes as {set}"));
+        }
+        let mut cell = build.figure();
+        let mut alike = outline.figures.by_feature_set.iter();
+        if let Some(row) = alike.find(|row| row.place == *build.place() && build.has_figure()) {
+            let own = caveats(&row.flags)
+                .into_iter()
+                .filter(|caveat| !cell.caveats.contains(caveat));
+            cell.caveats.extend(Vec::from_iter(own));
+            if row.coverage != build.row.coverage && row.figure.slowdown.is_some() {
+                cell.detail += &format!(
+                    ", or {} on the {} that all builds ran",
+                    words::times(row.figure.slowdown),
+                    row.coverage.benchmarks
+                );
+            }
+        }
+        cell
+    };
+    let row = |shown: &&Shown| {
+        let cells = builds_of(builds, shown)
+            .into_iter()
+            .map(|build| build.map(cell).unwrap_or_default());
+        GridRow::new(
+            &shown.engine,
+            once(GridCell::from(&shown.engine).with(&shown.version)).chain(cells),
+        )
+    };
+    let titles = once("Runtime").chain(builds.iter().map(|(set, _)| set.name()));
+    let table = Grid::across(
+        titles.map(|title| GridColumn::new("", title)),
+        newest.iter().map(row),
+    );
+    let lead = "Each runtime's newest version that was tried on several builds. Builds that are the \
+                same bytes were measured once.";
+    Section::new("Feature sets", lead, table)
+}
+
+/// Each benchmark as a preview 1 module and as a component.
+fn components(outline: &Outline, builds: &Builds, newest: &[&Shown]) -> Section {
+    let times = Times::of(outline);
+    let mut columns = vec![GridColumn::new("", "Benchmark")];
+    let mut sides = Vec::new();
+    for shown in newest {
+        let measured = builds_of(builds, shown)
+            .into_iter()
+            .flatten()
+            .filter(|build| build.has_figure());
+        let (components, modules): (Vec<&Shown>, Vec<&Shown>) =
+            measured.partition(|build| is_component(build.place().line.feature_set));
+        let module = modules
+            .into_iter()
+            .min_by_key(|build| build.place().line.feature_set != FeatureSet::Baseline);
+        if let (Some(module), Some(component)) = (module, components.first()) {
+            for (side, kind) in [(module, "preview 1"), (component, "component")] {
+                columns.push(GridColumn::new(
+                    &side.engine,
+                    GridCell::from(side.name()).with(kind),
+                ));
+                sides.push(side);
+            }
+        }
+    }
+    let row = |name: &String| {
+        let cells = sides.iter().map(|side| times.cell(side, name));
+        GridRow::new("", once(name_cell(outline, name)).chain(cells))
+    };
+    let table = Grid::across(columns, outline.series.benchmarks.iter().map(row));
+    Section::new("Preview 1 and components", THROUGH_ADAPTER, table)
+}
+
+fn best_build_row(best: &BestBuild) -> GridRow {
     let line = &best.place.line;
     let change = Change {
         ratio: best.ratio,
@@ -41,18 +165,20 @@ fn best_build_row(column: &str, best: &BestBuild) -> GridRow {
     let part =
         |ratio: Option<f64>| GridCell::optional(ratio.filter(|_| is_split).map(words::percent));
     let engine = words::line(line);
+    let mut notes = caveats(&best.note);
+    if best.ratio.is_some() && best.coverage.benchmarks < best.coverage.benchmarks_total {
+        notes.push(format!(
+            "a change on {} benchmarks at most",
+            words::coverage(best.coverage)
+        ));
+    }
     let cells = [
-        GridCell::from(&engine),
-        column.into(),
-        GridCell::slowdown(best.figure).with_caveats(best.flags.as_ref()),
-        marked(&best.place.version, &best.when).into(),
+        GridCell::from(&engine).with(&best.place.version),
+        GridCell::optional(best.when.as_of),
         line.feature_set.name().into(),
-        words::coverage(best.coverage).into(),
-        GridCell::change(change),
-        GridCell::verdict(change),
+        GridCell::change(change).with_caveats(notes),
         part(best.runtime_ratio),
         part(best.feature_ratio),
-        GridCell::optional(best.note.as_ref()),
     ];
     GridRow::new(&engine, cells)
 }
@@ -61,96 +187,28 @@ fn best_builds(outline: &Outline) -> Section {
     let mut dated = Vec::from_iter(&outline.figures.best_builds);
     dated.retain(|best| best.when.as_of.is_some());
     dated.sort_by_key(|best| {
-        let line = &best.place.line;
-        (&line.runtime, &line.mode, best.when.as_of)
+        (
+            words::line(&best.place.line),
+            std::cmp::Reverse(best.when.as_of),
+        )
     });
-    let by_engine = Vec::from_iter(dated.chunk_by(|a, b| is_same_engine(&a.place, &b.place)));
-    let mut rows = Vec::new();
-    for builds in &by_engine {
-        for column in &outline.date_columns {
-            let last = builds.iter().rfind(|best| column.contains(&best.when));
-            rows.extend(last.map(|best| best_build_row(&column.title, best)));
-        }
-    }
-    let titles = "Runtime, Year, Slowdown, Version, Build, Benchmarks, Change, Verdict, \
-                  By runtime, By feature, Note";
-    let chart = charts::best_builds(outline, &by_engine);
-    let mut panels = Vec::from_iter(charts::over_time("", chart));
-    panels.push(Panel::untitled(fields(titles, rows)));
+    dated.dedup_by_key(|best| (words::line(&best.place.line), best.when.year));
+    // Otherwise it would repeat the changes of this feature set.
+    let tells_more = dated
+        .iter()
+        .any(|best| best.place.line.feature_set != outline.set)
+        && dated.iter().any(|best| best.ratio.is_some());
+    let titles = [
+        "Runtime",
+        "As of",
+        "Best build",
+        "Change in a year",
+        "By runtime",
+        "By feature",
+    ];
+    let table = Grid::fields(titles, dated.into_iter().map(best_build_row)).filter(|_| tells_more);
     let lead = "The simplest feature set that no other clearly beats. Where it differs from the \
                 year before, the change in time is split into the part from the newer runtime and \
                 the part from the other features.";
-    Section::new("Best build by year", lead, panels)
-}
-
-fn is_same_engine(a: &ConfigurationKey, b: &ConfigurationKey) -> bool {
-    a.line.runtime == b.line.runtime && a.line.mode == b.line.mode
-}
-
-fn is_same_version(a: &ConfigurationKey, b: &ConfigurationKey) -> bool {
-    is_same_engine(a, b) && a.version == b.version && a.source == b.source
-}
-
-/// A table with a row for each of `versions`, each of which holds the builds of one version.
-fn feature_set_table(outline: &Outline, versions: &[&[ByFeatureSet]]) -> Body {
-    let same_as: BTreeMap<&ConfigurationKey, FeatureSet> = outline
-        .figures
-        .by_version
-        .iter()
-        .filter_map(|point| Some((&point.place, point.same_as?)))
-        .collect();
-    let cell = |build: &ByFeatureSet| match same_as.get(&build.place) {
-        Some(set) => GridCell::from(format!("same bytes as {set}")).toned(Tone::Absent),
-        None => GridCell::outcome(build.figure, build.status).with_caveats(build.flags.as_ref()),
-    };
-    let row = |builds: &&[ByFeatureSet]| {
-        let place = &builds[0].place;
-        let engine = words::line(&place.line);
-        let mut cells = vec![GridCell::from(format!(
-            "{engine} {}",
-            outline.version(place)
-        ))];
-        for set in &outline.sets {
-            let build = builds
-                .iter()
-                .find(|build| build.place.line.feature_set == *set);
-            cells.push(build.map(cell).unwrap_or_default());
-        }
-        cells.push(words::coverages(builds.iter().map(|build| build.coverage)).into());
-        let flags = builds.iter().flat_map(|build| &build.flags);
-        let caveats: BTreeSet<&str> = flags.flat_map(|flags| flags.split("; ")).collect();
-        cells.push(Vec::from_iter(caveats).join("; ").into());
-        GridRow::new(&engine, cells)
-    };
-    let titles = once("Version")
-        .chain(outline.sets.iter().map(|set| set.name()))
-        .chain(["Benchmarks", "Note"]);
-    grid(
-        Layout::Across,
-        titles.map(GridColumn::new),
-        versions.iter().map(row),
-    )
-}
-
-fn feature_sets(outline: &Outline) -> Section {
-    let is_compared = |builds: &&[ByFeatureSet]| {
-        builds.len() > 1 && builds.iter().any(|build| build.figure.slowdown.is_some())
-    };
-    let all: Vec<&[ByFeatureSet]> = outline
-        .figures
-        .by_feature_set
-        .chunk_by(|a, b| is_same_version(&a.place, &b.place))
-        .filter(is_compared)
-        .collect();
-    let newest: Vec<&[ByFeatureSet]> = all
-        .chunk_by(|a, b| is_same_engine(&a[0].place, &b[0].place))
-        .filter_map(|versions| versions.last().copied())
-        .collect();
-    let mut panels = vec![Panel::untitled(feature_set_table(outline, &newest))];
-    if all.len() > newest.len() {
-        panels.push(Panel::new("Every version", feature_set_table(outline, &all)).extra());
-    }
-    let lead = "The newest version of each runtime on each build. Builds that are the same bytes \
-                were measured once.";
-    Section::new("Feature sets", lead, panels)
+    Section::new("Best build by year", lead, table)
 }

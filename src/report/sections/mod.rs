@@ -1,42 +1,55 @@
 //! The report: which sections a series gets, and in what order. `text` and `page` write them out.
 
-mod advice;
+pub mod benchmarks;
 mod builds;
-mod caveats;
-mod charts;
+mod compared;
 mod details;
 mod failures;
+pub mod flat;
+mod gaps;
 pub mod model;
-mod operations;
-mod outline;
+mod opening;
+pub mod outline;
 mod provenance;
-mod ranking;
-mod shown;
 pub mod text;
-mod verdicts;
-mod years;
+mod versions;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use self::{
-    model::{Chapter, Curves},
+    model::{Section, Tool, View},
     outline::Outline,
 };
-use super::{table::Table, words};
+use super::{measures, words};
 use crate::{
-    analysis::figures::{AsOf, FeatureSupport, Figures, Line, RunRow, Trend},
-    model::record::{Host, NATIVE, Series},
+    analysis::figures::{ConfigurationKey, FeatureSupport, Figures, RunRow},
+    model::{
+        feature::FeatureSet,
+        record::{Host, Kind, NATIVE, Series},
+    },
 };
 
-pub const TITLE: &str = "WebAssembly runtimes over time";
-
-/// All that the database holds on one series on one host.
+/// All that a report shows of one series on one host.
 pub struct StoredSeries {
     pub title: String,
     pub series: Series,
     /// Several, if the series was measured in shards.
     pub hosts: Vec<Host>,
     pub figures: Figures,
+    /// The series of `total` for the same work, if this one is of `time`.
+    pub total: Option<(Series, Figures)>,
     pub runs: Vec<RunRow>,
+    /// What the recipes of its runs say against their figures.
+    pub caveats: BTreeSet<String>,
     pub support: Vec<FeatureSupport>,
+    /// What its suite is, where the suite says so.
+    pub about: Option<String>,
+    /// What each benchmark does, where its suite says so.
+    pub descriptions: BTreeMap<String, String>,
+    /// Every runtime that has a figure in the report on this host, in this series or another.
+    pub engines: BTreeSet<String>,
+    /// Whether its versions were asked for by name, so that each of them is ranked.
+    pub has_named_versions: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,88 +77,140 @@ pub fn title(series: &Series) -> String {
 }
 
 impl StoredSeries {
-    /// Drops the runtimes and modes that are not `wanted`. The other figures do not change.
-    pub fn narrow(&mut self, wanted: impl Fn(&str, &str) -> bool) {
-        let is_kept = |runtime: &str, mode: &str| runtime == NATIVE || wanted(runtime, mode);
-        let keep = |line: &Line| is_kept(&line.runtime, &line.mode);
+    /// Drops the versions that are not `wanted`. The figures of the others do not change.
+    pub fn narrow(&mut self, wanted: impl Fn(&ConfigurationKey) -> bool) {
+        let keep = |place: &ConfigurationKey| place.line.runtime == NATIVE || wanted(place);
         let figures = &mut self.figures;
-        figures.by_version.retain(|row| keep(&row.place.line));
-        figures.best_builds.retain(|row| keep(&row.place.line));
-        figures.by_feature_set.retain(|row| keep(&row.place.line));
-        figures.ranking.retain(|row| keep(&row.place.line));
-        figures.by_benchmark.retain(|row| keep(&row.place.line));
-        figures.failures.retain(|row| keep(&row.place.line));
-        figures.metrics.retain(|row| keep(&row.place.line));
-        figures.advice.retain(|row| keep(&row.place.line));
-        figures.scaling.retain(|row| keep(&row.place.line));
-        figures.year_over_year.retain(|row| keep(&row.line));
-        figures.steps.retain(|row| keep(&row.line));
-        figures.trend.retain(|row| keep(&row.point.place.line));
-        self.support.retain(|row| is_kept(&row.runtime, &row.mode));
+        figures.measures.retain(|row| keep(&row.place));
+        figures.measure_trend.retain(|row| keep(&row.point.place));
+        figures.measures_by_benchmark.retain(|row| keep(&row.place));
+        figures.best_builds.retain(|row| keep(&row.place));
+        figures.by_feature_set.retain(|row| keep(&row.place));
+        figures.failures.retain(|row| keep(&row.place));
+        let places = figures.measures.iter().map(|row| &row.place);
+        let kept = BTreeSet::from_iter(places.map(|place| (&place.line, &place.version)));
+        figures.changes.retain(|row| {
+            let ends = [&row.from_version, &row.to_version];
+            ends.iter()
+                .all(|version| kept.contains(&(&row.line, version)))
+        });
     }
 
-    pub fn machines(&self) -> String {
+    pub fn is_comparison(&self) -> bool {
+        self.series.kind != Kind::Run
+    }
+
+    /// Its feature sets. The one with the most figures comes first, and baseline wins a tie.
+    pub fn feature_sets(&self) -> Vec<FeatureSet> {
+        let mut counts: BTreeMap<FeatureSet, usize> = BTreeMap::new();
+        for row in &self.figures.measures {
+            if row.place.line.runtime != NATIVE {
+                let count = counts.entry(row.place.line.feature_set).or_default();
+                *count += usize::from(row.amount.value.is_some());
+            }
+        }
+        let mut sets = Vec::from_iter(counts.keys().copied());
+        let merit = |set: &FeatureSet| (counts[set], *set == FeatureSet::Baseline);
+        let usual = sets.iter().copied().rev().max_by_key(merit);
+        sets.sort_by_key(|set| Some(*set) != usual);
+        sets
+    }
+
+    /// Where it was measured, as a sentence.
+    pub fn machine(&self) -> String {
         match &self.hosts[..] {
-            [host] => host.cpu.clone(),
-            hosts => words::count(hosts.len(), "host"),
+            [host] => format!("Measured on {}.", host.cpu),
+            hosts => format!("Measured on {}.", words::count(hosts.len(), "host")),
         }
     }
 
-    /// The main chart, with a title that lets it stand alone.
-    pub fn trend_chart(&self) -> (String, Curves) {
-        let outline = Outline::of(self);
-        let title = format!(
-            "{}, {} build, on {}",
-            title(&self.series),
-            outline.usual_set,
-            self.machines()
-        );
-        let chart = charts::slowdown(&outline, &Vec::from_iter(outline.leading()));
-        (title, chart)
+    /// Its title and its measure.
+    pub fn heading(&self) -> String {
+        format!("{}: {}", self.title, measures::name(self.series.measure))
     }
 
-    pub fn chapter(&self, medium: Medium) -> Chapter {
-        let outline = &Outline::of(self);
-        let mut sections = vec![verdicts::section(outline)];
-        sections.extend(years::sections(outline));
-        sections.extend(builds::sections(outline));
-        sections.extend(operations::sections(outline));
-        if medium == Medium::Page {
-            sections.extend(details::sections(outline));
-        }
-        sections.extend([
-            failures::section(outline),
-            caveats::section(outline),
-            provenance::section(outline),
-        ]);
-        sections.retain(|section| !section.panels.is_empty());
-        let lead = format!(
-            "Measured on {}. A slowdown is time over that of {}, as a geometric mean over \
-             benchmarks, so lower is better. Brackets hold 95% intervals, and \"n of N\" is how \
-             many benchmarks a figure covers.",
-            self.machines(),
-            outline.reference
-        );
-        Chapter {
-            title: self.title.clone(),
-            lead,
-            sections,
-        }
+    /// The view of a series that `compare` or `bisect` made.
+    pub fn comparison(&self) -> View {
+        compared::view(self)
     }
 }
 
-/// The report for programs. It holds the rows of `trend`, and those of `by_version` that stand for
-/// no date.
-pub fn rows(all_series: &[StoredSeries]) -> Table {
-    let mut rows: Vec<Trend> = Vec::new();
-    for outline in all_series.iter().map(Outline::of) {
-        for trend in &outline.trends {
-            rows.extend(trend.dates.iter().copied().cloned());
-            rows.extend(trend.undated().map(|point| Trend {
-                point: point.clone(),
-                when: AsOf::default(),
-            }));
+impl Outline<'_> {
+    /// What its figures are, as a sentence.
+    pub fn meaning(&self) -> String {
+        words::capitalised(&measures::meaning(self.series)) + "."
+    }
+
+    fn lead(&self) -> String {
+        let mean = match self.series.counted().len() {
+            0 | 1 => String::new(),
+            count => format!(" Each figure is a geometric mean of up to {count} benchmarks."),
+        };
+        format!(
+            "{}{mean} Brackets hold 95% intervals. The {} build.",
+            self.meaning(),
+            self.set
+        )
+    }
+
+    fn page_sections(&self) -> Vec<Section> {
+        let tool = |tool, title: &str, lead: &str| Section {
+            tool: Some(tool),
+            ..Section::new(title, lead, None)
+        };
+        let mut sections = vec![opening::ranking_table(self), versions::changes(self)];
+        if self.measured().nth(1).is_some() {
+            let lead = "Each benchmark's change from A to B, the greatest gain first.";
+            sections.push(tool(Tool::Compare, "Compare two versions", lead));
+        }
+        if self.series.benchmarks.len() > 1 {
+            sections.push(benchmarks::table(self));
+            let lead = "One benchmark on every version that has a figure.";
+            sections.extend(
+                self.measured()
+                    .next()
+                    .map(|_| tool(Tool::History, "One benchmark's history", lead)),
+            );
+        }
+        sections.extend(benchmarks::sections(self));
+        sections.extend(builds::sections(self));
+        sections.extend([
+            versions::in_full(self),
+            details::in_passing(self),
+            details::support(self),
+            failures::section(self, Medium::Page).folded(),
+            provenance::section(self),
+        ]);
+        sections
+    }
+
+    /// The first has no title, as it is the table of the answer.
+    fn text_sections(&self) -> Vec<Section> {
+        let mut sections = vec![versions::in_brief(self), versions::years(self)];
+        if benchmarks::are_worth_printing(self) {
+            sections.push(benchmarks::table(self));
+        }
+        sections.extend(benchmarks::sections(self));
+        sections.extend(builds::sections(self));
+        sections.push(failures::section(self, Medium::Text));
+        sections
+    }
+
+    pub fn view(&self, medium: Medium) -> View {
+        let mut sections = match medium {
+            Medium::Page => self.page_sections(),
+            Medium::Text => self.text_sections(),
+        };
+        sections.retain(|section| !section.is_empty());
+        View {
+            title: self.stored.heading(),
+            lead: self.lead(),
+            machine: self.stored.machine(),
+            ranking: opening::ranking(self),
+            answer: opening::sentences(self),
+            steps: opening::steps(self),
+            notes: gaps::notes(self, medium),
+            sections,
         }
     }
-    Table::of_all_fields(rows)
 }

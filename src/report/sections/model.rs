@@ -1,176 +1,145 @@
 //! What a report is made of, whichever way it is written out. All text here is plain, and each
 //! writer escapes it.
 //!
-//! Figures here are already worded, and come with charts, tooltips and emphasis. `text` reduces
-//! them to the paragraphs and tables that `report::table` writes for every command.
+//! `text` reduces it to the paragraphs and tables that `report::table` writes for every command.
+//! The page gets it as JSON.
+
+use serde::Serialize;
 
 use crate::{
-    analysis::{
-        figures::{Change, Slowdown},
-        stats::Verdict,
-    },
-    model::{date::Date, record::Status},
-    report::words,
+    analysis::{figures::Change, measure_rows::Amount},
+    report::{measures, words},
 };
 
-/// One series on one host.
-pub struct Chapter {
+/// One series on one host and one feature set.
+#[derive(Default, Serialize)]
+pub struct View {
     pub title: String,
+    /// What its figures are.
     pub lead: String,
+    pub machine: String,
+    pub ranking: Option<Ranking>,
+    /// The sentences after the one on the ranking.
+    pub answer: Vec<Note>,
+    /// Each runtime's biggest step, the biggest first. Only one is shown.
+    pub steps: Vec<Note>,
+    /// What has no figure, and what the reader must know to read those that there are.
+    pub notes: Vec<Note>,
     pub sections: Vec<Section>,
 }
 
+/// The versions that compete for first place, best first.
+#[derive(Serialize)]
+pub struct Ranking {
+    /// The sentence up to the names of the leaders.
+    pub opening: String,
+    pub entrants: Vec<Entrant>,
+}
+
+#[derive(Serialize)]
+pub struct Entrant {
+    /// Its name, with the caveats on its figure.
+    #[serde(flatten)]
+    pub name: Note,
+    pub figure: String,
+    /// The entrants that are clearly better, by their index.
+    pub behind: Vec<usize>,
+}
+
+/// What the page's script does with a section.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tool {
+    /// Its rows are the entrants, whose ranks follow the choice of runtimes.
+    Rank,
+    Compare,
+    History,
+}
+
+#[derive(Default, Serialize)]
 pub struct Section {
     pub title: String,
     /// How to read it.
     pub lead: String,
-    pub panels: Vec<Panel>,
+    pub table: Option<Grid>,
+    pub notes: Vec<Note>,
+    /// Whether the page shows only its title until it is opened.
+    pub folded: bool,
+    pub tool: Option<Tool>,
 }
 
 impl Section {
-    pub fn new(
-        title: impl Into<String>,
-        lead: impl Into<String>,
-        panels: impl IntoIterator<Item = Panel>,
-    ) -> Self {
+    pub fn new(title: impl Into<String>, lead: impl Into<String>, table: Option<Grid>) -> Self {
         Self {
             title: title.into(),
             lead: lead.into(),
-            panels: panels
-                .into_iter()
-                .filter(|panel| !panel.body.is_empty())
-                .collect(),
-        }
-    }
-}
-
-pub struct Panel {
-    pub title: String,
-    /// The runtime and mode that all of it is about, if any. The page's filter goes by these.
-    pub engine: String,
-    pub body: Body,
-    pub in_text: bool,
-    pub on_page: bool,
-    /// Whether the page shows only its title until it is opened.
-    pub folded: bool,
-}
-
-impl Panel {
-    pub fn new(title: impl Into<String>, body: Body) -> Self {
-        Self {
-            title: title.into(),
-            engine: String::new(),
-            body,
-            in_text: true,
-            on_page: true,
-            folded: false,
+            table,
+            ..Self::default()
         }
     }
 
-    pub fn untitled(body: Body) -> Self {
-        Self::new("", body)
-    }
-
-    pub fn about(self, engine: &str) -> Self {
+    pub fn folded(self) -> Self {
         Self {
-            engine: engine.to_owned(),
-            ..self
-        }
-    }
-
-    /// For a table whose every figure the page has on a chart.
-    pub fn text_only(self) -> Self {
-        Self {
-            on_page: false,
-            ..self
-        }
-    }
-
-    pub fn folded_if(self, folded: bool) -> Self {
-        Self { folded, ..self }
-    }
-
-    /// Marks detail that the text leaves out, and that the page keeps folded.
-    pub fn extra(self) -> Self {
-        Self {
-            in_text: false,
             folded: true,
             ..self
         }
     }
-}
 
-pub enum Body {
-    Text(String),
-    Verdicts(Vec<Note>),
-    Notes(Vec<Note>),
-    Grid(Grid),
-    Curves(Curves),
-    Dots(Dots),
-}
-
-impl Body {
-    fn is_empty(&self) -> bool {
-        match self {
-            Self::Text(text) => text.is_empty(),
-            Self::Verdicts(notes) | Self::Notes(notes) => notes.is_empty(),
-            Self::Grid(grid) => grid.rows.is_empty() || grid.columns.len() < 2,
-            Self::Curves(chart) => chart.curves.is_empty(),
-            Self::Dots(chart) => chart.rows.is_empty(),
-        }
+    pub fn is_empty(&self) -> bool {
+        self.table.is_none() && self.notes.is_empty() && self.tool.is_none()
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize)]
 pub struct Note {
+    /// The runtime and mode that it is about, if any. The page's filter goes by these.
     pub engine: String,
-    pub lead: String,
     pub text: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub caveats: Vec<String>,
     /// What programs said, verbatim. Text has room for the start of the first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub messages: Vec<String>,
 }
 
 impl Note {
-    pub fn new(engine: &str, lead: impl Into<String>, text: impl Into<String>) -> Self {
+    pub fn new(engine: &str, text: impl Into<String>) -> Self {
         Self {
             engine: engine.to_owned(),
-            lead: lead.into(),
             text: text.into(),
-            messages: Vec::new(),
+            ..Self::default()
         }
+    }
+
+    pub fn with_caveats(self, caveats: Vec<String>) -> Self {
+        Self { caveats, ..self }
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Layout {
-    /// Each column is a different field.
-    Fields,
-    /// The columns after the first are alike, so a terminal may show a few at a time.
-    Across,
-    /// As `Across`, with cells shaded by their ratio.
-    Heat,
-}
-
+#[derive(Serialize)]
 pub struct Grid {
-    pub layout: Layout,
+    /// Whether the columns after the first are alike, so that a few may be shown at a time.
+    pub across: bool,
     pub columns: Vec<GridColumn>,
     pub rows: Vec<GridRow>,
 }
 
+#[derive(Serialize)]
 pub struct GridColumn {
     pub engine: String,
     pub title: GridCell,
 }
 
+#[derive(Serialize)]
 pub struct GridRow {
     pub engine: String,
     pub cells: Vec<GridCell>,
 }
 
 impl GridColumn {
-    pub fn new(title: impl Into<GridCell>) -> Self {
+    pub fn new(engine: &str, title: impl Into<GridCell>) -> Self {
         Self {
-            engine: String::new(),
+            engine: engine.to_owned(),
             title: title.into(),
         }
     }
@@ -185,56 +154,79 @@ impl GridRow {
     }
 }
 
-/// A grid without its empty columns.
-pub fn grid(
-    layout: Layout,
-    columns: impl IntoIterator<Item = GridColumn>,
-    rows: impl IntoIterator<Item = GridRow>,
-) -> Body {
-    let mut columns = Vec::from_iter(columns);
-    let mut rows = Vec::from_iter(rows);
-    for index in (0..columns.len()).rev() {
-        if rows.iter().all(|row| row.cells[index].text.is_empty()) {
-            columns.remove(index);
-            for row in &mut rows {
-                row.cells.remove(index);
+impl Grid {
+    /// A grid whose columns after the first are alike. Empty columns are dropped, and a grid that
+    /// is left with nothing to say is none.
+    pub fn across(
+        columns: impl IntoIterator<Item = GridColumn>,
+        rows: impl IntoIterator<Item = GridRow>,
+    ) -> Option<Self> {
+        let mut columns = Vec::from_iter(columns);
+        let mut rows = Vec::from_iter(rows);
+        for index in (0..columns.len()).rev() {
+            if rows.iter().all(|row| row.cells[index].text.is_empty()) {
+                columns.remove(index);
+                for row in &mut rows {
+                    row.cells.remove(index);
+                }
             }
         }
+        (columns.len() > 1).then_some(Self {
+            across: true,
+            columns,
+            rows,
+        })
     }
-    Body::Grid(Grid {
-        layout,
-        columns,
-        rows,
-    })
-}
 
-/// A grid whose `titles` are separated by commas.
-pub fn fields(titles: &str, rows: impl IntoIterator<Item = GridRow>) -> Body {
-    grid(
-        Layout::Fields,
-        titles.split(", ").map(GridColumn::new),
-        rows,
-    )
+    /// Like [`Grid::across`], with a different field in each column.
+    pub fn fields<'t>(
+        titles: impl IntoIterator<Item = &'t str>,
+        rows: impl IntoIterator<Item = GridRow>,
+    ) -> Option<Self> {
+        let columns = titles.into_iter().map(|title| GridColumn::new("", title));
+        Some(Self {
+            across: false,
+            ..Self::across(columns, rows)?
+        })
+    }
 }
 
 /// Emphasis for what a cell's text already says.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Tone {
-    #[default]
-    Plain,
     Good,
     Bad,
     Absent,
-    Ratio(f64),
 }
 
-#[derive(Clone, Default)]
+impl Tone {
+    /// Only a change that has passed as one gets a colour.
+    pub fn of(change: Change) -> Option<Self> {
+        match change.verdict? {
+            verdict if verdict.is_better() => Some(Self::Good),
+            verdict => verdict.is_worse().then_some(Self::Bad),
+        }
+    }
+}
+
+#[derive(Clone, Default, Serialize)]
 pub struct GridCell {
     pub text: String,
     /// Follows the text, in smaller print where there is any.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub detail: String,
+    /// What the page says when the cell is pointed at.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub tip: String,
-    pub tone: Tone,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tone: Option<Tone>,
+    /// Each becomes a mark on the cell and a note under its table.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub caveats: Vec<String>,
+    /// Whether its text names a benchmark, whose history the page opens from it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub benchmark: bool,
 }
 
 impl<T: Into<String>> From<T> for GridCell {
@@ -246,12 +238,41 @@ impl<T: Into<String>> From<T> for GridCell {
     }
 }
 
+/// The flags whose names alone would tell a reader little, each with its meaning.
+const MEANINGS: [(&str, &str); 2] = [
+    ("flaky", "it failed in some rounds"),
+    (
+        "never steady",
+        "its speed had not settled when it was timed",
+    ),
+];
+
+/// The parts of a `flags` or `note` column.
+pub fn caveats(column: &Option<String>) -> Vec<String> {
+    let explained = |part: &str| {
+        let (flag, names) = part.split_at(part.find(": ").unwrap_or(part.len()));
+        match MEANINGS.iter().find(|(name, _)| flag.ends_with(name)) {
+            Some((_, meaning)) => format!("{flag}{names} ({meaning})"),
+            None => part.to_owned(),
+        }
+    };
+    let parts = column.iter().flat_map(|text| text.split("; "));
+    parts.map(explained).collect()
+}
+
 impl GridCell {
     /// The value as text, or an empty cell if there is none.
     pub fn optional(value: Option<impl ToString>) -> Self {
         value
             .map(|value| value.to_string().into())
             .unwrap_or_default()
+    }
+
+    pub fn absent(text: impl Into<String>) -> Self {
+        Self {
+            tone: Some(Tone::Absent),
+            ..Self::from(text)
+        }
     }
 
     pub fn with(self, detail: impl Into<String>) -> Self {
@@ -261,61 +282,30 @@ impl GridCell {
         }
     }
 
-    pub fn tip(self, tip: impl Into<String>) -> Self {
-        Self {
-            tip: tip.into(),
-            ..self
-        }
+    pub fn with_caveats(self, caveats: Vec<String>) -> Self {
+        Self { caveats, ..self }
     }
 
-    /// Marks a figure that has caveats, and adds them to its tip.
-    pub fn with_caveats(mut self, caveats: Option<&String>) -> Self {
-        if let Some(caveats) = caveats.filter(|_| self.tone != Tone::Absent) {
-            self.text += words::CAVEAT_MARK;
-            if !self.tip.contains(caveats) {
-                self.tip = format!("{}\n{caveats}", self.tip).trim().to_owned();
-            }
-        }
-        self
+    /// A figure whose interval, in brackets, goes into smaller print.
+    pub fn figure(figure: &str) -> Self {
+        let (value, interval) = figure.split_at(figure.find(" (").unwrap_or(figure.len()));
+        Self::from(value).with(interval.trim_start())
     }
 
-    pub fn toned(self, tone: Tone) -> Self {
-        Self { tone, ..self }
+    pub fn amount(amount: &Amount) -> Self {
+        Self::figure(&measures::amount(amount))
     }
 
-    fn interval_apart(figure: &str) -> Self {
-        let (value, interval) = figure.split_once(' ').unwrap_or((figure, ""));
-        Self::from(value).with(interval)
-    }
-
-    pub fn slowdown(figure: Slowdown) -> Self {
-        Self::interval_apart(&words::slowdown(figure))
-    }
-
-    /// The figure, or why there is none.
-    pub fn outcome(figure: Slowdown, status: Status) -> Self {
-        if figure.slowdown.is_some() {
-            Self::slowdown(figure)
-        } else {
-            Self::from(words::no_figure(status)).toned(Tone::Absent)
-        }
-    }
-
+    /// A change and its verdict, which are never parted.
     pub fn change(change: Change) -> Self {
-        Self::interval_apart(&words::change(change))
-    }
-
-    pub fn verdict(change: Change) -> Self {
-        let tone = match change.verdict {
-            Some(Verdict::Faster) => Tone::Good,
-            Some(Verdict::Slower) => Tone::Bad,
-            Some(Verdict::Same) => Tone::Plain,
-            _ => Tone::Absent,
-        };
-        change
-            .ratio
-            .map(|_| Self::from(words::verdict(change.verdict)).toned(tone))
-            .unwrap_or_default()
+        let mut cell = Self::figure(&words::change(change));
+        if change.ratio.is_some() {
+            cell.text += &format!(" {}", words::verdict(change.verdict));
+        }
+        Self {
+            tone: Tone::of(change),
+            ..cell
+        }
     }
 
     pub fn whole(&self) -> String {
@@ -325,78 +315,4 @@ impl GridCell {
             format!("{} {}", self.text, self.detail)
         }
     }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum AxisUnit {
-    Ratio,
-    Nanoseconds,
-    Mebibytes,
-}
-
-/// A positive value to draw, with its interval.
-#[derive(Clone, Copy)]
-pub struct Mark {
-    pub value: f64,
-    pub interval: Option<(f64, f64)>,
-}
-
-impl Mark {
-    pub fn new(value: Option<f64>, low: Option<f64>, high: Option<f64>) -> Option<Self> {
-        Some(Self {
-            value: value.filter(|value| value.is_normal() && *value > 0.0)?,
-            interval: low.zip(high),
-        })
-    }
-
-    /// The ends of its interval, or its value twice if it has none.
-    pub fn bounds(self) -> (f64, f64) {
-        self.interval.unwrap_or((self.value, self.value))
-    }
-
-    pub fn of(figure: Slowdown) -> Option<Self> {
-        Self::new(figure.slowdown, figure.low, figure.high)
-    }
-}
-
-/// Values over time.
-pub struct Curves {
-    pub unit: AxisUnit,
-    /// What the axes show.
-    pub caption: String,
-    pub curves: Vec<Curve>,
-}
-
-pub struct Curve {
-    pub engine: String,
-    pub label: String,
-    pub points: Vec<CurvePoint>,
-}
-
-pub struct CurvePoint {
-    pub date: Option<Date>,
-    pub version: String,
-    pub mark: Mark,
-    pub stand_in: bool,
-    /// The ratio of the step that ends here.
-    pub step: Option<f64>,
-    pub tip: String,
-}
-
-/// Ratios side by side.
-pub struct Dots {
-    pub caption: String,
-    pub rows: Vec<DotRow>,
-}
-
-pub struct DotRow {
-    /// A heading over this row and those after it, up to the next.
-    pub group: String,
-    pub engine: String,
-    pub label: GridCell,
-    pub mark: Mark,
-    /// Drawn hollow.
-    pub second: Option<Mark>,
-    pub figure: GridCell,
-    pub tip: String,
 }

@@ -1,146 +1,151 @@
-//! A series' rows arranged for showing: its trend lines, and which dates get a column.
+//! The rows of one series and feature set, arranged for showing: lines of versions, best line first.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::StoredSeries;
+use super::{
+    StoredSeries,
+    model::{GridCell, caveats},
+};
 use crate::{
-    analysis::figures::{
-        AsOf, ByBenchmark, ByVersion, ConfigurationKey, Figures, Line, RunRow, Step, Trend,
+    analysis::{
+        figures::{AsOf, ConfigurationKey, Figures, Line, RunRow},
+        leaders::{Ranked, rank},
+        measure_rows::{ChangeKind, ChangeRow, MeasureByBenchmark, MeasureRow},
     },
-    model::{date::Date, feature::FeatureSet, record::NATIVE},
+    model::{
+        date::Date,
+        feature::FeatureSet,
+        names::some_of,
+        record::{NATIVE, Series},
+    },
     report::words,
 };
 
-/// With more dates than this, a year gets one column.
-const MAX_DATES: usize = 12;
+/// Follows a version that only ever stood in for another.
 pub const STAND_IN: &str = "*";
+/// Versions that stand for no date were asked for by name. Up to this many are all ranked.
+const MAX_NAMED: usize = 12;
 
-/// The as-of dates that share a column.
-pub struct DateColumn {
-    pub title: String,
-    pub dates: Vec<Date>,
+/// A version on a line.
+pub struct Shown<'a> {
+    pub row: &'a MeasureRow,
+    /// Its runtime and mode. It is empty for the native build, which no filter hides.
+    pub engine: String,
+    /// Its version, marked if it is a stand-in, and with its source if it has two.
+    pub version: String,
+    /// Oldest first.
+    pub dates: Vec<&'a AsOf>,
+    pub benchmarks: BTreeMap<&'a str, &'a MeasureByBenchmark>,
 }
 
-impl DateColumn {
-    pub fn contains(&self, when: &AsOf) -> bool {
-        when.as_of.is_some_and(|date| self.dates.contains(&date))
+impl Shown<'_> {
+    pub fn place(&self) -> &ConfigurationKey {
+        &self.row.place
+    }
+
+    pub fn has_figure(&self) -> bool {
+        self.row.amount.value.is_some()
+    }
+
+    pub fn name(&self) -> String {
+        format!("{} {}", self.engine, self.version)
+            .trim()
+            .to_owned()
+    }
+
+    /// The last date that it stood for.
+    pub fn as_of(&self) -> Option<Date> {
+        self.dates.last()?.as_of
+    }
+
+    pub fn caveats(&self) -> Vec<String> {
+        caveats_of(self.row)
+    }
+
+    /// Its figure, or why it has none.
+    pub fn figure(&self) -> GridCell {
+        figure_of(self.row)
     }
 }
 
-/// The versions of one engine on one feature set.
+/// All that bears on a figure.
+fn caveats_of(row: &MeasureRow) -> Vec<String> {
+    let mut all = caveats(&row.flags);
+    if let Some(shards) = &row.missing_shards {
+        all.push(format!("partial, until shard {shards} is merged in"));
+    } else if let Some(names) = &row.left_out {
+        all.push(format!(
+            "a mean of {} benchmarks, without {}",
+            words::coverage(row.coverage),
+            some_of(&Vec::from_iter(names.split(", ")), 4)
+        ));
+    }
+    if row.amount.low.is_none() {
+        all.push("one round gives no interval".to_owned());
+    }
+    all
+}
+
+pub fn figure_of(row: &MeasureRow) -> GridCell {
+    match row.amount.value {
+        Some(_) => GridCell::amount(&row.amount).with_caveats(caveats_of(row)),
+        None => GridCell::absent(words::no_figure(row.status)),
+    }
+}
+
+/// The caveats on a change. One that it has from a version is worded as it is on that version's
+/// figure, so that both get the same note.
+pub fn caveats_on(row: &ChangeRow) -> Vec<String> {
+    let ends = [&row.from_version, &row.to_version].map(|version| format!("{version} is "));
+    let mut all = Vec::new();
+    for part in caveats(&row.note) {
+        let own = ends.iter().find_map(|end| part.strip_prefix(end));
+        all.push(own.unwrap_or(&part).to_owned());
+    }
+    if row.coverage.benchmarks < row.coverage.benchmarks_total {
+        all.push(format!(
+            "a change on {} benchmarks",
+            words::coverage(row.coverage)
+        ));
+    }
+    all
+}
+
+/// The versions of one engine on one feature set, oldest first.
 pub struct TrendLine<'a> {
     pub line: &'a Line,
     pub engine: String,
-    /// The engine, and the feature set if that is not the chapter's usual one.
-    pub label: String,
-    /// Whether it stands for its engine where there is room for one line only.
-    pub leading: bool,
-    /// Oldest first, as are `dates`.
-    pub points: Vec<&'a ByVersion>,
-    pub dates: Vec<&'a Trend>,
-    pub steps: Vec<&'a Step>,
+    pub versions: Vec<Shown<'a>>,
+    changes: Vec<&'a ChangeRow>,
 }
 
 impl<'a> TrendLine<'a> {
-    pub fn has_caveats(&self) -> bool {
-        self.measured().any(|point| point.flags.is_some())
+    pub fn measured(&self) -> impl DoubleEndedIterator<Item = &Shown<'a>> {
+        self.versions.iter().filter(|shown| shown.has_figure())
     }
 
-    fn new(figures: &'a Figures, line: &'a Line, usual_set: FeatureSet) -> Self {
-        let engine = words::line(line);
-        let label = if line.feature_set == usual_set {
-            engine.clone()
-        } else {
-            format!("{engine} ({})", line.feature_set)
-        };
-        let mut points = Vec::from_iter(&figures.by_version);
-        points.retain(|point| point.place.line == *line);
-        points.sort_by_key(|point| point.position);
-        let mut dates = Vec::from_iter(&figures.trend);
-        dates.retain(|row| row.point.place.line == *line);
-        dates.sort_by_key(|row| row.when.as_of);
-        let mut steps = Vec::from_iter(&figures.steps);
-        steps.retain(|step| step.line == *line);
-        let leading = line.feature_set == leading_set(figures, line, usual_set);
-        Self {
-            line,
-            engine,
-            label,
-            leading,
-            points,
-            dates,
-            steps,
-        }
-    }
-
-    pub fn measured(&self) -> impl DoubleEndedIterator<Item = &'a ByVersion> {
-        self.points
-            .iter()
-            .copied()
-            .filter(|point| point.figure.slowdown.is_some())
-    }
-
-    pub fn latest(&self) -> Option<&'a ByVersion> {
+    /// The version that stands for the line now, in every section.
+    pub fn newest(&self) -> Option<&Shown<'a>> {
         self.measured().next_back()
     }
 
-    pub fn dates_of(&self, place: &ConfigurationKey) -> impl Iterator<Item = &'a Trend> {
-        self.dates.iter().copied().filter(move |row| {
-            row.point.place.version == place.version && row.point.place.source == place.source
-        })
-    }
-
-    pub fn undated(&self) -> impl Iterator<Item = &'a ByVersion> {
-        self.points
+    pub fn changes(&self, kind: ChangeKind) -> impl DoubleEndedIterator<Item = &'a ChangeRow> {
+        self.changes
             .iter()
             .copied()
-            .filter(|point| self.dates_of(&point.place).next().is_none())
+            .filter(move |row| row.kind == kind)
     }
 
-    /// Its last date in a column.
-    pub fn during(&self, column: &DateColumn) -> Option<&'a Trend> {
-        self.dates
-            .iter()
-            .copied()
-            .rfind(|row| column.contains(&row.when))
-    }
-
-    /// A version, marked if it only ever stood in for another, and with its source if it has two.
-    pub fn version(&self, place: &ConfigurationKey) -> String {
-        let mut text = place.version.clone();
-        let mut dates = self.dates_of(place).peekable();
-        if dates.peek().is_some() && dates.all(|row| row.when.stand_in) {
-            text += STAND_IN;
-        }
-        let has_other_source = self.points.iter().any(|other| {
-            other.place.version == place.version && other.place.source != place.source
-        });
-        if has_other_source {
-            text += &format!(" ({})", place.source);
-        }
-        text
-    }
-
-    /// Whether it has a figure that is not shared with a simpler feature set.
-    pub fn has_own_figures(&self) -> bool {
-        self.measured().any(|point| point.same_as.is_none())
-    }
-
-    pub fn name(&self, place: &ConfigurationKey) -> String {
-        format!("{} {}", self.label, self.version(place))
-    }
-}
-
-pub fn marked(text: &str, when: &AsOf) -> String {
-    format!("{text}{}", if when.stand_in { STAND_IN } else { "" })
-}
-
-/// The engine that a row is filtered by. The native build is never filtered out.
-pub fn engine_of(line: &Line) -> String {
-    if line.runtime == NATIVE {
-        String::new()
-    } else {
-        words::line(line)
+    /// The change of this kind that ends in a version.
+    pub fn change_to(&self, kind: ChangeKind, shown: &Shown) -> Option<&'a ChangeRow> {
+        let version = &shown.place().version;
+        // A version that was had from two sources ends two changes, in the order of its rows.
+        let twins = self
+            .measured()
+            .skip(1)
+            .filter(|other| other.place().version == *version);
+        let mut ending = twins.zip(self.changes(kind).filter(|row| row.to_version == *version));
+        ending.find_map(|(twin, row)| (twin.place() == shown.place()).then_some(row))
     }
 }
 
@@ -156,112 +161,186 @@ pub fn by_place<T>(
     groups
 }
 
-pub struct Outline<'a> {
-    pub stored: &'a StoredSeries,
-    pub figures: &'a Figures,
-    pub reference: &'a str,
-    pub trends: Vec<TrendLine<'a>>,
-    pub sets: BTreeSet<FeatureSet>,
-    /// The feature set with the most figures. Baseline wins a tie.
-    pub usual_set: FeatureSet,
-    pub date_columns: Vec<DateColumn>,
-    benchmarks: BTreeMap<&'a ConfigurationKey, Vec<&'a ByBenchmark>>,
-}
-
-fn date_columns(dates: &[Date]) -> Vec<DateColumn> {
-    let mut date_columns = Vec::new();
-    for year in dates.chunk_by(|a, b| a.year() == b.year()) {
-        if year.len() == 1 || dates.len() > MAX_DATES {
-            date_columns.push(DateColumn {
-                title: year[0].year().to_string(),
-                dates: year.to_vec(),
-            });
-        } else {
-            date_columns.extend(year.iter().map(|date| DateColumn {
-                title: date.to_string(),
-                dates: vec![*date],
-            }));
+/// The lines of one feature set, by name.
+pub fn lines_of(figures: &Figures, set: FeatureSet) -> Vec<TrendLine<'_>> {
+    let dates = by_place(&figures.measure_trend, |row| &row.point.place);
+    let benchmarks = by_place(&figures.measures_by_benchmark, |row| &row.place);
+    let mut by_line: BTreeMap<&Line, Vec<&MeasureRow>> = BTreeMap::new();
+    for row in &figures.measures {
+        if row.place.line.feature_set == set {
+            by_line.entry(&row.place.line).or_default().push(row);
         }
     }
-    date_columns
+    let mut lines = Vec::new();
+    for (line, mut rows) in by_line {
+        rows.sort_by_key(|row| row.position);
+        let engine = if line.runtime == NATIVE {
+            String::new()
+        } else {
+            words::line(line)
+        };
+        let mut versions = Vec::new();
+        for row in &rows {
+            let place = &row.place;
+            let mut dates =
+                Vec::from_iter(dates.get(place).into_iter().flatten().map(|row| &row.when));
+            dates.sort_by_key(|when| when.as_of);
+            let mut version = place.version.clone();
+            if !dates.is_empty() && dates.iter().all(|when| when.stand_in) {
+                version += STAND_IN;
+            }
+            if rows
+                .iter()
+                .any(|other| other.place.version == place.version && other.place != *place)
+            {
+                version += &format!(" ({})", place.source);
+            }
+            let each = benchmarks.get(place).into_iter().flatten();
+            let benchmarks = each.map(|row| (row.benchmark.as_str(), *row)).collect();
+            versions.push(Shown {
+                row,
+                engine: engine.clone(),
+                version,
+                dates,
+                benchmarks,
+            });
+        }
+        let changes = figures
+            .changes
+            .iter()
+            .filter(|row| row.line == *line)
+            .collect();
+        lines.push(TrendLine {
+            line,
+            engine,
+            versions,
+            changes,
+        });
+    }
+    lines
 }
 
-fn fullest_set<'a>(points: impl Iterator<Item = &'a ByVersion>) -> FeatureSet {
-    let mut counts: BTreeMap<FeatureSet, usize> = BTreeMap::new();
-    for point in points {
-        let has_figure = point.figure.slowdown.is_some();
-        *counts.entry(point.place.line.feature_set).or_default() += usize::from(has_figure);
-    }
-    let fullest = counts
-        .into_iter()
-        .rev()
-        .max_by_key(|(set, count)| (*count, *set == FeatureSet::Baseline));
-    fullest.map_or(FeatureSet::Baseline, |(set, _)| set)
-}
-
-/// The feature set that stands for the engine of `line`. It is the usual one if the engine has a
-/// figure for that, and otherwise the one for which it has the most.
-fn leading_set(figures: &Figures, line: &Line, usual_set: FeatureSet) -> FeatureSet {
-    let points = figures.by_version.iter().filter(|point| {
-        point.place.line.runtime == line.runtime && point.place.line.mode == line.mode
-    });
-    let has_usual = points
-        .clone()
-        .any(|point| point.place.line.feature_set == usual_set && point.figure.slowdown.is_some());
-    if has_usual {
-        usual_set
-    } else {
-        fullest_set(points)
-    }
+pub struct Outline<'a> {
+    pub stored: &'a StoredSeries,
+    pub series: &'a Series,
+    pub figures: &'a Figures,
+    pub set: FeatureSet,
+    /// In the order of the ranking, and then by name.
+    pub lines: Vec<TrendLine<'a>>,
+    /// The native build, in a series in which it is not the reference.
+    pub native: Option<Shown<'a>>,
+    /// None unless several versions compete.
+    pub ranked: Option<Ranked<'a>>,
 }
 
 impl<'a> Outline<'a> {
-    pub fn of(stored: &'a StoredSeries) -> Self {
-        let figures = &stored.figures;
-        let usual_set = fullest_set(figures.by_version.iter());
-        let lines: BTreeSet<&Line> = figures
-            .by_version
-            .iter()
-            .map(|point| &point.place.line)
-            .collect();
-        let dates: BTreeSet<Date> = figures
-            .trend
-            .iter()
-            .filter_map(|row| row.when.as_of)
-            .collect();
+    pub fn of(stored: &'a StoredSeries, set: FeatureSet) -> Self {
+        let StoredSeries {
+            series, figures, ..
+        } = stored;
+        let mut lines = lines_of(figures, set);
+        let all = Vec::from_iter(lines.iter().flat_map(TrendLine::measured));
+        let are_named = stored.has_named_versions
+            || (all.len() <= MAX_NAMED && all.iter().all(|shown| shown.dates.is_empty()));
+        let entrants: Vec<&MeasureRow> = if are_named {
+            all.iter().map(|shown| shown.row).collect()
+        } else {
+            lines
+                .iter()
+                .filter_map(|line| Some(line.newest()?.row))
+                .collect()
+        };
+        let ranked =
+            rank(series, &entrants, &figures.measures_by_benchmark).filter(|_| entrants.len() > 1);
+        lines.sort_by_key(|line| {
+            let mut places = ranked.iter().flat_map(|ranked| &ranked.places);
+            places
+                .position(|place| place.row.place.line == *line.line)
+                .unwrap_or(usize::MAX)
+        });
+        let native = lines_of(figures, FeatureSet::Native).pop();
+        let native = native.and_then(|mut line| line.versions.pop());
         Self {
             stored,
+            series,
             figures,
-            reference: &stored.series.reference,
-            sets: lines.iter().map(|line| line.feature_set).collect(),
-            trends: lines
-                .into_iter()
-                .map(|line| TrendLine::new(figures, line, usual_set))
-                .collect(),
-            usual_set,
-            date_columns: date_columns(&Vec::from_iter(dates)),
-            benchmarks: by_place(&figures.by_benchmark, |row| &row.place),
+            set,
+            lines,
+            native: native.filter(Shown::has_figure),
+            ranked,
         }
     }
 
-    pub fn leading(&self) -> impl Iterator<Item = &TrendLine<'a>> {
-        self.trends.iter().filter(|trend| trend.leading)
+    pub fn versions(&self) -> impl Iterator<Item = &Shown<'a>> {
+        self.lines.iter().flat_map(|line| &line.versions)
     }
 
-    /// The lines of the yearly tables: the leading ones, and baseline where it was measured.
-    pub fn yearly(&self) -> impl Iterator<Item = &TrendLine<'a>> {
-        self.trends
+    /// The versions that have a figure, line by line.
+    pub fn measured(&self) -> impl Iterator<Item = &Shown<'a>> {
+        self.lines.iter().flat_map(TrendLine::measured)
+    }
+
+    /// The versions that are set side by side: those that are ranked, best first, and then each
+    /// other line's newest that has a value on any benchmark.
+    pub fn current(&self) -> Vec<&Shown<'a>> {
+        let places = self.ranked.iter().flat_map(|ranked| &ranked.places);
+        let find = |place| self.measured().find(|shown| shown.place() == place);
+        let mut current = Vec::from_iter(places.filter_map(|place| find(&place.row.place)));
+        for line in &self.lines {
+            if current.iter().all(|shown| shown.engine != line.engine) {
+                let has_value = |shown: &&Shown| {
+                    shown
+                        .benchmarks
+                        .values()
+                        .any(|row| row.amount.value.is_some())
+                };
+                current.extend(
+                    line.newest()
+                        .or_else(|| line.versions.iter().rfind(has_value)),
+                );
+            }
+        }
+        current
+    }
+
+    /// A runtime's name, with its mode only if several of its modes are here.
+    pub fn short_name(&self, line: &Line) -> String {
+        let modes = self
+            .lines
             .iter()
-            .filter(|trend| trend.leading || trend.line.feature_set == FeatureSet::Baseline)
+            .filter(|other| other.line.runtime == line.runtime);
+        if modes.count() > 1 {
+            words::line(line)
+        } else {
+            line.runtime.clone()
+        }
     }
 
-    pub fn trend_line(&self, line: &Line) -> Option<&TrendLine<'a>> {
-        self.trends.iter().find(|trend| trend.line == line)
-    }
-
-    pub fn version(&self, place: &ConfigurationKey) -> String {
-        self.trend_line(&place.line)
-            .map_or_else(|| place.version.clone(), |trend| trend.version(place))
+    /// A version's figure of `total`. It stands beside `time` only for programs that are timed
+    /// from start to end, which have no first call apart from the rest.
+    pub fn total_of(&self, shown: &Shown) -> Option<&'a MeasureRow> {
+        let key = |place: &'_ ConfigurationKey| {
+            let ConfigurationKey {
+                line,
+                version,
+                source,
+            } = place;
+            (
+                words::line(line),
+                line.feature_set,
+                version.clone(),
+                source.clone(),
+            )
+        };
+        let own = key(shown.place());
+        let (_, figures) = self.stored.total.as_ref()?;
+        let total = figures.measures.iter().find(|row| key(&row.place) == own)?;
+        let is_whole = self
+            .figures
+            .by_version
+            .iter()
+            .all(|row| row.cold_slowdown.is_none());
+        (is_whole && total.amount.value.is_some()).then_some(total)
     }
 
     /// The runs of the series, newest first.
@@ -271,54 +350,10 @@ impl<'a> Outline<'a> {
         runs
     }
 
-    /// Whether some dates have no column of their own.
-    pub fn is_thinned(&self) -> bool {
-        self.date_columns
-            .iter()
-            .any(|column| column.dates.len() > 1)
-    }
-
-    pub fn native(&self) -> Option<&'a ConfigurationKey> {
-        self.benchmarks
-            .keys()
-            .copied()
-            .find(|place| place.line.runtime == NATIVE)
-    }
-
-    pub fn benchmarks_at(&self, place: &ConfigurationKey) -> BTreeMap<&'a str, &'a ByBenchmark> {
-        self.benchmarks
-            .get(place)
-            .into_iter()
-            .flatten()
-            .map(|row| (row.benchmark.as_str(), *row))
+    /// The runs that give its figures.
+    pub fn run_ids(&self) -> BTreeSet<&str> {
+        self.measured()
+            .map(|shown| shown.row.run_id.as_str())
             .collect()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn titles(months: impl IntoIterator<Item = (i16, i8)>) -> Vec<String> {
-        let dates: Vec<Date> = months
-            .into_iter()
-            .map(|(year, month)| Date::new(year, month, 23).unwrap())
-            .collect();
-        date_columns(&dates)
-            .into_iter()
-            .map(|column| column.title)
-            .collect()
-    }
-
-    #[test]
-    fn dates_keep_their_own_columns_while_they_are_few() {
-        assert_eq!(
-            titles([(2025, 6), (2026, 6), (2026, 9)]),
-            ["2025", "2026-06-23", "2026-09-23"]
-        );
-        assert_eq!(
-            titles((1..=12).map(|month| (2025, month)).chain([(2026, 1)])),
-            ["2025", "2026"]
-        );
     }
 }

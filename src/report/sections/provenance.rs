@@ -1,86 +1,111 @@
-//! Where the figures come from: the series, hosts, sources and runs.
+//! Where the figures come from: the series, hosts, sources and runs, and what the runs warned of.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
 
 use super::{
-    model::{Body, GridCell, GridRow, Note, Panel, Section, fields},
-    outline::{Outline, TrendLine},
+    StoredSeries,
+    model::{Grid, GridCell, GridRow, Note, Section},
+    outline::Outline,
 };
 use crate::{
-    analysis::figures::RunRow,
-    model::record::{EngineIdentity, Host, Series},
+    analysis::figures::{Change, RunRow},
+    model::{names::some_of, record::Host},
     report::words,
 };
 
-/// How many runs are listed before the rest are folded away.
-const MAX_RUNS: usize = 8;
+/// With more runs that warned than this, the rest are left to the table of runs.
+const MAX_WARNINGS: usize = 3;
 
-pub fn section(outline: &Outline) -> Section {
-    let mut notes = vec![series_note(&outline.stored.series)];
-    notes.extend(outline.stored.hosts.iter().map(host_note));
-    notes.extend(outline.leading().filter_map(sources_note));
-
-    let mut counted = outline.runs();
-    counted.retain(|run| run.state == "complete");
-    let (newest, older) = counted.split_at(counted.len().min(MAX_RUNS));
-    let title = if older.is_empty() {
-        String::new()
-    } else {
-        format!("The newest {MAX_RUNS} of {} runs", counted.len())
-    };
-    let table = |runs: &[&RunRow]| {
-        fields(
-            "Run, Host, Shard, Rounds, Samples, Control, Against itself",
-            runs.iter().map(|run| run_row(outline, run)),
-        )
-    };
-    let panels = [
-        Panel::untitled(Body::Notes(notes)),
-        Panel::new(title, table(newest)),
-        Panel::new("Older runs", table(older)).extra(),
-    ];
-    let lead =
-        "A run's control is one configuration measured twice, so its change shows the noise.";
-    Section::new("Provenance", lead, panels)
+fn warnings_of(run: &RunRow) -> impl Iterator<Item = &str> {
+    run.warnings.iter().flat_map(|warnings| warnings.lines())
 }
 
-fn series_note(series: &Series) -> Note {
-    let text = format!(
-        "{} of {}, build {}, against {}.",
-        words::count(series.benchmarks.len(), "benchmark"),
-        series.suite,
-        &series.build.as_str()[..12],
-        series.reference
-    );
-    Note::new("", format!("Series {}", series.id()), text)
+/// What the runs that give the figures warned of, with the versions that it bears on.
+pub fn warnings<'a>(outline: &Outline<'a>) -> Vec<Note> {
+    let ids = outline.run_ids();
+    let mut warned = outline.runs();
+    // A recipe's caveats are among a run's warnings too, but they mark the figures themselves.
+    let of_machine =
+        |run| warnings_of(run).filter(|warning| !outline.stored.caveats.contains(*warning));
+    warned.retain(|run| ids.contains(run.run_id.as_str()) && of_machine(run).next().is_some());
+    let note = |run: &&'a RunRow| {
+        let names = match ids.len() {
+            1 => "these".to_owned(),
+            _ => super::gaps::names(outline, |shown| {
+                shown.has_figure() && shown.row.run_id == run.run_id
+            })
+            .join(", "),
+        };
+        // After the semicolon comes advice to whoever was running it.
+        let facts =
+            Vec::from_iter(of_machine(run).filter_map(|warning| warning.split("; ").next()));
+        Note::new("", format!("While {names} ran: {}.", facts.join("; ")))
+    };
+    let mut notes = Vec::from_iter(warned.iter().take(MAX_WARNINGS).map(note));
+    if let more @ 1.. = warned.len() - notes.len() {
+        let runs = words::count(more, "more run");
+        notes.push(Note::new(
+            "",
+            format!("The view `runs` has the warnings of {runs}."),
+        ));
+    }
+    notes
+}
+
+/// Each source, with the versions that came from it if there are several.
+fn sources(outline: &Outline) -> String {
+    let sources = BTreeSet::from_iter(outline.measured().map(|shown| &shown.place().source));
+    let with_names = |source: &&String| {
+        let from_it = outline
+            .measured()
+            .filter(|shown| shown.place().source == **source);
+        let names = BTreeSet::from_iter(from_it.map(|shown| &shown.place().line.runtime));
+        match sources.len() {
+            1 => (*source).clone(),
+            _ => format!("{source} ({})", some_of(&Vec::from_iter(names), 8)),
+        }
+    };
+    Vec::from_iter(sources.iter().map(with_names)).join(", ")
+}
+
+/// What text says of where its figures come from.
+pub fn in_brief(outline: &Outline) -> Vec<Note> {
+    let mut notes = Vec::new();
+    let aside = Vec::from_iter(outline.series.aside.keys());
+    if !aside.is_empty() {
+        notes.push(format!("Kept out of every mean: {}.", some_of(&aside, 6)));
+    }
+    let runs = outline.runs();
+    if let uncounted @ 1.. = runs.iter().filter(|run| run.state != "complete").count() {
+        let runs = words::count(uncounted, "incomplete or excluded run");
+        notes.push(format!("No figure comes from {runs}; see `wasmdig runs`."));
+    }
+    if let counted @ 1.. = outline.run_ids().len() {
+        notes.push(format!(
+            "Series {}, from {}. Sources: {}.",
+            outline.series.id(),
+            words::count(counted, "run"),
+            sources(outline)
+        ));
+    }
+    notes.into_iter().map(|text| Note::new("", text)).collect()
 }
 
 fn host_note(host: &Host) -> Note {
-    let cores = words::count(host.cores as usize, "core");
-    let hardware = format!(
-        "{}, {cores}, {} GiB, {}.",
-        host.cpu, host.memory_gib, host.platform
-    );
-    Note::new("", format!("Host {}", host.host), hardware)
-}
-
-/// Says which versions of a line came from which source, if any was obtained.
-fn sources_note(trend: &TrendLine) -> Option<Note> {
-    let mut by_source: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for place in trend.points.iter().map(|point| &point.place) {
-        by_source
-            .entry(&place.source)
-            .or_default()
-            .push(&place.version);
-    }
-    by_source.remove(EngineIdentity::NO_SOURCE);
-    let clauses: Vec<String> = by_source
-        .iter()
-        .map(|(source, versions)| format!("{} from {source}", words::versions(versions)))
-        .collect();
-    (!clauses.is_empty()).then(|| Note::new(&trend.engine, &trend.engine, clauses.join("; ") + "."))
+    let Host {
+        host,
+        cpu,
+        cores,
+        memory_gib,
+        platform,
+    } = host;
+    let cores = words::count(*cores as usize, "core");
+    Note::new(
+        "",
+        format!("Host {host}: {cpu}, {cores}, {memory_gib} GiB, {platform}."),
+    )
 }
 
 /// The state of the host during a run, with a line for each fact.
@@ -94,29 +119,81 @@ fn host_state(run: &RunRow) -> String {
     Vec::from_iter(facts.iter().filter_map(line)).join("\n")
 }
 
-fn run_row(outline: &Outline, run: &RunRow) -> GridRow {
+fn run_row(stored: &StoredSeries, run: &RunRow) -> GridRow {
     let mut tip = format!(
         "Started {}\nwasmdig {}\n{}",
         run.started_at,
         run.wasmdig_version,
         host_state(run)
     );
-    if let Some(snapshot) = &run.snapshot {
-        tip += &format!("\nsnapshot: {snapshot}");
-    }
-    let has_other_hosts = outline.stored.hosts.len() > 1;
-    let controls = &outline.figures.controls;
-    let control = controls.iter().find(|control| control.run_id == run.run_id);
+    tip.extend(
+        run.snapshot
+            .iter()
+            .map(|snapshot| format!("\nsnapshot: {snapshot}")),
+    );
+    let control = stored
+        .figures
+        .controls
+        .iter()
+        .find(|control| control.run_id == run.run_id);
+    let change = control.map_or(Change::default(), |control| {
+        control.change.in_terms_of(stored.series.measure)
+    });
+    let state = GridCell::from(&run.state).with(run.excluded_because.clone().unwrap_or_default());
     let cells = [
-        GridCell::from(&run.run_id).tip(tip),
-        GridCell::optional(has_other_hosts.then_some(&run.host)),
+        GridCell {
+            tip,
+            ..GridCell::from(&run.run_id)
+                .with_caveats(warnings_of(run).map(str::to_owned).collect())
+        },
+        if run.state == "complete" {
+            GridCell::default()
+        } else {
+            state
+        },
+        GridCell::optional((stored.hosts.len() > 1).then_some(&run.host)),
         GridCell::optional((run.shard != "1/1").then_some(&run.shard)),
         run.rounds.to_string().into(),
         run.samples.to_string().into(),
         GridCell::optional(control.map(|control| &control.configuration)),
-        control
-            .map(|control| GridCell::change(control.change))
-            .unwrap_or_default(),
+        GridCell::figure(&words::change(change)),
     ];
     GridRow::new("", cells)
+}
+
+pub fn section(outline: &Outline) -> Section {
+    let Outline { stored, series, .. } = outline;
+    let text = format!(
+        "Series {}: {} of {}, build {}. Sources: {}.",
+        series.id(),
+        words::count(series.benchmarks.len(), "benchmark"),
+        series.suite,
+        &series.build.as_str()[..12],
+        sources(outline)
+    );
+    let notes = stored
+        .hosts
+        .iter()
+        .map(host_note)
+        .chain([Note::new("", text)]);
+    let titles = [
+        "Run",
+        "Left out as",
+        "Host",
+        "Shard",
+        "Rounds",
+        "Samples",
+        "Control",
+        "Against itself",
+    ];
+    let table = Grid::fields(
+        titles,
+        outline.runs().into_iter().map(|run| run_row(stored, run)),
+    );
+    let lead =
+        "A run's control is one configuration measured twice, so its change shows the noise.";
+    Section {
+        notes: notes.collect(),
+        ..Section::new("Machine and runs", lead, table).folded()
+    }
 }

@@ -87,6 +87,17 @@ pub struct Suite {
     pub base: PathBuf,
 }
 
+/// The keys of the suite of this name, if there is one and it parses. None of its files is read.
+pub fn keys_of(manifests: &ManifestFiles, name: &str) -> Option<SuiteTable> {
+    let names = manifests.names("suites", "/suite.toml").ok()?;
+    let name = names.iter().find(|known| *known == name)?;
+    manifests
+        .text(&format!("suites/{name}/suite.toml"))
+        .ok()?
+        .parse()
+        .ok()
+}
+
 impl Suite {
     /// The suite of this name, or in this file or folder.
     pub fn find(manifests: &ManifestFiles, name: &str) -> Result<Self> {

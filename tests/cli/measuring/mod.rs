@@ -21,7 +21,7 @@ mod neighbours;
 mod odd_output;
 mod processes;
 mod profile;
-mod rig;
+pub mod rig;
 mod servers;
 mod shards;
 mod sql;

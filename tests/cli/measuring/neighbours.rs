@@ -37,7 +37,7 @@ fn a_year_added_under_load_shows_no_false_change() {
     );
     home.run("report")
         .exits(0)
-        .prints(&["4.00×†", "from an earlier run"]);
+        .prints(&["4.00× (4.00–4.00) †1", "†1 from an earlier run"]);
 }
 
 #[test]
