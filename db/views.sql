@@ -23,7 +23,8 @@ CREATE VIEW comparisons AS SELECT * FROM sum_comparisons;
 CREATE VIEW hosts AS SELECT host, cpu, cores, memory_gib, platform FROM raw_hosts;
 
 CREATE VIEW series AS
-SELECT series, kind, suite, selection, options, copies, benchmarks, reference, measure FROM raw_series;
+SELECT series, kind, suite, selection, options, copies, benchmarks, reference, measure, arguments
+FROM raw_series;
 
 CREATE VIEW runs AS
 SELECT r.run_id, s.kind, r.series, s.suite, s.selection, r.host,

@@ -2,6 +2,7 @@
 
 -- In a series of another measure, `raw_samples.ns_per_op` holds that measure's cost.
 ALTER TABLE raw_series ADD COLUMN measure TEXT NOT NULL DEFAULT 'time';
+ALTER TABLE raw_series ADD COLUMN arguments TEXT;
 ALTER TABLE raw_runs ADD COLUMN purpose TEXT;
 ALTER TABLE raw_runs ADD COLUMN sides TEXT; -- JSON
 ALTER TABLE raw_samples ADD COLUMN output TEXT;
@@ -49,3 +50,15 @@ CREATE TABLE sum_comparisons (
     ratio REAL, low REAL, high REAL, verdict TEXT, a_value REAL, b_value REAL, unit TEXT,
     benchmarks INTEGER, benchmarks_total INTEGER, note TEXT
 );
+
+-- A caveat may concern one program alone, such as a benchmark's component and not its module.
+-- The module 0 stands for all.
+
+CREATE TABLE new_caveats (
+    run INTEGER NOT NULL REFERENCES raw_runs, engine INTEGER NOT NULL REFERENCES raw_engines,
+    benchmark TEXT NOT NULL, text TEXT NOT NULL, module INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (run, engine, benchmark, text, module)
+) WITHOUT ROWID;
+INSERT INTO new_caveats SELECT *, 0 FROM raw_caveats;
+DROP TABLE raw_caveats;
+ALTER TABLE new_caveats RENAME TO raw_caveats;

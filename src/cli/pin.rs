@@ -6,7 +6,12 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::{
-    app::App, plan, run::dated_or_not, runtime_args::AsOfArgs, selection::SelectionArgs, usage,
+    app::App,
+    plan,
+    run::dated_or_not,
+    runtime_args::{AsOfArgs, SpanArgs},
+    selection::SelectionArgs,
+    usage,
 };
 use crate::{
     analysis::figures,
@@ -24,9 +29,15 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
+  wasmdig pin 2024..2026 --quick --nearest
   wasmdig pin --as-of 2025-06-23,2026-06-23 -r wasmtime,bun --quick --nearest
   wasmdig pin -r wasmtime@46 --module app.wasm --bundle study.tar.gz")]
 pub struct Args {
+    /// A span of dates, as `backfill` takes it [default: today]
+    #[arg(conflicts_with = "as_of")]
+    span: Option<String>,
+    #[command(flatten)]
+    steps: SpanArgs,
     /// Where to write the snapshot
     #[arg(short, long, value_name = "FILE", default_value = format::NAME)]
     output: PathBuf,
@@ -106,7 +117,10 @@ impl Args {
 
     pub fn run(self, app: &App) -> Result<()> {
         self.check_outputs(app)?;
-        let when = When::Dates(self.as_of.dates(app)?);
+        let when = match &self.span {
+            Some(span) => self.steps.across(app, span)?,
+            None => When::Dates(self.as_of.dates(app)?),
+        };
         let supplier = app.supplier()?;
         let mut experiment = self.selection.experiment(&supplier, when)?;
         ensure!(

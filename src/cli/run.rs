@@ -7,18 +7,14 @@ use anyhow::{Result, bail, ensure};
 use super::{
     app::App,
     closing, plan,
-    runtime_args::AsOfArgs,
+    runtime_args::{AsOfArgs, SpanArgs},
     selection::{LockedArgs, SelectionArgs, may_add_total},
-    usage,
 };
 use crate::{
     analysis::repeat::Repeat,
     commands::run::{self, Outcome},
     measure::{context::MeasureContext, experiment::Experiment},
-    model::{
-        date::{self, Date, Every, Period},
-        selection::Shard,
-    },
+    model::{date::Date, selection::Shard},
     report::{
         run::{Asked, Summary, repeat_blocks},
         table::Table,
@@ -74,12 +70,8 @@ Examples:
 pub struct Backfill {
     /// FROM..TO, FROM.. or one period, in years, months or days
     span: String,
-    /// The day of the year to take
-    #[arg(long, value_name = "MM-DD", default_value = "06-23", value_parser = date::parse_day_of_year)]
-    on: (i8, i8),
-    /// How often to take a release
-    #[arg(long, ignore_case = true, default_value = "year")]
-    every: Every,
+    #[command(flatten)]
+    steps: SpanArgs,
     #[command(flatten)]
     common: RunOptions,
 }
@@ -118,24 +110,7 @@ impl Run {
 
 impl Backfill {
     pub fn run(self, app: &App) -> Result<()> {
-        let today = app.today()?;
-        let span = Period::parse_span(&self.span, today).map_err(usage)?;
-        let when = match self.every {
-            Every::Year => When::Dates(span.every(12, self.on, today)),
-            Every::Quarter => When::Dates(span.every(3, self.on, today)),
-            Every::Month => When::Dates(span.every(1, self.on, today)),
-            Every::Release => When::EveryRelease(span),
-        };
-        let (month, day) = self.on;
-        let advice = format!(
-            "no date in `{}` falls on {month:02}-{day:02}; widen the span, or choose another day \
-             with --on",
-            self.span
-        );
-        ensure!(
-            !matches!(&when, When::Dates(dates) if dates.is_empty()),
-            usage(advice)
-        );
+        let when = self.steps.across(app, &self.span)?;
         let supplier = app.supplier()?;
         let experiment = self.common.selection.experiment(&supplier, when)?;
         self.common.run(app, &supplier, experiment, None)

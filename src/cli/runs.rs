@@ -3,12 +3,17 @@
 use anyhow::Result;
 
 use super::{app::App, sql::note_no_results};
-use crate::{analysis::figures::RunRow, report::table::Table};
+use crate::{
+    analysis::figures::RunRow,
+    model::selection::Shard,
+    report::table::{Block, Table},
+};
 
 const COLUMNS: &str = "run_id, kind, suite, selection, host, state, rounds, shard, samples, \
-                       control, excluded_because, warnings";
-/// The columns that only CSV and JSON have room for.
-const MORE_COLUMNS: &str = "control_low, control_high, series, snapshot, started_at";
+                       control, excluded_because, warnings, control_low, control_high, series, \
+                       snapshot, started_at, measure";
+/// The columns that fit a terminal.
+const SHORT_COLUMNS: &str = "run_id, kind, suite, measure, host, state, samples";
 
 /// List runs, or set a disturbed one aside without deleting it
 #[derive(clap::Args)]
@@ -45,6 +50,18 @@ enum RunsAction {
     },
 }
 
+/// What there is to say of a run besides its row, if anything.
+fn remarks(run: &RunRow) -> Option<String> {
+    let mut remarks = Vec::new();
+    if run.shard != Shard::WHOLE.to_string() {
+        remarks.push(format!("it is shard {}", run.shard));
+    }
+    let reason = run.excluded_because.as_ref();
+    remarks.extend(reason.map(|reason| format!("excluded because {reason}")));
+    remarks.extend(run.warnings.clone());
+    (!remarks.is_empty()).then(|| format!("{}: {}", run.run_id, remarks.join("; ")))
+}
+
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
         let changed = match &self.action {
@@ -61,10 +78,10 @@ impl Args {
         if rows.is_empty() {
             note_no_results(app)?;
         }
-        if app.format().is_prose() {
-            app.print(Table::of(COLUMNS, rows))
-        } else {
-            app.print(Table::of(&format!("{COLUMNS}, {MORE_COLUMNS}"), rows))
-        }
+        let blocks = vec![
+            Block::Table(Table::of(SHORT_COLUMNS, &rows)),
+            Block::List(rows.iter().filter_map(remarks).collect()),
+        ];
+        app.print_either(blocks, Table::of(COLUMNS, rows))
     }
 }

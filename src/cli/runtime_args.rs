@@ -6,7 +6,11 @@ use anyhow::{Context, Result, ensure};
 
 use super::{app::App, usage};
 use crate::{
-    model::{date, date::Date, feature::FeatureSet, selection::RuntimeSpec},
+    model::{
+        date::{self, Date, Every, Period},
+        feature::FeatureSet,
+        selection::RuntimeSpec,
+    },
     runtime::{
         resolve::{LocalBuild, RuntimeQuery, RuntimeRequest, When},
         supplier::Supplier,
@@ -162,5 +166,38 @@ impl AsOfArgs {
         } else {
             dates
         })
+    }
+}
+
+/// Which dates of a span to take.
+#[derive(clap::Args)]
+pub struct SpanArgs {
+    /// The day of the year to take
+    #[arg(long, value_name = "MM-DD", default_value = "06-23", value_parser = date::parse_day_of_year, requires = "span")]
+    on: (i8, i8),
+    /// How often to take a release
+    #[arg(long, ignore_case = true, default_value = "year", requires = "span")]
+    every: Every,
+}
+
+impl SpanArgs {
+    pub fn across(&self, app: &App, typed: &str) -> Result<When> {
+        let today = app.today()?;
+        let span = Period::parse_span(typed, today).map_err(usage)?;
+        let dates = match self.every {
+            Every::Year => span.every(12, self.on, today),
+            Every::Quarter => span.every(3, self.on, today),
+            Every::Month => span.every(1, self.on, today),
+            Every::Release => return Ok(When::EveryRelease(span)),
+        };
+        let (month, day) = self.on;
+        ensure!(
+            !dates.is_empty(),
+            usage(format!(
+                "no date in `{typed}` falls on {month:02}-{day:02}; widen the span, or choose \
+                 another day with --on"
+            ))
+        );
+        Ok(When::Dates(dates))
     }
 }

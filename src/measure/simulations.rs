@@ -40,6 +40,7 @@ fn series() -> Series {
         reference: "native".into(),
         reference_point: None,
         measure: Default::default(),
+        arguments: None,
     }
 }
 

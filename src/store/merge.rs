@@ -9,7 +9,7 @@ use super::{Db, explain, rows};
 /// the order of merging cannot matter. Rows of the other tables are fixed by their keys.
 const TABLES: [(&str, &[&str]); 12] = [
     ("raw_hosts", &["cpu", "cores", "memory_gib", "platform"]),
-    ("raw_series", &[]),
+    ("raw_series", &["arguments"]),
     ("raw_engines", &["released"]),
     ("raw_commands", &[]),
     ("raw_runs", &["ordinal", "rounds", "finished_at"]),

@@ -62,6 +62,7 @@ impl Db {
             "benchmarks": series.benchmarks.len(),
             "reference": series.reference,
             "measure": series.measure,
+            "arguments": series.arguments,
             "definition": serde_json::to_string(series)?,
         });
         self.put("raw_series", &row)?;

@@ -21,6 +21,7 @@ use crate::{
     },
     runtime::recipe::Topic,
     suite::module::Modules,
+    sys::shell,
 };
 
 const BUDGET_MS: u32 = 50;
@@ -108,6 +109,18 @@ impl Benchmark {
     /// Whether it is timed as a whole process, and shares no folder with its other processes.
     pub fn may_run_together(&self) -> bool {
         self.clock() == Clock::Process && self.dirs().next().is_none()
+    }
+
+    /// Its variables, its call or request, its arguments and its input, much as a shell has them.
+    fn arguments(&self) -> String {
+        let keys = &self.keys;
+        let variables = keys.env.iter().flatten();
+        let mut words = Vec::from_iter(variables.map(|(name, value)| format!("{name}={value}")));
+        words.extend(keys.invoke.clone());
+        words.extend(keys.http.as_ref().and_then(|http| http.request.clone()));
+        words.extend(keys.args.iter().flatten().map(|arg| shell::word(arg)));
+        words.extend(keys.stdin.iter().map(|file| format!("< {file}")));
+        words.join(" ")
     }
 
     /// The kinds of benchmark that it is, for a recipe's caveats.
@@ -354,6 +367,15 @@ impl Workload {
         ))
     }
 
+    /// How its prebuilt modules are called, if they are all called in one way.
+    fn shared_arguments(&self) -> Option<String> {
+        let mut calls = BTreeSet::from_iter(self.benchmarks.iter().map(Benchmark::arguments));
+        let is_shared = self.suite.is_prebuilt() && calls.len() == 1;
+        calls
+            .pop_first()
+            .filter(|call| is_shared && !call.is_empty())
+    }
+
     /// The series of these benchmarks against `reference`, or else against native. `modules` must
     /// be built unless the suite is hermetic.
     pub fn series(
@@ -407,6 +429,7 @@ impl Workload {
             reference: reference.map_or(NATIVE.to_owned(), |(engine, _)| engine.label()),
             reference_point: reference.map(|(engine, feature_set)| (engine.id(), feature_set)),
             measure: Default::default(),
+            arguments: self.shared_arguments(),
         }
     }
 }

@@ -264,7 +264,7 @@ fn stored_series(
                 reference_point: series.reference_point,
                 ..against_native.clone()
             };
-            **series == expected
+            series.id() == expected.id()
         };
         earlier.iter().find(fits).cloned()
     };

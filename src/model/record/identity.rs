@@ -123,6 +123,9 @@ pub struct Series {
     pub reference_point: Option<ConfigurationId>,
     #[serde(default, skip_serializing_if = "Measure::is_time")]
     pub measure: Measure,
+    /// How a user's modules were called, for readers. `build` covers it, so the id does not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub arguments: Option<String>,
 }
 
 impl Series {
@@ -145,6 +148,7 @@ impl Series {
     pub fn has_reference(&self) -> bool {
         self.reference != Self::NO_REFERENCE
     }
+
     /// The layout of this key is frozen, because stored history is filed under it. A new field
     /// may enter it only while it differs from its default.
     pub fn id(&self) -> String {
@@ -162,6 +166,7 @@ impl Series {
             reference,
             reference_point,
             measure,
+            arguments: _,
         } = self;
         let pairs: Vec<_> = pairs
             .iter()

@@ -61,6 +61,7 @@ pub enum Medium {
 /// The suite, and what sets this series apart from its others.
 pub fn title(series: &Series) -> String {
     let mut traits = series.options.clone();
+    traits.extend(series.arguments.clone());
     match series.selection.as_str() {
         "quick" => traits.push("quick".to_owned()),
         "some" => traits.push(words::count(series.benchmarks.len(), "benchmark")),
