@@ -253,7 +253,7 @@ mod tests {
     fn figures_keep_three_digits_in_any_unit() {
         assert_eq!(
             [time(12.34), time(999.9), time(2.5e9)],
-            ["12.3 ns", "1.000 µs", "2.50 s"]
+            ["12.3 ns", "1.00 µs", "2.50 s"]
         );
         assert_eq!(
             [times(Some(27.41)), times(Some(0.9876)), percent(0.88)],

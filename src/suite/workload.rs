@@ -118,7 +118,15 @@ impl Benchmark {
         let mut words = Vec::from_iter(variables.map(|(name, value)| format!("{name}={value}")));
         words.extend(keys.invoke.clone());
         words.extend(keys.http.as_ref().and_then(|http| http.request.clone()));
-        words.extend(keys.args.iter().flatten().map(|arg| shell::word(arg)));
+        // What wasmdig fills in is the same in every series.
+        let is_own = |arg: &&String| !["{name}", "{warmup_ns}", "{budget_ns}"].contains(&&arg[..]);
+        words.extend(
+            keys.args
+                .iter()
+                .flatten()
+                .filter(is_own)
+                .map(|arg| shell::word(arg)),
+        );
         words.extend(keys.stdin.iter().map(|file| format!("< {file}")));
         words.join(" ")
     }

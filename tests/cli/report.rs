@@ -444,3 +444,30 @@ fn csv_keeps_its_released_columns_in_their_places() {
         hosts,missing_shards,run_id,method,as_of,year,stand_in,wanted_version,";
     assert!(text.starts_with(released), "{text}");
 }
+
+#[test]
+fn series_of_one_module_are_told_apart_by_their_arguments() {
+    let home = yearly(&["a"], &[rivalled("2000")]);
+    for rest in ["-- --size 10", "--env MODE=fast -- 'two words'"] {
+        let module = "--module manifests/suites/mine/a.wasm";
+        home.run(&format!("run -r stub {module} --rounds 2 {rest}"))
+            .exits(0);
+    }
+    assert_eq!(
+        home.sql("SELECT arguments FROM series WHERE arguments LIKE '%size%' OR arguments LIKE 'MODE%' ORDER BY 1"),
+        ["'--size 10", "MODE=fast 'two words'"]
+    );
+    home.run("report --all")
+        .exits(0)
+        .prints(&["a (--size 10)", "a (MODE=fast 'two words')"]);
+}
+
+#[test]
+fn pin_takes_the_dates_that_a_backfill_does() {
+    let home = backfilled();
+    let pinned = home.json(&format!("pin 2024..2025 --on 12-01 -r stub {MINE}"));
+    let dates = Vec::from_iter(pinned.iter().map(|row| &row["as_of"]));
+    assert_eq!(dates, ["2024-12-01", "2025-12-01"]);
+    home.run("pin --every month").exits(2);
+    home.run("pin 2024..2025 --as-of 2024").exits(2);
+}

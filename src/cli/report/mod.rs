@@ -36,7 +36,7 @@ Examples:
   wasmdig report
   wasmdig report -o report.html
   wasmdig report --suite wasi -r wasmtime,node --format markdown
-  wasmdig report --suite libsodium --measure memory -o chart.svg")]
+  wasmdig report --suite libsodium --measure time -o chart.svg")]
 pub struct Args {
     /// Write to this file. Without --format its extension decides: html, md, csv, json, or svg for
     /// the chart alone

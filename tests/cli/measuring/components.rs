@@ -64,9 +64,7 @@ fn translating_a_component_is_no_compile_step() {
     let home = able();
     compile_ahead(&home, r#"cp "$1" "$2""#);
     home.extend(&format!("{BY_KIND}\ntranslates_only = true"));
-    home.run(&format!(
-        "{OF_COMPONENT} --measure time,compile,startup,total"
-    ));
+    home.run("run -r stub --module command.wat --rounds 2 --measure time,compile,startup,total");
     let statuses = "SELECT measure, status FROM measures ORDER BY 1";
     assert_eq!(
         home.sql(statuses),
