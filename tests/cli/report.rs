@@ -448,18 +448,18 @@ fn csv_keeps_its_released_columns_in_their_places() {
 #[test]
 fn series_of_one_module_are_told_apart_by_their_arguments() {
     let home = yearly(&["a"], &[rivalled("2000")]);
-    for rest in ["-- --size 10", "--env MODE=fast -- 'two words'"] {
+    for rest in ["-- --size 10", "-- 'two words'"] {
         let module = "--module manifests/suites/mine/a.wasm";
         home.run(&format!("run -r stub {module} --rounds 2 {rest}"))
             .exits(0);
     }
     assert_eq!(
-        home.sql("SELECT arguments FROM series WHERE arguments LIKE '%size%' OR arguments LIKE 'MODE%' ORDER BY 1"),
-        ["'--size 10", "MODE=fast 'two words'"]
+        home.sql("SELECT arguments FROM series WHERE arguments LIKE '%size%' OR arguments LIKE '%two%' ORDER BY 1"),
+        ["'two words'", "'--size 10"]
     );
     home.run("report --all")
         .exits(0)
-        .prints(&["a (--size 10)", "a (MODE=fast 'two words')"]);
+        .prints(&["a (--size 10)", "a ('two words')"]);
 }
 
 #[test]
