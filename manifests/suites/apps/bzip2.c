@@ -24,7 +24,7 @@ static void prepare_short(void) { prepare(app_prose(10 * 1024)); }
 static void prepare_long(void) { prepare(app_prose(24 * 1024)); }
 
 const struct workload workloads[] = {
-    {"bzip2_compress", prepare_short, pack_again, 0x00000000},
-    {"bzip2_decompress", prepare_long, unpack_again, 0x00000000},
+    {"bzip2_compress", prepare_short, pack_again, 0xdd6cc9c2},
+    {"bzip2_decompress", prepare_long, unpack_again, 0xec006185},
     {0},
 };

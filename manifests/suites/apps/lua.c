@@ -44,7 +44,7 @@ static void start_words(void) { start("count_words", app_prose(6 * 1024)); }
 static void start_game(void) { start("play", app_prose(256)); }
 
 const struct workload workloads[] = {
-    {"lua_words", start_words, call, 0x00000000},
-    {"lua_game", start_game, call, 0x00000000},
+    {"lua_words", start_words, call, 0x2daf6a01},
+    {"lua_game", start_game, call, 0x3a3759a9},
     {0},
 };

@@ -59,8 +59,8 @@ static void start_regexp(void) { start("traffic", app_access_log(12 * 1024)); }
 static void start_objects(void) { start("wordTree", app_prose(2 * 1024)); }
 
 const struct workload workloads[] = {
-    {"quickjs_json", start_json, call, 0x00000000},
-    {"quickjs_regexp", start_regexp, call, 0x00000000},
-    {"quickjs_objects", start_objects, call, 0x00000000},
+    {"quickjs_json", start_json, call, 0x9d0f1dc5},
+    {"quickjs_regexp", start_regexp, call, 0x87dee74a},
+    {"quickjs_objects", start_objects, call, 0x3915f10d},
     {0},
 };

@@ -151,8 +151,8 @@ static uint32_t report_sales(void) {
 }
 
 const struct workload workloads[] = {
-    {"sqlite_insert", open_empty, insert_orders, 0x00000000},
-    {"sqlite_lookup", open_filled, look_up_orders, 0x00000000},
-    {"sqlite_report", open_filled, report_sales, 0x00000000},
+    {"sqlite_insert", open_empty, insert_orders, 0x90230846},
+    {"sqlite_lookup", open_filled, look_up_orders, 0x018470f5},
+    {"sqlite_report", open_filled, report_sales, 0x3109ff70},
     {0},
 };

@@ -69,7 +69,7 @@ static uint32_t highlight(void) {
 }
 
 const struct workload workloads[] = {
-    {"treesitter_parse", prepare_source, parse_source, 0x00000000},
-    {"treesitter_highlight", prepare_tree, highlight, 0x00000000},
+    {"treesitter_parse", prepare_source, parse_source, 0x4d6844cb},
+    {"treesitter_highlight", prepare_tree, highlight, 0x48f9fd94},
     {0},
 };

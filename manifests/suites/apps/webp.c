@@ -64,7 +64,7 @@ static void prepare_file(void) {
 }
 
 const struct workload workloads[] = {
-    {"webp_encode", prepare_pixels, encode, 0x00000000},
-    {"webp_decode", prepare_file, decode, 0x00000000},
+    {"webp_encode", prepare_pixels, encode, 0x66c7b6ef},
+    {"webp_decode", prepare_file, decode, 0x2d5852df},
     {0},
 };

@@ -20,7 +20,7 @@ static void prepare_short(void) { prepare(app_access_log(32 * 1024)); }
 static void prepare_long(void) { prepare(app_access_log(192 * 1024)); }
 
 const struct workload workloads[] = {
-    {"zlib_deflate", prepare_short, pack_again, 0x00000000},
-    {"zlib_inflate", prepare_long, unpack_again, 0x00000000},
+    {"zlib_deflate", prepare_short, pack_again, 0x56450e03},
+    {"zlib_inflate", prepare_long, unpack_again, 0xba4ce681},
     {0},
 };

@@ -25,7 +25,7 @@ static size_t unpack(struct text from, char *to, size_t room) {
 static void prepare_records(void) { prepare(app_json_lines(128 * 1024)); }
 
 const struct workload workloads[] = {
-    {"zstd_compress", prepare_records, pack_again, 0x00000000},
-    {"zstd_decompress", prepare_records, unpack_again, 0x00000000},
+    {"zstd_compress", prepare_records, pack_again, 0x6a47b415},
+    {"zstd_decompress", prepare_records, unpack_again, 0x6e8420bf},
     {0},
 };
