@@ -10,6 +10,9 @@ use super::{
 /// What stands in the place of a name for the time that no function of the guest took.
 pub const OUTSIDE: &str = "(outside the guest)";
 
+/// A function with less of the time than this on every side is a stray sample or two.
+const MIN_SHARE: f64 = 0.002;
+
 /// The nanoseconds that each function took of one call, in one process.
 pub type Times = BTreeMap<String, f64>;
 
@@ -72,6 +75,7 @@ impl Profile {
         let mut functions = Vec::from_iter(names.iter().map(|name| row(sides, Some(name), alpha)));
         let heat = |row: &Row| row.ns.iter().copied().fold(0.0, f64::max);
         functions.sort_by(|a, b| heat(b).total_cmp(&heat(a)));
+        functions.retain(|row| row.shares.iter().any(|share| *share >= MIN_SHARE));
         functions.truncate(top);
         Self {
             whole: row(sides, None, ALPHA),

@@ -73,7 +73,7 @@ impl NamedProfile<'_> {
                 let time = if *ns > 0.0 {
                     words::time(*ns)
                 } else {
-                    "not met".to_owned()
+                    "not seen".to_owned()
                 };
                 cells.extend([time, share(*part)]);
             }
@@ -92,9 +92,10 @@ impl NamedProfile<'_> {
         } else {
             "one call at steady state"
         };
-        let mut notes = vec![format!(
-            "A time is the processor time of a function's own code in {span}, without the kernel's"
-        )];
+        let mut notes = vec![
+            format!("Each time is the processor time of a function's own code in {span}"),
+            "A function that the runtime has inlined counts as part of its caller".to_owned(),
+        ];
         if self.all_rows().any(|row| name(row) == OUTSIDE) {
             notes.push(format!(
                 "{OUTSIDE} is the runtime's own code, such as WASI calls, memory.copy and compiling"

@@ -119,7 +119,8 @@ impl Benchmark {
         words.extend(keys.invoke.clone());
         words.extend(keys.http.as_ref().and_then(|http| http.request.clone()));
         // What wasmdig fills in is the same in every series.
-        let is_own = |arg: &&String| !["{name}", "{warmup_ns}", "{budget_ns}"].contains(&&arg[..]);
+        let filled = ["{name}", "{warmup_ns}", "{budget_ns}"];
+        let is_own = |arg: &&String| !filled.iter().any(|placeholder| arg.contains(placeholder));
         words.extend(
             keys.args
                 .iter()

@@ -63,12 +63,14 @@ impl Summary {
         let mut by_runtime: BTreeMap<String, Vec<&MeasureRow>> = BTreeMap::new();
         for point in points {
             by_runtime
-                .entry(self.short_name(point))
+                .entry(words::line(&point.place.line))
                 .or_default()
                 .push(point);
         }
         let of_runtime = |(name, points): (String, Vec<&MeasureRow>)| {
-            let all = self.points().filter(|point| self.short_name(point) == name);
+            let all = self
+                .points()
+                .filter(|point| words::line(&point.place.line) == name);
             let all: BTreeSet<(String, FeatureSet)> = all.map(key).collect();
             let named: BTreeSet<(String, FeatureSet)> = points.iter().copied().map(key).collect();
             if all.len() > 1 && named == all {
@@ -148,7 +150,7 @@ impl Summary {
                 let wanted = trend.when.wanted_version.as_ref()?;
                 Some(format!(
                     "{} {} for {wanted}",
-                    self.short_name(&trend.point),
+                    words::line(&trend.point.place.line),
                     trend.point.place.version
                 ))
             })

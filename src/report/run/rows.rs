@@ -47,17 +47,6 @@ impl Summary {
         rows.find(|row| row.place.line.runtime == NATIVE && row.amount.value.is_some())
     }
 
-    /// A runtime's name, with its mode only if several of its modes are shown.
-    pub(super) fn short_name(&self, point: &MeasureRow) -> String {
-        let own = &point.place.line;
-        let mut lines = self.points().map(|other| &other.place.line);
-        if lines.any(|line| line.runtime == own.runtime && line.mode != own.mode) {
-            words::line(own)
-        } else {
-            own.runtime.clone()
-        }
-    }
-
     fn is_first_date_of_its_version(&self, trend: &MeasureTrend) -> bool {
         let mut own = self
             .shown()
@@ -140,7 +129,7 @@ impl Summary {
             own == theirs && other.amount.value.is_some()
         };
         [
-            Some(self.short_name(point)),
+            Some(words::line(&point.place.line)),
             when.as_of.map(|date| date.to_string()),
             Some(marked(place.version.clone(), STAND_IN_MARK, when.stand_in)),
             (sets.len() > 1).then(|| place.line.feature_set.to_string()),

@@ -19,7 +19,7 @@ use crate::{
 pub fn names(outline: &Outline, holds: impl Fn(&Shown) -> bool) -> Vec<String> {
     let mut names = Vec::new();
     for line in &outline.lines {
-        let name = outline.short_name(line.line);
+        let name = words::line(line.line);
         let versions = line.versions.iter().filter(|shown| holds(shown));
         match Vec::from_iter(versions.map(|shown| &shown.place().version)) {
             versions if versions.is_empty() => {}
@@ -80,7 +80,7 @@ fn stand_ins(outline: &Outline) -> Option<Note> {
     for shown in outline.measured() {
         let stand_ins = shown.dates.iter().filter(|when| when.stand_in);
         for wanted in stand_ins.filter_map(|when| when.wanted_version.as_ref()) {
-            let name = outline.short_name(&shown.place().line);
+            let name = words::line(&shown.place().line);
             pairs.push(format!("{name} {} for {wanted}", shown.place().version));
         }
     }

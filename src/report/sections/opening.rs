@@ -100,7 +100,7 @@ pub fn ranked_by(outline: &Outline) -> Option<Note> {
     let each = Vec::from_iter(entrants(outline).map(|(place, shown)| {
         format!(
             "{} {} {}",
-            outline.short_name(&shown.place().line),
+            words::line(&shown.place().line),
             shown.version,
             on_shared(place)
         )

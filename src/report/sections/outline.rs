@@ -303,19 +303,6 @@ impl<'a> Outline<'a> {
         current
     }
 
-    /// A runtime's name, with its mode only if several of its modes are here.
-    pub fn short_name(&self, line: &Line) -> String {
-        let modes = self
-            .lines
-            .iter()
-            .filter(|other| other.line.runtime == line.runtime);
-        if modes.count() > 1 {
-            words::line(line)
-        } else {
-            line.runtime.clone()
-        }
-    }
-
     /// A version's figure of `total`. It stands beside `time` only for programs that are timed
     /// from start to end, which have no first call apart from the rest.
     pub fn total_of(&self, shown: &Shown) -> Option<&'a MeasureRow> {

@@ -53,7 +53,7 @@ pub fn in_brief(outline: &Outline) -> Section {
     let mut rows = Vec::new();
     let mut notes = Vec::new();
     for line in &outline.lines {
-        let name = outline.short_name(line.line);
+        let name = words::line(line.line);
         for shown in line.measured().rev().take(most) {
             rows.push(row(name.clone(), shown, from_before(line, shown)));
         }
