@@ -74,9 +74,10 @@ pub fn of_cell(from: &Measurement, name: &str, cell: &CellResult) -> Vec<&'stati
 }
 
 pub fn failed_control(ratio: f64) -> String {
+    let percent = (ratio - 1.0) * 100.0;
+    let digits = if percent.abs() < 0.1 { 2 } else { 1 };
     format!(
-        "the run's control differed from itself by {:+.1}%, so intervals may be too narrow",
-        (ratio - 1.0) * 100.0
+        "the run's control differed from itself by {percent:+.digits$}%, so intervals may be too narrow"
     )
 }
 

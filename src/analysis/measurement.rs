@@ -215,7 +215,7 @@ impl RunResults {
         let control = control_of(all.iter(), series).map(|(_, change)| change);
         let failed_control = control
             .filter(Change::excludes_one)
-            .and_then(|change| change.ratio);
+            .and_then(|change| change.in_terms_of(series.measure).ratio);
         let measurements = all
             .into_iter()
             .filter(|one| one.failure.is_some() || !one.cells.is_empty())

@@ -35,12 +35,10 @@ fn mark(caveats: &Option<String>) -> &'static str {
 
 /// The name of the best, or the names of those that tie.
 pub fn tie(names: &[String]) -> String {
-    let tie = if names.len() > 1 {
-        "a tie between "
-    } else {
-        ""
-    };
-    format!("{tie}{}", words::and(names))
+    match names {
+        [best] => best.clone(),
+        _ => format!("a tie between {}, as no gap is clear", words::and(names)),
+    }
 }
 
 /// What became of a runtime between two versions, as a sentence without its subject.
@@ -74,15 +72,15 @@ impl Answer<'_> {
         })
     }
 
-    /// A line's name, with its feature set if the figures are of several.
-    fn name(&self, line: &Line) -> String {
+    /// What follows a line's name: its feature set, if the figures are of several.
+    fn on_feature_set(&self, line: &Line) -> String {
         let sets: BTreeSet<_> = self
             .figures()
             .map(|row| row.point.place.line.feature_set)
             .collect();
         match sets.len() {
-            0 | 1 => words::line(line),
-            _ => format!("{} on {}", words::line(line), line.feature_set),
+            0 | 1 => String::new(),
+            _ => format!(" on {}", line.feature_set),
         }
     }
 
@@ -106,11 +104,13 @@ impl Answer<'_> {
     }
 
     fn with_figure(&self, row: &MeasureRow) -> String {
-        let name = self.name(&row.place.line);
-        let figure = measures::amount(&row.amount);
+        let line = &row.place.line;
         format!(
-            "{name} {} at {figure}{}",
+            "{} {}{} at {}{}",
+            words::line(line),
             row.place.version,
+            self.on_feature_set(line),
+            measures::amount(&row.amount),
             mark(&row.flags)
         )
     }
@@ -137,8 +137,9 @@ impl Answer<'_> {
     /// What became of one runtime from its first version to its last.
     pub fn span(&self, row: &ChangeRow) -> String {
         format!(
-            "{} {}{}",
-            self.name(&row.line),
+            "{}{} {}{}",
+            words::line(&row.line),
+            self.on_feature_set(&row.line),
             outcome(row),
             mark(&row.note)
         )

@@ -171,7 +171,7 @@ fn it_opens_with_who_is_fastest_and_who_got_faster_and_ties_are_ties() {
     assert_eq!(
         opening[0],
         "- Fastest as of 2026-06-23: a tie between stub 3.0.0 at 1.50× (1.50–1.50) and twin 3.0.0 \
-         at 1.50× (1.50–1.50)."
+         at 1.50× (1.50–1.50), as no gap is clear."
     );
     assert!(
         opening.contains(&"- slow got faster from 1.0.0 to 3.0.0: −62.5% (−62.5% to −62.5%)."),

@@ -8,7 +8,7 @@ use crate::{
     model::{
         feature::FeatureSet,
         names::some_of,
-        record::{EngineIdentity, Status},
+        record::{EngineIdentity, NATIVE, Status},
     },
     report::{
         measures,
@@ -73,7 +73,7 @@ impl Summary {
                 .filter(|point| words::line(&point.place.line) == name);
             let all: BTreeSet<(String, FeatureSet)> = all.map(key).collect();
             let named: BTreeSet<(String, FeatureSet)> = points.iter().copied().map(key).collect();
-            if all.len() > 1 && named == all {
+            if name == NATIVE || (all.len() > 1 && named == all) {
                 return name;
             }
             let label = |point: &&MeasureRow| {
@@ -191,11 +191,8 @@ impl Summary {
                 notes.add(&trend.point, caveat);
             }
         }
-        for point in total
-            .iter()
-            .flat_map(|total| total.shown())
-            .map(|trend| &trend.point)
-        {
+        let totals = total.iter().flat_map(|total| total.shown());
+        for point in totals.map(|trend| &trend.point).chain(self.native()) {
             parts(&point.flags).for_each(|caveat| notes.add(point, caveat));
         }
         self.lines(&format!("{CAVEAT_MARK} "), notes)
@@ -307,6 +304,8 @@ impl Summary {
         lines.extend(self.caveats(total));
         lines.extend(self.gaps());
         lines.extend(is_unclear.then(|| words::INCONCLUSIVE.to_owned()));
+        let is_rough = self.shown().any(|trend| trend.point.amount.low.is_none());
+        lines.extend(is_rough.then(|| "One round gives no interval, and so no verdict".to_owned()));
         lines.extend(self.sources());
         lines.extend(self.controls());
         lines

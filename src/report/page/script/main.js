@@ -37,8 +37,9 @@ function headline(view, footnotes) {
     html("span", {}, entrant.figure),
     footnotes.mark(entrant.caveats),
   ]);
-  const opening = shown.length > 1 && `${view.ranking.opening}: ${leaders.length > 1 ? "a tie between " : ""}`;
-  return html("p", { class: "headline" }, opening, ...names, ".");
+  const isTie = leaders.length > 1;
+  const opening = shown.length > 1 && `${view.ranking.opening}: ${isTie ? "a tie between " : ""}`;
+  return html("p", { class: "headline" }, opening, ...names, isTie ? ", as no gap is clear." : ".");
 }
 
 /**
