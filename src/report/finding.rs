@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{
     comparison::{caveat_blocks, caveat_column, details, failures, overall},
+    measures,
     table::{Block, Table},
     words,
 };
@@ -194,7 +195,12 @@ fn title(finding: &Finding) -> String {
                 (Quantity::Bytes, _) => "larger",
                 _ => change.name(),
             };
-            format!("{runtime} got {change} {place}: {}", overall(step))
+            format!(
+                "{runtime} got {change} {place}: {} in {}, on {} benchmarks",
+                words::change(step.change()),
+                measures::name(step.measure),
+                words::coverage(step.coverage)
+            )
         }
     }
 }
