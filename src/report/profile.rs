@@ -106,7 +106,7 @@ impl NamedProfile<'_> {
             .any(|row| row.change.verdict == Some(Verdict::Inconclusive))
         {
             notes.push(
-                "inconclusive: the interval allows both a change and none; more --rounds narrow it"
+                "inconclusive: the change may or may not reach 2%; more --rounds would tell"
                     .to_owned(),
             );
         }

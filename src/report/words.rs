@@ -19,7 +19,7 @@ pub const CAVEAT_MARK: &str = "†";
 
 /// What the verdict `inconclusive` means, for wherever it is shown.
 pub const INCONCLUSIVE: &str =
-    "Inconclusive: the interval allows both a change and none; --precision 2% adds rounds";
+    "Inconclusive: the change may or may not reach 2%; --precision 1% adds rounds";
 
 /// At least `digits` significant digits, and never an exponent for a usual size.
 pub fn significant(value: f64, digits: i32) -> String {
@@ -132,7 +132,7 @@ pub fn remedy(status: Status) -> Option<&'static str> {
     Some(match status {
         Status::Ok => return None,
         Status::Unavailable => {
-            "`wasmdig doctor` checks the sources, and --nearest allows stand-ins"
+            "`wasmdig doctor` checks the sources, and --sources or --nearest allows others"
         }
         Status::CannotStart => "give the runtime what it lacks to start, or choose another version",
         Status::Unsupported => "choose a later version, or a build with fewer features",

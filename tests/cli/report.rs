@@ -296,7 +296,7 @@ fn only_a_change_that_has_passed_as_one_is_coloured() {
     assert_eq!(pair["verdicts"][0], "03", "faster and inconclusive");
     home.run("report")
         .exits(0)
-        .prints(&["Inconclusive: the interval allows both"]);
+        .prints(&["Inconclusive: the change may or may not reach 2%"]);
 }
 
 #[test]
