@@ -15,7 +15,7 @@ CREATE TABLE sum_measures (
     measure TEXT NOT NULL, value REAL, unit TEXT NOT NULL, low REAL, high REAL, idle REAL,
     released TEXT, position INTEGER, benchmarks INTEGER, benchmarks_total INTEGER,
     status TEXT, message TEXT, left_out TEXT, same_as TEXT, flags TEXT, missing_shards TEXT, run_id TEXT,
-    from_version TEXT, ratio REAL, ratio_low REAL, ratio_high REAL, verdict TEXT
+    from_version TEXT, ratio REAL, ratio_low REAL, ratio_high REAL, verdict TEXT, scaled_by REAL
 );
 
 CREATE TABLE sum_measure_trend (
@@ -24,7 +24,7 @@ CREATE TABLE sum_measure_trend (
     measure TEXT NOT NULL, value REAL, unit TEXT NOT NULL, low REAL, high REAL, idle REAL,
     released TEXT, position INTEGER, benchmarks INTEGER, benchmarks_total INTEGER,
     status TEXT, message TEXT, left_out TEXT, same_as TEXT, flags TEXT, missing_shards TEXT, run_id TEXT,
-    from_version TEXT, ratio REAL, ratio_low REAL, ratio_high REAL, verdict TEXT,
+    from_version TEXT, ratio REAL, ratio_low REAL, ratio_high REAL, verdict TEXT, scaled_by REAL,
     as_of TEXT, year INTEGER, stand_in INTEGER, wanted_version TEXT
 );
 

@@ -57,6 +57,10 @@ impl Entry<'_> {
             .map(|reason| format!("kept out of the mean: {reason}"));
         let mut flags = flags::of_cell(from, name, cell);
         flags.extend(aside.as_deref());
+        let copies = from.copies.get(name);
+        if copies.is_some_and(|copies| flags::is_generator_bound(copies)) {
+            flags.push(flags::COPIES_BOUND);
+        }
         if cell.outcome.is_ok() {
             flags.extend(from.caveats(&[name.as_str()].into()));
         }

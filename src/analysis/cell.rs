@@ -86,7 +86,15 @@ impl Values {
             let values = timings
                 .iter()
                 .filter_map(|timing| timing.metrics.get(name).copied());
-            Some((name.clone(), median(values)?))
+            // A median would hide errors that came in a few rounds.
+            let is_errors = name == Timing::FAILED_REQUESTS
+                && timings[0].metrics.contains_key(Timing::REQUESTS_PER_S);
+            let value = if is_errors {
+                values.sum()
+            } else {
+                median(values)?
+            };
+            Some((name.clone(), value))
         };
         let peaks = samples
             .iter()

@@ -63,6 +63,7 @@ impl ChangeRow {
             kind,
             from_version: ends.versions[0].to_owned(),
             to_version: ends.versions[1].to_owned(),
+            to_source: String::new(),
             from_date,
             to_date,
             change,
@@ -145,14 +146,11 @@ impl Measured<'_> {
             dates: self.dates(before, after),
         };
         let coverage = self.basis.coverage(&self.basis.shared(before, after));
-        Some(ChangeRow::new(
-            self.measure,
-            kind,
-            ends,
-            change,
-            coverage,
-            flags::joined(notes),
-        ))
+        let note = flags::joined(notes);
+        Some(ChangeRow {
+            to_source: after.place.source.clone(),
+            ..ChangeRow::new(self.measure, kind, ends, change, coverage, note)
+        })
     }
 
     /// The changes between the points that are `wanted`, and over all of them.

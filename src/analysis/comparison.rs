@@ -54,6 +54,8 @@ pub struct Comparison {
     pub details: Vec<Detail>,
     /// What bears on `overall`.
     pub caveats: Vec<String>,
+    /// Whether the load generator limited the first side, whose lead may then be greater.
+    pub is_first_held_back: bool,
 }
 
 impl Comparison {
@@ -241,6 +243,10 @@ impl RunResults {
                 benchmarks_total: total,
             },
             details: series.benchmarks.iter().map(detail).collect(),
+            is_first_held_back: first
+                .cells
+                .values()
+                .any(|cell| flags::is_generator_bound(cell)),
             caveats,
         })
     }

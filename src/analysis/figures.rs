@@ -194,6 +194,9 @@ rows! {
         pub run_id: String,
         /// `turns`, `sequential` or `mixed`.
         pub method: Option<String>,
+        /// It is a column of the view `measures` only.
+        #[serde(skip)]
+        pub scaled_by: Option<f64>,
     }
 
     Trend in "trend" {

@@ -72,8 +72,8 @@ pub struct FoundCommit {
     pub subject: String,
     /// Whether it is the commit at which the histories of the two ends part.
     pub is_fork: bool,
-    /// The tip of the branch that it merges, if it is a merge.
-    pub merged: Option<String>,
+    /// If it is a merge, those of its parents that the search has not measured.
+    pub merged: Vec<String>,
     /// Where the builds of `before` and `after` are kept.
     pub programs: [PathBuf; 2],
 }

@@ -19,12 +19,11 @@ const FLAKY: &str = "flaky";
 const NEVER_STEADY: &str = "never steady";
 const SUSPECT: &str = "under half of native's time";
 pub const GENERATOR_BOUND: &str = "limited by the load generator";
+pub const COPIES_BOUND: &str = "held back by the load generator as several copies";
 const REFERENCE_BOUND: &str = "set against a reference that the load generator limited";
 pub const FAILED_REQUESTS: &str = "without some requests, which failed";
 const OTHER_OUTPUT: &str = "unlike the reference in its output";
 const MEASURED_APART: &str = "measured in different runs, whose difference the interval leaves out";
-
-const BUSY_SHARE: f64 = 0.85;
 
 /// The texts as one column, which is null if there are none.
 pub fn joined(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Option<String> {
@@ -36,11 +35,11 @@ pub fn joined(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Option<String
 }
 
 /// Whether the generator was at work so much of the time that the server may have waited for it.
-fn is_generator_bound(cell: &CellResult) -> bool {
+pub(super) fn is_generator_bound(cell: &CellResult) -> bool {
     let busy = cell
         .values()
         .and_then(|values| values.metrics.get(Timing::GENERATOR_BUSY));
-    busy.is_some_and(|share| *share >= BUSY_SHARE)
+    busy.is_some_and(|share| *share >= Timing::GENERATOR_LIMIT)
 }
 
 pub fn of_cell(from: &Measurement, name: &str, cell: &CellResult) -> Vec<&'static str> {

@@ -57,6 +57,17 @@ fn costs<'a>(
     all.iter().filter(counts).filter_map(cost).collect()
 }
 
+/// How much of `rival`'s lead over `row` may come from scaling, as a logarithm. Each runtime is
+/// scaled to its own quietest run, so two that ran side by side can be scaled differently.
+fn gap_from_scaling(row: &MeasureRow, rival: &MeasureRow) -> f64 {
+    let [own, other] = [row, rival].map(|one| (&one.place.line.runtime, &one.place.line.mode));
+    if own == other {
+        return 0.0;
+    }
+    let [own, other] = [row, rival].map(|one| one.scaled_by.unwrap_or(1.0));
+    (other / own).ln().max(0.0)
+}
+
 /// Ranks figures on the benchmarks that all of them cover. Two tie if their intervals overlap, or
 /// if they differ by less than counts as a change.
 pub fn rank<'a>(
@@ -83,8 +94,9 @@ pub fn rank<'a>(
     ranked.sort_by(|one, other| one.1.total_cmp(&other.1));
     let place = |&(row, level, margin): &(&'a MeasureRow, f64, f64)| {
         let is_better = |index: &usize| {
-            let (_, other, other_margin) = ranked[*index];
-            level - other > (margin + other_margin).max(MIN_CHANGE.ln_1p())
+            let (rival, other, other_margin) = ranked[*index];
+            let gap = level - other - gap_from_scaling(row, rival);
+            gap > (margin + other_margin).max(MIN_CHANGE.ln_1p())
         };
         Place {
             row,

@@ -224,6 +224,7 @@ impl<'a> TrendLine<'a> {
             released: point.engine().released,
             position,
             figure: basis.figure(point),
+            scaled_by: point.scale().map(|scale| scale.factor),
             coverage: basis.coverage(&names),
             status: failure
                 .as_ref()

@@ -83,6 +83,8 @@ rows! {
         pub ratio_low: Option<f64>,
         pub ratio_high: Option<f64>,
         pub verdict: Option<Verdict>,
+        /// How much slower its run was than its runtime's quietest, to which it is scaled.
+        pub scaled_by: Option<f64>,
     }
 
     MeasureTrend in "measure_trend" {
@@ -105,6 +107,8 @@ rows! {
         pub kind: ChangeKind,
         pub from_version: String,
         pub to_version: String,
+        /// It tells two builds of one version apart, and is not stored.
+        #[serde(skip)] pub to_source: String,
         /// The dates that the versions stood for, or else their release dates.
         pub from_date: Option<Date>,
         pub to_date: Option<Date>,

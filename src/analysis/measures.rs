@@ -14,9 +14,14 @@ use super::{
 use crate::model::record::{Series, Timing};
 
 fn version_row(series: &Series, figures: &Figures, point: &ByVersion) -> MeasureRow {
-    let ConfigurationKey { line, version, .. } = &point.place;
+    let ConfigurationKey {
+        line,
+        version,
+        source,
+    } = &point.place;
     let from_before = figures.changes.iter().find(|row| {
-        row.kind == ChangeKind::Version && row.to_version == *version && row.line == *line
+        row.kind == ChangeKind::Version
+            && (&row.to_version, &row.to_source, &row.line) == (version, source, line)
     });
     let change = from_before.map(|row| row.change).unwrap_or_default();
     let idle = figures
@@ -42,6 +47,7 @@ fn version_row(series: &Series, figures: &Figures, point: &ByVersion) -> Measure
         ratio_low: change.low,
         ratio_high: change.high,
         verdict: change.verdict,
+        scaled_by: point.scaled_by,
     }
 }
 

@@ -9,6 +9,7 @@ use super::{
     cell::{CellResult, Names, Time, has_time, paired},
     figures::ConfigurationKey,
     measurement::Measurement,
+    scale::Scale,
     standing::Standing,
     stats::Estimate,
 };
@@ -140,11 +141,16 @@ impl Point {
         &main.map_or(self.latest(), |(from, _)| from).run
     }
 
-    /// The run that its figures are scaled to, in a series with no reference.
-    pub(super) fn anchor(&self) -> Option<i64> {
+    /// How its figures were scaled, in a series with no reference.
+    pub(super) fn scale(&self) -> Option<Scale> {
         let main = self.main_run().id;
         let from = self.measurements.iter().find(|one| one.run.id == main)?;
-        Some(from.scale?.anchor)
+        from.scale
+    }
+
+    /// The run that its figures are scaled to.
+    pub(super) fn anchor(&self) -> Option<i64> {
+        Some(self.scale()?.anchor)
     }
 
     pub(super) fn ran_on(&self, host: &str) -> bool {

@@ -13,6 +13,9 @@ pub const OUTSIDE: &str = "(outside the guest)";
 /// A function with less of the time than this on every side is a stray sample or two.
 const MIN_SHARE: f64 = 0.002;
 
+/// A function with this much of one side's time, and none of the other's, has clearly changed.
+const CLEAR_SHARE: f64 = 0.05;
+
 /// The nanoseconds that each function took of one call, in one process.
 pub type Times = BTreeMap<String, f64>;
 
@@ -29,6 +32,11 @@ pub struct Row {
 }
 
 impl Row {
+    /// Whether it matters on one side and was never seen on the other, as when that inlines it.
+    pub fn is_one_sided(&self) -> bool {
+        self.ns.contains(&0.0) && self.shares.iter().any(|share| *share >= CLEAR_SHARE)
+    }
+
     /// How much longer the second side took, in nanoseconds.
     pub fn difference_ns(&self) -> f64 {
         self.ns[self.ns.len() - 1] - self.ns[0]
@@ -75,7 +83,10 @@ impl Profile {
         let mut functions = Vec::from_iter(names.iter().map(|name| row(sides, Some(name), alpha)));
         let heat = |row: &Row| row.ns.iter().copied().fold(0.0, f64::max);
         functions.sort_by(|a, b| heat(b).total_cmp(&heat(a)));
-        functions.retain(|row| row.shares.iter().any(|share| *share >= MIN_SHARE));
+        let is_stray = |row: &Row| row.shares.iter().all(|share| *share < MIN_SHARE);
+        if !functions.iter().all(is_stray) {
+            functions.retain(|row| !is_stray(row));
+        }
         functions.truncate(top);
         Self {
             whole: row(sides, None, ALPHA),
@@ -85,7 +96,8 @@ impl Profile {
 
     /// Of the functions that clearly changed, the one whose time changed most.
     pub fn biggest_change(&self) -> Option<&Row> {
-        let has_changed = |row: &&Row| row.change.verdict.is_some_and(|it| it.is_change());
+        let has_changed =
+            |row: &&Row| row.is_one_sided() || row.change.verdict.is_some_and(|it| it.is_change());
         let size = |row: &Row| row.difference_ns().abs();
         let changed = self.functions.iter().filter(has_changed);
         changed.max_by(|a, b| size(a).total_cmp(&size(b)))
@@ -122,5 +134,21 @@ mod tests {
             profile.functions[2].change.verdict, None,
             "one side never ran it"
         );
+    }
+
+    #[test]
+    fn a_function_that_only_one_side_runs_is_a_change() {
+        let a = rounds(&[("run", 500.0)]);
+        let b = rounds(&[("run", 500.0), ("mix", 500.0)]);
+        let profile = Profile::of(&[a, b], 3);
+        let moved = profile.biggest_change().unwrap();
+        assert_eq!(moved.function.as_deref(), Some("mix"));
+    }
+
+    #[test]
+    fn a_flat_profile_keeps_its_hottest_functions() {
+        let names = Vec::from_iter((0..1000).map(|index| format!("f{index}")));
+        let flat = Vec::from_iter(names.iter().map(|name| (name.as_str(), 1.0)));
+        assert_eq!(Profile::of(&[rounds(&flat)], 3).functions.len(), 3);
     }
 }

@@ -82,12 +82,19 @@ impl GateArgs {
                 "{name} is {worse}: {change} in {what}, against a limit of {most}"
             ))
         );
+        let narrow = |doubt: &str| format!("{doubt} in {what}; --precision narrows the interval");
         let doubt = match Change::of(Some(overall)).high {
+            _ if comparison.is_first_held_back => {
+                "the load generator limited A, which can hide a change; give the handler more work"
+                    .to_owned()
+            }
             Some(high) if high <= 1.0 + limit => return Ok(()),
-            Some(high) => format!("a change of {} is not ruled out", words::percent(high)),
-            None => "its interval has no upper end".to_owned(),
+            Some(high) => narrow(&format!(
+                "a change of {} is not ruled out",
+                words::percent(high)
+            )),
+            None => narrow("its interval has no upper end"),
         };
-        let doubt = format!("{doubt} in {what}; --precision narrows the interval");
         ensure!(
             !self.strict,
             Gate(format!("{name} may be past the limit of {most}: {doubt}"))

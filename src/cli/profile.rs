@@ -49,6 +49,10 @@ pub struct Args {
 }
 
 fn check_one_benchmark(workload: &Workload) -> Result<()> {
+    ensure!(
+        !workload.suite.is_of_servers(),
+        usage("a server cannot be profiled; choose a program that runs to its end")
+    );
     let names = Vec::from_iter(workload.benchmarks.iter().map(|one| &one.name));
     ensure!(
         names.len() == 1,

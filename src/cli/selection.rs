@@ -247,6 +247,7 @@ impl SelectionArgs {
             copies: self.copies.unwrap_or(1),
             ..self.measure.settings(&workload)?
         };
+        workload.check_copies(settings.copies).map_err(usage)?;
         if self.measure.rounds.is_none() && settings.precision.is_none() && settings.allows_turns()
         {
             settings.rounds = workload.survey_rounds();

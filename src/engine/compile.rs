@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 
 use super::{
     Engine,
-    failure::{Attempt, failure_of, persist},
+    failure::{Attempt, failure_of, paused, persist},
     launch::{Guest, Launch},
 };
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
     model::{
         digest::Sha256,
         feature::ModuleKind,
-        record::{Compilation, Failure, Status},
+        record::{Compilation, Failure, Status, Usage},
     },
     runtime::recipe::Recipe,
     suite::module::Module,
@@ -25,8 +25,21 @@ use crate::{
     },
 };
 
+/// A compiler is not held to the limit of a benchmark's process.
 const COMPILE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const COMPILATION: &str = "compilation.json";
+
+/// What compiling a module once took.
+#[derive(Default)]
+pub struct CompileCost {
+    /// The times of all its steps, and the highest of their peaks.
+    pub usage: Usage,
+    pub size_bytes: u64,
+    /// The command line of its last step.
+    pub command: Vec<String>,
+    /// Set if the machine was paused meanwhile, which spoils the times.
+    pub(super) pause: Option<Failure>,
+}
 
 /// A module made ready for an engine.
 pub struct Prepared {
@@ -52,7 +65,37 @@ fn refusal(recipe: &Recipe, module: &Module) -> Option<Failure> {
 }
 
 impl Engine {
-    /// Runs the recipe's `prepare` steps, which write to `out`.
+    /// Runs the recipe's `prepare` steps, which write to the empty folder `out`.
+    pub(super) fn compile_into(
+        &self,
+        workspace: &Workspace,
+        recipe: &Recipe,
+        vars: &Vars,
+        out: &Path,
+    ) -> Attempt<CompileCost> {
+        let product = out.join(recipe.compiled.as_deref().unwrap_or_default());
+        let vars = vars
+            .clone()
+            .with("out", files::text_of(out)?)
+            .with("compiled", files::text_of(&product)?);
+        let mut cost = CompileCost::default();
+        for step in recipe.prepare.iter().flatten() {
+            let finished = self.run_step(workspace, recipe, &vars, step, COMPILE_TIMEOUT)?;
+            if let Some(failure) = failure_of(recipe, &finished, Status::CompileError) {
+                return Ok(Err(failure));
+            }
+            cost.pause = cost.pause.or_else(|| paused(&finished));
+            cost.usage = cost.usage.then(finished.usage);
+            cost.command = step.clone();
+        }
+        if !product.exists() {
+            let message = "the compiler reported success but wrote nothing";
+            return Ok(Err(Failure::new(Status::CompileError, message)));
+        }
+        cost.size_bytes = files::size(&product);
+        Ok(Ok(cost))
+    }
+
     fn compile(
         &self,
         workspace: &Workspace,
@@ -63,24 +106,12 @@ impl Engine {
         files::remove(out)?;
         fs_err::create_dir(out)?;
         let vars = self.module_vars(recipe, module, out)?;
-        let mut compile_ns = 0;
-        for step in recipe.prepare.iter().flatten() {
-            let finished = self.run_step(workspace, recipe, &vars, step, COMPILE_TIMEOUT)?;
-            if let Some(failure) = failure_of(recipe, &finished, Status::CompileError) {
-                return Ok(Err(failure));
-            }
-            compile_ns += finished.usage.wall_ns;
-        }
-        let product = out.join(recipe.compiled.as_deref().unwrap_or_default());
-        if !product.exists() {
-            let message = "the compiler reported success but wrote nothing";
-            return Ok(Err(Failure::new(Status::CompileError, message)));
-        }
-        Ok(Ok(Compilation {
+        let cost = self.compile_into(workspace, recipe, &vars, out)?;
+        Ok(cost.map(|cost| Compilation {
             engine: self.identity.id(),
             module: module.facts.sha256.id(),
-            compile_ns,
-            size_bytes: files::size(&product) as i64,
+            compile_ns: cost.usage.wall_ns,
+            size_bytes: cost.size_bytes as i64,
         }))
     }
 

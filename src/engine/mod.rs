@@ -191,6 +191,10 @@ impl Engine {
         let mut job = Job::new(vars.expand_all(step)?, scratch.path(), timeout);
         job.env = launch::environment(workspace, recipe, &vars, scratch.path())?;
         job.env.extend(self.zig_env.clone());
+        // Objects that Zig kept from an earlier step would shorten this one's time.
+        if let Some(objects) = job.env.get_mut(toolchain::ZIG_OBJECTS) {
+            *objects = files::text_of(scratch.path())?;
+        }
         let finished = job.run()?;
         finished.check_disk(scratch.path())?;
         finished.check_tool_disk()?;

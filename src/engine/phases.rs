@@ -1,30 +1,19 @@
 //! The costs of an engine apart from running a guest's work: compiling, and its idle memory.
 
-use std::time::Duration;
-
 use anyhow::Result;
 
 use super::{
     Engine,
-    failure::{Attempt, failure_of},
+    compile::CompileCost,
+    failure::Attempt,
     launch::{Guest, Launch},
     probe::TIMEOUT,
     probe_modules::probe_module,
 };
 use crate::{
-    model::record::{Status, Usage},
     suite::{manifest::Blob, module},
-    sys::{files, workspace::Workspace},
+    sys::workspace::Workspace,
 };
-
-/// What compiling a module once took.
-pub struct CompileCost {
-    /// The times of all its steps, and the highest of their peaks.
-    pub usage: Usage,
-    pub size_bytes: u64,
-    /// The command line of its last step.
-    pub command: Vec<String>,
-}
 
 impl Launch {
     /// Whether its module was turned into something else before it could run.
@@ -41,39 +30,13 @@ impl Launch {
 impl Engine {
     /// Repeats the steps that made `launch` ready. They write to an empty folder, so nothing that
     /// an earlier time has left can speed them up.
-    pub fn compile_afresh(
-        &self,
-        workspace: &Workspace,
-        launch: &Launch,
-        timeout: Duration,
-    ) -> Attempt<CompileCost> {
-        let mut cost = CompileCost {
-            usage: Usage::default(),
-            size_bytes: 0,
-            command: Vec::new(),
-        };
+    pub fn compile_afresh(&self, workspace: &Workspace, launch: &Launch) -> Attempt<CompileCost> {
         let Launch::Wasm { recipe, vars, .. } = launch else {
-            return Ok(Ok(cost));
+            return Ok(Ok(CompileCost::default()));
         };
         let out = workspace.cache.stage()?;
-        let product = out
-            .path()
-            .join(recipe.compiled.as_deref().unwrap_or_default());
-        let vars = vars
-            .clone()
-            .with("out", files::text_of(out.path())?)
-            .with("compiled", files::text_of(&product)?);
-        for step in recipe.prepare.iter().flatten() {
-            let finished = self.run_step(workspace, recipe, &vars, step, timeout)?;
-            let failure = failure_of(recipe, &finished, Status::CompileError);
-            if let Some(failure) = failure.or_else(|| super::failure::paused(&finished)) {
-                return Ok(Err(failure));
-            }
-            cost.usage = cost.usage.then(finished.usage);
-            cost.command = step.clone();
-        }
-        cost.size_bytes = files::size(&product);
-        Ok(Ok(cost))
+        let cost = self.compile_into(workspace, recipe, vars, out.path())?;
+        Ok(cost.and_then(|mut cost| cost.pause.take().map_or(Ok(cost), Err)))
     }
 
     /// Its peak memory while it runs the smallest module, or none if that fails.

@@ -1,6 +1,6 @@
 //! The measures other than `time`: the processes that each is read from, and the reading.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -26,9 +26,6 @@ use crate::{
     },
     sys::cache::Cache,
 };
-
-/// A compiler is not held to the limit of a benchmark's process.
-const COMPILE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 /// What is done for one sample of a cell.
 #[derive(Clone, Default)]
@@ -137,7 +134,7 @@ fn process_of(
 }
 
 fn compile(pool: &ProcessPool, order: Order, engine: &Engine) -> Result<Process> {
-    let cost = engine.compile_afresh(pool.workspace, &order.cell.launch, COMPILE_TIMEOUT)?;
+    let cost = engine.compile_afresh(pool.workspace, &order.cell.launch)?;
     order.cell.check_files(cost.is_err())?;
     let mut command = Command {
         command: Vec::new(),
@@ -226,7 +223,11 @@ fn first_result(
         .failure()
         .is_none_or(|failure| failure.status == Status::BelowResolution);
     if has_worked && run_ns > 0.0 {
-        sample.outcome = Ok(lasting(compiling.wall_ns as f64 + run_ns));
+        let timing = sample.outcome.as_ref().ok();
+        sample.outcome = Ok(Timing {
+            output: timing.and_then(|timing| timing.output.clone()),
+            ..lasting(compiling.wall_ns as f64 + run_ns)
+        });
     } else if has_worked {
         let message = "the batches that it reported add up to more time than it ran for";
         sample.outcome = Err(Failure::new(Status::WrongOutput, message));
@@ -279,13 +280,17 @@ pub fn read(measure: Measure, cell: &Cell, sample: &mut Sample) {
         cell.idle_bytes
             .map(|bytes| (Timing::IDLE_BYTES.to_owned(), bytes)),
     );
+    let busy_at_rate = metrics.remove(Timing::GENERATOR_BUSY_AT_RATE);
     if !measure.is_speed() {
         metrics.remove(Timing::GENERATOR_BUSY);
+        let busy = busy_at_rate.filter(|_| measure.is_latency());
+        metrics.extend(busy.map(|share| (Timing::GENERATOR_BUSY.to_owned(), share)));
     }
     sample.batches.clear();
     sample.outcome = match cost.filter(|cost| *cost > 0.0) {
         Some(cost) => Ok(Timing {
             metrics,
+            output: timing.output.clone(),
             ..lasting(cost)
         }),
         None if let Some(demand) = &cell.task.demand

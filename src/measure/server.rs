@@ -100,8 +100,14 @@ impl Demand {
     /// Why a process that answered has no latency.
     pub fn too_slow(&self, timing: &Timing) -> Failure {
         let (rate, per_s) = (RATE.of(&self.table), 1e9 / timing.ns_per_op);
+        let busy = timing.metrics.get(Timing::GENERATOR_BUSY);
+        let limit = if busy >= Some(&Timing::GENERATOR_LIMIT) {
+            "the load generator"
+        } else {
+            "the server"
+        };
         let message = format!(
-            "it cannot keep up with {rate} requests a second, as it answers {per_s:.0}; give a lower --rate"
+            "{limit} cannot keep up with {rate} requests a second, as it reaches {per_s:.0}; give a lower --rate"
         );
         Failure::new(Status::Unsupported, message)
     }
@@ -157,6 +163,7 @@ impl Demand {
             let count = count.max(MIN_TIMED_REQUESTS);
             let paced = accepted(generator.at_rate(rate, count, &expectation))?;
             errors += paced.errors;
+            metrics.insert(Timing::GENERATOR_BUSY_AT_RATE, paced.busy_share());
             metrics.insert(Timing::P50_NS, paced.latency_ns(0.5));
             metrics.insert(Timing::P99_NS, paced.latency_ns(0.99));
         }

@@ -19,6 +19,11 @@ use crate::{
     },
 };
 
+/// Versions that stand for no date were asked for by name. Up to this many are all ranked.
+pub const MAX_NAMED: usize = 12;
+/// Who is ranked when each runtime's last version is, and they are not of one date.
+pub const NEWEST: &str = "of the newest versions measured";
+
 /// The figures that an answer is about.
 pub struct Answer<'a> {
     pub series: &'a Series,
@@ -84,11 +89,15 @@ impl Answer<'_> {
         }
     }
 
-    /// The latest date that has figures, and each line's figure of that date. If a line ends in a
-    /// version that stands for no date, there is no such date, and each line's last version counts.
-    fn latest(&self) -> (Option<Date>, Vec<&MeasureRow>) {
+    /// The figures that compete, and the words that say which they are. A few versions that were
+    /// asked for by name all do. Otherwise each line's last does, if it is of the latest date.
+    fn entrants(&self) -> (String, Vec<&MeasureRow>) {
+        let all = Vec::from_iter(self.figures());
+        if all.len() <= MAX_NAMED && all.iter().all(|row| row.when.as_of.is_none()) {
+            return (String::new(), all.iter().map(|row| &row.point).collect());
+        }
         let mut last: BTreeMap<&Line, &MeasureTrend> = BTreeMap::new();
-        for row in self.figures() {
+        for row in all {
             let order = |row: &MeasureTrend| (row.point.position, row.when.as_of);
             let known = last.entry(&row.point.place.line).or_insert(row);
             if order(row) > order(known) {
@@ -100,7 +109,8 @@ impl Answer<'_> {
         let rows = last
             .into_values()
             .filter(|row| date.is_none() || row.when.as_of == date);
-        (date, rows.map(|row| &row.point).collect())
+        let which = date.map_or(NEWEST.to_owned(), |date| format!("as of {date}"));
+        (format!(" {which}"), rows.map(|row| &row.point).collect())
     }
 
     fn with_figure(&self, row: &MeasureRow) -> String {
@@ -117,13 +127,13 @@ impl Answer<'_> {
 
     /// Who is best now, if there are several to choose from.
     pub fn leader(&self) -> Option<String> {
-        let (date, rows) = self.latest();
+        let (when, rows) = self.entrants();
         if rows.len() < 2 {
             return None;
         }
         let ranked = rank(self.series, &rows, self.benchmarks)?;
         let best = measures::best(self.series.measure);
-        let when = date.map_or(String::new(), |date| format!(" as of {date}"));
+
         let basis = ranked.shared.map_or(String::new(), |count| {
             format!(
                 ", judged on the {} that all of them ran",

@@ -160,10 +160,10 @@ fn notes_on_commit(finding: &Finding) -> Vec<String> {
             "{after} is where the histories part, so the cause lies on the branch of {before}. \
              Look for it with --from {after} --to {before}"
         ));
-    } else if let Some(tip) = &commit.merged {
-        notes.push(format!(
-            "It is a merge. Look inside it with --from {before} --to {tip:.12}"
-        ));
+    } else if !commit.merged.is_empty() {
+        let range = |tip: &String| format!("--from {before} --to {tip:.12}");
+        let ranges = Vec::from_iter(commit.merged.iter().map(range)).join(", or ");
+        notes.push(format!("It is a merge. Look inside it with {ranges}"));
     }
     notes
 }

@@ -48,6 +48,11 @@ impl NamedProfile<'_> {
             );
         };
         let outcome = match profile.biggest_change() {
+            Some(row) if row.is_one_sided() => format!(
+                "the biggest change is in {}, which only {} runs as a function of its own",
+                name(row),
+                if row.ns[0] > 0.0 { "A" } else { "B" }
+            ),
             Some(row) => format!(
                 "the biggest change is in {}: {}, from {} to {}",
                 name(row),
@@ -55,7 +60,10 @@ impl NamedProfile<'_> {
                 words::time(row.ns[0]),
                 words::time(row.ns[1])
             ),
-            None => "no function has clearly changed".to_owned(),
+            None => format!(
+                "no single function has clearly changed; all of them together: {}",
+                words::change(profile.whole.change)
+            ),
         };
         format!("In {benchmark}, from A, {a}, to B, {b}, {outcome}.")
     }
@@ -93,12 +101,12 @@ impl NamedProfile<'_> {
             "one call at steady state"
         };
         let mut notes = vec![
-            format!("Each time is the processor time of a function's own code in {span}"),
+            format!("Each time is that of a function's own code in {span}, without the kernel's"),
             "A function that the runtime has inlined counts as part of its caller".to_owned(),
         ];
         if self.all_rows().any(|row| name(row) == OUTSIDE) {
             notes.push(format!(
-                "{OUTSIDE} is the runtime's own code, such as WASI calls, memory.copy and compiling"
+                "{OUTSIDE} is the runtime's own code, such as its WASI, memory.copy and compiling"
             ));
         }
         if self

@@ -254,6 +254,19 @@ impl Workload {
         Ok(())
     }
 
+    /// Refuses copies of a server that would have fewer threads in all than one server has.
+    pub fn check_copies(&self, copies: u32) -> Result<()> {
+        for table in self.benchmarks.iter().flat_map(|one| &one.keys.http) {
+            let threads = http::THREADS.of(table);
+            ensure!(
+                threads == 1 || threads.is_multiple_of(copies),
+                "{copies} servers cannot share out {threads} threads evenly; give --threads as a \
+                 multiple of --copies"
+            );
+        }
+        Ok(())
+    }
+
     /// Whether each of its benchmarks is a whole program, timed from its start to its end.
     pub fn is_of_whole_programs(&self) -> bool {
         self.benchmarks

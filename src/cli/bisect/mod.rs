@@ -173,6 +173,7 @@ impl Args {
         let context = app.measure_context(&supplier)?;
         let mut blocks = Vec::new();
         let mut rows = Vec::new();
+        let mut failure = None;
         for settings in settings.each_measure(workload.usual_measures()) {
             let found = match &ends {
                 Ends::Releases(ends) => releases::bisect(
@@ -185,11 +186,22 @@ impl Args {
                 Ends::Commits(history) => {
                     commits::bisect(&context, &mut workload, history, self.find, &settings)
                 }
-            }?;
+            };
+            // What the other measures have found is still worth printing.
+            let found = match found {
+                Ok(found) => found,
+                Err(error) => {
+                    failure = failure.or(Some(error));
+                    continue;
+                }
+            };
             let command = reproduction(&found, &self.runtime);
             blocks.extend(finding::blocks(&found, &command));
             rows.push(finding::row(&found, &command));
         }
-        app.print_either(blocks, Table::stacked(rows))
+        if !rows.is_empty() {
+            app.print_either(blocks, Table::stacked(rows))?;
+        }
+        failure.map_or(Ok(()), Err)
     }
 }

@@ -42,7 +42,12 @@ impl FromStr for Operand {
 
     fn from_str(text: &str) -> Result<Self> {
         let lower = text.to_lowercase();
-        if text.contains('/') || lower.ends_with(".wasm") || lower.ends_with(".wat") {
+        // A version may have a slash, as `nightly/2026-04-05` does.
+        let has_folder = text
+            .split('@')
+            .next()
+            .is_some_and(|name| name.contains('/'));
+        if has_folder || lower.ends_with(".wasm") || lower.ends_with(".wat") {
             return Ok(Self::Build(text.into()));
         }
         text.parse().map(Self::Runtime)

@@ -150,11 +150,10 @@ impl Candidates for Commits<'_> {
             hash: after.hash.clone(),
             subject: after.subject.clone(),
             is_fork: self.has_fork && pair[1] == 1,
-            merged: after
-                .parents
-                .get(1)
-                .filter(|it| is_next && **it != before.hash)
-                .cloned(),
+            merged: (after.parents.iter())
+                .filter(|it| is_next && after.parents.len() > 1 && **it != before.hash)
+                .cloned()
+                .collect(),
             programs: pair.map(|place| self.programs.borrow()[&place].clone()),
         });
     }

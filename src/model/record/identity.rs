@@ -207,7 +207,7 @@ impl Series {
                 &other.options,
                 other.copies,
             )
-            && self.measure == other.measure
+            && (self.measure, &self.arguments) == (other.measure, &other.arguments)
             && self.build != other.build
     }
 

@@ -109,6 +109,10 @@ impl Timing {
     pub const SIZE_BYTES: &str = "size_bytes";
     /// The metric for the share of the time in which the load generator was at work.
     pub const GENERATOR_BUSY: &str = "generator_busy";
+    /// The same share while requests were sent at a fixed rate.
+    pub const GENERATOR_BUSY_AT_RATE: &str = "generator_busy_at_rate";
+    /// From this share on, the server may have waited for the generator.
+    pub const GENERATOR_LIMIT: f64 = 0.85;
     /// The metric for the requests that got no good reply.
     pub const FAILED_REQUESTS: &str = "errors";
     pub const REQUESTS_PER_S: &str = "requests_per_s";

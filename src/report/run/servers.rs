@@ -5,7 +5,7 @@ use super::Summary;
 use crate::{
     analysis::{
         figures::{ConfigurationKey, Slowdown},
-        flags::{FAILED_REQUESTS, GENERATOR_BOUND},
+        flags::{COPIES_BOUND, FAILED_REQUESTS, GENERATOR_BOUND},
         measure_rows::MeasureByBenchmark,
     },
     model::record::NATIVE,
@@ -15,6 +15,12 @@ use crate::{
         words,
     },
 };
+
+/// Those of these caveats that the row has.
+fn notes_among(row: &MeasureByBenchmark, notes: [&str; 2]) -> String {
+    let flags = row.flags.as_deref().unwrap_or_default();
+    Vec::from_iter(notes.into_iter().filter(|note| flags.contains(note))).join("; ")
+}
 
 impl Summary {
     /// The rows of what was asked for and of the native twin, by benchmark.
@@ -48,9 +54,6 @@ impl Summary {
         let what = measures::name(self.series.measure);
         let mut table = Table::new(&format!("handler, server, {what} (95%), note"));
         for row in self.handler_rows() {
-            let flags = row.flags.as_deref().unwrap_or_default();
-            let notes = [GENERATOR_BOUND, FAILED_REQUESTS].into_iter();
-            let notes = Vec::from_iter(notes.filter(|note| flags.contains(note)));
             let figure = match row.amount.value {
                 Some(_) => measures::amount(&row.amount),
                 None => row.status.to_string(),
@@ -59,7 +62,7 @@ impl Summary {
                 row.benchmark.clone(),
                 self.server_name(&row.place),
                 figure,
-                notes.join("; "),
+                notes_among(row, [GENERATOR_BOUND, FAILED_REQUESTS]),
             ]);
         }
         let has_notes = table.rows.iter().any(|row| row[3] != "");
@@ -70,7 +73,7 @@ impl Summary {
     fn threads_and_processes(&self) -> Vec<Block> {
         let copies = self.series.copies;
         let mut table = Table::new(&format!(
-            "handler, server, one server, {copies} servers, their ratio (95%)"
+            "handler, server, one server, {copies} servers, their ratio (95%), note"
         ));
         for row in self.handler_rows() {
             let mut all = self.figures.scaling.iter();
@@ -86,8 +89,14 @@ impl Summary {
                     row.benchmark.clone(),
                     self.server_name(&row.place),
                     rate(alone),
-                    rate(scaling.ops_per_s),
+                    // This puts both rates on one scale, where the first was scaled to another run.
+                    rate(
+                        scaling
+                            .scaling
+                            .map_or(scaling.ops_per_s, |ratio| alone * ratio),
+                    ),
                     words::slowdown(ratio),
+                    notes_among(row, [GENERATOR_BOUND, COPIES_BOUND]),
                 ]);
             }
         }
@@ -95,10 +104,13 @@ impl Summary {
             return Vec::new();
         }
         let title = format!(
-            "One server with all the --threads, and {copies} servers that share out its threads and \
-             its connections. The load generator needs a core too"
+            "One server with all the --threads, and {copies} servers that share out its threads, at \
+             least one each, and its connections. The load generator needs a core too"
         );
-        vec![Block::Text(title), Block::Table(table)]
+        vec![
+            Block::Text(title),
+            Block::Table(table.without_empty_columns()),
+        ]
     }
 
     pub(super) fn servers(&self) -> Vec<Block> {

@@ -17,7 +17,7 @@ const THROUGH_ADAPTER: &str = "A component here is the preview 1 module wrapped 
     its calls go through that on their way to WASI 0.2.";
 
 fn is_component(set: FeatureSet) -> bool {
-    set.name() == "wasip2"
+    set == FeatureSet::Wasip2
 }
 
 pub fn note_on_adapter(outline: &Outline) -> Option<Note> {

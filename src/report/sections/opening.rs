@@ -42,9 +42,7 @@ pub fn ranking(outline: &Outline) -> Option<Ranking> {
     };
     let among = match best.as_of() {
         Some(date) if is_of_one_date => format!("as of {date}"),
-        _ if entrants(outline).all(|(_, shown)| is_newest(shown)) => {
-            "of the newest versions measured".to_owned()
-        }
+        _ if entrants(outline).all(|(_, shown)| is_newest(shown)) => answer::NEWEST.to_owned(),
         _ => "of these versions".to_owned(),
     };
     let basis = shared(outline).map_or(String::new(), |shared| format!(", judged on {shared}"));

@@ -23,8 +23,6 @@ use crate::{
 
 /// Follows a version that only ever stood in for another.
 pub const STAND_IN: &str = "*";
-/// Versions that stand for no date were asked for by name. Up to this many are all ranked.
-const MAX_NAMED: usize = 12;
 
 /// A version on a line.
 pub struct Shown<'a> {
@@ -241,7 +239,8 @@ impl<'a> Outline<'a> {
         let mut lines = lines_of(figures, set);
         let all = Vec::from_iter(lines.iter().flat_map(TrendLine::measured));
         let are_named = stored.has_named_versions
-            || (all.len() <= MAX_NAMED && all.iter().all(|shown| shown.dates.is_empty()));
+            || (all.len() <= crate::report::answer::MAX_NAMED
+                && all.iter().all(|shown| shown.dates.is_empty()));
         let entrants: Vec<&MeasureRow> = if are_named {
             all.iter().map(|shown| shown.row).collect()
         } else {

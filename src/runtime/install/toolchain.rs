@@ -102,12 +102,15 @@ pub fn wasmdig(supplier: &Supplier) -> Result<String> {
     })
 }
 
+/// The variable that says where Zig keeps the objects that it has compiled.
+pub const ZIG_OBJECTS: &str = "ZIG_LOCAL_CACHE_DIR";
+
 /// Keeps Zig's caches in ours.
 pub fn zig_env(supplier: &Supplier) -> Result<BTreeMap<String, String>> {
     let cache = files::text_of(&supplier.workspace.cache.path(Bucket::Tools, "zig")?)?;
     Ok([
         ("ZIG_GLOBAL_CACHE_DIR".into(), cache.clone()),
-        ("ZIG_LOCAL_CACHE_DIR".into(), cache),
+        (ZIG_OBJECTS.into(), cache),
     ]
     .into())
 }

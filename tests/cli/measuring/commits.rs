@@ -188,6 +188,18 @@ fn a_release_branch_and_a_merge_are_followed() {
 }
 
 #[test]
+fn a_merge_of_the_first_end_points_to_the_main_line() {
+    let home = history(|_| "");
+    git(&home, "checkout --quiet -b release c2");
+    commit(&home, "old", &reports("2000"), "");
+    git(&home, "checkout --quiet main");
+    git(&home, "merge --quiet --no-edit --strategy=ours release");
+    let inside = format!("--from {} --to {}", label(&home, "old"), label(&home, "c9"));
+    run(&home, "--from old").exits(0).prints(&[&inside]);
+    finds(&home, &inside, ["c5", "c6"]);
+}
+
+#[test]
 fn a_program_that_reads_from_the_work_tree_is_not_measured_with_another_commit() {
     let link = "mkdir -p out; printf '#!/bin/sh\\nexec sh %s/stub.in \"$@\"' \"$PWD\" > out/stub; chmod +x out/stub; exit";
     run(&history(|_| link), "--from c1")

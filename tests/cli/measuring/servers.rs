@@ -137,6 +137,22 @@ fn copies_share_the_threads_out() {
 }
 
 #[test]
+fn threads_that_copies_cannot_share_evenly_are_refused() {
+    home_with(SLEEPS)
+        .run("run -r stub --module handler.wat --request / --threads 3 --copies 2")
+        .exits(2)
+        .tells(&["multiple of --copies"]);
+}
+
+#[test]
+fn a_server_is_not_profiled() {
+    home_with(SLEEPS)
+        .run("profile stub --module handler.wat --request /")
+        .exits(2)
+        .tells(&["a server cannot be profiled"]);
+}
+
+#[test]
 fn a_snapshot_keeps_the_request_and_the_load() {
     let home = home_with(SLEEPS);
     home.write("order.json", "{}");
