@@ -244,8 +244,8 @@ mod tests {
         suite::{manifest::Suite, workload::Filter},
     };
 
-    /// Each built-in selection as suite, `--quick` and `--option`, with its id in the first release.
-    const RELEASED_IDS: [(&str, bool, &[&str], &str); 7] = [
+    /// Each built-in selection as suite, `--quick` and `--option`, with its id when it was released.
+    const RELEASED_IDS: [(&str, bool, &[&str], &str); 10] = [
         ("libsodium", true, &[], "f163e21baaa2"),
         ("libsodium", false, &[], "4c7b0c89aeac"),
         ("libsodium-study", true, &[], "cc6589f6f773"),
@@ -253,6 +253,9 @@ mod tests {
         ("libsodium-study", false, &["max-memory"], "5cec3a61ab49"),
         ("wasi", true, &[], "0139492485c9"),
         ("wasi", false, &[], "5516ba5809e0"),
+        ("apps", true, &[], "A"),
+        ("apps", false, &[], "B"),
+        ("http", false, &[], "C"),
     ];
 
     fn series_id(home: &Path, suite: &str, quick: bool, options: &[&str]) -> String {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::support::home::Home;
 
 /// Each folder in `tests/fixtures`, oldest first. A later one holds only the files that changed.
-const FORMATS: [&str; 2] = ["format-1", "format-2"];
+const FORMATS: [&str; 3] = ["format-1", "format-2", "format-3"];
 const STORED: &str = "--db results.sqlite --host fixture";
 
 fn home_of(format: &str) -> Home {

@@ -18,7 +18,7 @@ use crate::{
         names::some_of,
         record::{NATIVE, Series},
     },
-    report::words,
+    report::{answer::MAX_NAMED, words},
 };
 
 /// Follows a version that only ever stood in for another.
@@ -239,8 +239,7 @@ impl<'a> Outline<'a> {
         let mut lines = lines_of(figures, set);
         let all = Vec::from_iter(lines.iter().flat_map(TrendLine::measured));
         let are_named = stored.has_named_versions
-            || (all.len() <= crate::report::answer::MAX_NAMED
-                && all.iter().all(|shown| shown.dates.is_empty()));
+            || (all.len() <= MAX_NAMED && all.iter().all(|shown| shown.dates.is_empty()));
         let entrants: Vec<&MeasureRow> = if are_named {
             all.iter().map(|shown| shown.row).collect()
         } else {

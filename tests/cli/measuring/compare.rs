@@ -189,3 +189,32 @@ fn sides_that_cannot_be_compared_are_an_error_and_no_figure() {
         .exits(2)
         .tells(&["A's and then B's"]);
 }
+
+#[test]
+fn a_version_with_a_slash_is_not_taken_for_a_file() {
+    let home = plain();
+    home.write_program("mine", &crate::support::stub::script(&reports("4000")));
+    let sides = "stub stub@fix/loops --local stub@fix/loops=mine";
+    assert_eq!(verdicts(&home, sides)[0], "2.000 slower");
+}
+
+#[test]
+fn a_run_of_named_versions_ranks_them_all() {
+    yearly(&["a"], &[reports("2000"), reports("4000")])
+        .run(RUN_BOTH)
+        .exits(0)
+        .prints(&["Fastest: stub 1.0.0 at 2.00×"]);
+}
+
+#[test]
+fn a_run_with_other_arguments_does_not_hide_a_fuller_series() {
+    let home = yearly(&["a"], &[reports("2000"), reports("4000")]);
+    home.write("app.wasm", crate::support::stub::module(""));
+    let work = "--module app.wasm --timing protocol --rounds 2";
+    home.run(&format!("run -r stub@1,stub@2 {work} -- large"))
+        .exits(0);
+    home.run(&format!("run -r stub@2 {work} -- small")).exits(0);
+    home.run("report")
+        .exits(0)
+        .prints(&["stub got slower from 1.0.0 to 2.0.0"]);
+}

@@ -209,3 +209,58 @@ fn total_goes_beside_time_where_only_some_runtimes_compile_ahead() {
         .exits(0)
         .prints(&["in total time", "the fair figure here"]);
 }
+
+#[test]
+fn another_result_fails_a_gate_under_every_measure_that_runs_the_module() {
+    let answers = |result: u32| format!("echo 'result {result}'; sleep 0.01\n{}", reports("2000"));
+    let home = yearly(&["a"], &[1, 2].map(answers));
+    home.write(
+        "one.wat",
+        r#"(module (func (export "f") (result i32) i32.const 1))"#,
+    );
+    for measure in ["time", "total", "memory"] {
+        let work = "--module one.wat --invoke f --method sequential --rounds 2";
+        home.run(&format!(
+            "compare stub@1 stub@2 {work} --measure {measure} --fail-if-slower 900%"
+        ))
+        .exits(3)
+        .prints(&["its result is `2`, but the reference's is `1`"]);
+    }
+}
+
+#[test]
+fn scaling_one_runtime_to_a_quieter_run_does_not_make_it_the_best() {
+    let home = compiling();
+    super::rig::two_modes(&home);
+    let work = "--suite mine --rounds 2 --measure size";
+    home.run(&format!("run -r stub@2:plain {work}")).exits(0);
+    home.write("load", "3");
+    home.run(&format!("run -r stub@2:plain,stub@2:tuned {work} --again"))
+        .exits(0)
+        .prints(&["a tie between"]);
+    assert_eq!(
+        home.sql("SELECT round(scaled_by) FROM measures ORDER BY mode"),
+        ["3.0", "1.0"]
+    );
+}
+
+#[test]
+fn two_builds_of_one_version_each_have_their_own_change() {
+    let home = yearly(&["a"], &[reports("2000"), reports("4000")]);
+    home.write_program("mine", &crate::support::stub::script(&reports("12000")));
+    home.run(RUN_BOTH).exits(0);
+    home.run("run -r stub@2.0.0 --local stub@2.0.0=mine --suite mine --rounds 3")
+        .exits(0);
+    let own = "SELECT round(ratio, 2) FROM measures WHERE version = '2.0.0' ORDER BY position";
+    let each = "SELECT round(ratio, 2) FROM changes WHERE kind = 'version'";
+    assert_eq!(home.sql(own).len(), 2);
+    assert_eq!(home.sql(own), home.sql(each));
+}
+
+#[test]
+fn a_measure_that_cannot_be_bisected_does_not_cost_the_others_their_answer() {
+    yearly(&["a"], &[reports("2000"), reports("4000")])
+        .run("bisect stub --from 1.0.0 --to 2.0.0 --suite mine --rounds 2 --measure time,compile")
+        .exits(1)
+        .prints(&["stub got slower in 2.0.0"]);
+}
