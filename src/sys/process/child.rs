@@ -26,6 +26,9 @@ const TICK: Duration = Duration::from_millis(100);
 /// A longer gap between two looks means that the supervisor itself was paused.
 const MAX_GAP: Duration = Duration::from_millis(400);
 
+/// A child whose work is over gets a tenth of its timeout to end in, and at least this.
+const MIN_TIME_TO_END: Duration = Duration::from_secs(10);
+
 /// What a supervisor waits for besides output. Signals arrive as readable descriptors, so that one
 /// `poll` covers everything.
 pub struct Events {
@@ -165,6 +168,10 @@ fn spawn(command: &mut Command) -> io::Result<(std::process::Child, Instant)> {
             outcome => return outcome.map(|process| (process, began)),
         }
     }
+}
+
+fn timeout_to_end(timeout: Duration, elapsed: Duration) -> Duration {
+    timeout.min(elapsed + MIN_TIME_TO_END.max(timeout / 10))
 }
 
 /// Whether the machine was exhausted, which says nothing about the program.
@@ -329,6 +336,11 @@ impl Child {
         self.last_look = Instant::now();
     }
 
+    /// Shortens its timeout, as it has only to end. Some runtimes now and then hang as they exit.
+    pub fn expect_end(&mut self) {
+        self.timeout = timeout_to_end(self.timeout, self.elapsed);
+    }
+
     /// Sends `input`, and lets it run again.
     pub fn wake(&mut self, input: &str) {
         // A child that has closed its input shows that by how it ends.
@@ -424,5 +436,19 @@ impl Child {
 impl Drop for Child {
     fn drop(&mut self) {
         self.pid().map(reap);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_child_that_has_only_to_end_gets_less_time_but_never_more() {
+        for (timeout, elapsed, shortened) in [(300, 1, 31), (3000, 1, 301), (60, 2, 12), (5, 1, 5)]
+        {
+            let [timeout, elapsed] = [timeout, elapsed].map(Duration::from_secs);
+            assert_eq!(timeout_to_end(timeout, elapsed).as_secs(), shortened);
+        }
     }
 }

@@ -103,6 +103,7 @@ impl Server {
             Request::Release { child, input } => {
                 let mut child = held.remove(&child).context(NOT_HELD)?;
                 child.wake(&input);
+                child.expect_end();
                 json!(child.finish(events)?)
             }
         })
