@@ -25,6 +25,7 @@ mod shared;
 mod simulations;
 mod steady;
 mod task;
+mod tiering;
 mod together;
 mod turns;
 mod visit;

@@ -12,6 +12,7 @@ use super::{
     protocol::Report,
     schedule::shuffled,
     steady::SHORTEST_BATCH_NS,
+    tiering::WarmUp,
 };
 use crate::{
     analysis::stats::median,
@@ -76,6 +77,7 @@ struct Player<'a> {
     latest: Batch,
     batches: usize,
     spent_ns: f64,
+    warm_up: WarmUp,
     turns: Vec<Batch>,
 }
 
@@ -107,7 +109,7 @@ impl Player<'_> {
 
     /// How long its next warm-up step should be, or none if it is warm and its speed is known.
     fn warmup_step_ns(&self) -> Option<f64> {
-        let left_ns = self.order.warmup_ns as f64 - self.spent_ns;
+        let left_ns = self.warm_up.goal_ns - self.spent_ns;
         // The cold call says nothing about later ones, as it may have built a table or compiled.
         let is_sized = self.batches > 0 && self.latest.1 >= MIN_TURN_NS / 2.0;
         (self.is_playing && (left_ns > 0.0 || !is_sized))
@@ -142,6 +144,7 @@ fn start<'a>(
             latest: Batch(1, cold_ns),
             batches: 0,
             spent_ns: cold_ns,
+            warm_up: WarmUp::new(order.warmup_ns),
             turns: Vec::new(),
         });
     }
@@ -160,7 +163,7 @@ fn warm_up(supervisor: &mut Supervisor, players: &mut [Player]) -> Result<()> {
             break;
         }
         // Those with most left to do go first, so that all finish together.
-        let left_ns = |player: &Player| player.order.warmup_ns as f64 - player.spent_ns;
+        let left_ns = |player: &Player| player.warm_up.goal_ns - player.spent_ns;
         cold.sort_by(|(one, _), (other, _)| left_ns(other).total_cmp(&left_ns(one)));
         cold.truncate(at_once);
         let exchanges = cold
@@ -172,6 +175,10 @@ fn warm_up(supervisor: &mut Supervisor, players: &mut [Player]) -> Result<()> {
             .zip(supervisor.exchange_at_once(exchanges)?)
         {
             player.hear(&answer);
+            if player.warm_up.wants_threads(player.spent_ns) {
+                let threads = supervisor.status(player.child)?.threads;
+                player.warm_up.see_threads(player.spent_ns, threads);
+            }
         }
     }
     Ok(())
@@ -235,6 +242,9 @@ fn finish(
     } else if median(player.turns.iter().map(|turn| turn.1)) < Some(SHORTEST_BATCH_NS) {
         *outcome = Err(too_short());
     }
+    if let Ok(timing) = outcome {
+        timing.settled = !player.warm_up.was_cut_short;
+    }
     let turns = outcome.is_ok().then_some(player.turns);
     Ok((process, turns))
 }
@@ -267,7 +277,7 @@ pub fn run_group(
     for (timing, steady) in timings.into_iter().zip(polish(&times)) {
         let steady = steady.expect("each has had a turn");
         timing.ns_per_op = steady.ns_per_op;
-        timing.settled = steady.settled;
+        timing.settled &= steady.settled;
     }
     Ok(finished.into_iter().map(|(process, _)| process).collect())
 }

@@ -5,12 +5,13 @@ use std::collections::VecDeque;
 use anyhow::Result;
 
 use super::{
-    phases,
+    phases::{self, Action},
     pool::{Order, Process, ProcessPool},
+    tiering,
 };
 use crate::{
     engine::failure::MAX_ATTEMPTS,
-    model::record::{Method, Status},
+    model::record::{Method, Slot, Status},
 };
 
 /// A timeout is dear to repeat, but one alone may be the machine's doing.
@@ -60,6 +61,28 @@ impl<'a> Pending<'a> {
         let own = self.failures.len() - interruptions;
         interruptions < MAX_ATTEMPTS && own < MAX_ATTEMPTS && count(Status::Timeout) < MAX_TIMEOUTS
     }
+
+    /// Whether this process, which ran alone, ended before its JIT had finished, and the cell gets
+    /// another with a longer warm-up.
+    fn warms_up_longer_after(&mut self, process: &mut Process) -> bool {
+        let Order {
+            cell, warmup_ns, ..
+        } = self.order;
+        let (Ok(timing), Some(usage)) = (&mut process.sample.outcome, process.sample.usage) else {
+            return false;
+        };
+        // A program that ends sooner than it was asked to would not use a longer warm-up.
+        let warms_up = matches!(cell.action, Action::Run)
+            && !cell.task.is_one_shot()
+            && cell.slot != Slot::Copies
+            && (1..usage.wall_ns).contains(&(warmup_ns as i64));
+        if !warms_up || !tiering::compiled_throughout(usage) {
+            return false;
+        }
+        timing.settled = false;
+        self.order.warmup_ns *= 4;
+        self.order.warmup_ns <= u64::from(cell.warmup_ms()) * 1_000_000 * tiering::MAX_WARMUPS
+    }
 }
 
 /// The cell that every group shares, so that groups can be set beside each other.
@@ -99,8 +122,9 @@ impl Visit {
         for order in orders {
             let mut pending = Pending::new(*order);
             loop {
-                let process = phases::run(pool, *order)?;
-                let again = pending.tries_again_after(&process);
+                let mut process = phases::run(pool, pending.order)?;
+                let again = pending.tries_again_after(&process)
+                    || pending.warms_up_longer_after(&mut process);
                 visit.record(process, !again);
                 if !again {
                     break;

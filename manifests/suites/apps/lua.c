@@ -11,6 +11,11 @@ static const char script[] = {
 /* The function and its input stay at the bottom of this stack. */
 static lua_State *state;
 
+FILE *never_reopen(const char *path, const char *mode, FILE *stream) {
+    (void)path, (void)mode, (void)stream;
+    return NULL;
+}
+
 static void start(const char *name, struct text text) {
     state = luaL_newstate();
     /* The collector paces itself by bytes, so it would run more often with wider pointers. Each call

@@ -1,6 +1,7 @@
 //! One child of a supervisor: starting it, draining its output, timing it and collecting it.
 
 use std::{
+    collections::BTreeMap,
     fs::File,
     io::{self, PipeReader, Read, Write},
     os::{
@@ -168,6 +169,18 @@ fn spawn(command: &mut Command) -> io::Result<(std::process::Child, Instant)> {
             outcome => return outcome.map(|process| (process, began)),
         }
     }
+}
+
+/// The processor time of each thread. Only Linux tells.
+fn thread_times(pid: Pid) -> BTreeMap<u32, u64> {
+    let threads = std::fs::read_dir(format!("/proc/{}/task", pid.as_raw_pid()));
+    let time = |thread: std::fs::DirEntry| {
+        let text = std::fs::read_to_string(thread.path().join("schedstat")).ok()?;
+        let id = thread.file_name().to_str()?.parse().ok()?;
+        Some((id, text.split(' ').next()?.parse().ok()?))
+    };
+    let threads = threads.into_iter().flatten().flatten();
+    threads.filter_map(time).collect()
 }
 
 fn timeout_to_end(timeout: Duration, elapsed: Duration) -> Duration {
@@ -419,6 +432,7 @@ impl Child {
             elapsed: self.elapsed,
             marked: marked.cloned().collect(),
             resident_kib: self.resident_kib(),
+            threads: self.pid().map(thread_times).unwrap_or_default(),
         }
     }
 

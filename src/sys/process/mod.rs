@@ -57,6 +57,8 @@ pub struct ChildStatus {
     pub resident_kib: Option<u64>,
     /// How long it has run for.
     pub elapsed: Duration,
+    /// The processor time of each of its threads in nanoseconds, by id, where the system tells.
+    pub threads: std::collections::BTreeMap<u32, u64>,
 }
 
 type Watcher = Box<dyn Fn(&Job) + Send + Sync>;
