@@ -98,7 +98,7 @@ fn stage() -> Home {
             "timing = 'protocol'\nargs = ['{{name}}']\n[build]\ncommand = ['sh', '-c', {copy:?}, '{{cpu}}', '{{output}}']"
         );
         let suite = format!(
-            "format = 1\nname = '{name}'\nnames = ['generichash', 'scalarmult']\nrounds = 2\n[defaults]\n{keys}\n"
+            "format = 1\nname = '{name}'\nnames = ['generichash', 'scalarmult', 'sign']\nrounds = 2\n[defaults]\n{keys}\n"
         );
         home.write(&format!("{folder}/suite.toml"), suite);
     }
