@@ -253,9 +253,9 @@ mod tests {
         ("libsodium-study", false, &["max-memory"], "5cec3a61ab49"),
         ("wasi", true, &[], "0139492485c9"),
         ("wasi", false, &[], "5516ba5809e0"),
-        ("apps", true, &[], "A"),
-        ("apps", false, &[], "B"),
-        ("http", false, &[], "C"),
+        ("apps", true, &[], "dc572966fead"),
+        ("apps", false, &[], "3b26d8eeb637"),
+        ("http", false, &[], "b8ec8e92e53b"),
     ];
 
     fn series_id(home: &Path, suite: &str, quick: bool, options: &[&str]) -> String {
@@ -303,13 +303,14 @@ mod tests {
             .filter_map(|row| Some(row.split_once('\t')?.0));
         let rows = files.map(|file| format!("{file}\t{}", code(file).short()));
         let changed: Vec<String> = rows.filter(|row| !RELEASED_FILES.contains(row)).collect();
-        for (suite, quick, options, id) in RELEASED_IDS {
-            assert_eq!(
-                series_id(home.path(), suite, quick, options),
-                id,
-                "{suite} would lose its history. Changed code: {changed:?}; see released-files.tsv"
-            );
-        }
+        let now = RELEASED_IDS.map(|(suite, quick, options, _)| {
+            (suite, series_id(home.path(), suite, quick, options))
+        });
+        assert_eq!(
+            now,
+            RELEASED_IDS.map(|(suite, .., id)| (suite, id.to_string())),
+            "A suite would lose its history. Changed code: {changed:?}; see released-files.tsv"
+        );
     }
 
     #[test]

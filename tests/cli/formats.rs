@@ -100,6 +100,16 @@ fn a_stored_bundle_and_snapshot_replay_and_reproduce() {
 }
 
 #[test]
+fn a_stored_snapshot_keeps_the_mode_that_its_flags_defined() {
+    let home = home_of("format-3");
+    home.run("run --locked bundle.tar.gz --offline --db bundle.sqlite")
+        .exits(0);
+    let plan = home.json("run --locked variant.lock --offline --dry-run");
+    assert_eq!(plan[0]["mode"], "mine");
+    assert_eq!(plan[0]["state"], "cached");
+}
+
+#[test]
 fn summaries_from_an_earlier_analysis_are_rebuilt() {
     let home = home_of("format-1");
     home.run(&format!("{STORED} runs")).exits(0);
