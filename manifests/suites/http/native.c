@@ -1,4 +1,4 @@
-/* Owns the native side of handler.h: the least of an HTTP/1.1 server that the suite's requests need.
+/* Owns the native side of handler.h: as much of an HTTP/1.1 server as the suite needs.
  * It listens on the loopback port $PORT, and deals connections out to $THREADS worker threads.
  * Requests have no body, and a client awaits each reply before it sends the next. */
 #include <arpa/inet.h>
