@@ -18,8 +18,8 @@ FILE *never_reopen(const char *path, const char *mode, FILE *stream) {
 
 static void start(const char *name, struct text text) {
     state = luaL_newstate();
-    /* The collector paces itself by bytes, so it would run more often with wider pointers. Each call
-     * ends with one full collection instead. */
+    /* The collector paces itself by bytes, so it would run more often with wider pointers. Each
+     * call ends with one full collection instead. */
     lua_gc(state, LUA_GCSTOP);
     luaL_requiref(state, LUA_GNAME, luaopen_base, 1);
     luaL_requiref(state, LUA_STRLIBNAME, luaopen_string, 1);

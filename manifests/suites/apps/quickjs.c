@@ -31,7 +31,8 @@ static int seed(void *unused, uint8_t *bytes, size_t size) {
 
 static void start(const char *name, struct text text) {
     /* By default QuickJS would ask the system's allocator for the size of our blocks. */
-    static const JSMallocFunctions heap = {allocate_zeros, allocate, release, resize, heap_usable_size};
+    static const JSMallocFunctions heap = {allocate_zeros, allocate, release, resize,
+                                           heap_usable_size};
     static const JSRuntimeOptions options = {JS_RUNTIME_OPTIONS_VERSION, &heap, NULL, seed};
     JSRuntime *runtime = JS_NewRuntime3(&options);
     /* The cycle collector starts at a number of bytes, which would come sooner with wider pointers.

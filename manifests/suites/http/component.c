@@ -70,8 +70,8 @@ static void require(int holds) {
 }
 
 /* The host asks for memory only to hand over the path. */
-__attribute__((export_name("cabi_realloc"))) void *
-room_for_path(void *old, size_t old_size, size_t alignment, size_t size) {
+__attribute__((export_name("cabi_realloc"))) void *room_for_path(void *old, size_t old_size,
+                                                                 size_t alignment, size_t size) {
     static _Alignas(8) char path[256];
     (void)old, (void)old_size, (void)alignment;
     require(size <= sizeof path);

@@ -1,7 +1,7 @@
 /* Stands in for the C library's header when Lua is built, on every target.
  *
- * Lua jumps only to raise an error, and the scripts raise none. A real jump would need WebAssembly's
- * exceptions, which older runtimes lack.
+ * Lua jumps only to raise an error, and the scripts raise none. A real jump would need
+ * WebAssembly's exceptions, which older runtimes lack.
  */
 #include "app.h"
 
