@@ -7,6 +7,7 @@ use super::{
     figures::{Change, ConfigurationKey, Coverage, Line},
     flags,
     measure_rows::{ChangeKind, ChangeRow},
+    measured_line::MeasuredLine,
     point::{Point, Ratio},
     stats::Estimate,
 };
@@ -100,15 +101,15 @@ pub fn judged(before: &Point, after: &Point, basis: &Basis, ratio: Ratio) -> (Ch
     (change, notes)
 }
 
-/// The points of one line that have a figure, oldest first.
-struct Measured<'a> {
+/// A measured line, with the dates that its versions stand for.
+struct DatedLine<'a> {
     measure: Measure,
     basis: Basis<'a>,
     calendar: &'a [DatedPoint<'a>],
     points: Vec<&'a Point>,
 }
 
-impl Measured<'_> {
+impl DatedLine<'_> {
     /// The dates that both stood for, as far apart as they go, or else their release dates.
     fn dates(&self, before: &Point, after: &Point) -> [Option<Date>; 2] {
         let dates_of = |point: &Point| {
@@ -179,12 +180,8 @@ pub fn of_lines<'a>(
     calendar: &'a [DatedPoint<'a>],
     wanted: &dyn Fn(&ConfigurationKey) -> bool,
 ) -> Vec<ChangeRow> {
-    let points: Vec<&Point> = cohort.runtimes().collect();
-    let of_line = |points: &[&'a Point]| {
-        let basis = Basis::of(cohort, points.iter().copied());
-        let mut points = points.to_vec();
-        points.retain(|point| !basis.names(point).is_empty());
-        let line = Measured {
+    let of_line = |MeasuredLine { basis, points, .. }| {
+        let line = DatedLine {
             measure: cohort.series.measure,
             basis,
             calendar,
@@ -192,6 +189,6 @@ pub fn of_lines<'a>(
         };
         line.rows(wanted)
     };
-    let lines = points.chunk_by(|one, other| one.place.line == other.place.line);
+    let lines = MeasuredLine::all(cohort).into_iter();
     lines.flat_map(of_line).collect()
 }

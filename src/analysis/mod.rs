@@ -19,6 +19,7 @@ pub mod flags;
 pub mod leaders;
 mod lines;
 pub mod measure_rows;
+mod measured_line;
 mod measurement;
 mod measures;
 pub mod pairs;

@@ -8,6 +8,7 @@ use super::{
     changes,
     cohort::{self, Cohort},
     figures::{Change, ConfigurationKey, Coverage, Line},
+    measured_line::MeasuredLine,
     measurement::RunResults,
     point::{Point, Ratio},
     scale,
@@ -45,42 +46,28 @@ pub struct VersionPair {
     pub benchmarks: Vec<Option<BothWays>>,
 }
 
-/// The points of a line that have a figure, oldest first.
-struct Measured<'a> {
-    basis: Basis<'a>,
-    points: Vec<&'a Point>,
-}
-
 /// A point, by its line and its index there.
 type Index<'a> = (&'a Line, usize);
 
 struct Lines<'a> {
     cohort: &'a Cohort<'a>,
-    lines: BTreeMap<&'a Line, Measured<'a>>,
+    lines: BTreeMap<&'a Line, MeasuredLine<'a>>,
     /// The ratio of each point of a line to the one before it. Many pairs are chained from these.
     links: BTreeMap<(&'a Line, Names<'a>), Vec<Option<Ratio>>>,
 }
 
 impl<'a> Lines<'a> {
     fn of(cohort: &'a Cohort<'a>) -> Self {
-        let all: Vec<&Point> = cohort.runtimes().collect();
-        let mut lines = BTreeMap::new();
-        for points in all.chunk_by(|one, other| one.place.line == other.place.line) {
-            let line = &points[0].place.line;
-            let basis = Basis::of(cohort, points.iter().copied());
-            let mut points = points.to_vec();
-            points.retain(|point| !basis.names(point).is_empty());
-            lines.insert(line, Measured { basis, points });
-        }
+        let lines = MeasuredLine::all(cohort).into_iter();
         Self {
             cohort,
-            lines,
+            lines: lines.map(|one| (one.line, one)).collect(),
             links: BTreeMap::new(),
         }
     }
 
     fn find(&self, place: &ConfigurationKey) -> Option<(Index<'a>, &'a Point)> {
-        let (line, Measured { points, .. }) = self.lines.get_key_value(&place.line)?;
+        let (line, MeasuredLine { points, .. }) = self.lines.get_key_value(&place.line)?;
         let index = points.iter().position(|point| point.place == *place)?;
         Some(((line, index), points[index]))
     }
