@@ -253,9 +253,9 @@ mod tests {
         ("libsodium-study", false, &["max-memory"], "5cec3a61ab49"),
         ("wasi", true, &[], "0139492485c9"),
         ("wasi", false, &[], "5516ba5809e0"),
-        ("apps", true, &[], "dc572966fead"),
-        ("apps", false, &[], "3b26d8eeb637"),
-        ("http", false, &[], "b8ec8e92e53b"),
+        ("apps", true, &[], "6a8447e61a79"),
+        ("apps", false, &[], "e892508e3ce9"),
+        ("http", false, &[], "e614649ffb8f"),
     ];
 
     fn series_id(home: &Path, suite: &str, quick: bool, options: &[&str]) -> String {
