@@ -10,19 +10,16 @@ const MAX_MIB: u64 = 1024;
 /// How much of a line a message quotes.
 const QUOTED_CHARS: usize = 120;
 
-/// The output that a benchmark must give. Line endings do not count.
+/// The output that a benchmark must give. Editors add and remove white space at the end of a line
+/// and of a file, so that does not count.
 pub struct Expected(Vec<u8>);
 
 /// The lines of some output, less those of the protocol, which a file that was made by running the
 /// program has too.
 fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let lines = bytes.split_inclusive(|byte| *byte == b'\n');
-    lines
-        .map(|line| {
-            line.strip_suffix(b"\r\n")
-                .or(line.strip_suffix(b"\n"))
-                .unwrap_or(line)
-        })
+    bytes
+        .split_inclusive(|byte| *byte == b'\n')
+        .map(<[u8]>::trim_ascii_end)
         .filter(|line| !line.starts_with(MARKER.as_bytes()))
 }
 
@@ -42,7 +39,7 @@ fn first_difference(expected: &[u8], actual: &[u8]) -> Option<String> {
     for number in 1.. {
         match (expected.next(), actual.next()) {
             (None, None) => break,
-            (expected, actual) if expected == actual => {}
+            (expected, actual) if expected.unwrap_or_default() == actual.unwrap_or_default() => {}
             (expected, actual) => {
                 return Some(format!(
                     "line {number} of its output is {}, not {}",
@@ -72,6 +69,35 @@ impl Expected {
         match files::decode(&self.0, "") {
             Ok(text) => first_difference(text.as_bytes(), actual),
             Err(_) => Some(in_bytes),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn difference(expected: &str, actual: &str) -> Option<String> {
+        Expected(expected.into()).difference(actual.as_bytes())
+    }
+
+    #[test]
+    fn white_space_at_the_end_of_a_line_or_of_the_file_does_not_count() {
+        for saved in ["a\nb", "a\r\nb\r\n", "a \nb\t\n", "a\nb\n\n  \n"] {
+            assert_eq!(difference(saved, "a\nb\n"), None, "{saved:?}");
+            assert_eq!(difference("a\nb\n", saved), None, "{saved:?}");
+        }
+    }
+
+    #[test]
+    fn white_space_elsewhere_counts() {
+        for (actual, message) in [
+            (" a\nb\n", "line 1 of its output is ` a`, not `a`"),
+            ("a\n\nb\n", "line 2 of its output is ``, not `b`"),
+            ("a\nb\n\nc\n", "line 4 of its output is `c`, not the end"),
+            ("a\n", "line 2 of its output is the end, not `b`"),
+        ] {
+            assert_eq!(difference("a\nb\n", actual).as_deref(), Some(message));
         }
     }
 }
