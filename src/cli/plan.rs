@@ -31,7 +31,7 @@ pub fn print_for(app: &App, supplier: &Supplier, experiment: &mut Experiment) ->
 }
 
 pub fn print(app: &App, steps: &[PlannedStep]) -> Result<()> {
-    let mut steps = steps.to_vec();
+    let mut steps = dry_run::counted_once(steps);
     let is_of_time = steps
         .iter()
         .flat_map(|step| step.measure)

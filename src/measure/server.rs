@@ -30,8 +30,6 @@ use crate::{
 const MAX_BODY_MIB: u64 = 256;
 /// Even a compiled server needs this long to accept its connections and fault its memory in.
 const MIN_WARMUP: Duration = Duration::from_millis(100);
-/// The fewest requests at a fixed rate, which leaves two beyond the 99th percentile.
-const MIN_TIMED_REQUESTS: u32 = 200;
 /// A server that fails more than one request in this many gets no figure.
 const REQUESTS_PER_ERROR: u64 = 100;
 /// How often a server that is starting is asked whether it listens.
@@ -159,8 +157,7 @@ impl Demand {
         let rate = RATE.of(&self.table);
         // Beyond what the server can do, latency only says how long the queue was left to grow.
         if with_latency && f64::from(rate) < per_s {
-            let count = (f64::from(rate) * budget.as_secs_f64()) as u32;
-            let count = count.max(MIN_TIMED_REQUESTS);
+            let count = self.table.timed_requests(budget);
             let paced = accepted(generator.at_rate(rate, count, &expectation))?;
             errors += paced.errors;
             metrics.insert(Timing::GENERATOR_BUSY_AT_RATE, paced.busy_share());

@@ -1,5 +1,7 @@
 //! The `http` table of a benchmark that is a server: its request, its reply and its load.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -9,6 +11,8 @@ use crate::{load::Request, model::digest::Sha256};
 
 /// How long a server is kept busy for, unless its suite says.
 pub const BUDGET_MS: u32 = 500;
+/// The fewest requests at a fixed rate, which leaves two beyond the 99th percentile.
+const MIN_TIMED_REQUESTS: u32 = 200;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -99,6 +103,12 @@ impl HttpTable {
 
     pub fn expected_status(&self) -> u16 {
         self.status.unwrap_or(200)
+    }
+
+    /// How many requests are sent at the fixed rate, to measure latency.
+    pub fn timed_requests(&self, budget: Duration) -> u32 {
+        let in_budget = f64::from(RATE.of(self)) * budget.as_secs_f64();
+        MIN_TIMED_REQUESTS.max(in_budget as u32)
     }
 
     pub fn request_with(&self, body: Vec<u8>) -> Result<Request> {

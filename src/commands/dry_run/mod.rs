@@ -3,7 +3,10 @@
 mod installs;
 mod work;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -35,7 +38,7 @@ use crate::{
     },
     runtime::{resolve::RuntimeRequest, supplier::Supplier},
     store::Db,
-    suite::{module::Modules, workload::Workload},
+    suite::{http::RATE, module::Modules, workload::Workload},
 };
 
 /// What starting and ending a process is taken to cost before any has been timed.
@@ -58,6 +61,34 @@ pub struct PlannedStep {
     pub estimated_s: u64,
     pub message: Option<String>,
     pub measure: Option<Measure>,
+}
+
+impl PlannedStep {
+    /// Whether the two are of one configuration, and of measures that are read from one process.
+    fn shares_processes_with(&self, other: &Self) -> bool {
+        self.measure != other.measure
+            && self.measure.map(Measure::phase) == other.measure.map(Measure::phase)
+            && (&self.runtime, &self.version, &self.mode)
+                == (&other.runtime, &other.version, &other.mode)
+            && (self.feature_set, &self.state) == (other.feature_set, &other.state)
+    }
+}
+
+/// The steps, each less the processes and the time that an earlier measure's step accounts for.
+pub fn counted_once(steps: &[PlannedStep]) -> Vec<PlannedStep> {
+    let remainder = |(index, step): (usize, &PlannedStep)| {
+        let earlier = steps[..index]
+            .iter()
+            .filter(|other| step.shares_processes_with(other));
+        let processes = earlier.clone().map(|other| other.processes).max();
+        let seconds = earlier.map(|other| other.estimated_s).max();
+        PlannedStep {
+            processes: step.processes.saturating_sub(processes.unwrap_or(0)),
+            estimated_s: step.estimated_s.saturating_sub(seconds.unwrap_or(0)),
+            ..step.clone()
+        }
+    };
+    steps.iter().enumerate().map(remainder).collect()
 }
 
 /// A configuration that was asked for, and where it would come from.
@@ -124,6 +155,17 @@ impl<'a> Estimator<'a> {
             .unwrap_or(0)
     }
 
+    /// The time that a server is kept at the fixed rate for, if its latency is measured.
+    fn latency_s(&self, benchmark: &str) -> f64 {
+        let mut benchmarks = self.workload.benchmarks.iter();
+        let benchmark = benchmarks.find(|one| one.name == benchmark && self.measure.is_latency());
+        let Some(table) = benchmark.and_then(|one| one.keys.http.as_ref()) else {
+            return 0.0;
+        };
+        let requests = table.timed_requests(Duration::from_nanos(self.workload.budget_ns()));
+        f64::from(requests) / f64::from(RATE.of(table))
+    }
+
     fn costed(&self, step: PlannedStep, load: &Load) -> PlannedStep {
         let work_s =
             self.workload.budget_ns() as f64 / 1e9 + f64::from(self.warmup_ms(&load.cells)) / 1e3;
@@ -134,6 +176,7 @@ impl<'a> Estimator<'a> {
                 0.0
             };
         let seconds = |(name, count): (&String, &u32)| {
+            let least_s = least_s + self.latency_s(name);
             let each_s = self
                 .typical_ns
                 .get(name)

@@ -65,8 +65,11 @@ fn what_is_not_asked_for_costs_nothing_and_measures_of_one_step_share_it() {
         2,
         "once for each version, as the two modules are the same bytes"
     );
-    home.run(&format!("{RUN_BOTH} --measure compile,compile-memory,SIZE"))
-        .exits(0);
+    let line = format!("{RUN_BOTH} --measure compile,compile-memory,SIZE");
+    home.run(&format!("{line} --dry-run"))
+        .exits(0)
+        .tells(&["and 18 processes"]);
+    home.run(&line).exits(0);
     assert_eq!(
         compiles(&home),
         2 + 2 * 3 * 3,

@@ -274,3 +274,12 @@ fn what_cannot_be_served_is_refused_with_the_next_step() {
     }
     assert_eq!(home.text("pids"), "");
 }
+
+#[test]
+fn a_dry_run_counts_each_server_once_and_its_time_at_the_fixed_rate() {
+    let home = home_with(SLEEPS);
+    // The server and its control each take 0.53 s, and 200 requests at 20 a second take 10 s more.
+    home.run("run -r stub --module handler.wat --request / --rate 20 --rounds 1 --dry-run")
+        .exits(0)
+        .tells(&["and 2 processes: about 22 s"]);
+}
