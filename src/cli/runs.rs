@@ -6,7 +6,10 @@ use super::{app::App, sql::note_no_results};
 use crate::{
     analysis::figures::RunRow,
     model::selection::Shard,
-    report::table::{Block, Table},
+    report::{
+        table::{Block, Table},
+        words,
+    },
 };
 
 const COLUMNS: &str = "run_id, kind, suite, selection, host, state, rounds, shard, samples, \
@@ -58,8 +61,10 @@ fn remarks(run: &RunRow) -> Option<String> {
     }
     let reason = run.excluded_because.as_ref();
     remarks.extend(reason.map(|reason| format!("excluded because {reason}")));
-    remarks.extend(run.warnings.clone());
-    (!remarks.is_empty()).then(|| format!("{}: {}", run.run_id, remarks.join("; ")))
+    let warnings = run.warnings.iter().flat_map(|warnings| warnings.lines());
+    remarks.extend(warnings.map(str::to_owned));
+    let sentences = Vec::from_iter(remarks.iter().map(|remark| words::capitalised(remark)));
+    (!sentences.is_empty()).then(|| format!("{}: {}", run.run_id, sentences.join(". ")))
 }
 
 impl Args {

@@ -216,3 +216,18 @@ fn a_bisection_does_not_call_ends_alike_that_it_could_not_tell_apart() {
     );
     assert_eq!(noisy.json(&bisect)[0]["change"], "inconclusive");
 }
+
+#[test]
+fn each_remark_on_a_run_is_a_sentence() {
+    let home = single(&reports("2000"));
+    home.run(&format!("run -r stub {MINE}")).exits(0);
+    home.run("runs exclude last --reason noise").exits(0);
+    let db = rusqlite::Connection::open(home.path("db/results.sqlite")).unwrap();
+    db.execute(
+        "UPDATE raw_runs SET warnings = 'it was hot\nit was busy'",
+        [],
+    )
+    .unwrap();
+    home.run("runs")
+        .prints(&["Excluded because noise. It was hot. It was busy"]);
+}
