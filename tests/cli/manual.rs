@@ -339,7 +339,7 @@ fn every_link_in_the_manual_leads_somewhere() {
             let slug = |line: &str| {
                 line.trim_start_matches(['#', ' '])
                     .to_lowercase()
-                    .replace(['\'', '?'], "")
+                    .replace(|c: char| !c.is_alphanumeric() && !" -_".contains(c), "")
                     .replace(' ', "-")
             };
             let text = read(&path);
