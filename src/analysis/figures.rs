@@ -395,6 +395,13 @@ rows! {
     }
 }
 
+impl RunRow {
+    /// Its warnings, which are stored one to a line.
+    pub fn each_warning(&self) -> impl Iterator<Item = &str> {
+        self.warnings.iter().flat_map(|warnings| warnings.lines())
+    }
+}
+
 /// Something to do with each summary's rows, such as storing or loading them.
 pub trait Visitor {
     fn visit<T: Row>(&mut self, rows: &mut Vec<T>) -> anyhow::Result<()>;

@@ -61,8 +61,7 @@ fn remarks(run: &RunRow) -> Option<String> {
     }
     let reason = run.excluded_because.as_ref();
     remarks.extend(reason.map(|reason| format!("excluded because {reason}")));
-    let warnings = run.warnings.iter().flat_map(|warnings| warnings.lines());
-    remarks.extend(warnings.map(str::to_owned));
+    remarks.extend(run.each_warning().map(str::to_owned));
     let sentences = Vec::from_iter(remarks.iter().map(|remark| words::capitalised(remark)));
     (!sentences.is_empty()).then(|| format!("{}: {}", run.run_id, sentences.join(". ")))
 }

@@ -18,17 +18,15 @@ use crate::{
 /// With more runs that warned than this, the rest are left to the table of runs.
 const MAX_WARNINGS: usize = 3;
 
-fn warnings_of(run: &RunRow) -> impl Iterator<Item = &str> {
-    run.warnings.iter().flat_map(|warnings| warnings.lines())
-}
-
 /// What the runs that give the figures warned of, with the versions that it bears on.
 pub fn warnings<'a>(outline: &Outline<'a>) -> Vec<Note> {
     let ids = outline.run_ids();
     let mut warned = outline.runs();
     // A recipe's caveats are among a run's warnings too, but they mark the figures themselves.
-    let of_machine =
-        |run| warnings_of(run).filter(|warning| !outline.stored.caveats.contains(*warning));
+    let of_machine = |run: &'a RunRow| {
+        run.each_warning()
+            .filter(|warning| !outline.stored.caveats.contains(*warning))
+    };
     warned.retain(|run| ids.contains(run.run_id.as_str()) && of_machine(run).next().is_some());
     let note = |run: &&'a RunRow| {
         let names = match ids.len() {
@@ -144,7 +142,7 @@ fn run_row(stored: &StoredSeries, run: &RunRow) -> GridRow {
         GridCell {
             tip,
             ..GridCell::from(&run.run_id)
-                .with_caveats(warnings_of(run).map(str::to_owned).collect())
+                .with_caveats(run.each_warning().map(str::to_owned).collect())
         },
         if run.state == "complete" {
             GridCell::default()
