@@ -11,12 +11,14 @@ use super::{
     stats::MIN_CHANGE,
 };
 use crate::model::{
+    measure::Measure,
     names::some_of,
     record::{EngineIdentity, Timing},
 };
 
 const FLAKY: &str = "flaky";
 const NEVER_STEADY: &str = "never steady";
+const NEAR_FLOOR: &str = "near the floor of memory readings";
 const SUSPECT: &str = "under half of native's time";
 pub const GENERATOR_BOUND: &str = "limited by the load generator";
 pub const COPIES_BOUND: &str = "held back by the load generator as several copies";
@@ -24,6 +26,9 @@ const REFERENCE_BOUND: &str = "set against a reference that the load generator l
 pub const FAILED_REQUESTS: &str = "without some requests, which failed";
 const OTHER_OUTPUT: &str = "unlike the reference in its output";
 const MEASURED_APART: &str = "measured in different runs, whose difference the interval leaves out";
+
+/// No peak reads below the size of the fork that its program was started from, which is under this.
+const FLOOR_KIB: f64 = 8192.0;
 
 /// The texts as one column, which is null if there are none.
 pub fn joined(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Option<String> {
@@ -49,9 +54,13 @@ pub fn of_cell(from: &Measurement, name: &str, cell: &CellResult) -> Vec<&'stati
     // Wasm that beats native this clearly is probably skipping work.
     let is_suspect = from.reference_is_native && slowdown.is_some_and(|one| one.ratio() < 0.5);
     let never_steady = cell.values().is_some_and(|values| values.never_steady);
+    let peak_kib = cell.values().and_then(|values| values.max_rss_kib);
+    let is_near_floor = matches!(from.measure, Measure::Memory | Measure::CompileMemory)
+        && peak_kib.is_some_and(|kib| kib < FLOOR_KIB);
     let flags = [
         (FLAKY, cell.flake.is_some()),
         (NEVER_STEADY, never_steady),
+        (NEAR_FLOOR, is_near_floor),
         (SUSPECT, is_suspect),
         (GENERATOR_BOUND, is_generator_bound(cell)),
         (

@@ -13,6 +13,7 @@ use super::{
 };
 use crate::model::{
     feature::FeatureSet,
+    measure::Measure,
     record::{
         Caveat, Compilation, ConfigurationId, EngineIdentity, Failure, ModuleUse, Participant, Run,
         RunData, Sample, Series, Slot,
@@ -34,6 +35,7 @@ pub struct Measurement {
     pub(super) copies: Cells,
     pub(super) reference: Arc<Cells>,
     pub(super) reference_is_native: bool,
+    pub(super) measure: Measure,
     /// In a series with no reference, how its figures relate to those of other runs.
     pub(super) scale: Option<Scale>,
     /// What the run's control gave, if that was not 1 within its interval.
@@ -165,6 +167,7 @@ impl<'a> Index<'a> {
             copies: self.cells(id, Slot::Copies),
             reference: reference.clone(),
             reference_is_native: series.has_reference() && series.reference_point.is_none(),
+            measure: series.measure,
             scale: None,
             failed_control: None,
             modules: self

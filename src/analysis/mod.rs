@@ -48,7 +48,7 @@ use crate::model::record::{Dated, Kind, Series};
 
 /// Raise this with any change to what [`summarise`] gives for the same samples. Summaries that carry
 /// a lower number are rebuilt when their database is next opened.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// Every summary of a series. `runs` are its counted ones, and both they and `dates` are oldest first.
 pub fn summarise(series: &Series, runs: Vec<RunResults>, dates: &[Dated]) -> Figures {

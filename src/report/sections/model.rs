@@ -239,11 +239,15 @@ impl<T: Into<String>> From<T> for GridCell {
 }
 
 /// The flags whose names alone would tell a reader little, each with its meaning.
-const MEANINGS: [(&str, &str); 2] = [
+const MEANINGS: [(&str, &str); 3] = [
     ("flaky", "it failed in some rounds"),
     (
         "never steady",
         "its speed had not settled when it was timed",
+    ),
+    (
+        "near the floor of memory readings",
+        "the true peak may be a few MiB lower",
     ),
 ];
 

@@ -8,7 +8,7 @@ use std::{
         fd::AsFd,
         unix::{net::UnixStream, process::CommandExt},
     },
-    process::{ChildStdin, Command, Stdio},
+    process::{ChildStdin, Stdio},
     time::{Duration, Instant},
 };
 
@@ -19,7 +19,9 @@ use rustix::{
     process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, kill_process_group, waitid},
 };
 
-use super::{Answer, ChildStatus, End, Finished, Job, Spool, Stopped, Stream, capture::Capture};
+use super::{
+    Answer, ChildStatus, End, Finished, Job, Spool, Stopped, Stream, capture::Capture, spawn::spawn,
+};
 use crate::model::record::Usage;
 
 /// The supervisor looks at the clock this often while it waits.
@@ -153,24 +155,6 @@ pub struct Child {
     usage: Usage,
 }
 
-/// Starts the process, and gives the moment at which the successful attempt began.
-fn spawn(command: &mut Command) -> io::Result<(std::process::Child, Instant)> {
-    let mut retries = 0..100;
-    loop {
-        let began = Instant::now();
-        match command.spawn() {
-            // Someone still has the program open for writing.
-            Err(error)
-                if Errno::from_io_error(&error) == Some(Errno::TXTBSY)
-                    && retries.next().is_some() =>
-            {
-                std::thread::sleep(Duration::from_millis(20));
-            }
-            outcome => return outcome.map(|process| (process, began)),
-        }
-    }
-}
-
 /// The processor time of each thread. Only Linux tells.
 fn thread_times(pid: Pid) -> BTreeMap<u32, u64> {
     let threads = std::fs::read_dir(format!("/proc/{}/task", pid.as_raw_pid()));
@@ -249,7 +233,7 @@ impl Child {
             .stdin(stdin)
             .stdout(stdout)
             .stderr(stderr);
-        let (state, input, last_look) = match spawn(&mut command) {
+        let (state, input, last_look) = match spawn(job, command) {
             Ok((mut process, began)) => (
                 State::Running(Pid::from_child(&process)),
                 process.stdin.take(),
@@ -257,7 +241,8 @@ impl Child {
             ),
             Err(error) if is_exhaustion(&error) => return Err(error.into()),
             Err(error) => {
-                let cause = format!("cannot start {}: {error}", command.get_program().display());
+                let program = job.argv.first().map_or("", String::as_str);
+                let cause = format!("cannot start {program}: {error}");
                 (State::Ended(End::NotStarted(cause)), None, Instant::now())
             }
         };

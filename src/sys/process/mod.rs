@@ -10,6 +10,7 @@ mod child;
 mod core;
 mod job;
 mod service;
+mod spawn;
 pub mod supervisor;
 
 use std::{

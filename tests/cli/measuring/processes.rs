@@ -248,6 +248,15 @@ fn peak_memory_is_each_process_s_own() {
 }
 
 #[test]
+fn a_twin_that_is_no_program_for_this_machine_is_not_read_by_a_shell() {
+    let home = single(&reports("2000"));
+    home.write_program("manifests/suites/mine/native", &reports("1000"));
+    home.run(RUN)
+        .exits(1)
+        .tells(&["Exec format error", "a program for this machine"]);
+}
+
+#[test]
 fn the_user_s_environment_stays_out_and_the_child_s_is_recorded() {
     let home = single(&format!("env > \"$top/env\"\n{}", reports("2000")));
     home.extend("env = { STUB_LIBRARIES = '{install}/lib' }");
