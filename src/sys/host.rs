@@ -4,9 +4,11 @@ use std::{
     fs::File,
     path::{Path, PathBuf},
     sync::LazyLock,
+    time::Duration,
 };
 
 use anyhow::{Context, Result};
+use rustix::time::{ClockId, clock_gettime};
 use serde::Serialize;
 
 use super::{
@@ -159,17 +161,24 @@ pub struct HostState {
     ticks: Option<Ticks>,
 }
 
-/// Clock ticks since boot, over all cores.
+/// Clock ticks over all cores.
 #[derive(Debug, Clone, Copy)]
 struct Ticks {
     all: f64,
-    busy: f64,
+    /// Those of every program. The kernel's work on interrupts, as for loopback traffic, is no one's.
+    of_programs: f64,
+    /// Those of this process, which under a server's load is busy itself.
+    own: f64,
     stolen: f64,
 }
 
 impl Ticks {
     fn now() -> Option<Self> {
-        let stat = read("/proc/stat")?;
+        let own = Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).ok()?;
+        Self::of(&read("/proc/stat")?, own)
+    }
+
+    fn of(stat: &str, own: Duration) -> Option<Self> {
         let counts: Vec<f64> = stat
             .lines()
             .next()?
@@ -178,15 +187,40 @@ impl Ticks {
             .take(8)
             .filter_map(|count| count.parse().ok())
             .collect();
-        let [_, _, _, idle, waiting_for_io, _, _, stolen] = counts[..] else {
+        let [user, nice, system, _, _, _, _, stolen] = counts[..] else {
             return None;
         };
-        let all: f64 = counts.iter().sum();
         Some(Self {
-            all,
-            busy: all - idle - waiting_for_io - stolen,
+            all: counts.iter().sum(),
+            of_programs: user + nice + system,
+            own: own.as_secs_f64() * TICKS_PER_S,
             stolen,
         })
+    }
+
+    /// What has disturbed the machine since `then`, given the CPU time of our own children.
+    fn warnings_since(self, then: Self, children_cpu_s: f64) -> Vec<String> {
+        let all = self.all - then.all;
+        // Less than a second of ticks says nothing.
+        if all < TICKS_PER_S {
+            return Vec::new();
+        }
+        let stolen = (self.stolen - then.stolen) / all;
+        let ours = self.own - then.own + children_cpu_s * TICKS_PER_S;
+        let others = (self.of_programs - then.of_programs - ours) / all;
+        let steal = (stolen > MAX_STEAL).then(|| {
+            format!(
+                "steal time was {:.0}%: other guests of the hypervisor took the CPU",
+                stolen * 100.0
+            )
+        });
+        let busy = (others > MAX_OTHER_USE).then(|| {
+            format!(
+                "other programs used {:.0}% of the CPU; stop them for steadier figures",
+                others * 100.0
+            )
+        });
+        steal.into_iter().chain(busy).collect()
     }
 }
 
@@ -236,30 +270,11 @@ impl HostState {
 
     /// What has disturbed the machine since this state was read, given the CPU time of our own
     /// children.
-    pub fn warnings_since(&self, own_cpu_s: f64) -> Vec<String> {
-        let Some((then, now)) = self.ticks.zip(Ticks::now()) else {
-            return Vec::new();
-        };
-        let all = now.all - then.all;
-        // Less than a second of ticks says nothing.
-        if all < TICKS_PER_S {
-            return Vec::new();
-        }
-        let stolen = (now.stolen - then.stolen) / all;
-        let others = (now.busy - then.busy - own_cpu_s * TICKS_PER_S) / all;
-        let steal = (stolen > MAX_STEAL).then(|| {
-            format!(
-                "steal time was {:.0}%: other guests of the hypervisor took the CPU",
-                stolen * 100.0
-            )
-        });
-        let busy = (others > MAX_OTHER_USE).then(|| {
-            format!(
-                "other programs used {:.0}% of the CPU; stop them for steadier figures",
-                others * 100.0
-            )
-        });
-        steal.into_iter().chain(busy).collect()
+    pub fn warnings_since(&self, children_cpu_s: f64) -> Vec<String> {
+        let ticks = self.ticks.zip(Ticks::now());
+        ticks.map_or(Vec::new(), |(then, now)| {
+            now.warnings_since(then, children_cpu_s)
+        })
     }
 }
 
@@ -295,4 +310,25 @@ pub fn claim(lock: &Path, progress: &dyn Progress) -> Result<File> {
     })?;
     files::record_lock_holder(lock);
     Ok(file)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_work_of_other_programs_is_blamed_on_them() {
+        let then = Ticks::of("cpu 0 0 0 0 0 0 0 0 0 0", Duration::ZERO).unwrap();
+        let warnings = |own_s, children_s| {
+            // Ten seconds: programs took six, interrupts three, and one was idle.
+            let stat = "cpu 400 0 200 100 0 50 250 0 0 0";
+            let now = Ticks::of(stat, Duration::from_secs(own_s)).unwrap();
+            now.warnings_since(then, children_s)
+        };
+        assert_eq!(warnings(3, 3.0), [""; 0]);
+        assert_eq!(
+            warnings(0, 3.0),
+            ["other programs used 30% of the CPU; stop them for steadier figures"]
+        );
+    }
 }
