@@ -145,8 +145,7 @@ async function everyViewCanBeChosen(page) {
 
 /** @param {Page} page */
 async function runtimesCanBeChosen(page) {
-    const labels = async () => (await page.locator("#answer .plot text").allTextContents()).filter((text) => /^[\d.]+×$/.test(text));
-    const [all, ticks, before] = [await drawnRuntimes(page), await labels(), await whole(page)];
+    const [all, before] = [await drawnRuntimes(page), await whole(page)];
     const toolbar = page.getByRole("toolbar");
     await page.evaluate(() => scrollTo(0, 60));
     await button(toolbar, RUNTIME).click();
@@ -155,12 +154,27 @@ async function runtimesCanBeChosen(page) {
     assert(!(await columnOf(page.locator("#ranking"), 2)).some((name) => name.includes(RUNTIME)));
     await button(toolbar, `Only ${RUNTIME}`).click();
     assert.deepEqual(await drawnRuntimes(page), [RUNTIME]);
-    assert.notDeepEqual(await labels(), ticks, "the axis should fit what is shown");
     await button(toolbar, "node").click();
     const ranks = await columnOf(page.locator("#ranking"), 1);
     assert(["1,2", "1–2,1–2"].includes(ranks.join()), `two runtimes are ranked ${ranks}`);
     await button(toolbar, "All").click();
     assert.equal(await whole(page), before);
+}
+
+/**
+ * Noise can stretch one runtime's times over the whole axis, but Node's memory is always thrice Wasmtime's.
+ * @param {Page} page
+ */
+async function theAxisFitsWhatIsShown(page) {
+    const highestTick = async () => {
+        const labels = await page.locator("#answer .plot text").allTextContents();
+        return Math.max(...labels.filter((label) => /^[\d.]+ MiB$/.test(label)).map(Number.parseFloat));
+    };
+    await page.locator("#measure").selectOption("memory");
+    const withNode = await highestTick();
+    await button(page.getByRole("toolbar"), `Only ${RUNTIME}`).click();
+    const alone = await highestTick();
+    assert(alone > 0 && alone < withNode, `the axis reaches ${withNode} MiB with Node, and ${alone} without`);
 }
 
 /** @param {Page} page */
@@ -369,6 +383,7 @@ const checks = [
     aVersionHasOneFigure,
     everyViewCanBeChosen,
     runtimesCanBeChosen,
+    theAxisFitsWhatIsShown,
     twoVersionsCanBeCompared,
     aBenchmarkHasAHistory,
     theAddressKeepsTheView,
