@@ -229,7 +229,7 @@ impl<'p> Planner<'p> {
     /// What is known to bear on a cell's figure before it has one.
     fn caveats(&self, cell: &Cell, method: Method) -> Vec<String> {
         let recipe = cell.launch.recipe();
-        // Whatever its benchmark, every other measure of a run is of the whole process.
+        // Whatever the benchmark, every other time and every peak is that of a whole process.
         let of_process = recipe
             .caveats
             .get(&Topic::Process)
@@ -246,8 +246,8 @@ impl<'p> Planner<'p> {
                 texts.extend(is_first_tier.then(|| ONE_SHOT.to_owned()));
                 texts
             }
-            Measure::Startup | Measure::Total => Vec::from_iter(of_process.cloned()),
-            _ => Vec::new(),
+            Measure::Size => Vec::new(),
+            _ => Vec::from_iter(of_process.cloned()),
         }
     }
 

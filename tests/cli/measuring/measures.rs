@@ -1,6 +1,6 @@
 //! `--measure`: compiling, starting, the first result and memory, beside `time`.
 
-use super::rig::{RUN, RUN_BOTH, compile_ahead, number, plain, yearly};
+use super::rig::{DB, RUN, RUN_BOTH, compile_ahead, connect, number, plain, yearly};
 use crate::support::{home::Home, stub::reports};
 
 /// Three releases whose compilers write 1000, 2000 and 2000 bytes, times the number in the file
@@ -128,6 +128,33 @@ fn memory_has_the_idle_level_and_the_native_build_beside_it() {
     assert_eq!(
         home.sql("SELECT runtime FROM measures WHERE measure = 'memory' ORDER BY 1"),
         ["native", "stub"]
+    );
+}
+
+#[test]
+fn a_peak_near_the_floor_is_marked() {
+    let home = plain();
+    home.run(&format!("{RUN} --measure time,memory")).exits(0);
+    let marked = |kib: u32| {
+        let lower = format!("UPDATE raw_samples SET max_rss_kib = {kib}; DELETE FROM sum_analysis");
+        connect(&home, DB).execute_batch(&lower).unwrap();
+        home.sql("SELECT DISTINCT measure FROM measures WHERE flags LIKE '%near the floor%'")
+    };
+    assert_eq!(marked(4000), ["memory"]);
+    assert_eq!(marked(9000), [""; 0]);
+}
+
+#[test]
+fn a_caveat_on_the_process_marks_every_measure_of_a_whole_process() {
+    let home = compiling();
+    home.extend("caveats.process = 'it starts through a wrapper'");
+    home.run(&format!(
+        "{RUN} --measure time,size,memory,compile,compile-memory,total"
+    ))
+    .exits(0);
+    assert_eq!(
+        home.sql("SELECT measure FROM measures WHERE flags LIKE '%a wrapper%' ORDER BY 1"),
+        ["compile", "compile-memory", "memory", "total"]
     );
 }
 
