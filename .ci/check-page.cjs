@@ -162,7 +162,7 @@ async function runtimesCanBeChosen(page) {
 }
 
 /**
- * Noise can stretch one runtime's times over the whole axis, but Node's memory is always thrice Wasmtime's.
+ * Noise can stretch one runtime's times over the whole axis, but Node always takes far more memory.
  * @param {Page} page
  */
 async function theAxisFitsWhatIsShown(page) {
@@ -170,6 +170,7 @@ async function theAxisFitsWhatIsShown(page) {
         const labels = await page.locator("#answer .plot text").allTextContents();
         return Math.max(...labels.filter((label) => /^[\d.]+ MiB$/.test(label)).map(Number.parseFloat));
     };
+    await page.locator("#suite").selectOption("libsodium (2 benchmarks)");
     await page.locator("#measure").selectOption("memory");
     const withNode = await highestTick();
     await button(page.getByRole("toolbar"), `Only ${RUNTIME}`).click();
