@@ -32,6 +32,13 @@ impl Cohort<'_> {
             |point: &Point| self.series.has_reference() && point.place.line.runtime == NATIVE;
         self.points.iter().filter(move |point| !is_reference(point))
     }
+
+    /// Those points, in a list for each line, oldest first.
+    pub fn lines(&self) -> Vec<Vec<&Point>> {
+        let points: Vec<&Point> = self.runtimes().collect();
+        let lines = points.chunk_by(|one, other| one.place.line == other.place.line);
+        lines.map(<[_]>::to_vec).collect()
+    }
 }
 
 fn are_shards_of_one(one: &Run, other: &Run) -> bool {

@@ -33,9 +33,8 @@ struct TrendLine<'a> {
 }
 
 pub fn add<'a>(cohort: &'a Cohort<'a>, calendar: &[DatedPoint<'a>], figures: &mut Figures) {
-    let points: Vec<&Point> = cohort.runtimes().collect();
-    for points in points.chunk_by(|one, other| one.place.line == other.place.line) {
-        let line = TrendLine::new(cohort, points);
+    for points in cohort.lines() {
+        let line = TrendLine::new(cohort, &points);
         let rows: Vec<ByVersion> = points
             .iter()
             .zip(1..)

@@ -12,10 +12,9 @@ pub struct MeasuredLine<'a> {
 impl<'a> MeasuredLine<'a> {
     /// One for each runtime, mode and feature set of the cohort.
     pub fn all(cohort: &'a Cohort<'a>) -> Vec<Self> {
-        let of_line = |points: &[&'a Point]| {
+        let of_line = |mut points: Vec<&'a Point>| {
             let line = &points[0].place.line;
             let basis = Basis::of(cohort, points.iter().copied());
-            let mut points = points.to_vec();
             points.retain(|point| !basis.names(point).is_empty());
             Self {
                 line,
@@ -23,8 +22,6 @@ impl<'a> MeasuredLine<'a> {
                 points,
             }
         };
-        let points: Vec<&Point> = cohort.runtimes().collect();
-        let lines = points.chunk_by(|one, other| one.place.line == other.place.line);
-        lines.map(of_line).collect()
+        cohort.lines().into_iter().map(of_line).collect()
     }
 }
