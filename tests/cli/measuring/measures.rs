@@ -1,6 +1,6 @@
 //! `--measure`: compiling, starting, the first result and memory, beside `time`.
 
-use super::rig::{DB, RUN, RUN_BOTH, compile_ahead, connect, number, plain, yearly};
+use super::rig::{DB, RUN, RUN_BOTH, compile_ahead, connect, number, plain, single, yearly};
 use crate::support::{home::Home, stub::reports};
 
 /// Three releases whose compilers write 1000, 2000 and 2000 bytes, times the number in the file
@@ -14,6 +14,17 @@ fn compiling() -> Home {
         r#"grep -q 'wasmdig probe' "$1" && exec cp "$1" "$2"
         echo >> "$top/compiles"
         head -c $(($(grep '^#bytes' "$3" | tr -dc 0-9) * $(cat "$top/load"))) /dev/zero > "$2""#,
+    );
+    home
+}
+
+/// A release and a native build that take at least as long as they report, which `total` requires.
+fn truthful() -> Home {
+    let body = format!("sleep 0.01\n{}", reports("2000"));
+    let home = single(&body);
+    home.write_program(
+        "manifests/suites/mine/native",
+        &format!("#!/bin/sh\n{body}\n"),
     );
     home
 }
@@ -117,7 +128,7 @@ fn a_runtime_with_no_compile_step_says_so_and_shows_no_zero() {
 
 #[test]
 fn memory_has_the_idle_level_and_the_native_build_beside_it() {
-    let home = plain();
+    let home = truthful();
     let rows = home.json(&format!("{RUN} --measure memory,total"));
     assert_eq!([&rows[0]["unit"], &rows[1]["unit"]], ["bytes", "ns"]);
     assert!(
@@ -146,7 +157,8 @@ fn a_peak_near_the_floor_is_marked() {
 
 #[test]
 fn a_caveat_on_the_process_marks_every_measure_of_a_whole_process() {
-    let home = compiling();
+    let home = truthful();
+    compile_ahead(&home, r#"cp "$1" "$2""#);
     home.extend("caveats.process = 'it starts through a wrapper'");
     home.run(&format!(
         "{RUN} --measure time,size,memory,compile,compile-memory,total"
@@ -155,6 +167,17 @@ fn a_caveat_on_the_process_marks_every_measure_of_a_whole_process() {
     assert_eq!(
         home.sql("SELECT measure FROM measures WHERE flags LIKE '%a wrapper%' ORDER BY 1"),
         ["compile", "compile-memory", "memory", "total"]
+    );
+}
+
+#[test]
+fn a_program_that_reports_more_time_than_it_took_has_no_total() {
+    let an_hour_in_all = reports("3600000000");
+    let home = single(&an_hour_in_all);
+    home.run(&format!("{RUN} --measure total"));
+    assert_eq!(
+        home.sql("SELECT status FROM measures WHERE runtime = 'stub' AND value IS NULL"),
+        ["wrong_output"]
     );
 }
 
