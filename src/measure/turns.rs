@@ -75,6 +75,8 @@ struct Player<'a> {
     is_playing: bool,
     /// Its latest batch, or at first its cold call.
     latest: Batch,
+    /// The time of a call in the last earlier batch that was long enough to tell.
+    earlier_ns_per_call: Option<f64>,
     batches: usize,
     spent_ns: f64,
     warm_up: WarmUp,
@@ -82,8 +84,22 @@ struct Player<'a> {
 }
 
 impl Player<'_> {
-    fn ns_per_call(&self) -> f64 {
+    fn latest_ns_per_call(&self) -> f64 {
         self.latest.1 / self.latest.0 as f64
+    }
+
+    /// The faster of two readings, as one that met a stall would make every turn too short.
+    fn ns_per_call(&self) -> f64 {
+        let earlier = self.earlier_ns_per_call.unwrap_or(f64::INFINITY);
+        self.latest_ns_per_call().min(earlier)
+    }
+
+    /// The cold call may have built a table or compiled, so it counts only if it fills any turn.
+    fn latest_tells_speed(&self) -> bool {
+        match self.batches {
+            0 => self.latest.1 >= MAX_TURN_NS,
+            _ => self.latest.1 >= MIN_TURN_NS / 2.0,
+        }
     }
 
     /// Asks for as many calls as should take `ns`.
@@ -101,6 +117,9 @@ impl Player<'_> {
     fn hear(&mut self, answer: &Answer) -> Option<Batch> {
         let batch = Report::parse(answer).batches.pop();
         self.is_playing &= batch.is_some();
+        if self.latest_tells_speed() {
+            self.earlier_ns_per_call = Some(self.latest_ns_per_call());
+        }
         self.latest = batch?;
         self.batches += 1;
         self.spent_ns += self.latest.1;
@@ -110,8 +129,7 @@ impl Player<'_> {
     /// How long its next warm-up step should be, or none if it is warm and its speed is known.
     fn warmup_step_ns(&self) -> Option<f64> {
         let left_ns = self.warm_up.goal_ns - self.spent_ns;
-        // The cold call says nothing about later ones, as it may have built a table or compiled.
-        let is_sized = self.batches > 0 && self.latest.1 >= MIN_TURN_NS / 2.0;
+        let is_sized = self.earlier_ns_per_call.is_some() && self.latest_tells_speed();
         (self.is_playing && (left_ns > 0.0 || !is_sized))
             .then(|| left_ns.clamp(MIN_TURN_NS, WARMUP_STEP_NS))
     }
@@ -142,6 +160,7 @@ fn start<'a>(
             was_ready: answer.is_some(),
             is_playing: answer.is_some(),
             latest: Batch(1, cold_ns),
+            earlier_ns_per_call: None,
             batches: 0,
             spent_ns: cold_ns,
             warm_up: WarmUp::new(order.warmup_ns),

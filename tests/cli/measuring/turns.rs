@@ -71,6 +71,21 @@ fn a_change_in_the_machine_s_speed_cancels_out() {
 }
 
 #[test]
+fn a_stall_while_warming_up_does_not_shorten_the_turns() {
+    for stalled in [1, 2] {
+        let stalls = takes_turns(&format!("2000 * (turn == {stalled} ? 500 : 1)"), ":");
+        let home = in_turns(&["a"], &[stalls], &steady("1000"));
+        home.run(RUN).exits(0);
+        assert_eq!(home.sql(FIGURES), ["1.0.0,2.0,turns"], "batch {stalled}");
+        assert_eq!(
+            home.sql("SELECT DISTINCT batches ->> '$[#-1][1]' FROM raw_samples"),
+            ["1000000.0"],
+            "batch {stalled}"
+        );
+    }
+}
+
+#[test]
 fn a_line_goes_on_across_methods_and_says_so() {
     let bodies = ["4000", "3000", "2000"].map(steady);
     let home = in_turns(&["a"], &bodies, &steady("1000"));
