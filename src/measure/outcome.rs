@@ -139,19 +139,22 @@ impl Check {
     }
 
     /// The result of the function that was called, or else a digest of what the process printed,
-    /// less the lines that give its time.
+    /// less the lines that give its time. As with an expected output, white space at the end of a
+    /// line or of the whole does not count: Wasmer adds an empty line if a module imports nothing.
     fn output_in_brief(&self, finished: &Finished) -> String {
         let gives_time = |line: &str| {
             self.pattern
                 .iter()
                 .any(|(pattern, _)| pattern.regex.is_match(line))
         };
-        let lines = finished
-            .stdout
-            .text
-            .lines()
-            .filter(|line| !gives_time(line));
-        match Vec::from_iter(lines)[..] {
+        let lines = finished.stdout.text.lines();
+        let mut lines = Vec::from_iter(
+            lines
+                .filter(|line| !gives_time(line))
+                .map(str::trim_ascii_end),
+        );
+        while lines.pop_if(|line| line.is_empty()).is_some() {}
+        match lines[..] {
             [.., result] if self.has_result && result.starts_with(Timing::RESULT) => {
                 result.to_owned()
             }

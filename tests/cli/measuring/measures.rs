@@ -239,6 +239,9 @@ fn an_output_unlike_the_references_is_flagged_unless_that_differs_from_itself() 
     };
     assert_eq!(flagged(["echo 42", "echo 43"]), ["2.0.0"]);
     assert!(flagged(["echo 42", r"printf '42\r\n'"]).is_empty());
+    assert!(flagged(["echo 42", r"printf '42 \n\n'"]).is_empty());
+    assert!(flagged(["echo", "true"]).is_empty());
+    assert_eq!(flagged(["echo 42", "echo; echo 42"]), ["2.0.0"]);
     assert!(flagged(["echo $$", "echo 43"]).is_empty());
 }
 
