@@ -65,10 +65,11 @@ fn usable_sources(supplier: &Supplier, runtime: &Runtime) -> Result<String> {
             Some(client) if packages::find(supplier, client).is_none() => {
                 unusable.push(format!("{} needs {client}", source.name))
             }
-            None if let Some(reason) = silence() => {
-                unusable.push(format!("{}: {reason}", source.name))
-            }
-            _ => usable.push(source.name.as_str()),
+            None => match silence() {
+                Some(reason) => unusable.push(format!("{}: {reason}", source.name)),
+                None => usable.push(source.name.as_str()),
+            },
+            Some(_) => usable.push(source.name.as_str()),
         }
     }
     ensure!(

@@ -293,14 +293,12 @@ pub fn read(measure: Measure, cell: &Cell, sample: &mut Sample) {
             output: timing.output.clone(),
             ..lasting(cost)
         }),
-        None if let Some(demand) = &cell.task.demand
-            && measure.is_latency() =>
-        {
-            Err(demand.too_slow(timing))
-        }
-        None => Err(Failure::new(
-            Status::Unsupported,
-            format!("its process gives no `{measure}`"),
-        )),
+        None => Err(match &cell.task.demand {
+            Some(demand) if measure.is_latency() => demand.too_slow(timing),
+            _ => Failure::new(
+                Status::Unsupported,
+                format!("its process gives no `{measure}`"),
+            ),
+        }),
     };
 }

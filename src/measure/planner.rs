@@ -234,11 +234,11 @@ impl<'p> Planner<'p> {
             .caveats
             .get(&Topic::Process)
             .filter(|text| !text.is_empty());
+        if let Some(demand) = &cell.task.demand {
+            let is_under_load = self.measure.is_time() || self.measure.is_of_servers();
+            return Vec::from_iter(demand.caveat(host::threads()).filter(|_| is_under_load));
+        }
         match self.measure {
-            _ if let Some(demand) = &cell.task.demand => {
-                let is_under_load = self.measure.is_time() || self.measure.is_of_servers();
-                Vec::from_iter(demand.caveat(host::threads()).filter(|_| is_under_load))
-            }
             Measure::Time => {
                 let is_first_tier = cell.task.is_one_shot() && cell.warmup_ms() > 0;
                 let mut texts: Vec<String> = cell.task.caveats(&recipe).cloned().collect();
