@@ -4,27 +4,24 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
 
-use super::app::App;
+use super::{answer::Shown, app::App};
 use crate::{
     commands::run::{Outcome, Setback},
     model::{names::some_of, record::Status},
-    report::{run::Summary, words},
+    report::words,
     sys::progress::Progress,
 };
 
 /// A failure that does not displace a stored figure would otherwise go unseen.
-fn warn_of_hidden(app: &App, setbacks: &[Setback], summary: &Summary) {
+fn warn_of_hidden(app: &App, setbacks: &[&Setback]) {
     for Setback {
         engine,
-        feature_set,
         benchmark,
         failure,
         ..
     } in setbacks
     {
-        if failure.status != Status::ReferenceFailed
-            && summary.shows_value(engine, *feature_set, benchmark.as_ref())
-        {
+        if failure.status != Status::ReferenceFailed {
             let place = benchmark
                 .as_ref()
                 .map(|name| format!(" on {name}"))
@@ -52,7 +49,7 @@ fn check_work_done(setbacks: &[Setback]) -> Result<()> {
         return Ok(());
     };
     let names: BTreeSet<&String> = undone.iter().flat_map(|one| &one.benchmark).collect();
-    let names = some_of(&Vec::from_iter(names), 4);
+    let names = some_of(&names.into_iter().collect::<Vec<_>>(), 4);
     let message = words::brief(&failure.message);
     if failure.status == Status::ReferenceFailed {
         bail!(
@@ -68,20 +65,18 @@ fn check_work_done(setbacks: &[Setback]) -> Result<()> {
     )
 }
 
-/// `done` has an entry for each measure. One that some runtimes lack is no error, if another was had.
-pub fn judge(app: &App, done: &[(Outcome, Summary)]) -> Result<()> {
-    for (outcome, summary) in done {
-        warn_of_hidden(app, &outcome.setbacks, summary);
-    }
-    let has_values = done.iter().any(|(_, summary)| summary.has_values());
-    if has_values && done.iter().all(|(outcome, _)| !outcome.measured) {
+/// There is an outcome for each measure. A measure that some runtimes lack is no error, if another
+/// has values.
+pub fn judge(app: &App, outcomes: &[Outcome], shown: &Shown) -> Result<()> {
+    warn_of_hidden(app, &shown.hidden_setbacks);
+    if shown.has_values && outcomes.iter().all(|outcome| !outcome.measured) {
         app.terminal
             .note("these figures were stored already; --again measures afresh");
     }
     // Each measure tries the same installs.
-    let errors = done
+    let errors = outcomes
         .iter()
-        .map(|(outcome, _)| &outcome.errors)
+        .map(|outcome| &outcome.errors)
         .max_by_key(|errors| errors.len());
     if let Some(errors) = errors.filter(|errors| !errors.is_empty()) {
         errors.iter().for_each(|error| app.terminal.error(error));
@@ -90,19 +85,18 @@ pub fn judge(app: &App, done: &[(Outcome, Summary)]) -> Result<()> {
             words::count(errors.len(), "install")
         );
     }
-    for (outcome, _) in done {
+    for outcome in outcomes {
         check_work_done(&outcome.setbacks)?;
     }
-    let points = done.iter().flat_map(|(_, summary)| summary.points());
-    let statuses: BTreeSet<Status> = points.map(|point| point.status).collect();
+    let statuses = &shown.statuses;
     ensure!(
         !statuses.contains(&Status::ReferenceFailed) || statuses.contains(&Status::Ok),
         "nothing has a slowdown, as the reference failed; name another with --reference"
     );
-    let mut steps: Vec<&str> = statuses.into_iter().filter_map(words::remedy).collect();
+    let mut steps: Vec<&str> = statuses.iter().copied().filter_map(words::remedy).collect();
     steps.dedup();
     ensure!(
-        has_values,
+        shown.has_values,
         "nothing could be measured, for the reasons above; {}",
         steps.join("; ")
     );

@@ -1,6 +1,7 @@
 //! The command line, with a file for each verb. Only this layer prints, reads the environment, or
 //! knows today's date.
 
+mod answer;
 mod app;
 mod bisect;
 mod cache;

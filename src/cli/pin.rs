@@ -8,7 +8,6 @@ use serde_json::json;
 use super::{
     app::App,
     plan,
-    run::dated_or_not,
     runtime_args::{AsOfArgs, SpanArgs},
     selection::SelectionArgs,
     usage,
@@ -18,7 +17,10 @@ use crate::{
     measure::experiment::Experiment,
     model::platform::Platform,
     report::table::Table,
-    runtime::{resolve::When, supplier::Supplier},
+    runtime::{
+        resolve::{When, dated_or_not},
+        supplier::Supplier,
+    },
     snapshot::{format, format::Snapshot, pin},
     sys::{files, host, progress::Progress},
 };

@@ -6,8 +6,11 @@ use anyhow::Result;
 
 use super::app::App;
 use crate::{
-    commands::dry_run::{self, PlannedStep},
-    measure::experiment::Experiment,
+    commands::{
+        dry_run::{self, PlannedStep},
+        measures::each_measure,
+    },
+    measure::{context::Settings, experiment::Experiment},
     report::{table::Table, words},
     runtime::supplier::Supplier,
     sys::progress::Progress,
@@ -19,15 +22,13 @@ const FIELDS: &str = "runtime, version, mode, as_of, stand_in, wanted_version, f
 pub fn print_for(app: &App, supplier: &Supplier, experiment: &mut Experiment) -> Result<()> {
     let host = app.host()?.host;
     let db = app.db_to_read()?;
-    let mut steps = Vec::new();
-    for settings in experiment
-        .settings
-        .each_measure(experiment.workload.usual_measures())
-    {
-        experiment.settings = settings;
-        steps.extend(dry_run::plan(supplier, &db, &host, experiment)?);
-    }
-    print(app, &steps)
+    let plan = |settings: &Settings| {
+        let mut experiment = experiment.clone();
+        experiment.settings = settings.clone();
+        dry_run::plan(supplier, &db, &host, &mut experiment)
+    };
+    let steps = each_measure(&experiment.settings, &experiment.workload, plan, |_| false)?;
+    print(app, &steps.asked.concat())
 }
 
 pub fn print(app: &App, steps: &[PlannedStep]) -> Result<()> {

@@ -5,27 +5,21 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 
 use super::{
+    answer,
     app::App,
     closing, plan,
     runtime_args::{AsOfArgs, SpanArgs},
-    selection::{LockedArgs, SelectionArgs, may_add_total},
+    selection::{LockedArgs, SelectionArgs},
 };
 use crate::{
-    analysis::repeat::Repeat,
-    commands::run::{self, Outcome},
-    measure::{context::MeasureContext, experiment::Experiment},
-    model::{date::Date, selection::Shard},
-    report::{
-        run::{Asked, Summary, repeat_blocks},
-        table::Table,
-    },
+    commands::run,
+    measure::experiment::Experiment,
+    model::selection::Shard,
     runtime::{
         resolve::{RuntimeRequest, When},
         supplier::Supplier,
     },
-    snapshot::replay,
     store::Db,
-    sys::progress::Progress,
 };
 
 pub const NO_RELEASE: &str =
@@ -117,88 +111,6 @@ impl Backfill {
     }
 }
 
-/// Each date with the version that it calls for, or with no dates the one version that is `wanted`.
-pub fn dated_or_not<'a>(
-    dates: impl Iterator<Item = (&'a Date, &'a String)>,
-    wanted: Option<&'a str>,
-) -> Vec<(Option<Date>, Option<&'a str>)> {
-    let dated: Vec<_> = dates
-        .map(|(date, wanted)| (Some(*date), Some(wanted.as_str())))
-        .collect();
-    if dated.is_empty() {
-        vec![(None, wanted)]
-    } else {
-        dated
-    }
-}
-
-/// A row for each runtime, date and feature set, in the order asked.
-fn asked(experiment: &Experiment, outcome: &Outcome) -> Vec<Asked> {
-    let mut rows = Vec::new();
-    let mut resolved = outcome.resolved_runtimes.iter();
-    for request in &experiment.requests {
-        let mut points = vec![None];
-        if request.exists()
-            && let Some(resolved) = resolved.next()
-        {
-            let on_set = |set: &_| Some((resolved.identity.clone(), *set));
-            points = outcome.feature_sets.iter().map(on_set).collect();
-        }
-        let dates = request.dates.iter().map(|(date, wanted)| (date, wanted));
-        for (as_of, wanted) in dated_or_not(dates, request.wanted()) {
-            for point in &points {
-                let row = Asked {
-                    runtime: request.runtime.name().to_owned(),
-                    mode: request.mode.clone(),
-                    as_of,
-                    version: wanted.map(str::to_owned),
-                    point: point.clone(),
-                };
-                if !rows.contains(&row) {
-                    rows.push(row);
-                }
-            }
-        }
-    }
-    rows
-}
-
-/// The figures of this host, or those that its shard of a snapshot adds up to with other hosts'.
-fn summary(
-    context: &MeasureContext,
-    experiment: &Experiment,
-    outcome: &Outcome,
-) -> Result<Summary> {
-    let MeasureContext { db, host, .. } = context;
-    let Experiment { settings, .. } = experiment;
-    let series = &outcome.series;
-    let id = series.id();
-    db.reading(|| {
-        let figures = if settings.snapshot.is_some() && settings.shard != Shard::WHOLE {
-            db.figures(&id, &db.label_of(&id, &host.host)?)?
-        } else {
-            db.figures(&id, &host.host)?
-        };
-        let changes = |shown: &[_]| db.changes_among(series, &|place| shown.contains(place));
-        Summary::new(series.clone(), figures, asked(experiment, outcome), changes)
-    })
-}
-
-/// A replay against the run that it repeats, which is in `original` or else in `db`.
-fn repeats(app: &App, db: &Db, original: Option<&Db>, outcome: &Outcome) -> Result<Vec<Repeat>> {
-    let Some(run) = outcome.run.as_ref().filter(|run| run.snapshot.is_some()) else {
-        return Ok(Vec::new());
-    };
-    let repeats = replay::repeats(db, original.unwrap_or(db), &outcome.series, run)?;
-    if original.is_some() && repeats.is_empty() {
-        app.terminal.warn(
-            "the database given with --against has no finished run of this selection, so nothing \
-             was compared",
-        );
-    }
-    Ok(repeats)
-}
-
 impl RunOptions {
     fn run(
         &self,
@@ -219,27 +131,8 @@ impl RunOptions {
             .map(|path| Db::open_untouched(path, app.terminal.clone()))
             .transpose()?;
         let context = app.measure_context(supplier)?;
-        let asked_for = experiment.settings.clone();
-        let mut blocks = Vec::new();
-        let mut tables = Vec::new();
-        let mut done = Vec::new();
-        for settings in asked_for.each_measure(experiment.workload.usual_measures()) {
-            experiment.settings = settings;
-            let outcome = run::run(&context, &mut experiment)?;
-            let own = summary(&context, &experiment, &outcome)?;
-            let repeats = repeats(app, &context.db, original.as_ref(), &outcome)?;
-            let mut total = None;
-            if own.mixes_compilation() && may_add_total(app, &asked_for, &experiment.workload) {
-                experiment.settings = asked_for.companion();
-                let outcome = run::run(&context, &mut experiment)?;
-                total = Some(summary(&context, &experiment, &outcome)?);
-            }
-            blocks.extend(own.blocks(total.as_ref()));
-            blocks.extend(repeat_blocks(outcome.series.measure, &repeats));
-            tables.push(own.flat(&repeats));
-            done.push((outcome, own));
-        }
-        app.print_either(blocks, Table::stacked(tables))?;
-        closing::judge(app, &done)
+        let outcomes = run::run(&context, &mut experiment, original.as_ref())?;
+        let shown = answer::print(app, &context, &experiment, &outcomes)?;
+        closing::judge(app, &outcomes.asked, &shown)
     }
 }

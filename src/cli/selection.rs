@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-use super::{app::App, load::LoadArgs, modules::ModuleArgs, runtime_args::RuntimeArgs, usage};
+use super::{load::LoadArgs, modules::ModuleArgs, runtime_args::RuntimeArgs, usage};
 use crate::{
     measure::{context::Settings, experiment::Experiment},
     model::{
@@ -207,12 +207,6 @@ impl MeasureArgs {
             workload,
         )
     }
-}
-
-/// Whether `total` may be measured to go beside `time`. A script, and a user who has named the
-/// measures, get only what they asked for.
-pub fn may_add_total(app: &App, settings: &Settings, workload: &Workload) -> bool {
-    settings.measures.is_empty() && app.format().is_prose() && workload.is_of_whole_programs()
 }
 
 /// All that makes an experiment, but for its dates.

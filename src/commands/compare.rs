@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::measures::mixes_compilation;
 use crate::{
     analysis::{RunResults, comparison::Comparison, figures::Control},
     engine::provision::ResolvedRuntime,
@@ -139,7 +140,6 @@ pub fn compare(
     // Where both sides are the same engine on the same bytes, this slot is the second side.
     plan.repeat(ids[0], Slot::Control);
     plan.sides = Some(ids);
-    let mixes_compilation = plan.mixes_compilation();
 
     let settings = Settings {
         again: true,
@@ -158,7 +158,7 @@ pub fn compare(
         stands_for: resolved
             .each_ref()
             .map(|one| Some(one.as_ref()?.stands_for()?.to_owned())),
-        mixes_compilation,
+        mixes_compilation: mixes_compilation(supplier, resolved.iter().flatten()),
         run: session.finish(&[])?,
         comparison: results
             .compare(&series, ids)

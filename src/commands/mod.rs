@@ -4,6 +4,7 @@ pub mod bisect;
 pub mod cache;
 pub mod compare;
 pub mod dry_run;
+pub mod measures;
 pub mod merge;
 pub mod profile;
 pub mod run;

@@ -16,9 +16,6 @@ use crate::{
     sys::host::{self, HostState},
 };
 
-/// A figure that nobody asked for must not take long.
-const COMPANION_ROUNDS: u32 = 4;
-
 /// What to measure, how thoroughly, and by which method.
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -41,23 +38,6 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// The settings for each measure that was asked for, or else for each of the `usual` ones.
-    pub fn each_measure(&self, usual: &[Measure]) -> Vec<Self> {
-        // Copies say nothing of other measures, which would need processes of their own.
-        let is_wanted = |measure: &Measure| self.copies == 1 || measure.is_speed();
-        let usual = Vec::from_iter(usual.iter().copied().filter(is_wanted));
-        let measures = if self.measures.is_empty() {
-            &usual
-        } else {
-            &self.measures
-        };
-        let of = |measure: &Measure| Self {
-            measures: measures.to_vec(),
-            ..self.measuring(*measure)
-        };
-        measures.iter().map(of).collect()
-    }
-
     /// The same settings for another measure. Only speed is measured as several copies.
     pub fn measuring(&self, measure: Measure) -> Self {
         Self {
@@ -69,16 +49,6 @@ impl Settings {
             },
             copies: if measure.is_speed() { self.copies } else { 1 },
             ..self.clone()
-        }
-    }
-
-    /// The settings for the `total` that goes beside a `time` which would be unfair alone.
-    pub fn companion(&self) -> Self {
-        Self {
-            purpose: Some(Purpose::Companion),
-            rounds: self.rounds.min(COMPANION_ROUNDS),
-            precision: None,
-            ..self.measuring(Measure::Total)
         }
     }
 

@@ -13,6 +13,7 @@ use crate::{
 };
 
 /// A selection, resolved.
+#[derive(Clone)]
 pub struct Experiment {
     pub workload: Workload,
     pub requests: Vec<RuntimeRequest>,

@@ -165,17 +165,6 @@ impl Plan {
         Method::label(self.benchmarks.values().map(|benchmark| benchmark.method))
     }
 
-    /// Whether some of its runtimes have compiled their modules ahead, and others have not.
-    pub fn mixes_compilation(&self) -> bool {
-        let of_runtimes = self
-            .cells()
-            .filter(|cell| matches!(cell.launch, Launch::Wasm { .. }));
-        let kinds: BTreeSet<bool> = of_runtimes
-            .map(|cell| cell.launch.is_precompiled())
-            .collect();
-        kinds.len() > 1
-    }
-
     /// The cells of the configurations that were asked for, each with its configuration.
     fn wanted_cells(&self) -> impl Iterator<Item = (ConfigurationId, &Cell)> {
         let wanted = self.participants.iter().filter(|one| !one.is_neighbour);

@@ -70,6 +70,21 @@ fn undated(runtime: &Runtime, listing: &Listing, typed: &str, today: Date) -> Op
     })
 }
 
+/// Each date with the version that it calls for, or with no dates the one version that is `wanted`.
+pub fn dated_or_not<'a>(
+    dates: impl Iterator<Item = (&'a Date, &'a String)>,
+    wanted: Option<&'a str>,
+) -> Vec<(Option<Date>, Option<&'a str>)> {
+    let dated: Vec<_> = dates
+        .map(|(date, wanted)| (Some(*date), Some(wanted.as_str())))
+        .collect();
+    if dated.is_empty() {
+        vec![(None, wanted)]
+    } else {
+        dated
+    }
+}
+
 /// A build on this machine, entered under a label.
 #[derive(Debug, Clone)]
 pub struct LocalBuild {

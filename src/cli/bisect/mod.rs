@@ -12,7 +12,11 @@ use super::{
 };
 use crate::{
     analysis::finding::Finding,
-    commands::bisect::{BisectTarget, commits, releases},
+    commands::{
+        bisect::{BisectTarget, commits, releases},
+        measures::each_measure,
+    },
+    measure::context::Settings,
     model::{date::Period, selection::RuntimeSpec},
     report::{finding, table::Table},
     runtime::{resolve::RuntimeRequest, supplier::Supplier},
@@ -145,7 +149,7 @@ impl Args {
             usage("give the versions with --from and --to, not after the runtime's name")
         );
         let supplier = app.supplier()?;
-        let mut workload = self.work.workload(&supplier, &[])?;
+        let workload = self.work.workload(&supplier, &[])?;
         ensure!(
             workload.feature_sets.len() <= 1,
             usage("a bisection is of one feature set; choose it with --features")
@@ -174,19 +178,22 @@ impl Args {
         let mut blocks = Vec::new();
         let mut rows = Vec::new();
         let mut failure = None;
-        for settings in settings.each_measure(workload.usual_measures()) {
-            let found = match &ends {
+        let search = |settings: &Settings| {
+            let mut workload = workload.clone();
+            Ok(match &ends {
                 Ends::Releases(ends) => releases::bisect(
                     &context,
                     &mut workload,
                     ends.each_ref(),
                     self.find,
-                    &settings,
+                    settings,
                 ),
                 Ends::Commits(history) => {
-                    commits::bisect(&context, &mut workload, history, self.find, &settings)
+                    commits::bisect(&context, &mut workload, history, self.find, settings)
                 }
-            };
+            })
+        };
+        for found in each_measure(&settings, &workload, search, |_| false)?.asked {
             // What the other measures have found is still worth printing.
             let found = match found {
                 Ok(found) => found,

@@ -7,7 +7,11 @@ use anyhow::{Result, ensure};
 use super::{Args, named, print_plan};
 use crate::{
     cli::{app::App, usage},
-    commands::compare::{self, Side},
+    commands::{
+        compare::{self, Side},
+        measures::each_measure,
+    },
+    measure::context::Settings,
     model::feature::FeatureSet,
     report::{builds, table::Table},
     runtime::supplier::Supplier,
@@ -60,21 +64,18 @@ impl Args {
         let pairs = self.pairs(app, &supplier, compare::BUILDS.map(Some))?;
         let built = compare::two_builds(&supplier, &mut old, &mut workload)?;
         let context = app.measure_context(&supplier)?;
-        let mut all = Vec::new();
-        for settings in settings.each_measure(workload.usual_measures()) {
-            for sides in &pairs {
-                all.push(compare::compare(
-                    &context, &workload, &built, sides, &settings,
-                )?);
-            }
-        }
+        let on_each = |settings: &Settings| -> Result<Vec<_>> {
+            let compare = |sides| compare::compare(&context, &workload, &built, sides, settings);
+            pairs.iter().map(compare).collect()
+        };
+        let all = each_measure(&settings, &workload, on_each, |_| false)?.asked;
 
         let files = files.map(|file| file.display().to_string());
         let files = files.each_ref().map(String::as_str);
         let mut rows = Vec::new();
         let mut on_runtimes = Vec::new();
         let mut judged = Vec::new();
-        for one in &all {
+        for one in all.iter().flatten() {
             let engine = &one.sides[0].0;
             rows.push(named(files, one).summary_row(engine, &one.run.run_id));
             on_runtimes.push(builds::OnRuntime {

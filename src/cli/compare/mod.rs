@@ -11,13 +11,14 @@ use super::{
     gate::GateArgs,
     plan,
     runtime_args::{AsOfArgs, SideArg, VersionArgs},
-    selection::{MeasureArgs, WorkloadArgs, may_add_total},
+    selection::{MeasureArgs, WorkloadArgs},
     usage,
 };
 use crate::{
     commands::{
         compare::{self, Compared, Side},
         dry_run,
+        measures::each_measure,
     },
     measure::{context::Settings, experiment::build_ahead},
     model::{date::Date, feature::FeatureSet, record::NATIVE, selection::RuntimeSpec},
@@ -166,8 +167,8 @@ impl Args {
         let built = build_ahead(&supplier, &mut workload)?;
         let compare =
             |settings: &Settings| compare::compare(&context, &workload, &built, &sides, settings);
-        let each = settings.each_measure(workload.usual_measures());
-        let all: Vec<Compared> = each.iter().map(compare).collect::<Result<_>>()?;
+        let taken = each_measure(&settings, &workload, compare, |time| time.mixes_compilation)?;
+        let all = taken.asked;
         let names = all[0].sides.each_ref().map(|(engine, set)| match set {
             FeatureSet::Native => engine.label(),
             _ if workload.suite.is_prebuilt() => engine.label(),
@@ -176,8 +177,8 @@ impl Args {
         let names = names.each_ref().map(String::as_str);
         let blocks_of = |one: &Compared| named(names, one).blocks(one.control.as_ref());
         let mut blocks: Vec<Block> = all.iter().flat_map(blocks_of).collect();
-        if all[0].mixes_compilation && may_add_total(app, &settings, &workload) {
-            blocks.extend(blocks_of(&compare(&settings.companion())?));
+        if let Some(total) = &taken.added_total {
+            blocks.extend(blocks_of(total));
             blocks.push(Block::Text(format!("{}.", measures::WHY_TOTAL)));
         }
         let rows = all
@@ -207,13 +208,25 @@ fn print_plan(
 ) -> Result<()> {
     let db = app.db_to_read()?;
     let host = app.host()?.host;
-    let mut steps = Vec::new();
-    for settings in settings.each_measure(workload.usual_measures()) {
+    let plan = |settings: &Settings| {
+        let mut steps = Vec::new();
         for sides in pairs {
+            let mut workload = workload.clone();
             steps.extend(dry_run::plan_comparison(
-                supplier, &db, &host, workload, sides, &settings,
+                supplier,
+                &db,
+                &host,
+                &mut workload,
+                sides,
+                settings,
             )?);
         }
-    }
-    plan::print(app, &steps)
+        Ok(steps)
+    };
+    plan::print(
+        app,
+        &each_measure(settings, workload, plan, |_| false)?
+            .asked
+            .concat(),
+    )
 }

@@ -14,11 +14,12 @@ use self::{
     neighbours::neighbours,
     stored::{CellSet, Stored},
 };
+use super::measures::{PerMeasure, each_measure, mixes_compilation};
 use crate::{
-    analysis::{RunResults, Standing},
+    analysis::{RunResults, Standing, repeat::Repeat},
     engine::provision::{InstallState, ResolvedRuntime},
     measure::{
-        context::MeasureContext,
+        context::{MeasureContext, Settings},
         experiment::{Experiment, build_ahead},
         plan::{Assignment, Configuration, Plan},
         planner::Planner,
@@ -30,6 +31,8 @@ use crate::{
             ConfigurationId, Dated, EngineIdentity, Failure, Run, RunData, Series, Slot, Status,
         },
     },
+    snapshot::replay,
+    store::Db,
     suite::module::Modules,
 };
 
@@ -37,11 +40,11 @@ pub struct Outcome {
     pub series: Series,
     pub feature_sets: Vec<FeatureSet>,
     pub resolved_runtimes: Vec<ResolvedRuntime>,
-    /// The latest run that gives its figures.
-    pub run: Option<Run>,
     /// Whether any process was timed just now.
     pub measured: bool,
     pub setbacks: Vec<Setback>,
+    /// A replay's figures against those of the run that it repeats.
+    pub repeats: Vec<Repeat>,
     /// Installs that failed their verification.
     pub errors: Vec<anyhow::Error>,
 }
@@ -313,12 +316,54 @@ fn setbacks(results: &RunResults, series: &Series) -> Vec<Setback> {
     setbacks
 }
 
-pub fn run(context: &MeasureContext, experiment: &mut Experiment) -> Result<Outcome> {
+/// A replay against the run that it repeats, which is in `original` or else in this database.
+fn repeats(
+    context: &MeasureContext,
+    original: Option<&Db>,
+    series: &Series,
+    run: Option<&Run>,
+) -> Result<Vec<Repeat>> {
+    let Some(run) = run.filter(|run| run.snapshot.is_some()) else {
+        return Ok(Vec::new());
+    };
+    let db = &context.db;
+    let repeats = replay::repeats(db, original.unwrap_or(db), series, run)?;
+    if original.is_some() && repeats.is_empty() && run.purpose.is_none() {
+        context.supplier.workspace.progress.warn(
+            "the database given with --against has no finished run of this selection, so nothing \
+             was compared",
+        );
+    }
+    Ok(repeats)
+}
+
+/// Measures what is missing of each measure. `original` holds the run that a replay repeats.
+pub fn run(
+    context: &MeasureContext,
+    experiment: &mut Experiment,
+    original: Option<&Db>,
+) -> Result<PerMeasure<Outcome>> {
+    let built = build_ahead(context.supplier, &mut experiment.workload)?;
+    let take = |settings: &Settings| {
+        let experiment = Experiment {
+            settings: settings.clone(),
+            ..experiment.clone()
+        };
+        run_measure(context, &experiment, &built, original)
+    };
+    let is_mixed = |time: &Outcome| mixes_compilation(context.supplier, &time.resolved_runtimes);
+    each_measure(&experiment.settings, &experiment.workload, take, is_mixed)
+}
+
+fn run_measure(
+    context: &MeasureContext,
+    experiment: &Experiment,
+    built: &Modules,
+    original: Option<&Db>,
+) -> Result<Outcome> {
     let MeasureContext {
         supplier, db, host, ..
     } = context;
-    let built = build_ahead(supplier, &mut experiment.workload)?;
-    let experiment = &*experiment;
     let Experiment {
         workload, settings, ..
     } = experiment;
@@ -329,9 +374,9 @@ pub fn run(context: &MeasureContext, experiment: &mut Experiment) -> Result<Outc
     );
     let earlier = db.reading(|| db.series_of_suite(&workload.suite.spec.name, &host.host))?;
     let has_served =
-        |engine: &EngineIdentity| earlier.contains(&experiment.series(&built, Some(engine)));
-    let reference = experiment.choose_reference(supplier, &built, has_served)?;
-    let series = experiment.series(&built, reference.as_ref().map(|one| &one.identity));
+        |engine: &EngineIdentity| earlier.contains(&experiment.series(built, Some(engine)));
+    let reference = experiment.choose_reference(supplier, built, has_served)?;
+    let series = experiment.series(built, reference.as_ref().map(|one| &one.identity));
 
     let read = |fresh: Option<&Run>| Stored::read(db, &series, &host.host, experiment, fresh);
     let mut stored = read(None)?;
@@ -340,7 +385,7 @@ pub fn run(context: &MeasureContext, experiment: &mut Experiment) -> Result<Outc
         context,
         experiment,
         series: &series,
-        built: &built,
+        built,
         reference: match &reference {
             Some(runtime) => Some(Configuration::of(runtime, workload.feature_sets[0])),
             None => experiment.runs_native().then_some(Configuration::NATIVE),
@@ -371,8 +416,9 @@ pub fn run(context: &MeasureContext, experiment: &mut Experiment) -> Result<Outc
         last.iter()
             .flat_map(|pass| setbacks(&pass.results, &series)),
     );
+    let run = last.map(|pass| pass.run).or_else(|| stored.latest_run());
     Ok(Outcome {
-        run: last.map(|pass| pass.run).or_else(|| stored.latest_run()),
+        repeats: repeats(context, original, &series, run.as_ref())?,
         measured,
         setbacks: missing.setbacks,
         feature_sets: workload.feature_sets.clone(),

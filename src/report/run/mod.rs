@@ -5,8 +5,6 @@ mod notes;
 mod rows;
 mod servers;
 
-use std::collections::BTreeSet;
-
 use serde_json::{Value, json};
 
 use super::{
@@ -149,13 +147,6 @@ impl Summary {
             .by_version
             .iter()
             .find(|row| row.place == point.place)
-    }
-
-    /// Whether some of its times are of code that was compiled ahead, and others are not.
-    pub fn mixes_compilation(&self) -> bool {
-        let timed = self.points().filter(|point| point.amount.value.is_some());
-        let rows = timed.filter_map(|point| self.slowdown_row(point));
-        BTreeSet::from_iter(rows.map(|row| row.compile_ns.is_some())).len() > 1
     }
 
     pub fn flat(&self, repeats: &[Repeat]) -> Table {

@@ -252,12 +252,13 @@ fn total_goes_beside_time_where_only_some_runtimes_compile_ahead() {
         "[[recipe]]\nversions = '>=2'\ncompiled = 'code'\nprepare = [['cp', '{module}', '{compiled}']]",
     );
     let module = "--module manifests/suites/mine/a.wasm --rounds 2";
-    home.json(&format!("run -r stub@1,stub@2 {module}"));
-    assert_eq!(
-        home.sql("SELECT DISTINCT measure FROM series"),
-        ["time"],
-        "a script gets no more than it asks for"
-    );
+    let measured = || home.sql("SELECT DISTINCT measure FROM series ORDER BY 1");
+    home.run(&format!("run -r stub@1,stub@2 {module} --measure time"))
+        .exits(0);
+    assert_eq!(measured(), ["time"], "named measures are all that is taken");
+    let rows = home.json(&format!("run -r stub@1,stub@2 {module}"));
+    assert_eq!(measured(), ["time", "total"], "whatever the format");
+    assert!(rows.iter().all(|row| row["measure"] == "time"));
     home.run(&format!("run -r stub@1,stub@2 {module}"))
         .exits(0)
         .prints(&["total (95%)", "the fair figure here"]);

@@ -1,0 +1,112 @@
+//! The one loop over a command's measures, and the rule for adding `total` to `time`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use crate::{
+    engine::provision::ResolvedRuntime,
+    measure::context::Settings,
+    model::{
+        feature::{Features, ModuleKind},
+        measure::Measure,
+        record::{EngineIdentity, Purpose},
+    },
+    runtime::{
+        recipe::{Case, Recipe},
+        supplier::Supplier,
+    },
+    suite::workload::Workload,
+};
+
+/// A figure that nobody asked for must not take long.
+const ADDED_TOTAL_ROUNDS: u32 = 4;
+
+/// What a command got for each measure.
+pub struct PerMeasure<T> {
+    /// In the order in which the user named the measures.
+    pub asked: Vec<T>,
+    /// The `total` that was added because `time` alone would be unfair.
+    pub added_total: Option<T>,
+}
+
+/// The measures that the user named, or else the workload's usual ones.
+fn wanted(settings: &Settings, workload: &Workload) -> Vec<Measure> {
+    if !settings.measures.is_empty() {
+        return settings.measures.clone();
+    }
+    // Copies say nothing of other measures, which would need processes of their own.
+    let usual = workload.usual_measures().iter().copied();
+    usual
+        .filter(|measure| settings.copies == 1 || measure.is_speed())
+        .collect()
+}
+
+/// Calls `take` with the settings of each measure. If the user named no measure, and
+/// `mixes_compilation` holds for the `time` of whole programs, `total` is taken too.
+pub fn each_measure<T>(
+    settings: &Settings,
+    workload: &Workload,
+    mut take: impl FnMut(&Settings) -> Result<T>,
+    mixes_compilation: impl Fn(&T) -> bool,
+) -> Result<PerMeasure<T>> {
+    let measures = wanted(settings, workload);
+    let shared = Settings {
+        measures: measures.clone(),
+        ..settings.clone()
+    };
+    // Of the measures that share processes, the first to be taken decides their warm-up. Only speed
+    // shows whether a JIT has settled, so it goes first in whatever order the user typed them.
+    let mut order = measures.clone();
+    order.sort_by_key(|measure| (!measure.is_speed(), *measure));
+    let mut taken = BTreeMap::new();
+    for measure in order {
+        taken.insert(measure, take(&shared.measuring(measure))?);
+    }
+    let needs_total = settings.measures.is_empty()
+        && workload.is_of_whole_programs()
+        && taken.get(&Measure::Time).is_some_and(mixes_compilation);
+    let total = Settings {
+        purpose: Some(Purpose::Companion),
+        rounds: settings.rounds.min(ADDED_TOTAL_ROUNDS),
+        precision: None,
+        ..settings.measuring(Measure::Total)
+    };
+    Ok(PerMeasure {
+        added_total: needs_total.then(|| take(&total)).transpose()?,
+        asked: measures
+            .iter()
+            .filter_map(|measure| taken.remove(measure))
+            .collect(),
+    })
+}
+
+/// The recipe by which a runtime runs one kind of program, which is known without installing it.
+pub fn recipe_of(supplier: &Supplier, runtime: &ResolvedRuntime, kind: ModuleKind) -> Recipe {
+    let engine = &runtime.identity;
+    let case = Case {
+        version: &engine.ordered_version(),
+        machine: &supplier.machine,
+        source: &engine.source,
+        mode: &engine.mode,
+    };
+    let manifest = &runtime.request.runtime;
+    manifest.recipe_for(case, kind, &Features::new())
+}
+
+/// Whether some of these runtimes compile the workload ahead, while others compile it in the
+/// process that is timed. A runtime that cannot be had does not count.
+pub fn mixes_compilation<'a>(
+    supplier: &Supplier,
+    runtimes: impl IntoIterator<Item = &'a ResolvedRuntime>,
+) -> bool {
+    let kind = supplier.topics.kinds().pop_first();
+    let compiles_ahead: BTreeSet<bool> = runtimes
+        .into_iter()
+        .filter(|runtime| runtime.identity.source != EngineIdentity::NO_SOURCE)
+        .map(|runtime| recipe_of(supplier, runtime, kind.unwrap_or(ModuleKind::Core)))
+        .filter(|recipe| recipe.unsupported.is_none())
+        .map(|recipe| recipe.compiles_ahead())
+        .collect();
+    compiles_ahead.len() > 1
+}
