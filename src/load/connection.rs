@@ -9,7 +9,7 @@ use std::{
 
 use tokio::net::TcpStream;
 
-use super::{Expectation, wire::Wire};
+use super::{Expectation, request::Prepared, wire::Wire};
 
 /// The largest reply that is kept whole.
 const MAX_KEPT_BYTES: usize = 256 << 20;
@@ -62,12 +62,12 @@ pub fn is_listening(port: u16) -> bool {
 
 pub(super) struct Connection {
     port: u16,
-    request: Rc<[u8]>,
+    request: Rc<Prepared>,
     wire: Option<Wire>,
 }
 
 impl Connection {
-    pub fn new(port: u16, request: Rc<[u8]>) -> Self {
+    pub fn new(port: u16, request: Rc<Prepared>) -> Self {
         Self {
             port,
             request,

@@ -4,6 +4,7 @@
 //! all connections, which leaves the other cores to the server.
 
 mod connection;
+mod head;
 mod request;
 #[cfg(test)]
 mod tests;
@@ -190,12 +191,12 @@ impl Generator {
         connections: usize,
         patience: Duration,
     ) -> Result<Self> {
-        let server = |port: &u16| (*port, request.bytes_for(loopback(*port)));
+        let server = |port: &u16| (*port, Rc::new(request.prepared_for(loopback(*port))));
         let servers = ports.iter().map(server).collect::<Vec<_>>().into_iter();
         let dealt = servers.cycle().take(connections.max(ports.len()));
         Ok(Self {
             connections: dealt
-                .map(|(port, bytes)| Connection::new(port, bytes))
+                .map(|(port, request)| Connection::new(port, request))
                 .collect(),
             patience,
             tasks: LocalSet::new(),

@@ -5,8 +5,10 @@ use std::{net::SocketAddr, rc::Rc};
 use anyhow::{Context, Result, bail, ensure};
 use http::{
     HeaderMap, Method, Uri,
-    header::{CONTENT_LENGTH, HOST, HeaderName, HeaderValue, TRANSFER_ENCODING},
+    header::{CONNECTION, CONTENT_LENGTH, HOST, HeaderName, HeaderValue, TRANSFER_ENCODING},
 };
+
+use super::head::items;
 
 #[derive(Debug, Clone)]
 pub struct Request {
@@ -14,6 +16,15 @@ pub struct Request {
     path: Uri,
     headers: HeaderMap,
     body: Vec<u8>,
+}
+
+/// A request as it is sent to one server.
+pub(super) struct Prepared {
+    pub bytes: Vec<u8>,
+    /// Whether its method is HEAD, whose reply has no body.
+    pub is_head: bool,
+    /// Whether it says `Connection: close`. The server then closes, and need not say so too.
+    pub closes: bool,
 }
 
 /// Its head in one spelling, however it was typed.
@@ -81,8 +92,7 @@ impl Request {
         })
     }
 
-    /// As it is sent to this server.
-    pub(super) fn bytes_for(&self, server: SocketAddr) -> Rc<[u8]> {
+    pub(super) fn prepared_for(&self, server: SocketAddr) -> Prepared {
         let mut start = format!("{} {} HTTP/1.1\r\n", self.method, self.path);
         if !self.headers.contains_key(HOST) {
             start += &format!("host: {server}\r\n");
@@ -95,6 +105,13 @@ impl Request {
             parts.extend([name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"]);
         }
         parts.extend([b"\r\n", &self.body[..]]);
-        parts.concat().into()
+        let options = self.headers.get_all(CONNECTION).into_iter();
+        Prepared {
+            bytes: parts.concat(),
+            is_head: self.method == Method::HEAD,
+            closes: options
+                .flat_map(|value| items(value.as_bytes()))
+                .any(|option| option.eq_ignore_ascii_case(b"close")),
+        }
     }
 }

@@ -118,6 +118,110 @@ fn a_reply_may_end_in_any_way_that_http_allows() {
     assert_eq!((tally.replies, tally.fault), (40, None));
 }
 
+/// Gives one reply on each connection and never closes any, so a client waits in vain if it sends a
+/// second request or reads to the end.
+fn serve_once(reply: String) -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    thread::spawn(move || {
+        let mut held = Vec::new();
+        for mut stream in listener.incoming().flatten() {
+            let mut lines = BufReader::new(&stream).lines().map_while(Result::ok);
+            lines.find(String::is_empty);
+            stream.write_all(reply.as_bytes()).ok();
+            held.push(stream);
+        }
+    });
+    port
+}
+
+fn client_of(reply: &str, line: &str, headers: &[&str]) -> Generator {
+    let headers: Vec<String> = headers.iter().map(|line| line.to_string()).collect();
+    let request = Request::new(line, &headers, Vec::new()).unwrap();
+    Generator::new(&request, &[serve_once(reply.to_owned())], 1, PATIENCE).unwrap()
+}
+
+#[test]
+fn a_connection_that_either_side_closes_is_not_used_again() {
+    let with = |header: &str| GOOD.replacen("\r\n", &format!("\r\n{header}\r\n"), 1);
+    let cases: [(String, &[&str]); 5] = [
+        (GOOD.to_owned(), &["Connection: close"]),
+        (GOOD.to_owned(), &["connection: TE", "Connection: a, CLOSE"]),
+        (with("connection: keep-alive"), &["Connection: close"]),
+        (with("connection: close\r\nconnection: keep-alive"), &[]),
+        (GOOD.replace("1.1", "1.0"), &[]),
+    ];
+    for (reply, headers) in cases {
+        let mut client = client_of(&reply, "/", headers);
+        for _ in 0..3 {
+            assert_eq!(client.fetch().unwrap().body, b"hello", "{reply}");
+        }
+    }
+}
+
+#[test]
+fn a_reply_whose_end_or_coding_is_in_doubt_fails_at_once() {
+    let chunks = "5\r\nhello\r\n0\r\n\r\n";
+    let cases = [
+        (
+            "1.1",
+            "content-length: 5\r\ncontent-length: 15",
+            "two lengths, 5 and 15",
+        ),
+        ("1.1", "content-length: 15, 5", "two lengths, 15 and 5"),
+        ("1.1", "content-length: +15", "not a number"),
+        ("1.1", "content-length:", "not a number"),
+        (
+            "1.1",
+            "content-length: 15\r\ntransfer-encoding: chunked",
+            "both",
+        ),
+        (
+            "1.1",
+            "transfer-encoding: gzip\r\ncontent-length: 15",
+            "`gzip`",
+        ),
+        ("1.1", "transfer-encoding: gzip, chunked", "`gzip`"),
+        (
+            "1.1",
+            "transfer-encoding: chunked\r\ntransfer-encoding: br",
+            "`br`",
+        ),
+        ("1.1", "transfer-encoding: chunked, chunked", "twice"),
+        ("1.0", "transfer-encoding: chunked", "HTTP/1.0"),
+    ];
+    for (version, headers, cause) in cases {
+        let reply = format!("HTTP/{version} 200 OK\r\n{headers}\r\n\r\n{chunks}");
+        let fault = client_of(&reply, "/", &[]).fetch().unwrap_err();
+        assert!(fault.to_string().contains(cause), "{headers}: {fault}");
+    }
+}
+
+#[test]
+fn a_length_may_be_repeated() {
+    let reply = "HTTP/1.1 200 OK\r\ncontent-length: 5, 5\r\ncontent-length: 5\r\n\r\nhello";
+    assert_eq!(client_of(reply, "/", &[]).fetch().unwrap().body, b"hello");
+}
+
+#[test]
+fn a_reply_that_can_have_no_body_ends_with_its_head() {
+    for (line, status) in [("HEAD /", 200), ("/", 204), ("/", 304)] {
+        let reply = format!("HTTP/1.1 {status} X\r\ntransfer-encoding: gzip, chunked\r\n\r\n");
+        let fetched = client_of(&reply, line, &[]).fetch().unwrap();
+        assert_eq!((fetched.status, fetched.body.len()), (status, 0));
+    }
+}
+
+#[test]
+fn a_switch_of_protocols_is_the_reply_and_ends_the_connection() {
+    let reply = "HTTP/1.1 101 Switching Protocols\r\nupgrade: other\r\n\r\nanother protocol";
+    let mut client = client_of(reply, "/", &["Connection: upgrade", "Upgrade: other"]);
+    for _ in 0..2 {
+        let fetched = client.fetch().unwrap();
+        assert_eq!((fetched.status, fetched.body.len()), (101, 0));
+    }
+}
+
 #[test]
 fn a_large_request_is_sent_while_its_echo_arrives() {
     let body: Vec<u8> = (0..32u32 << 20).map(|at| (at % 251) as u8).collect();

@@ -12,56 +12,18 @@ use tokio::{
     net::TcpStream,
 };
 
+use super::{
+    head::{Framing, Head},
+    request::Prepared,
+};
+
 /// Also the longest head that a reply may have.
 const BUFFER_BYTES: usize = 128 << 10;
 const MAX_HEADERS: usize = 128;
 
-/// How the end of a body is known.
-#[derive(Clone, Copy, PartialEq)]
-enum Framing {
-    Length(u64),
-    Chunks,
-    Close,
-}
-
-struct Head {
-    status: u16,
-    framing: Framing,
-    keeps_alive: bool,
-}
-
-impl Head {
-    fn of(reply: &httparse::Response) -> Result<Self> {
-        let mut head = Self {
-            status: reply.code.unwrap_or_default(),
-            framing: Framing::Close,
-            keeps_alive: reply.version == Some(1),
-        };
-        for header in reply.headers.iter() {
-            let is = |name: &str| header.name.eq_ignore_ascii_case(name);
-            let lists = |word: &[u8]| {
-                let mut words = header.value.split(|byte| *byte == b',');
-                words.any(|one| one.trim_ascii().eq_ignore_ascii_case(word))
-            };
-            if is("content-length") && head.framing != Framing::Chunks {
-                let length = str::from_utf8(header.value).ok();
-                let length = length.and_then(|text| text.parse().ok());
-                head.framing = Framing::Length(length.context("its length is not a number")?);
-            } else if is("transfer-encoding") && lists(b"chunked") {
-                head.framing = Framing::Chunks;
-            } else if is("connection") {
-                head.keeps_alive = !lists(b"close") && (head.keeps_alive || lists(b"keep-alive"));
-            }
-        }
-        Ok(head)
-    }
-}
-
 pub(super) struct Wire {
     stream: TcpStream,
-    request: Rc<[u8]>,
-    /// Whether the request asks for a head alone.
-    is_head: bool,
+    request: Rc<Prepared>,
     /// How much of the request has been sent.
     sent: usize,
     buffer: Vec<u8>,
@@ -71,10 +33,9 @@ pub(super) struct Wire {
 }
 
 impl Wire {
-    pub fn new(stream: TcpStream, request: Rc<[u8]>) -> Self {
+    pub fn new(stream: TcpStream, request: Rc<Prepared>) -> Self {
         Self {
             stream,
-            is_head: request.starts_with(b"HEAD "),
             request,
             sent: 0,
             buffer: vec![0; BUFFER_BYTES],
@@ -102,7 +63,7 @@ impl Wire {
         let mut room = ReadBuf::new(&mut self.buffer[self.unread.end..]);
         poll_fn(|context| {
             let mut stream = Pin::new(&mut self.stream);
-            while let unsent @ [_, ..] = &self.request[self.sent..]
+            while let unsent @ [_, ..] = &self.request.bytes[self.sent..]
                 && let Poll::Ready(count) = stream.as_mut().poll_write(context, unsent)?
             {
                 self.sent += count;
@@ -131,13 +92,14 @@ impl Wire {
     }
 
     async fn head(&mut self) -> Result<Head> {
+        let is_head = self.request.is_head;
         self.take(|bytes| {
             let mut headers = [const { MaybeUninit::uninit() }; MAX_HEADERS];
             let mut reply = httparse::Response::new(&mut []);
             let parser = httparse::ParserConfig::default();
             let parsed = parser.parse_response_with_uninit_headers(&mut reply, bytes, &mut headers);
             Ok(match parsed.context("the reply is not HTTP")? {
-                Complete(used) => Some((used, Head::of(&reply)?)),
+                Complete(used) => Some((used, Head::of(&reply, is_head)?)),
                 Partial => None,
             })
         })
@@ -184,11 +146,11 @@ impl Wire {
         self.sent = 0;
         self.keeps_alive = false;
         let mut head = self.head().await?;
-        while head.status < 200 {
+        while head.is_interim() {
             head = self.head().await?;
         }
-        if self.is_head || matches!(head.status, 204 | 304) {
-            head.framing = Framing::Length(0);
+        if head.leaves_http() {
+            return Ok(head.status);
         }
         match head.framing {
             Framing::Length(length) => self.pass_on(length, &mut receive).await?,
@@ -200,8 +162,8 @@ impl Wire {
             }
         }
         ensure!(self.unread.is_empty(), "the reply is longer than it says");
-        self.keeps_alive =
-            head.keeps_alive && head.framing != Framing::Close && self.sent == self.request.len();
+        let is_sent = self.sent == self.request.bytes.len();
+        self.keeps_alive = head.keeps_alive && !self.request.closes && is_sent;
         Ok(head.status)
     }
 }
