@@ -1,5 +1,6 @@
 //! Reading and writing archives. The format is told from the bytes, never from a name.
 
+mod sparse;
 mod tree;
 
 use std::{
@@ -10,6 +11,7 @@ use std::{
 
 use anyhow::{Result, bail};
 
+use self::sparse::Sparse;
 pub use self::tree::Tree;
 use crate::model::pin::Unobtainable;
 
@@ -75,24 +77,6 @@ impl<R: Read> Read for LimitedReader<'_, R> {
     }
 }
 
-/// The `tar` crate would unpack a pax sparse member without its holes, or under another name.
-fn refuse_pax_sparse(entry: &mut tar::Entry<impl Read>) -> Result<()> {
-    let mut records = entry
-        .pax_extensions()
-        .map_err(damaged)?
-        .into_iter()
-        .flatten()
-        .flatten();
-    if records.any(|record| record.key_bytes().starts_with(b"GNU.sparse.")) {
-        bail!(Unobtainable(format!(
-            "the archive's entry {} is in the pax sparse format, which wasmdig cannot unpack; \
-             pack it again without sparse files, or with `tar --format=gnu`",
-            String::from_utf8_lossy(&entry.path_bytes())
-        )));
-    }
-    Ok(())
-}
-
 fn untar(reader: impl Read, tree: &mut Tree) -> Result<()> {
     let allowed_bytes = Cell::new(HEADER_BYTES);
     let mut archive = tar::Archive::new(LimitedReader {
@@ -109,11 +93,17 @@ fn untar(reader: impl Read, tree: &mut Tree) -> Result<()> {
             .into_owned();
         let kind = entry.header().entry_type();
         if kind.is_file() || kind.is_gnu_sparse() || kind.is_contiguous() {
-            refuse_pax_sparse(&mut entry)?;
+            let sparse = Sparse::of(&mut entry).map_err(damaged)?;
             let size = entry.size();
             let mode = entry.header().mode().map_err(damaged)?;
             allowed_bytes.set(size.saturating_add(HEADER_BYTES));
-            tree.file(&path, size, mode, &mut entry)?;
+            match sparse {
+                None => tree.file(&path, size, mode, &mut entry)?,
+                Some(sparse) => {
+                    let path = sparse.path.as_ref().unwrap_or(&path);
+                    tree.file(path, sparse.size, mode, &mut sparse.with_holes(&mut entry))?;
+                }
+            }
         } else if kind.is_dir() {
             tree.folder(&path)?;
         } else if kind.is_symlink() {

@@ -166,17 +166,81 @@ fn an_archive_cannot_write_or_link_outside_its_folder() {
     );
 }
 
+/// An archive with a pax sparse member, whose `records` are without their `GNU.sparse.`.
+fn pax_sparse(records: &str, name: &str, data: &[u8]) -> Vec<u8> {
+    let mut lines = String::new();
+    for record in records.split_whitespace() {
+        let line = format!(" GNU.sparse.{record}\n");
+        // A record starts with its own length, which here has two digits.
+        lines += &format!("{}{line}", line.len() + 2);
+    }
+    let size = lines.len() as u64;
+    let header = tar_entry(EntryType::XHeader, "pax", "", size, lines.as_bytes());
+    let program = tar_file(PROGRAM, stub::script("").as_bytes());
+    gzip(&[header, tar_file(name, data), program].concat())
+}
+
+/// A member's data in version 1.0 of the format, which is what macOS's `tar` writes.
+fn after_map(map: &str, data: &str) -> Vec<u8> {
+    let mut bytes = map.as_bytes().to_vec();
+    bytes.resize(map.len().next_multiple_of(512), 0);
+    [&bytes, data.as_bytes()].concat()
+}
+
+const MADE_UP: &str = "stub/GNUSparseFile.0/holes";
+
 #[test]
-fn a_sparse_member_of_a_pax_archive_is_refused_by_name() {
-    // GNU tar writes versions 0.0 and 0.1 under the member's own name, and 1.0 under another.
-    for (records, name) in [
-        ("24 GNU.sparse.size=4096\n22 GNU.sparse.map=0,4\n", PROGRAM),
-        ("22 GNU.sparse.major=1\n", "stub/bin/GNUSparseFile.0/stub"),
-    ] {
-        let size = records.len() as u64;
-        let header = tar_entry(EntryType::XHeader, "pax", "", size, records.as_bytes());
-        let home = offering(gzip(&[header, tar_file(name, b"data")].concat()));
-        home.run(INSTALL).exits(1).tells(&["pax sparse format"]);
+fn a_sparse_member_of_a_pax_archive_gets_its_holes_and_its_name() {
+    let long_map = format!("302\n{}2\n2\n7\n3\n", "0\n0\n".repeat(300));
+    let one_point_zero = "major=1 minor=0 name=stub/holes realsize=12";
+    let cases = [
+        (
+            "size=12 numblocks=2 offset=2 numbytes=2 offset=7 numbytes=3",
+            "stub/holes",
+            b"abcde".to_vec(),
+        ),
+        (
+            "size=12 numblocks=3 name=stub/holes map=2,2,7,3,12,0",
+            MADE_UP,
+            b"abcde".to_vec(),
+        ),
+        (
+            one_point_zero,
+            MADE_UP,
+            after_map("2\n2\n2\n7\n3\n", "abcde"),
+        ),
+        (one_point_zero, MADE_UP, after_map(&long_map, "abcde")),
+    ];
+    for (records, name, data) in cases {
+        let home = offering(pax_sparse(records, name, &data));
+        home.run(INSTALL).exits(0);
+        let files = home.cached("installs")[0].join("files");
+        let unpacked = std::fs::read(files.join("stub/holes")).unwrap();
+        assert_eq!(unpacked, b"\0\0ab\0\0\0cde\0\0", "{records}");
+        assert!(!files.join(MADE_UP).exists());
+    }
+}
+
+#[test]
+fn a_sparse_member_is_held_to_its_map_its_folder_and_the_limits() {
+    let endless = format!("9999999\n{}", "0\n".repeat(600_000));
+    let cases = [
+        ("realsize=9000000000", "0\n", "", "limit of 8 GiB"),
+        ("realsize=4 name=../holes", "0\n", "", "outside its folder"),
+        ("realsize=4", &endless, "", "limit of 1 MiB"),
+        ("realsize=4", "1\n0\n5\n", "abcde", "past its end"),
+        ("realsize=4", "2\n0\n2\n1\n2\n", "abcd", "overlap"),
+        ("realsize=4", "1\n0\n2\n", "a", "not of its stated size"),
+        ("realsize=4", "1\n0\n2\n", "abc", "not of its stated size"),
+        ("realsize=4", "1\nx\n2\n", "ab", "other than a number"),
+        ("realsize=4", "1\n0\n", "", "cut short"),
+        ("realsize=4 minor=1", "0\n", "", "unknown version 1.1"),
+        ("", "0\n", "", "does not state its size"),
+    ];
+    for (records, map, data, cause) in cases {
+        let records = format!("major=1 {records}");
+        let home = offering(pax_sparse(&records, MADE_UP, &after_map(map, data)));
+        home.run(INSTALL).exits(1).tells(&[cause]);
         home.assert_nothing_kept();
     }
 }
