@@ -23,31 +23,71 @@ fn debian_package(library: &str) -> Option<String> {
     Some(format!("{name}{separator}{version}").to_lowercase())
 }
 
+/// What installs a system's libraries.
+#[derive(Debug, Clone, Copy)]
+enum PackageManager {
+    Apt,
+    Dnf,
+    Other,
+}
+
+impl PackageManager {
+    fn of_this_machine() -> Self {
+        let mut known = [("apt-get", Self::Apt), ("dnf", Self::Dnf)].into_iter();
+        let found = known.find(|(program, _)| which::which(program).is_ok());
+        found.map_or(Self::Other, |(_, manager)| manager)
+    }
+}
+
+/// The command that installs `library`, which the loader has named by its file or by its path.
+fn install_command(library: &str, manager: PackageManager) -> Option<String> {
+    // Homebrew keeps each formula's libraries in `PREFIX/opt/FORMULA/lib`.
+    if let Some(formula) = find(r"/opt/([^/]+)/lib/[^/]+\.dylib$", library) {
+        return Some(format!("`brew install {formula}`"));
+    }
+    match manager {
+        PackageManager::Apt => debian_package(library).map(|package| {
+            format!("`apt install {package}` (an old library may be only in an older release)")
+        }),
+        PackageManager::Dnf => Some(format!("`dnf install '{library}()(64bit)'`")),
+        PackageManager::Other => None,
+    }
+}
+
+fn find(pattern: &str, text: &str) -> Option<String> {
+    let pattern = Regex::new(pattern).expect("the patterns are valid");
+    Some(pattern.captures(text)?[1].to_owned())
+}
+
+/// The library that the system's loader could not find, if `output` is its complaint.
+pub fn missing_library(output: &str) -> Option<String> {
+    find(r"([^\s/:]+): cannot open shared object file", output)
+        .or_else(|| find(r"Library not loaded: '?([^\s']+)", output))
+}
+
+fn explain_for(output: &str, manager: PackageManager) -> Option<String> {
+    if let Some(library) = missing_library(output) {
+        let cure = install_command(&library, manager).map_or_else(
+            || "Install the package that has it".to_owned(),
+            |command| format!("Install it with {command}"),
+        );
+        return Some(format!(
+            "It needs the library {library}, which this machine lacks. {cure}"
+        ));
+    }
+    let version = find(
+        r"version `((?:GLIBC|GLIBCXX|CXXABI)_[\d.]+)' not found",
+        output,
+    )?;
+    Some(format!(
+        "It was built for a newer system, with {version}. Run wasmdig on one or in a container, or \
+         allow another source with --sources"
+    ))
+}
+
 /// The cause and the cure, if `output` is a complaint from the system's loader.
 pub fn explain(output: &str) -> Option<String> {
-    let find = |pattern: &str| {
-        let pattern = Regex::new(pattern).expect("the patterns are valid");
-        Some(pattern.captures(output)?[1].to_owned())
-    };
-    if let Some(library) = find(r"([^\s/:]+): cannot open shared object file") {
-        let example = debian_package(&library).map_or(String::new(), |package| {
-            format!(", which on Debian and Ubuntu is `{package}` (perhaps from an older release)")
-        });
-        return Some(format!(
-            "It needs the library {library}, which this machine lacks. Install the package that \
-             has it{example}"
-        ));
-    }
-    if let Some(version) = find(r"version `((?:GLIBC|GLIBCXX|CXXABI)_[\d.]+)' not found") {
-        return Some(format!(
-            "It was built for a newer system, with {version}. Run wasmdig on one or in a \
-             container, or allow another source with --sources"
-        ));
-    }
-    let library = find(r"Library not loaded: '?([^\s']+)")?;
-    Some(format!(
-        "It needs the library {library}, which this machine lacks. Install the package that has it"
-    ))
+    explain_for(output, PackageManager::of_this_machine())
 }
 
 #[cfg(test)]
@@ -66,9 +106,13 @@ mod tests {
                 "/bin/x: error while loading shared libraries: {library}: cannot open shared \
                  object file: No such file or directory"
             );
-            let explanation = explain(&output).unwrap();
-            assert!(explanation.contains(&format!("library {library},")));
-            assert!(explanation.contains(&format!("`{package}`")));
+            let explanation = |manager| explain_for(&output, manager).unwrap();
+            let on_debian = explanation(PackageManager::Apt);
+            assert!(on_debian.contains(&format!("library {library},")));
+            assert!(on_debian.contains(&format!("`apt install {package}`")));
+            let on_fedora = explanation(PackageManager::Dnf);
+            assert!(on_fedora.contains(&format!("`dnf install '{library}()(64bit)'`")));
+            assert!(explanation(PackageManager::Other).ends_with("the package that has it"));
         }
     }
 
@@ -76,8 +120,24 @@ mod tests {
     fn other_complaints_of_the_loader_are_explained_and_nothing_else() {
         let old_system = "x: /lib/libc.so.6: version `GLIBC_2.38' not found (required by x)";
         assert!(explain(old_system).unwrap().contains("with GLIBC_2.38."));
-        let macos = "dyld[7]: Library not loaded: /opt/lib/libzstd.1.dylib\n  Referenced from: x";
-        assert!(explain(macos).unwrap().contains("libzstd.1.dylib, which"));
+        for (library, cure) in [
+            (
+                "/opt/homebrew/opt/zstd/lib/libzstd.1.dylib",
+                "`brew install zstd`",
+            ),
+            (
+                "/usr/local/opt/openssl@3/lib/libcrypto.3.dylib",
+                "`brew install openssl@3`",
+            ),
+            ("@rpath/libodd.dylib", "the package that has it"),
+        ] {
+            let macos = format!("dyld[7]: Library not loaded: {library}\n  Referenced from: x");
+            assert!(
+                explain_for(&macos, PackageManager::Other)
+                    .unwrap()
+                    .ends_with(cure)
+            );
+        }
         assert_eq!(explain("exit status 1: cannot open input.txt"), None);
     }
 }

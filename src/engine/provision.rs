@@ -4,7 +4,7 @@ use std::{cell::RefCell, sync::OnceLock};
 
 use anyhow::{Result, bail};
 
-use super::Engine;
+use super::{Engine, loader};
 use crate::{
     model::{
         date::Date,
@@ -21,7 +21,7 @@ use crate::{
         resolve::{Choice, RuntimeRequest},
         supplier::Supplier,
     },
-    sys::parallel,
+    sys::{files, parallel},
 };
 
 const PARALLEL_INSTALLS: usize = 4;
@@ -110,11 +110,16 @@ impl supply::Taker for Installer<'_> {
         } = *self;
         let install = install::install(supplier, &request.runtime, &pin)?;
         let identity = identity(supplier, request, &pin.version, &pin.source, pin.released);
+        let root = install.root.clone();
         let resolved = ResolvedRuntime::of_install(request, identity, install);
         let Startup::BuildFails(failure) = resolved.startup(supplier)? else {
             return Ok(resolved);
         };
-        let reason = DoesNotStart(failure.message.clone());
+        let reason = DoesNotStart {
+            message: failure.message.clone(),
+            missing_library: loader::missing_library(&failure.message),
+            size_bytes: files::size(&root),
+        };
         self.first_not_starting.borrow_mut().get_or_insert(resolved);
         bail!(reason)
     }

@@ -1,5 +1,7 @@
 //! The search for a release and a source that can supply a request, trying them in order.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail};
 
 use super::{check_offered, is_cached};
@@ -24,6 +26,9 @@ use crate::{
 const MAX_FAILED_BUILDS: usize = 2;
 /// After this many releases that do not start, the cause is taken to be this machine's.
 const MAX_RELEASES_NOT_STARTING: usize = 3;
+/// Releases that lack one library count as one, since an earlier release may well do without it.
+/// But each of them was downloaded in vain, so the search ends once they take up this much.
+const MAX_BYTES_NOT_STARTING: u64 = 300 << 20;
 
 /// What to do with each possibility in turn.
 pub trait Taker {
@@ -40,8 +45,13 @@ pub trait Taker {
 
 /// A build was installed, but cannot run on this machine. Another source's build may.
 #[derive(Debug, thiserror::Error)]
-#[error("it does not start: {0}")]
-pub struct DoesNotStart(pub String);
+#[error("it does not start: {message}")]
+pub struct DoesNotStart {
+    pub message: String,
+    pub missing_library: Option<String>,
+    /// The size of the install.
+    pub size_bytes: u64,
+}
 
 /// The reason to give for an error that leaves other possibilities open. Any other is passed on.
 fn reason_to_go_on(error: anyhow::Error) -> Result<String> {
@@ -110,7 +120,8 @@ pub fn obtain<T: Taker>(
         classes,
         taker,
         failed_builds: 0,
-        not_starting: Vec::new(),
+        not_starting: BTreeSet::new(),
+        bytes_lacking_library: 0,
         first_setback: None,
     };
     let outcome = match &request.choice {
@@ -147,8 +158,9 @@ struct Search<'a, T> {
     classes: &'a [Class],
     taker: &'a T,
     failed_builds: usize,
-    /// The releases of which a build was installed but did not start.
-    not_starting: Vec<Version>,
+    /// What has kept installed builds from starting: each a missing library, or else a version.
+    not_starting: BTreeSet<String>,
+    bytes_lacking_library: u64,
     /// The first thing that was on offer and yet failed, which a later success would hide.
     first_setback: Option<String>,
 }
@@ -170,7 +182,9 @@ impl<T: Taker> Search<'_, T> {
         };
         let wanted_setback = self.first_setback.clone();
         for release in others {
-            if self.not_starting.len() >= MAX_RELEASES_NOT_STARTING {
+            if self.not_starting.len() >= MAX_RELEASES_NOT_STARTING
+                || self.bytes_lacking_library >= MAX_BYTES_NOT_STARTING
+            {
                 break;
             }
             if let taken @ Outcome::Taken(_) = self.try_release(listing, release)? {
@@ -269,8 +283,17 @@ impl<T: Taker> Search<'_, T> {
             let runtime = self.request.runtime.name();
             self.first_setback
                 .get_or_insert_with(|| format!("{runtime} {version} from {source}: {error:#}"));
-            if error.is::<DoesNotStart>() && !self.not_starting.contains(&version) {
-                self.not_starting.push(version);
+            match error.downcast_ref::<DoesNotStart>() {
+                Some(DoesNotStart {
+                    missing_library: Some(library),
+                    size_bytes,
+                    ..
+                }) => {
+                    self.not_starting.insert(library.clone());
+                    self.bytes_lacking_library += size_bytes;
+                }
+                Some(_) => _ = self.not_starting.insert(version.to_string()),
+                None => {}
             }
         })
     }
