@@ -116,12 +116,35 @@ fn short_cpu_name(cpu: &str) -> String {
     Vec::from_iter(words.take(3)).join("-")
 }
 
+/// The name of an Arm core, for which Linux gives only its maker's number and its own.
+fn arm_core_name(implementer: &str, part: &str) -> String {
+    let name = match (implementer, part) {
+        ("0x41", "0xd08") => "Arm Cortex-A72",
+        ("0x41", "0xd0b") => "Arm Cortex-A76",
+        ("0x41", "0xd0c") => "Arm Neoverse N1",
+        ("0x41", "0xd40") => "Arm Neoverse V1",
+        ("0x41", "0xd49") => "Arm Neoverse N2",
+        ("0x41", "0xd4f") => "Arm Neoverse V2",
+        ("0x41", "0xd84") => "Arm Neoverse V3",
+        ("0x41", "0xd8e") => "Arm Neoverse N3",
+        ("0x61", _) => "Apple silicon",
+        ("0xc0", "0xac3" | "0xac4") => "AmpereOne",
+        _ => return format!("Arm core {part} by maker {implementer}"),
+    };
+    name.to_owned()
+}
+
 /// The hardware, under `name` or one derived from it.
 pub fn hardware(name: Option<&str>, platform: Platform) -> Host {
-    let info = read("/proc/cpuinfo").unwrap_or_default();
-    let model = ["cpu family", "model", "CPU implementer", "CPU part"].map(|key| field(&info, key));
-    let cpu = field(&info, "model name")
+    hardware_from(&read("/proc/cpuinfo").unwrap_or_default(), name, platform)
+}
+
+fn hardware_from(info: &str, name: Option<&str>, platform: Platform) -> Host {
+    let model @ [_, _, implementer, part] =
+        ["cpu family", "model", "CPU implementer", "CPU part"].map(|key| field(info, key));
+    let cpu = field(info, "model name")
         .map(str::to_owned)
+        .or_else(|| Some(arm_core_name(implementer?, part?)))
         .or_else(|| sysctl("machdep.cpu.brand_string"))
         .unwrap_or(platform.to_string());
     // A scheduler may confine a job to a few cores; the machine still has them all.
@@ -259,6 +282,13 @@ impl HostState {
                 "the CPU governor is `{governor}`; `performance` gives steadier figures"
             ));
         }
+        if cfg!(target_os = "macos") {
+            warnings.push(
+                "macOS cannot hold turns to one core, and tells nothing of other programs' load; \
+                 keep the machine idle and on mains power"
+                    .to_owned(),
+            );
+        }
         if self.boost == Some(true) {
             warnings.push(
                 "CPU boost is on, so speed follows temperature; turn it off for steadier figures"
@@ -315,6 +345,17 @@ pub fn claim(lock: &Path, progress: &dyn Progress) -> Result<File> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_arm_machine_is_named_by_its_core() {
+        let host = |part: &str| {
+            let info = format!("processor\t: 0\nCPU implementer\t: 0x41\nCPU part\t: {part}\n");
+            hardware_from(&info, None, "linux-aarch64".parse().unwrap())
+        };
+        assert_eq!(host("0xd49").cpu, "Arm Neoverse N2");
+        assert!(host("0xd49").host.starts_with("arm-neoverse-n2-1c-"));
+        assert_eq!(host("0xfff").cpu, "Arm core 0xfff by maker 0x41");
+    }
 
     #[test]
     fn only_the_work_of_other_programs_is_blamed_on_them() {
