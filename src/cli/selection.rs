@@ -195,6 +195,7 @@ impl MeasureArgs {
                 measure: Measure::Time,
                 purpose: None,
                 rounds: workload.default_rounds(),
+                rounds_in_turns: None,
                 precision: None,
                 method: None,
                 timeout: DEFAULT_TIMEOUT,
@@ -242,9 +243,8 @@ impl SelectionArgs {
             ..self.measure.settings(&workload)?
         };
         workload.check_copies(settings.copies).map_err(usage)?;
-        if self.measure.rounds.is_none() && settings.precision.is_none() && settings.allows_turns()
-        {
-            settings.rounds = workload.survey_rounds();
+        if self.measure.rounds.is_none() && settings.precision.is_none() {
+            settings.rounds_in_turns = workload.rounds_in_turns();
         }
         let mut requests = self.runtimes.resolve(supplier, when)?;
         let mut reference = None;
@@ -294,6 +294,7 @@ impl SelectionArgs {
         let workload = replay.workload(supplier, self.work.filter()?)?;
         let settings = self.measure.over(
             Settings {
+                rounds_in_turns: None,
                 measures: pinned.measures.clone(),
                 measure: Measure::Time,
                 purpose: None,

@@ -8,11 +8,12 @@ use crate::{
     analysis::profile::Times,
     engine::provision::ResolvedRuntime,
     measure::{
+        draft::Approach,
         plan::{Assignment, Configuration},
         planner::Planner,
         profile::Profiled,
     },
-    model::{feature::FeatureSet, measure::Measure, record::Method},
+    model::feature::FeatureSet,
     runtime::supplier::Supplier,
     suite::{
         build,
@@ -55,9 +56,7 @@ pub fn prepare(
         supplier,
         workload,
         built: &Modules::from([(key, nameless)]),
-        method: Method::Sequential,
-        measure: Measure::Time,
-        with_latency: false,
+        approach: Approach::PLAIN,
     };
     let plan = planner.plan(vec![Assignment::new(configuration, &benchmarks)])?;
     let Some(cell) = plan.cells().next() else {

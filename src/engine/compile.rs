@@ -49,6 +49,16 @@ pub struct Prepared {
     pub caveats: Vec<String>,
 }
 
+impl Prepared {
+    pub fn native(program: &Module) -> Self {
+        Self {
+            launch: Launch::Native(program.path.clone()),
+            compilation: None,
+            caveats: Vec::new(),
+        }
+    }
+}
+
 /// Why the recipe rules this module out, if it does.
 fn refusal(recipe: &Recipe, module: &Module) -> Option<Failure> {
     if let Some(reason) = &recipe.unsupported {

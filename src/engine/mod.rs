@@ -3,6 +3,7 @@
 pub mod compile;
 mod components;
 pub mod failure;
+pub mod flags;
 pub mod launch;
 mod loader;
 pub mod phases;

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::{
     Engine,
     failure::{Attempt, failure_of, killed, persist},
+    flags::Need,
     launch::{Guest, Launch},
     probe_modules::{ANSWER, echo_module, probe_module},
 };
@@ -17,11 +18,11 @@ use crate::{
         names::Named,
         record::{Failure, MARKER, Status},
     },
-    suite::{manifest::Blob, module},
+    suite::{inspect::inspect_bytes, manifest::Blob, module},
     sys::{
         cache::{Bucket, Cache},
         files, host,
-        process::{Exchange, Job, Supervisor},
+        process::{Exchange, Finished, Job, Supervisor},
         workspace::Workspace,
     },
 };
@@ -29,35 +30,41 @@ use crate::{
 pub(super) const TIMEOUT: Duration = Duration::from_secs(120);
 /// An engine that holds back a guest's output shows that only by never answering.
 const ECHO_TIMEOUT: Duration = Duration::from_secs(15);
-/// Part of each answer's name in the cache. Answers of the first kind could be passing failures.
-const ANSWER_FORMAT: u32 = 2;
+/// Part of each answer's name in the cache. Raise it when a stored answer may no longer be right.
+const ANSWER_FORMAT: u32 = 3;
 /// The question of whether an engine can take turns.
 const TURNS: &str = "turns";
 
 /// Whether the engine itself brought this failure about, so that asking again would not help.
-fn is_lasting(failure: &Failure) -> bool {
+pub(super) fn is_lasting(failure: &Failure) -> bool {
     !matches!(
         failure.status,
         Status::Timeout | Status::CannotStart | Status::Interrupted
     )
 }
 
-fn run_probe(workspace: &Workspace, launch: &Launch) -> Attempt<()> {
+/// Runs a probe to its end, and gives what it printed.
+pub(super) fn run_to_end(
+    workspace: &Workspace,
+    launch: &Launch,
+    guest: &Guest,
+) -> Attempt<Finished> {
     let scratch = workspace.cache.stage()?;
-    let finished = launch
-        .job(workspace, &Guest::default(), scratch.path(), TIMEOUT)?
-        .run()?;
+    let job = launch.job(workspace, guest, scratch.path(), TIMEOUT)?;
+    let finished = job.run()?;
     finished.check_disk(scratch.path())?;
-    Ok(
-        match failure_of(&launch.recipe(), &finished, Status::Crash) {
-            Some(failure) => Err(failure),
-            None if finished.stdout.text.contains(ANSWER) => Ok(()),
-            None => Err(Failure::new(
-                Status::Crash,
-                format!("it did not run the module: {}", finished.summary()),
-            )),
-        },
-    )
+    Ok(failure_of(&launch.recipe(), &finished, Status::Crash).map_or(Ok(finished), Err))
+}
+
+fn run_probe(workspace: &Workspace, launch: &Launch) -> Attempt<()> {
+    let finished = run_to_end(workspace, launch, &Guest::default())?;
+    Ok(finished.and_then(|finished| {
+        if finished.stdout.text.contains(ANSWER) {
+            return Ok(());
+        }
+        let message = format!("it did not run the module: {}", finished.summary());
+        Err(Failure::new(Status::Crash, message))
+    }))
 }
 
 fn run_echo(workspace: &Workspace, launch: &Launch) -> Attempt<()> {
@@ -72,6 +79,7 @@ fn run_echo(workspace: &Workspace, launch: &Launch) -> Attempt<()> {
         child,
         input: "1\n".to_owned(),
         until: "ready".to_owned(),
+        wait: ECHO_TIMEOUT,
     };
     let answers = supervisor.exchange(vec![exchange; 2], None)?;
     let finished = supervisor.release(child, "")?;
@@ -150,32 +158,40 @@ impl Engine {
         Ok(answer)
     }
 
-    /// Whether it runs this feature: `unsupported` if it does not, and `interrupted` if that could
-    /// not be found out.
+    /// Whether it runs this feature: `unsupported` if it does not, `cannot_start` if it rejects its
+    /// manifest's flags for it, and `interrupted` if neither could be found out.
     pub fn refusal_of(&self, workspace: &Workspace, feature: Feature) -> Result<Option<Failure>> {
         let ask = || self.try_module(workspace, Some(feature));
-        let failure = self.remembered(workspace, feature.name(), is_lasting, ask)?;
-        Ok(failure.map(|failure| Failure {
-            status: if is_lasting(&failure) {
-                Status::Unsupported
-            } else {
-                Status::Interrupted
-            },
-            ..failure
-        }))
+        let Some(failure) = self.remembered(workspace, feature.name(), is_lasting, ask)? else {
+            return Ok(None);
+        };
+        if !is_lasting(&failure) {
+            return Ok(Some(Failure::new(Status::Interrupted, failure.message)));
+        }
+        // A probe gets the flags of the features that its own builds on, too.
+        for needed in inspect_bytes(&probe_module(Some(feature)))?.needs {
+            if let rejection @ Some(_) = self.rejection(workspace, Need::Feature(needed))? {
+                return Ok(rejection);
+            }
+        }
+        Ok(Some(Failure::new(Status::Unsupported, failure.message)))
     }
 
-    /// Why its guests cannot take turns, if they cannot.
-    pub fn turn_refusal(&self, workspace: &Workspace) -> Result<Option<String>> {
-        let kinds = self.component_vars.keys().chain([&ModuleKind::Core]);
-        let mut recipes = kinds.map(|kind| {
-            self.runtime
-                .recipe_for(self.case(), *kind, &Features::new())
-        });
-        if recipes.any(|recipe| recipe.unsupported.is_none() && recipe.var.is_none()) {
-            return Ok(Some(
-                "its recipe has no way to set a guest's variable".to_owned(),
-            ));
+    /// Whether a program of this kind must hold the variable for turns itself, as the recipe has no
+    /// way to give it one.
+    pub fn needs_variable_inside(&self, kind: ModuleKind) -> bool {
+        kind == ModuleKind::Core && !self.has_flags_for(Need::Variable)
+    }
+
+    /// Why programs of this kind cannot take turns on it, if they cannot.
+    pub fn turn_refusal(&self, workspace: &Workspace, kind: ModuleKind) -> Result<Option<String>> {
+        let recipe = self.runtime.recipe_for(self.case(), kind, &Features::new());
+        if recipe.unsupported.is_some() {
+            return Ok(None);
+        }
+        if kind.is_component() && recipe.var.is_none() {
+            let reason = "its recipe has no way to set a component's variable";
+            return Ok(Some(reason.to_owned()));
         }
         let ask = || self.probe(workspace, echo_module(), run_echo);
         let failure = self.remembered(workspace, TURNS, is_lasting, ask)?;
@@ -186,14 +202,14 @@ impl Engine {
     pub fn lacks(&self, workspace: &Workspace, needs: &Features) -> Result<Option<Failure>> {
         for feature in needs.iter().rev() {
             // These probes cover one form of their feature only, so the module itself must decide.
-            if matches!(feature, Feature::Memory64 | Feature::Exceptions) {
-                continue;
-            }
-            if let Some(Failure { status, message }) = self.refusal_of(workspace, *feature)? {
-                return Ok(Some(Failure::new(
-                    status,
-                    format!("the module needs {feature}: {message}"),
-                )));
+            let refusal = if matches!(feature, Feature::Memory64 | Feature::Exceptions) {
+                self.rejection(workspace, Need::Feature(*feature))?
+            } else {
+                self.refusal_of(workspace, *feature)?
+            };
+            if let Some(Failure { status, message }) = refusal {
+                let message = format!("the module needs {feature}: {message}");
+                return Ok(Some(Failure::new(status, message)));
             }
         }
         Ok(None)

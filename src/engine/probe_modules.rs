@@ -1,6 +1,6 @@
 //! The tiny programs by which an engine is asked what it can do.
 
-use wasm_encoder::RawSection;
+use wasm_encoder::{CustomSection, RawSection, Section};
 
 use crate::model::feature::Feature;
 
@@ -124,6 +124,17 @@ pub fn probe_module(feature: Option<Feature>) -> Vec<u8> {
             .expect("the probe has this call");
         bytes[call + 2..call + 4].copy_from_slice(&[0x80, 0x00]);
     }
+    bytes
+}
+
+/// The probe that needs no feature, with a label that gives it a digest of its own.
+pub fn labelled_probe(label: &str) -> Vec<u8> {
+    let mut bytes = probe_module(None);
+    let section = CustomSection {
+        name: "wasmdig".into(),
+        data: label.as_bytes().into(),
+    };
+    section.append_to(&mut bytes);
     bytes
 }
 

@@ -1,6 +1,9 @@
 //! Checking that an installed runtime starts on this machine, and is the version that it should be.
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
+use regex_lite::Regex;
 
 use super::{Engine, loader, probe::TIMEOUT, probe_modules::probe_module};
 use crate::{
@@ -12,6 +15,13 @@ use crate::{
     suite::{manifest::Blob, module},
     sys::workspace::Workspace,
 };
+
+/// How the usual parsers of command lines complain of a flag that they do not know.
+static BAD_FLAG: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = "(?i)(unknown|unrecogni[sz]ed|unexpected|illegal|invalid|bad) (command-line )?\
+        (option|flag|argument)|which wasn't expected|flag provided but not defined|did not recognize flag";
+    Regex::new(pattern).expect("the pattern is valid")
+});
 
 impl Engine {
     /// Why it cannot run even the smallest module on this machine. Only a success is remembered, as
@@ -30,10 +40,15 @@ impl Engine {
 
     /// A failure's message, after its cause and cure where those are known.
     fn explain(&self, message: &str) -> String {
-        match loader::explain(message) {
-            Some(explanation) => format!("{explanation} ({message})"),
-            None => self.recipe(&Features::new()).with_hint(message),
+        if let Some(explanation) = loader::explain(message) {
+            return format!("{explanation} ({message})");
         }
+        // A variant's flags are the user's own.
+        let is_variant = self.runtime.variants.contains_key(&self.identity.mode);
+        if !is_variant && BAD_FLAG.is_match(message) {
+            return self.blame_manifest("a flag", message);
+        }
+        self.recipe(&Features::new()).with_hint(message)
     }
 
     /// Runs the recipe's version command, and says what is wrong with its answer.

@@ -25,6 +25,8 @@ pub struct Settings {
     pub measure: Measure,
     pub purpose: Option<Purpose>,
     pub rounds: u32,
+    /// The fewer rounds that do for a run in which everything takes turns.
+    pub rounds_in_turns: Option<u32>,
     pub precision: Option<f64>,
     /// With none, benchmarks take turns if they can, and a figure by either method counts as stored.
     pub method: Option<Method>,
@@ -67,6 +69,12 @@ impl Settings {
         } else {
             self.method.unwrap_or(Method::Turns)
         }
+    }
+
+    /// The rounds for a run, by whether everything in it takes turns.
+    pub fn rounds_for(&self, is_in_turns: bool) -> u32 {
+        let fewer = self.rounds_in_turns.filter(|_| is_in_turns);
+        fewer.map_or(self.rounds, |rounds| rounds.min(self.rounds))
     }
 
     pub fn allows_turns(&self) -> bool {

@@ -5,9 +5,11 @@
 //! [`turns`] or run one after another.
 
 pub mod context;
+pub mod draft;
 mod expected;
 pub mod experiment;
 mod outcome;
+mod patience;
 mod phases;
 pub mod plan;
 pub mod planner;

@@ -28,10 +28,9 @@ use crate::{
 };
 
 /// What is done for one sample of a cell.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub enum Action {
     /// Its program runs to its end.
-    #[default]
     Run,
     /// Its program is a server, which is put under load and then stopped.
     Serve {
@@ -54,6 +53,7 @@ impl Action {
         measure: Measure,
         engine: Option<&Engine>,
         launch: &Launch,
+        takes_turns: bool,
     ) -> Result<Self, Failure> {
         let compiler = || {
             engine
@@ -66,7 +66,7 @@ impl Action {
             Phase::Start => Ok(Self::Start),
             Phase::FirstResult => Ok(Self::FirstResult {
                 compiler: compiler(),
-                takes_turns: false,
+                takes_turns,
             }),
             Phase::Compile => {
                 let compiler = compiler().filter(|_| launch.is_precompiled());

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 
 use super::{phases::Action, task::Task};
 use crate::{
-    engine::{launch::Launch, provision::ResolvedRuntime},
+    engine::{Engine, launch::Launch, provision::ResolvedRuntime},
     model::{
         feature::FeatureSet,
         record::{
@@ -95,10 +95,14 @@ impl<'a> Assignment<'a> {
 pub struct Cell {
     pub task: Arc<Task>,
     pub launch: Launch,
+    /// What runs it, unless it is native.
+    pub(super) runtime: Option<Arc<Engine>>,
     pub engine: i64,
     pub module: i64,
     pub slot: Slot,
     pub(super) action: Action,
+    /// Whether it cannot take turns, and so runs alone while the rest of its benchmark takes them.
+    pub(super) is_apart: bool,
     /// Its engine's peak memory with the smallest module, if `memory` is measured.
     pub(super) idle_bytes: Option<f64>,
     /// The files that it runs, as they were when they were checked.
@@ -162,7 +166,9 @@ impl Plan {
 
     /// `turns`, `sequential` or `mixed`.
     pub fn method(&self) -> &'static str {
-        Method::label(self.benchmarks.values().map(|benchmark| benchmark.method))
+        let of_benchmarks = self.benchmarks.values().map(|benchmark| benchmark.method);
+        let apart = self.cells().filter(|cell| cell.is_apart);
+        Method::label(of_benchmarks.chain(apart.map(|_| Method::Sequential)))
     }
 
     /// The cells of the configurations that were asked for, each with its configuration.
@@ -194,11 +200,12 @@ impl Plan {
         self.benchmarks.retain(|name, _| busy.contains(name));
     }
 
-    /// The configuration that is cheapest to run twice, among those that were asked for.
+    /// The configuration that is cheapest to run twice, among those that were asked for and are
+    /// measured by the method of the rest.
     pub fn choose_control(&self) -> Option<ConfigurationId> {
         Some(
             self.wanted_cells()
-                .min_by_key(|(_, cell)| cell.warmup_ms())?
+                .min_by_key(|(_, cell)| (cell.is_apart, cell.warmup_ms()))?
                 .0,
         )
     }

@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    path::Path,
     sync::Arc,
 };
 
@@ -10,35 +9,26 @@ use anyhow::{Result, ensure};
 
 use super::{
     context::Settings,
-    phases::{self, Action},
-    plan::{Assignment, BenchmarkPlan, Cell, Plan, changed},
+    draft::{Approach, Draft, Drafter, Entrant},
+    plan::{Assignment, BenchmarkPlan, Plan, changed},
     task::Task,
-    together, turns,
 };
 use crate::{
-    engine::{
-        Engine, compile::Prepared, failure::Attempt, launch::Launch, provision::ResolvedRuntime,
-    },
+    engine::{Engine, provision::ResolvedRuntime},
     model::{
         feature::{self, Feature, FeatureSet},
-        measure::{Measure, Phase},
         names::Named,
-        record::{
-            Caveat, EngineIdentity, Method, ModuleUse, Participant, Probe, Sample, Slot, Status,
-        },
+        record::{ModuleUse, Participant, Probe, Sample, Status},
     },
-    runtime::{recipe::Topic, resolve::Choice, supplier::Supplier},
+    runtime::{resolve::Choice, supplier::Supplier},
     suite::{
         build,
         manifest::Benchmark,
         module::{Module, Modules},
         workload::Workload,
     },
-    sys::{file_system::Stamp, host, parallel, progress::Size},
+    sys::{host, parallel, progress::Size},
 };
-
-/// Goes with a time that is of one go, on a runtime that needs warming up.
-const ONE_SHOT: &str = "a one-shot timing, which includes its JIT's first tier";
 
 /// Makes plans for one workload.
 pub struct Planner<'a> {
@@ -46,11 +36,7 @@ pub struct Planner<'a> {
     pub workload: &'a Workload,
     /// The modules that are built already. Any others are built as they are needed.
     pub built: &'a Modules,
-    /// The method to use wherever a benchmark allows it.
-    pub method: Method,
-    pub measure: Measure,
-    /// Whether any measure of the command is a latency, as all are read from the same servers.
-    pub with_latency: bool,
+    pub approach: Approach,
 }
 
 /// An assignment whose engine starts. The native build has no engine.
@@ -67,9 +53,7 @@ impl<'p> Planner<'p> {
             supplier,
             workload,
             built,
-            method: settings.preferred_method(),
-            measure: settings.measure,
-            with_latency: settings.measures.iter().any(|measure| measure.is_latency()),
+            approach: Approach::of(settings),
         }
     }
 
@@ -100,6 +84,7 @@ impl<'p> Planner<'p> {
             .workspace
             .progress
             .task("compiling modules", steps);
+        let mut drafter = Drafter::new(&self.supplier.workspace, self.approach);
         for benchmark in benchmarks {
             let module_for =
                 |target: &FeatureSet| (*target, &modules[&(*target, benchmark.name.clone())]);
@@ -107,6 +92,7 @@ impl<'p> Planner<'p> {
                 benchmark,
                 &targets.iter().map(module_for).collect(),
                 &started,
+                &mut drafter,
                 &mut plan,
             )?;
             progress.advance(1);
@@ -169,6 +155,7 @@ impl<'p> Planner<'p> {
         benchmark: &Benchmark,
         modules: &BTreeMap<FeatureSet, &Module>,
         started: &[Started],
+        drafter: &mut Drafter,
         plan: &mut Plan,
     ) -> Result<()> {
         let name = &benchmark.name;
@@ -181,213 +168,36 @@ impl<'p> Planner<'p> {
                 sha256: module.facts.sha256.clone(),
                 needs: feature::list(&module.facts.needs),
             }));
+        // Feature sets that build to the same bytes share one measurement.
         let mut seen = BTreeSet::new();
-        let mut cells = Vec::new();
-        let mut running = Vec::new();
+        let mut entrants = Vec::new();
         for (assignment, engine) in started {
             let (engine_id, feature_set) = assignment.configuration.id();
             let module = modules[&feature_set];
-            // Feature sets that build to the same bytes share one measurement.
             if assignment.benchmarks.contains(name)
                 && seen.insert((engine_id, &module.facts.sha256))
-                && let Some(cell) = self.cell(&task, *engine, module, plan)?
             {
-                cells.push(cell);
-                running.extend(*engine);
+                entrants.push(Entrant {
+                    engine: *engine,
+                    module,
+                });
             }
         }
-        if cells.is_empty() {
-            return Ok(());
+        let Draft {
+            method,
+            cells,
+            refusals,
+            compilations,
+            caveats,
+        } = drafter.draft(&task, &entrants)?;
+        plan.refusals.extend(refusals);
+        plan.compilations.extend(compilations);
+        plan.caveats.extend(caveats);
+        if !cells.is_empty() {
+            plan.benchmarks
+                .insert(name.clone(), BenchmarkPlan { method, cells });
         }
-        let method = match self.measure.phase() {
-            Phase::Run => self.method_for(&cells, modules, &running)?,
-            Phase::FirstResult => {
-                let can = self.can_take_turns(&task, modules, &running)?;
-                for cell in &mut cells {
-                    if let Action::FirstResult { takes_turns, .. } = &mut cell.action {
-                        *takes_turns = can;
-                    }
-                }
-                Method::Sequential
-            }
-            Phase::Compile | Phase::Start => Method::Sequential,
-        };
-        for cell in &cells {
-            plan.caveats
-                .extend(self.caveats(cell, method).into_iter().map(|text| Caveat {
-                    engine: cell.engine,
-                    benchmark: Some(name.clone()),
-                    module: Some(cell.module),
-                    text,
-                }));
-        }
-        plan.benchmarks
-            .insert(name.clone(), BenchmarkPlan { method, cells });
         Ok(())
-    }
-
-    /// What is known to bear on a cell's figure before it has one.
-    fn caveats(&self, cell: &Cell, method: Method) -> Vec<String> {
-        let recipe = cell.launch.recipe();
-        // Whatever the benchmark, every other time and every peak is that of a whole process.
-        let of_process = recipe
-            .caveats
-            .get(&Topic::Process)
-            .filter(|text| !text.is_empty());
-        if let Some(demand) = &cell.task.demand {
-            let is_under_load = self.measure.is_time() || self.measure.is_of_servers();
-            return Vec::from_iter(demand.caveat(host::threads()).filter(|_| is_under_load));
-        }
-        match self.measure {
-            Measure::Time => {
-                let is_first_tier = cell.task.is_one_shot() && cell.warmup_ms() > 0;
-                let mut texts: Vec<String> = cell.task.caveats(&recipe).cloned().collect();
-                texts.extend((method == Method::Together).then(|| together::CAVEAT.to_owned()));
-                texts.extend(is_first_tier.then(|| ONE_SHOT.to_owned()));
-                texts
-            }
-            Measure::Size => Vec::new(),
-            _ => Vec::from_iter(of_process.cloned()),
-        }
-    }
-
-    /// A module made ready for an engine, with what is to be done with it.
-    fn ready(&self, task: &Task, engine: &Engine, module: &Module) -> Attempt<(Prepared, Action)> {
-        let workspace = &self.supplier.workspace;
-        let prepared = match phases::module_for(self.measure, &workspace.cache, module)? {
-            Ok(module) => engine.ready(workspace, &module, &task.guest(Path::new(""), 0, 0)?)?,
-            Err(failure) => Err(failure),
-        };
-        Ok(prepared.and_then(|prepared| {
-            let action = Action::giving(self.measure, Some(engine), &prepared.launch)?;
-            Ok((prepared, action))
-        }))
-    }
-
-    /// Gets a module ready for an engine, or with none for running natively. If the engine cannot
-    /// run it, the plan gets the refusal instead.
-    fn cell(
-        &self,
-        task: &Arc<Task>,
-        engine: Option<&Engine>,
-        module: &Module,
-        plan: &mut Plan,
-    ) -> Result<Option<Cell>> {
-        let workspace = &self.supplier.workspace;
-        let engine_id = engine.map_or(EngineIdentity::native().id(), |engine| engine.identity.id());
-        let module_id = module.facts.sha256.id();
-        let mut launch = Launch::Native(module.path.clone());
-        let mut action = Action::giving(self.measure, None, &launch).unwrap_or_default();
-        let mut idle_bytes = None;
-        if let Some(engine) = engine {
-            match self.ready(task, engine, module)? {
-                Ok((prepared, its_action)) => {
-                    plan.caveats
-                        .extend(prepared.caveats.into_iter().map(|text| Caveat {
-                            engine: engine_id,
-                            benchmark: Some(task.name().to_owned()),
-                            module: Some(module_id),
-                            text,
-                        }));
-                    launch = prepared.launch;
-                    action = its_action;
-                    plan.compilations
-                        .extend(prepared.compilation.filter(|_| self.measure.is_time()));
-                    if self.measure == Measure::Memory {
-                        let known = plan.cells().find(|cell| cell.engine == engine_id);
-                        idle_bytes = match known {
-                            Some(cell) => cell.idle_bytes,
-                            None => engine.idle_bytes(workspace)?,
-                        };
-                    }
-                }
-                Err(failure) => {
-                    plan.refusals.push(Sample::refusal(
-                        engine_id,
-                        Some((task.name(), module_id)),
-                        failure,
-                    ));
-                    return Ok(None);
-                }
-            }
-        }
-        if task.demand.is_some() && self.measure.phase().is_run() {
-            action = Action::Serve {
-                with_latency: self.with_latency,
-            };
-        }
-        let cached_files = launch
-            .files(workspace)?
-            .into_iter()
-            .chain(task.stdin().cloned());
-        let local_files = engine.iter().flat_map(|engine| engine.local_files.clone());
-        Ok(Some(Cell {
-            task: task.clone(),
-            launch,
-            engine: engine_id,
-            module: module_id,
-            slot: Slot::Main,
-            action,
-            idle_bytes,
-            cached_files: cached_files.map(Stamp::of).collect(),
-            local_files: local_files.map(Stamp::of).collect(),
-        }))
-    }
-
-    fn can_take_turns(
-        &self,
-        task: &Task,
-        modules: &BTreeMap<FeatureSet, &Module>,
-        engines: &[&Engine],
-    ) -> Result<bool> {
-        if !task.may_take_turns() {
-            return Ok(false);
-        }
-        for module in modules.values() {
-            if !turns::speaks_turns(&module.path)? {
-                return Ok(false);
-            }
-        }
-        let workspace = &self.supplier.workspace;
-        for engine in engines {
-            if let Some(reason) = engine.turn_refusal(workspace)? {
-                workspace.progress.note(&format!(
-                    "{} cannot take turns, as {reason}. All are measured one after another, which \
-                     gives wider intervals",
-                    engine.identity.label()
-                ));
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
-    /// Turns, if every program and every engine can take them. The two sides of a ratio always
-    /// share a method.
-    fn method_for(
-        &self,
-        cells: &[Cell],
-        modules: &BTreeMap<FeatureSet, &Module>,
-        engines: &[&Engine],
-    ) -> Result<Method> {
-        let task = &cells[0].task;
-        if self.method == Method::Together && task.may_run_together() {
-            return Ok(Method::Together);
-        }
-        if self.method == Method::Sequential || !self.can_take_turns(task, modules, engines)? {
-            return Ok(Method::Sequential);
-        }
-        let workspace = &self.supplier.workspace;
-        let of_runtimes = cells
-            .iter()
-            .filter(|cell| matches!(cell.launch, Launch::Wasm { .. }));
-        if let Some(quickest) = of_runtimes.min_by_key(|cell| cell.warmup_ms())
-            && !task.insists_on_turns()
-            && turns::is_too_large(workspace, quickest)?
-        {
-            return Ok(Method::Sequential);
-        }
-        Ok(Method::Turns)
     }
 
     /// A local build may have been replaced since its digest was taken, and before it was stamped.

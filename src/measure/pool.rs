@@ -4,9 +4,12 @@ use std::{path::PathBuf, sync::Mutex, time::Duration};
 
 use anyhow::{Result, bail};
 
-use super::plan::Cell;
+use super::{patience::Patience, plan::Cell};
 use crate::{
-    engine::launch::{Launch, Listen},
+    engine::{
+        flags::Need,
+        launch::{Launch, Listen},
+    },
     model::record::{Failure, MARKER, Method, Sample, Slot, Status, Timing, Usage},
     store::Command,
     suite::adapt::TURNS_VARIABLE,
@@ -41,13 +44,16 @@ pub struct Process {
 pub struct Loaded {
     pub job: Job,
     scratch: PathBuf,
+    /// What its guest needs that its runtime is given flags for.
+    needs: Vec<Need>,
 }
 
 pub struct ProcessPool<'a> {
     pub workspace: &'a Workspace,
     /// One for each copy.
     supervisors: Vec<Mutex<Supervisor>>,
-    timeout: Duration,
+    pub timeout: Duration,
+    patience: Mutex<Patience>,
     stage: tempfile::TempDir,
 }
 
@@ -58,12 +64,17 @@ impl<'a> ProcessPool<'a> {
             workspace,
             supervisors: supervisors.collect::<Result<_>>()?,
             timeout,
+            patience: Mutex::default(),
             stage: workspace.cache.stage()?,
         })
     }
 
     pub fn supervisor(&self, copy: usize) -> std::sync::MutexGuard<'_, Supervisor> {
         self.supervisors[copy].lock().expect("no holder panics")
+    }
+
+    fn patience(&self) -> std::sync::MutexGuard<'_, Patience> {
+        self.patience.lock().expect("no holder panics")
     }
 
     /// An empty folder. One that a guest has left in a state that resists removal is moved aside.
@@ -96,7 +107,11 @@ impl<'a> ProcessPool<'a> {
         listen: Option<Listen>,
     ) -> Result<Loaded> {
         let Cell {
-            task, launch, slot, ..
+            task,
+            launch,
+            engine,
+            slot,
+            ..
         } = order.cell;
         let budget_ns = match slot {
             Slot::Copies => task.budget_ns.max(COPIES_BUDGET_NS),
@@ -108,10 +123,15 @@ impl<'a> ProcessPool<'a> {
         if method == Method::Turns {
             guest.env.insert(TURNS_VARIABLE.to_owned(), "1".to_owned());
         }
-        let mut job = launch.job(self.workspace, &guest, &scratch, self.timeout)?;
+        let timeout = self.patience().timeout(*engine, task.name(), self.timeout);
+        let mut job = launch.job(self.workspace, &guest, &scratch, timeout)?;
         job.marker = Some(MARKER.to_owned());
         task.check.keep_output(&mut job, &scratch);
-        Ok(Loaded { job, scratch })
+        Ok(Loaded {
+            job,
+            scratch,
+            needs: Need::of(&guest),
+        })
     }
 
     /// Makes a sample of a process that has ended. What is neither the runtime's doing nor the
@@ -155,6 +175,16 @@ impl<'a> ProcessPool<'a> {
                 "its files filled the disk",
             ));
         }
+        if let (Err(failure), Some(runtime)) = (&mut outcome, &cell.runtime)
+            && failure.status == Status::Crash
+        {
+            // What looks like a crash may be a flag that this release no longer takes.
+            for need in loaded.needs {
+                if let Some(rejection) = runtime.rejection(self.workspace, need)? {
+                    *failure = rejection;
+                }
+            }
+        }
         let sample = Sample {
             engine: cell.engine,
             benchmark: Some(cell.task.name().to_owned()),
@@ -166,6 +196,7 @@ impl<'a> ProcessPool<'a> {
             usage: Some(finished.usage),
             batches,
         };
+        self.patience().add(&sample);
         let command = Command {
             command: loaded.job.argv,
             environment: loaded.job.env,

@@ -3,6 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::{
+    draft::Approach,
     experiment::Experiment,
     plan::{Assignment, Configuration},
     planner::Planner,
@@ -13,8 +14,7 @@ use crate::{
     engine::provision::ResolvedRuntime,
     model::{
         digest::Sha256,
-        measure::Measure,
-        record::{EngineIdentity, Failure, Kind, Method, Status},
+        record::{EngineIdentity, Failure, Kind, Status},
     },
     runtime::{resolve::RuntimeRequest, supplier::Supplier},
     suite::{manifest::Benchmark, module::Modules},
@@ -142,9 +142,7 @@ impl Experiment {
             supplier,
             workload,
             built,
-            method: Method::Sequential,
-            measure: Measure::Time,
-            with_latency: false,
+            approach: Approach::PLAIN,
         };
         let plan = planner.plan(vec![Assignment::new(configuration, &benchmarks)])?;
         if let Some(refusal) = plan.refusals.first() {

@@ -66,7 +66,7 @@ impl Machine<'_> {
         let mut times = vec![Vec::new(); 2];
         for _ in 0..passes {
             for side in shuffled(2, &mut self.random) {
-                times[side].push(self.time(true_ns[side]));
+                times[side].push(Some(self.time(true_ns[side])));
             }
         }
         polish(&times)

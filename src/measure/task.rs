@@ -8,10 +8,7 @@ use super::{outcome::Check, server::Demand};
 use crate::{
     engine::launch::Guest,
     manifest::template::Vars,
-    runtime::{
-        recipe::{Recipe, Topic},
-        supplier::Supplier,
-    },
+    runtime::{recipe::Recipe, supplier::Supplier},
     suite::{
         build,
         manifest::{Benchmark, IN_SOURCE, Suite},
@@ -101,13 +98,8 @@ impl Task {
         self.guest.stdin.as_ref()
     }
 
-    /// Whether its manifest lets it take turns, which arrive on standard input. One that uses files
-    /// must ask for them, as file figures in turns differ from those of a process that runs alone.
     pub fn may_take_turns(&self) -> bool {
-        let uses_files = self.benchmark.topics().any(|topic| topic == Topic::Files);
-        self.benchmark.clock() == Clock::Protocol
-            && self.guest.stdin.is_none()
-            && self.benchmark.keys.turns.unwrap_or(!uses_files)
+        self.benchmark.may_take_turns()
     }
 
     /// Whether its time is of one go, with no warm-up before it.

@@ -2,13 +2,17 @@
 //!
 //! An interpreter's main loop can take a JIT a second to optimise, and until then its times are
 //! level and ten times too long. But the compiler has threads of its own, whose work can be seen.
+//!
+//! The threads are read one by one. The processor time of the whole process would miss a compiler
+//! that has to share the guest's core, as it must on a busy machine.
 
-use std::collections::BTreeMap;
-
-use crate::model::record::Usage;
-
-/// The processor time that each thread of a process has had, in nanoseconds, by the thread's id.
-pub type ThreadTimes = BTreeMap<u32, u64>;
+use crate::{
+    model::record::Usage,
+    sys::{
+        host,
+        process::{ThreadTimes, tells_thread_times},
+    },
+};
 
 /// The threads are judged over this much of the guest's work, as a compiler works in bursts.
 const WINDOW_NS: f64 = 100e6;
@@ -21,7 +25,7 @@ const QUIET_SHARE_OF_LIFE: f64 = 0.5;
 
 fn is_compiling(before: &ThreadTimes, after: &ThreadTimes) -> bool {
     let worked = |(id, ns): (_, &u64)| ns.saturating_sub(before.get(id).copied().unwrap_or(0));
-    let times = Vec::from_iter(after.iter().map(worked));
+    let times = after.iter().map(worked).collect::<Vec<_>>();
     let busiest = times.iter().copied().max().unwrap_or(0);
     (times.iter().sum::<u64>() - busiest) as f64 > QUIET_SHARE * busiest as f64
 }
@@ -29,6 +33,18 @@ fn is_compiling(before: &ThreadTimes, after: &ThreadTimes) -> bool {
 /// Whether a process that ran alone had a compiler at work beside it for most of its life.
 pub fn compiled_throughout(usage: Usage) -> bool {
     (usage.cpu_ns - usage.wall_ns) as f64 > QUIET_SHARE_OF_LIFE * usage.wall_ns as f64
+}
+
+/// What goes with a JIT's figure if its compiler's work cannot be seen on this machine. Out of
+/// turns, that work shows only as a second core in use.
+pub fn caveat(takes_turns: bool) -> Option<&'static str> {
+    let is_seen = if takes_turns {
+        tells_thread_times()
+    } else {
+        host::threads() > 1
+    };
+    (!is_seen)
+        .then_some("its JIT may not have finished compiling, which this machine does not show")
 }
 
 /// The warm-up of a guest that takes turns. It goes on for as long as the runtime is compiling.
@@ -65,11 +81,6 @@ impl WarmUp {
     }
 
     pub fn see_threads(&mut self, spent_ns: f64, threads: ThreadTimes) {
-        // Only Linux tells.
-        if threads.is_empty() {
-            self.is_over = true;
-            return;
-        }
         if let Some(before) = &self.window {
             let is_busy = is_compiling(before, &threads);
             self.was_cut_short = is_busy && spent_ns >= self.limit_ns;

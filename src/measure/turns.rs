@@ -1,11 +1,12 @@
 //! A group of live processes that take turns on one core, so that each meets the same machine.
 
-use std::{path::Path, time::Duration};
+use std::{cmp::Reverse, path::Path, time::Duration};
 
 use anyhow::Result;
 
 use super::{
     outcome::too_short,
+    patience,
     plan::Cell,
     polish::polish,
     pool::{Loaded, Order, Process, ProcessPool},
@@ -80,7 +81,8 @@ struct Player<'a> {
     batches: usize,
     spent_ns: f64,
     warm_up: WarmUp,
-    turns: Vec<Batch>,
+    /// Its turn in each pass, or none where it sat the pass out.
+    turns: Vec<Option<Batch>>,
 }
 
 impl Player<'_> {
@@ -107,10 +109,12 @@ impl Player<'_> {
         // A batch too short for the clock says little about how many calls would fit.
         let most = self.latest.0.saturating_mul(100).min(1 << 40);
         let calls = ((ns / self.ns_per_call()).round() as u64).clamp(1, most);
+        let expected_ns = calls as f64 * self.ns_per_call();
         Exchange {
             child: self.child,
             input: format!("{calls}\n"),
             until: "batch".to_owned(),
+            wait: patience::wait_for(expected_ns, self.loaded.job.timeout),
         }
     }
 
@@ -203,35 +207,54 @@ fn warm_up(supervisor: &mut Supervisor, players: &mut [Player]) -> Result<()> {
     Ok(())
 }
 
-/// Gives every player one turn in each pass, in an order that is shuffled anew.
+/// How long a turn is, and how many turns each guest takes, given the time of each one's call.
+///
+/// The second fastest guest sets the number of passes, so that every pass compares two guests at
+/// least. A guest whose calls are too slow for that many turns takes only those that fill its
+/// budget, and so costs the others none of theirs.
+fn share_out(ns_per_call: &[f64], budget_ns: f64) -> (f64, Vec<usize>) {
+    let slowest_ns = ns_per_call.iter().copied().fold(0.0, f64::max);
+    let turn_ns = slowest_ns.clamp(MIN_TURN_NS, MAX_TURN_NS);
+    let to_fill_budget = |ns: &f64| (budget_ns / turn_ns.max(*ns)).ceil().min(MAX_PASSES) as usize;
+    let turns: Vec<usize> = ns_per_call.iter().map(to_fill_budget).collect();
+    let mut most_first = turns.clone();
+    most_first.sort_by_key(|count| Reverse(*count));
+    let passes = most_first.into_iter().take(2).min().unwrap_or(0);
+    let turns = turns.into_iter().map(|count| count.min(passes));
+    (turn_ns, turns.collect())
+}
+
+/// Gives the players their turns pass by pass, in an order that is shuffled anew.
 fn play(
     supervisor: &mut Supervisor,
     players: &mut [Player],
     random: &mut fastrand::Rng,
 ) -> Result<()> {
     let mut playing: Vec<&mut Player> = players.iter_mut().filter(|one| one.is_playing).collect();
-    let Some(slowest_ns) = playing
-        .iter()
-        .map(|player| player.ns_per_call())
-        .reduce(f64::max)
-    else {
+    let Some(first) = playing.first() else {
         return Ok(());
     };
-    let turn_ns = slowest_ns.clamp(MIN_TURN_NS, MAX_TURN_NS);
-    let budget_ns = playing[0].order.cell.task.budget_ns as f64;
-    let passes = (budget_ns / turn_ns.max(slowest_ns)).ceil().min(MAX_PASSES) as usize;
-    let sequence: Vec<usize> = (0..passes)
-        .flat_map(|_| shuffled(playing.len(), random))
-        .collect();
+    let ns_per_call: Vec<f64> = playing.iter().map(|one| one.ns_per_call()).collect();
+    let (turn_ns, turns) = share_out(&ns_per_call, first.order.cell.task.budget_ns as f64);
+    let passes = turns.iter().copied().max().unwrap_or(0);
+    let mut sequence = Vec::new();
+    for pass in 0..passes {
+        // A player with fewer turns than there are passes has them evenly spread.
+        let is_due = |index: &usize| (pass * turns[*index]) % passes < turns[*index];
+        let due = shuffled(playing.len(), random).into_iter().filter(is_due);
+        sequence.extend(due.map(|index| (pass, index)));
+    }
 
     let exchanges = sequence
         .iter()
-        .map(|index| playing[*index].ask_for(turn_ns))
+        .map(|(_, index)| playing[*index].ask_for(turn_ns))
         .collect();
     let answers = supervisor.exchange(exchanges, Some(random.usize(..)))?;
-    for (index, answer) in sequence.into_iter().zip(answers) {
-        let turn = playing[index].hear(&answer);
-        playing[index].turns.extend(turn);
+    for player in &mut playing {
+        player.turns = vec![None; passes];
+    }
+    for ((pass, index), answer) in sequence.into_iter().zip(answers) {
+        playing[index].turns[pass] = playing[index].hear(&answer);
     }
     Ok(())
 }
@@ -241,7 +264,7 @@ fn finish(
     pool: &ProcessPool,
     supervisor: &mut Supervisor,
     player: Player,
-) -> Result<(Process, Option<Vec<Batch>>)> {
+) -> Result<(Process, Option<Vec<Option<Batch>>>)> {
     let finished = supervisor.release(player.child, "0\n")?;
     let method = if player.was_ready || !finished.succeeded() {
         Method::Turns
@@ -258,7 +281,7 @@ fn finish(
             Status::Crash,
             "it ended before its turns were over",
         ));
-    } else if median(player.turns.iter().map(|turn| turn.1)) < Some(SHORTEST_BATCH_NS) {
+    } else if median(player.turns.iter().flatten().map(|turn| turn.1)) < Some(SHORTEST_BATCH_NS) {
         *outcome = Err(too_short());
     }
     if let Ok(timing) = outcome {
@@ -285,8 +308,8 @@ pub fn run_group(
         .map(|player| finish(pool, supervisor, player));
     let mut finished: Vec<_> = finished.collect::<Result<_>>()?;
 
-    let per_call = |Batch(calls, ns): &Batch| ns.max(1.0) / *calls as f64;
-    let (timings, times): (Vec<_>, Vec<Vec<f64>>) = finished
+    let per_call = |turn: &Option<Batch>| turn.map(|Batch(calls, ns)| ns.max(1.0) / calls as f64);
+    let (timings, times): (Vec<_>, Vec<Vec<_>>) = finished
         .iter_mut()
         .filter_map(|(process, turns)| {
             let times = turns.as_ref()?.iter().map(per_call).collect();
@@ -299,4 +322,21 @@ pub fn run_group(
         timing.settled &= steady.settled;
     }
     Ok(finished.into_iter().map(|(process, _)| process).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slow_guest_takes_fewer_turns_and_leaves_the_others_theirs() {
+        let turns = |ms: &[f64]| {
+            let ns: Vec<f64> = ms.iter().map(|ms| ms * 1e6).collect();
+            share_out(&ns, 50e6).1
+        };
+        assert_eq!(turns(&[0.1, 0.3]), [50, 50]);
+        assert_eq!(turns(&[1.0, 7.0]), [8, 8]);
+        assert_eq!(turns(&[1.0, 3.0, 7.0, 200.0]), [13, 13, 8, 1]);
+        assert_eq!(turns(&[200.0]), [1]);
+    }
 }

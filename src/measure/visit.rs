@@ -1,12 +1,13 @@
 //! One visit to a benchmark: a process for each of its cells, with failures tried again at once.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use anyhow::Result;
 
 use super::{
     phases::{self, Action},
     pool::{Order, Process, ProcessPool},
+    schedule::shuffled,
     tiering,
 };
 use crate::{
@@ -155,9 +156,9 @@ impl Visit {
         anchoring
     }
 
-    /// Runs the cells in groups. `run_group` is given all that are left, and runs as many of the
-    /// first as it can. The first cell runs in every group, and a cell that is tried again runs in a
-    /// later group beside it.
+    /// Runs the cells in groups. `run_group` is given all that are left and either are all measured
+    /// apart or are not, and runs as many of the first as it can. The first cell runs in every
+    /// group, and a cell that is tried again runs in a later group beside it.
     pub fn in_groups(
         orders: &[Order],
         mut run_group: impl FnMut(&[Order]) -> Result<Vec<Process>>,
@@ -169,7 +170,11 @@ impl Visit {
             first: None,
         });
         while !queue.is_empty() || anchor.as_ref().is_some_and(|anchor| anchor.first.is_none()) {
-            let waiting = anchor.iter().map(|anchor| &anchor.pending).chain(&queue);
+            let is_apart = |pending: &Pending| pending.order.cell.is_apart;
+            let alike = queue
+                .iter()
+                .take_while(|one| is_apart(one) == is_apart(&queue[0]));
+            let waiting = anchor.iter().map(|anchor| &anchor.pending).chain(alike);
             let orders: Vec<Order> = waiting.map(|pending| pending.order).collect();
             let mut group = run_group(&orders)?.into_iter();
             let anchoring = match &mut anchor {
@@ -180,8 +185,10 @@ impl Visit {
             for mut process in group {
                 let mut pending = queue.pop_front().expect("each process came from the queue");
                 let sample = &mut process.sample;
-                if let (Anchoring::Scale(scale), Ok(timing), Method::Turns | Method::Together) =
-                    (&anchoring, &mut sample.outcome, sample.method)
+                // A guest that was asked to take turns and ran alone did not meet the anchor.
+                let met_anchor = is_apart(&pending) || sample.method != Method::Sequential;
+                if let (Anchoring::Scale(scale), Ok(timing), true) =
+                    (&anchoring, &mut sample.outcome, met_anchor)
                 {
                     timing.ns_per_op *= scale;
                 }
@@ -193,4 +200,23 @@ impl Visit {
         }
         Ok(visit)
     }
+}
+
+/// Runs a group whose cells cannot take turns: one after another, in a shuffled order. Gives their
+/// processes in the order of `orders`.
+pub fn run_apart(
+    pool: &ProcessPool,
+    orders: &[Order],
+    random: &mut fastrand::Rng,
+) -> Result<Vec<Process>> {
+    let mut processes = BTreeMap::new();
+    for index in shuffled(orders.len(), random) {
+        let mut pending = Pending::new(orders[index]);
+        let mut process = phases::run(pool, pending.order)?;
+        while pending.warms_up_longer_after(&mut process) {
+            process = phases::run(pool, pending.order)?;
+        }
+        processes.insert(index, process);
+    }
+    Ok(processes.into_values().collect())
 }

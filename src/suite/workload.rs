@@ -111,6 +111,15 @@ impl Benchmark {
         self.clock() == Clock::Process && self.dirs().next().is_none()
     }
 
+    /// Whether its manifest lets it take turns, which arrive on standard input. One that uses files
+    /// must ask for them, as file figures in turns differ from those of a process that runs alone.
+    pub fn may_take_turns(&self) -> bool {
+        let uses_files = self.topics().any(|topic| topic == Topic::Files);
+        self.clock() == Clock::Protocol
+            && self.keys.stdin.is_none()
+            && self.keys.turns.unwrap_or(!uses_files)
+    }
+
     /// Its variables, its call or request, its arguments and its input, much as a shell has them.
     fn arguments(&self) -> String {
         let keys = &self.keys;
@@ -296,17 +305,10 @@ impl Workload {
         }
     }
 
-    /// The rounds for measuring many versions in turns. Four of those give narrower intervals than
-    /// many more in sequence, and a quick survey is what a newcomer waits for.
-    pub fn survey_rounds(&self) -> u32 {
-        let takes_turns = |benchmark: &Benchmark| {
-            benchmark.clock() == Clock::Protocol && benchmark.topics().next().is_none()
-        };
-        if self.quick && self.suite.is_hermetic() && self.benchmarks.iter().all(takes_turns) {
-            self.default_rounds().min(QUICK_SURVEY_ROUNDS)
-        } else {
-            self.default_rounds()
-        }
+    /// The rounds of a quick survey in which everything takes turns. Four of those give narrower
+    /// intervals than many more in sequence, and a quick survey is what a newcomer waits for.
+    pub fn rounds_in_turns(&self) -> Option<u32> {
+        (self.quick && self.suite.is_hermetic()).then_some(QUICK_SURVEY_ROUNDS)
     }
 
     pub fn of_shard(&self, shard: Shard) -> Vec<&Benchmark> {

@@ -152,7 +152,6 @@ impl<'a> Stored<'a> {
     /// Whether a measurement of a benchmark is settled, and as thorough as this command asks.
     fn suffices(&self, measurement: &Measurement, benchmark: &str) -> bool {
         let Settings {
-            rounds,
             precision,
             method,
             timeout,
@@ -175,7 +174,10 @@ impl<'a> Stored<'a> {
             precision.is_none_or(|wanted| run.precision.is_some_and(|had| had <= wanted));
         has_method
             && match measurement.standing(benchmark) {
-                Some(Standing::Good) => run.rounds >= *rounds && is_precise,
+                Some(Standing::Good) => {
+                    run.rounds >= self.settings.rounds_for(used == Some(Method::Turns))
+                        && is_precise
+                }
                 Some(Standing::Lasting) => {
                     !measurement.timed_out_on(benchmark) || run.timeout_s >= timeout.as_secs_f64()
                 }

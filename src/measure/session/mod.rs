@@ -15,7 +15,8 @@ use crate::{
     analysis::{RunResults, stats::MAX_ROUNDS},
     model::{
         digest::Sha256,
-        record::{Dated, Run, RunData, Sample, Series, Status},
+        names::Named,
+        record::{Dated, Method, Run, RunData, Sample, Series, Status},
     },
     sys::{host::HostState, progress::Progress},
 };
@@ -166,7 +167,7 @@ impl<'a> Session<'a> {
     ) -> Result<Self> {
         fit_to_stored(&mut plan, &stored);
         let run = Run {
-            rounds: settings.rounds,
+            rounds: settings.rounds_for(stored.run.method == Method::Turns.name()),
             precision: settings.precision,
             pilot_rounds: settings.precision.map(|_| settings.rounds),
             // Its timeouts count as those of the shorter limit.
@@ -206,7 +207,7 @@ impl<'a> Session<'a> {
             series: series.id(),
             host: host.host.clone(),
             plan: plan_digest(&host.host, series, &plan, settings),
-            rounds: settings.rounds,
+            rounds: settings.rounds_for(plan.method() == Method::Turns.name()),
             precision: settings.precision,
             pilot_rounds: settings.precision.map(|_| settings.rounds),
             method: plan.method().to_owned(),
@@ -275,7 +276,8 @@ impl<'a> Session<'a> {
         label: &str,
         needed: impl Fn(&RunResults, u32, f64) -> u32,
     ) -> Result<RunResults> {
-        let pilot = self.look(self.settings.rounds, label)?;
+        let is_in_turns = self.run.method == Method::Turns.name();
+        let pilot = self.look(self.settings.rounds_for(is_in_turns), label)?;
         let Some(precision) = self.settings.precision else {
             return Ok(pilot);
         };

@@ -12,7 +12,7 @@ use crate::{
         pool::{Order, ProcessPool},
         schedule::{History, generator, shuffled},
         together, turns,
-        visit::{Recorded, Visit},
+        visit::{self, Recorded, Visit},
     },
     model::{
         measure::Measure,
@@ -98,10 +98,15 @@ impl Session<'_> {
         let shift = random.usize(..orders.len());
         orders.rotate_left(shift);
         let reference = (self.series.reference_id().0, Slot::Main);
-        orders.sort_by_key(|order| (order.cell.engine, order.cell.slot) != reference);
+        orders.sort_by_key(|Order { cell, .. }| {
+            (cell.is_apart, (cell.engine, cell.slot) != reference)
+        });
         let max_kib = (u64::from(self.context.host.memory_gib.max(1)) << 20) / MEMORY_SHARE;
         Visit::in_groups(&orders, |orders| match method {
             Method::Together => together::run_group(pool, orders, &mut random),
+            _ if orders.iter().any(|order| order.cell.is_apart) => {
+                visit::run_apart(pool, orders, &mut random)
+            }
             _ => turns::run_group(pool, orders, max_kib, &mut random),
         })
     }

@@ -273,7 +273,7 @@ impl<'a> Linker<'a> {
     }
 
     /// A function of the import's own type, which calls the harness's. That one takes the first
-    /// few arguments or none, and does not return if a result is due.
+    /// few arguments or none, and either gives the import's results or does not return.
     fn relay(&self, import: u32, target: u32) -> Result<Function> {
         let mut function = Function::new([]);
         let mut code = function.instructions();
@@ -281,7 +281,7 @@ impl<'a> Linker<'a> {
             code.local_get(parameter as u32);
         }
         code.call(self.added.functions[target as usize]);
-        if !self.module.signature(import)?.results().is_empty() {
+        if self.module.signature(import)?.results() != self.harness.signature(target)?.results() {
             code.unreachable();
         }
         code.end();

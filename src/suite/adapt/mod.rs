@@ -12,16 +12,20 @@ mod supply;
 mod tests;
 mod timing;
 mod uses;
+mod variable;
 
 use anyhow::{Result, ensure};
 use wasmparser::{ExternalKind, Import, Parser, TypeRef, Validator, WasmFeatures};
 
-pub use self::timing::{REPEAT_ARGS, TURNS_VARIABLE};
 use self::{
     call::Call,
     harness::{Harness, put},
     link::Options,
     parts::Parts,
+};
+pub use self::{
+    timing::{REPEAT_ARGS, TURNS_VARIABLE},
+    variable::with_turns_variable,
 };
 use super::inspect::is_wasi_call;
 use crate::model::{names::some_of, record::MARKER};

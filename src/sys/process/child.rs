@@ -1,7 +1,6 @@
 //! One child of a supervisor: starting it, draining its output, timing it and collecting it.
 
 use std::{
-    collections::BTreeMap,
     fs::File,
     io::{self, PipeReader, Read, Write},
     os::{
@@ -16,11 +15,14 @@ use anyhow::{Result, bail};
 use rustix::{
     event::{PollFd, PollFlags, Timespec},
     io::Errno,
-    process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, kill_process_group, waitid},
+    process::{
+        Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, kill_process, kill_process_group, waitid,
+    },
 };
 
 use super::{
-    Answer, ChildStatus, End, Finished, Job, Spool, Stopped, Stream, capture::Capture, spawn::spawn,
+    Answer, ChildStatus, End, Finished, Job, Spool, Stopped, Stream, capture::Capture, reading,
+    spawn::spawn,
 };
 use crate::model::record::Usage;
 
@@ -155,18 +157,6 @@ pub struct Child {
     usage: Usage,
 }
 
-/// The processor time of each thread. Only Linux tells.
-fn thread_times(pid: Pid) -> BTreeMap<u32, u64> {
-    let threads = std::fs::read_dir(format!("/proc/{}/task", pid.as_raw_pid()));
-    let time = |thread: std::fs::DirEntry| {
-        let text = std::fs::read_to_string(thread.path().join("schedstat")).ok()?;
-        let id = thread.file_name().to_str()?.parse().ok()?;
-        Some((id, text.split(' ').next()?.parse().ok()?))
-    };
-    let threads = threads.into_iter().flatten().flatten();
-    threads.filter_map(time).collect()
-}
-
 fn timeout_to_end(timeout: Duration, elapsed: Duration) -> Duration {
     timeout.min(elapsed + MIN_TIME_TO_END.max(timeout / 10))
 }
@@ -179,11 +169,20 @@ fn is_exhaustion(error: &io::Error) -> bool {
     )
 }
 
-/// Whether the child is now in one of the states that `options` names. It is left unreaped, so that
-/// its id, which also names its group, stays ours.
-fn is_in_state(pid: Pid, options: WaitIdOptions) -> bool {
+/// The change of state that `options` asks about, if the child has had one. The child is left
+/// unreaped, so that its id, which also names its group, stays ours.
+fn change_of(pid: Pid, options: WaitIdOptions) -> Option<WaitIdStatus> {
     let options = options | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-    matches!(waitid(WaitId::Pid(pid), options), Ok(Some(_)))
+    waitid(WaitId::Pid(pid), options).ok()?
+}
+
+fn is_stopped(pid: Pid) -> bool {
+    change_of(pid, WaitIdOptions::STOPPED).is_some_and(|change| change.stopped())
+}
+
+/// macOS reports a stopped child even when it is asked only for those that have ended.
+fn has_ended(pid: Pid) -> bool {
+    change_of(pid, WaitIdOptions::EXITED).is_some_and(|change| !change.stopped())
 }
 
 /// Kills the child's whole group, then collects the child. The wall time is left at zero.
@@ -304,7 +303,7 @@ impl Child {
             }
             if child_changed {
                 _ = (&events.child_changed).read(&mut events.buffer)?;
-                self.was_paused |= is_in_state(pid, WaitIdOptions::STOPPED);
+                self.was_paused |= is_stopped(pid);
             }
             for (output, ready) in self.outputs.iter_mut().zip([stdout, stderr]) {
                 if ready {
@@ -320,7 +319,7 @@ impl Child {
                 return Ok(answer);
             }
             // The signal for its end may have been read while another child was running.
-            if is_in_state(pid, WaitIdOptions::EXITED) {
+            if has_ended(pid) {
                 self.end(pid, false);
             } else if self.elapsed >= self.timeout {
                 self.end(pid, true);
@@ -354,8 +353,16 @@ impl Child {
 
     /// Awaits a marked line that begins with `until`. The child is then stopped, so that neither a
     /// JIT's threads nor a guest that spins can take time from whoever runs next.
-    pub fn await_answer(&mut self, until: &str, events: &mut Events) -> Result<Answer> {
+    pub fn await_answer(
+        &mut self,
+        until: &str,
+        wait: Duration,
+        events: &mut Events,
+    ) -> Result<Answer> {
+        let timeout = self.timeout;
+        self.timeout = timeout.min(self.elapsed + wait);
         let answer = self.run_until(Some(until), events)?;
+        self.timeout = timeout;
         if let State::Running(pid) = self.state {
             kill_process_group(pid, Signal::STOP).ok();
             self.state = State::Stopped(pid);
@@ -387,7 +394,7 @@ impl Child {
             Some(pid) if events.must_leave && !events.was_signalled => {
                 // The reply is still wanted, and the closed input ends the supervisor after it.
                 events.must_leave = false;
-                was_running = !is_in_state(pid, WaitIdOptions::EXITED);
+                was_running = !has_ended(pid);
                 self.end(pid, false);
             }
             _ => drop(outcome?),
@@ -416,19 +423,9 @@ impl Child {
         ChildStatus {
             elapsed: self.elapsed,
             marked: marked.cloned().collect(),
-            resident_kib: self.resident_kib(),
-            threads: self.pid().map(thread_times).unwrap_or_default(),
+            resident_kib: self.pid().and_then(reading::resident_kib),
+            threads: self.pid().map(reading::thread_times).unwrap_or_default(),
         }
-    }
-
-    /// Its peak so far. Only Linux tells.
-    fn resident_kib(&self) -> Option<u64> {
-        let status =
-            std::fs::read_to_string(format!("/proc/{}/status", self.pid()?.as_raw_pid())).ok()?;
-        let line = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:"))?;
-        line.split_whitespace().next()?.parse().ok()
     }
 }
 

@@ -9,6 +9,7 @@ mod capture;
 mod child;
 mod core;
 mod job;
+mod reading;
 mod service;
 mod spawn;
 pub mod supervisor;
@@ -28,6 +29,7 @@ use rustix::process::{Resource, getrlimit, setrlimit};
 use serde::de::DeserializeOwned;
 
 pub use self::job::{End, Finished, Job, Spool, Stream};
+pub use self::reading::{ThreadTimes, tells_thread_times};
 pub use self::service::{Service, Stopped};
 use self::supervisor::Request;
 
@@ -44,6 +46,8 @@ pub struct Exchange {
     /// What is first written to its standard input.
     pub input: String,
     pub until: String,
+    /// How long the line is waited for. The child has then timed out.
+    pub wait: Duration,
 }
 
 /// The marked line that ended an exchange, or none if the child ended first.
@@ -54,12 +58,12 @@ pub type Answer = Option<String>;
 pub struct ChildStatus {
     /// The marked lines that it has printed so far.
     pub marked: Vec<String>,
-    /// Its peak memory so far, where the system tells.
+    /// Its memory, where the system tells.
     pub resident_kib: Option<u64>,
     /// How long it has run for.
     pub elapsed: Duration,
-    /// The processor time of each of its threads in nanoseconds, by id, where the system tells.
-    pub threads: std::collections::BTreeMap<u32, u64>,
+    /// Empty where the system does not tell.
+    pub threads: ThreadTimes,
 }
 
 type Watcher = Box<dyn Fn(&Job) + Send + Sync>;

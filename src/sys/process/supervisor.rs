@@ -66,7 +66,7 @@ impl Server {
             Request::Serve(job) => json!(Child::start(&job, Input::OfJob)?.serve(events)?),
             Request::Hold { job, until } => {
                 let mut child = Child::start(&job, Input::Pipe)?;
-                let answer = child.await_answer(&until, events)?;
+                let answer = child.await_answer(&until, job.timeout, events)?;
                 *started += 1;
                 held.insert(Held(*started), child);
                 json!((Held(*started), answer))
@@ -79,11 +79,12 @@ impl Server {
                     child,
                     input,
                     until,
+                    wait,
                 } in exchanges
                 {
                     let child = held.get_mut(&child).context(NOT_HELD)?;
                     child.wake(&input);
-                    answers.push(child.await_answer(&until, events)?);
+                    answers.push(child.await_answer(&until, wait, events)?);
                 }
                 json!(answers)
             }
@@ -92,10 +93,13 @@ impl Server {
                     held.get_mut(child).context(NOT_HELD)?.wake(input);
                 }
                 let mut answers = Vec::new();
-                for Exchange { child, until, .. } in exchanges {
+                for Exchange {
+                    child, until, wait, ..
+                } in exchanges
+                {
                     let child = held.get_mut(&child).context(NOT_HELD)?;
                     child.restart_clock();
-                    answers.push(child.await_answer(&until, events)?);
+                    answers.push(child.await_answer(&until, wait, events)?);
                 }
                 json!(answers)
             }

@@ -2,7 +2,7 @@
 
 use super::rig::*;
 use crate::support::{
-    home::Home,
+    home::{Home, MANIFEST},
     stub::{self, reports},
 };
 
@@ -128,6 +128,73 @@ fn a_program_or_runtime_that_cannot_take_turns_runs_as_before() {
         .exits(0)
         .tells(&["stub@1.0.0:default cannot take turns"]);
     assert_eq!(home.sql(FIGURES), ["1.0.0,2.0,sequential"]);
+}
+
+#[test]
+fn a_runtime_that_gives_no_variables_takes_turns_by_one_inside_the_module() {
+    // The stub cannot run the module, so it goes by the export that linking leaves in it.
+    let guest = format!(
+        "grep -q wasmdig._start \"$1\" && WASMDIG_TURNS=1\n{}",
+        steady("2000")
+    );
+    let home = in_turns(&["a"], &[guest], &steady("1000"));
+    home.replace(MANIFEST, "var = ['{name}={value}']", "");
+    home.run(RUN).exits(0);
+    assert_eq!(home.sql(FIGURES), ["1.0.0,2.0,turns"]);
+}
+
+#[test]
+fn a_runtime_that_cannot_take_turns_is_measured_apart_beside_its_own_reference() {
+    // The machine is three times slower whenever processes run alone.
+    let native = steady("1000").replace(&reports("1000"), &reports("3000"));
+    let bodies = [steady("2000"), reports("15000"), steady("4000")];
+    let home = in_turns(&["a"], &bodies, &native);
+    home.run("run -r stub@1,stub@2,stub@3 --suite mine --rounds 2")
+        .exits(0)
+        .tells(&["stub@2.0.0:default cannot take turns", "measured apart"]);
+    assert_eq!(
+        home.sql(FIGURES),
+        ["1.0.0,2.0,turns", "2.0.0,5.0,sequential", "3.0.0,4.0,turns"]
+    );
+    assert_eq!(home.sql("SELECT method FROM runs"), ["mixed"]);
+}
+
+#[test]
+fn a_reference_that_cannot_take_turns_leaves_the_others_theirs() {
+    let bodies = [reports("1000"), steady("2000"), steady("4000")];
+    let home = in_turns(&["a"], &bodies, "exit 1");
+    home.replace(SUITE, "native = ", "# ");
+    home.run("run -r stub@1,stub@2,stub@3 --suite mine --rounds 2")
+        .exits(0);
+    assert_eq!(
+        home.sql(FIGURES),
+        ["1.0.0,1.0,sequential", "2.0.0,2.0,turns", "3.0.0,4.0,turns"]
+    );
+}
+
+#[test]
+fn a_slow_runtime_costs_the_others_none_of_their_turns() {
+    let bodies = [steady("2000"), steady("200000000")];
+    let home = in_turns(&["a"], &bodies, &steady("1000"));
+    home.run(RUN_BOTH).exits(0);
+    assert_eq!(
+        home.sql(FIGURES),
+        ["1.0.0,2.0,turns", "2.0.0,200000.0,turns"]
+    );
+    // The budget of 12 ms is three turns of 4 ms.
+    let last_three = "SELECT DISTINCT batches ->> '$[#-3][1]' + batches ->> '$[#-2][1]' + \
+        batches ->> '$[#-1][1]' FROM raw_samples WHERE ns_per_op < 1e6";
+    assert_eq!(home.sql(last_three), ["12000000.0"]);
+}
+
+#[test]
+fn a_guest_that_hangs_in_a_turn_is_not_given_the_whole_timeout() {
+    let hangs_once = r#"[ $turn = 5 ] && mkdir "$top/hung" 2>/dev/null && sleep 3000"#;
+    let home = in_turns(&["a"], &[takes_turns("2000", hangs_once)], &steady("1000"));
+    home.run(RUN).exits(0);
+    assert_eq!(home.sql(FIGURES), ["1.0.0,2.0,turns"]);
+    let waited = "SELECT count(*), max(wall_ns) < 100e9 FROM raw_samples WHERE status = 'timeout'";
+    assert_eq!(home.sql(waited), ["1,1"]);
 }
 
 #[test]

@@ -1,0 +1,333 @@
+//! One benchmark's part of a plan: its method, and a cell for each engine that can run it.
+//!
+//! An engine's limit is its own. One that cannot take turns is measured apart, beside a process of
+//! the reference, and the others keep their turns.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+    sync::Arc,
+};
+
+use anyhow::Result;
+
+use super::{
+    context::Settings,
+    phases::{self, Action},
+    plan::Cell,
+    task::Task,
+    tiering, together, turns,
+};
+use crate::{
+    engine::{Engine, compile::Prepared, failure::Attempt, launch::Launch},
+    model::{
+        feature::ModuleKind,
+        measure::{Measure, Phase},
+        record::{Caveat, Compilation, EngineIdentity, Method, Sample, Slot},
+    },
+    runtime::recipe::Topic,
+    suite::{
+        adapt,
+        manifest::Blob,
+        module::{self, Module},
+    },
+    sys::{file_system::Stamp, host, workspace::Workspace},
+};
+
+/// Goes with a time that is of one go, on a runtime that needs warming up.
+const ONE_SHOT: &str = "a one-shot timing, which includes its JIT's first tier";
+/// Goes with the `total` of an engine that cannot be stopped after the program's first call.
+const WITH_EXIT: &str =
+    "it cannot take turns, so its total includes the time that it takes to exit";
+
+/// All of a command's settings that a plan depends on.
+#[derive(Clone, Copy)]
+pub struct Approach {
+    /// The method to use wherever a benchmark allows it.
+    method: Method,
+    measure: Measure,
+    /// Whether any measure of the command is a latency, as all are read from the same servers.
+    with_latency: bool,
+}
+
+impl Approach {
+    /// For running programs as they are, one after another.
+    pub const PLAIN: Self = Self {
+        method: Method::Sequential,
+        measure: Measure::Time,
+        with_latency: false,
+    };
+
+    pub fn of(settings: &Settings) -> Self {
+        Self {
+            method: settings.preferred_method(),
+            measure: settings.measure,
+            with_latency: settings.measures.iter().any(|measure| measure.is_latency()),
+        }
+    }
+}
+
+/// A module, and the engine that is to run it. A native program has no engine.
+#[derive(Clone, Copy)]
+pub struct Entrant<'a> {
+    pub engine: Option<&'a Engine>,
+    pub module: &'a Module,
+}
+
+pub struct Draft {
+    pub method: Method,
+    pub cells: Vec<Cell>,
+    pub refusals: Vec<Sample>,
+    pub compilations: Vec<Compilation>,
+    pub caveats: Vec<Caveat>,
+}
+
+/// Drafts the benchmarks of one plan. What it asks of an engine it asks once, as that may take long.
+pub struct Drafter<'a> {
+    workspace: &'a Workspace,
+    approach: Approach,
+    takes_turns: BTreeMap<(i64, ModuleKind), bool>,
+    idle_bytes: BTreeMap<i64, Option<f64>>,
+}
+
+impl<'a> Drafter<'a> {
+    pub fn new(workspace: &'a Workspace, approach: Approach) -> Self {
+        Self {
+            workspace,
+            approach,
+            takes_turns: BTreeMap::new(),
+            idle_bytes: BTreeMap::new(),
+        }
+    }
+
+    pub fn draft(&mut self, task: &Arc<Task>, entrants: &[Entrant]) -> Result<Draft> {
+        let phase = self.approach.measure.phase();
+        let preferred = self.approach.method;
+        // `total` ends where a program first waits for a turn, but its processes run one by one.
+        let wants_turns =
+            phase == Phase::FirstResult || (phase.is_run() && preferred != Method::Sequential);
+        let mut draft = if wants_turns && speak_turns(task, entrants)? {
+            let in_turns = self.cells(task, entrants, Method::Turns)?;
+            if phase == Phase::FirstResult {
+                Draft {
+                    method: Method::Sequential,
+                    ..in_turns
+                }
+            } else if self.gain_by_turns(task, &in_turns.cells)? {
+                in_turns
+            } else {
+                self.cells(task, entrants, Method::Sequential)?
+            }
+        } else if phase.is_run() && preferred == Method::Together && task.may_run_together() {
+            self.cells(task, entrants, Method::Together)?
+        } else {
+            self.cells(task, entrants, Method::Sequential)?
+        };
+        for cell in &draft.cells {
+            let texts = self.caveats(cell, draft.method);
+            draft
+                .caveats
+                .extend(texts.into_iter().map(|text| caveat_on(cell, text)));
+        }
+        Ok(draft)
+    }
+
+    /// Turns need two cells that can take them, unless one cell is all there is, and a program
+    /// whose data stays in the caches.
+    fn gain_by_turns(&self, task: &Task, cells: &[Cell]) -> Result<bool> {
+        let able = cells.iter().filter(|cell| !cell.is_apart);
+        if able.clone().count() < cells.len().min(2) {
+            return Ok(false);
+        }
+        let of_runtimes = able.filter(|cell| matches!(cell.launch, Launch::Wasm { .. }));
+        match of_runtimes.min_by_key(|cell| cell.warmup_ms()) {
+            Some(quickest) if !task.insists_on_turns() => {
+                Ok(!turns::is_too_large(self.workspace, quickest)?)
+            }
+            _ => Ok(true),
+        }
+    }
+
+    fn takes_turns(&mut self, Entrant { engine, module }: Entrant) -> Result<bool> {
+        let Some(engine) = engine else {
+            return Ok(true);
+        };
+        let key = (engine.identity.id(), module.facts.kind);
+        if let Some(can) = self.takes_turns.get(&key) {
+            return Ok(*can);
+        }
+        let refusal = engine.turn_refusal(self.workspace, module.facts.kind)?;
+        if let Some(reason) = &refusal {
+            self.workspace.progress.note(&format!(
+                "{} cannot take turns, as {reason}. It is measured apart, which gives it wider \
+                 intervals",
+                engine.identity.label()
+            ));
+        }
+        self.takes_turns.insert(key, refusal.is_none());
+        Ok(refusal.is_none())
+    }
+
+    fn idle_bytes(&mut self, engine: &Engine) -> Result<Option<f64>> {
+        let id = engine.identity.id();
+        if self.approach.measure == Measure::Memory && !self.idle_bytes.contains_key(&id) {
+            self.idle_bytes
+                .insert(id, engine.idle_bytes(self.workspace)?);
+        }
+        Ok(self.idle_bytes.get(&id).copied().flatten())
+    }
+
+    /// A cell or a refusal for each entrant.
+    fn cells(&mut self, task: &Arc<Task>, entrants: &[Entrant], method: Method) -> Result<Draft> {
+        let mut draft = Draft {
+            method,
+            cells: Vec::new(),
+            refusals: Vec::new(),
+            compilations: Vec::new(),
+            caveats: Vec::new(),
+        };
+        for &entrant @ Entrant { engine, module } in entrants {
+            let engine_id = engine.map_or(EngineIdentity::native().id(), |one| one.identity.id());
+            let module_id = module.facts.sha256.id();
+            let takes_turns = method == Method::Turns && self.takes_turns(entrant)?;
+            let (prepared, action) = match self.ready(task, entrant, takes_turns)? {
+                Ok(ready) => ready,
+                Err(failure) => {
+                    let program = Some((task.name(), module_id));
+                    draft
+                        .refusals
+                        .push(Sample::refusal(engine_id, program, failure));
+                    continue;
+                }
+            };
+            let cached_files = prepared.launch.files(self.workspace)?.into_iter();
+            let cached_files = cached_files.chain(task.stdin().cloned());
+            let local_files = engine.iter().flat_map(|engine| engine.local_files.clone());
+            let cell = Cell {
+                task: task.clone(),
+                launch: prepared.launch,
+                runtime: engine.cloned().map(Arc::new),
+                engine: engine_id,
+                module: module_id,
+                slot: Slot::Main,
+                action,
+                is_apart: method == Method::Turns && !takes_turns,
+                idle_bytes: engine.map_or(Ok(None), |engine| self.idle_bytes(engine))?,
+                cached_files: cached_files.map(Stamp::of).collect(),
+                local_files: local_files.map(Stamp::of).collect(),
+            };
+            let caveats = prepared.caveats.into_iter();
+            draft
+                .caveats
+                .extend(caveats.map(|text| caveat_on(&cell, text)));
+            let compilation = prepared
+                .compilation
+                .filter(|_| self.approach.measure.is_time());
+            draft
+                .compilations
+                .extend(compilation.map(|compilation| Compilation {
+                    module: module_id,
+                    ..compilation
+                }));
+            draft.cells.push(cell);
+        }
+        Ok(draft)
+    }
+
+    /// An entrant's program made ready, with what is to be done with it.
+    fn ready(
+        &self,
+        task: &Task,
+        entrant: Entrant,
+        takes_turns: bool,
+    ) -> Attempt<(Prepared, Action)> {
+        let measure = self.approach.measure;
+        let prepared = match entrant.engine {
+            Some(engine) => self.prepare(task, engine, entrant.module, takes_turns)?,
+            None => Ok(Prepared::native(entrant.module)),
+        };
+        Ok(prepared.and_then(|prepared| {
+            let action = if task.demand.is_some() && measure.phase().is_run() {
+                let with_latency = self.approach.with_latency;
+                Action::Serve { with_latency }
+            } else {
+                Action::giving(measure, entrant.engine, &prepared.launch, takes_turns)?
+            };
+            Ok((prepared, action))
+        }))
+    }
+
+    fn prepare(
+        &self,
+        task: &Task,
+        engine: &Engine,
+        module: &Module,
+        takes_turns: bool,
+    ) -> Attempt<Prepared> {
+        let cache = &self.workspace.cache;
+        let module = if takes_turns && engine.needs_variable_inside(module.facts.kind) {
+            let bytes = adapt::with_turns_variable(&fs_err::read(&module.path)?)?;
+            Ok(module::load(cache, &Blob::of(bytes))?)
+        } else {
+            phases::module_for(self.approach.measure, cache, module)?
+        };
+        match module {
+            Ok(module) => engine.ready(self.workspace, &module, &task.guest(Path::new(""), 0, 0)?),
+            Err(failure) => Ok(Err(failure)),
+        }
+    }
+
+    /// What is known to bear on a cell's figure before it has one.
+    fn caveats(&self, cell: &Cell, method: Method) -> Vec<String> {
+        let measure = self.approach.measure;
+        if let Some(demand) = &cell.task.demand {
+            let is_under_load = measure.is_time() || measure.is_of_servers();
+            let caveat = demand.caveat(host::threads()).filter(|_| is_under_load);
+            return caveat.into_iter().collect();
+        }
+        let recipe = cell.launch.recipe();
+        let mut texts = Vec::new();
+        match measure {
+            Measure::Size => {}
+            Measure::Time => {
+                texts.extend(cell.task.caveats(&recipe).map(String::as_str));
+                texts.extend((method == Method::Together).then_some(together::CAVEAT));
+                if cell.warmup_ms() > 0 && cell.task.is_one_shot() {
+                    texts.push(ONE_SHOT);
+                } else if cell.warmup_ms() > 0 {
+                    texts.extend(tiering::caveat(method == Method::Turns && !cell.is_apart));
+                }
+            }
+            // Whatever the benchmark, every other time and every peak is that of a whole process.
+            _ => {
+                let of_process = recipe.caveats.get(&Topic::Process).map(String::as_str);
+                texts.extend(of_process.filter(|text| !text.is_empty()));
+                texts.extend((cell.is_apart && measure == Measure::Total).then_some(WITH_EXIT));
+            }
+        }
+        texts.into_iter().map(str::to_owned).collect()
+    }
+}
+
+/// Whether the benchmark allows turns, and each of its programs knows how to take them.
+fn speak_turns(task: &Task, entrants: &[Entrant]) -> Result<bool> {
+    if !task.may_take_turns() {
+        return Ok(false);
+    }
+    let programs: BTreeSet<&Path> = entrants.iter().map(|one| &*one.module.path).collect();
+    for program in programs {
+        if !turns::speaks_turns(program)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn caveat_on(cell: &Cell, text: String) -> Caveat {
+    Caveat {
+        engine: cell.engine,
+        benchmark: Some(cell.task.name().to_owned()),
+        module: Some(cell.module),
+        text,
+    }
+}
