@@ -59,11 +59,11 @@ impl Args {
             }
         }
         ensure!(!requests.is_empty(), NO_RELEASE);
+        let steps = dry_run::of_installs(&supplier, &requests);
         if self.dry_run {
-            let plan = |request| dry_run::plan_install(&supplier, request, &|_| None);
-            let steps: Result<Vec<_>> = requests.iter().map(plan).collect();
-            return plan::print(app, &steps?);
+            return plan::print(app, steps?);
         }
+        plan::announce(app, steps);
 
         // Compiling a runtime uses every core, which would spoil the timing of another wasmdig.
         let may_compile = supplier.policy.classes.contains(&Class::Compile);

@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{
     analysis::figures,
+    commands::dry_run,
     measure::experiment::Experiment,
     model::platform::Platform,
     report::table::Table,
@@ -130,8 +131,12 @@ impl Args {
             usage("`pin` measures nothing; give --again to `run --locked`")
         );
         if self.dry_run {
-            return plan::print_for(app, &supplier, &mut experiment);
+            return plan::print_dry_run(app, &supplier, |executor| {
+                dry_run::of_run(executor, &experiment)
+            });
         }
+        let requests: Vec<_> = experiment.existing_requests().cloned().collect();
+        plan::announce(app, dry_run::of_installs(&supplier, &requests));
         let snapshot = self.write(app, &supplier, &mut experiment)?;
         app.print(table(&snapshot, supplier.machine.platform))?;
         let benchmarks = &experiment.workload.benchmarks;

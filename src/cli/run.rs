@@ -12,7 +12,7 @@ use super::{
     selection::{LockedArgs, SelectionArgs},
 };
 use crate::{
-    commands::run,
+    commands::{dry_run, executor::Executor, run},
     measure::experiment::Experiment,
     model::selection::Shard,
     runtime::{
@@ -124,13 +124,14 @@ impl RunOptions {
             experiment.requests.iter().any(RuntimeRequest::exists),
             NO_RELEASE
         );
+        let dry_run = |executor: Executor| dry_run::of_run(executor, &experiment);
         if self.dry_run {
-            return plan::print_for(app, supplier, &mut experiment);
+            return plan::print_dry_run(app, supplier, dry_run);
         }
         let original = against
             .map(|path| Db::open_untouched(path, app.terminal.clone()))
             .transpose()?;
-        let context = app.measure_context(supplier)?;
+        let context = plan::begin(app, supplier, dry_run)?;
         let outcomes = run::run(&context, &mut experiment, original.as_ref())?;
         let shown = answer::print(app, &context, &experiment, &outcomes)?;
         closing::judge(app, &outcomes.asked, &shown)

@@ -2,22 +2,24 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::measures::mixes_compilation;
+use super::{
+    executor::Executor,
+    measures::{PerMeasure, each_measure, mixes_compilation},
+};
 use crate::{
     analysis::{RunResults, comparison::Comparison, figures::Control},
     engine::provision::ResolvedRuntime,
     measure::{
         context::{MeasureContext, Settings},
-        experiment::build_ahead,
-        plan::{Assignment, Configuration},
+        plan::{Assignment, Configuration, Plan},
         planner::Planner,
         session::Session,
     },
     model::{
         feature::FeatureSet,
-        record::{EngineIdentity, Kind, Run, Slot},
+        record::{ConfigurationId, EngineIdentity, Kind, Run, Slot},
     },
-    runtime::{resolve::RuntimeRequest, supplier::Supplier},
+    runtime::resolve::RuntimeRequest,
     suite::{module::Modules, workload::Workload},
 };
 
@@ -31,6 +33,24 @@ pub struct Side {
     pub feature_set: Option<FeatureSet>,
 }
 
+/// All that one `compare` sets side by side.
+pub struct ComparisonRequest {
+    pub workload: Workload,
+    /// Where two builds of a module are compared, the old one. `workload` is then the new one.
+    pub old_build: Option<Workload>,
+    /// One pair, or for two builds a pair on each runtime.
+    pub pairs: Vec<[Side; 2]>,
+    pub settings: Settings,
+}
+
+/// The plan of one pair in one measure.
+pub(super) struct PlannedPair {
+    /// None for the native build.
+    pub runtimes: [Option<ResolvedRuntime>; 2],
+    pub ids: [ConfigurationId; 2],
+    pub plan: Plan,
+}
+
 pub struct Compared {
     pub sides: [(EngineIdentity, FeatureSet); 2],
     /// The version that each side stands in for, if it is a stand-in.
@@ -39,36 +59,41 @@ pub struct Compared {
     pub control: Option<Control>,
     pub run: Run,
     /// Whether one side compiled its module ahead, and the other had to while it ran.
-    pub mixes_compilation: bool,
+    mixes_compilation: bool,
 }
 
-/// The modules of two workloads of one benchmark each, as two builds of the benchmark of `new`.
-pub fn two_builds(supplier: &Supplier, old: &mut Workload, new: &mut Workload) -> Result<Modules> {
+fn check_native(workload: &Workload, sides: &[Side; 2], settings: &Settings) -> Result<()> {
+    let natives = sides.iter().filter(|side| side.request.is_none()).count();
     ensure!(
-        old.benchmarks[0].clock() == new.benchmarks[0].clock(),
-        "only one of the two files marks a timed region; add --timing process to time all of both"
+        natives < 2,
+        "both sides are native; make one of them a runtime"
     );
-    let name = new.benchmarks[0].name.clone();
-    let mut modules = Modules::new();
-    for (set, workload) in BUILDS.into_iter().zip([old, &mut *new]) {
-        let built = build_ahead(supplier, workload)?.into_values();
-        modules.extend(built.map(|module| ((set, name.clone()), module)));
-    }
-    new.feature_sets = BUILDS.into();
-    Ok(modules)
+    ensure!(
+        natives == 0 || workload.suite.has_native(),
+        "{} has no native build; give one with --native",
+        workload.suite.spec.name
+    );
+    ensure!(
+        natives == 0 || settings.measure.applies_to_native(),
+        "a native build has no measure `{}`; compare two runtimes, or leave it out",
+        settings.measure
+    );
+    Ok(())
 }
 
-fn install(supplier: &Supplier, side: &Side, again: bool) -> Result<Option<ResolvedRuntime>> {
+fn install(executor: Executor, side: &Side, again: bool) -> Result<Option<ResolvedRuntime>> {
     let Some(request) = &side.request else {
         return Ok(None);
     };
-    let resolved = ResolvedRuntime::install(supplier, request)?;
-    match resolved.engine(supplier)? {
-        Ok(engine) if again => engine.forget_refusals(&supplier.workspace)?,
-        Ok(_) => {}
-        Err(failure) => bail!("cannot compare {}: {failure}", resolved.identity.label()),
+    let runtime = executor.install(request)?;
+    // A dry run shows the failure in its side's row.
+    if let Some(failure) = executor.failure_of(&runtime)?.filter(|_| !executor.is_dry) {
+        bail!("cannot compare {}: {failure}", runtime.identity.label());
     }
-    Ok(Some(resolved))
+    if again {
+        executor.forget_refusals(&runtime)?;
+    }
+    Ok(Some(runtime))
 }
 
 /// Two versions that were asked for must not both turn out to be one stand-in.
@@ -86,61 +111,98 @@ fn check_distinct(a: &ResolvedRuntime, b: &ResolvedRuntime) -> Result<()> {
     Ok(())
 }
 
-pub fn compare(
+impl ComparisonRequest {
+    /// The workload with its feature sets, and its modules. Two builds become two feature sets of
+    /// the new one's benchmark.
+    pub(super) fn modules(&self, executor: Executor) -> Result<(Workload, Modules)> {
+        let mut new = self.workload.clone();
+        let Some(mut old) = self.old_build.clone() else {
+            let modules = executor.modules(&mut new)?;
+            return Ok((new, modules));
+        };
+        ensure!(
+            old.benchmarks[0].clock() == new.benchmarks[0].clock(),
+            "only one of the two files marks a timed region; add --timing process to time all of both"
+        );
+        let name = new.benchmarks[0].name.clone();
+        let mut modules = Modules::new();
+        for (set, workload) in BUILDS.into_iter().zip([&mut old, &mut new]) {
+            let built = executor.modules(workload)?.into_values();
+            modules.extend(built.map(|module| ((set, name.clone()), module)));
+        }
+        new.feature_sets = BUILDS.into();
+        Ok((new, modules))
+    }
+
+    pub(super) fn plan(
+        executor: Executor,
+        workload: &Workload,
+        built: &Modules,
+        sides: &[Side; 2],
+        settings: &Settings,
+    ) -> Result<PlannedPair> {
+        check_native(workload, sides, settings)?;
+        let runtimes = [
+            install(executor, &sides[0], settings.again)?,
+            install(executor, &sides[1], settings.again)?,
+        ];
+        if let [Some(a), Some(b)] = &runtimes {
+            check_distinct(a, b)?;
+        }
+        let configurations = [0, 1].map(|side| match &runtimes[side] {
+            Some(runtime) => Configuration::of(
+                runtime,
+                sides[side].feature_set.unwrap_or(workload.feature_sets[0]),
+            ),
+            None => Configuration::NATIVE,
+        });
+        let ids = configurations.map(|one| one.id());
+        let benchmarks = workload.of_shard(settings.shard);
+        let assignments = configurations.map(|one| Assignment::new(one, &benchmarks));
+        let planner = Planner::new(executor.supplier, workload, built, settings);
+        let mut plan = executor.plan(&planner, assignments.into())?;
+        // Where both sides are the same engine on the same bytes, this slot is the second side.
+        plan.repeat(ids[0], Slot::Control);
+        plan.sides = Some(ids);
+        Ok(PlannedPair {
+            runtimes,
+            ids,
+            plan,
+        })
+    }
+
+    /// For each measure, a comparison of each pair.
+    pub fn run(&self, context: &MeasureContext) -> Result<PerMeasure<Vec<Compared>>> {
+        let (workload, built) = self.modules(Executor::real(context))?;
+        let take = |settings: &Settings| -> Result<Vec<Compared>> {
+            let compare = |sides| compare(context, &workload, &built, sides, settings);
+            self.pairs.iter().map(compare).collect()
+        };
+        let is_mixed = |time: &Vec<Compared>| time.iter().any(|pair| pair.mixes_compilation);
+        each_measure(&self.settings, &workload, take, is_mixed)
+    }
+}
+
+fn compare(
     context: &MeasureContext,
     workload: &Workload,
     built: &Modules,
     sides: &[Side; 2],
     settings: &Settings,
 ) -> Result<Compared> {
-    let supplier = context.supplier;
-    let natives = sides.iter().filter(|side| side.request.is_none()).count();
-    ensure!(
-        natives < 2,
-        "both sides are native; make one of them a runtime"
-    );
-    ensure!(
-        natives == 0 || workload.suite.has_native(),
-        "{} has no native build; give one with --native",
-        workload.suite.spec.name
-    );
-    ensure!(
-        natives == 0 || settings.measure.applies_to_native(),
-        "a native build has no measure `{}`; compare two runtimes, or leave it out",
-        settings.measure
-    );
-    let resolved = [
-        install(supplier, &sides[0], settings.again)?,
-        install(supplier, &sides[1], settings.again)?,
-    ];
-    if let [Some(a), Some(b)] = &resolved {
-        check_distinct(a, b)?;
-    }
-    let configurations = [0, 1].map(|side| match &resolved[side] {
-        Some(resolved) => Configuration::of(
-            resolved,
-            sides[side].feature_set.unwrap_or(workload.feature_sets[0]),
-        ),
-        None => Configuration::NATIVE,
+    let PlannedPair {
+        runtimes,
+        ids,
+        plan,
+    } = ComparisonRequest::plan(Executor::real(context), workload, built, sides, settings)?;
+    let sides = [0, 1].map(|side| {
+        let engine = runtimes[side].as_ref().map(|one| one.identity.clone());
+        (engine.unwrap_or_else(EngineIdentity::native), ids[side].1)
     });
-    let ids = configurations.map(|one| one.id());
-    let sides = configurations.map(|one| (one.identity(), one.feature_set));
     let (reference, reference_set) = &sides[0];
     let series = workload
         .series(Kind::Compare, built, Some((reference, *reference_set)), 1)
         .measuring(settings.measure);
-
-    let benchmarks = workload.of_shard(settings.shard);
-    let planner = Planner::new(supplier, workload, built, settings);
-    let mut plan = planner.plan(
-        configurations
-            .map(|one| Assignment::new(one, &benchmarks))
-            .into(),
-    )?;
-    // Where both sides are the same engine on the same bytes, this slot is the second side.
-    plan.repeat(ids[0], Slot::Control);
-    plan.sides = Some(ids);
-
     let settings = Settings {
         again: true,
         ..settings.clone()
@@ -155,10 +217,10 @@ pub fn compare(
     let results = session.complete("measuring", needed)?;
     Ok(Compared {
         sides,
-        stands_for: resolved
+        stands_for: runtimes
             .each_ref()
             .map(|one| Some(one.as_ref()?.stands_for()?.to_owned())),
-        mixes_compilation: mixes_compilation(supplier, resolved.iter().flatten()),
+        mixes_compilation: mixes_compilation(context.supplier, runtimes.iter().flatten()),
         run: session.finish(&[])?,
         comparison: results
             .compare(&series, ids)

@@ -7,15 +7,8 @@ use anyhow::Result;
 use crate::{
     engine::provision::ResolvedRuntime,
     measure::context::Settings,
-    model::{
-        feature::{Features, ModuleKind},
-        measure::Measure,
-        record::{EngineIdentity, Purpose},
-    },
-    runtime::{
-        recipe::{Case, Recipe},
-        supplier::Supplier,
-    },
+    model::{measure::Measure, record::Purpose},
+    runtime::supplier::Supplier,
     suite::workload::Workload,
 };
 
@@ -81,31 +74,15 @@ pub fn each_measure<T>(
     })
 }
 
-/// The recipe by which a runtime runs one kind of program, which is known without installing it.
-pub fn recipe_of(supplier: &Supplier, runtime: &ResolvedRuntime, kind: ModuleKind) -> Recipe {
-    let engine = &runtime.identity;
-    let case = Case {
-        version: &engine.ordered_version(),
-        machine: &supplier.machine,
-        source: &engine.source,
-        mode: &engine.mode,
-    };
-    let manifest = &runtime.request.runtime;
-    manifest.recipe_for(case, kind, &Features::new())
-}
-
 /// Whether some of these runtimes compile the workload ahead, while others compile it in the
 /// process that is timed. A runtime that cannot be had does not count.
 pub fn mixes_compilation<'a>(
     supplier: &Supplier,
     runtimes: impl IntoIterator<Item = &'a ResolvedRuntime>,
 ) -> bool {
-    let kind = supplier.topics.kinds().pop_first();
     let compiles_ahead: BTreeSet<bool> = runtimes
         .into_iter()
-        .filter(|runtime| runtime.identity.source != EngineIdentity::NO_SOURCE)
-        .map(|runtime| recipe_of(supplier, runtime, kind.unwrap_or(ModuleKind::Core)))
-        .filter(|recipe| recipe.unsupported.is_none())
+        .filter_map(|runtime| runtime.workload_recipe(supplier))
         .map(|recipe| recipe.compiles_ahead())
         .collect();
     compiles_ahead.len() > 1

@@ -1,9 +1,11 @@
 //! The order of steps in each command. What a step means belongs to the folder of its subject.
 
+mod backlog;
 pub mod bisect;
 pub mod cache;
 pub mod compare;
 pub mod dry_run;
+pub mod executor;
 pub mod measures;
 pub mod merge;
 pub mod profile;

@@ -4,6 +4,7 @@ pub mod compile;
 mod components;
 pub mod failure;
 pub mod flags;
+mod forecast;
 pub mod launch;
 mod loader;
 pub mod phases;

@@ -30,6 +30,8 @@ pub enum InstallState {
     Installed(Box<Install>),
     /// Its results are stored, so it was not installed.
     Stored,
+    /// A dry run found this offer, and did not install it.
+    Planned(Box<Pin>),
     Failed(Failure),
 }
 
@@ -126,7 +128,11 @@ impl supply::Taker for Installer<'_> {
 }
 
 impl ResolvedRuntime {
-    fn new(request: &RuntimeRequest, identity: EngineIdentity, supply: InstallState) -> Self {
+    pub(super) fn new(
+        request: &RuntimeRequest,
+        identity: EngineIdentity,
+        supply: InstallState,
+    ) -> Self {
         Self {
             request: request.clone(),
             identity,
@@ -143,7 +149,7 @@ impl ResolvedRuntime {
         Self::new(request, identity, InstallState::Installed(install.into()))
     }
 
-    fn failed(supplier: &Supplier, request: &RuntimeRequest, failure: Failure) -> Self {
+    pub(super) fn failed(supplier: &Supplier, request: &RuntimeRequest, failure: Failure) -> Self {
         let (version, released) = request.first_choice();
         let source = EngineIdentity::NO_SOURCE;
         let identity = identity(supplier, request, &version, source, released);
@@ -213,7 +219,9 @@ impl ResolvedRuntime {
         match &self.supply {
             InstallState::Installed(install) => Ok(install),
             InstallState::Failed(failure) => Err(failure.clone()),
-            InstallState::Stored => Err(Failure::new(Status::Unavailable, "it was not installed")),
+            InstallState::Stored | InstallState::Planned(_) => {
+                Err(Failure::new(Status::Unavailable, "it was not installed"))
+            }
         }
     }
 

@@ -44,8 +44,8 @@ const WITH_EXIT: &str =
 #[derive(Clone, Copy)]
 pub struct Approach {
     /// The method to use wherever a benchmark allows it.
-    method: Method,
-    measure: Measure,
+    pub(super) method: Method,
+    pub(super) measure: Measure,
     /// Whether any measure of the command is a latency, as all are read from the same servers.
     with_latency: bool,
 }

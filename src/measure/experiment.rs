@@ -22,6 +22,14 @@ pub struct Experiment {
 }
 
 impl Experiment {
+    /// The same selection with the settings of one measure.
+    pub fn with(&self, settings: &Settings) -> Self {
+        Self {
+            settings: settings.clone(),
+            ..self.clone()
+        }
+    }
+
     /// The series of its figures against this reference, or with none against the native build.
     pub fn series(&self, built: &Modules, reference: Option<&EngineIdentity>) -> Series {
         let reference = reference.map(|engine| (engine, self.workload.feature_sets[0]));

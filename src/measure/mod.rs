@@ -9,6 +9,7 @@ pub mod draft;
 mod expected;
 pub mod experiment;
 mod outcome;
+mod outline;
 mod patience;
 mod phases;
 pub mod plan;

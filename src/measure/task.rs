@@ -89,6 +89,20 @@ impl Task {
         })
     }
 
+    /// For a dry run, which must not fetch the source that a benchmark's files may be in.
+    pub fn without_files(workload: &Workload, benchmark: &Benchmark) -> Result<Self> {
+        Ok(Self {
+            benchmark: benchmark.clone(),
+            guest: Guest {
+                stdin: benchmark.keys.stdin.as_ref().map(PathBuf::from),
+                ..Guest::default()
+            },
+            check: Check::new(benchmark, None, false)?,
+            budget_ns: workload.budget_ns(),
+            demand: None,
+        })
+    }
+
     pub fn name(&self) -> &str {
         &self.benchmark.name
     }

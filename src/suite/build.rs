@@ -226,8 +226,12 @@ impl Builder<'_> {
         })
     }
 
+    fn program_key(&self, benchmark: &Benchmark) -> String {
+        self.key("program", (benchmark.program(), &benchmark.keys.sources))
+    }
+
     fn with_zig(&self, benchmark: &Benchmark) -> Result<Module> {
-        let key = self.key("program", (benchmark.program(), &benchmark.keys.sources));
+        let key = self.program_key(benchmark);
         let is_whole = |entry: &Path| {
             self.stored(entry).is_some_and(|module| {
                 files::has_digest(&module.path, &module.facts.sha256)
@@ -379,6 +383,25 @@ fn check(workload: &Workload, target: FeatureSet, name: &str, facts: &Facts) -> 
         );
     }
     Ok(())
+}
+
+/// A program that wasmdig has built before, unchecked.
+pub fn cached(
+    supplier: &Supplier,
+    workload: &Workload,
+    benchmark: &Benchmark,
+    target: FeatureSet,
+) -> Option<Module> {
+    let builder = Builder {
+        supplier,
+        workload,
+        target,
+    };
+    builder.stored(
+        &builder
+            .cache()
+            .peek(Bucket::Builds, &builder.program_key(benchmark)),
+    )
 }
 
 /// The programs of these benchmarks for these targets. A prebuilt suite ignores `targets`.

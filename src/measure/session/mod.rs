@@ -1,5 +1,6 @@
 //! One run: begun or taken up again, measured round by round, and finished.
 
+pub mod due;
 mod rounds;
 
 use std::collections::BTreeSet;
@@ -105,6 +106,17 @@ fn fit_to_stored(plan: &mut Plan, stored: &RunData) {
         .retain(|_, benchmark| !benchmark.cells.is_empty());
 }
 
+fn rounds_to_begin(plan: &Plan, settings: &Settings) -> u32 {
+    settings.rounds_for(plan.method() == Method::Turns.name())
+}
+
+/// A resumed run keeps every round that it has begun, even if fewer are asked for now.
+fn rounds_to_resume(stored: &RunData, settings: &Settings) -> u32 {
+    let asked = settings.rounds_for(stored.run.method == Method::Turns.name());
+    let begun = stored.samples.iter().map(|sample| sample.round);
+    begun.fold(asked, u32::max)
+}
+
 impl<'a> Session<'a> {
     fn of(
         context: &'a MeasureContext<'a>,
@@ -167,7 +179,7 @@ impl<'a> Session<'a> {
     ) -> Result<Self> {
         fit_to_stored(&mut plan, &stored);
         let run = Run {
-            rounds: settings.rounds_for(stored.run.method == Method::Turns.name()),
+            rounds: rounds_to_resume(&stored, settings),
             precision: settings.precision,
             pilot_rounds: settings.precision.map(|_| settings.rounds),
             // Its timeouts count as those of the shorter limit.
@@ -207,7 +219,7 @@ impl<'a> Session<'a> {
             series: series.id(),
             host: host.host.clone(),
             plan: plan_digest(&host.host, series, &plan, settings),
-            rounds: settings.rounds_for(plan.method() == Method::Turns.name()),
+            rounds: rounds_to_begin(&plan, settings),
             precision: settings.precision,
             pilot_rounds: settings.precision.map(|_| settings.rounds),
             method: plan.method().to_owned(),

@@ -103,21 +103,17 @@ fn printed_times_of_a_few_ticks_get_no_figure() {
 
 #[test]
 fn a_whole_process_is_timed_by_a_blocking_wait() {
-    let home = yearly(&["a"], &["exec sleep 0.008", "exec sleep 0.020"]);
-    home.run("run -r stub@1,stub@2 --module manifests/suites/mine/a.wasm --rounds 12")
-        .exits(0);
-    // Load only ever adds time, so the least of the rounds is nearest the truth.
-    let least = |version| {
-        number(
-            &home,
-            &format!("SELECT min(ns_per_op) / 1e6 FROM results WHERE version = '{version}'"),
-        )
-    };
-    let (short, long) = (least("1.0.0"), least("2.0.0"));
-    assert!(
-        (8.0..500.0).contains(&short) && (20.0..500.0).contains(&long),
-        "{short} ms and {long} ms"
-    );
+    // With its pipes closed, only the end of the process itself can wake its supervisor.
+    let home = single("exec sleep 0.008 >&- 2>&-");
+    // Load only adds time, so it can put off a round under 20 ms but never fake one. A supervisor
+    // that looked for the end now and then would never give such a round.
+    wait_until("a sleep of 8 ms is timed at under 20", || {
+        home.run("run -r stub --module manifests/suites/mine/a.wasm --rounds 12 --again")
+            .exits(0);
+        let least_ms = number(&home, "SELECT min(ns_per_op) / 1e6 FROM all_results");
+        assert!(least_ms >= 8.0, "{least_ms} ms");
+        least_ms < 20.0
+    });
 }
 
 #[test]

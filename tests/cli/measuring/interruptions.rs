@@ -127,3 +127,19 @@ fn the_same_run_started_twice_is_measured_once_even_if_the_first_dies() {
     second.finish().exits(0).tells(&["resuming"]);
     assert_eq!(home.sql("SELECT count(*) FROM results"), ["4"]);
 }
+
+#[test]
+fn the_rounds_of_a_killed_run_count_though_fewer_are_asked_for_next() {
+    // The stub and its control make two calls a round, so this holds round 20.
+    let home = single(&format!(
+        "{COUNT}\nif [ $call = 39 ]; then {HOLD}; fi\n{}",
+        reports("2000")
+    ));
+    assert!(Running::held(&home, "run -r stub --suite mine --rounds 24").kill());
+    remove(&home, "hold");
+    home.run(RUN).exits(0).tells(&["resuming run"]);
+    assert_eq!(home.sql("SELECT rounds FROM by_version"), ["19"]);
+    home.run("run -r stub --suite mine --rounds 19")
+        .exits(0)
+        .tells(&["stored already"]);
+}

@@ -321,3 +321,22 @@ fn a_measure_that_cannot_be_bisected_does_not_cost_the_others_their_answer() {
         .exits(1)
         .prints(&["stub got slower in 2.0.0"]);
 }
+
+#[test]
+fn the_order_of_measures_changes_only_the_order_of_the_rows() {
+    let still_falling = r#"echo $2 >> "$top/warm-ups"; echo '@wasmdig cold 1000'
+        for ms in 90 70 50 40 30 20 12 6; do echo "@wasmdig batch 1000 ${ms}000000"; done
+        echo '@wasmdig done'"#;
+    let warm_ups = |measures: [&str; 2]| {
+        let home = single(still_falling);
+        let rows = home.json(&format!(
+            "run -r stub --module manifests/suites/mine/a.wasm --timing protocol --rounds 3 --measure {} -- {{warmup_ns}}",
+            measures.join(",")
+        ));
+        assert_eq!([&rows[0]["measure"], &rows[1]["measure"]], measures);
+        home.text("warm-ups")
+    };
+    let time_first = warm_ups(["time", "memory"]);
+    assert!(time_first.ends_with("100000000\n"), "{time_first}");
+    assert_eq!(warm_ups(["memory", "time"]), time_first);
+}

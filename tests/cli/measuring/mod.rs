@@ -10,6 +10,7 @@ mod commits;
 mod compare;
 mod components;
 mod database;
+mod dry_run;
 mod fault_injection;
 mod figures;
 mod history;

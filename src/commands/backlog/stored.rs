@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::{
     analysis::{Measurement, Point, RunResults, Standing, points_of},
+    engine::provision::{InstallState, ResolvedRuntime},
     measure::{context::Settings, experiment::Experiment},
     model::{
         feature::FeatureSet,
@@ -47,14 +48,16 @@ pub struct Stored<'a> {
     benchmarks: BTreeSet<String>,
     /// Those of them that `--method together` applies to.
     whole_programs: BTreeSet<String>,
-    /// The finished runs that spare measuring, oldest first, and the points that they give.
-    sparing_runs: Vec<RunResults>,
-    sparing: Vec<Point>,
+    /// The finished runs that count as stored, oldest first, and the points that they give.
+    counted_runs: Vec<RunResults>,
+    points: Vec<Point>,
     /// Every configuration that has figures, with the benchmarks that it has them for.
     pub measured: Vec<CellSet>,
     /// The unfinished runs that this command could go on with, latest first.
     unfinished: Vec<RunData>,
     pub dates: Vec<Dated>,
+    /// The cells that a dry run takes a resumed run to have measured.
+    assumed: Vec<CellSet>,
 }
 
 fn is_same_release(one: &EngineIdentity, other: &EngineIdentity) -> bool {
@@ -81,7 +84,7 @@ fn with_figures(point: &Point, benchmarks: &BTreeSet<String>) -> CellSet {
 }
 
 impl<'a> Stored<'a> {
-    pub fn nothing(experiment: &'a Experiment) -> Self {
+    fn nothing(experiment: &'a Experiment) -> Self {
         let settings = &experiment.settings;
         let benchmarks = experiment.workload.of_shard(settings.shard).into_iter();
         Self {
@@ -91,11 +94,12 @@ impl<'a> Stored<'a> {
                 .filter(|one| one.may_run_together())
                 .map(|one| one.name.clone())
                 .collect(),
-            sparing_runs: Vec::new(),
-            sparing: Vec::new(),
+            counted_runs: Vec::new(),
+            points: Vec::new(),
             measured: Vec::new(),
             unfinished: Vec::new(),
             dates: Vec::new(),
+            assumed: Vec::new(),
         }
     }
 
@@ -114,7 +118,7 @@ impl<'a> Stored<'a> {
             run.host == host && (settings.snapshot.is_none() || run.snapshot == settings.snapshot)
         };
         db.reading(|| {
-            stored.sparing_runs = db.results_where(series, is_relevant)?;
+            stored.counted_runs = db.results_where(series, is_relevant)?;
             stored.dates = db.dates(&series.id())?;
             for run in db.runs(&series.id())?.into_iter().rev() {
                 if run.host == host && can_go_on(&run, settings) {
@@ -123,9 +127,9 @@ impl<'a> Stored<'a> {
             }
             Ok(())
         })?;
-        stored.sparing = points_of(series, host, &stored.sparing_runs);
+        stored.points = points_of(series, host, &stored.counted_runs);
         let runtimes = stored
-            .sparing
+            .points
             .iter()
             .filter(|point| point.engine().runtime != NATIVE);
         stored.measured = runtimes
@@ -134,9 +138,9 @@ impl<'a> Stored<'a> {
         stored.measured.retain(|cells| !cells.benchmarks.is_empty());
         if settings.again {
             stored
-                .sparing_runs
+                .counted_runs
                 .retain(|results| fresh.is_some_and(|run| run.id == results.run.id));
-            stored.sparing = points_of(series, host, &stored.sparing_runs);
+            stored.points = points_of(series, host, &stored.counted_runs);
         }
         Ok(stored)
     }
@@ -188,9 +192,10 @@ impl<'a> Stored<'a> {
     /// What is left to measure of a configuration. Only the build that the views show counts, and
     /// only if a new run would add to it.
     pub fn missing(&self, engine: &EngineIdentity, feature_set: FeatureSet) -> CellSet {
-        let all = self.all_of(engine, feature_set);
+        let mut all = self.all_of(engine, feature_set);
+        all.remove(&self.assumed);
         let id = all.id();
-        let Some(point) = self.sparing.iter().find(|point| point.latest().id == id) else {
+        let Some(point) = self.points.iter().find(|point| point.latest().id == id) else {
             return all;
         };
         let mut missing = all.clone();
@@ -214,7 +219,7 @@ impl<'a> Stored<'a> {
         feature_set: FeatureSet,
         failure: &Failure,
     ) -> bool {
-        let runs = self.sparing_runs.iter().rev();
+        let runs = self.counted_runs.iter().rev();
         let covering = runs
             .filter(|results| [self.settings.shard, Shard::WHOLE].contains(&results.run.shard()));
         let latest = covering
@@ -231,10 +236,26 @@ impl<'a> Stored<'a> {
 
     /// A stored build that is like `wanted` in all but its digest, which only installing would tell.
     pub fn like(&self, wanted: &EngineIdentity) -> Option<&EngineIdentity> {
-        let finished = self.sparing.iter().map(Point::engine);
+        let finished = self.points.iter().map(Point::engine);
         let unfinished = self.unfinished.iter().flat_map(|data| &data.participants);
-        let mut engines = finished.chain(unfinished.map(|one| &one.engine));
+        let mut engines = finished
+            .chain(unfinished.map(|one| &one.engine))
+            .chain(self.measured.iter().map(|cells| &cells.engine));
         engines.find(|engine| is_same_release(engine, wanted) && engine.recipe == wanted.recipe)
+    }
+
+    /// Takes a runtime that a dry run has not installed to be the stored build of its release.
+    pub fn fill_in_digest(&self, runtime: &mut ResolvedRuntime) {
+        if let (InstallState::Planned(_), Some(engine)) =
+            (&runtime.supply, self.like(&runtime.identity))
+        {
+            runtime.identity = engine.clone();
+        }
+    }
+
+    pub fn assume_measured(&mut self, cells: Vec<CellSet>) {
+        self.measured.extend(cells.clone());
+        self.assumed.extend(cells);
     }
 
     /// Like [`Stored::like`], if nothing of that build is missing.
@@ -257,9 +278,39 @@ impl<'a> Stored<'a> {
         })
     }
 
-    /// The latest finished run of this shard that spares measuring.
+    /// The participants of an unfinished run that are to go on: those that are missing, and the
+    /// neighbours that they were being measured beside.
+    pub fn cells_to_resume(
+        &self,
+        unfinished: &RunData,
+        missing: &[CellSet],
+    ) -> (Vec<CellSet>, Vec<CellSet>) {
+        let mut wanted = Vec::new();
+        let mut beside = Vec::new();
+        for participant in unfinished
+            .participants
+            .iter()
+            .filter(|one| unfinished.failure_of(one.engine.id()).is_none())
+        {
+            let mut cells = self.all_of(&participant.engine, participant.feature_set);
+            cells.benchmarks.retain(|name| {
+                unfinished
+                    .modules
+                    .iter()
+                    .any(|used| used.benchmark == *name)
+            });
+            if participant.is_neighbour {
+                beside.push(cells);
+            } else if missing.iter().any(|one| one.id() == participant.id()) {
+                wanted.push(cells);
+            }
+        }
+        (wanted, beside)
+    }
+
+    /// The latest finished run of this shard that counts as stored.
     pub fn latest_run(&self) -> Option<Run> {
-        let mut runs = self.sparing_runs.iter().rev().map(|results| &*results.run);
+        let mut runs = self.counted_runs.iter().rev().map(|results| &*results.run);
         runs.find(|run| run.shard() == self.settings.shard).cloned()
     }
 }

@@ -25,12 +25,13 @@ pub fn of_request(
         as_of: *as_of,
         wanted_version: wanted.clone(),
     };
-    let on_set =
-        |set: &FeatureSet| Vec::from_iter(request.dates.iter().map(|date| dated(*set, date)));
-    feature_sets.iter().flat_map(on_set).collect()
+    feature_sets
+        .iter()
+        .flat_map(|set| request.dates.iter().map(|date| dated(*set, date)))
+        .collect()
 }
 
-/// Whether `stored` says this already. That a version still cannot be had is no reason to drop the
+/// Whether `stored` has this row already. That a version still cannot be had is no reason to drop the
 /// stand-in that is stored for it.
 pub fn is_known(new: &Dated, engine: &EngineIdentity, stored: &[Dated]) -> bool {
     let is_lacking = engine.source == EngineIdentity::NO_SOURCE;

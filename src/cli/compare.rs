@@ -1,8 +1,9 @@
 //! `wasmdig compare`.
 
-mod builds;
-
-use std::{path::PathBuf, str::FromStr};
+use std::{
+    path::{Path, PathBuf},
+    str::FromStr,
+};
 
 use anyhow::{Result, bail, ensure};
 
@@ -16,19 +17,19 @@ use super::{
 };
 use crate::{
     commands::{
-        compare::{self, Compared, Side},
+        compare::{BUILDS, Compared, ComparisonRequest, Side},
         dry_run,
-        measures::each_measure,
+        executor::Executor,
+        measures::PerMeasure,
     },
-    measure::{context::Settings, experiment::build_ahead},
     model::{date::Date, feature::FeatureSet, record::NATIVE, selection::RuntimeSpec},
     report::{
+        builds,
         comparison::NamedComparison,
         measures,
         table::{Block, Table},
     },
     runtime::supplier::Supplier,
-    suite::workload::Workload,
 };
 
 /// What stands on one side of a comparison.
@@ -132,17 +133,12 @@ impl Args {
         })
     }
 
-    pub fn run(self, app: &App) -> Result<()> {
-        match (&self.a, &self.b) {
-            (Operand::Runtime(a), Operand::Runtime(b)) => self.compare_runtimes(app, [a, b]),
-            (Operand::Build(old), Operand::Build(new)) => self.compare_builds(app, [old, new]),
-            _ => bail!(usage(
-                "give two runtimes or two files; to compare runtimes on one file, name it with --module"
-            )),
-        }
-    }
-
-    fn compare_runtimes(&self, app: &App, [a, b]: [&SideArg; 2]) -> Result<()> {
+    fn of_runtimes(
+        &self,
+        app: &App,
+        supplier: &Supplier,
+        [a, b]: [&SideArg; 2],
+    ) -> Result<ComparisonRequest> {
         ensure!(
             self.runtime.is_empty(),
             usage("-r is for comparing two files; A and B are the runtimes here, so leave it out")
@@ -150,34 +146,107 @@ impl Args {
         // The dates are taken in the order typed, since the first is A's.
         let dates = each(&self.as_of.as_typed(app)?, "--as-of")?;
         let sets = self.feature_sets([a, b])?;
-        let supplier = app.supplier()?;
-        let mut workload = self
-            .work
-            .workload(&supplier, &Vec::from_iter(sets.into_iter().flatten()))?;
+        let named_sets: Vec<FeatureSet> = sets.into_iter().flatten().collect();
+        let workload = self.work.workload(supplier, &named_sets)?;
         let settings = self.measure.settings(&workload)?;
         self.gate.check(&settings)?;
         let sides = [
-            self.side(&supplier, &a.spec, dates[0], sets[0])?,
-            self.side(&supplier, &b.spec, dates[1], sets[1])?,
+            self.side(supplier, &a.spec, dates[0], sets[0])?,
+            self.side(supplier, &b.spec, dates[1], sets[1])?,
         ];
-        if self.dry_run {
-            return print_plan(app, &supplier, &mut workload, &[sides], &settings);
+        Ok(ComparisonRequest {
+            workload,
+            old_build: None,
+            pairs: vec![sides],
+            settings,
+        })
+    }
+
+    fn of_builds(
+        &self,
+        app: &App,
+        supplier: &Supplier,
+        [old, new]: [&Path; 2],
+    ) -> Result<ComparisonRequest> {
+        ensure!(
+            !self.runtime.is_empty(),
+            usage("say which runtimes to compare the two files on, as in -r wasmtime,node")
+        );
+        let old_build = Some(self.work.of_build(supplier, old)?);
+        let workload = self.work.of_build(supplier, new)?;
+        ensure!(
+            !workload.suite.has_native(),
+            usage("the two files are compared with each other, so leave out --native")
+        );
+        let settings = self.measure.settings(&workload)?;
+        self.gate.check(&settings)?;
+        let dates = self.as_of.dates(app)?;
+        let mut pairs = Vec::new();
+        for spec in &self.runtime {
+            let count = if spec.version.is_some() {
+                1
+            } else {
+                dates.len()
+            };
+            for date in &dates[..count] {
+                let request = self.versions.request(supplier, spec, *date)?;
+                pairs.push(BUILDS.map(|build| Side {
+                    request: Some(request.clone()),
+                    feature_set: Some(build),
+                }));
+            }
         }
-        let context = app.measure_context(&supplier)?;
-        let built = build_ahead(&supplier, &mut workload)?;
-        let compare =
-            |settings: &Settings| compare::compare(&context, &workload, &built, &sides, settings);
-        let taken = each_measure(&settings, &workload, compare, |time| time.mixes_compilation)?;
-        let all = taken.asked;
+        Ok(ComparisonRequest {
+            workload,
+            old_build,
+            pairs,
+            settings,
+        })
+    }
+
+    pub fn run(self, app: &App) -> Result<()> {
+        let supplier = app.supplier()?;
+        let request = match (&self.a, &self.b) {
+            (Operand::Runtime(a), Operand::Runtime(b)) => {
+                self.of_runtimes(app, &supplier, [a, b])?
+            }
+            (Operand::Build(old), Operand::Build(new)) => {
+                self.of_builds(app, &supplier, [old, new])?
+            }
+            _ => bail!(usage(
+                "give two runtimes or two files; to compare runtimes on one file, name it with --module"
+            )),
+        };
+        let dry_run = |executor: Executor| dry_run::of_comparison(executor, &request);
+        if self.dry_run {
+            return plan::print_dry_run(app, &supplier, dry_run);
+        }
+        let context = plan::begin(app, &supplier, dry_run)?;
+        let compared = request.run(&context)?;
+        match (&self.a, &self.b) {
+            (Operand::Build(old), Operand::Build(new)) => {
+                self.print_builds(app, [old, new], &compared)
+            }
+            _ => self.print_runtimes(app, &request, &compared),
+        }
+    }
+
+    fn print_runtimes(
+        &self,
+        app: &App,
+        request: &ComparisonRequest,
+        taken: &PerMeasure<Vec<Compared>>,
+    ) -> Result<()> {
+        let all: Vec<&Compared> = taken.asked.iter().flatten().collect();
         let names = all[0].sides.each_ref().map(|(engine, set)| match set {
             FeatureSet::Native => engine.label(),
-            _ if workload.suite.is_prebuilt() => engine.label(),
+            _ if request.workload.suite.is_prebuilt() => engine.label(),
             _ => format!("{}:{set}", engine.label()),
         });
         let names = names.each_ref().map(String::as_str);
         let blocks_of = |one: &Compared| named(names, one).blocks(one.control.as_ref());
-        let mut blocks: Vec<Block> = all.iter().flat_map(blocks_of).collect();
-        if let Some(total) = &taken.added_total {
+        let mut blocks: Vec<Block> = all.iter().copied().flat_map(blocks_of).collect();
+        for total in taken.added_total.iter().flatten() {
             blocks.extend(blocks_of(total));
             blocks.push(Block::Text(format!("{}.", measures::WHY_TOTAL)));
         }
@@ -186,7 +255,35 @@ impl Args {
             .map(|one| named(names, one).rows(&one.run.run_id));
         app.print_either(blocks, Table::stacked(rows))?;
         let judged = all.iter().map(|one| ("B".to_owned(), &one.comparison));
-        self.gate.judge(app, &Vec::from_iter(judged))
+        self.gate.judge(app, &judged.collect::<Vec<_>>())
+    }
+
+    fn print_builds(
+        &self,
+        app: &App,
+        files: [&Path; 2],
+        taken: &PerMeasure<Vec<Compared>>,
+    ) -> Result<()> {
+        let files = files.map(|file| file.display().to_string());
+        let files = files.each_ref().map(String::as_str);
+        let mut rows = Vec::new();
+        let mut on_runtimes = Vec::new();
+        let mut judged = Vec::new();
+        for one in taken.asked.iter().flatten() {
+            let engine = &one.sides[0].0;
+            rows.push(named(files, one).summary_row(engine, &one.run.run_id));
+            on_runtimes.push(builds::OnRuntime {
+                engine,
+                stands_for: one.stands_for[0].as_deref(),
+                comparison: &one.comparison,
+            });
+            judged.push((
+                format!("{} on {}", files[1], engine.label()),
+                &one.comparison,
+            ));
+        }
+        app.print_either(builds::blocks(files, &on_runtimes), Table::stacked(rows))?;
+        self.gate.judge(app, &judged)
     }
 }
 
@@ -196,37 +293,4 @@ fn named<'a>(names: [&'a str; 2], compared: &'a Compared) -> NamedComparison<'a>
         stands_for: &compared.stands_for,
         comparison: &compared.comparison,
     }
-}
-
-/// Prints what comparing each of the `pairs` would take.
-fn print_plan(
-    app: &App,
-    supplier: &Supplier,
-    workload: &mut Workload,
-    pairs: &[[Side; 2]],
-    settings: &Settings,
-) -> Result<()> {
-    let db = app.db_to_read()?;
-    let host = app.host()?.host;
-    let plan = |settings: &Settings| {
-        let mut steps = Vec::new();
-        for sides in pairs {
-            let mut workload = workload.clone();
-            steps.extend(dry_run::plan_comparison(
-                supplier,
-                &db,
-                &host,
-                &mut workload,
-                sides,
-                settings,
-            )?);
-        }
-        Ok(steps)
-    };
-    plan::print(
-        app,
-        &each_measure(settings, workload, plan, |_| false)?
-            .asked
-            .concat(),
-    )
 }

@@ -1,22 +1,20 @@
-//! Getting the engines of a run: those that were asked for, and stored ones that must run again.
+//! Obtaining the runtimes of a run: those that were asked for, and their stored neighbours.
 
 use anyhow::Result;
 
-use super::stored::Stored;
+use super::stored::{CellSet, Stored};
 use crate::{
+    commands::executor::Executor,
     engine::provision::{self, InstallState, ResolvedRuntime},
     measure::experiment::Experiment,
     model::{feature::FeatureSet, pin::Class, record::EngineIdentity},
-    runtime::{
-        resolve::{Choice, RuntimeRequest},
-        supplier::Supplier,
-    },
+    runtime::resolve::{Choice, RuntimeRequest},
     suite::build,
 };
 
 /// Installs what is not stored whole. Also gives the errors of installs that failed verification.
 pub fn obtain(
-    supplier: &Supplier,
+    executor: Executor,
     experiment: &Experiment,
     stored: &Stored,
 ) -> Result<(Vec<ResolvedRuntime>, Vec<anyhow::Error>)> {
@@ -25,11 +23,17 @@ pub fn obtain(
     } = experiment;
     let requests: Vec<RuntimeRequest> = experiment.existing_requests().cloned().collect();
     let shortcut = |wanted: &EngineIdentity| stored.complete_like(wanted, &workload.feature_sets);
-    let obtain = |requests: &[RuntimeRequest]| provision::obtain_all(supplier, requests, &shortcut);
+    let supplier = executor.supplier;
     let is_built_later = workload.suite.is_hermetic() && workload.suite.has_native();
-    if requests.len() < 2 || !is_built_later || supplier.policy.classes.contains(&Class::Compile) {
-        return obtain(&requests);
+    let compiles_runtimes = supplier.policy.classes.contains(&Class::Compile);
+    if executor.is_dry || requests.len() < 2 || !is_built_later || compiles_runtimes {
+        let (mut runtimes, errors) = executor.obtain_all(&requests, &shortcut)?;
+        runtimes
+            .iter_mut()
+            .for_each(|one| stored.fill_in_digest(one));
+        return Ok((runtimes, errors));
     }
+    let obtain = |requests: &[RuntimeRequest]| provision::obtain_all(supplier, requests, &shortcut);
     // Building needs the processor and installing the network, so the suite is built meanwhile. That
     // begins only once there is a runtime to run it.
     std::thread::scope(|scope| {
@@ -52,7 +56,7 @@ pub fn obtain(
 }
 
 /// A request for the very release of a stored engine, if one of `requests` has its runtime's list.
-pub fn request_for<'a>(
+fn request_for<'a>(
     engine: &EngineIdentity,
     requests: impl IntoIterator<Item = &'a RuntimeRequest>,
 ) -> Option<RuntimeRequest> {
@@ -79,12 +83,14 @@ pub fn request_for<'a>(
     })
 }
 
-/// Installs those of `engines` that are not among the installed ones of `resolved`. One that cannot
-/// be had again as the same build is left out, and the views then say that it was measured apart.
-pub fn revive<'a>(
-    supplier: &Supplier,
+/// Installs the engines of `neighbours` that are not among the installed ones of `resolved`. An
+/// engine that cannot be had again as the same build is left out, and the views then say that it
+/// was measured apart.
+pub fn obtain_neighbours(
+    executor: Executor,
+    stored: &Stored,
     resolved: &[&ResolvedRuntime],
-    engines: impl IntoIterator<Item = &'a EngineIdentity>,
+    neighbours: &[CellSet],
 ) -> Result<Vec<ResolvedRuntime>> {
     let is_installed = |id: i64| {
         resolved
@@ -93,16 +99,23 @@ pub fn revive<'a>(
     };
     let mut ids = Vec::new();
     let mut requests = Vec::new();
-    for engine in engines {
+    for CellSet { engine, .. } in neighbours {
         if !is_installed(engine.id()) && !ids.contains(&engine.id()) {
             ids.push(engine.id());
             requests.extend(request_for(engine, resolved.iter().map(|one| &one.request)));
         }
     }
-    let (mut revived, errors) = provision::obtain_all(supplier, &requests, &|_| None)?;
+    let (mut runtimes, errors) = executor.obtain_all(&requests, &|_| None)?;
     for error in errors {
-        supplier.workspace.progress.warn(&format!("{error:#}"));
+        executor
+            .supplier
+            .workspace
+            .progress
+            .warn(&format!("{error:#}"));
     }
-    revived.retain(|one| ids.contains(&one.identity.id()));
-    Ok(revived)
+    runtimes
+        .iter_mut()
+        .for_each(|one| stored.fill_in_digest(one));
+    runtimes.retain(|one| ids.contains(&one.identity.id()));
+    Ok(runtimes)
 }

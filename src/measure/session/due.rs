@@ -1,0 +1,57 @@
+//! The visits that a session would make, for a dry run.
+
+use super::{fit_to_stored, rounds_to_begin, rounds_to_resume};
+use crate::{
+    measure::{
+        context::Settings,
+        plan::{Cell, Plan},
+    },
+    model::record::{RunData, Sample},
+};
+
+pub struct DueVisit {
+    pub round: u32,
+    pub cells: Vec<Cell>,
+}
+
+/// Each visit of the plan that an `unfinished` run has not made, with the cells that have not
+/// failed in that run.
+pub fn due_visits(
+    plan: &mut Plan,
+    settings: &Settings,
+    unfinished: Option<&RunData>,
+) -> Vec<DueVisit> {
+    let mut rounds = rounds_to_begin(plan, settings);
+    if let Some(stored) = unfinished {
+        fit_to_stored(plan, stored);
+        rounds = rounds_to_resume(stored, settings);
+    }
+    let mut visits = Vec::new();
+    for (name, benchmark) in &plan.benchmarks {
+        let samples: Vec<&Sample> = unfinished
+            .iter()
+            .flat_map(|stored| &stored.samples)
+            .filter(|sample| sample.benchmark.as_ref() == Some(name))
+            .collect();
+        let mut cells = benchmark.cells.clone();
+        cells.retain(|cell| {
+            !samples
+                .iter()
+                .any(|one| cell.gave(one) && one.outcome.is_err())
+        });
+        for round in 1..=rounds {
+            let has_run = |cell: &Cell| {
+                samples
+                    .iter()
+                    .any(|one| cell.gave(one) && one.round == round)
+            };
+            if !cells.iter().all(has_run) {
+                visits.push(DueVisit {
+                    round,
+                    cells: cells.clone(),
+                });
+            }
+        }
+    }
+    visits
+}
