@@ -2,6 +2,7 @@
 #
 # Copy it to .github/workflows/, and let Pages deploy from Actions. As it stands it builds wasmdig
 # from the repository that it is in; elsewhere, install it with `cargo install --locked --git URL`.
+# actionlint has read this file, but it has not yet run on GitHub.
 name: dig
 
 on:
@@ -18,7 +19,7 @@ jobs:
   pin:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: rustup update stable && cargo install --locked --path . --root "$RUNNER_TEMP/tool"
       - name: Pin each 23 June since 2024, and today
         env:
@@ -27,7 +28,7 @@ jobs:
           dates=$(seq -s , -f '%g-06-23' 2024 "$(date -u +%Y)"),today
           mkdir dig && cp "$RUNNER_TEMP/tool/bin/wasmdig" dig/
           dig/wasmdig pin --as-of "$dates" --nearest -o dig/wasmdig.lock --bundle dig/bundle.tar.gz
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: dig
           path: dig
@@ -40,7 +41,7 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4, 5, 6, 7, 8]
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: dig
       - env:
@@ -49,7 +50,7 @@ jobs:
         run: |
           chmod +x wasmdig
           ./wasmdig run --locked bundle.tar.gz --offline --shard "$SHARD/$SHARDS" --db "shard-$SHARD.sqlite"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: shard-${{ matrix.shard }}
           path: shard-*.sqlite
@@ -66,7 +67,7 @@ jobs:
       name: github-pages
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - run: |
@@ -75,8 +76,8 @@ jobs:
           ./wasmdig report --db site/results.sqlite -o site/index.html
           ./wasmdig report --db site/results.sqlite --format markdown >>"$GITHUB_STEP_SUMMARY"
           cp wasmdig.lock site/
-      - uses: actions/upload-pages-artifact@v3
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: site
       - id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
