@@ -4,6 +4,7 @@ mod backlog;
 pub mod bisect;
 pub mod cache;
 pub mod compare;
+pub mod doctor;
 pub mod dry_run;
 pub mod executor;
 pub mod measures;

@@ -11,7 +11,7 @@ use super::{
     failure::persist,
     launch::Guest,
     probe::{is_lasting, run_to_end},
-    probe_modules::labelled_probe,
+    probe_modules::{FINDS_FOLDER, FINDS_VARIABLE, flags_probe},
 };
 use crate::{
     model::{
@@ -48,6 +48,16 @@ impl Need {
         folder.into_iter().chain(variable).collect()
     }
 
+    /// A module that needs no feature, and traps if a folder or a variable that it needs is missing.
+    fn probe(self) -> Vec<u8> {
+        let check = match self {
+            Self::Feature(_) => "",
+            Self::Folder => FINDS_FOLDER,
+            Self::Variable => FINDS_VARIABLE,
+        };
+        flags_probe(self.name(), check)
+    }
+
     fn features(self) -> Features {
         match self {
             Self::Feature(feature) => [feature].into(),
@@ -79,8 +89,7 @@ impl Engine {
 
     /// The failure of the smallest module when it is run with the flags for `need`.
     fn try_flags(&self, workspace: &Workspace, need: Need) -> Result<Option<Failure>> {
-        // Compiled code is kept by module, so each need has a module of its own.
-        let mut module = module::load(&workspace.cache, &Blob::of(labelled_probe(need.name())))?;
+        let mut module = module::load(&workspace.cache, &Blob::of(need.probe()))?;
         module.facts.needs = need.features();
         let folder = workspace.cache.stage()?;
         let mut guest = Guest::default();
@@ -119,7 +128,7 @@ impl Engine {
     }
 
     /// The message for `what` that this release has rejected, with its `complaint`.
-    pub(super) fn blame_manifest(&self, what: &str, complaint: &str) -> String {
+    pub fn blame_manifest(&self, what: &str, complaint: &str) -> String {
         format!(
             "it rejects {what}, which is the fault of wasmdig's manifest and not of the runtime. \
              Correct manifests/runtimes/{}.toml for version {} ({complaint})",

@@ -35,6 +35,11 @@ const ANSWER_FORMAT: u32 = 3;
 /// The question of whether an engine can take turns.
 const TURNS: &str = "turns";
 
+/// Some probes cover one form of their feature only, so a module with another may run all the same.
+pub fn is_probed_whole(feature: Feature) -> bool {
+    !matches!(feature, Feature::Memory64 | Feature::Exceptions)
+}
+
 /// Whether the engine itself brought this failure about, so that asking again would not help.
 pub(super) fn is_lasting(failure: &Failure) -> bool {
     !matches!(
@@ -201,11 +206,10 @@ impl Engine {
     /// Why a module with these needs is not worth trying.
     pub fn lacks(&self, workspace: &Workspace, needs: &Features) -> Result<Option<Failure>> {
         for feature in needs.iter().rev() {
-            // These probes cover one form of their feature only, so the module itself must decide.
-            let refusal = if matches!(feature, Feature::Memory64 | Feature::Exceptions) {
-                self.rejection(workspace, Need::Feature(*feature))?
-            } else {
+            let refusal = if is_probed_whole(*feature) {
                 self.refusal_of(workspace, *feature)?
+            } else {
+                self.rejection(workspace, Need::Feature(*feature))?
             };
             if let Some(Failure { status, message }) = refusal {
                 let message = format!("the module needs {feature}: {message}");

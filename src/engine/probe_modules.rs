@@ -127,9 +127,25 @@ pub fn probe_module(feature: Option<Feature>) -> Vec<u8> {
     bytes
 }
 
-/// The probe that needs no feature, with a label that gives it a digest of its own.
-pub fn labelled_probe(label: &str) -> Vec<u8> {
-    let mut bytes = probe_module(None);
+/// Instructions that trap unless the first folder has been opened for the guest.
+pub const FINDS_FOLDER: &str =
+    "(if (call $folder (i32.const 3) (i32.const 0)) (then (unreachable)))";
+/// Instructions that trap unless the guest has a variable.
+pub const FINDS_VARIABLE: &str = "(drop (call $variables (i32.const 0) (i32.const 4)))
+    (if (i32.eqz (i32.load (i32.const 0))) (then (unreachable)))";
+
+/// A program that needs no feature and only runs `check`. Compiled code is kept by module, so the
+/// label gives each set of flags a module of its own.
+pub fn flags_probe(label: &str, check: &str) -> Vec<u8> {
+    let mut bytes = assemble(&format!(
+        r#"(module
+            (import "wasi_snapshot_preview1" "fd_prestat_get"
+                (func $folder (param i32 i32) (result i32)))
+            (import "wasi_snapshot_preview1" "environ_sizes_get"
+                (func $variables (param i32 i32) (result i32)))
+            (memory (export "memory") 1)
+            (func (export "_start") {check}))"#
+    ));
     let section = CustomSection {
         name: "wasmdig".into(),
         data: label.as_bytes().into(),

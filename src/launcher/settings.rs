@@ -283,6 +283,10 @@ impl Config<'_> {
         }
         let engine =
             unsafe { call!(library, "wasm_engine_new_with_config", (handle => Handle) -> Handle) };
+        ensure!(
+            !engine.is_null(),
+            "{REFUSAL}s together, as its compiler lacks one of them"
+        );
         if self.is_pulley {
             let interprets =
                 unsafe { call!(library, "wasmtime_engine_is_pulley", (engine => Handle) -> bool) };

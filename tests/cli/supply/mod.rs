@@ -9,6 +9,7 @@ mod limits;
 mod lists;
 mod manifests;
 mod network;
+mod newest;
 mod packages;
 mod recipes;
 mod snapshots;

@@ -18,10 +18,11 @@ fn steps(spec: &str, source: &str, step: &str, cpu_lacks: &str) -> Vec<String> {
 fn a_compiler_that_would_guess_the_cpu_is_told_it() {
     let prepare = |spec| steps(spec, "github", "prepare", "sse4.2").concat();
     assert!(prepare("wamr@2.4.4:aot").contains("--target=x86_64 --cpu={x86_level}"));
-    let early_wavm = "wavm@nightly/2020-05-28";
-    assert!(prepare(early_wavm).contains("--target-cpu haswell"));
-    let without_avx2 = steps(early_wavm, "github", "prepare", "avx2").concat();
-    assert!(without_avx2.contains("compile") && !without_avx2.contains("haswell"));
+    for old_wavm in ["wavm@nightly/2020-05-28", "wavm@nightly/2022-05-14"] {
+        assert!(prepare(old_wavm).contains("--target-cpu haswell"));
+        let without_avx2 = steps(old_wavm, "github", "prepare", "avx2").concat();
+        assert!(without_avx2.contains("compile") && !without_avx2.contains("haswell"));
+    }
 }
 
 #[cfg(target_arch = "x86_64")]
