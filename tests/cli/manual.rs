@@ -143,9 +143,10 @@ fn run_examples(lines: impl Iterator<Item = String>) -> usize {
         // A built-in snapshot has real addresses, and no test may leave loopback.
         command.env("HTTPS_PROXY", "http://127.0.0.1:1");
         let ran = Ran::from(command.output().unwrap());
-        assert_eq!(
-            ran.status,
-            Some(0),
+        // Whole processes of stubs differ by noise alone, so a gate may go either way.
+        let is_gated = words.contains("--fail-if-slower");
+        assert!(
+            ran.status == Some(0) || (is_gated && ran.status == Some(3)),
             "wasmdig {words}\n{}{}",
             ran.stdout,
             ran.stderr
