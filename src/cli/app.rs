@@ -10,13 +10,14 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use clap::{
-    ValueEnum,
+    ArgMatches, ValueEnum,
     builder::{EnumValueParser, PossibleValue, TypedValueParser},
 };
 use etcetera::BaseStrategy;
 
-use super::{terminal::Terminal, variants};
+use super::{terminal::Terminal, usage::usage, variants};
 use crate::{
+    commands,
     manifest::ManifestFiles,
     measure::context::MeasureContext,
     model::{date, date::Date, pin::Class, platform::Platform, record::Host},
@@ -86,6 +87,8 @@ pub struct Globals {
 
 pub struct App {
     pub globals: Globals,
+    /// The arguments of the verb, for the few places that need them as they were typed.
+    pub typed: ArgMatches,
     pub terminal: Arc<Terminal>,
     /// The command itself, as a task that is reported while no step of it is.
     command_task: Mutex<Option<Box<dyn ProgressTask>>>,
@@ -155,7 +158,7 @@ fn list_in<T: std::str::FromStr<Err: Into<anyhow::Error>>>(name: &str) -> Result
         .map(parse)
         .transpose()
         .with_context(|| format!("cannot read {name}"))
-        .map_err(super::usage)
+        .map_err(usage)
 }
 
 fn endpoints() -> Endpoints {
@@ -169,9 +172,10 @@ fn endpoints() -> Endpoints {
 }
 
 impl App {
-    pub fn new(globals: Globals) -> Self {
+    pub fn new(globals: Globals, typed: ArgMatches) -> Self {
         Self {
             globals,
+            typed,
             terminal: Arc::new(Terminal::new()),
             command_task: Mutex::default(),
         }
@@ -216,7 +220,7 @@ impl App {
         );
         ensure!(
             !Db::is_at(file) && std::path::absolute(file)? != self.db_path()?,
-            super::usage(advice)
+            usage(advice)
         );
         Ok(())
     }
@@ -326,14 +330,13 @@ impl App {
             catalog: Catalog::load(ManifestFiles::new(&home, pinned))?,
             machine: self.machine()?,
             first_use: self.first_use()?,
-            topics: Default::default(),
             pinned_toolchain: replay
                 .as_ref()
                 .and_then(|replay| replay.snapshot.toolchain.clone()),
             memo: Default::default(),
         };
         if replay.is_none() {
-            variants::warn_of_unused(&self.globals.variant, &*self.terminal);
+            variants::warn_of_unused(&self.globals.variant, &self.typed, &*self.terminal);
         }
         Ok((supplier, replay))
     }
@@ -347,7 +350,7 @@ impl App {
             self.host()?,
             &self.timing_lock(),
         )?;
-        variants::warn_of_reused_names(&context)?;
+        commands::variants::warn_of_reused_names(&context)?;
         Ok(context)
     }
 

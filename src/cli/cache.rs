@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::{app::App, usage};
+use super::{app::App, usage::usage};
 use crate::{
     commands::{cache, cache::CacheEntry},
     model::{names::Named, selection::RuntimeSpec},
@@ -87,13 +87,7 @@ fn list(app: &App) -> Result<()> {
 
 fn verify(app: &App) -> Result<()> {
     let task = app.terminal.task("verifying the cache", Size::UsuallyBrief);
-    let mut entries = cache::list(&app.cache()?, &[Bucket::Downloads, Bucket::Installs]);
-    let mut damaged = 0;
-    for entry in &mut entries {
-        let damage = cache::damage(entry);
-        damaged += usize::from(damage.is_some());
-        entry.state = Some(damage.unwrap_or_else(|| "ok".to_owned()));
-    }
+    let (entries, damaged) = cache::verify(&app.cache()?);
     drop(task);
     app.print(condensed(&entries))?;
     ensure!(

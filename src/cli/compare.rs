@@ -9,20 +9,26 @@ use anyhow::{Result, bail, ensure};
 
 use super::{
     app::App,
-    gate::GateArgs,
     plan,
     runtime_args::{AsOfArgs, SideArg, VersionArgs},
     selection::{MeasureArgs, WorkloadArgs},
-    usage,
+    usage::usage,
 };
 use crate::{
     commands::{
         compare::{BUILDS, Compared, ComparisonRequest, Side},
         dry_run,
         executor::Executor,
+        gate::Gate,
         measures::PerMeasure,
     },
-    model::{date::Date, feature::FeatureSet, record::NATIVE, selection::RuntimeSpec},
+    measure::context::Settings,
+    model::{
+        date::Date,
+        feature::FeatureSet,
+        record::NATIVE,
+        selection::{RuntimeSpec, parse_percent},
+    },
     report::{
         builds,
         comparison::NamedComparison,
@@ -30,6 +36,7 @@ use crate::{
         table::{Block, Table},
     },
     runtime::supplier::Supplier,
+    suite::workload::Workload,
 };
 
 /// What stands on one side of a comparison.
@@ -80,8 +87,12 @@ pub struct Args {
         value_delimiter = ','
     )]
     runtime: Vec<RuntimeSpec>,
-    #[command(flatten)]
-    gate: GateArgs,
+    /// Exit with status 3 if B is worse beyond doubt and by this much in any measure, or fails a benchmark that A runs
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
+    fail_if_slower: Option<f64>,
+    /// Also exit with status 3 if a change past that limit cannot be ruled out
+    #[arg(long, requires = "fail_if_slower")]
+    strict: bool,
     /// Show what would be downloaded and measured, and how long it would take
     #[arg(long)]
     dry_run: bool,
@@ -107,6 +118,22 @@ fn each<T: Copy>(values: &[T], flag: &str) -> Result<[Option<T>; 2]> {
 }
 
 impl Args {
+    fn gate(&self) -> Gate {
+        Gate {
+            limit: self.fail_if_slower,
+            strict: self.strict,
+        }
+    }
+
+    fn settings(&self, workload: &Workload) -> Result<Settings> {
+        let settings = self.measure.settings(workload)?;
+        ensure!(
+            self.fail_if_slower.is_none() || settings.rounds > 1,
+            usage("--fail-if-slower needs an interval, so at least 2 --rounds")
+        );
+        Ok(settings)
+    }
+
     /// Each side's feature set. Once one side has one, the other's default is the baseline.
     fn feature_sets(&self, [a, b]: [&SideArg; 2]) -> Result<[Option<FeatureSet>; 2]> {
         let [for_a, for_b] = each(&self.work.feature_sets()?, "--features")?;
@@ -148,8 +175,7 @@ impl Args {
         let sets = self.feature_sets([a, b])?;
         let named_sets: Vec<FeatureSet> = sets.into_iter().flatten().collect();
         let workload = self.work.workload(supplier, &named_sets)?;
-        let settings = self.measure.settings(&workload)?;
-        self.gate.check(&settings)?;
+        let settings = self.settings(&workload)?;
         let sides = [
             self.side(supplier, &a.spec, dates[0], sets[0])?,
             self.side(supplier, &b.spec, dates[1], sets[1])?,
@@ -178,8 +204,7 @@ impl Args {
             !workload.suite.has_native(),
             usage("the two files are compared with each other, so leave out --native")
         );
-        let settings = self.measure.settings(&workload)?;
-        self.gate.check(&settings)?;
+        let settings = self.settings(&workload)?;
         let dates = self.as_of.dates(app)?;
         let mut pairs = Vec::new();
         for spec in &self.runtime {
@@ -255,7 +280,8 @@ impl Args {
             .map(|one| named(names, one).rows(&one.run.run_id));
         app.print_either(blocks, Table::stacked(rows))?;
         let judged = all.iter().map(|one| ("B".to_owned(), &one.comparison));
-        self.gate.judge(app, &judged.collect::<Vec<_>>())
+        self.gate()
+            .judge(&*app.terminal, &judged.collect::<Vec<_>>())
     }
 
     fn print_builds(
@@ -283,7 +309,7 @@ impl Args {
             ));
         }
         app.print_either(builds::blocks(files, &on_runtimes), Table::stacked(rows))?;
-        self.gate.judge(app, &judged)
+        self.gate().judge(&*app.terminal, &judged)
     }
 }
 

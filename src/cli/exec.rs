@@ -1,20 +1,17 @@
 //! `wasmdig exec`.
 
-use std::{path::PathBuf, time::Duration};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::{
     app::App,
     modules::{AdaptArgs, variable},
     runtime_args::{AsOfArgs, VersionArgs},
-    usage,
+    usage::usage,
 };
 use crate::{
-    engine::{launch::Guest, provision::ResolvedRuntime},
-    model::{record::Failure, selection::RuntimeSpec},
-    suite::{manifest, manifest::Blob, module},
-    sys::process,
+    commands::exec::exec, engine::launch::Guest, model::selection::RuntimeSpec, suite::manifest,
 };
 
 /// Run a module under any past version of a runtime
@@ -66,27 +63,17 @@ impl Args {
     pub fn run(self, app: &App) -> Result<()> {
         let dates = self.as_of.dates(app)?;
         let supplier = app.supplier()?;
-        let workspace = &supplier.workspace;
         ensure!(
             dates.len() == 1,
             usage("`exec` runs one version, so give --as-of one date")
         );
         let request = self.versions.request(&supplier, &self.runtime, dates[0])?;
-        let name = self.module.display().to_string();
-        let blob = Blob::at(self.module.clone())?;
-        let module = module::load_adapted(workspace, &name, &blob, self.adapt.adaptation())?;
-        supplier.topics.declare_kinds([module.facts.kind]);
-        let guest = self.guest()?;
-        let resolved = ResolvedRuntime::install(&supplier, &request)?;
-        let refused =
-            |failure: Failure| anyhow!("{} cannot run it: {failure}", resolved.identity.label());
-        let engine = resolved.engine(&supplier)?.map_err(refused)?;
-        let prepared = engine.ready(workspace, &module, &guest)?.map_err(refused)?;
-        let scratch = workspace.cache.stage()?;
-        let job = prepared
-            .launch
-            .job(workspace, &guest, scratch.path(), Duration::MAX)?;
-        workspace.cache.each_lock(process::keep_across_exec);
-        Err(job.exec())
+        exec(
+            &supplier,
+            &request,
+            &self.module,
+            self.adapt.adaptation(),
+            &self.guest()?,
+        )
     }
 }

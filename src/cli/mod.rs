@@ -9,7 +9,6 @@ mod closing;
 mod compare;
 mod doctor;
 mod exec;
-mod gate;
 mod install;
 mod load;
 mod manual;
@@ -28,15 +27,20 @@ mod runtimes;
 mod selection;
 mod sql;
 mod terminal;
+mod usage;
 mod variants;
 
 use std::{io, process::ExitCode};
 
 use anyhow::{Result, ensure};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use self::app::{App, Globals};
+use self::{
+    app::{App, Globals},
+    usage::{UsageError, usage},
+};
 use crate::{
+    commands::gate::GateFailure,
     report::table::Format,
     sys::{process, progress::Progress},
 };
@@ -68,8 +72,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Verb {
-    Backfill(run::Backfill),
-    Run(run::Run),
+    Backfill(run::BackfillArgs),
+    Run(run::RunArgs),
     Compare(compare::Args),
     Bisect(bisect::Args),
     Profile(profile::Args),
@@ -91,21 +95,6 @@ enum Verb {
 
 /// Each cache entry that is in use keeps a lock file open.
 const OPEN_FILES: u64 = 10_240;
-
-/// A check that the user asked for has failed: exit status 3.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Gate(String);
-
-/// Flags that do not go together, or a value that cannot be read: exit status 2, as for clap's own
-/// errors.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct UsageError(String);
-
-fn usage(error: impl std::fmt::Display) -> anyhow::Error {
-    UsageError(format!("{error:#}")).into()
-}
 
 fn dispatch(verb: Verb, app: &App) -> Result<()> {
     match verb {
@@ -151,9 +140,12 @@ fn is_disk_full(error: &anyhow::Error) -> bool {
 }
 
 pub fn main() -> ExitCode {
-    let Cli { verb, globals } = Cli::parse();
+    let mut matches = Cli::command().get_matches();
+    let Cli { verb, globals } =
+        Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let (_, typed) = matches.remove_subcommand().expect("a verb is required");
     process::allow_open_files(OPEN_FILES);
-    let app = App::new(globals);
+    let app = App::new(globals, typed);
     let Err(error) = run(verb, &app) else {
         return ExitCode::SUCCESS;
     };
@@ -163,7 +155,7 @@ pub fn main() -> ExitCode {
             .note("free some space and run the same command again; nothing stored was lost");
     }
     ExitCode::from(match error {
-        _ if error.is::<Gate>() => 3,
+        _ if error.is::<GateFailure>() => 3,
         _ if error.is::<UsageError>() => 2,
         _ => 1,
     })

@@ -1,23 +1,22 @@
 //! `--module` and its flags, which stand for a small suite manifest.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{load::RequestArgs, usage};
+use super::usage::usage;
 use crate::{
-    manifest::{
-        template,
-        text::{FORMAT, Pattern, Text},
-    },
+    commands::selection,
+    manifest::{template, text::Pattern},
     runtime::supplier::Supplier,
     suite::{
         adapt::Adaptation,
-        manifest::{Folder, Suite},
-        spec::{BenchmarkTable, Clock, SuiteTable, Unit},
+        http::HttpTable,
+        manifest::Suite,
+        spec::{BenchmarkTable, Clock, Unit},
     },
     sys::files,
 };
@@ -32,16 +31,8 @@ fn pattern(text: &str) -> Result<Pattern> {
     text.to_owned().try_into()
 }
 
-/// The last `count` parts of a path, without its extension.
-fn path_end(path: &Path, count: usize) -> String {
-    let path = path.with_extension("");
-    let skipped = path.iter().count().saturating_sub(count);
-    let end = PathBuf::from_iter(path.iter().skip(skipped));
-    end.to_string_lossy().into_owned()
-}
-
 /// The path of a file that must exist, as a manifest would spell it.
-pub(super) fn file_template(path: Option<&PathBuf>) -> Result<Option<String>> {
+fn file_template(path: Option<&PathBuf>) -> Result<Option<String>> {
     let Some(path) = path else { return Ok(None) };
     ensure!(
         path.is_file(),
@@ -76,6 +67,41 @@ impl AdaptArgs {
             invoke: self.invoke.as_deref(),
             stub_imports: self.stub_imports,
         }
+    }
+}
+
+#[derive(clap::Args, Clone)]
+#[command(next_help_heading = "Servers")]
+struct RequestArgs {
+    /// Serve each --module as a wasi:http handler, and send it this, such as 'GET /items?id=7'
+    #[arg(long, value_name = "'[METHOD] PATH'", conflicts_with_all = ["stdin", "timing", "pattern", "expect_status", "args", "invoke"])]
+    request: Option<String>,
+    /// A header of that request; may be repeated
+    #[arg(long, value_name = "'NAME: VALUE'", requires = "request")]
+    header: Vec<String>,
+    /// A file to send as its body
+    #[arg(long, value_name = "FILE", requires = "request")]
+    body: Option<PathBuf>,
+    /// The status that each reply must have; --expect gives its body [default: 200]
+    #[arg(long, value_name = "CODE", requires = "request")]
+    status: Option<u16>,
+}
+
+impl RequestArgs {
+    fn is_given(&self) -> bool {
+        self.request.is_some()
+    }
+
+    fn table(&self) -> Result<Option<HttpTable>> {
+        let table = HttpTable {
+            request: self.request.clone(),
+            headers: Some(self.header.clone()),
+            body: file_template(self.body.as_ref())?,
+            status: self.status,
+            ..HttpTable::default()
+        };
+        table.check().map_err(usage)?;
+        Ok(self.is_given().then_some(table))
     }
 }
 
@@ -158,15 +184,6 @@ impl ModuleArgs {
         }
     }
 
-    /// A module is named by its file, or by as much of its path as tells it from the others.
-    fn names(&self) -> Result<Vec<String>> {
-        let ends = |count| Vec::from_iter(self.module.iter().map(|path| path_end(path, count)));
-        (1..32)
-            .map(ends)
-            .find(|names| BTreeSet::from_iter(names).len() == names.len())
-            .ok_or_else(|| usage("a module is given twice; leave one out"))
-    }
-
     /// Refuses flags that do not go together.
     fn check(&self) -> Result<()> {
         let count = self.module.len();
@@ -223,17 +240,12 @@ impl ModuleArgs {
         }
         self.check()?;
         let mut benchmark = BTreeMap::new();
-        for (index, name) in self.names()?.into_iter().enumerate() {
+        let names = selection::module_names(&self.module)
+            .ok_or_else(|| usage("a module is given twice; leave one out"))?;
+        for (index, name) in names.into_iter().enumerate() {
             benchmark.insert(name, self.benchmark(index)?);
         }
-        let spec = SuiteTable {
-            format: FORMAT,
-            name: Vec::from_iter(benchmark.keys().cloned()).join("+"),
-            benchmark,
-            ..SuiteTable::default()
-        };
-        let text = Text::new("--module".to_owned(), toml::to_string(&spec)?);
-        let suite = Suite::load(text, &Folder::Disk(PathBuf::new()), PathBuf::new())?;
+        let suite = selection::suite_of_modules(benchmark)?;
         let is_unchecked = self.expect.is_empty()
             && self.expect_status.is_none()
             && self.adapt.invoke.is_none()

@@ -10,20 +10,16 @@ use super::{
     plan,
     runtime_args::{AsOfArgs, SpanArgs},
     selection::SelectionArgs,
-    usage,
+    usage::usage,
 };
 use crate::{
     analysis::figures,
-    commands::dry_run,
-    measure::experiment::Experiment,
+    commands::{dry_run, pin},
     model::platform::Platform,
     report::table::Table,
-    runtime::{
-        resolve::{When, dated_or_not},
-        supplier::Supplier,
-    },
-    snapshot::{format, format::Snapshot, pin},
-    sys::{files, host, progress::Progress},
+    runtime::resolve::{When, dated_or_not},
+    snapshot::{format, format::Snapshot},
+    sys::progress::Progress,
 };
 
 /// Write a snapshot of a selection, for `run --locked` to replay
@@ -100,24 +96,6 @@ impl Args {
         Ok(())
     }
 
-    /// Installs and builds the selection, and writes the snapshot and its bundle.
-    fn write(
-        &self,
-        app: &App,
-        supplier: &Supplier,
-        experiment: &mut Experiment,
-    ) -> Result<Snapshot> {
-        // Building uses every core, which would spoil the timing of another wasmdig.
-        let _lock = host::claim(&app.timing_lock(), &*app.terminal)?;
-        let folder = self.output.with_file_name("");
-        let pinned = pin::pin(supplier, experiment, &folder, self.bundle.is_some())?;
-        if let Some(bundle) = &self.bundle {
-            pinned.bundle(supplier, &experiment.workload, bundle)?;
-        }
-        files::replace_with(&self.output, pinned.snapshot.to_text()?.as_bytes())?;
-        Ok(pinned.snapshot)
-    }
-
     pub fn run(self, app: &App) -> Result<()> {
         self.check_outputs(app)?;
         let when = match &self.span {
@@ -137,17 +115,14 @@ impl Args {
         }
         let requests: Vec<_> = experiment.existing_requests().cloned().collect();
         plan::announce(app, dry_run::of_installs(&supplier, &requests));
-        let snapshot = self.write(app, &supplier, &mut experiment)?;
+        let snapshot = pin::write(
+            &supplier,
+            &mut experiment,
+            &self.output,
+            self.bundle.as_deref(),
+            &app.timing_lock(),
+        )?;
         app.print(table(&snapshot, supplier.machine.platform))?;
-        let benchmarks = &experiment.workload.benchmarks;
-        if benchmarks
-            .iter()
-            .any(|benchmark| benchmark.dirs().next().is_some())
-        {
-            app.terminal.warn(
-                "the contents of preopened folders are not pinned; keep them beside the snapshot",
-            );
-        }
         for file in self.outputs() {
             app.terminal.note(&format!(
                 "wrote {}; replay it with `wasmdig run --locked {0}`",

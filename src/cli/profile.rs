@@ -7,17 +7,15 @@ use anyhow::{Result, ensure};
 use super::{
     app::App,
     runtime_args::{SideArg, VersionArgs},
-    selection::{DEFAULT_TIMEOUT, WorkloadArgs, seconds},
-    usage,
+    selection::{WorkloadArgs, seconds},
+    usage::usage,
 };
 use crate::{
     analysis::profile::Profile,
-    commands::profile,
-    engine::provision::ResolvedRuntime,
+    commands::{profile, selection::DEFAULT_TIMEOUT},
     model::names::some_of,
     report::profile::NamedProfile,
-    suite::{names, workload::Workload},
-    sys::{host, perf::Perf},
+    suite::workload::Workload,
 };
 
 /// Show the guest's hottest functions on a runtime, or on two side by side
@@ -53,7 +51,7 @@ fn check_one_benchmark(workload: &Workload) -> Result<()> {
         !workload.suite.is_of_servers(),
         usage("a server cannot be profiled; choose a program that runs to its end")
     );
-    let names = Vec::from_iter(workload.benchmarks.iter().map(|one| &one.name));
+    let names: Vec<&String> = workload.benchmarks.iter().map(|one| &one.name).collect();
     ensure!(
         names.len() == 1,
         usage(format!(
@@ -67,20 +65,14 @@ fn check_one_benchmark(workload: &Workload) -> Result<()> {
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
         let supplier = app.supplier()?;
-        let progress = &supplier.workspace.progress;
-        let asked = Vec::from_iter([&self.a].into_iter().chain(&self.b));
         ensure!(
             self.work.feature_sets()?.len() < 2,
             usage("--features takes one set here; give each side its own as NAME@VERSION:SET")
         );
-        let mut workload = self.work.workload(&supplier, &[])?;
+        let workload = self.work.workload(&supplier, &[])?;
         check_one_benchmark(&workload)?;
-        names::keep(&mut workload);
-        let perf = Perf::find(&supplier.workspace)?;
-        let _timing_lock = host::claim(&app.timing_lock(), &**progress)?;
-
         let mut sides = Vec::new();
-        for SideArg { spec, feature_set } in asked {
+        for SideArg { spec, feature_set } in [&self.a].into_iter().chain(&self.b) {
             ensure!(
                 feature_set.is_none() || !workload.suite.is_prebuilt(),
                 usage("a module that is built already has no feature set to choose")
@@ -88,23 +80,22 @@ impl Args {
             let request = self
                 .versions
                 .request(&supplier, spec, supplier.policy.today)?;
-            let resolved = ResolvedRuntime::install(&supplier, &request)?;
-            let side = profile::prepare(&supplier, &workload, &resolved, *feature_set)?;
-            if let Some(wanted) = resolved.stands_for() {
-                progress.note(&format!("{} stands in for {wanted}", side.label));
-            }
-            sides.push(side);
-        }
-        if !sides[0].has_names {
-            progress.note("the module does not name its functions; build it without stripping it");
+            sides.push((request, *feature_set));
         }
         let timeout = self.timeout.unwrap_or(DEFAULT_TIMEOUT);
-        let times = profile::sample(&supplier, &perf, &sides, self.rounds.get(), timeout)?;
+        let sampled = profile::run(
+            &supplier,
+            &workload,
+            &sides,
+            self.rounds.get(),
+            timeout,
+            &app.timing_lock(),
+        )?;
         let named = NamedProfile {
             benchmark: &workload.benchmarks[0].name,
-            sides: sides.iter().map(|side| side.label.as_str()).collect(),
-            profile: &Profile::of(&times, self.top.get() as usize),
-            is_one_shot: sides[0].profiled.is_one_shot(),
+            sides: sampled.labels.iter().map(String::as_str).collect(),
+            profile: &Profile::of(&sampled.times, self.top.get() as usize),
+            is_one_shot: sampled.is_one_shot,
         };
         app.print_either(named.blocks(), named.rows())
     }

@@ -35,7 +35,7 @@ Examples:
   wasmdig run -r wasmtime@34,wasmtime@46 --features baseline,lime1+simd128+wide_arithmetic
   wasmdig run -r wasmtime,node --module app.wasm --expect app.txt -- --size 1000
   wasmdig run --locked wasmdig.lock --shard 1/4")]
-pub struct Run {
+pub struct RunArgs {
     #[command(flatten)]
     as_of: AsOfArgs,
     #[command(flatten)]
@@ -61,7 +61,7 @@ Examples:
   wasmdig backfill 2024..2026 --quick --nearest
   wasmdig backfill 2025-06..today -r wasmtime --every release --quick
   wasmdig backfill 2019.. --dry-run")]
-pub struct Backfill {
+pub struct BackfillArgs {
     /// FROM..TO, FROM.. or one period, in years, months or days
     span: String,
     #[command(flatten)]
@@ -82,7 +82,7 @@ struct RunOptions {
     dry_run: bool,
 }
 
-impl Run {
+impl RunArgs {
     pub fn run(self, app: &App) -> Result<()> {
         let when = When::Dates(self.as_of.dates(app)?);
         if let Some(missing) = self.against.as_ref().filter(|path| !path.is_file()) {
@@ -102,7 +102,7 @@ impl Run {
     }
 }
 
-impl Backfill {
+impl BackfillArgs {
     pub fn run(self, app: &App) -> Result<()> {
         let when = self.steps.across(app, &self.span)?;
         let supplier = app.supplier()?;

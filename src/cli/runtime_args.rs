@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{app::App, usage};
+use super::{app::App, usage::usage};
 use crate::{
     model::{
         date::{self, Date, Every, Period},

@@ -52,10 +52,10 @@ fn overview<'a>(runtimes: impl Iterator<Item = &'a Runtime>) -> Table {
 }
 
 /// The name of a step, and what it comes to.
-type Step = (&'static str, String);
+type RecipeLine = (&'static str, String);
 
 /// What a source would download.
-fn install_steps(source: &Source, recipe: &Recipe, case: Case) -> Vec<Step> {
+fn install_steps(source: &Source, recipe: &Recipe, case: Case) -> Vec<RecipeLine> {
     let vars = sources::download_vars(recipe, case.version, case.machine);
     let fill = |template: &String| {
         let filled = vars.expand(template);
@@ -72,7 +72,7 @@ fn install_steps(source: &Source, recipe: &Recipe, case: Case) -> Vec<Step> {
 }
 
 /// What a mode would run. Paths stay as placeholders.
-fn run_steps(runtime: &Runtime, case: Case) -> Vec<Step> {
+fn run_steps(runtime: &Runtime, case: Case) -> Vec<RecipeLine> {
     let recipe = runtime.recipe(case, &Features::new());
     if let Some(reason) = &recipe.unsupported {
         return vec![("unsupported", reason.clone())];
@@ -122,7 +122,7 @@ fn recipes(supplier: &Supplier, spec: &RuntimeSpec) -> Result<Table> {
     let runtime = &request.runtime;
     let (version, _) = request.first_choice();
     let mut table = Table::new("runtime, version, source, mode, step, value");
-    let mut add = |case: Case, steps: Vec<Step>| {
+    let mut add = |case: Case, steps: Vec<RecipeLine>| {
         let Case { source, mode, .. } = case;
         for (step, value) in steps {
             table.push([runtime.name(), version.as_str(), source, mode, step, &value]);

@@ -9,20 +9,17 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-use super::{load::LoadArgs, modules::ModuleArgs, runtime_args::RuntimeArgs, usage};
+use super::{load::LoadArgs, modules::ModuleArgs, runtime_args::RuntimeArgs, usage::usage};
 use crate::{
+    commands::selection,
     measure::{context::Settings, experiment::Experiment},
     model::{
         feature::FeatureSet,
         measure::Measure,
         record::Method,
-        selection::{RuntimeSpec, Shard, parse_percent},
+        selection::{RuntimeSpec, parse_percent},
     },
-    runtime::{
-        install::toolchain,
-        resolve::{RuntimeRequest, When},
-        supplier::Supplier,
-    },
+    runtime::{resolve::When, supplier::Supplier},
     snapshot::replay::Replay,
     suite::{
         manifest::Suite,
@@ -31,7 +28,6 @@ use crate::{
 };
 
 const DEFAULT_SUITE: &str = "libsodium";
-pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 
 pub fn seconds(text: &str) -> Result<Duration> {
     let seconds = text
@@ -43,12 +39,6 @@ pub fn seconds(text: &str) -> Result<Duration> {
     seconds
         .map(Duration::from_secs_f64)
         .with_context(|| format!("`{text}` is not a number of seconds above 0, such as 60"))
-}
-
-/// Tells the supplier what the runtimes are wanted for.
-fn declare(supplier: &Supplier, workload: &Workload) {
-    supplier.topics.declare(workload.topics());
-    supplier.topics.declare_kinds(workload.built_kinds());
 }
 
 #[derive(clap::Args, Clone)]
@@ -121,13 +111,7 @@ impl WorkloadArgs {
         };
         let mut filter = self.filter()?;
         filter.feature_sets.extend(more);
-        Workload::new(
-            &supplier.catalog.library,
-            toolchain::zig_version(supplier),
-            suite,
-            &filter,
-        )
-        .inspect(|workload| declare(supplier, workload))
+        selection::workload(supplier, suite, &filter)
     }
 }
 
@@ -189,24 +173,7 @@ impl MeasureArgs {
     }
 
     pub fn settings(&self, workload: &Workload) -> Result<Settings> {
-        self.over(
-            Settings {
-                measures: Vec::new(),
-                measure: Measure::Time,
-                purpose: None,
-                rounds: workload.default_rounds(),
-                rounds_in_turns: None,
-                precision: None,
-                method: None,
-                timeout: DEFAULT_TIMEOUT,
-                seed: None,
-                copies: 1,
-                shard: Shard::WHOLE,
-                snapshot: None,
-                again: false,
-            },
-            workload,
-        )
+        self.over(selection::usual_settings(workload), workload)
     }
 }
 
@@ -246,36 +213,13 @@ impl SelectionArgs {
         if self.measure.rounds.is_none() && settings.precision.is_none() {
             settings.rounds_in_turns = workload.rounds_in_turns();
         }
-        let mut requests = self.runtimes.resolve(supplier, when)?;
-        let mut reference = None;
-        if let Some(spec) = &self.reference {
-            let request = self
-                .runtimes
-                .versions
-                .request(supplier, spec, supplier.policy.today)?;
-            let request = RuntimeRequest {
-                dates: Vec::new(),
-                ..request
-            };
-            let key = |one: &RuntimeRequest| {
-                (
-                    one.runtime.name().to_owned(),
-                    one.mode.clone(),
-                    one.first_choice(),
-                )
-            };
-            let is_selected = requests.iter().any(|other| key(other) == key(&request));
-            if !workload.suite.has_native() && !is_selected {
-                requests.insert(0, request.clone());
-            }
-            reference = Some(request);
-        }
-        Ok(Experiment {
-            workload,
-            requests,
-            reference,
-            settings,
-        })
+        let requests = self.runtimes.resolve(supplier, when)?;
+        let versions = &self.runtimes.versions;
+        let request = |spec| versions.request(supplier, spec, supplier.policy.today);
+        let reference = self.reference.as_ref().map(request).transpose()?;
+        Ok(selection::experiment(
+            workload, requests, reference, settings,
+        ))
     }
 
     /// A snapshot's experiment. Flags may narrow it, or change how thoroughly it is measured.
@@ -290,39 +234,13 @@ impl SelectionArgs {
                  --option or the flags for servers"
             )
         );
-        let pinned = &replay.snapshot.settings;
         let workload = replay.workload(supplier, self.work.filter()?)?;
-        let settings = self.measure.over(
-            Settings {
-                rounds_in_turns: None,
-                measures: pinned.measures.clone(),
-                measure: Measure::Time,
-                purpose: None,
-                rounds: pinned.rounds.into(),
-                precision: pinned.precision,
-                // Snapshots from before there were turns name no method.
-                method: pinned.method.or(Some(Method::Sequential)),
-                timeout: Duration::from_secs_f64(pinned.timeout_s),
-                seed: Some(pinned.seed),
-                copies: self.copies.unwrap_or(pinned.copies.into()),
-                shard: Shard::WHOLE,
-                snapshot: Some(replay.snapshot.id()?),
-                again: false,
-            },
-            &workload,
-        )?;
-        let pinned_reference = pinned.reference.as_deref().map(str::parse).transpose()?;
-        let reference = match self.reference.clone().or(pinned_reference) {
-            Some(spec) => Some(replay.requests(supplier, &[spec])?.remove(0)),
-            None => None,
+        let pinned = selection::pinned_settings(replay, &workload)?;
+        let settings = Settings {
+            copies: self.copies.unwrap_or(pinned.copies),
+            ..self.measure.over(pinned, &workload)?
         };
-        let requests = replay.requests(supplier, &self.runtimes.runtime)?;
-        declare(supplier, &workload);
-        Ok(Experiment {
-            workload,
-            requests,
-            reference,
-            settings,
-        })
+        let (only, reference) = (&self.runtimes.runtime, self.reference.clone());
+        selection::replayed(supplier, replay, workload, only, reference, settings)
     }
 }

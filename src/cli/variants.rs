@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
+use clap::ArgMatches;
 
-use super::usage;
-use crate::{
-    measure::context::MeasureContext, runtime::variant::Definition, sys::progress::Progress,
-};
+use super::usage::usage;
+use crate::{runtime::variant::Definition, sys::progress::Progress};
 
 /// Adds the definitions to `files`, which holds a snapshot's if one is being replayed.
 pub fn enter(
@@ -35,14 +34,15 @@ pub fn enter(
 
 /// Warns of each definition whose mode no other argument names, since a user may think that
 /// defining it was enough. Each verb has its own arguments for runtimes, so all are searched.
-pub fn warn_of_unused(definitions: &[Definition], progress: &dyn Progress) {
-    let arguments: Vec<String> = std::env::args_os()
+pub fn warn_of_unused(definitions: &[Definition], typed: &ArgMatches, progress: &dyn Progress) {
+    let arguments: Vec<String> = typed
+        .ids()
+        .flat_map(|id| typed.get_raw(id.as_str()))
+        .flatten()
         .map(|word| word.to_string_lossy().to_lowercase())
         .collect();
     for Definition { runtime, mode, .. } in definitions {
-        let mut parts = arguments
-            .iter()
-            .flat_map(|word| word.split([':', ',']).skip(1));
+        let mut parts = arguments.iter().flat_map(|word| word.split(':').skip(1));
         if !parts.any(|part| part.trim() == mode) {
             progress.warn(&format!(
                 "the variant {runtime}:{mode} is defined but not selected, so its flags are not \
@@ -50,22 +50,4 @@ pub fn warn_of_unused(definitions: &[Definition], progress: &dyn Progress) {
             ));
         }
     }
-}
-
-/// Warns of each variant whose name has stood for other flags. The results stay apart, but a trend
-/// goes by the name.
-pub fn warn_of_reused_names(context: &MeasureContext) -> Result<()> {
-    for runtime in &context.supplier.catalog.runtimes {
-        let name = runtime.name();
-        for (mode, variant) in &runtime.variants {
-            let stored = context.db.definitions_of(name, mode)?;
-            if let Some(other) = stored.iter().find(|other| **other != variant.to_string()) {
-                context.supplier.workspace.progress.warn(&format!(
-                    "results of {name}:{mode} are stored with other flags, `{other}`, and a report \
-                     would show both as one mode; give these flags another name"
-                ));
-            }
-        }
-    }
-    Ok(())
 }

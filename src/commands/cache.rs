@@ -62,7 +62,7 @@ pub fn list(cache: &Cache, buckets: &[Bucket]) -> Vec<CacheEntry> {
 }
 
 /// What is wrong with a download or an install.
-pub fn damage(entry: &CacheEntry) -> Option<String> {
+fn damage(entry: &CacheEntry) -> Option<String> {
     match entry.kind {
         Bucket::Downloads
             if !files::digest(&entry.path).is_ok_and(|digest| digest.as_str() == entry.name) =>
@@ -79,6 +79,18 @@ pub fn damage(entry: &CacheEntry) -> Option<String> {
         }
         _ => None,
     }
+}
+
+/// Each download and install with its state, and how many of them are damaged.
+pub fn verify(cache: &Cache) -> (Vec<CacheEntry>, usize) {
+    let mut entries = list(cache, &[Bucket::Downloads, Bucket::Installs]);
+    let mut damaged = 0;
+    for entry in &mut entries {
+        let damage = damage(entry);
+        damaged += usize::from(damage.is_some());
+        entry.state = Some(damage.unwrap_or_else(|| "ok".to_owned()));
+    }
+    (entries, damaged)
 }
 
 /// Removes archives, compiled modules and damaged installs; or with `all`, everything not in use.

@@ -19,7 +19,7 @@ use crate::{
         feature::FeatureSet,
         record::{ConfigurationId, EngineIdentity, Kind, Run, Slot},
     },
-    runtime::resolve::RuntimeRequest,
+    runtime::{programs::Programs, resolve::RuntimeRequest},
     suite::{module::Modules, workload::Workload},
 };
 
@@ -81,11 +81,16 @@ fn check_native(workload: &Workload, sides: &[Side; 2], settings: &Settings) -> 
     Ok(())
 }
 
-fn install(executor: Executor, side: &Side, again: bool) -> Result<Option<ResolvedRuntime>> {
+fn install(
+    executor: Executor,
+    side: &Side,
+    programs: &Programs,
+    again: bool,
+) -> Result<Option<ResolvedRuntime>> {
     let Some(request) = &side.request else {
         return Ok(None);
     };
-    let runtime = executor.install(request)?;
+    let runtime = executor.install(&request.to_run(programs))?;
     // A dry run shows the failure in its side's row.
     if let Some(failure) = executor.failure_of(&runtime)?.filter(|_| !executor.is_dry) {
         bail!("cannot compare {}: {failure}", runtime.identity.label());
@@ -142,9 +147,10 @@ impl ComparisonRequest {
         settings: &Settings,
     ) -> Result<PlannedPair> {
         check_native(workload, sides, settings)?;
+        let programs = workload.programs(built);
         let runtimes = [
-            install(executor, &sides[0], settings.again)?,
-            install(executor, &sides[1], settings.again)?,
+            install(executor, &sides[0], &programs, settings.again)?,
+            install(executor, &sides[1], &programs, settings.again)?,
         ];
         if let [Some(a), Some(b)] = &runtimes {
             check_distinct(a, b)?;

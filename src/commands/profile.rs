@@ -1,6 +1,6 @@
 //! `profile`: one benchmark on one or two sides, under `perf`.
 
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail};
 
@@ -14,7 +14,7 @@ use crate::{
         profile::Profiled,
     },
     model::feature::FeatureSet,
-    runtime::supplier::Supplier,
+    runtime::{resolve::RuntimeRequest, supplier::Supplier},
     suite::{
         build,
         manifest::Blob,
@@ -22,26 +22,37 @@ use crate::{
         names,
         workload::Workload,
     },
-    sys::{perf::Perf, progress::Size},
+    sys::{host, perf::Perf, progress::Size},
 };
 
-pub struct Side {
+pub struct Sampled {
+    /// What each side is called.
+    pub labels: Vec<String>,
+    /// For each side, the times of each round.
+    pub times: Vec<Vec<Times>>,
+    /// Whether the times are of a whole process, and not of one call at steady state.
+    pub is_one_shot: bool,
+}
+
+struct ReadySide {
     /// What the side is called in messages.
-    pub label: String,
-    pub profiled: Profiled,
-    pub has_names: bool,
+    label: String,
+    profiled: Profiled,
+    has_names: bool,
 }
 
 /// Gets the workload's one benchmark ready on a runtime. With no feature set, it has its own.
-pub fn prepare(
+fn prepare(
     supplier: &Supplier,
     workload: &Workload,
-    resolved: &ResolvedRuntime,
+    request: &RuntimeRequest,
     feature_set: Option<FeatureSet>,
-) -> Result<Side> {
+) -> Result<ReadySide> {
     let benchmarks = [&workload.benchmarks[0]];
-    let targets = Vec::from_iter(feature_set.or(workload.feature_sets.first().copied()));
-    let built = build::build(supplier, workload, &benchmarks, &targets)?;
+    let target = feature_set.or(workload.feature_sets.first().copied());
+    let built = build::build(supplier, workload, &benchmarks, target.as_slice())?;
+    let resolved =
+        &ResolvedRuntime::install(supplier, &request.to_run(&workload.programs(&built)))?;
     let (key, named) = built
         .into_iter()
         .find(|((set, _), _)| *set != FeatureSet::Native)
@@ -66,10 +77,16 @@ pub fn prepare(
             failure.context("it has nothing to run")?
         );
     };
+    if let Some(wanted) = resolved.stands_for() {
+        supplier
+            .workspace
+            .progress
+            .note(&format!("{label} stands in for {wanted}"));
+    }
     let has_names = names.values().any(|name| name != "_start");
     let profiled = Profiled::new(cell.clone(), names)
         .map_err(|error| anyhow!("cannot profile {label}: {error}"))?;
-    Ok(Side {
+    Ok(ReadySide {
         label,
         profiled,
         has_names,
@@ -78,10 +95,10 @@ pub fn prepare(
 
 /// The times of each side in each round. The sides go first by turns, so that a machine which is
 /// slowing down favours neither.
-pub fn sample(
+fn sample(
     supplier: &Supplier,
     perf: &Perf,
-    sides: &[Side],
+    sides: &[ReadySide],
     rounds: u32,
     timeout: Duration,
 ) -> Result<Vec<Vec<Times>>> {
@@ -91,9 +108,9 @@ pub fn sample(
         .task("profiling", Size::Steps(rounds.into()));
     let mut all = vec![Vec::new(); sides.len()];
     for round in 0..rounds as usize {
-        for place in 0..sides.len() {
-            let index = (round + place) % sides.len();
-            let Side {
+        for turn in 0..sides.len() {
+            let index = (round + turn) % sides.len();
+            let ReadySide {
                 label, profiled, ..
             } = &sides[index];
             let times = profiled.run(workspace, perf, timeout);
@@ -102,4 +119,32 @@ pub fn sample(
         progress.advance(1);
     }
     Ok(all)
+}
+
+/// Profiles the workload's one benchmark on each side, which is a runtime with any feature set.
+pub fn run(
+    supplier: &Supplier,
+    workload: &Workload,
+    sides: &[(RuntimeRequest, Option<FeatureSet>)],
+    rounds: u32,
+    timeout: Duration,
+    timing_lock: &Path,
+) -> Result<Sampled> {
+    let progress = &supplier.workspace.progress;
+    let mut workload = workload.clone();
+    names::keep(&mut workload);
+    let perf = Perf::find(&supplier.workspace)?;
+    let _timing_lock = host::claim(timing_lock, &**progress)?;
+    let sides: Vec<ReadySide> = sides
+        .iter()
+        .map(|(request, feature_set)| prepare(supplier, &workload, request, *feature_set))
+        .collect::<Result<_>>()?;
+    if !sides[0].has_names {
+        progress.note("the module does not name its functions; build it without stripping it");
+    }
+    Ok(Sampled {
+        times: sample(supplier, &perf, &sides, rounds, timeout)?,
+        is_one_shot: sides[0].profiled.is_one_shot(),
+        labels: sides.into_iter().map(|side| side.label).collect(),
+    })
 }

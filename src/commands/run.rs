@@ -156,6 +156,7 @@ pub fn run(
     original: Option<&Db>,
 ) -> Result<PerMeasure<Outcome>> {
     let built = Executor::real(context).modules(&mut experiment.workload)?;
+    experiment.set_programs(&built);
     let take =
         |settings: &Settings| run_measure(context, &experiment.with(settings), &built, original);
     let is_mixed = |time: &Outcome| mixes_compilation(context.supplier, &time.resolved_runtimes);

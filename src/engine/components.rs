@@ -16,6 +16,7 @@ use crate::{
     },
     runtime::{
         manifest::Runtime,
+        programs::Programs,
         recipe::{Case, Recipe},
         supplier::Supplier,
     },
@@ -30,9 +31,9 @@ const ADAPTER_CAVEAT: &str = "\
 pub(super) type ComponentVars = BTreeMap<ModuleKind, Result<Vars, Failure>>;
 
 /// What an engine's recipe id gains in this command's workload, such as `+jco0.25.0+DIGEST`.
-pub(super) fn id_suffix(supplier: &Supplier, runtime: &Runtime, case: Case) -> String {
+pub(super) fn id_suffix(programs: &Programs, runtime: &Runtime, case: Case) -> String {
     let mut suffix = String::new();
-    for kind in supplier.topics.component_kinds() {
+    for kind in programs.component_kinds() {
         for (name, tool) in runtime.tools_for(case, kind) {
             suffix += &format!("+{name}{}", tool.version());
         }
@@ -68,12 +69,13 @@ fn vars_for(
 /// Installs what the workload's components need. What cannot be had fails only those components.
 pub(super) fn provide(
     supplier: &Supplier,
+    programs: &Programs,
     runtime: &Runtime,
     case: Case,
     vars: &Vars,
 ) -> Result<ComponentVars> {
     let mut all = ComponentVars::new();
-    for kind in supplier.topics.component_kinds() {
+    for kind in programs.component_kinds() {
         let found = obtainable(vars_for(supplier, runtime, case, kind, vars.clone()))?;
         let unavailable = |reason| Failure::new(Status::Unavailable, reason);
         all.insert(kind, found.map_err(unavailable));

@@ -78,11 +78,8 @@ impl ResolvedRuntime {
             source: &self.identity.source,
             mode: &self.identity.mode,
         };
-        let kind = supplier
-            .topics
-            .kinds()
-            .pop_first()
-            .unwrap_or(ModuleKind::Core);
+        let kinds = &self.request.programs.kinds;
+        let kind = kinds.first().copied().unwrap_or(ModuleKind::Core);
         let recipe = self
             .request
             .runtime

@@ -59,11 +59,13 @@ pub struct Engine {
 
 /// A digest of how this case runs modules, known before anything is installed.
 fn recipe_id(supplier: &Supplier, request: &RuntimeRequest, case: Case) -> String {
-    let mut id = request.runtime.stored_digest(case, &supplier.topics.get());
+    let mut id = request
+        .runtime
+        .stored_digest(case, &request.programs.topics);
     if request.runtime.placeholders(case).contains(&"zig") {
         id += &format!("+zig{}", toolchain::zig_version(supplier));
     }
-    id += &components::id_suffix(supplier, &request.runtime, case);
+    id += &components::id_suffix(&request.programs, &request.runtime, case);
     // The digest covers a variant's flags. They are spelt out too, for whoever reads the results.
     if let Some(variant) = request.runtime.variants.get(case.mode) {
         id += &format!(" {variant}");
@@ -112,10 +114,11 @@ fn machine_value(supplier: &Supplier, runtime: &Runtime, name: &str) -> Result<O
 impl Engine {
     pub fn new(
         supplier: &Supplier,
-        runtime: &Arc<Runtime>,
+        request: &RuntimeRequest,
         identity: EngineIdentity,
         install: &Install,
     ) -> Result<Self> {
+        let runtime = &request.runtime;
         let version = identity.ordered_version();
         let case = Case {
             version: &version,
@@ -140,7 +143,8 @@ impl Engine {
         } else {
             BTreeMap::new()
         };
-        let component_vars = components::provide(supplier, runtime, case, &vars)?;
+        let component_vars =
+            components::provide(supplier, &request.programs, runtime, case, &vars)?;
         Ok(Self {
             identity,
             local_files: install.local_files.clone(),

@@ -237,7 +237,7 @@ impl ResolvedRuntime {
         if let Some(refusal) = supply::unsupported(supplier, request, &version, &identity.source) {
             return Ok(Startup::NotTried(refusal));
         }
-        let engine = match Engine::new(supplier, &request.runtime, identity.clone(), install) {
+        let engine = match Engine::new(supplier, request, identity.clone(), install) {
             Ok(engine) => engine,
             Err(error) if error.is::<Unobtainable>() => {
                 let failure = Failure::new(Status::CannotStart, format!("{error:#}"));

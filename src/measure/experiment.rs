@@ -22,6 +22,14 @@ pub struct Experiment {
 }
 
 impl Experiment {
+    /// Tells each request what it will run, which is known once the workload is `built`.
+    pub fn set_programs(&mut self, built: &Modules) {
+        let programs = self.workload.programs(built);
+        for request in self.requests.iter_mut().chain(&mut self.reference) {
+            request.programs = programs.clone();
+        }
+    }
+
     /// The same selection with the settings of one measure.
     pub fn with(&self, settings: &Settings) -> Self {
         Self {
@@ -62,15 +70,9 @@ pub fn build_ahead(supplier: &Supplier, workload: &mut Workload) -> Result<Modul
     let modules = build::build(
         supplier,
         workload,
-        &Vec::from_iter(&workload.benchmarks),
+        &workload.benchmarks.iter().collect::<Vec<_>>(),
         &targets,
     )?;
-    let programs = modules
-        .iter()
-        .filter(|((set, _), _)| *set != FeatureSet::Native);
-    supplier
-        .topics
-        .declare_kinds(programs.map(|(_, module)| module.facts.kind));
     let built_for = modules.keys().map(|(feature_set, _)| *feature_set);
     workload.feature_sets = built_for.filter(|set| *set != FeatureSet::Native).collect();
     workload.feature_sets.dedup();

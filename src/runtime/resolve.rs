@@ -7,6 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::{
     manifest::Runtime,
     pinned::PinnedRuntime,
+    programs::Programs,
     recipe::{Case, Recipe},
     sources::listing::{ListQuery, Listing},
     stand_in::with_stand_ins,
@@ -130,6 +131,7 @@ pub struct RuntimeRequest {
     /// The one version asked for by name, which any other would be a stand-in for.
     pub asked: Option<Version>,
     pub choice: Choice,
+    pub programs: Programs,
 }
 
 impl RuntimeRequest {
@@ -140,7 +142,22 @@ impl RuntimeRequest {
             dates: Vec::new(),
             asked: None,
             choice,
+            programs: Programs::default(),
         }
+    }
+
+    /// The same request, for running these programs.
+    pub fn to_run(&self, programs: &Programs) -> Self {
+        Self {
+            programs: programs.clone(),
+            ..self.clone()
+        }
+    }
+
+    /// The same runtime, mode and programs, at exactly this release.
+    pub fn at_release(&self, listing: &Arc<Listing>, release: &Release) -> Self {
+        Self::of_release(&self.runtime, &self.mode, listing, vec![release.clone()])
+            .to_run(&self.programs)
     }
 
     pub fn of_release(

@@ -1,20 +1,16 @@
 //! What it takes to obtain a runtime or a tool: the manifests, the network and the user's choices.
 
 use std::{
-    collections::{BTreeSet, HashMap},
-    sync::{Arc, Mutex, OnceLock, atomic::AtomicBool},
+    collections::HashMap,
+    sync::{Arc, Mutex, atomic::AtomicBool},
 };
 
 use anyhow::Result;
 
-use super::{
-    first_use::FirstUseDigests,
-    recipe::{Machine, Topic},
-};
+use super::{first_use::FirstUseDigests, recipe::Machine};
 use crate::{
     model::{
         date::Date,
-        feature::{ModuleKind, ModuleKinds},
         pin::{Class, Unobtainable},
     },
     runtime::{catalog::Catalog, pinned::PinnedRuntime},
@@ -63,41 +59,6 @@ pub struct Supplier {
     /// A snapshot's toolchain, in place of the manifest's.
     pub pinned_toolchain: Option<PinnedRuntime>,
     pub memo: Memo<Vec<String>>,
-    pub topics: WorkloadTopics,
-}
-
-/// The kinds of benchmark that the command measures. They decide whether results that were stored
-/// under an earlier recipe still count.
-#[derive(Default)]
-pub struct WorkloadTopics {
-    topics: OnceLock<BTreeSet<Topic>>,
-    kinds: Mutex<ModuleKinds>,
-}
-
-impl WorkloadTopics {
-    /// Records the topics of the command's one workload, before any runtime is obtained for it.
-    pub fn declare(&self, topics: BTreeSet<Topic>) {
-        self.topics.get_or_init(|| topics);
-    }
-
-    /// Records kinds of program that the workload has, before any runtime is obtained for it.
-    pub fn declare_kinds(&self, kinds: impl IntoIterator<Item = ModuleKind>) {
-        self.kinds.lock().expect("no holder panics").extend(kinds);
-    }
-
-    pub fn kinds(&self) -> ModuleKinds {
-        self.kinds.lock().expect("no holder panics").clone()
-    }
-
-    pub fn component_kinds(&self) -> impl Iterator<Item = ModuleKind> + use<> {
-        self.kinds().into_iter().filter(|kind| kind.is_component())
-    }
-
-    /// A command that has declared no workload may run any kind.
-    pub fn get(&self) -> BTreeSet<Topic> {
-        let declared = self.topics.get().cloned();
-        declared.unwrap_or_else(|| [Topic::Files, Topic::Process].into())
-    }
 }
 
 #[derive(Clone)]

@@ -302,7 +302,7 @@ fn needed_tools(supplier: &Supplier, all: &[ResolvedRuntime]) -> BTreeMap<String
             source: &identity.source,
             mode: &request.mode,
         };
-        for kind in supplier.topics.component_kinds() {
+        for kind in request.programs.component_kinds() {
             for (name, tool) in request.runtime.tools_for(case, kind) {
                 tools.insert(name.to_owned(), tool.clone());
             }
@@ -353,18 +353,14 @@ pub fn pin(
     folder: &Path,
     bundled: bool,
 ) -> Result<Pinned> {
-    let requests: Vec<RuntimeRequest> = experiment
-        .requests
-        .iter()
-        .filter(|one| one.exists())
-        .cloned()
-        .collect();
     let is_local = |request: &RuntimeRequest| matches!(request.choice, Choice::Local(_));
     ensure!(
-        !requests.iter().any(is_local),
+        !experiment.requests.iter().any(is_local),
         "a local build cannot be pinned, as nobody else can get it; leave out --local"
     );
     let built = build_ahead(supplier, &mut experiment.workload)?;
+    experiment.set_programs(&built);
+    let requests: Vec<RuntimeRequest> = experiment.existing_requests().cloned().collect();
     let reference = experiment.choose_reference(supplier, &built, |_| false)?;
     let all = install_all(supplier, &requests)?;
     let workload = &experiment.workload;

@@ -19,7 +19,7 @@ use crate::{
         record::{Aggregate, EngineIdentity, Kind, NATIVE, Series},
         selection::Shard,
     },
-    runtime::recipe::Topic,
+    runtime::{programs::Programs, recipe::Topic},
     suite::module::Modules,
     sys::shell,
 };
@@ -220,13 +220,21 @@ impl Workload {
         })
     }
 
-    /// The kinds of benchmark that are in it.
-    pub fn topics(&self) -> BTreeSet<Topic> {
-        self.benchmarks.iter().flat_map(Benchmark::topics).collect()
+    /// What it asks of a runtime. `built` must hold its modules unless the suite is hermetic.
+    pub fn programs(&self, built: &Modules) -> Programs {
+        let modules = built
+            .iter()
+            .filter(|((set, _), _)| *set != FeatureSet::Native);
+        let mut kinds = self.built_kinds();
+        kinds.extend(modules.map(|(_, module)| module.facts.kind));
+        Programs {
+            topics: self.benchmarks.iter().flat_map(Benchmark::topics).collect(),
+            kinds,
+        }
     }
 
     /// The kinds of program that wasmdig's own build makes of it. Other suites' programs must be read.
-    pub fn built_kinds(&self) -> ModuleKinds {
+    fn built_kinds(&self) -> ModuleKinds {
         let kind = |set: &FeatureSet| match set {
             _ if self.suite.is_of_servers() => ModuleKind::Http,
             FeatureSet::Wasip2 => ModuleKind::Command,

@@ -5,17 +5,14 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use crate::{
-    commands::bisect::{builds::BuildCommand, commits::History},
+    commands::bisect::{builds::BuildCommand, commits::CommitRange},
     model::selection::RuntimeSpec,
 };
 
-/// The flags of this file that take a value, and that `compare` does not have.
-pub const FLAGS: [&str; 4] = ["--git", "--build", "--program", "--like"];
-
-/// It is deleted before each build, so it must lie inside the work tree.
+/// The program is deleted before each build, so it must lie inside the work tree.
 fn program(text: &str) -> Result<PathBuf> {
     let parts = Path::new(text).components();
-    let path = PathBuf::from_iter(parts.filter(|part| *part != Component::CurDir));
+    let path: PathBuf = parts.filter(|part| *part != Component::CurDir).collect();
     let is_inside =
         |part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
     ensure!(
@@ -58,12 +55,12 @@ pub struct GitArgs {
 
 impl GitArgs {
     /// None without `--git`.
-    pub fn history<'a>(
+    pub fn range<'a>(
         &'a self,
         runtime: &'a RuntimeSpec,
         revisions: [&'a str; 2],
-    ) -> Option<History<'a>> {
-        Some(History {
+    ) -> Option<CommitRange<'a>> {
+        Some(CommitRange {
             runtime,
             folder: self.git.as_ref()?,
             revisions,

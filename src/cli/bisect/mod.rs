@@ -1,6 +1,7 @@
 //! `wasmdig bisect`.
 
 mod git;
+mod reproduction;
 
 use anyhow::{Result, ensure};
 
@@ -8,19 +9,13 @@ use super::{
     app::App,
     runtime_args::VersionArgs,
     selection::{MeasureArgs, WorkloadArgs},
-    usage,
+    usage::usage,
 };
 use crate::{
-    analysis::finding::Finding,
-    commands::{
-        bisect::{BisectTarget, commits, releases},
-        measures::each_measure,
-    },
-    measure::context::Settings,
+    commands::bisect::{self, BisectTarget, SearchRange},
     model::{date::Period, selection::RuntimeSpec},
     report::{finding, table::Table},
     runtime::{resolve::RuntimeRequest, supplier::Supplier},
-    sys::shell,
 };
 
 /// Find the release or the commit in which a runtime got faster or slower, or began or ceased to run something
@@ -54,70 +49,6 @@ pub struct Args {
     measure: MeasureArgs,
     #[command(flatten)]
     git: git::GitArgs,
-}
-
-enum Ends<'a> {
-    Releases(Box<[RuntimeRequest; 2]>),
-    Commits(commits::History<'a>),
-}
-
-/// The flags with a value that the `compare` of a pair does not repeat.
-const OWN_FLAGS: [&str; 8] = [
-    "--from",
-    "--to",
-    "--find",
-    "--format",
-    "--home",
-    "--db",
-    "--host",
-    "--measure",
-];
-
-/// The words of this command that also apply to a `compare` of the pair that it found.
-fn shared_words(runtime: &RuntimeSpec) -> Vec<String> {
-    let mut typed = std::env::args_os()
-        .skip(1)
-        .map(|word| word.to_string_lossy().into_owned());
-    let mut words = Vec::new();
-    let mut has_verb = false;
-    let mut has_runtime = false;
-    while let Some(word) = typed.next() {
-        let is_runtime = word
-            .parse::<RuntimeSpec>()
-            .is_ok_and(|spec| spec == *runtime);
-        match word.split('=').next().unwrap_or_default() {
-            "--" => words.extend([word].into_iter().chain(typed.by_ref())),
-            flag if OWN_FLAGS.contains(&flag) || git::FLAGS.contains(&flag) => {
-                if !word.contains('=') {
-                    typed.next();
-                }
-            }
-            "--nearest" | "--again" => {}
-            "bisect" if !has_verb => has_verb = true,
-            _ if has_verb && !has_runtime && is_runtime => has_runtime = true,
-            _ => words.push(word),
-        }
-    }
-    words
-}
-
-/// The command that compares the pair that was found.
-fn reproduction(finding: &Finding, runtime: &RuntimeSpec) -> String {
-    let sides = [&finding.before, &finding.after];
-    let mut words = Vec::from_iter(sides.map(|side| side.label()));
-    let programs = finding.commit.iter().flat_map(|commit| &commit.programs);
-    for (side, program) in sides.into_iter().zip(programs) {
-        words.push(format!(
-            "--local={}@{}={}",
-            side.runtime,
-            side.version,
-            program.display()
-        ));
-    }
-    let measure = finding.whole.measure;
-    words.extend((!measure.is_time()).then(|| format!("--measure={measure}")));
-    words.extend(shared_words(runtime));
-    format!("wasmdig compare {}", shell::line(&words))
 }
 
 impl Args {
@@ -163,13 +94,13 @@ impl Args {
             settings.rounds > 1,
             usage("a bisection needs intervals, so at least 2 --rounds")
         );
-        let history = self.git.history(
+        let commits = self.git.range(
             &self.runtime,
             [&self.from, self.to.as_deref().unwrap_or("HEAD")],
         );
-        let ends = match history {
-            Some(history) => Ends::Commits(history),
-            None => Ends::Releases(Box::new([
+        let range = match commits {
+            Some(commits) => SearchRange::Commits(commits),
+            None => SearchRange::Releases(Box::new([
                 self.end(&supplier, &self.from)?,
                 self.end(&supplier, self.to.as_deref().unwrap_or("latest"))?,
             ])),
@@ -178,22 +109,7 @@ impl Args {
         let mut blocks = Vec::new();
         let mut rows = Vec::new();
         let mut failure = None;
-        let search = |settings: &Settings| {
-            let mut workload = workload.clone();
-            Ok(match &ends {
-                Ends::Releases(ends) => releases::bisect(
-                    &context,
-                    &mut workload,
-                    ends.each_ref(),
-                    self.find,
-                    settings,
-                ),
-                Ends::Commits(history) => {
-                    commits::bisect(&context, &mut workload, history, self.find, settings)
-                }
-            })
-        };
-        for found in each_measure(&settings, &workload, search, |_| false)?.asked {
+        for found in bisect::run(&context, &workload, &range, self.find, &settings)? {
             // What the other measures have found is still worth printing.
             let found = match found {
                 Ok(found) => found,
@@ -202,7 +118,7 @@ impl Args {
                     continue;
                 }
             };
-            let command = reproduction(&found, &self.runtime);
+            let command = reproduction::command(&found, &app.typed);
             blocks.extend(finding::blocks(&found, &command));
             rows.push(finding::row(&found, &command));
         }

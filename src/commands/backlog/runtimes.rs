@@ -70,12 +70,7 @@ fn request_for<'a>(
         } => {
             let mut releases = listing.releases.iter().chain(candidates);
             let release = releases.find(|release| release.version.as_str() == engine.version)?;
-            Some(RuntimeRequest::of_release(
-                &request.runtime,
-                &engine.mode,
-                listing,
-                vec![release.clone()],
-            ))
+            Some(request.at_release(listing, release))
         }
         Choice::Pinned(pinned) => (pinned.version == engine.version && request.mode == engine.mode)
             .then(|| request.clone()),

@@ -65,7 +65,7 @@ impl BuildCommand {
     }
 }
 
-pub struct Builds<'a> {
+pub struct CommitBuilder<'a> {
     supplier: &'a Supplier,
     runtime: &'a Runtime,
     repository: &'a Repository,
@@ -81,7 +81,7 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
-impl<'a> Builds<'a> {
+impl<'a> CommitBuilder<'a> {
     pub fn open(
         supplier: &'a Supplier,
         runtime: &'a Runtime,
@@ -184,7 +184,7 @@ impl<'a> Builds<'a> {
         }
         match self.products(commit, tree) {
             Ok(paths) => {
-                for path in BTreeSet::from_iter(paths) {
+                for path in paths.into_iter().collect::<BTreeSet<_>>() {
                     copy(&path, &entry.join(KEPT).join(path.strip_prefix(tree)?))?;
                 }
             }

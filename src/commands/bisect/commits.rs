@@ -9,9 +9,8 @@ use std::{
 use anyhow::{Context, Result, bail};
 
 use super::{
-    BisectTarget, Candidates, NOT_STARTED,
-    builds::{BuildCommand, Builds},
-    obstacle, search_among,
+    builds::{BuildCommand, CommitBuilder},
+    search::{BisectTarget, Candidates, NOT_STARTED, obstacle, search_among},
 };
 use crate::{
     analysis::finding::{Finding, FoundCommit},
@@ -22,6 +21,7 @@ use crate::{
     },
     model::selection::RuntimeSpec,
     runtime::{
+        programs::Programs,
         resolve::{LocalBuild, RuntimeQuery, When},
         supplier::Supplier,
     },
@@ -32,7 +32,7 @@ use crate::{
 const NOT_BUILT: &str = "did not build";
 
 /// The part of a repository's history to search, as the user gave it.
-pub struct History<'a> {
+pub struct CommitRange<'a> {
     pub runtime: &'a RuntimeSpec,
     pub folder: &'a Path,
     pub revisions: [&'a str; 2],
@@ -46,7 +46,7 @@ fn line(repository: &Repository, first: Commit, last: &Commit) -> Result<(Vec<Co
     let range = format!("{}..{}", first.hash, last.hash);
     let mut line = repository.list(&["--first-parent", &range])?;
     let descendants = repository.list(&["--ancestry-path", &range])?;
-    let descendants = BTreeSet::from_iter(descendants.into_iter().map(|commit| commit.hash));
+    let descendants: BTreeSet<String> = descendants.into_iter().map(|commit| commit.hash).collect();
     let oldest = line
         .last()
         .context("--from must be an earlier commit than --to")?;
@@ -65,35 +65,40 @@ fn line(repository: &Repository, first: Commit, last: &Commit) -> Result<(Vec<Co
 
 struct Commits<'a> {
     supplier: &'a Supplier,
-    history: &'a History<'a>,
-    builds: Builds<'a>,
+    range: &'a CommitRange<'a>,
+    builds: CommitBuilder<'a>,
     line: Vec<Commit>,
     has_fork: bool,
     /// Whether builds that failed before are tried again.
     retries: bool,
-    /// Where the program is of each commit that was built, by its place.
+    /// What the builds are to run.
+    guests: Programs,
+    /// Where the program is of each commit that was built, by its index.
     programs: RefCell<BTreeMap<usize, PathBuf>>,
 }
 
 impl Commits<'_> {
-    fn install(&self, place: usize, build: LocalBuild) -> Result<ResolvedRuntime> {
-        self.programs.borrow_mut().insert(place, build.path.clone());
+    fn install(&self, index: usize, build: LocalBuild) -> Result<ResolvedRuntime> {
+        self.programs.borrow_mut().insert(index, build.path.clone());
         let query = RuntimeQuery {
             runtimes: vec![RuntimeSpec {
                 version: Some(build.label.clone()),
-                ..self.history.runtime.clone()
+                ..self.range.runtime.clone()
             }],
             local: vec![build],
             when: When::Dates(vec![self.supplier.policy.today]),
             nearest: false,
         };
-        ResolvedRuntime::install(self.supplier, &query.resolve(self.supplier)?[0])
+        ResolvedRuntime::install(
+            self.supplier,
+            &query.resolve(self.supplier)?[0].to_run(&self.guests),
+        )
     }
 
     /// An end that fails is always built again, as the user will have mended its cause.
-    fn end(&self, place: usize) -> Result<ResolvedRuntime> {
-        let name = self.name(place);
-        let build = match self.builds.get(&self.line[place], true)? {
+    fn end(&self, index: usize) -> Result<ResolvedRuntime> {
+        let name = self.name(index);
+        let build = match self.builds.get(&self.line[index], true)? {
             Ok(build) => build,
             Err(failure) => bail!(
                 "cannot bisect from or to {name}, which does not build: {}\n\
@@ -102,7 +107,7 @@ impl Commits<'_> {
                 failure.log.display()
             ),
         };
-        let resolved = self.install(place, build)?;
+        let resolved = self.install(index, build)?;
         if let Some(reason) = obstacle(self.supplier, &resolved)? {
             bail!(
                 "cannot bisect from or to {name}: {reason}\n\
@@ -119,15 +124,15 @@ impl Candidates for Commits<'_> {
         self.line.len()
     }
 
-    fn name(&self, place: usize) -> String {
-        self.history.build.label(&self.line[place])
+    fn name(&self, index: usize) -> String {
+        self.range.build.label(&self.line[index])
     }
 
-    fn obtain(&self, place: usize) -> Result<Result<ResolvedRuntime, &'static str>> {
+    fn obtain(&self, index: usize) -> Result<Result<ResolvedRuntime, &'static str>> {
         let progress = &self.supplier.workspace.progress;
-        let name = self.name(place);
-        let resolved = match self.builds.get(&self.line[place], self.retries)? {
-            Ok(build) => self.install(place, build)?,
+        let name = self.name(index);
+        let resolved = match self.builds.get(&self.line[index], self.retries)? {
+            Ok(build) => self.install(index, build)?,
             Err(failure) => {
                 progress.note(&format!(
                     "{name} {NOT_BUILT}; see {}",
@@ -144,7 +149,7 @@ impl Candidates for Commits<'_> {
     }
 
     fn describe(&self, finding: &mut Finding, pair: [usize; 2]) {
-        let [before, after] = pair.map(|place| &self.line[place]);
+        let [before, after] = pair.map(|index| &self.line[index]);
         let is_next = pair[1] == pair[0] + 1;
         finding.commit = Some(FoundCommit {
             hash: after.hash.clone(),
@@ -154,7 +159,7 @@ impl Candidates for Commits<'_> {
                 .filter(|it| is_next && after.parents.len() > 1 && **it != before.hash)
                 .cloned()
                 .collect(),
-            programs: pair.map(|place| self.programs.borrow()[&place].clone()),
+            programs: pair.map(|index| self.programs.borrow()[&index].clone()),
         });
     }
 }
@@ -162,27 +167,28 @@ impl Candidates for Commits<'_> {
 pub fn bisect(
     context: &MeasureContext,
     workload: &mut Workload,
-    history: &History,
+    range: &CommitRange,
     target: BisectTarget,
     settings: &Settings,
 ) -> Result<Finding> {
     let supplier = context.supplier;
     // All that can be wrong at once is found before the first long build.
-    let runtime = supplier.catalog.runtime(&history.runtime.name)?;
-    runtime.mode(history.runtime.mode.as_deref())?;
-    let repository = Repository::open(history.folder)?;
-    let [first, last] = history
+    let runtime = supplier.catalog.runtime(&range.runtime.name)?;
+    runtime.mode(range.runtime.mode.as_deref())?;
+    let repository = Repository::open(range.folder)?;
+    let [first, last] = range
         .revisions
-        .map(|typed| repository.commit(history.build.revision(typed)));
+        .map(|typed| repository.commit(range.build.revision(typed)));
     let (line, has_fork) = line(&repository, first?, &last?)?;
     let built = build_ahead(supplier, workload)?;
     let commits = Commits {
         supplier,
-        history,
-        builds: Builds::open(supplier, runtime, &repository, &history.build)?,
+        range,
+        builds: CommitBuilder::open(supplier, runtime, &repository, &range.build)?,
         line,
         has_fork,
         retries: settings.again,
+        guests: workload.programs(&built),
         programs: RefCell::default(),
     };
     let count = commits.count();

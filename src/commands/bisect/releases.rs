@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{BisectTarget, Candidates, NOT_STARTED, obstacle, search_among};
+use super::search::{BisectTarget, Candidates, NOT_STARTED, obstacle, search_among};
 use crate::{
     analysis::finding::Finding,
     engine::provision::ResolvedRuntime,
@@ -43,28 +43,28 @@ fn install_end(
     Ok((resolved, listing.clone()))
 }
 
-struct Releases<'a> {
+struct ReleaseRange<'a> {
     supplier: &'a Supplier,
     /// The request for one end, which names the runtime and the mode.
     request: &'a RuntimeRequest,
     listing: &'a Arc<Listing>,
-    /// The releases between the ends. The first of them is at place 1.
+    /// The releases between the ends. The first of them is at index 1.
     between: Vec<&'a Release>,
 }
 
-impl Candidates for Releases<'_> {
+impl Candidates for ReleaseRange<'_> {
     fn count(&self) -> usize {
         self.between.len() + 2
     }
 
-    fn name(&self, place: usize) -> String {
-        self.between[place - 1].version.to_string()
+    fn name(&self, index: usize) -> String {
+        self.between[index - 1].version.to_string()
     }
 
-    fn obtain(&self, place: usize) -> Result<Result<ResolvedRuntime, &'static str>> {
-        let RuntimeRequest { runtime, mode, .. } = self.request;
-        let release = self.between[place - 1].clone();
-        let request = RuntimeRequest::of_release(runtime, mode, self.listing, vec![release]);
+    fn obtain(&self, index: usize) -> Result<Result<ResolvedRuntime, &'static str>> {
+        let request = self
+            .request
+            .at_release(self.listing, self.between[index - 1]);
         let resolved = ResolvedRuntime::install(self.supplier, &request)?;
         Ok(match obstacle(self.supplier, &resolved)? {
             Some(_) => Err(NOT_STARTED),
@@ -89,23 +89,25 @@ impl Candidates for Releases<'_> {
 pub fn bisect(
     context: &MeasureContext,
     workload: &mut Workload,
-    ends: [&RuntimeRequest; 2],
+    ends: &[RuntimeRequest; 2],
     target: BisectTarget,
     settings: &Settings,
 ) -> Result<Finding> {
     let supplier = context.supplier;
     let built = build_ahead(supplier, workload)?;
-    let (first, _) = install_end(supplier, ends[0])?;
-    let (last, listing) = install_end(supplier, ends[1])?;
+    let programs = workload.programs(&built);
+    let ends = ends.each_ref().map(|end| end.to_run(&programs));
+    let (first, _) = install_end(supplier, &ends[0])?;
+    let (last, listing) = install_end(supplier, &ends[1])?;
     let [low, high] = [&first, &last].map(|release| release.identity.ordered_version());
     ensure!(
         low < high,
         "--from is {low} and --to is {high}; --from must be the earlier version"
     );
     let is_between = |release: &&Release| low < release.version && release.version < high;
-    let releases = Releases {
+    let releases = ReleaseRange {
         supplier,
-        request: ends[0],
+        request: &ends[0],
         listing: &listing,
         between: listing.releases.iter().filter(is_between).collect(),
     };

@@ -114,6 +114,7 @@ fn of_backlog(
 pub fn of_run(executor: Executor, experiment: &Experiment) -> Result<Vec<PlannedStep>> {
     let mut experiment = experiment.clone();
     let built = executor.modules(&mut experiment.workload)?;
+    experiment.set_programs(&built);
     let mut counted = HashSet::new();
     let take = |settings: &Settings| {
         of_backlog(executor, &experiment.with(settings), &built, &mut counted)

@@ -95,13 +95,7 @@ pub fn unsupported(
             .recipe_for(case, kind, &Features::new())
             .unsupported
     };
-    // The toolchain is obtained as a runtime is, but runs no program.
-    let runs_programs = request.runtime.name() != supplier.catalog.toolchain.name();
-    let kinds = supplier
-        .topics
-        .kinds()
-        .into_iter()
-        .filter(|_| runs_programs);
+    let kinds = request.programs.kinds.iter().copied();
     let refusals: Option<Vec<String>> = kinds.map(refusal).collect();
     let reason = recipe.unsupported.or_else(|| refusals?.pop())?;
     Some(Failure::new(Status::Unsupported, reason))

@@ -2,47 +2,45 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Gate, app::App, usage};
 use crate::{
     analysis::{comparison::Comparison, figures::Change},
-    measure::context::Settings,
-    model::{measure::Quantity, names::some_of, selection::parse_percent},
+    model::{measure::Quantity, names::some_of},
     report::{measures, words},
     sys::progress::Progress,
 };
 
-#[derive(clap::Args)]
-pub struct GateArgs {
-    /// Exit with status 3 if B is worse beyond doubt and by this much in any measure, or fails a benchmark that A runs
-    #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
-    fail_if_slower: Option<f64>,
-    /// Also exit with status 3 if a change past that limit cannot be ruled out
-    #[arg(long, requires = "fail_if_slower")]
-    strict: bool,
+/// A check that the user asked for has failed: exit status 3.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct GateFailure(String);
+
+pub struct Gate {
+    /// How much worse the second side may be, as a share. With none, any figure passes.
+    pub limit: Option<f64>,
+    /// Whether a change past the limit must also be ruled out.
+    pub strict: bool,
 }
 
-impl GateArgs {
-    pub fn check(&self, settings: &Settings) -> Result<()> {
-        ensure!(
-            self.fail_if_slower.is_none() || settings.rounds > 1,
-            usage("--fail-if-slower needs an interval, so at least 2 --rounds")
-        );
-        Ok(())
-    }
-
+impl Gate {
     /// Judges each comparison, which comes with the name of its second side. A gate that has failed
     /// outweighs a comparison that could not be made.
-    pub fn judge(&self, app: &App, all: &[(String, &Comparison)]) -> Result<()> {
+    pub fn judge(&self, progress: &dyn Progress, all: &[(String, &Comparison)]) -> Result<()> {
         let errors = all
             .iter()
-            .filter_map(|(name, one)| self.judge_one(app, name, one).err());
-        let (failed, others): (Vec<_>, Vec<_>) = errors.partition(|error| error.is::<Gate>());
-        let failed = Vec::from_iter(failed.iter().map(ToString::to_string));
-        ensure!(failed.is_empty(), Gate(failed.join("\n")));
+            .filter_map(|(name, one)| self.judge_one(progress, name, one).err());
+        let (failed, others): (Vec<_>, Vec<_>) =
+            errors.partition(|error| error.is::<GateFailure>());
+        let failed: Vec<String> = failed.iter().map(ToString::to_string).collect();
+        ensure!(failed.is_empty(), GateFailure(failed.join("\n")));
         others.into_iter().next().map_or(Ok(()), Err)
     }
 
-    fn judge_one(&self, app: &App, name: &str, comparison: &Comparison) -> Result<()> {
+    fn judge_one(
+        &self,
+        progress: &dyn Progress,
+        name: &str,
+        comparison: &Comparison,
+    ) -> Result<()> {
         let interrupted = comparison.interrupted();
         ensure!(
             interrupted.is_empty(),
@@ -54,8 +52,8 @@ impl GateArgs {
         let what = measures::name(measure);
         let broken = comparison.broken();
         ensure!(
-            self.fail_if_slower.is_none() || broken.is_empty(),
-            Gate(format!(
+            self.limit.is_none() || broken.is_empty(),
+            GateFailure(format!(
                 "{name} fails {}, which A runs",
                 some_of(&broken, 5)
             ))
@@ -66,7 +64,7 @@ impl GateArgs {
                  view `failures` says why"
             )
         };
-        let Some(limit) = self.fail_if_slower else {
+        let Some(limit) = self.limit else {
             return Ok(());
         };
         // The limit is on the cost, which for a rate is the time of one request.
@@ -78,7 +76,7 @@ impl GateArgs {
         let [change, most] = [overall.ratio(), 1.0 + limit].map(words::percent);
         ensure!(
             !comparison.is_slower_by(limit),
-            Gate(format!(
+            GateFailure(format!(
                 "{name} is {worse}: {change} in {what}, against a limit of {most}"
             ))
         );
@@ -97,10 +95,9 @@ impl GateArgs {
         };
         ensure!(
             !self.strict,
-            Gate(format!("{name} may be past the limit of {most}: {doubt}"))
+            GateFailure(format!("{name} may be past the limit of {most}: {doubt}"))
         );
-        app.terminal
-            .warn(&format!("the gate passed for {name}, but {doubt}"));
+        progress.warn(&format!("the gate passed for {name}, but {doubt}"));
         Ok(())
     }
 }
