@@ -80,6 +80,7 @@ fn sample(feature: Option<Feature>) -> (&'static str, &'static str) {
             "(type $s (struct (field i32)))",
             "(struct.get $s 0 (struct.new $s (global.get $one)))",
         ),
+        Feature::CustomPageSizes => ("(memory $bytes 1 (pagesize 1))", "(memory.size $bytes)"),
     }
 }
 
@@ -202,6 +203,7 @@ mod tests {
                 Feature::Simd128,
                 Feature::ReferenceTypes,
                 Feature::MultiValue,
+                Feature::MultiMemory,
             ];
             assert!(
                 needs.iter().all(|other| builds_on.contains(other)),

@@ -44,6 +44,7 @@ pub enum Feature {
     Threads,
     Exceptions,
     Gc,
+    CustomPageSizes,
 }
 
 pub type Features = BTreeSet<Feature>;

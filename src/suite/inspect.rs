@@ -77,6 +77,7 @@ fn flags(feature: Feature) -> WasmFeatures {
         Feature::Threads => WasmFeatures::THREADS,
         Feature::Exceptions => WasmFeatures::EXCEPTIONS | WasmFeatures::LEGACY_EXCEPTIONS,
         Feature::Gc => WasmFeatures::GC | WasmFeatures::FUNCTION_REFERENCES,
+        Feature::CustomPageSizes => WasmFeatures::CUSTOM_PAGE_SIZES,
     }
 }
 
@@ -93,6 +94,10 @@ fn needs(bytes: &[u8]) -> Result<Features> {
         .iter()
         .fold(least, |all, feature| all | flags(*feature));
     if let Err(error) = validate(enabled) {
+        ensure!(
+            validate(WasmFeatures::all()).is_err(),
+            "it uses a proposal that wasmdig cannot ask runtimes about ({error}); build it without"
+        );
         let message = error.message();
         let what = if message.contains("end-of-file") || message.contains("out of bounds: ") {
             "a truncated module"

@@ -20,6 +20,8 @@ pub struct Call {
     pub words: String,
     /// Each argument's type, and its value in the text format.
     pub arguments: Vec<(ValType, String)>,
+    /// Whether it is the call that instantiating the module makes, and not a further one.
+    is_start: bool,
 }
 
 /// A whole number in decimal, in hexadecimal or with an exponent, as in `1e8`.
@@ -76,6 +78,7 @@ impl Call {
             function,
             words,
             arguments: Vec::new(),
+            is_start: false,
         }
     }
 
@@ -151,7 +154,12 @@ impl Call {
             .any(|one| one.kind == ExternalKind::Func);
         let candidate = match (&exports[..], parts.start) {
             ([only], _) => Some(*only),
-            ([], Some(start)) => return Ok(Self::plain("its start function".to_owned(), start)),
+            ([], Some(start)) => {
+                return Ok(Self {
+                    is_start: true,
+                    ..Self::plain("its start function".to_owned(), start)
+                });
+            }
             ([], None) if parts.bodies.len() == 1 && !has_exports => {
                 let only = parts.functions.len() as u32 - 1;
                 if params(only)?.is_empty() {
@@ -179,7 +187,7 @@ impl Call {
 
     /// The functions that must run once before this call, in order.
     pub fn preparations(&self, parts: &Parts) -> Result<Vec<u32>> {
-        let mut functions = Vec::from_iter(parts.start);
+        let mut functions = Vec::new();
         // A command prepares itself.
         if parts.exported_function("_start") != Some(self.function) {
             let mut initialisers = INITIALISERS.into_iter();
@@ -188,6 +196,8 @@ impl Call {
         }
         functions.dedup();
         functions.retain(|function| *function != self.function);
+        // Instantiating runs the start function, even if it is then called again under some name.
+        functions.splice(0..0, parts.start.filter(|_| !self.is_start));
         for function in &functions {
             let signature = parts.signature(*function)?;
             ensure!(

@@ -1,16 +1,17 @@
 //! The code that is added to a module, put together in the text format.
 //!
-//! It uses nothing beyond WebAssembly 1.0, and keeps its state in globals. It has no data segment
-//! and never grows the memory, so the module finds its memory as it would without the harness.
+//! Its own instructions are those of WebAssembly 1.0, and it keeps its state in globals. It has no data
+//! segment and never grows the memory, so the module finds its memory as it would without the harness.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use wasmparser::{FuncType, ValType};
+use wasmparser::{FuncType, MemoryType, ValType};
 
 use super::{
     link::{self, MODULE, Options},
     parts::Parts,
+    room::{Room, page_bits},
 };
 use crate::model::record::MARKER;
 
@@ -32,7 +33,7 @@ pub fn put(text: &str) -> String {
 
 /// The parameters and results of a function, as the text format declares them. The harness only
 /// ever drops a reference, and the linker gives the call the function's true type.
-fn declared(signature: &FuncType) -> String {
+pub fn declared(signature: &FuncType) -> String {
     let name = |ty: &ValType| match ty {
         ValType::Ref(_) => " funcref".to_owned(),
         ty => format!(" {ty}"),
@@ -42,17 +43,28 @@ fn declared(signature: &FuncType) -> String {
     format!("(param{params}) (result{results})")
 }
 
+/// An instruction that gives the size in bytes of the harness's memory `index`, whose type this is.
+fn bytes_in(index: u32, memory: &MemoryType) -> String {
+    let mut pages = format!("(memory.size {index})");
+    if !memory.memory64 {
+        pages = format!("(i64.extend_i32_u {pages})");
+    }
+    format!("(i64.shl {pages} (i64.const {}))", page_bits(memory))
+}
+
 pub struct Harness<'a> {
     pub module: &'a Parts<'a>,
+    room: Room,
     /// Declarations by the name that they give to what is imported.
     imports: BTreeMap<String, String>,
     fields: Vec<String>,
 }
 
 impl<'a> Harness<'a> {
-    pub fn new(module: &'a Parts<'a>) -> Self {
+    pub fn new(module: &'a Parts<'a>, room: Room) -> Self {
         let mut harness = Self {
             module,
+            room,
             imports: BTreeMap::new(),
             fields: Vec::new(),
         };
@@ -89,12 +101,13 @@ impl<'a> Harness<'a> {
 
     /// All of the harness's loads and stores, since the memory may have 64-bit addresses.
     fn add_memory(&mut self) {
-        let memory = self.module.memories.get(self.module.wasi_memory() as usize);
-        let (at, pages) = if memory.is_some_and(|memory| memory.memory64) {
-            ("(i64.extend_i32_u (local.get 0))", "(memory.size)")
+        let memory = self.room.memories(self.module)[self.room.memory(self.module) as usize];
+        let at = if memory.memory64 {
+            "(i64.extend_i32_u (local.get 0))"
         } else {
-            ("(local.get 0)", "(i64.extend_i32_u (memory.size))")
+            "(local.get 0)"
         };
+        let bytes = bytes_in(0, &memory);
         self.add(format!(
             "(memory 1)
              (func $load8 (param i32) (result i32) (i32.load8_u {at}))
@@ -102,8 +115,16 @@ impl<'a> Harness<'a> {
              (func $load64 (param i32) (result i64) (i64.load {at}))
              (func $store8 (param i32 i32) (i32.store8 {at} (local.get 1)))
              (func $store64 (param i32 i64) (i64.store {at} (local.get 1)))
-             (func $memory_bytes (result i64) (i64.shl {pages} (i64.const 16)))"
+             (func $memory_bytes (result i64) {bytes})"
         ));
+    }
+
+    /// An instruction that gives the size in bytes of the module's own memory.
+    pub fn module_bytes(&self) -> String {
+        match self.room {
+            Room::Declared | Room::Enlarged => "(call $memory_bytes)".to_owned(),
+            Room::Apart => bytes_in(1, &self.module.memories[self.module.wasi_memory() as usize]),
+        }
     }
 
     /// Defines `$NAME`, which runs `body` and then puts back the first `bytes` of the memory. They
@@ -156,6 +177,6 @@ impl<'a> Harness<'a> {
             self.fields.join("\n")
         );
         let harness = wat::parse_str(text).context("wasmdig's harness does not assemble")?;
-        link::link(self.module, &harness, options)
+        link::link(self.module, &harness, options, self.room)
     }
 }

@@ -49,7 +49,8 @@ pub struct OfHarness {
     pub functions: Vec<u32>,
     pub types: Vec<u32>,
     pub first_global: u32,
-    pub memory: u32,
+    /// The memory that WASI sees, and the module's own. They are usually one.
+    pub memories: [u32; 2],
     pub table: u32,
 }
 
@@ -68,8 +69,8 @@ impl Reencode for OfHarness {
         Ok(self.first_global + index)
     }
 
-    fn memory_index(&mut self, _: u32) -> Mapped<u32> {
-        Ok(self.memory)
+    fn memory_index(&mut self, index: u32) -> Mapped<u32> {
+        Ok(self.memories[index as usize])
     }
 
     fn table_index(&mut self, _: u32) -> Mapped<u32> {

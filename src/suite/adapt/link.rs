@@ -1,7 +1,7 @@
 //! Joining a module and a harness into one WASI command.
 //!
 //! The harness is a module too. It imports function N of the module as `"module" "N"`, and takes
-//! over the module's imported function N by exporting `"N"`. Its memory stands for the one that WASI
+//! over the module's imported function N by exporting `"N"`. Its first memory stands for the one that WASI
 //! sees, and its `_start` becomes the command's.
 //!
 //! The result's functions are, in order: the imports that are left, the harness's further imports,
@@ -23,20 +23,13 @@ use super::{
     customs,
     indices::{OfHarness, OfModule},
     parts::Parts,
+    room::Room,
+    slot::Slot,
     supply,
 };
 
 /// The name under which the harness imports the module's functions.
 pub const MODULE: &str = "module";
-
-/// A place in a table, through which the harness calls one of the module's functions.
-#[derive(Debug, Clone, Copy)]
-pub struct Slot {
-    /// The harness's first type stands for this function's own.
-    pub function: u32,
-    /// One of the module's tables, which grows by one, or the index after them for a new table.
-    pub table: u32,
-}
 
 #[derive(Default)]
 pub struct Options<'a> {
@@ -51,6 +44,7 @@ struct Linker<'a> {
     module: &'a Parts<'a>,
     harness: &'a Parts<'a>,
     options: &'a Options<'a>,
+    room: Room,
     own: OfModule,
     added: OfHarness,
     /// The imports of the result, each with the index of its type.
@@ -60,7 +54,12 @@ struct Linker<'a> {
 }
 
 impl<'a> Linker<'a> {
-    fn new(module: &'a Parts<'a>, harness: &'a Parts<'a>, options: &'a Options) -> Result<Self> {
+    fn new(
+        module: &'a Parts<'a>,
+        harness: &'a Parts<'a>,
+        options: &'a Options,
+        room: Room,
+    ) -> Result<Self> {
         let first_type = module.signatures.len() as u32;
         let mut types = Vec::from_iter((first_type..).take(harness.signatures.len()));
         if let Some(slot) = options.slot {
@@ -72,11 +71,12 @@ impl<'a> Linker<'a> {
             module,
             harness,
             options,
+            room,
             added: OfHarness {
                 functions: Vec::new(),
                 types,
                 first_global: (supplied.len() + module.defined_globals.len()) as u32,
-                memory: module.wasi_memory(),
+                memories: [room.memory(module), module.wasi_memory()],
                 table: options.slot.map_or(0, |slot| slot.table),
             },
             own: OfModule {
@@ -195,8 +195,8 @@ impl<'a> Linker<'a> {
 
     fn memories(&self) -> MemorySection {
         let mut section = MemorySection::new();
-        for memory in supply::memories(self.module) {
-            section.memory(memory);
+        for memory in self.room.memories(self.module) {
+            section.memory(memory.into());
         }
         section
     }
@@ -229,7 +229,8 @@ impl<'a> Linker<'a> {
         let start = self.harness.exported_function("_start");
         let start = start.context("the harness has no `_start`")?;
         let mut section = ExportSection::new();
-        section.export("memory", ExportKind::Memory, self.added.memory);
+        let memory = self.room.memory(module);
+        section.export("memory", ExportKind::Memory, memory);
         section.export(
             "_start",
             ExportKind::Func,
@@ -246,7 +247,9 @@ impl<'a> Linker<'a> {
         };
         for export in &module.exports {
             let name = match export.name {
-                "memory" if export.kind == ExternalKind::Memory => continue,
+                "memory" if export.kind == ExternalKind::Memory && export.index == memory => {
+                    continue;
+                }
                 // Some runtimes call `_initialize` themselves, and others refuse it in a command.
                 "memory" | "_start" | "_initialize" => set_aside(export.name),
                 name => name.to_owned(),
@@ -384,6 +387,6 @@ impl<'a> Linker<'a> {
 
 /// The module must be valid. Whatever it imports besides functions is supplied, and its start
 /// section is dropped: the harness calls that function if it should run.
-pub fn link(module: &Parts, harness: &[u8], options: &Options) -> Result<Vec<u8>> {
-    Linker::new(module, &Parts::read(harness)?, options)?.finish()
+pub fn link(module: &Parts, harness: &[u8], options: &Options, room: Room) -> Result<Vec<u8>> {
+    Linker::new(module, &Parts::read(harness)?, options, room)?.finish()
 }

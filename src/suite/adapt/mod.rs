@@ -7,6 +7,8 @@ mod harness;
 mod indices;
 mod link;
 mod parts;
+mod room;
+mod slot;
 mod supply;
 #[cfg(test)]
 mod tests;
@@ -22,6 +24,8 @@ use self::{
     harness::{Harness, put},
     link::Options,
     parts::Parts,
+    room::Room,
+    slot::Slot,
 };
 pub use self::{
     timing::{REPEAT_ARGS, TURNS_VARIABLE},
@@ -32,6 +36,9 @@ use crate::model::{names::some_of, record::MARKER};
 
 /// How much of an import's name its stub quotes. A character has up to four bytes.
 const QUOTED_CHARS: usize = 36;
+
+const SECOND_MEMORY: &str = "adds a second memory, which older runtimes refuse, since the module's own \
+                             starts smaller than 64 KiB";
 
 /// What the user asks for, beyond what the module's shape calls for.
 #[derive(Debug, Clone, Copy, Default)]
@@ -51,7 +58,8 @@ pub struct Adapted {
 /// old `_start` and its start function are exported under other names, so they are still compiled.
 pub fn until_start(module: &[u8]) -> Result<Vec<u8>> {
     let parts = Parts::read(module)?;
-    let mut harness = Harness::new(&parts);
+    // None of the module's code runs, so nothing can notice a larger memory.
+    let mut harness = Harness::new(&parts, Room::Enlarged);
     harness.line("say_started", &put(&format!("{MARKER}started\n")));
     harness.link("(call $say_started)", &Options::default())
 }
@@ -180,28 +188,33 @@ fn adapt_valid(module: &[u8], parts: &Parts, adaptation: Adaptation) -> Result<A
     };
     let preparations = call.preparations(parts)?;
     let times_region = adaptation.invoke.is_none() && has_hooks(parts);
-    let mut harness = Harness::new(parts);
+    let called = [&preparations[..], &[call.function]].concat();
+    let has_results = !parts.signature(call.function)?.results().is_empty();
+    let reports = adaptation.invoke.is_some() || times_region || has_results;
+    let room = Room::choose(parts, &called, reports)?;
+    let mut harness = Harness::new(parts, room);
     harness.add(include_str!("numbers.wat"));
     let stubs = take_over_imports(&mut harness, times_region);
     if !adaptation.stub_imports {
-        check_stubs_are_unused(
-            parts,
-            &stubs,
-            [&preparations[..], &[call.function]].concat(),
-        )?;
+        check_stubs_are_unused(parts, &stubs, called.clone())?;
     }
     let mut prepare = String::new();
     for function in preparations {
         prepare += &format!("(call {})", harness.import(function)?);
     }
     let mut choices = Vec::from_iter(supplies(parts));
+    if room == Room::Apart {
+        choices.push(SECOND_MEMORY.to_owned());
+    }
     let mut options = Options {
         names_all: true,
         ..Options::default()
     };
     let ready = format!("{MARKER}ready");
     let start = if adaptation.invoke.is_some() {
-        options.slot = Some(timing::add_repeated_call(&mut harness, module, &call)?);
+        let slot = Slot::choose(module, parts, call.function, &called)?;
+        timing::add_repeated_call(&mut harness, &call, slot)?;
+        options.slot = Some(slot);
         // wasmdig looks for this text in a program's bytes to learn that it can take turns.
         options.label = Some(&ready);
         format!("(call $read_args) (call $read_environ) {prepare} (call $repeat)")

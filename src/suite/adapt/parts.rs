@@ -93,6 +93,12 @@ impl<'a> Parts<'a> {
         imports.filter(|import| matches!(import.ty, TypeRef::Func(_) | TypeRef::FuncExact(_)))
     }
 
+    /// The imported globals, in the order of their indices.
+    pub fn imported_globals(&self) -> impl Iterator<Item = &Import<'a>> {
+        let imports = self.imports.iter();
+        imports.filter(|import| matches!(import.ty, TypeRef::Global(_)))
+    }
+
     pub fn signature(&self, function: u32) -> Result<&FuncType> {
         let ty = self.functions.get(function as usize);
         ty.and_then(|ty| self.signatures.get(*ty as usize)?.as_ref())

@@ -1,30 +1,13 @@
-//! What stands in for an imported memory, table or global.
+//! What stands in for an imported table or global.
 
 use anyhow::{Result, bail};
 use wasm_encoder::{Instruction, reencode::Reencode, reencode::RoundtripReencoder};
 use wasmparser::{GlobalType, Import, TypeRef, ValType};
 
-use super::parts::Parts;
-
-const PAGE_BYTES: u64 = 65536;
-
-/// The memories of the adapted module. WASI calls need one with at least a page.
-pub fn memories(parts: &Parts) -> Vec<wasm_encoder::MemoryType> {
-    let mut memories = Vec::from_iter(parts.memories.iter().map(|memory| (*memory).into()));
-    if memories.is_empty() {
-        memories.push(wasm_encoder::MemoryType {
-            minimum: 1,
-            maximum: None,
-            memory64: false,
-            shared: false,
-            page_size_log2: None,
-        });
-    }
-    let memory = &mut memories[parts.wasi_memory() as usize];
-    memory.minimum = memory.minimum.max(1);
-    memory.maximum = memory.maximum.map(|pages| pages.max(1));
-    memories
-}
+use super::{
+    parts::Parts,
+    room::{Room, page_bits},
+};
 
 /// The number that an imported global starts as. A linker's stack grows downwards, so it starts
 /// at the end of the memory.
@@ -32,8 +15,9 @@ pub fn number(parts: &Parts, import: &Import) -> u32 {
     if import.name != "__stack_pointer" {
         return 0;
     }
-    let pages = memories(parts)[0].minimum;
-    u32::try_from(pages.saturating_mul(PAGE_BYTES)).unwrap_or(u32::MAX - 15)
+    let memory = Room::Enlarged.memories(parts)[0];
+    let bytes = memory.initial.saturating_mul(1 << page_bits(&memory));
+    u32::try_from(bytes).unwrap_or(u32::MAX - 15)
 }
 
 /// Each imported global, with its first value.

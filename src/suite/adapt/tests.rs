@@ -1,7 +1,11 @@
-//! What adapting makes of each shape of module. `.ci/module-runs` runs such modules.
+//! What adapting makes of each shape of module. `.ci/module-runs` runs such modules, and
+//! `.ci/adapt-runs` runs generated ones both adapted and untouched.
 
 use super::*;
-use crate::suite::inspect::inspect_bytes;
+use crate::{
+    model::{digest::Sha256, feature::Feature},
+    suite::inspect::inspect_bytes,
+};
 
 const EXIT: &str = r#"(import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))"#;
 const MEMORY: &str = r#"(memory (export "memory") 1)"#;
@@ -117,6 +121,97 @@ fn modules_of_later_proposals_stay_valid() {
             inspect_bytes(&adapted(text, invoke).unwrap().unwrap().bytes).unwrap();
         }
     }
+}
+
+fn needs_once_invoked(text: &str) -> Vec<Feature> {
+    let bytes = adapted(text, Some("f")).unwrap().unwrap().bytes;
+    inspect_bytes(&bytes).unwrap().needs.into_iter().collect()
+}
+
+/// A series is named by the digest of its adapted module, so other bytes would end its history.
+#[test]
+fn a_module_that_cannot_notice_the_harness_keeps_its_digest() {
+    let cases = [
+        (
+            r#"(func (export "f") (result i32) (i32.const 1))"#,
+            "466a7aeab221af91",
+        ),
+        (
+            r#"(memory 0) (func (export "f")) (func (drop (memory.size)))"#,
+            "692acef4aee34673",
+        ),
+        (
+            r#"(import "env" "memory" (memory 0)) (func (export "f") (result i32) (memory.size))"#,
+            "5c95966274398a94",
+        ),
+        (
+            r#"(memory 1) (table 1 funcref) (elem (i32.const 0) $g) (func $g)
+               (func (export "f") (result i32) (call_indirect (i32.const 0)) (memory.size))"#,
+            "9bc7bdf4a3e68861",
+        ),
+    ];
+    for (text, digest) in cases {
+        let bytes = adapted(text, Some("f")).unwrap().unwrap().bytes;
+        assert_eq!(Sha256::of(&bytes).short(), digest, "{text}");
+    }
+}
+
+#[test]
+fn a_small_memory_that_the_module_uses_keeps_its_size() {
+    let sizes = |text: &str, invoke| -> Vec<u64> {
+        let bytes = adapted(text, invoke).unwrap().unwrap().bytes;
+        let memories = Parts::read(&bytes).unwrap().memories;
+        memories.iter().map(|memory| memory.initial).collect()
+    };
+    let work = r#"(func (export "f") (drop (memory.size)))"#;
+    let empty = format!(r#"(memory (export "memory") 0) {work}"#);
+    assert_eq!(sizes(&empty, Some("f")), [0, 1]);
+    assert_eq!(needs_once_invoked(&empty), [Feature::MultiMemory]);
+    assert_eq!(sizes(&empty, None), [0], "there is nothing to report");
+
+    let in_bytes = |size: u32| format!("(memory {size} (pagesize 1)) {work}");
+    assert_eq!(sizes(&in_bytes(300), Some("f")), [300, 1]);
+    assert_eq!(sizes(&in_bytes(70_000), Some("f")), [70_000]);
+    assert_eq!(
+        needs_once_invoked(&in_bytes(70_000)),
+        [Feature::CustomPageSizes]
+    );
+
+    let with_wasi = r#"(import "wasi_snapshot_preview1" "random_get" (func $r (param i32 i32) (result i32)))
+        (memory (export "memory") 0) (func (export "f") (drop (call $r (i32.const 0) (i32.const 1))))"#;
+    assert!(refusal(with_wasi, Some("f")).contains("smaller than 64 KiB"));
+}
+
+#[test]
+fn a_second_table_is_added_only_if_the_module_could_write_to_the_slot() {
+    let module = |segment: &str, body: &str| {
+        format!(r#"(table 1 funcref) (elem (i32.const 0) {segment}) (func $f (export "f") {body})"#)
+    };
+    let past_the_end = module("$f", "(call_indirect (i32.const 1))");
+    assert_eq!(needs_once_invoked(&past_the_end), []);
+    let copy = "(table.copy (i32.const 1) (i32.const 0) (i32.const 1))";
+    for text in [module("$f $f", ""), module("$f", copy)] {
+        assert!(needs_once_invoked(&text).contains(&Feature::ReferenceTypes));
+    }
+}
+
+#[test]
+fn the_start_function_runs_first_even_if_it_is_the_work() {
+    let preparations = |text: &str| {
+        let module = wat::parse_str(text).unwrap();
+        let parts = Parts::read(&module).unwrap();
+        Call::implied(&parts).unwrap().preparations(&parts).unwrap()
+    };
+    assert_eq!(preparations(r#"(func $f (export "f")) (start $f)"#), [0]);
+    assert_eq!(preparations("(func $f) (start $f)"), [0; 0]);
+}
+
+#[test]
+fn a_valid_module_of_an_unknown_proposal_is_not_called_invalid() {
+    let text = r#"(type $f (func)) (type (cont $f)) (func (export "f"))"#;
+    let bytes = adapted(text, None).unwrap().unwrap().bytes;
+    let error = inspect_bytes(&bytes).unwrap_err().to_string();
+    assert!(error.contains("a proposal"), "{error}");
 }
 
 #[test]

@@ -1,13 +1,12 @@
 //! The parts of the harness that make a call, time it and print its result.
 
 use anyhow::Result;
-use wasmparser::{ValType, Validator, WasmFeatures};
+use wasmparser::{FuncType, ValType};
 
 use super::{
     call::Call,
-    harness::{Harness, LINE_BYTES, put, word},
-    link::Slot,
-    parts::Parts,
+    harness::{Harness, LINE_BYTES, declared, put, word},
+    slot::Slot,
 };
 
 /// Set for a guest that is to take turns.
@@ -156,25 +155,38 @@ fn add_settings(harness: &mut Harness, list: &str, settings: &[(&str, &str)]) {
     ));
 }
 
-/// A second table needs reference types. A module that does without them cannot ask for the size
-/// of its own table, so that one can grow unnoticed.
-fn slot_for(module: &[u8], parts: &Parts, function: u32) -> (Slot, u64) {
-    let older = (WasmFeatures::all() - WasmFeatures::REFERENCE_TYPES)
-        | WasmFeatures::CALL_INDIRECT_OVERLONG;
-    let is_older = || {
-        Validator::new_with_features(older)
-            .validate_all(module)
-            .is_ok()
-    };
-    let (table, place) = match parts.table_types[..] {
-        [only] if !only.table64 && is_older() => (0, only.initial),
-        _ => (parts.table_types.len() as u32, 0),
-    };
-    (Slot { function, table }, place)
+/// Puts the function in its slot, and gives the instruction that calls it there once its arguments
+/// are on the stack.
+fn add_slot(harness: &mut Harness, slot: Slot) -> Result<String> {
+    let mut entry = harness.import(slot.function)?;
+    let mut ty = "$callee";
+    if slot.extra_parameters > 0 {
+        let own = harness.module.signature(slot.function)?;
+        let extra = std::iter::repeat_n(ValType::I32, slot.extra_parameters);
+        let parameters = own.params().iter().copied().chain(extra);
+        let signature = declared(&FuncType::new(parameters, own.results().to_vec()));
+        let arguments: String = (0..own.params().len())
+            .map(|index| format!("(local.get {index})"))
+            .collect();
+        harness.add(format!(
+            "(type $relayed (func {signature}))
+             (func $relay (type $relayed) {arguments} (call {entry}))"
+        ));
+        (entry, ty) = ("$relay".to_owned(), "$relayed");
+    }
+    let place = slot.place;
+    harness.add(format!(
+        "(table 1 funcref) (elem (i32.const {place}) {entry})
+         (global $place (mut i32) (i32.const {place}))"
+    ));
+    let padding = "(i32.const 0)".repeat(slot.extra_parameters);
+    Ok(format!(
+        "{padding} (call_indirect (type {ty}) (global.get $place))"
+    ))
 }
 
 /// Defines `$repeat`, and `$read_args` and `$read_environ`, which must run before it.
-pub fn add_repeated_call(harness: &mut Harness, module: &[u8], call: &Call) -> Result<Slot> {
+pub fn add_repeated_call(harness: &mut Harness, call: &Call, slot: Slot) -> Result<()> {
     add_clock(harness);
     harness.add(include_str!("repeat.wat"));
     add_settings(
@@ -198,27 +210,22 @@ pub fn add_repeated_call(harness: &mut Harness, module: &[u8], call: &Call) -> R
         "cannot read a turn from standard input; try --method sequential",
     );
     harness.say("say_cold", &(put("cold ") + BATCH_NS));
-    harness.say(
-        "say_memory",
-        &(put("memory ") + "(call $put_integer (call $memory_bytes))"),
-    );
+    let bytes = format!("(call $put_integer {})", harness.module_bytes());
+    harness.say("say_memory", &(put("memory ") + &bytes));
     harness.say("say_ready", &put("ready"));
 
     // Calling through a table, at a place that is a variable, keeps a compiler from merging the
     // function into the loop and lifting its work out.
-    let (slot, place) = slot_for(module, harness.module, call.function);
-    let function = harness.import(call.function)?;
     let (push, keep) = (add_arguments(harness, call), add_results(harness, call)?);
+    let call = add_slot(harness, slot)?;
     harness.add(format!(
-        "(table 1 funcref) (elem (i32.const {place}) {function})
-         (global $place (mut i32) (i32.const {place}))
-         (func $time (param $count i64) (result i64) (local $start i64)
+        "(func $time (param $count i64) (result i64) (local $start i64)
            (local.set $start (call $now))
            (loop $again
-             {push} (call_indirect (type $callee) (global.get $place)) {keep}
+             {push} {call} {keep}
              (local.set $count (i64.sub (local.get $count) (i64.const 1)))
              (br_if $again (i64.ne (local.get $count) (i64.const 0))))
            (call $since (local.get $start)))"
     ));
-    Ok(slot)
+    Ok(())
 }

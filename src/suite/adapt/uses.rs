@@ -1,4 +1,4 @@
-//! Which of its imported functions a module can call.
+//! Which of its functions a module can call, and so which instructions it can execute.
 
 use std::collections::BTreeSet;
 
@@ -46,8 +46,8 @@ fn stored(parts: &Parts) -> Result<Vec<u32>> {
     Ok(functions)
 }
 
-/// The imported functions that may be called once these functions are.
-pub fn imports_reached(parts: &Parts, mut pending: Vec<u32>) -> Result<BTreeSet<u32>> {
+/// The functions that may be called once these functions are.
+fn functions_reached(parts: &Parts, mut pending: Vec<u32>) -> Result<BTreeSet<u32>> {
     let imported = parts.imported_functions().count();
     let mut stored = stored(parts)?;
     let mut reached = BTreeSet::new();
@@ -63,6 +63,31 @@ pub fn imports_reached(parts: &Parts, mut pending: Vec<u32>) -> Result<BTreeSet<
             }
         }
     }
+    Ok(reached)
+}
+
+/// The imported functions that may be called once these functions are.
+pub fn imports_reached(parts: &Parts, called: Vec<u32>) -> Result<BTreeSet<u32>> {
+    let imported = parts.imported_functions().count();
+    let mut reached = functions_reached(parts, called)?;
     reached.retain(|function| (*function as usize) < imported);
     Ok(reached)
+}
+
+/// Whether an instruction that `is_sought` may be executed once these functions are called.
+pub fn may_execute(
+    parts: &Parts,
+    called: &[u32],
+    is_sought: impl Fn(&Operator) -> bool,
+) -> Result<bool> {
+    let imported = parts.imported_functions().count() as u32;
+    for function in functions_reached(parts, called.to_vec())?.range(imported..) {
+        let body = &parts.bodies[(function - imported) as usize];
+        for operator in body.get_operators_reader()? {
+            if is_sought(&operator?) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }

@@ -7,13 +7,14 @@ use super::{
     harness::{Harness, word},
     link::Options,
     parts::Parts,
+    room::Room,
 };
 
 /// The command with WASI's two calls for variables replaced by functions of its own, by which it
 /// finds [`TURNS_VARIABLE`] set and no other.
 pub fn with_turns_variable(command: &[u8]) -> Result<Vec<u8>> {
     let parts = Parts::read(command)?;
-    let mut harness = Harness::new(&parts);
+    let mut harness = Harness::new(&parts, Room::Declared);
     let entry = format!("{TURNS_VARIABLE}=1\0");
     let [first, last] = [&entry[..8], &entry[8..]].map(|half| word(half.as_bytes()));
     harness.add(format!(
