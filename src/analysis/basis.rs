@@ -1,100 +1,100 @@
-//! The benchmarks that a group of points is compared on.
+//! The benchmarks that a group of points is compared on, and each point's figure on them.
+
+use std::collections::BTreeSet;
 
 use super::{
+    caveat::Caveat,
     cell::{Names, Time},
-    cohort::Cohort,
-    figures::{Coverage, Slowdown},
-    point::{Point, Ratio},
+    figure::{Amount, Coverage, Figure},
+    point::Point,
     standing::Standing,
-    stats::Estimate,
+    stats::MIN_CHANGE,
 };
 use crate::model::record::Aggregate;
 
-#[derive(Clone)]
-pub struct Basis<'a> {
-    counted: &'a Names<'a>,
-    /// Those of `counted` that a point's mean covers, if it has completed them.
-    common: Names<'a>,
+#[derive(Debug, Clone)]
+pub struct Basis {
+    /// The benchmarks that some point of the group failed, and that no point's mean covers.
+    excluded: BTreeSet<String>,
 }
 
-impl<'a> Basis<'a> {
-    /// Leaves out each benchmark on which one of the points has a standing that `excludes` it.
-    /// Points that get no figure at all leave nothing out.
-    fn without<'p>(
-        cohort: &'a Cohort,
-        points: impl IntoIterator<Item = &'p Point>,
-        excludes: &[Standing],
-    ) -> Self {
-        let counted = &cohort.counted;
-        let mut common = counted.clone();
-        if cohort.series.aggregate == Aggregate::Common {
-            for point in points
-                .into_iter()
-                .filter(|point| !point.completed(counted).is_empty())
-            {
-                common.retain(|name| {
-                    point
-                        .standing(name)
-                        .is_none_or(|one| !excludes.contains(&one))
+impl Basis {
+    /// Points that get no mean at all exclude nothing.
+    fn without<'p>(points: impl IntoIterator<Item = &'p Point>, failures: &[Standing]) -> Self {
+        let mut excluded = BTreeSet::new();
+        for point in points {
+            if point.has_mean() && point.series().aggregate == Aggregate::Common {
+                let failed = point.cells().filter(|(from, name, _)| {
+                    from.standing(name)
+                        .is_some_and(|one| failures.contains(&one))
                 });
+                excluded.extend(failed.map(|(_, name, _)| name.clone()));
             }
         }
-        Self { counted, common }
+        Self { excluded }
     }
 
-    /// Only lasting failures count. One point's bad luck, or its missing shard, must not change the
-    /// figures of the others.
-    pub fn of<'p>(cohort: &'a Cohort, points: impl IntoIterator<Item = &'p Point>) -> Self {
-        Self::without(cohort, points, &[Standing::Lasting])
+    /// Only lasting failures exclude a benchmark. One point's bad luck, or its missing shard, must
+    /// not change the figures of the others.
+    pub fn of<'p>(points: impl IntoIterator<Item = &'p Point>) -> Self {
+        Self::without(points, &[Standing::Lasting])
     }
 
-    /// Every failure counts, for figures that mean nothing unless they cover the same benchmarks.
-    pub fn strict<'p>(cohort: &'a Cohort, points: impl IntoIterator<Item = &'p Point>) -> Self {
-        Self::without(cohort, points, &[Standing::Lasting, Standing::Unsettled])
+    /// Every failure excludes its benchmark, for figures that must cover the same benchmarks.
+    pub fn strict<'p>(points: impl IntoIterator<Item = &'p Point>) -> Self {
+        Self::without(points, &[Standing::Lasting, Standing::Unsettled])
     }
 
-    pub fn names(&self, point: &Point) -> Names<'a> {
-        &point.completed(self.counted) & &self.common
-    }
-
-    /// The benchmarks that count and that the point's mean does not cover.
-    pub fn left_out(&self, point: &Point) -> Vec<&'a str> {
-        self.counted
-            .difference(&self.names(point))
-            .copied()
+    /// The benchmarks that a point's mean covers.
+    pub fn names<'p>(&self, point: &'p Point) -> Names<'p> {
+        let completed = point.completed();
+        completed
+            .filter(|name| !self.excluded.contains(*name))
             .collect()
     }
 
-    /// The benchmarks that the point's mean will cover once they have been measured again.
-    pub fn pending(&self, point: &Point) -> Vec<&'a str> {
-        let unmeasured = point.unmeasured(&self.common);
-        let is_pending = |name: &&str| {
-            point.standing(name) == Some(Standing::Unsettled) || unmeasured.contains(name)
-        };
-        self.common.iter().copied().filter(is_pending).collect()
-    }
-
-    pub fn slowdown(&self, point: &Point, time: Time) -> Option<Estimate> {
-        point.slowdown(&self.names(point), time)
-    }
-
-    pub fn figure(&self, point: &Point) -> Slowdown {
-        Slowdown::of(self.slowdown(point, Time::Steady))
-    }
-
-    pub fn coverage(&self, names: &Names) -> Coverage {
-        Coverage {
-            benchmarks: names.len(),
-            benchmarks_total: self.counted.len(),
-        }
-    }
-
-    /// A ratio between two points is always over benchmarks that both have.
-    pub fn shared(&self, one: &Point, other: &Point) -> Names<'a> {
+    /// The benchmarks that the means of both points cover.
+    pub fn shared<'p>(&self, one: &'p Point, other: &'p Point) -> Names<'p> {
         &self.names(one) & &self.names(other)
     }
 
-    pub fn over(&self, point: &Point, other: &Point) -> Option<Ratio> {
-        point.over(other, &self.shared(point, other))
+    /// The benchmarks that a point's mean will cover once they have been measured again.
+    pub fn pending(&self, point: &Point) -> Vec<String> {
+        let mut names = point.tried();
+        names.retain(|name| point.standing(name) == Some(Standing::Unsettled));
+        names.extend(point.unmeasured());
+        names.retain(|name| !self.excluded.contains(*name));
+        names.into_iter().map(str::to_owned).collect()
+    }
+
+    /// A point's mean, with the caveats that it has wherever it is shown.
+    pub fn figure(&self, point: &Point) -> Figure {
+        let series = point.series();
+        let names = self.names(point);
+        let counted: Names = series.counted().into_iter().collect();
+        let mut caveats = point.flagged(|name| counted.contains(name));
+        let pending = self.pending(point);
+        if !names.is_empty() && !pending.is_empty() {
+            caveats.push(Caveat::Pending(pending));
+        }
+        let of_recipes = point.recipe_caveats(&names).into_iter();
+        caveats.extend(of_recipes.map(|text| Caveat::Recipe(text.to_owned())));
+        let shares = point.shares(&names);
+        let failed_control = shares.iter().find_map(|(from, _)| from.failed_control);
+        caveats.extend(failed_control.map(Caveat::FailedControl));
+        let factors = shares
+            .iter()
+            .filter_map(|(from, _)| Some(from.scale?.factor));
+        let factor = factors.reduce(f64::max);
+        let notable_factor = factor.filter(|factor| *factor >= 1.0 + MIN_CHANGE);
+        caveats.extend(notable_factor.map(Caveat::Scaled));
+        let cost = point.cost(&names, Time::Steady);
+        let left_out = counted.difference(&names).filter(|_| cost.is_some());
+        Figure {
+            amount: cost.map(|cost| Amount::of(series.measure, cost)),
+            coverage: Coverage::of(names.len(), counted.len()),
+            left_out: left_out.map(|name| (*name).to_owned()).collect(),
+            caveats,
+        }
     }
 }

@@ -2,47 +2,54 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use serde::Serialize;
+
 use super::{
-    cohort::Cohort,
-    figures::{AsOf, DateRow},
-    measurement::RunResults,
-    point::Point,
+    caveat::Caveat,
+    point::{LineId, Point},
 };
 use crate::model::{
     date::{Date, days_between},
-    record::{Dated, EngineIdentity, Series},
+    record::{Dated, EngineIdentity},
 };
 
 /// How far from 365 days apart two dates may be and still make a year.
 const YEAR_SLACK_DAYS: i64 = 15;
 
-/// A date on which a point stood for its runtime.
-#[derive(Clone, Copy)]
-pub struct DatedPoint<'a> {
-    pub point: &'a Point,
-    pub date: Date,
-    /// The latest release on that date.
-    pub wanted: &'a str,
+/// When a version stood for its runtime, and for which version if not itself.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct AsOf {
+    pub as_of: Option<Date>,
+    pub year: Option<i16>,
+    pub stand_in: bool,
+    pub wanted_version: Option<String>,
 }
 
-impl DatedPoint<'_> {
-    pub fn when(&self) -> AsOf {
-        AsOf::new(
-            Some(self.date),
-            &self.point.place.version,
-            Some(self.wanted),
-        )
+impl AsOf {
+    /// With nothing else `wanted`, a version stands for itself.
+    pub fn new(as_of: Option<Date>, version: &str, wanted: Option<&str>) -> Self {
+        let wanted = wanted.unwrap_or(version);
+        Self {
+            as_of,
+            year: as_of.map(Date::year),
+            stand_in: wanted != version,
+            wanted_version: Some(wanted.to_owned()),
+        }
     }
+}
 
-    pub fn is_stand_in(&self) -> bool {
-        self.point.place.version != self.wanted
-    }
-
-    /// Whether one release stands for two dates that call for different ones. Their ratio would read
-    /// as "same", which nothing has shown.
-    pub fn hides_change_from(&self, before: &Self) -> bool {
-        self.point.version == before.point.version && self.wanted != before.wanted
-    }
+/// The caveat on a change between two dates, each with its version, if either is a stand-in.
+pub fn stand_ins(ends: [(&str, &AsOf); 2]) -> Option<Caveat> {
+    let [(old, then), (new, now)] = ends;
+    let stand_ins = ends.into_iter().filter(|(_, when)| when.stand_in);
+    let mut pairs: Vec<[String; 2]> = stand_ins
+        .filter_map(|(version, when)| Some([version.to_owned(), when.wanted_version.clone()?]))
+        .collect();
+    pairs.dedup();
+    (!pairs.is_empty()).then(|| Caveat::StandIns {
+        pairs,
+        hide_change: old == new && then.wanted_version != now.wanted_version,
+    })
 }
 
 fn days_off_a_year(earlier: Date, later: Date) -> i64 {
@@ -53,92 +60,66 @@ pub fn are_a_year_apart(one: Date, other: Date) -> bool {
     days_off_a_year(one.min(other), one.max(other)) <= YEAR_SLACK_DAYS
 }
 
-/// The one of `items` that is nearest to a year before `date`.
-pub fn year_before<T>(
-    date: Date,
-    items: impl Iterator<Item = T>,
-    date_of: impl Fn(&T) -> Date,
-) -> Option<T> {
-    let off = |item: &T| days_off_a_year(date_of(item), date);
-    items
-        .filter(|item| off(item) <= YEAR_SLACK_DAYS)
-        .min_by_key(off)
+/// The entry whose date is nearest to a year before `date`, if any is about a year before.
+pub fn year_before<T>(date: Date, entries: &BTreeMap<Date, T>) -> Option<&T> {
+    let days_before = |days: i64| date.saturating_sub(jiff::Span::new().days(days));
+    let near =
+        entries.range(days_before(365 + YEAR_SLACK_DAYS)..=days_before(365 - YEAR_SLACK_DAYS));
+    let nearest = near.min_by_key(|(earlier, _)| days_off_a_year(**earlier, date))?;
+    Some(nearest.1)
 }
 
-/// The dates that were asked for in a series, oldest request first.
-pub struct Dates<'a> {
-    asked: &'a [Dated],
-    engines: HashMap<i64, &'a EngineIdentity>,
+/// The dates of the points of one host.
+pub struct Calendar {
+    /// For each point, by its index, the dates that it stood for, oldest first.
+    pub dates: Vec<Vec<AsOf>>,
+    /// The dates whose stand-in has given way to the version that was wanted, with that engine's id.
+    pub successors: Vec<(Dated, i64)>,
 }
 
-impl<'a> Dates<'a> {
-    pub fn new(asked: &'a [Dated], runs: &'a [RunResults]) -> Self {
-        let measurements = runs.iter().flat_map(|run| &run.measurements);
-        Self {
-            asked,
-            engines: measurements.map(|one| (one.id.0, &one.engine)).collect(),
+impl Calendar {
+    /// `asked` is oldest request first, and `engines` has the engines of all hosts by their ids.
+    pub fn of(points: &[Point], asked: &[Dated], engines: &HashMap<i64, EngineIdentity>) -> Self {
+        let mut by_version: BTreeMap<(&LineId, &str), Vec<usize>> = BTreeMap::new();
+        for (index, Point { key, .. }) in points.iter().enumerate() {
+            let same_version = by_version.entry((&key.line, &key.version));
+            same_version.or_default().push(index);
         }
-    }
-
-    /// The version that was wanted takes its stand-in's place, whichever command measured it.
-    fn point_for<'c>(&self, dated: &Dated, cohort: &'c Cohort) -> Option<&'c Point> {
-        let resolved = self.engines.get(&dated.engine);
-        let is_wanted = |point: &Point| {
-            point.place.version == dated.wanted_version
-                && !point.completed(&cohort.counted).is_empty()
-        };
-        let is_resolved =
-            |point: &Point| resolved.is_some_and(|engine| engine.version == point.place.version);
-        let has_resolved_source =
-            |point: &Point| resolved.is_some_and(|engine| engine.source == point.place.source);
-        let is_on_line = |point: &&Point| {
-            let line = &point.place.line;
-            (&line.runtime, &line.mode, line.feature_set)
-                == (&dated.runtime, &dated.mode, dated.feature_set)
-                && (line.host == dated.host || point.ran_on(&dated.host))
-        };
-        let on_line = cohort.points.iter().filter(is_on_line);
-        on_line
-            .filter(|point| is_resolved(point) || is_wanted(point))
-            .max_by_key(|point| (is_wanted(point), has_resolved_source(point)))
-    }
-
-    /// Who stood for each line on each date, by line and then by date.
-    pub fn calendar(&self, cohort: &'a Cohort) -> Vec<DatedPoint<'a>> {
-        let mut calendar = BTreeMap::new();
-        for dated in self.asked {
-            if let Some(point) = self.point_for(dated, cohort) {
-                let entry = DatedPoint {
-                    point,
-                    date: dated.as_of,
-                    wanted: &dated.wanted_version,
-                };
-                calendar.insert((&point.place.line, dated.as_of), entry);
-            }
-        }
-        calendar.into_values().collect()
-    }
-
-    /// The engine whose samples carry each date, which is the one that the trend shows.
-    pub fn rows(&self, series: &Series, cohorts: &[Cohort]) -> Vec<DateRow> {
-        let id = series.id();
-        let row = |dated: &Dated| {
-            let resolved = self
-                .engines
-                .get(&dated.engine)
-                .map(|engine| &engine.version);
-            let shown = cohorts
-                .iter()
-                .find_map(|cohort| self.point_for(dated, cohort));
-            let successor = shown.filter(|point| Some(&point.place.version) != resolved);
-            DateRow {
-                series: id.clone(),
-                host: dated.host.clone(),
-                engine: successor.map_or(dated.engine, |point| point.latest().id.0),
+        let mut chosen = BTreeMap::new();
+        let mut successors = Vec::new();
+        for dated in asked {
+            let line = LineId {
+                runtime: dated.runtime.clone(),
+                mode: dated.mode.clone(),
                 feature_set: dated.feature_set,
-                as_of: dated.as_of,
+            };
+            let resolved = engines.get(&dated.engine);
+            let find = |version: &str, needs_mean: bool| {
+                let indexes = by_version.get(&(&line, version))?.iter().copied();
+                indexes
+                    .filter(|index| points[*index].ran_on(&dated.host))
+                    .filter(|index| points[*index].has_mean() || !needs_mean)
+                    .max_by_key(|index| {
+                        resolved.is_some_and(|one| one.source == points[*index].key.source)
+                    })
+            };
+            // The version that was wanted displaces its stand-in, whichever command measured it.
+            let found = find(&dated.wanted_version, true);
+            let Some(index) = found.or_else(|| find(&resolved?.version, false)) else {
+                continue;
+            };
+            let point = &points[index];
+            if resolved.is_none_or(|engine| engine.version != point.key.version) {
+                successors.push((dated.clone(), point.latest().id.0));
             }
-        };
-        self.asked.iter().map(row).collect()
+            chosen.insert((&point.key.line, dated.as_of), (index, dated));
+        }
+        let mut dates = vec![Vec::new(); points.len()];
+        for (index, dated) in chosen.into_values() {
+            let version = &points[index].key.version;
+            let wanted = Some(dated.wanted_version.as_str());
+            dates[index].push(AsOf::new(Some(dated.as_of), version, wanted));
+        }
+        Self { dates, successors }
     }
 }

@@ -236,6 +236,47 @@ impl CellResult {
     }
 }
 
+/// Logarithms of times or of ratios, one for each round of a run.
+#[derive(Debug, Clone)]
+pub struct Rounds {
+    logs: Vec<f64>,
+    slack: f64,
+    pilot_rounds: Option<u32>,
+}
+
+impl Rounds {
+    /// The geometric mean of some cells of one run, round by round.
+    pub fn mean<'c>(cells: impl Iterator<Item = &'c CellResult>) -> Option<Self> {
+        let all: Vec<&Values> = cells.map(CellResult::values).collect::<Option<_>>()?;
+        let count = all.len() as f64;
+        let of_round = |round| all.iter().map(|one| one.steady[round]).sum::<f64>() / count;
+        Some(Self {
+            logs: (0..all.first()?.steady.len()).map(of_round).collect(),
+            slack: all.iter().map(|one| one.slack).sum::<f64>() / count,
+            pilot_rounds: all[0].pilot_rounds,
+        })
+    }
+
+    /// These times over others of the same run.
+    pub fn over(&self, other: &Self) -> Option<Estimate> {
+        let pairs = self.logs.iter().zip(&other.logs);
+        let ratios = Self {
+            logs: pairs.map(|(above, below)| above - below).collect(),
+            slack: self.slack + other.slack,
+            pilot_rounds: self.pilot_rounds,
+        };
+        ratios.estimate()
+    }
+
+    fn estimate(&self) -> Option<Estimate> {
+        let estimate = match self.pilot_rounds {
+            Some(pilot) => Estimate::of_two_stages(&self.logs, pilot as usize),
+            None => Estimate::of_rounds(&self.logs),
+        };
+        Some(estimate?.with_slack(self.slack))
+    }
+}
+
 /// The geometric mean of the ratios of pairs of one run's cells, taken round by round.
 pub fn mean_ratio(pairs: &[[&CellResult; 2]], time: Time) -> Option<Estimate> {
     let first = pairs.first()?[0].values()?;
@@ -253,12 +294,13 @@ pub fn mean_ratio(pairs: &[[&CellResult; 2]], time: Time) -> Option<Estimate> {
             slack += over.slack + under.slack;
         }
     }
-    let logs: Vec<f64> = sums.iter().map(|sum| sum / count).collect();
-    let estimate = match first.pilot_rounds {
-        Some(pilot) => Estimate::of_two_stages(&logs, pilot as usize),
-        None => Estimate::of_rounds(&logs),
+    sums.iter_mut().for_each(|sum| *sum /= count);
+    let ratios = Rounds {
+        logs: sums,
+        slack: slack / count,
+        pilot_rounds: first.pilot_rounds,
     };
-    Some(estimate?.with_slack(slack / count))
+    ratios.estimate()
 }
 
 /// The cells that two configurations have for each of `names`.

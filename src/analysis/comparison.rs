@@ -3,17 +3,17 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
-    RunResults,
+    caveat::Caveat,
     cell::{Cells, Names, Time, paired, passed_by_all},
-    figures::{Change, Coverage},
+    figure::{Coverage, Ratio},
     flags,
-    measure_rows::ComparisonRow,
-    measurement::Measurement,
+    measurement::{Measurement, RunResults},
     stats::{ALPHA, Estimate},
 };
 use crate::model::{
+    feature::FeatureSet,
     measure::Measure,
-    record::{ConfigurationId, Failure, Kind, Series, Status},
+    record::{ConfigurationId, EngineIdentity, Failure, Kind, Series, Status},
 };
 
 /// One benchmark of a comparison.
@@ -23,11 +23,11 @@ pub struct Detail {
     pub ns: [Option<f64>; 2],
     pub failures: [Option<Failure>; 2],
     /// Its interval is widened for the number of benchmarks compared (Bonferroni).
-    pub change: Change,
+    pub change: Ratio,
     pub aside: bool,
     /// A failure that came in some of a side's processes only.
     pub flakes: [Option<Failure>; 2],
-    pub caveats: Vec<String>,
+    pub caveats: Vec<Caveat>,
 }
 
 impl Detail {
@@ -48,20 +48,21 @@ impl Detail {
 #[derive(Debug, Clone)]
 pub struct Comparison {
     pub measure: Measure,
+    pub sides: [(EngineIdentity, FeatureSet); 2],
     pub overall: Option<Estimate>,
     pub cold: Option<Estimate>,
     pub coverage: Coverage,
     pub details: Vec<Detail>,
     /// What bears on `overall`.
-    pub caveats: Vec<String>,
+    pub caveats: Vec<Caveat>,
     /// Whether the load generator limited the first side, whose lead may then be greater.
     pub is_first_held_back: bool,
 }
 
 impl Comparison {
     /// The overall change, in the measure's own terms.
-    pub fn change(&self) -> Change {
-        Change::of(self.overall).in_terms_of(self.measure)
+    pub fn change(&self) -> Ratio {
+        Ratio::of(self.overall).in_terms_of(self.measure)
     }
 
     fn names_where(&self, holds: impl Fn(&Detail) -> bool) -> Vec<&str> {
@@ -98,7 +99,7 @@ impl Comparison {
 
     /// Whether the second side is slower beyond doubt, and by at least `share`.
     pub fn is_slower_by(&self, share: f64) -> bool {
-        let change = Change::of(self.overall);
+        let change = Ratio::of(self.overall);
         change.ratio >= Some(1.0 + share) && change.low > Some(1.0)
     }
 
@@ -143,44 +144,9 @@ impl RunResults {
         self.run.compared().or(inferred)
     }
 
-    /// The overall row of its comparison, and a row for each benchmark.
-    pub(super) fn comparison_rows(&self, series: &Series) -> Option<Vec<ComparisonRow>> {
-        let ids = self.sides(series)?;
-        let comparison = self.compare(series, ids)?;
-        let measure = series.measure;
-        let overall = ComparisonRow {
-            host: self.run.host.clone(),
-            series: series.id(),
-            suite: series.suite.clone(),
-            run_id: self.run.run_id.clone(),
-            started_at: self.run.started_at.clone(),
-            kind: series.kind,
-            purpose: self.run.purpose,
-            measure,
-            a: self.measurement(ids[0])?.engine.label(),
-            b: self.measurement(ids[1])?.engine.label(),
-            a_feature_set: ids[0].1,
-            b_feature_set: ids[1].1,
-            benchmark: None,
-            change: comparison.change(),
-            a_value: None,
-            b_value: None,
-            unit: measure.unit().to_owned(),
-            benchmarks: Some(comparison.coverage.benchmarks),
-            benchmarks_total: Some(comparison.coverage.benchmarks_total),
-            note: flags::joined(&comparison.caveats),
-        };
-        let each = comparison.details.iter().map(|detail| ComparisonRow {
-            benchmark: Some(detail.benchmark.clone()),
-            change: detail.change.in_terms_of(measure),
-            a_value: detail.ns[0].map(|cost| measure.value_of(cost)),
-            b_value: detail.ns[1].map(|cost| measure.value_of(cost)),
-            benchmarks: None,
-            benchmarks_total: None,
-            note: flags::joined(&detail.caveats),
-            ..overall.clone()
-        });
-        Some([overall.clone()].into_iter().chain(each).collect())
+    /// What a run of `compare` or `bisect` found.
+    pub(super) fn own_comparison(&self, series: &Series) -> Option<Comparison> {
+        self.compare(series, self.sides(series)?)
     }
 
     pub fn compare(&self, series: &Series, ids: [ConfigurationId; 2]) -> Option<Comparison> {
@@ -194,12 +160,19 @@ impl RunResults {
                 let cells = cells
                     .iter()
                     .filter(|(name, _)| names.contains(name.as_str()));
-                let flags = flags::of_cells(cells.map(|(name, cell)| (side, name, &**cell)));
-                let label = side.engine.label();
-                caveats.extend(flags.into_iter().map(|flag| format!("{label} is {flag}")));
+                let raised = cells.flat_map(|(name, cell)| {
+                    let flags = flags::of_cell(side, name, cell).into_iter();
+                    flags.map(move |flag| (name, flag))
+                });
+                let of_side = |caveat: Caveat| Caveat::OfSide(side.engine.label(), caveat.into());
+                caveats.extend(flags::gathered(raised).into_iter().map(of_side));
             }
-            let of_recipes = &first.caveats(names) | &second.caveats(names);
-            caveats.extend(of_recipes.into_iter().map(str::to_owned));
+            let of_recipes = &first.recipe_caveats(names) | &second.recipe_caveats(names);
+            caveats.extend(
+                of_recipes
+                    .iter()
+                    .map(|text| Caveat::Recipe((*text).to_owned())),
+            );
             caveats
         };
         let detail = |name: &String| {
@@ -212,7 +185,7 @@ impl RunResults {
                 benchmark: name.clone(),
                 ns: cells.map(|cell| cell?.ns(Time::Steady)),
                 failures: [first.failure_on(name).cloned(), second_failure.cloned()],
-                change: Change::at(ratio, ALPHA / compared.max(1) as f64),
+                change: Ratio::at(ratio, ALPHA / compared.max(1) as f64),
                 aside: series.aside.contains_key(name),
                 flakes: cells.map(|cell| cell?.flake.clone()),
                 caveats: caveats_of(&[name.as_str()].into()),
@@ -220,22 +193,24 @@ impl RunResults {
         };
         let total = series.counted().len();
         let names = passed_by_all(&sides, series.counted());
-        let mean =
-            |time| paired(sides[1], sides[0], &names, time).filter(|_| names.len() * 2 >= total);
+        let mean = |time| {
+            paired(sides[1], sides[0], &names, time)
+                .filter(|_| Coverage::of(names.len(), total).is_enough())
+        };
         let mut caveats = caveats_of(&names);
         caveats.extend(
-            flags::of_sources(&first.engine, &second.engine)
-                .map(|sources| format!("the builds are {sources}")),
+            flags::other_sources(&first.engine, &second.engine).map(Caveat::SourcesOfSides),
         );
         // With one engine on both sides, the control is the comparison itself.
         caveats.extend(
             first
                 .failed_control
                 .filter(|_| ids[0] != ids[1])
-                .map(flags::failed_control),
+                .map(Caveat::FailedControl),
         );
         Some(Comparison {
             measure: series.measure,
+            sides: [first, second].map(|side| (side.engine.clone(), side.feature_set)),
             overall: mean(Time::Steady),
             cold: mean(Time::Cold),
             coverage: Coverage {

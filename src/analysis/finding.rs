@@ -6,9 +6,11 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr, VariantArray};
 
 use super::{
-    RunResults,
+    caveat::Caveat,
     cell::{Time, mean_ratio, paired, pairs, passed_by_all},
     comparison::Comparison,
+    figure::Coverage,
+    measurement::RunResults,
     search::Midpoint,
     stats::Estimate,
 };
@@ -86,7 +88,7 @@ impl Finding {
     }
 
     /// What bears on the step, or with none on the comparison of the ends.
-    pub fn caveats(&self) -> &[String] {
+    pub fn caveats(&self) -> &[Caveat] {
         &self.step.as_ref().unwrap_or(&self.whole).caveats
     }
 }
@@ -99,7 +101,7 @@ impl RunResults {
         let [first, middle, last] = [first?, middle?, last?];
         let on_ends = passed_by_all(&[first, last], series.counted());
         let names = passed_by_all(&[middle], on_ends.iter().copied());
-        if names.len() * 2 < on_ends.len() {
+        if !Coverage::of(names.len(), on_ends.len()).is_enough() {
             return None;
         }
         let against_both = [pairs(middle, first, &names)?, pairs(middle, last, &names)?].concat();

@@ -7,22 +7,45 @@ use std::{
 
 use super::{
     cell::{CellResult, Cells, Names, Time, paired, passed_by_all},
-    figures::{Change, Control},
-    scale::{Scale, constant_cells},
+    figure::Ratio,
     stats::Estimate,
 };
 use crate::model::{
     feature::FeatureSet,
-    measure::Measure,
     record::{
         Caveat, Compilation, ConfigurationId, EngineIdentity, Failure, ModuleUse, Participant, Run,
         RunData, Sample, Series, Slot,
     },
 };
 
+/// How a measurement's absolute figures were scaled.
+#[derive(Debug, Clone, Copy)]
+pub struct Scale {
+    /// The id of the run that they were scaled to. Nothing links figures that differ in this.
+    pub to_run: i64,
+    /// What they were divided by.
+    pub factor: f64,
+}
+
+/// A configuration against itself in one run, whose change shows the noise.
+#[derive(Debug, Clone)]
+pub struct Control {
+    pub configuration: String,
+    /// Its cost in the second slot over that in the first.
+    pub ratio: Ratio,
+}
+
+/// Cells that serve as the reference of absolute figures, with one value on every benchmark.
+pub(super) fn constant_cells(series: &Series, log: f64, slack: f64, run: &Run) -> Cells {
+    let cell = Arc::new(CellResult::constant(log, slack, run));
+    let names = series.benchmarks.iter();
+    names.map(|name| (name.clone(), cell.clone())).collect()
+}
+
 /// A configuration in one run.
 #[derive(Debug, Clone)]
 pub struct Measurement {
+    pub(super) series: Arc<Series>,
     pub run: Arc<Run>,
     pub engine: EngineIdentity,
     pub feature_set: FeatureSet,
@@ -34,20 +57,22 @@ pub struct Measurement {
     pub(super) control: Cells,
     pub(super) copies: Cells,
     pub(super) reference: Arc<Cells>,
-    pub(super) reference_is_native: bool,
-    pub(super) measure: Measure,
     /// In a series with no reference, how its figures relate to those of other runs.
     pub(super) scale: Option<Scale>,
     /// What the run's control gave, if that was not 1 within its interval.
     pub(super) failed_control: Option<f64>,
     pub(super) modules: BTreeMap<String, i64>,
     pub(super) compilations: BTreeMap<String, Compilation>,
-    caveats: Vec<Caveat>,
+    pub(super) caveats: Vec<Caveat>,
 }
 
 impl Measurement {
+    pub(super) fn reference_is_native(&self) -> bool {
+        self.series.has_reference() && self.series.reference_point.is_none()
+    }
+
     /// What the engine's recipe says against a figure over these benchmarks.
-    pub(super) fn caveats(&self, names: &Names) -> BTreeSet<&str> {
+    pub(super) fn recipe_caveats(&self, names: &Names) -> BTreeSet<&str> {
         let applies = |caveat: &&Caveat| {
             caveat
                 .benchmark
@@ -72,10 +97,10 @@ pub struct RunResults {
 /// An engine, a slot, and a benchmark with its module, or none for the engine as a whole.
 type CellKey<'a> = (i64, Slot, Option<(&'a str, i64)>);
 
-/// The samples of the run's first `run.rounds` rounds, by cell.
-fn by_cell<'a>(samples: &'a [Sample], run: &Run) -> HashMap<CellKey<'a>, Vec<&'a Sample>> {
+/// The samples of the first `rounds` rounds, by cell.
+fn by_cell(samples: &[Sample], rounds: u32) -> HashMap<CellKey<'_>, Vec<&Sample>> {
     let mut grouped: HashMap<_, Vec<_>> = HashMap::new();
-    for sample in samples.iter().filter(|sample| sample.round <= run.rounds) {
+    for sample in samples.iter().filter(|sample| sample.round <= rounds) {
         let benchmark = sample.benchmark.as_deref().zip(sample.module);
         grouped
             .entry((sample.engine, sample.slot, benchmark))
@@ -95,21 +120,21 @@ struct Index<'a> {
 
 impl<'a> Index<'a> {
     fn new(data: &'a RunData, series: &Series) -> Self {
-        let retried = by_cell(&data.retried, &data.run);
+        let retried = by_cell(&data.retried, data.run.rounds);
         let result = |(key, samples): (CellKey<'a>, Vec<&Sample>)| {
             // A control is the same program, so its failures tell of the main cell too.
             let (engine, slot, benchmark) = key;
             let of_control = (slot == Slot::Main).then_some((engine, Slot::Control, benchmark));
             let keys = [key].into_iter().chain(of_control);
-            let retried =
-                Vec::from_iter(keys.filter_map(|key| retried.get(&key)).flatten().copied());
+            let retried = keys.filter_map(|key| retried.get(&key)).flatten();
+            let retried: Vec<&Sample> = retried.copied().collect();
             let cell = CellResult::of(&samples, &retried, &data.run, series.measure)?;
             Some((key, Arc::new(cell)))
         };
         Self {
             data,
             run: Arc::new(data.run.clone()),
-            cells: by_cell(&data.samples, &data.run)
+            cells: by_cell(&data.samples, data.run.rounds)
                 .into_iter()
                 .filter_map(result)
                 .collect(),
@@ -139,7 +164,7 @@ impl<'a> Index<'a> {
     fn measurement(
         &self,
         participant: &Participant,
-        series: &Series,
+        series: &Arc<Series>,
         reference: &Arc<Cells>,
     ) -> Measurement {
         let id @ (engine, feature_set) = participant.id();
@@ -166,8 +191,7 @@ impl<'a> Index<'a> {
             control: self.cells(id, Slot::Control),
             copies: self.cells(id, Slot::Copies),
             reference: reference.clone(),
-            reference_is_native: series.has_reference() && series.reference_point.is_none(),
-            measure: series.measure,
+            series: series.clone(),
             scale: None,
             failed_control: None,
             modules: self
@@ -195,14 +219,37 @@ impl<'a> Index<'a> {
 fn control_of<'m>(
     measurements: impl DoubleEndedIterator<Item = &'m Measurement>,
     series: &Series,
-) -> Option<(&'m Measurement, Change)> {
+) -> Option<(&'m Measurement, Ratio)> {
     let twice = measurements.rev().max_by_key(|one| one.control.len())?;
     let names = passed_by_all(&[&twice.control, &twice.cells], series.counted());
     let ratio = paired(&twice.control, &twice.cells, &names, Time::Steady)?;
-    Some((twice, Change::of(Some(ratio))))
+    Some((twice, Ratio::of(Some(ratio))))
+}
+
+/// The rounds that every cell of a finished run has. That is more than the run's own count if it
+/// was killed, and then finished by a command that asked for fewer.
+fn whole_rounds(data: &RunData) -> u32 {
+    let asked = data.run.rounds;
+    if data.samples.iter().all(|sample| sample.round <= asked) {
+        return asked;
+    }
+    let cells = by_cell(&data.samples, u32::MAX).into_values();
+    // A cell that fails is run no further, and one with fewer rounds than the run has been left.
+    let timed = cells.filter(|samples| samples.iter().all(|sample| sample.outcome.is_ok()));
+    let counts = timed.map(|samples| samples.len() as u32);
+    counts
+        .filter(|count| *count >= asked)
+        .min()
+        .unwrap_or(asked)
 }
 
 impl RunResults {
+    /// Looks at every round that a finished run completed.
+    pub fn of_finished(series: &Series, mut data: RunData) -> Self {
+        data.run.rounds = whole_rounds(&data);
+        Self::new(series, data)
+    }
+
     /// Looks at the first `data.run.rounds` rounds only.
     pub fn new(series: &Series, data: RunData) -> Self {
         let index = Index::new(&data, series);
@@ -211,14 +258,15 @@ impl RunResults {
         } else {
             constant_cells(series, 0.0, 0.0, &data.run)
         });
+        let shared_series = Arc::new(series.clone());
         let participants = data.participants.iter();
         let all: Vec<Measurement> = participants
-            .map(|one| index.measurement(one, series, &reference))
+            .map(|one| index.measurement(one, &shared_series, &reference))
             .collect();
-        let control = control_of(all.iter(), series).map(|(_, change)| change);
+        let control = control_of(all.iter(), series).map(|(_, ratio)| ratio);
         let failed_control = control
-            .filter(Change::excludes_one)
-            .and_then(|change| change.in_terms_of(series.measure).ratio);
+            .filter(Ratio::excludes_one)
+            .and_then(|ratio| ratio.in_terms_of(series.measure).ratio);
         let measurements = all
             .into_iter()
             .filter(|one| one.failure.is_some() || !one.cells.is_empty())
@@ -243,12 +291,10 @@ impl RunResults {
 
     /// The configuration that ran in two slots, against itself.
     pub fn control(&self, series: &Series) -> Option<Control> {
-        let (twice, change) = control_of(self.measurements.iter().map(Arc::as_ref), series)?;
+        let (twice, ratio) = control_of(self.measurements.iter().map(Arc::as_ref), series)?;
         Some(Control {
-            series: series.id(),
-            run_id: self.run.run_id.clone(),
             configuration: twice.engine.label(),
-            change,
+            ratio,
         })
     }
 

@@ -1,93 +1,60 @@
-//! From stored samples to figures. All arithmetic on results happens here.
+//! From stored samples to one tree of results. All arithmetic on results happens here.
 //!
-//! Samples make up a `cell`, and the cells of one configuration in one run a `measurement`.
-//! `standing` is the one rule for what counts as measured. By it a `point` picks, for each
-//! benchmark, the measurement that is in force. A `cohort` is the points that may be compared, and
-//! a `basis` is the benchmarks that they are compared on.
+//! The samples of one benchmark make a `cell`, and the cells of one configuration in one run make a
+//! `measurement`. `standing` is the one rule for what counts as measured, and by it a `point` picks
+//! the measurement that is in force for each benchmark.
+//!
+//! [`Results`] has a [`Line`] for each runtime, mode and feature set, a line has a
+//! [`VersionResult`] for each version, and that has a [`Figure`] and a [`BenchmarkResult`] for each
+//! benchmark. Two versions are only ever compared by [`Change::between`], and several are only
+//! ranked by [`Ranking::of`].
 
 mod basis;
-mod benchmarks;
+mod benchmark;
 mod builds;
 mod calendar;
+mod caveat;
 mod cell;
-mod changes;
-mod cohort;
+mod change;
 pub mod comparison;
-pub mod figures;
+mod figure;
 pub mod finding;
-pub mod flags;
-pub mod leaders;
-mod lines;
-pub mod measure_rows;
-mod measured_line;
+mod flags;
+mod hosts;
+mod line;
 mod measurement;
-mod measures;
-pub mod pairs;
 mod point;
 pub mod profile;
+mod quotient;
 mod ranking;
 pub mod repeat;
+mod results;
 mod scale;
 pub mod search;
 mod standing;
 pub mod stats;
 pub mod steps;
+#[cfg(test)]
+mod tests;
+mod version;
 
 pub use self::{
-    calendar::are_a_year_apart,
-    cohort::points_of,
-    measurement::{Measurement, RunResults},
-    point::Point,
+    benchmark::{BenchmarkResult, FailureRecord},
+    builds::{BestBuild, Family},
+    calendar::{AsOf, are_a_year_apart},
+    caveat::{Caveat, Flag},
+    change::Change,
+    figure::{Amount, Coverage, Figure, Ratio},
+    line::{ChangeKind, Line, LineChange},
+    measurement::{Control, Measurement, RunResults},
+    point::{LineId, Point, VersionKey, points_of},
+    quotient::Route,
+    ranking::Ranking,
+    results::{Results, RunSummary},
     standing::Standing,
+    version::VersionResult,
 };
-use self::{
-    figures::{ConfigurationKey, Figures},
-    measure_rows::ChangeRow,
-};
-use crate::model::record::{Dated, Kind, Series};
 
-/// Raise this with any change to what [`summarise`] gives for the same samples. Summaries that carry
-/// a lower number are rebuilt when their database is next opened.
-pub const VERSION: u32 = 4;
-
-/// Every summary of a series. `runs` are its counted ones, and both they and `dates` are oldest first.
-pub fn summarise(series: &Series, runs: Vec<RunResults>, dates: &[Dated]) -> Figures {
-    let runs = scale::on_one_scale(series, runs);
-    let cohorts = cohort::cohorts(series, &runs);
-    let dates = calendar::Dates::new(dates, &runs);
-    let comparisons = runs.iter().filter_map(|run| run.comparison_rows(series));
-    let mut figures = Figures {
-        controls: runs.iter().filter_map(|run| run.control(series)).collect(),
-        dates: dates.rows(series, &cohorts),
-        comparisons: comparisons.flatten().collect(),
-        ..Figures::default()
-    };
-    for cohort in &cohorts {
-        benchmarks::add_failures(cohort, &mut figures);
-        if series.kind == Kind::Run {
-            let calendar = dates.calendar(cohort);
-            benchmarks::add_details(cohort, &mut figures);
-            lines::add(cohort, &calendar, &mut figures);
-            figures
-                .changes
-                .extend(changes::of_lines(cohort, &calendar, &|_| true));
-            let winners = builds::add(cohort, &calendar, &mut figures);
-            ranking::add(cohort, &calendar, &winners, &mut figures);
-        }
-    }
-    measures::restate(series, figures)
-}
-
-/// The changes of kind `span` and `version` if only the versions that are `wanted` are looked at.
-pub fn changes_among(
-    series: &Series,
-    runs: Vec<RunResults>,
-    dates: &[Dated],
-    wanted: &dyn Fn(&ConfigurationKey) -> bool,
-) -> Vec<ChangeRow> {
-    let runs = scale::on_one_scale(series, runs);
-    let dates = calendar::Dates::new(dates, &runs);
-    let cohorts = cohort::cohorts(series, &runs);
-    let of_cohort = |cohort| changes::of_lines(cohort, &dates.calendar(cohort), wanted);
-    cohorts.iter().flat_map(of_cohort).collect()
-}
+/// Raise this with any change to the rows that the same samples give. Summaries that carry a lower
+/// number are rebuilt when their database is next opened.
+pub const VERSION: u32 = 5;

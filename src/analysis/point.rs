@@ -1,4 +1,4 @@
-//! A configuration with all its runs: which run speaks for each benchmark, and ratios over them.
+//! A configuration with all its runs, and which run is in force for each benchmark.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -6,41 +6,76 @@ use std::{
 };
 
 use super::{
-    cell::{CellResult, Names, Time, has_time, paired},
-    figures::ConfigurationKey,
-    measurement::Measurement,
-    scale::Scale,
+    caveat::{Beside, Caveat, Flag},
+    cell::{CellResult, Names, Time, paired},
+    figure::Coverage,
+    flags,
+    measurement::{Measurement, RunResults, Scale},
     standing::Standing,
     stats::Estimate,
 };
 use crate::model::{
+    feature::FeatureSet,
     names::some_of,
-    record::{EngineIdentity, Failure, Method, Run, Status},
+    pin::LOCAL,
+    record::{EngineIdentity, Failure, Method, NATIVE, Run, Series, Status},
     version::Version,
 };
+
+/// What the versions of one trend line share.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
+pub struct LineId {
+    pub runtime: String,
+    pub mode: String,
+    pub feature_set: FeatureSet,
+}
+
+impl LineId {
+    pub fn is_native(&self) -> bool {
+        self.runtime == NATIVE
+    }
+}
+
+/// One version on a line. It is the same in every series.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
+pub struct VersionKey {
+    #[serde(flatten)]
+    pub line: LineId,
+    pub version: String,
+    pub source: String,
+}
+
+impl VersionKey {
+    pub fn of(engine: &EngineIdentity, feature_set: FeatureSet) -> Self {
+        Self {
+            line: LineId {
+                runtime: engine.runtime.clone(),
+                mode: engine.mode.clone(),
+                feature_set,
+            },
+            version: engine.ordered_version().to_string(),
+            source: engine.source.clone(),
+        }
+    }
+}
 
 /// One build of a version on one feature set.
 #[derive(Debug, Clone)]
 pub struct Point {
-    pub place: ConfigurationKey,
-    pub version: Version,
+    pub key: VersionKey,
     /// Oldest first, and never empty.
-    measurements: Vec<Arc<Measurement>>,
+    pub(super) measurements: Vec<Arc<Measurement>>,
     /// For each benchmark, the measurement that gives its figure or its failure.
     in_force: BTreeMap<String, Arc<Measurement>>,
+    /// The measurement that gives most of its figures, or among shards the latest.
+    main: Arc<Measurement>,
+    /// The benchmarks that count and have a figure, by name. Empty if they are too few for a mean.
+    completed: Vec<String>,
+    /// The flags of the cells that are in force, by benchmark.
+    flags: Vec<(String, Flag)>,
 }
 
-/// One point's time over another's.
-#[derive(Debug, Clone, Copy)]
-pub struct Ratio {
-    pub estimate: Estimate,
-    /// False if on some benchmark they never ran in one run, and were compared by way of the reference.
-    pub side_by_side: bool,
-    /// What the control of one of its runs gave, if that was not 1 within its interval.
-    pub failed_control: Option<f64>,
-}
-
-/// Whether a later measurement takes an earlier one's place for a benchmark.
+/// Whether a later measurement displaces an earlier one for a benchmark.
 fn displaces(later: &Measurement, earlier: &Measurement, benchmark: &str) -> bool {
     // A neighbour was not asked for, so it must not make a figure less precise than it was.
     let is_lesser = later.is_neighbour && later.run.rounds < earlier.run.rounds;
@@ -48,14 +83,15 @@ fn displaces(later: &Measurement, earlier: &Measurement, benchmark: &str) -> boo
 }
 
 /// Runs are independent, so estimates over different benchmarks are weighted by count and added.
-fn weighted(parts: Vec<(usize, Estimate)>) -> Option<Estimate> {
+pub(super) fn weighted(parts: Vec<(usize, Estimate)>) -> Option<Estimate> {
     let total: usize = parts.iter().map(|(count, _)| count).sum();
     let weigh = |(count, estimate)| (count as f64 / total as f64, estimate);
-    (total > 0).then(|| Estimate::sum(&Vec::from_iter(parts.into_iter().map(weigh))))
+    let terms: Vec<_> = parts.into_iter().map(weigh).collect();
+    (total > 0).then(|| Estimate::sum(&terms))
 }
 
 impl Point {
-    pub(super) fn new(place: ConfigurationKey, measurements: Vec<Arc<Measurement>>) -> Self {
+    fn new(measurements: Vec<Arc<Measurement>>) -> Self {
         let mut in_force: BTreeMap<String, Arc<Measurement>> = BTreeMap::new();
         for later in &measurements {
             for name in later.cells.keys() {
@@ -67,12 +103,44 @@ impl Point {
                 }
             }
         }
-        Self {
-            place,
-            version: measurements[0].engine.ordered_version(),
+        let weight = |one: &&Arc<Measurement>| {
+            let count = in_force.values().filter(|from| Arc::ptr_eq(from, one));
+            let count = count.count();
+            let unsharded_count = if one.run.shards == 1 { count } else { 0 };
+            (count > 0, unsharded_count, one.run.ordinal)
+        };
+        let main = measurements.iter().max_by_key(weight);
+        let main = main.expect("a point has a measurement").clone();
+        let mut point = Self {
+            key: VersionKey::of(&main.engine, main.feature_set),
+            main,
             measurements,
             in_force,
+            completed: Vec::new(),
+            flags: Vec::new(),
+        };
+        point.completed = point.find_completed();
+        point.flags = point.find_flags();
+        point
+    }
+
+    fn find_completed(&self) -> Vec<String> {
+        let mut names = self.tried();
+        let due = names.len() + self.unmeasured().len();
+        names.retain(|name| self.standing(name) == Some(Standing::Good));
+        if !Coverage::of(names.len(), due).is_enough() {
+            return Vec::new();
         }
+        names.into_iter().map(str::to_owned).collect()
+    }
+
+    fn find_flags(&self) -> Vec<(String, Flag)> {
+        let mut all = Vec::new();
+        for (from, name, cell) in self.cells() {
+            let raised = flags::of_cell(from, name, cell).into_iter();
+            all.extend(raised.map(|flag| (name.clone(), flag)));
+        }
+        all
     }
 
     pub fn latest(&self) -> &Measurement {
@@ -81,6 +149,10 @@ impl Point {
 
     pub fn engine(&self) -> &EngineIdentity {
         &self.latest().engine
+    }
+
+    pub(super) fn series(&self) -> &Series {
+        &self.main.series
     }
 
     pub fn in_force(&self, benchmark: &str) -> Option<&Measurement> {
@@ -98,66 +170,65 @@ impl Point {
             .map(|(name, from)| (&**from, name, &*from.cells[name]))
     }
 
-    /// The measurements that are in force for any of `names`, each with its share of them.
+    /// The benchmarks that count and that some run has tried.
+    pub(super) fn tried(&self) -> Names<'_> {
+        let names = self.in_force.keys().map(String::as_str);
+        names
+            .filter(|name| !self.series().aside.contains_key(*name))
+            .collect()
+    }
+
+    /// The benchmarks that count and have a figure. There are none if they are too few for a mean.
+    pub(super) fn completed(&self) -> impl Iterator<Item = &str> {
+        self.completed.iter().map(String::as_str)
+    }
+
+    pub(super) fn has_mean(&self) -> bool {
+        !self.completed.is_empty()
+    }
+
+    /// The measurements that are in force for any of `names`, each with its share of the names.
     pub(super) fn shares<'n>(&self, names: &Names<'n>) -> Vec<(&Measurement, Names<'n>)> {
         let mut shares: BTreeMap<&str, (&Measurement, Names)> = BTreeMap::new();
-        for (name, from) in names
-            .iter()
-            .filter_map(|name| Some((*name, self.in_force(name)?)))
-        {
-            shares
-                .entry(&from.run.run_id)
-                .or_insert((from, Names::new()))
-                .1
-                .insert(name);
+        for name in names {
+            if let Some(from) = self.in_force(name) {
+                let share = shares.entry(&from.run.run_id);
+                share.or_insert((from, Names::new())).1.insert(name);
+            }
         }
         shares.into_values().collect()
     }
 
-    fn benchmarks(&self) -> Names<'_> {
-        self.in_force.keys().map(String::as_str).collect()
-    }
-
     /// The runs that give its figures, or else the one that gives its failure.
     pub(super) fn runs(&self) -> Vec<&Run> {
-        let shares = self.shares(&self.benchmarks());
-        let mut runs: Vec<&Run> = shares.into_iter().map(|(from, _)| &*from.run).collect();
-        runs.extend(runs.is_empty().then_some(&*self.latest().run));
-        runs
+        let by_id: BTreeMap<i64, &Run> = (self.in_force.values().chain([&self.main]))
+            .map(|from| (from.run.id, &*from.run))
+            .collect();
+        by_id.into_values().collect()
     }
 
     /// The run that gives most of its figures, or among shards the latest.
-    pub(super) fn main_run(&self) -> &Run {
-        let weight = |(from, names): &(&Measurement, Names)| {
-            (
-                if from.run.shards == 1 { names.len() } else { 0 },
-                from.run.ordinal,
-            )
-        };
-        let main = self
-            .shares(&self.benchmarks())
-            .into_iter()
-            .max_by_key(weight);
-        &main.map_or(self.latest(), |(from, _)| from).run
+    pub fn main_run(&self) -> &Run {
+        &self.main.run
     }
 
     /// How its figures were scaled, in a series with no reference.
     pub(super) fn scale(&self) -> Option<Scale> {
-        let main = self.main_run().id;
-        let from = self.measurements.iter().find(|one| one.run.id == main)?;
-        from.scale
+        self.main.scale
     }
 
-    /// The run that its figures are scaled to.
-    pub(super) fn anchor(&self) -> Option<i64> {
-        Some(self.scale()?.anchor)
+    /// Whether nothing but the points themselves parts their figures: both are ratios to a
+    /// reference, or both are scaled to one run.
+    pub(super) fn is_on_scale_of(&self, other: &Self) -> bool {
+        let [own, theirs] = [self, other].map(|point| point.scale().map(|scale| scale.to_run));
+        own == theirs
     }
 
     pub(super) fn ran_on(&self, host: &str) -> bool {
         self.measurements.iter().any(|one| one.run.host == host)
     }
 
-    /// `turns`, `sequential` or `mixed`, if any benchmark has a time.
+    /// The one method of its timed benchmarks, or `mixed`.
     pub(super) fn method(&self) -> Option<&'static str> {
         let timed = self.cells().filter(|(_, _, cell)| cell.outcome.is_ok());
         let methods: Vec<Method> = timed.map(|(_, _, cell)| cell.method).collect();
@@ -169,21 +240,13 @@ impl Point {
         (1..=self.latest().run.shards).filter(is_missing).collect()
     }
 
-    /// Whether it has shown anything that trying again would not change.
-    pub(super) fn has_settled_any(&self) -> bool {
-        self.in_force
-            .keys()
-            .any(|name| self.standing(name) != Some(Standing::Unsettled))
-    }
-
-    /// Those of `counted` that it should have and that no finished run has measured.
-    pub(super) fn unmeasured<'n>(&self, counted: &Names<'n>) -> Vec<&'n str> {
+    /// The benchmarks that count, that it should have, and that no finished run has measured.
+    pub(super) fn unmeasured(&self) -> Vec<&str> {
         let is_whole = self.missing_shards().is_empty() && self.failed_start().is_none();
-        counted
-            .iter()
-            .copied()
-            .filter(|name| is_whole && !self.in_force.contains_key(*name))
-            .collect()
+        let mut names = self.series().counted();
+        names.retain(|name| is_whole && !self.in_force.contains_key(*name));
+        names.sort_unstable();
+        names
     }
 
     /// The latest measurement of a shard in which the engine has never started.
@@ -193,127 +256,119 @@ impl Point {
                 .iter()
                 .any(|one| one.run.shard == shard && one.failure.is_none())
         };
-        self.measurements
-            .iter()
-            .rev()
-            .map(Arc::as_ref)
-            .find(|one| !has_started(one.run.shard))
-    }
-
-    /// Those of `counted` that have a slowdown, or none if that is under half of those due.
-    pub(super) fn completed<'n>(&self, counted: &Names<'n>) -> Names<'n> {
-        let mut names = counted.clone();
-        names.retain(|name| self.in_force.contains_key(*name));
-        let due = names.len() + self.unmeasured(counted).len();
-        names.retain(|name| self.standing(name) == Some(Standing::Good));
-        if names.len() * 2 >= due {
-            names
-        } else {
-            Names::new()
-        }
+        let mut newest_first = self.measurements.iter().rev().map(Arc::as_ref);
+        newest_first.find(|one| !has_started(one.run.shard))
     }
 
     /// Why it would have no figure: the engine's failure, or else that of most benchmarks.
-    pub(super) fn failure(&self, counted: &Names) -> Option<Failure> {
+    pub(super) fn failure(&self) -> Option<Failure> {
         if let Some(failed) = self.failed_start() {
             return failed.failure.clone();
         }
-        let unmeasured = self.unmeasured(counted);
+        let unmeasured = self.unmeasured();
         if !unmeasured.is_empty() {
-            let message = format!(
-                "its run ended before {}; ask for it again",
-                some_of(&unmeasured, 3)
-            );
+            let names = some_of(&unmeasured, 3);
+            let message = format!("its run ended before {names}; ask for it again");
             return Some(Failure::new(Status::Interrupted, message));
         }
-        let reference = &self.place.line.reference;
         let mut by_status: BTreeMap<Status, Vec<Failure>> = BTreeMap::new();
         for (from, name, _) in self.cells() {
-            if let Some(failure) = from
-                .failure_on(name)
-                .cloned()
-                .or_else(|| from.reference_failure(name, reference))
-            {
+            let of_reference = || from.reference_failure(name, &self.series().reference);
+            if let Some(failure) = from.failure_on(name).cloned().or_else(of_reference) {
                 by_status.entry(failure.status).or_default().push(failure);
             }
         }
-        by_status
-            .into_values()
-            .rev()
-            .max_by_key(Vec::len)?
-            .into_iter()
-            .next()
+        let most_common = by_status.into_values().rev().max_by_key(Vec::len)?;
+        most_common.into_iter().next()
     }
 
-    pub(super) fn caveats(&self, names: &Names) -> BTreeSet<&str> {
+    /// The flags of one benchmark.
+    pub(super) fn flags_on(&self, benchmark: &str) -> impl Iterator<Item = Flag> {
+        let start = self.flags.partition_point(|(name, _)| **name < *benchmark);
+        let own = self.flags[start..].iter();
+        own.map_while(move |(name, flag)| (name == benchmark).then_some(*flag))
+    }
+
+    /// A caveat for each flag of the benchmarks that `covers` holds for.
+    pub(super) fn flagged(&self, covers: impl Fn(&str) -> bool) -> Vec<Caveat> {
+        let raised = self.flags.iter().filter(|(name, _)| covers(name));
+        flags::gathered(raised.map(|(name, flag)| (name, *flag)))
+    }
+
+    /// What the recipes of its runs say against a figure over `names`.
+    pub(super) fn recipe_caveats(&self, names: &Names) -> BTreeSet<&str> {
+        if self.measurements.iter().all(|one| one.caveats.is_empty()) {
+            return BTreeSet::new();
+        }
         let shares = self.shares(names).into_iter();
         shares
-            .flat_map(|(from, names)| from.caveats(&names))
+            .flat_map(|(from, names)| from.recipe_caveats(&names))
             .collect()
     }
 
-    pub(super) fn slowdown(&self, names: &Names, time: Time) -> Option<Estimate> {
+    /// The caveat for a figure that is shown beside one from a later run. The machine may have been
+    /// in another state then, which neither interval shows.
+    pub(super) fn earlier_run<'p>(
+        &self,
+        others: impl IntoIterator<Item = &'p Self>,
+        beside: Beside,
+    ) -> Option<Caveat> {
+        let mut runs = others.into_iter().map(Self::main_run);
+        runs.any(|other| other.ordinal > self.main_run().ordinal)
+            .then_some(Caveat::EarlierRun(beside))
+    }
+
+    /// Its cost over the reference's, as a geometric mean over `names`.
+    pub(super) fn cost(&self, names: &Names, time: Time) -> Option<Estimate> {
         let part = |(from, names): (&Measurement, Names)| {
-            Some((
-                names.len(),
-                paired(&from.cells, &from.reference, &names, time)?,
-            ))
-        };
-        weighted(
-            self.shares(names)
-                .into_iter()
-                .map(part)
-                .collect::<Option<_>>()?,
-        )
-    }
-
-    /// Its measurements beside another point's, for each run that has both, oldest first.
-    fn shared_runs<'p>(&'p self, other: &'p Self) -> Vec<[&'p Measurement; 2]> {
-        let with_other = |own: &'p Arc<Measurement>| {
-            let theirs = other
-                .measurements
-                .iter()
-                .find(|theirs| theirs.run.id == own.run.id)?;
-            Some([&**own, &**theirs])
-        };
-        self.measurements.iter().filter_map(with_other).collect()
-    }
-
-    /// Its time over another's. Each benchmark is taken from a run that had both, if there is one:
-    /// the run whose figures they show, or else the latest.
-    pub(super) fn over(&self, other: &Self, names: &Names) -> Option<Ratio> {
-        let shared = self.shared_runs(other);
-        let mut by_run: BTreeMap<Option<usize>, Names> = BTreeMap::new();
-        for name in names {
-            let shows = |point: &Self, index: usize| {
-                point
-                    .in_force(name)
-                    .is_some_and(|from| from.run.id == shared[index][0].run.id)
-            };
-            let run = (0..shared.len())
-                .filter(|index| {
-                    shared[*index]
-                        .iter()
-                        .all(|side| has_time(&side.cells, name))
-                })
-                .max_by_key(|index| shows(self, *index) && shows(other, *index));
-            by_run.entry(run).or_default().insert(name);
-        }
-        let part = |(run, names): (&Option<usize>, &Names)| {
-            let estimate = match run.map(|index| shared[index]) {
-                Some([own, theirs]) => paired(&own.cells, &theirs.cells, names, Time::Steady)?,
-                None => self
-                    .slowdown(names, Time::Steady)?
-                    .over(other.slowdown(names, Time::Steady)?),
-            };
+            let estimate = paired(&from.cells, &from.reference, &names, time)?;
             Some((names.len(), estimate))
         };
-        Some(Ratio {
-            estimate: weighted(by_run.iter().map(part).collect::<Option<_>>()?)?,
-            side_by_side: !by_run.contains_key(&None),
-            failed_control: by_run
-                .keys()
-                .find_map(|run| shared[(*run)?][0].failed_control),
-        })
+        let parts = self.shares(names).into_iter().map(part);
+        weighted(parts.collect::<Option<_>>()?)
     }
+
+    /// Several builds or splits into shards may have one key. The greatest by this order is shown:
+    /// one that has all its shards, that started, that settled some benchmark, and then the newest.
+    fn precedence(&self) -> impl Ord + use<> {
+        // A local build's name means its latest file, whatever became of that.
+        let is_local = self.key.source == LOCAL;
+        let is_settled = |name: &String| self.standing(name) != Some(Standing::Unsettled);
+        let run = &self.latest().run;
+        (
+            self.missing_shards().is_empty(),
+            is_local || self.failed_start().is_none(),
+            is_local || self.in_force.keys().any(is_settled),
+            run.ordinal,
+            run.run_id.clone(),
+        )
+    }
+}
+
+/// The points that some runs of a series give, by line and then by version. `runs` are oldest first.
+pub fn points_of(runs: &[RunResults]) -> Vec<Point> {
+    let mut groups: BTreeMap<(LineId, Version, &String), BTreeMap<_, Vec<_>>> = BTreeMap::new();
+    for one in runs.iter().flat_map(|run| &run.measurements) {
+        let Measurement { engine, run, .. } = &**one;
+        let line = VersionKey::of(engine, one.feature_set).line;
+        // Measurements add up only if they are of one build, and split into shards alike.
+        let snapshot = run.snapshot.as_ref().filter(|_| run.shards > 1);
+        let splits = groups.entry((line, engine.ordered_version(), &engine.source));
+        let split = splits.or_default().entry((one.id.0, run.shards, snapshot));
+        split.or_default().push(one.clone());
+    }
+    let mut points: Vec<Point> = groups
+        .into_values()
+        .filter_map(|splits| {
+            let candidates = splits.into_values().map(Point::new);
+            candidates.max_by_key(Point::precedence)
+        })
+        .collect();
+    // That a version could not be had is no longer true once it has been had from some source.
+    let is_obtained = |point: &Point| point.key.source != EngineIdentity::NO_SOURCE;
+    let release = |point: &Point| (point.key.line.clone(), point.engine().ordered_version());
+    let obtained = points.iter().filter(|point| is_obtained(point));
+    let obtained: BTreeSet<_> = obtained.map(release).collect();
+    points.retain(|point| is_obtained(point) || !obtained.contains(&release(point)));
+    points
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    figures::Change,
+    figure::Ratio,
     stats::{ALPHA, Estimate, mean},
 };
 
@@ -28,7 +28,7 @@ pub struct Row {
     /// Its part of each side's time, from 0 to 1.
     pub shares: Vec<f64>,
     /// The second side over the first. It has no ratio if a round never met the function.
-    pub change: Change,
+    pub change: Ratio,
 }
 
 impl Row {
@@ -70,7 +70,7 @@ fn row(sides: &[Vec<Times>], function: Option<&str>, alpha: f64) -> Row {
         function: function.map(str::to_owned),
         ns: sides.iter().map(|rounds| mean_of(rounds, &of)).collect(),
         shares: sides.iter().map(share).collect(),
-        change: Change::at(estimate, alpha),
+        change: Ratio::at(estimate, alpha),
     }
 }
 

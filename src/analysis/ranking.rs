@@ -1,107 +1,147 @@
-//! Across runtimes: who is fastest on each date, on each feature set and on their best builds.
-
-use std::collections::BTreeMap;
+//! The one way to rank versions: by the change between each two of them.
 
 use super::{
     basis::Basis,
-    builds::Winner,
-    calendar::DatedPoint,
-    cohort::Cohort,
-    figures::{AsOf, Figures, Ranking},
-    flags,
-    point::Point,
+    caveat::{Beside, Caveat},
+    cell::Names,
+    change::Change,
+    figure::{Amount, Figure},
+    stats::{ALPHA, Verdict},
+    version::VersionResult,
 };
-use crate::model::{date::Date, names::Named};
 
-/// What a ranking of each runtime's best build is called, beside those of the feature sets.
-const BEST: &str = "best";
-
-struct Entrant<'a> {
-    point: &'a Point,
-    when: AsOf,
+pub struct Ranking<'a> {
+    /// The best first. None comes before one that it is behind.
+    pub entrants: Vec<Entrant<'a>>,
+    /// How many benchmarks all the entrants completed, on which they are ranked.
+    pub shared: usize,
+    /// Whether some two tie only because nothing links their runs.
+    pub has_unlinked: bool,
 }
 
-pub fn add<'a>(
-    cohort: &'a Cohort<'a>,
-    calendar: &[DatedPoint<'a>],
-    winners: &[Winner<'a>],
-    figures: &mut Figures,
-) {
-    let mut rankings: BTreeMap<(Option<Date>, &str), Vec<Entrant>> = BTreeMap::new();
-    let mut enter = |build, point, when: AsOf| {
-        rankings
-            .entry((when.as_of, build))
-            .or_default()
-            .push(Entrant { point, when })
-    };
-    for dated in calendar {
-        enter(
-            dated.point.place.line.feature_set.name(),
-            dated.point,
-            dated.when(),
-        );
-    }
-    // A version that stood for no date is ranked among the others that stood for none.
-    let has_date = |point: &Point| {
-        calendar
-            .iter()
-            .any(|dated| dated.point.latest().id.0 == point.latest().id.0)
-    };
-    for point in cohort.runtimes().filter(|point| !has_date(point)) {
-        enter(point.place.line.feature_set.name(), point, AsOf::default());
-    }
-    for winner in winners {
-        enter(
-            BEST,
-            winner.point,
-            winner.dated.map(|dated| dated.when()).unwrap_or_default(),
-        );
-    }
-    for ((_, build), entrants) in rankings {
-        figures.ranking.extend(rank(cohort, build, entrants));
-    }
+pub struct Entrant<'a> {
+    pub version: &'a VersionResult,
+    /// Its figure without the benchmarks that any entrant failed, as far as the suite's rule says.
+    pub figure: Figure,
+    /// Its mean over the shared benchmarks.
+    pub on_shared: Option<Amount>,
+    /// The entrants that are clearly better, by their index.
+    pub behind: Vec<usize>,
 }
 
-fn rank(cohort: &Cohort, build: &str, mut entrants: Vec<Entrant>) -> Vec<Ranking> {
-    entrants.retain(|entrant| !entrant.point.completed(&cohort.counted).is_empty());
-    // One that lacks a shard covers other benchmarks than the rest.
-    let tried = |entrant: &Entrant| {
-        let mut names = cohort.counted.clone();
-        names.retain(|name| entrant.point.in_force(name).is_some());
-        names
-    };
-    let fullest = entrants.iter().map(tried).max_by_key(|names| names.len());
-    entrants.retain(|entrant| Some(tried(entrant)) == fullest);
-
-    let points = || entrants.iter().map(|entrant| entrant.point);
-    let basis = Basis::strict(cohort, points());
-    let row = |Entrant { point, when }: &Entrant| {
-        let names = basis.names(point);
-        let mut flags = flags::of_figure(point, &basis, &cohort.counted);
-        flags.extend(flags::of_earlier_run(
-            point,
-            points(),
-            "another in this ranking",
-        ));
-        if points().any(|other| basis.names(other) != names) {
-            flags
-                .push("its mean covers other benchmarks than another's in this ranking".to_owned());
+/// The entrants in an order in which each follows all that it is behind, and otherwise as they are.
+/// Changes from different runs can contradict each other in a circle, which is broken at its first
+/// member.
+fn in_order(behind: &[Vec<usize>]) -> Vec<usize> {
+    let mut waiting_for: Vec<usize> = behind.iter().map(Vec::len).collect();
+    let mut left: Vec<usize> = (0..behind.len()).collect();
+    let mut order = Vec::new();
+    while !left.is_empty() {
+        let free = left.iter().position(|index| waiting_for[*index] == 0);
+        let next = left.remove(free.unwrap_or(0));
+        for index in &left {
+            waiting_for[*index] -= usize::from(behind[*index].binary_search(&next).is_ok());
         }
-        let row = Ranking {
-            place: point.place.clone(),
-            when: when.clone(),
-            build: build.to_owned(),
-            rank: 0,
-            figure: basis.figure(point),
-            coverage: basis.coverage(&names),
-            flags: flags::joined(flags),
-        };
-        Some((row.figure.slowdown?, row))
-    };
-    let mut rows: Vec<(f64, Ranking)> = entrants.iter().filter_map(row).collect();
-    rows.sort_by(|(one, _), (other, _)| one.total_cmp(other));
-    rows.into_iter()
-        .zip(1..)
-        .map(|((_, row), rank)| Ranking { rank, ..row })
-        .collect()
+        order.push(next);
+    }
+    order
+}
+
+impl<'a> Ranking<'a> {
+    /// One is behind another if the change between the two is clear, with an interval that is
+    /// widened for the number of pairs (Bonferroni). Versions that have no mean are left out, and
+    /// so are those that lack a shard, as they have tried other benchmarks than the rest.
+    pub fn of(versions: &[&'a VersionResult]) -> Self {
+        let mut versions = versions.to_vec();
+        versions.retain(|one| one.point.has_mean());
+        let fullest = versions
+            .iter()
+            .map(|one| one.point.tried())
+            .max_by_key(Names::len);
+        versions.retain(|one| Some(one.point.tried()) == fullest);
+        let points = || versions.iter().map(|one| &*one.point);
+        let basis = Basis::strict(points());
+        let each_names: Vec<Names> = points().map(|point| basis.names(point)).collect();
+        let are_alike = each_names.windows(2).all(|pair| pair[0] == pair[1]);
+        let names = each_names.into_iter().reduce(|one, other| &one & &other);
+        let names = names.unwrap_or_default();
+
+        let mut rows = Vec::new();
+        for version in &versions {
+            let mut figure = basis.figure(&version.point);
+            let caveats = &mut figure.caveats;
+            caveats.extend(version.point.earlier_run(points(), Beside::Rival));
+            caveats.extend((!are_alike).then_some(Caveat::OtherBenchmarks));
+            let Some(own) = figure.amount else { continue };
+            let side = version.side(&names);
+            let entrant = Entrant {
+                version,
+                figure,
+                on_shared: side.cost().map(|cost| Amount::of(own.measure, cost)),
+                behind: Vec::new(),
+            };
+            // A measure's value and its cost are each other's inverse, or the same.
+            let cost = own.measure.value_of(entrant.on_shared.unwrap_or(own).value);
+            rows.push((cost, own.measure, side, entrant));
+        }
+        rows.sort_by(|one, other| one.0.total_cmp(&other.0));
+
+        let pairs = rows.len() * rows.len().saturating_sub(1) / 2;
+        let alpha = ALPHA / pairs as f64;
+        let mut behind = vec![Vec::new(); rows.len()];
+        let mut has_unlinked = false;
+        for (second, (_, measure, to, _)) in rows.iter().enumerate() {
+            for (first, (_, _, from, _)) in rows[..second].iter().enumerate() {
+                let Some((change, _)) = Change::of_sides(*measure, from, to, alpha) else {
+                    continue;
+                };
+                has_unlinked |= !change.has_verdict;
+                let (worse, better, mut gap) = if change.cost.log >= 0.0 {
+                    (second, first, change)
+                } else {
+                    (first, second, change.reversed())
+                };
+                gap.cost = gap.cost.with_whole_degrees();
+                if gap.verdict().is_some_and(Verdict::is_worse) {
+                    behind[worse].push(better);
+                }
+            }
+        }
+
+        let order = in_order(&behind);
+        let mut rows: Vec<_> = rows.into_iter().map(|row| Some(row.3)).collect();
+        let entrants = order.iter().enumerate().filter_map(|(rank, index)| {
+            let is_ahead = |earlier: &usize| behind[*index].binary_search(&order[*earlier]).is_ok();
+            Some(Entrant {
+                behind: (0..rank).filter(is_ahead).collect(),
+                ..rows[*index].take()?
+            })
+        });
+        Self {
+            entrants: entrants.collect(),
+            shared: names.len(),
+            has_unlinked,
+        }
+    }
+
+    /// The best and the worst rank that the entrant at `index` may have, which differ in a tie.
+    pub fn ranks(&self, index: usize) -> (usize, usize) {
+        let is_beaten = |other: &&Entrant| other.behind.binary_search(&index).is_ok();
+        let beaten = self.entrants.iter().filter(is_beaten).count();
+        (
+            1 + self.entrants[index].behind.len(),
+            self.entrants.len() - beaten,
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_order_follows_the_changes_and_survives_a_circle() {
+        assert_eq!(in_order(&[vec![2], vec![], vec![]]), [1, 2, 0]);
+        assert_eq!(in_order(&[vec![2], vec![0], vec![1]]), [0, 1, 2]);
+    }
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{
-    RunResults,
     cell::{Names, Time, paired, passed_by_all},
-    figures::Change,
-    measurement::Measurement,
+    figure::{Coverage, Ratio},
+    measurement::{Measurement, RunResults},
+    point::VersionKey,
     stats::{Estimate, Verdict},
 };
 use crate::model::{
@@ -27,7 +27,7 @@ pub struct Repeat {
     pub original: Option<f64>,
     pub replay: Option<f64>,
     #[serde(flatten)]
-    pub change: Change,
+    pub change: Ratio,
     pub reproduced: &'static str,
 }
 
@@ -39,11 +39,11 @@ impl Repeat {
         let names = passed_by_all(&sides, tried.iter().copied());
         let slowdown = |one: &Measurement| {
             paired(&one.cells, &one.reference, &names, Time::Steady)
-                .filter(|_| names.len() * 2 >= tried.len())
+                .filter(|_| Coverage::of(names.len(), tried.len()).is_enough())
         };
         let original = slowdown(then);
         let replay = slowdown(now);
-        let change = Change::of(
+        let change = Ratio::of(
             replay
                 .zip(original)
                 .map(|(replay, original)| replay.over(original)),
@@ -69,6 +69,11 @@ impl Repeat {
             change,
             reproduced,
         }
+    }
+
+    pub fn is_of(&self, VersionKey { line, version, .. }: &VersionKey) -> bool {
+        (&self.runtime, &self.mode, self.feature_set, &self.version)
+            == (&line.runtime, &line.mode, line.feature_set, version)
     }
 
     pub fn key(&self) -> (String, String, FeatureSet, Version) {

@@ -7,32 +7,16 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
-    cell::{CellResult, Cells, Time, paired, passed_by_all},
-    measurement::{Measurement, RunResults},
+    cell::{Cells, Time, paired, passed_by_all},
+    measurement::{Measurement, RunResults, Scale, constant_cells},
     stats::{ALPHA, Estimate},
 };
-use crate::model::record::{Run, Series};
-
-/// How a measurement's figures were scaled.
-#[derive(Debug, Clone, Copy)]
-pub struct Scale {
-    /// The run that they were scaled to. Figures with different anchors have nothing that links them.
-    pub anchor: i64,
-    /// What they were divided by.
-    pub factor: f64,
-}
-
-/// A stand-in for the reference that has the same value on every benchmark.
-pub fn constant_cells(series: &Series, log: f64, slack: f64, run: &Run) -> Cells {
-    let cell = Arc::new(CellResult::constant(log, slack, run));
-    let names = series.benchmarks.iter();
-    names.map(|name| (name.clone(), cell.clone())).collect()
-}
+use crate::model::record::Series;
 
 /// A host, a runtime and a mode. Load does not slow two runtimes alike, as when one uses threads.
-type Family<'a> = (&'a str, &'a str, &'a str);
+type Group<'a> = (&'a str, &'a str, &'a str);
 
-fn family(measurement: &Measurement) -> Family<'_> {
+fn group_key(measurement: &Measurement) -> Group<'_> {
     let Measurement { run, engine, .. } = measurement;
     (&run.host, &engine.runtime, &engine.mode)
 }
@@ -60,15 +44,18 @@ fn linked(
     start: usize,
 ) -> Vec<(usize, Option<Estimate>)> {
     let mut found = vec![(start, None)];
+    let mut is_found = vec![false; runs.len()];
+    is_found[start] = true;
     let mut next = 0;
     while let Some(&(from, so_far)) = found.get(next) {
         for (index, run) in runs.iter().enumerate() {
-            if found.iter().all(|(known, _)| *known != index)
+            if !is_found[index]
                 && let Some(step) = link(series, &runs[from], run)
             {
                 let whole =
                     so_far.map_or(step, |so_far| Estimate::sum(&[(1.0, so_far), (1.0, step)]));
                 found.push((index, Some(whole)));
+                is_found[index] = true;
             }
         }
         next += 1;
@@ -76,7 +63,7 @@ fn linked(
     found
 }
 
-/// The reference and the scale for each run of one family, by the run's id.
+/// The reference and the scale for each run of one group, by the run's id.
 fn scales(series: &Series, runs: &[Vec<&Measurement>]) -> BTreeMap<i64, (Arc<Cells>, Scale)> {
     let run = |index: usize| &runs[index][0].run;
     let log = |slower: Option<Estimate>| slower.map_or(0.0, |slower| slower.log);
@@ -87,14 +74,14 @@ fn scales(series: &Series, runs: &[Vec<&Measurement>]) -> BTreeMap<i64, (Arc<Cel
         }
         let group = linked(series, runs, start).into_iter();
         let quietest = group.min_by(|one, other| log(one.1).total_cmp(&log(other.1)));
-        let anchor = quietest.map_or(start, |(index, _)| index);
-        for (index, slower) in linked(series, runs, anchor) {
+        let quietest = quietest.map_or(start, |(index, _)| index);
+        for (index, slower) in linked(series, runs, quietest) {
             let slack = slower
                 .and_then(|slower| slower.margin(ALPHA))
                 .unwrap_or(0.0);
             let reference = constant_cells(series, log(slower), slack, run(index));
             let scale = Scale {
-                anchor: run(anchor).id,
+                to_run: run(quietest).id,
                 factor: log(slower).exp(),
             };
             scales.insert(run(index).id, (Arc::new(reference), scale));
@@ -108,21 +95,21 @@ pub fn on_one_scale(series: &Series, runs: Vec<RunResults>) -> Vec<RunResults> {
     if series.has_reference() {
         return runs;
     }
-    let mut families: BTreeMap<Family, Vec<Vec<&Measurement>>> = BTreeMap::new();
+    let mut groups: BTreeMap<Group, Vec<Vec<&Measurement>>> = BTreeMap::new();
     for one in runs.iter().flat_map(|run| &run.measurements) {
-        let of_family = families.entry(family(one)).or_default();
-        match of_family
+        let of_group = groups.entry(group_key(one)).or_default();
+        match of_group
             .last_mut()
             .filter(|last| last[0].run.id == one.run.id)
         {
             Some(last) => last.push(one),
-            None => of_family.push(vec![one]),
+            None => of_group.push(vec![one]),
         }
     }
-    let of_family = |(family, runs): (_, Vec<_>)| (family, scales(series, &runs));
-    let scales: BTreeMap<Family, _> = families.into_iter().map(of_family).collect();
+    let of_group = |(key, runs): (_, Vec<_>)| (key, scales(series, &runs));
+    let scales: BTreeMap<Group, _> = groups.into_iter().map(of_group).collect();
     let scaled = |one: &Arc<Measurement>| {
-        let (reference, scale) = &scales[&family(one)][&one.run.id];
+        let (reference, scale) = &scales[&group_key(one)][&one.run.id];
         let mut scaled = Measurement::clone(one);
         scaled.reference = reference.clone();
         scaled.scale = Some(*scale);

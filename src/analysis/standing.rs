@@ -31,7 +31,7 @@ impl Measurement {
             Status::Ok => Standing::Good,
             Status::BelowResolution if is_lasting(cell) => Standing::Lasting,
             // What makes a native program fail is most likely something about the machine.
-            _ if self.reference_is_native || !is_lasting(cell) => Standing::Unsettled,
+            _ if self.reference_is_native() || !is_lasting(cell) => Standing::Unsettled,
             _ => Standing::Lasting,
         })
     }

@@ -1,6 +1,6 @@
 //! Ratios with intervals. All arithmetic is on logarithms, and the unit of replication is the round.
 
-use std::cell::Cell;
+use std::{cell::RefCell, collections::BTreeMap};
 
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
@@ -79,19 +79,23 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     Some(upper.midpoint(sorted[(sorted.len() - 1) / 2]))
 }
 
-/// Finding one takes a search, and the benchmarks of a run all ask for the same, so the last is kept.
+/// Finding a quantile takes a search, and most intervals ask for the same few, so they are kept.
 fn t_quantile(alpha: f64, df: f64) -> Option<f64> {
+    const MAX_KEPT: usize = 4096;
     thread_local! {
-        static LAST: Cell<Option<([f64; 2], f64)>> = const { Cell::new(None) };
+        static KEPT: RefCell<BTreeMap<[u64; 2], Option<f64>>> = const { RefCell::new(BTreeMap::new()) };
     }
-    if let Some((_, quantile)) = LAST.get().filter(|(asked, _)| *asked == [alpha, df]) {
-        return Some(quantile);
-    }
-    let quantile = StudentsT::new(0.0, 1.0, df)
-        .ok()?
-        .inverse_cdf(1.0 - alpha / 2.0);
-    LAST.set(Some(([alpha, df], quantile)));
-    Some(quantile)
+    KEPT.with_borrow_mut(|kept| {
+        if kept.len() == MAX_KEPT {
+            kept.clear();
+        }
+        *kept
+            .entry([alpha, df].map(f64::to_bits))
+            .or_insert_with(|| {
+                let distribution = StudentsT::new(0.0, 1.0, df).ok()?;
+                Some(distribution.inverse_cdf(1.0 - alpha / 2.0))
+            })
+    })
 }
 
 impl Estimate {
@@ -149,7 +153,7 @@ impl Estimate {
             .iter()
             .map(|(_, term)| term.df)
             .fold(f64::INFINITY, f64::min);
-        let df = if least == 0.0 || variance == 0.0 {
+        let df = if least == 0.0 || variance == 0.0 || terms.len() == 1 {
             least
         } else {
             variance.powi(2) / shares().map(|(share, df)| share * share / df).sum::<f64>()
@@ -162,6 +166,15 @@ impl Estimate {
                 .iter()
                 .map(|(weight, term)| weight.abs() * term.slack)
                 .sum(),
+        }
+    }
+
+    /// With its degrees of freedom rounded down, as a table of t does. That widens the interval a
+    /// little, and lets thousands of intervals share a few quantiles.
+    pub fn with_whole_degrees(self) -> Self {
+        Self {
+            df: (self.df + 1e-9).floor(),
+            ..self
         }
     }
 

@@ -22,8 +22,9 @@ use crate::{
     measure::context::MeasureContext,
     model::{date, date::Date, pin::Class, platform::Platform, record::Host},
     report::{
-        table,
-        table::{Block, Format, Table},
+        document::Section,
+        table::{Format, Table},
+        text::TextWriter,
     },
     runtime::{
         catalog::Catalog,
@@ -364,11 +365,12 @@ impl App {
     }
 
     /// Prints words and tables for people, or else flat rows.
-    pub fn print_either(&self, blocks: Vec<Block>, flat: Table) -> Result<()> {
+    pub fn print_either(&self, sections: Vec<impl Into<Section>>, flat: Table) -> Result<()> {
         if !self.format().is_prose() {
             return self.print(flat);
         }
-        self.write_stdout(|out| table::write_blocks(out, self.format(), blocks))
+        let sections: Vec<Section> = sections.into_iter().map(Into::into).collect();
+        self.write_stdout(|out| TextWriter::new(out, self.format()).sections(&sections))
     }
 
     /// Calls `write` with standard output. A reader that leaves early, such as `head`, ends the

@@ -29,12 +29,7 @@ use crate::{
         record::NATIVE,
         selection::{RuntimeSpec, parse_percent},
     },
-    report::{
-        builds,
-        comparison::NamedComparison,
-        measures,
-        table::{Block, Table},
-    },
+    report::{block::Block, builds, comparison::NamedComparison, measures, table::Table},
     runtime::supplier::Supplier,
     suite::workload::Workload,
 };

@@ -11,7 +11,7 @@ use super::{
     selection::LockedArgs,
 };
 use crate::{
-    analysis::figures,
+    analysis::AsOf,
     commands::dry_run,
     engine::provision::{self, ResolvedRuntime},
     model::{pin::Class, selection::RuntimeSpec},
@@ -113,7 +113,7 @@ const COLUMNS: &str = "runtime, version, stand_in, wanted_version, source, verif
 
 fn row_of(resolved: &ResolvedRuntime, install: &Install) -> Value {
     let identity = &resolved.identity;
-    let as_of = figures::AsOf::new(None, &identity.version, resolved.request.wanted());
+    let as_of = AsOf::new(None, &identity.version, resolved.request.wanted());
     json!({
         "runtime": identity.runtime,
         "version": identity.version,

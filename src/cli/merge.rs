@@ -5,9 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use anyhow::{Context, Result};
 
 use super::app::App;
-use crate::{
-    analysis::figures::ByVersion, commands::merge, report::table::Table, sys::progress::Progress,
-};
+use crate::{commands::merge, report::table::Table, sys::progress::Progress};
 
 /// Add the results in other databases to this one
 ///
@@ -26,14 +24,11 @@ impl Args {
         let progress: Arc<dyn Progress> = app.terminal.clone();
         let merged = merge::merge(&db, &self.databases, &progress).context("nothing was merged")?;
         app.print(Table::of("database, runs_added, samples_added", merged))?;
-        for row in db.reading(|| db.all_rows::<ByVersion>())? {
-            let line = &row.place.line;
-            if let Some(shards) = &row.missing_shards {
-                progress.warn(&format!(
-                    "{} on {} is missing shard {shards}, so its figures are partial",
-                    line.suite, line.host
-                ));
-            }
+        for row in db.reading(|| db.missing_shards())? {
+            progress.warn(&format!(
+                "{} on {} is missing shard {}, so its figures are partial",
+                row.suite, row.host, row.missing_shards
+            ));
         }
         Ok(())
     }

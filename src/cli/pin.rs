@@ -13,7 +13,7 @@ use super::{
     usage::usage,
 };
 use crate::{
-    analysis::figures,
+    analysis::AsOf,
     commands::{dry_run, pin},
     model::platform::Platform,
     report::table::Table,
@@ -61,7 +61,7 @@ fn table(snapshot: &Snapshot, platform: Platform) -> Table {
             .iter()
             .find(|artifact| artifact.platform == platform);
         for (as_of, wanted) in dated_or_not(runtime.as_of.iter(), runtime.wanted.as_deref()) {
-            let when = figures::AsOf::new(as_of, &runtime.version, wanted);
+            let when = AsOf::new(as_of, &runtime.version, wanted);
             rows.push(json!({
                 "runtime": runtime.name,
                 "version": runtime.version,

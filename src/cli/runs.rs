@@ -4,19 +4,22 @@ use anyhow::Result;
 
 use super::{app::App, sql::note_no_results};
 use crate::{
-    analysis::figures::RunRow,
     model::selection::Shard,
     report::{
-        table::{Block, Table},
+        document::{Cell, Grid, Row, Section},
+        table::Table,
         words,
     },
+    store::RunRow,
 };
 
 const COLUMNS: &str = "run_id, kind, suite, selection, host, state, rounds, shard, samples, \
                        control, excluded_because, warnings, control_low, control_high, series, \
                        snapshot, started_at, measure";
 /// The columns that fit a terminal.
-const SHORT_COLUMNS: &str = "run_id, kind, suite, measure, host, state, samples";
+const SHORT_COLUMNS: [&str; 7] = [
+    "run_id", "kind", "suite", "measure", "host", "state", "samples",
+];
 
 /// List runs, or set a disturbed one aside without deleting it
 #[derive(clap::Args)]
@@ -62,8 +65,22 @@ fn remarks(run: &RunRow) -> Option<String> {
     let reason = run.excluded_because.as_ref();
     remarks.extend(reason.map(|reason| format!("excluded because {reason}")));
     remarks.extend(run.each_warning().map(str::to_owned));
-    let sentences = Vec::from_iter(remarks.iter().map(|remark| words::capitalised(remark)));
+    let sentences: Vec<String> = remarks.iter().map(|one| words::capitalised(one)).collect();
     (!sentences.is_empty()).then(|| format!("{}: {}", run.run_id, sentences.join(". ")))
+}
+
+fn short_row(run: &RunRow) -> Row {
+    let [measure, samples] = [run.measure.to_string(), run.samples.to_string()];
+    let texts = [
+        &run.run_id,
+        &run.kind,
+        &run.suite,
+        &measure,
+        &run.host,
+        &run.state,
+        &samples,
+    ];
+    Row::new("", texts.map(Cell::from))
 }
 
 impl Args {
@@ -76,16 +93,13 @@ impl Args {
             Some(RunsAction::Include { run }) => Some(app.db()?.set_excluded(run, None)?),
         };
         let db = app.db_to_read()?;
-        let mut rows: Vec<RunRow> = db.reading(|| db.all_rows())?;
+        let mut rows = db.reading(|| db.run_rows(None))?;
         rows.retain(|row| changed.as_ref().is_none_or(|run| run.run_id == row.run_id));
-        rows.sort_by(|a, b| a.run_id.cmp(&b.run_id));
         if rows.is_empty() {
             note_no_results(app)?;
         }
-        let blocks = vec![
-            Block::Table(Table::of(SHORT_COLUMNS, &rows)),
-            Block::List(rows.iter().filter_map(remarks).collect()),
-        ];
-        app.print_either(blocks, Table::of(COLUMNS, rows))
+        let table = Grid::fields(SHORT_COLUMNS, rows.iter().map(short_row));
+        let section = Section::new("", "", table).with_notes(rows.iter().filter_map(remarks));
+        app.print_either(vec![section], Table::of(COLUMNS, rows))
     }
 }

@@ -7,7 +7,7 @@ use super::{
     measures::{PerMeasure, each_measure, mixes_compilation},
 };
 use crate::{
-    analysis::{RunResults, comparison::Comparison, figures::Control},
+    analysis::{Control, RunResults, comparison::Comparison},
     engine::provision::ResolvedRuntime,
     measure::{
         context::{MeasureContext, Settings},

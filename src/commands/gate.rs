@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 
 use crate::{
-    analysis::{comparison::Comparison, figures::Change},
+    analysis::{Ratio, comparison::Comparison},
     model::{measure::Quantity, names::some_of},
     report::{measures, words},
     sys::progress::Progress,
@@ -81,7 +81,7 @@ impl Gate {
             ))
         );
         let narrow = |doubt: &str| format!("{doubt} in {what}; --precision narrows the interval");
-        let doubt = match Change::of(Some(overall)).high {
+        let doubt = match Ratio::of(Some(overall)).high {
             _ if comparison.is_first_held_back => {
                 "the load generator limited A, which can hide a change; give the handler more work"
                     .to_owned()

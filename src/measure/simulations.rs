@@ -7,7 +7,7 @@ use super::{
     schedule::{generator, shuffled},
 };
 use crate::{
-    analysis::{RunResults, figures::ByVersion, summarise},
+    analysis::{Results, RunResults, VersionResult},
     model::{
         digest::Sha256,
         feature::FeatureSet,
@@ -184,17 +184,19 @@ impl Simulation<'_> {
     }
 }
 
-fn figure(runs: &[RunResults]) -> ByVersion {
-    let mut rows = summarise(&series(), runs.to_vec(), &[]).by_version;
+fn figure(runs: &[RunResults]) -> VersionResult {
+    let mut rows = Results::of(&series(), runs.to_vec(), &[]).remove(0).lines;
+    rows.retain(|line| !line.id.is_native());
     assert_eq!(rows.len(), 1);
-    rows.remove(0)
+    rows.remove(0).versions.remove(0)
 }
 
 /// The share of `trials` in which the interval covers the truth.
 fn coverage(trials: u32, runs: impl Fn(u32) -> Vec<RunResults>) -> f64 {
     let covers = |seed: &u32| {
-        let figure = figure(&runs(*seed)).figure;
-        (figure.low.unwrap()..=figure.high.unwrap()).contains(&TRUE_SLOWDOWN)
+        let amount = figure(&runs(*seed)).figure.amount.unwrap();
+        let (low, high) = amount.interval.unwrap();
+        (low..=high).contains(&TRUE_SLOWDOWN)
     };
     (0..trials).filter(covers).count() as f64 / f64::from(trials)
 }
@@ -291,11 +293,13 @@ fn shards_on_machines_of_different_speeds_add_up() {
     assert_covers(shards);
     let whole = figure(&shards(0));
     assert_eq!(
-        (whole.hosts, whole.coverage.benchmarks, whole.missing_shards),
-        (3, 10, None)
+        (whole.origin.hosts, whole.figure.coverage.benchmarks),
+        (3, 10)
     );
+    assert!(whole.origin.missing_shards.is_empty());
+    let missing = figure(&shards(0)[..2]).origin.missing_shards;
     assert_eq!(
-        figure(&shards(0)[..2]).missing_shards.as_deref(),
-        Some("3/3")
+        missing.iter().map(|shard| shard.index).collect::<Vec<_>>(),
+        [3]
     );
 }

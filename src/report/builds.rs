@@ -1,9 +1,10 @@
 //! What `compare` prints for two builds of one module.
 
 use super::{
+    block::Block,
     comparison::{failures, side},
     measures,
-    table::{Block, Table},
+    table::Table,
     words::{self, CAVEAT_MARK},
 };
 use crate::{

@@ -4,15 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{
-    measures,
-    table::{Block, Table},
-    words,
-};
+use super::{block::Block, measures, table::Table, words};
 use crate::{
     analysis::{
+        Caveat, Control, Coverage, Ratio,
         comparison::{Comparison, Detail},
-        figures::{Change, Control, Coverage},
         stats::Verdict,
     },
     model::{
@@ -43,7 +39,7 @@ struct Row<'a> {
     run_id: &'a str,
     benchmark: Option<&'a str>,
     #[serde(flatten)]
-    change: Change,
+    change: Ratio,
     #[serde(flatten)]
     coverage: Option<Coverage>,
     cold_ratio: Option<f64>,
@@ -58,12 +54,8 @@ struct Row<'a> {
     unit: &'a str,
 }
 
-pub(super) fn caveat_column(caveats: &[String]) -> Option<String> {
-    (!caveats.is_empty()).then(|| caveats.join("; "))
-}
-
 /// The lines that follow a headline, so that nobody reads the figure without them.
-pub(super) fn caveat_blocks(caveats: &[String]) -> impl Iterator<Item = Block> {
+pub(super) fn caveat_blocks(caveats: &[Caveat]) -> impl Iterator<Item = Block> {
     caveats
         .iter()
         .map(|caveat| Block::Text(format!("Caveat: {caveat}")))
@@ -170,8 +162,8 @@ impl NamedComparison<'_> {
         let overall = Row {
             change: comparison.change(),
             coverage: Some(comparison.coverage),
-            cold_ratio: Change::of(comparison.cold).ratio,
-            caveats: caveat_column(&comparison.caveats),
+            cold_ratio: Ratio::of(comparison.cold).ratio,
+            caveats: Caveat::column(&comparison.caveats),
             ..common.clone()
         };
         let each = comparison.details.iter().map(|detail| Row {
@@ -183,7 +175,7 @@ impl NamedComparison<'_> {
             b_value: value(detail.ns[1]),
             a_status: Some(status(detail, 0)),
             b_status: Some(status(detail, 1)),
-            caveats: caveat_column(&detail.caveats),
+            caveats: Caveat::column(&detail.caveats),
             ..common.clone()
         });
         Table::of(FIELDS, std::iter::once(overall).chain(each))
@@ -240,11 +232,11 @@ impl NamedComparison<'_> {
         if comparison.cold.is_some() {
             notes.push(format!(
                 "First call, cold: {}",
-                words::change(Change::of(comparison.cold))
+                words::change(Ratio::of(comparison.cold))
             ));
         }
         if let Some(control) = control {
-            let change = words::change(control.change.in_terms_of(measure));
+            let change = words::change(control.ratio.in_terms_of(measure));
             notes.push(format!("Control, A against itself: {change}"));
         }
         if comparison.change().verdict == Some(Verdict::Inconclusive) {

@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use super::{
-    comparison::{caveat_blocks, caveat_column, details, failures, overall},
+    block::Block,
+    comparison::{caveat_blocks, details, failures, overall},
     measures,
-    table::{Block, Table},
+    table::Table,
     words,
 };
 use crate::{
     analysis::{
+        Caveat, Ratio,
         comparison::{Comparison, Detail},
-        figures::Change,
         finding::{Difference, Finding, Further},
     },
     model::{
@@ -82,7 +83,7 @@ pub fn row(finding: &Finding, command: &str) -> Table {
         "link": finding.link,
         "command": found.then_some(command),
         "further": further.join(", "),
-        "caveats": caveat_column(finding.caveats()),
+        "caveats": Caveat::column(finding.caveats()),
         "measure": finding.whole.measure,
         "commit": finding.commit.as_ref().map(|commit| &commit.hash),
         "subject": finding.commit.as_ref().map(|commit| &commit.subject),
@@ -116,7 +117,7 @@ fn notes_on_step(finding: &Finding, step: &Comparison) -> Vec<String> {
     let mut notes = Vec::new();
     let is_confirmed = match finding.change {
         Difference::Outcome => !movers(finding).is_empty(),
-        change => words::verdict(Change::of(step.overall).verdict) == change.name(),
+        change => words::verdict(Ratio::of(step.overall).verdict) == change.name(),
     };
     if !is_confirmed {
         notes.push(
@@ -136,7 +137,7 @@ fn notes_on_step(finding: &Finding, step: &Comparison) -> Vec<String> {
     for Further { from, to, ratio } in &finding.further {
         notes.push(format!(
             "There is more: {} from {from} to {to}. Look for it with --from {from} --to {to}",
-            words::change(Change::of(Some(*ratio)).in_terms_of(step.measure))
+            words::change(Ratio::of(Some(*ratio)).in_terms_of(step.measure))
         ));
     }
     let mut unplaced: BTreeMap<&str, Vec<&String>> = BTreeMap::new();

@@ -2,7 +2,7 @@
 
 use super::words;
 use crate::{
-    analysis::{figures::Slowdown, measure_rows::Amount},
+    analysis::Amount,
     model::{
         measure::{Measure, Quantity},
         record::Series,
@@ -55,6 +55,15 @@ pub fn best(measure: Measure) -> &'static str {
     }
 }
 
+/// The unit of a measure's figures, for the numbers behind the page's cells.
+pub fn unit(measure: Measure) -> &'static str {
+    if measure.is_time() {
+        "×"
+    } else {
+        measure.unit()
+    }
+}
+
 /// One of a measure's own values, as `12.3 ms`.
 pub fn value(measure: Measure, value: f64) -> String {
     match measure.quantity() {
@@ -65,20 +74,12 @@ pub fn value(measure: Measure, value: f64) -> String {
 }
 
 /// A figure with its interval, as `2.41× (2.35–2.47)` or `12.3 ms (11.9–12.8)`.
-pub fn amount(amount: &Amount) -> String {
-    let Amount {
-        measure, low, high, ..
-    } = *amount;
+pub fn amount(amount: Amount) -> String {
+    let measure = amount.measure;
     if measure.is_time() {
-        return words::slowdown(Slowdown {
-            slowdown: amount.value,
-            low,
-            high,
-        });
+        return words::multiple(amount.value, amount.interval);
     }
-    let Some(shown) = amount.value.map(|own| value(measure, own)) else {
-        return String::new();
-    };
+    let shown = value(measure, amount.value);
     let unit = shown.trim_start_matches(|c: char| c.is_ascii_digit() || ".,".contains(c));
     let interval = |low: f64, high: f64| {
         let ends = [low, high].map(|end| value(measure, end));
@@ -87,7 +88,7 @@ pub fn amount(amount: &Amount) -> String {
             _ => ends.join(" to "),
         }
     };
-    match low.zip(high) {
+    match amount.interval {
         Some((low, high)) if words::is_very_wide(low, high) => format!("{shown} (very wide)"),
         Some((low, high)) => format!("{shown} ({})", interval(low, high)),
         None => shown,
@@ -101,13 +102,10 @@ mod tests {
     #[test]
     fn an_interval_repeats_the_unit_only_where_it_differs() {
         let shown = |measure: Measure, [value, low, high]: [f64; 3]| {
-            let unit = measure.unit().to_owned();
-            amount(&Amount {
+            amount(Amount {
                 measure,
-                unit,
-                value: Some(value),
-                low: Some(low),
-                high: Some(high),
+                value,
+                interval: Some((low, high)),
             })
         };
         assert_eq!(

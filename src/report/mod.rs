@@ -1,13 +1,15 @@
 //! From figures to text. Nothing here computes a figure.
 
-pub mod answer;
+pub mod block;
 pub mod builds;
+pub mod compared;
 pub mod comparison;
+pub mod document;
 pub mod finding;
 pub mod measures;
 pub mod page;
 pub mod profile;
-pub mod run;
 pub mod sections;
 pub mod table;
+pub mod text;
 pub mod words;

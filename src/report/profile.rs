@@ -2,10 +2,7 @@
 
 use serde_json::json;
 
-use super::{
-    table::{Block, Table},
-    words,
-};
+use super::{block::Block, table::Table, words};
 use crate::analysis::{
     profile::{OUTSIDE, Profile, Row},
     stats::Verdict,

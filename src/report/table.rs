@@ -1,7 +1,7 @@
 //! Rows as an aligned table, Markdown, CSV or JSON. Whatever is in a cell stays text in each.
 //!
 //! Cells here are values, which programs get in full and which may be written as they come. The
-//! worded tables and charts of `wasmdig report` are in `sections::model`.
+//! worded tables of reports for people are in `document`.
 
 use std::io::{self, Write};
 
@@ -14,8 +14,6 @@ use super::words;
 
 /// How many rows decide the columns' widths. Later ones are written as they come.
 const ROWS_TO_ALIGN: usize = 1000;
-/// The columns that a sentence may take in a terminal.
-const PROSE_WIDTH: usize = 100;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, clap::ValueEnum)]
 pub enum Format {
@@ -30,21 +28,6 @@ impl Format {
     /// Whether it is for people, who get words and rounded figures, rather than for programs.
     pub fn is_prose(self) -> bool {
         matches!(self, Self::Table | Self::Markdown)
-    }
-
-    /// Text after `bullet`, which in a terminal is broken between words to fit its width.
-    fn paragraph(self, text: &str, bullet: &str) -> String {
-        let text = self.literal(text);
-        if self != Self::Table {
-            return format!("{bullet}{text}");
-        }
-        let indent = " ".repeat(bullet.len());
-        let options = textwrap::Options::new(PROSE_WIDTH)
-            .initial_indent(bullet)
-            .subsequent_indent(&indent)
-            .word_splitter(textwrap::WordSplitter::NoHyphenation)
-            .break_words(false);
-        textwrap::fill(&text, options)
     }
 
     /// Text as one line that a terminal or a Markdown reader shows as it is.
@@ -107,13 +90,8 @@ impl Table {
     /// Every field of rows that all have the same ones.
     pub fn of_all_fields<T: Serialize>(rows: Vec<T>) -> Self {
         let first = serde_json::json!(rows.first());
-        let columns = Vec::from_iter(
-            first
-                .as_object()
-                .into_iter()
-                .flat_map(Map::keys)
-                .map(String::as_str),
-        );
+        let names = first.as_object().into_iter().flat_map(Map::keys);
+        let columns: Vec<&str> = names.map(String::as_str).collect();
         Self::of(&columns.join(","), rows)
     }
 
@@ -148,50 +126,6 @@ impl Table {
         self.rows.into_iter().try_for_each(|row| writer.row(row))?;
         writer.finish()
     }
-}
-
-/// Paragraphs and tables, for people.
-#[derive(Debug, Clone)]
-pub enum Block {
-    /// Its level, from 1, and its text.
-    Heading(usize, String),
-    Text(String),
-    List(Vec<String>),
-    /// A command to be copied, which is never broken over lines.
-    Command(String),
-    Table(Table),
-}
-
-pub fn write_blocks(out: &mut dyn Write, format: Format, blocks: Vec<Block>) -> Result<()> {
-    let blocks = blocks
-        .into_iter()
-        .filter(|block| !matches!(block, Block::List(items) if items.is_empty()));
-    for (index, block) in blocks.enumerate() {
-        if index > 0 {
-            writeln!(out)?;
-        }
-        match block {
-            Block::Heading(level, text) => {
-                let text = format.literal(&text);
-                match (format, level) {
-                    (Format::Markdown, _) => writeln!(out, "{} {text}", "#".repeat(level))?,
-                    (_, 1 | 2) => writeln!(
-                        out,
-                        "{text}\n{}",
-                        if level == 1 { "#" } else { "=" }.repeat(text.width())
-                    )?,
-                    _ => writeln!(out, "{text}:")?,
-                }
-            }
-            Block::Text(text) => writeln!(out, "{}", format.paragraph(&text, ""))?,
-            Block::List(items) => items
-                .iter()
-                .try_for_each(|item| writeln!(out, "{}", format.paragraph(item, "- ")))?,
-            Block::Command(text) => writeln!(out, "    {}", Format::Table.literal(&text))?,
-            Block::Table(table) => table.write(out, format)?,
-        }
-    }
-    Ok(())
 }
 
 struct ColumnLayout {

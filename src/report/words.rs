@@ -1,10 +1,11 @@
 //! Figures and names as people read them.
 
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
 use crate::{
-    analysis::{
-        figures::{Change, Coverage, Line, Slowdown},
-        stats::Verdict,
-    },
+    analysis::{Caveat, Coverage, Flag, LineId, Ratio, stats::Verdict},
     model::{names::Named, record::Status},
 };
 
@@ -73,32 +74,51 @@ pub fn times(ratio: Option<f64>) -> String {
     ratio.map_or(String::new(), |ratio| format!("{}×", significant(ratio, 3)))
 }
 
-/// A slowdown with its interval, as `2.41× (2.35–2.47)`.
-pub fn slowdown(figure: Slowdown) -> String {
-    match figure.low.zip(figure.high) {
-        Some((low, high)) if is_very_wide(low, high) => {
-            format!("{} (very wide)", times(figure.slowdown))
-        }
-        Some((low, high)) => format!(
-            "{} ({}–{})",
-            times(figure.slowdown),
-            significant(low, 3),
-            significant(high, 3)
-        ),
-        None => times(figure.slowdown),
+/// A ratio with its interval, as `2.41× (2.35–2.47)`.
+pub fn multiple(ratio: f64, interval: Option<(f64, f64)>) -> String {
+    let ratio = times(Some(ratio));
+    match interval {
+        Some((low, high)) if is_very_wide(low, high) => format!("{ratio} (very wide)"),
+        Some((low, high)) => format!("{ratio} ({}–{})", significant(low, 3), significant(high, 3)),
+        None => ratio,
     }
 }
 
-/// A ratio of times as a change in time, as `−12.0%`.
+pub fn tenths_of_a_percent(ratio: f64) -> i64 {
+    ((ratio - 1.0) * 1000.0).round_ties_even() as i64
+}
+
+/// A ratio as a change, as `−12.0%`. What rounds to nothing has no minus sign.
 pub fn percent(ratio: f64) -> String {
     if ratio >= MAX_IN_FULL {
         return times(Some(ratio));
     }
-    format!("{:+.1}%", (ratio - 1.0) * 100.0).replace('-', "−")
+    let tenths = tenths_of_a_percent(ratio);
+    let sign = if tenths < 0 { '−' } else { '+' };
+    format!("{sign}{}.{}%", tenths.abs() / 10, tenths.abs() % 10)
+}
+
+/// A number that is only drawn or copied needs no more digits, and is shorter in JSON.
+pub fn to_six_digits(value: f64) -> f64 {
+    format!("{value:.5e}").parse().unwrap_or(value)
+}
+
+/// Caveats as footnotes, which also explain the flags whose names alone would say little.
+pub fn caveats<'a>(caveats: impl IntoIterator<Item = &'a Caveat>) -> Vec<String> {
+    let explained = |caveat: &Caveat| {
+        let meaning = match caveat.without_side() {
+            Caveat::Flagged(Flag::Flaky, _) => "it failed in some rounds",
+            Caveat::Flagged(Flag::NeverSteady, _) => "its speed had not settled when it was timed",
+            Caveat::Flagged(Flag::NearFloor, _) => "the true peak may be a few MiB lower",
+            _ => return caveat.to_string(),
+        };
+        format!("{caveat} ({meaning})")
+    };
+    caveats.into_iter().map(explained).collect()
 }
 
 /// A change in time with its interval, as `−12.0% (−14.1% to −9.9%)`.
-pub fn change(change: Change) -> String {
+pub fn change(change: Ratio) -> String {
     match (change.ratio, change.low.zip(change.high)) {
         (Some(ratio), Some((low, high))) if is_very_wide(low, high) => {
             format!("{} (very wide)", percent(ratio))
@@ -177,7 +197,7 @@ pub fn capitalised(text: &str) -> String {
 
 /// A list, as `a, b and c`.
 pub fn and<S: AsRef<str>>(items: &[S]) -> String {
-    match &Vec::from_iter(items.iter().map(AsRef::as_ref))[..] {
+    match &items.iter().map(AsRef::as_ref).collect::<Vec<_>>()[..] {
         [others @ .., last] if !others.is_empty() => format!("{} and {last}", others.join(", ")),
         few => few.concat(),
     }
@@ -205,7 +225,7 @@ pub fn engine(runtime: &str, mode: &str) -> String {
     }
 }
 
-pub fn line(line: &Line) -> String {
+pub fn line(line: &LineId) -> String {
     engine(&line.runtime, &line.mode)
 }
 
@@ -235,8 +255,25 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// A program's message without the codes that would have coloured it in a terminal.
+pub fn without_colours(message: &str) -> String {
+    static COLOUR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*m").expect("the pattern is valid"));
+    COLOUR.replace_all(message, "").into_owned()
+}
+
+/// The text with each pair of backticks as quotation marks.
+pub fn with_quotation_marks(text: &str) -> String {
+    let mut quoted = text.to_owned();
+    for _ in 0..text.matches('`').count() / 2 {
+        quoted = quoted.replacen('`', "“", 1).replacen('`', "”", 1);
+    }
+    quoted
+}
+
 /// The start of a long message.
 pub fn brief(message: &str) -> String {
+    let message = without_colours(message);
     let flat = message.split_whitespace().collect::<Vec<_>>().join(" ");
     if flat.len() <= 300 {
         flat
@@ -263,16 +300,26 @@ mod tests {
 
     #[test]
     fn an_interval_that_says_nothing_is_not_spelt_out() {
-        let up_to = |high| {
-            slowdown(Slowdown {
-                slowdown: Some(2.0),
-                low: Some(0.5),
-                high: Some(high),
-            })
-        };
+        let up_to = |high| multiple(2.0, Some((0.5, high)));
         assert_eq!(
             [up_to(8.0), up_to(1e9)],
             ["2.00× (0.500–8.00)", "2.00× (very wide)"]
+        );
+    }
+
+    #[test]
+    fn a_change_that_rounds_to_nothing_has_no_minus_sign() {
+        assert_eq!(
+            [0.9996, 0.9994, 1.0004].map(percent),
+            ["+0.0%", "−0.1%", "+0.0%"]
+        );
+    }
+
+    #[test]
+    fn only_pairs_of_backticks_become_quotation_marks() {
+        assert_eq!(
+            with_quotation_marks("`a` and `b`, it`s"),
+            "“a” and “b”, it`s"
         );
     }
 

@@ -198,7 +198,7 @@ impl Replay {
 pub fn repeats(db: &Db, original: &Db, series: &Series, replay: &Run) -> Result<Vec<Repeat>> {
     let now = RunResults::new(series, db.reading(|| db.run_data(replay.clone()))?);
     let mut repeats: Vec<Repeat> = Vec::new();
-    let mut others = original.reading(|| original.results(series))?;
+    let mut others = original.reading(|| original.run_results(series, |_| true))?;
     others.retain(|then| then.run.id != replay.id && then.run.shard() == replay.shard());
     for repeat in others
         .iter()

@@ -1,5 +1,7 @@
 //! Copying one database's measurements into another.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, anyhow, ensure};
 use rusqlite::{ErrorCode, types::Value};
 
@@ -36,7 +38,7 @@ fn keep_greater(table: &str, columns: &[&str], order: &[&str]) -> String {
         let terms = order
             .iter()
             .map(|column| format!("coalesce({prefix}{column}, '')"));
-        Vec::from_iter(terms).join(", ")
+        terms.collect::<Vec<_>>().join(", ")
     };
     format!(
         "{} WHERE ({}) > ({})",
@@ -47,24 +49,27 @@ fn keep_greater(table: &str, columns: &[&str], order: &[&str]) -> String {
 }
 
 impl Db {
-    /// Copies every row of a table, and says how many of the statements changed nothing.
+    /// Copies the rows of a table that pass `filter`, and says how many of the statements changed nothing.
     fn copy(
         &self,
         from: &Self,
         table: &str,
+        filter: &str,
         statement: impl Fn(&[&str]) -> String,
     ) -> Result<usize> {
         let altered = |detail: &str| {
             let path = from.path.display();
             anyhow!("the table {table} in {path} has been altered{detail}; leave that file out")
         };
-        let mut select = from.connection.prepare(&format!("SELECT * FROM {table}"))?;
+        let mut select = from
+            .connection
+            .prepare(&format!("SELECT * FROM {table} {filter}"))?;
         // The names go into SQL, so they come from our own table and not from the other file.
         let own = self.connection.prepare(&format!("SELECT * FROM {table}"))?;
         ensure!(select.column_names().eq(own.column_names()), altered(""));
         let mut write = self
             .connection
-            .prepare(&statement(&Vec::from_iter(own.column_names())))?;
+            .prepare(&statement(&own.column_names().collect::<Vec<_>>()))?;
         let mut found = select.query([])?;
         let mut unchanged = 0;
         while let Some(row) = found.next()? {
@@ -83,21 +88,48 @@ impl Db {
         Ok(unchanged)
     }
 
-    /// Adds all that `from` has measured, and gives the series in it.
+    /// Sums over each run's samples, which differ between two copies of a run if their samples do.
+    fn sample_sums(&self) -> Result<BTreeMap<i64, [f64; 5]>> {
+        let mut select = self.connection.prepare(
+            "SELECT run, count(*), total(seq * superseded), total(engine % 1000003),
+                 total(measured_s), total(wall_ns)
+             FROM raw_samples GROUP BY run",
+        )?;
+        let sums = select.query_map([], |row| {
+            let (run, count, superseded, engines, moments, times) = row.try_into()?;
+            Ok((run, [count, superseded, engines, moments, times]))
+        })?;
+        Ok(sums.collect::<Result<_, _>>()?)
+    }
+
+    /// Adds all that `from` has measured. If any of that was new, it gives the series in `from`,
+    /// whose summaries must then be rebuilt.
     pub fn absorb(&self, from: &Self) -> Result<Vec<String>> {
+        let changes_before = self.connection.total_changes();
+        let known = self.sample_sums()?;
         from.reading(|| {
             for (table, order) in TABLES {
-                self.copy(from, table, |columns| keep_greater(table, columns, order))?;
+                self.copy(from, table, "", |columns| {
+                    keep_greater(table, columns, order)
+                })?;
             }
             let add_sample = |columns: &[&str]| {
                 format!("{} {SAME_SAMPLE}", rows::insert("raw_samples", columns))
             };
-            ensure!(
-                self.copy(from, "raw_samples", add_sample)? == 0,
-                "{} holds a run that was copied unfinished and then resumed in two places; leave \
-                 one of them out",
-                from.path.display()
-            );
+            let mut runs = from.sample_sums()?;
+            runs.retain(|run, sums| known.get(run) != Some(sums));
+            for run in runs.into_keys() {
+                let filter = format!("WHERE run = {run}");
+                ensure!(
+                    self.copy(from, "raw_samples", &filter, add_sample)? == 0,
+                    "{} holds a run that was copied unfinished and then resumed in two places; \
+                     leave one of them out",
+                    from.path.display()
+                );
+            }
+            if self.connection.total_changes() == changes_before {
+                return Ok(Vec::new());
+            }
             from.get("SELECT series FROM raw_series", [])
         })
     }

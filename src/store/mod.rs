@@ -1,5 +1,6 @@
 //! The results database, its transactions and its errors. All SQL lives in this folder.
 
+mod catalogue;
 mod merge;
 mod open;
 mod query;
@@ -7,6 +8,7 @@ mod read;
 mod rows;
 mod summaries;
 mod variants;
+pub mod views;
 mod write;
 
 use std::{
@@ -17,7 +19,10 @@ use std::{
 use anyhow::{Result, anyhow, ensure};
 use rusqlite::{Connection, ErrorCode};
 
-pub use self::{read::SeriesRow, write::Command};
+pub use self::{
+    catalogue::{FeatureSupport, RunRow, SeriesRow},
+    write::Command,
+};
 use crate::sys::file_system;
 
 const VIEWS: &str = include_str!("../../db/views.sql");

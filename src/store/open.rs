@@ -241,12 +241,16 @@ impl Db {
         if path.exists() && tempfile::tempfile_in(folder_of(path)).is_ok() {
             upgrade_in_place().map_err(|error| explain(error, path))?;
         }
-        Self::open_untouched(path, progress)
+        Self::open_only(path, progress, true)
     }
 
-    /// Opens a database that is only read. The file is never changed: one from an earlier release is
-    /// upgraded in a temporary copy.
+    /// Opens a database of which only the samples are read, and so not the summaries.
     pub fn open_untouched(path: &Path, progress: Arc<dyn Progress>) -> Result<Self> {
+        Self::open_only(path, progress, false)
+    }
+
+    /// The file is never changed: one from an earlier release is upgraded in a temporary copy.
+    fn open_only(path: &Path, progress: Arc<dyn Progress>, needs_summaries: bool) -> Result<Self> {
         let attempt = || {
             // SQLite takes an empty name for a temporary file, which it deletes on closing.
             let mut copy = Self {
@@ -256,7 +260,7 @@ impl Db {
             };
             if path.exists() {
                 let (db, format) = Self::reach_to_read(path, &progress)?;
-                if db.is_current(format)? {
+                if db.is_current(format)? || (format == MIGRATIONS.len() && !needs_summaries) {
                     db.connection.pragma_update(None, "query_only", true)?;
                     return Ok(db);
                 }
@@ -266,7 +270,11 @@ impl Db {
                     None,
                 )?;
             }
-            copy.transaction(|| copy.upgrade(&*progress))?;
+            if needs_summaries {
+                copy.transaction(|| copy.upgrade(&*progress))?;
+            } else {
+                copy.transaction(|| copy.migrate())?;
+            }
             Ok(copy)
         };
         attempt().map_err(|error| explain(error, path))

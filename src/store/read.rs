@@ -1,4 +1,4 @@
-//! Reading runs, samples and summaries back.
+//! Reading runs and samples back.
 
 use std::collections::BTreeMap;
 
@@ -6,29 +6,17 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::Db;
-use crate::{
-    analysis::figures::Row,
-    model::{
-        feature::FeatureSet,
-        measure::Measure,
-        names::Named,
-        record::{
-            Dated, EngineIdentity, Failure, Host, Method, Participant, Purpose, Run, RunData,
-            Sample, Series, Status, Timing, Usage,
-        },
+use crate::model::{
+    feature::FeatureSet,
+    measure::Measure,
+    names::Named,
+    record::{
+        Dated, EngineIdentity, Failure, Host, Method, Participant, Purpose, Run, RunData, Sample,
+        Series, Status, Timing, Usage,
     },
 };
 
 const NOT_EXCLUDED: &str = "r.id NOT IN (SELECT run FROM raw_exclusions WHERE excluded)";
-
-/// A series as measured on a host, or on several as shards.
-#[derive(Debug, Clone, Deserialize)]
-pub struct SeriesRow {
-    pub series: String,
-    pub host: String,
-    pub suite: String,
-    pub last_run: String,
-}
 
 const SAMPLE_COLUMNS: &str = "engine, benchmark, module, round, slot, method, status, message, \
     ns_per_op, cold_ns, settled, tick_ns, metrics, wall_ns, cpu_ns, max_rss_kib, output";
@@ -99,36 +87,6 @@ impl Db {
         )?;
         serde_json::from_str(&definition)
             .with_context(|| format!("series {id} in {} is damaged", self.path.display()))
-    }
-
-    /// The series that have figures, the fullest first, and then the newest.
-    pub fn series_with_figures(&self) -> Result<Vec<SeriesRow>> {
-        self.get(
-            "SELECT v.series, v.host, suite, run_id AS last_run, max(ordinal) AS latest
-             FROM (SELECT series, host, suite, run_id, benchmarks FROM sum_measures UNION ALL
-                   SELECT series, host, suite, run_id, 0 FROM sum_comparisons) v
-             JOIN raw_runs USING (run_id)
-             GROUP BY v.series, v.host ORDER BY sum(benchmarks) DESC, latest DESC",
-            [],
-        )
-    }
-
-    /// The series of a suite that have a slowdown on this host.
-    pub fn series_of_suite(&self, suite: &str, host: &str) -> Result<Vec<Series>> {
-        let sql = "SELECT DISTINCT series FROM sum_by_version
-                   WHERE suite = ? AND host = ? AND slowdown IS NOT NULL";
-        let ids: Vec<String> = self.get(sql, [suite, host])?;
-        ids.iter().map(|id| self.series(id)).collect()
-    }
-
-    /// The name under which a host's shard of a snapshot stands: the names of all the hosts whose
-    /// shards it adds up with.
-    pub fn label_of(&self, series: &str, host: &str) -> Result<String> {
-        let sql = "SELECT v.host FROM sum_measures v JOIN raw_runs USING (run_id)
-                   WHERE v.series = ? AND instr('+' || v.host || '+', '+' || ? || '+')
-                   ORDER BY ordinal DESC LIMIT 1";
-        let mut labels: Vec<String> = self.get(sql, [series, host])?;
-        Ok(labels.pop().unwrap_or_else(|| host.to_owned()))
     }
 
     pub fn hosts(&self) -> Result<Vec<Host>> {
@@ -226,9 +184,5 @@ impl Db {
         Ok(statement
             .query_map([suite, measure.name(), host], |row| row.try_into())?
             .collect::<Result<_, _>>()?)
-    }
-
-    pub fn all_rows<T: Row>(&self) -> Result<Vec<T>> {
-        self.get(&format!("SELECT * FROM {}", T::VIEW), [])
     }
 }

@@ -1,124 +1,122 @@
-//! The summary tables, which are computed from the samples and can always be rebuilt.
+//! Results from the stored samples, and the summary tables that hold them for the views.
 
-use anyhow::Result;
+use std::collections::HashMap;
 
-use super::Db;
+use anyhow::{Context, Result};
+use rusqlite::{
+    Statement,
+    types::{ToSqlOutput, ValueRef},
+};
+use serde_json::{Value, json};
+
+use super::{
+    Db, rows,
+    views::{self, Row, VIEWS},
+};
 use crate::{
-    analysis::{
-        RunResults,
-        figures::{ConfigurationKey, Control, Figures, Row, Visitor},
-        measure_rows::ChangeRow,
-        pairs::{self, VersionPair},
-        {self},
-    },
+    analysis::{self, Results, RunResults},
     model::record::{Run, Series},
 };
 
-struct Writer<'a> {
-    db: &'a Db,
-    series: &'a str,
+fn sql_value(value: &Value) -> ToSqlOutput<'_> {
+    ToSqlOutput::Borrowed(match value {
+        Value::Bool(is) => ValueRef::Integer(i64::from(*is)),
+        Value::Number(number) => match number.as_i64() {
+            Some(whole) => ValueRef::Integer(whole),
+            None => number.as_f64().map_or(ValueRef::Null, ValueRef::Real),
+        },
+        Value::String(text) => ValueRef::Text(text.as_bytes()),
+        _ => ValueRef::Null,
+    })
 }
 
-impl Visitor for Writer<'_> {
-    fn visit<T: Row>(&mut self, rows: &mut Vec<T>) -> Result<()> {
-        let table = format!("sum_{}", T::VIEW);
-        self.db.connection.execute(
-            &format!("DELETE FROM {table} WHERE series = ?"),
-            [self.series],
-        )?;
-        rows.iter().try_for_each(|row| self.db.put(&table, row))
-    }
+/// Adds rows to one summary table.
+struct Inserter<'a> {
+    columns: Vec<String>,
+    statement: Statement<'a>,
 }
 
-struct Reader<'a> {
-    db: &'a Db,
-    series: &'a str,
-    host: &'a str,
-}
-
-impl Visitor for Reader<'_> {
-    fn visit<T: Row>(&mut self, rows: &mut Vec<T>) -> Result<()> {
-        let select = format!("SELECT * FROM sum_{} WHERE series = ?", T::VIEW);
-        // A control belongs to a run, and names no host.
-        *rows = if T::VIEW == Control::VIEW {
-            self.db.get(&select, [self.series])?
-        } else {
-            self.db
-                .get(&format!("{select} AND host = ?"), [self.series, self.host])?
-        };
+impl Inserter<'_> {
+    /// Each column is taken from the last of `parts` that has it.
+    fn insert(&mut self, parts: &[&Row]) -> Result<()> {
+        for (column, index) in self.columns.iter().zip(1..) {
+            let value = parts.iter().rev().find_map(|part| part.get(column));
+            let value = value.with_context(|| format!("no figure fills the column {column}"))?;
+            self.statement.raw_bind_parameter(index, sql_value(value))?;
+        }
+        self.statement.raw_execute()?;
         Ok(())
     }
 }
 
 impl Db {
-    /// The results of the runs of a series that count, oldest first.
-    pub fn results(&self, series: &Series) -> Result<Vec<RunResults>> {
-        self.results_where(series, |_| true)
-    }
-
-    /// Like [`Db::results`], for those of the runs that are `wanted`.
-    pub fn results_where(
+    /// The runs of a series that count and are `wanted`, oldest first.
+    pub fn run_results(
         &self,
         series: &Series,
         wanted: impl Fn(&Run) -> bool,
     ) -> Result<Vec<RunResults>> {
         let runs = self.runs(&series.id())?.into_iter();
         runs.filter(|run| run.finished_at.is_some() && wanted(run))
-            .map(|run| Ok(RunResults::new(series, self.run_data(run)?)))
+            .map(|run| Ok(RunResults::of_finished(series, self.run_data(run)?)))
             .collect()
     }
 
-    /// The summaries of one series on one host.
-    pub fn figures(&self, series: &str, host: &str) -> Result<Figures> {
-        let mut figures = Figures::default();
-        figures.visit(&mut Reader {
-            db: self,
-            series,
-            host,
-        })?;
-        Ok(figures)
+    /// The results of a series on each host, computed from its samples.
+    pub fn results(&self, series: &Series) -> Result<Vec<Results>> {
+        let runs = self.run_results(series, |_| true)?;
+        Ok(Results::of(series, runs, &self.dates(&series.id())?))
     }
 
-    /// The changes along a series' lines if only the versions that are `wanted` are looked at.
-    pub fn changes_among(
-        &self,
-        series: &Series,
-        wanted: &dyn Fn(&ConfigurationKey) -> bool,
-    ) -> Result<Vec<ChangeRow>> {
-        let dates = self.dates(&series.id())?;
-        Ok(analysis::changes_among(
-            series,
-            self.results(series)?,
-            &dates,
-            wanted,
-        ))
+    /// Its results under one host's name, or under the names of the hosts of some shards.
+    pub fn results_on(&self, series: &Series, host: &str) -> Result<Results> {
+        let own = self
+            .results(series)?
+            .into_iter()
+            .find(|one| one.host == host);
+        Ok(own.unwrap_or_else(|| Results::empty(series, host)))
     }
 
-    /// The change between each two versions that are `wanted`, overall and on each benchmark.
-    pub fn pairs(
-        &self,
-        series: &Series,
-        wanted: &[[&ConfigurationKey; 2]],
-    ) -> Result<Vec<Option<VersionPair>>> {
-        Ok(pairs::between(series, self.results(series)?, wanted))
+    /// Removes a series from a summary table, and readies the table for its new rows.
+    fn clear(&self, view: &str, series: &str) -> Result<Inserter<'_>> {
+        let table = format!("sum_{view}");
+        let delete = format!("DELETE FROM {table} WHERE series = ?");
+        self.connection.execute(&delete, [series])?;
+        let select = self.connection.prepare(&format!("SELECT * FROM {table}"))?;
+        let columns: Vec<&str> = select.column_names().collect();
+        Ok(Inserter {
+            statement: self.connection.prepare(&rows::insert(&table, &columns))?,
+            columns: columns.into_iter().map(str::to_owned).collect(),
+        })
     }
 
-    /// The versions of a series on one host, with or without a figure.
-    pub fn places(&self, series: &str, host: &str) -> Result<Vec<ConfigurationKey>> {
-        self.get(
-            "SELECT * FROM sum_measures WHERE series = ? AND host = ?",
-            [series, host],
-        )
+    /// Stores the engine whose samples carry each date, which the view `results` dates them by.
+    fn put_dated_engines(&self, id: &str, all: &[Results]) -> Result<()> {
+        let mut table = self.clear("dates", id)?;
+        for dated in self.dates(id)? {
+            let mut successors = all.iter().flat_map(|results| &results.successors);
+            let successor = successors.find(|(other, _)| *other == dated);
+            let engine = successor.map_or(dated.engine, |(_, engine)| *engine);
+            let own = json!({ "series": id, "engine": engine });
+            table.insert(&[&views::row([json!(dated), own])])?;
+        }
+        Ok(())
     }
 
     /// Rebuilds a series' summaries from its samples. The caller holds a transaction.
     pub fn summarise(&self, id: &str) -> Result<()> {
-        let series = self.series(id)?;
-        let mut figures = analysis::summarise(&series, self.results(&series)?, &self.dates(id)?);
-        figures.visit(&mut Writer {
-            db: self,
-            series: id,
-        })?;
+        let all = self.results(&self.series(id)?)?;
+        let mut tables = HashMap::new();
+        for view in VIEWS {
+            tables.insert(view, self.clear(view, id)?);
+        }
+        for results in &all {
+            views::write(results, &mut |view, parts| {
+                let table = tables.get_mut(view).expect("every view has a table");
+                table.insert(parts)
+            })?;
+        }
+        self.put_dated_engines(id, &all)?;
         self.mark_summarised(id, "REPLACE")
     }
 

@@ -23,7 +23,7 @@ fn a_backfill_prints_and_stores_a_figure_per_year() {
         "No release yet (n/a): stub by 2023-06-23",
         "4.00× (4.00–4.00)",
         "stub got faster from 1.0.0 to 3.0.0: −62.5%",
-        "−50.0% (−50.0% to −50.0%) faster",
+        "−50.0% faster (−50.0% to −50.0%)",
     ]);
     assert_eq!(
         home.sql("SELECT year, version, round(slowdown, 6) FROM trend"),
@@ -83,10 +83,10 @@ fn without_a_native_build_the_oldest_version_is_the_reference() {
     let own = "backfill 2024..2026 -r stub --module manifests/suites/mine/a.wasm --timing protocol --rounds 2";
     home.run(own)
         .exits(0)
-        .prints(&["time over that of stub@1.0.0", "0.375×", "1.50 µs"]);
+        .prints(&["Time over that of stub@1.0.0", "0.375×", "1.50 µs"]);
     home.run(&format!("{own} --reference stub@3"))
         .exits(0)
-        .prints(&["time over that of stub@3.0.0", "2.67×"]);
+        .prints(&["Time over that of stub@3.0.0", "2.67×"]);
     assert_eq!(
         home.sql("SELECT DISTINCT reference FROM trend ORDER BY 1"),
         ["stub@1.0.0:default", "stub@3.0.0:default"]

@@ -1,5 +1,6 @@
 //! Tests of the real binary, with loopback servers, stub runtimes and a fixed date.
 
+mod answers;
 mod backfill;
 mod formats;
 mod manual;

@@ -23,11 +23,15 @@ fn backfilled() -> Home {
 fn every_form_shows_the_figures_of_the_views() {
     let home = backfilled();
     home.server.take_requests();
-    for format in ["table", "markdown", "html"] {
+    for format in ["table", "markdown"] {
         home.run(&format!("report --format {format}"))
             .exits(0)
             .prints(&["4.00", "3.00", "1.50", "faster", "3.0.0"]);
     }
+    // The page also holds the terminal's text, so its figures are looked for in its data.
+    let versions = &first_view(&home, "")["versions"]["all"];
+    let figures = [0, 1, 2].map(|index| &versions[index]["figure"]["text"]);
+    assert_eq!(figures, ["4.00×", "3.00×", "1.50×"]);
     let rows = home.json("report");
     let figures: Vec<_> = rows
         .iter()
@@ -120,7 +124,7 @@ fn an_empty_database_says_what_to_run() {
 const MINE: &str = "--suite mine --rounds 2";
 
 /// Adds a runtime that has the stub's releases, in which `$RIVAL` is `factor`.
-fn add_rival(home: &Home, name: &str, factor: u32) {
+pub fn add_rival(home: &Home, name: &str, factor: u32) {
     let manifest = home
         .text(MANIFEST)
         .replace("name = \"stub\"", &format!("name = '{name}'"));
@@ -131,23 +135,26 @@ fn add_rival(home: &Home, name: &str, factor: u32) {
 }
 
 /// A release that takes `ns` a call in the stub, and a multiple of that in a rival.
-fn rivalled(ns: &str) -> String {
+pub fn rivalled(ns: &str) -> String {
     reports(&format!("({ns}) * ${{RIVAL:-1}}"))
 }
 
-/// The data of the page's first view.
-fn first_view(home: &Home, flags: &str) -> Value {
+/// The JSON that the page's script is given.
+pub fn page_data(home: &Home, flags: &str) -> Value {
     let page = home
         .run(&format!("report --format html {flags}"))
         .exits(0)
         .stdout;
     let (_, rest) = page.split_once(r#"id="data">"#).unwrap();
-    let data: Value = serde_json::from_str(rest.split_once("</script>").unwrap().0).unwrap();
-    data["views"][0].clone()
+    serde_json::from_str(rest.split_once("</script>").unwrap().0).unwrap()
+}
+
+pub fn first_view(home: &Home, flags: &str) -> Value {
+    page_data(home, flags)["views"][0].clone()
 }
 
 /// The first `columns` cells of each row of the report's first table, which are joined by commas.
-fn first_table(home: &Home, flags: &str, columns: usize) -> Vec<String> {
+pub fn first_table(home: &Home, flags: &str, columns: usize) -> Vec<String> {
     let text = home
         .run(&format!("report --format markdown {flags}"))
         .exits(0)
@@ -174,7 +181,7 @@ fn it_opens_with_who_is_fastest_and_who_got_faster_and_ties_are_ties() {
          at 1.50× (1.50–1.50), as no gap is clear."
     );
     assert!(
-        opening.contains(&"- slow got faster from 1.0.0 to 3.0.0: −62.5% (−62.5% to −62.5%)."),
+        opening.contains(&"- slow got faster from 1.0.0 to 3.0.0: −62.5% (−62.5% to −62.5%), between 2024-06-23 and 2026-06-23."),
         "{text}"
     );
     assert!(
@@ -229,7 +236,7 @@ fn runs_of_other_dates_rounds_and_load_keep_their_dates_and_give_a_version_one_f
         ]
     );
     home.run("report").exits(0).prints(&[
-        "Fastest of the newest versions measured: stub 3.0.0 at 3.00×",
+        "Fastest of the newest versions measured, from 2025-06-23 to 2026-12-23: stub 3.0.0 at 3.00×",
         "−50.0% faster",
         "†1 from an earlier run",
     ]);
@@ -301,7 +308,8 @@ fn only_a_change_that_has_passed_as_one_is_coloured() {
 
 #[test]
 fn a_caveat_marks_the_benchmark_that_it_bears_on_and_a_gap_has_a_remedy() {
-    let home = yearly(&["a", "b"], &["exit 1".to_owned(), reports("2000")]);
+    let crashes = "case $2 in a | b) exit 1;; esac".to_owned();
+    let home = yearly(&["a", "b"], &[crashes, reports("2000")]);
     allow_guest_settings(&home);
     extend_suite(
         &home,

@@ -5,20 +5,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, bail, ensure};
 
 use crate::{
-    analysis::{
-        figures::{ConfigurationKey, FeatureSupport, Line, RunRow},
-        measure_rows::ChangeKind,
-    },
+    analysis::{LineId, VersionKey},
     cli::{app, usage},
     model::{
         feature::FeatureSet,
         measure::Measure,
         names::{Named, some_of, unknown},
-        record::{Host, Kind, NATIVE, Series},
+        record::{Kind, Series},
         selection::RuntimeSpec,
         version::Version,
     },
-    report::{measures, sections, sections::StoredSeries, words},
+    report::{
+        measures,
+        sections::subject::{self, Subject, includes_host},
+        words,
+    },
     store::{Db, SeriesRow},
 };
 
@@ -57,7 +58,7 @@ pub struct Choice {
 
 /// What a report shows.
 pub struct Contents {
-    pub all_series: Vec<StoredSeries>,
+    pub subjects: Vec<Subject>,
     /// A sentence on the series that are not shown, or nothing.
     pub footnote: String,
 }
@@ -68,7 +69,7 @@ struct Candidate {
     row: SeriesRow,
     series: Series,
     /// Its versions, other than the native build. A comparison has none.
-    places: Vec<ConfigurationKey>,
+    versions: Vec<VersionKey>,
 }
 
 impl Candidate {
@@ -83,13 +84,6 @@ impl Candidate {
                 && other.row.last_run > self.row.last_run
                 && other.series.rebuilds(&self.series)
         })
-    }
-
-    fn is_total_of(&self, other: &Self) -> bool {
-        other.series.measure.is_time()
-            && !other.is_comparison()
-            && self.row.host == other.row.host
-            && self.series == other.series.clone().measuring(Measure::Total)
     }
 
     /// How it is named among the series that are not shown.
@@ -114,12 +108,12 @@ fn candidates(db: &Db) -> Result<Vec<Candidate>> {
     ensure!(!db.is_empty()?, app::NO_RESULTS);
     let mut all = Vec::new();
     for row in db.series_with_figures()? {
-        let mut places = db.places(&row.series, &row.host)?;
-        places.retain(|place| place.line.runtime != NATIVE);
+        let mut versions = db.versions(&row.series, &row.host)?;
+        versions.retain(|key| !key.line.is_native());
         all.push(Candidate {
             series: db.series(&row.series)?,
             row,
-            places,
+            versions,
         });
     }
     ensure!(
@@ -137,11 +131,6 @@ fn candidates(db: &Db) -> Result<Vec<Candidate>> {
     Ok(ordered)
 }
 
-/// Whether `label` is this host, or a list of the hosts of several shards that includes it.
-fn includes_host(label: &str, host: &str) -> bool {
-    label == host || label.split('+').any(|one| one == host)
-}
-
 /// Keeps the candidates whose `field` fits what was typed, if anything was. An error calls it a `kind`.
 fn keep_matching(
     all: &mut Vec<Candidate>,
@@ -157,7 +146,7 @@ fn keep_matching(
     Ok(())
 }
 
-fn names_line(spec: &RuntimeSpec, line: &Line) -> bool {
+fn names_line(spec: &RuntimeSpec, line: &LineId) -> bool {
     spec.name.eq_ignore_ascii_case(&line.runtime)
         && spec
             .mode
@@ -165,79 +154,22 @@ fn names_line(spec: &RuntimeSpec, line: &Line) -> bool {
             .is_none_or(|mode| mode.eq_ignore_ascii_case(&line.mode))
 }
 
-fn names_place(spec: &RuntimeSpec, place: &ConfigurationKey) -> bool {
+fn names_version(spec: &RuntimeSpec, key: &VersionKey) -> bool {
     let is_version =
-        |typed: &String| *typed == place.version || Version::new(&place.version).starts_with(typed);
-    names_line(spec, &place.line) && spec.version.as_ref().is_none_or(is_version)
+        |typed: &String| *typed == key.version || Version::new(&key.version).starts_with(typed);
+    names_line(spec, &key.line) && spec.version.as_ref().is_none_or(is_version)
 }
 
-/// The rows that belong to no one series, which are read once for all of them.
-struct SharedRows {
-    hosts: Vec<Host>,
-    runs: Vec<RunRow>,
-    support: Vec<FeatureSupport>,
-}
-
-impl SharedRows {
-    fn read(db: &Db) -> Result<Self> {
-        Ok(Self {
-            hosts: db.hosts()?,
-            runs: db.all_rows()?,
-            support: db.all_rows()?,
-        })
-    }
-
-    fn stored_series(&self, db: &Db, candidate: &Candidate, title: String) -> Result<StoredSeries> {
-        let Candidate { row, series, .. } = candidate;
-        let ran_on = |host: &str| includes_host(&row.host, host);
-        let hosts = self.hosts.iter().filter(|host| ran_on(&host.host));
-        let runs = self
-            .runs
-            .iter()
-            .filter(|run| run.series == row.series && ran_on(&run.host));
-        let support = self.support.iter().filter(|probe| ran_on(&probe.host));
-        Ok(StoredSeries {
-            title,
-            series: series.clone(),
-            hosts: hosts.cloned().collect(),
-            figures: db.figures(&row.series, &row.host)?,
-            total: None,
-            runs: runs.cloned().collect(),
-            caveats: db.caveats(&row.series)?.into_iter().collect(),
-            support: support.cloned().collect(),
-            about: None,
-            descriptions: BTreeMap::new(),
-            engines: BTreeSet::new(),
-            has_named_versions: false,
-        })
-    }
-}
-
-/// Tells each series which runtimes have a figure in any of those of its host.
-fn name_engines(all_series: &mut [StoredSeries]) {
+/// Tells each subject which runtimes have a figure in any subject of its host.
+fn name_engines(subjects: &mut [Subject]) {
     let mut by_host: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-    for row in all_series
-        .iter()
-        .flat_map(|stored| &stored.figures.measures)
-    {
-        let line = &row.place.line;
-        if row.amount.value.is_some() && line.runtime != NATIVE {
-            by_host
-                .entry(line.host.clone())
-                .or_default()
-                .insert(words::line(line));
-        }
+    for Subject { results, .. } in subjects.iter() {
+        let measured = results.runtimes().filter(|line| line.newest().is_some());
+        let engines = by_host.entry(results.host.clone()).or_default();
+        engines.extend(measured.map(|line| words::line(&line.id)));
     }
-    for stored in all_series {
-        let host = stored
-            .figures
-            .measures
-            .first()
-            .map(|row| &row.place.line.host);
-        stored.engines = host
-            .and_then(|host| by_host.get(host))
-            .cloned()
-            .unwrap_or_default();
+    for subject in subjects {
+        subject.engines = by_host[&subject.results.host].clone();
     }
 }
 
@@ -257,42 +189,34 @@ impl Choice {
             .collect()
     }
 
-    fn wants(&self, sets: &[FeatureSet], place: &ConfigurationKey) -> bool {
-        (sets.is_empty() || sets.contains(&place.line.feature_set))
-            && (self.runtime.is_empty() || self.runtime.iter().any(|spec| names_place(spec, place)))
+    fn wants(&self, sets: &[FeatureSet], key: &VersionKey) -> bool {
+        (sets.is_empty() || sets.contains(&key.line.feature_set))
+            && (self.runtime.is_empty() || self.runtime.iter().any(|spec| names_version(spec, key)))
     }
 
     /// Fails if a runtime, a version or a feature set that was named has no results in `all`.
     fn check_names(&self, all: &[Candidate], sets: &[FeatureSet]) -> Result<()> {
-        let places = || all.iter().flat_map(|one| &one.places);
+        let keys = || all.iter().flat_map(|one| &one.versions);
         for spec in &self.runtime {
-            let on_line = Vec::from_iter(places().filter(|place| names_line(spec, &place.line)));
-            if on_line.is_empty() {
-                let known = BTreeSet::from_iter(places().map(|place| words::line(&place.line)));
-                bail!(unknown(
-                    "runtime",
-                    &RuntimeSpec {
-                        version: None,
-                        ..spec.clone()
-                    }
-                    .to_string(),
-                    known
-                ));
+            let on_line = || keys().filter(|key| names_line(spec, &key.line));
+            if on_line().next().is_none() {
+                let known: BTreeSet<String> = keys().map(|key| words::line(&key.line)).collect();
+                let without_version = RuntimeSpec {
+                    version: None,
+                    ..spec.clone()
+                };
+                bail!(unknown("runtime", &without_version.to_string(), known));
             }
-            if !on_line.iter().any(|place| names_place(spec, place)) {
-                let known =
-                    BTreeSet::from_iter(on_line.iter().map(|place| Version::new(&place.version)));
+            if !on_line().any(|key| names_version(spec, key)) {
+                let known: BTreeSet<_> = on_line().map(|key| Version::new(&key.version)).collect();
                 let kind = format!("version of {}", spec.name);
-                bail!(unknown(
-                    &kind,
-                    spec.version.as_deref().unwrap_or_default(),
-                    known.iter().map(Version::as_str)
-                ));
+                let typed = spec.version.as_deref().unwrap_or_default();
+                bail!(unknown(&kind, typed, known.iter().map(Version::as_str)));
             }
         }
-        let stored = BTreeSet::from_iter(places().map(|place| place.line.feature_set));
+        let stored: BTreeSet<_> = keys().map(|key| key.line.feature_set).collect();
         if let Some(set) = sets.iter().find(|set| !stored.contains(set)) {
-            let stored = Vec::from_iter(stored.iter().map(|set| set.name()));
+            let stored = stored.iter().map(|set| set.name()).collect::<Vec<_>>();
             bail!(
                 "nothing here was built for {set}, only for {}; `wasmdig run --features {set}` measures it",
                 words::and(&stored)
@@ -323,13 +247,19 @@ impl Choice {
             |row| &row.series,
             |id, typed| id.starts_with(typed),
         )?;
-        let stored = BTreeSet::from_iter(all.iter().map(|one| one.series.measure));
+        let stored = all
+            .iter()
+            .map(|one| one.series.measure)
+            .collect::<BTreeSet<_>>();
         if let Some(measure) = self
             .measure
             .iter()
             .find(|measure| !stored.contains(measure))
         {
-            let stored = Vec::from_iter(stored.iter().map(|measure| measure.name()));
+            let stored = stored
+                .iter()
+                .map(|measure| measure.name())
+                .collect::<Vec<_>>();
             bail!(
                 "{measure} has not been measured here, only {}; `wasmdig run --measure {measure}` measures it",
                 words::and(&stored)
@@ -343,8 +273,8 @@ impl Choice {
             );
             self.check_names(all, sets)?;
             all.iter_mut()
-                .for_each(|one| one.places.retain(|place| self.wants(sets, place)));
-            all.retain(|one| !one.places.is_empty());
+                .for_each(|one| one.versions.retain(|key| self.wants(sets, key)));
+            all.retain(|one| !one.versions.is_empty());
             ensure!(
                 !all.is_empty(),
                 "none of those runtimes was measured on those feature sets; leave out -r or --features"
@@ -353,26 +283,24 @@ impl Choice {
         Ok(())
     }
 
-    /// Drops the versions that were not asked for.
-    fn keep_wanted(&self, db: &Db, stored: &mut StoredSeries, candidate: &Candidate) -> Result<()> {
-        let places = BTreeSet::from_iter(&candidate.places);
-        let wanted = |place: &ConfigurationKey| places.contains(place);
-        stored.has_named_versions = self.runtime.iter().any(|spec| spec.version.is_some());
-        if stored.has_named_versions {
-            // The versions that remain have other neighbours, and their lines other ends.
-            let changes = &mut stored.figures.changes;
-            changes.retain(|row| matches!(row.kind, ChangeKind::Year | ChangeKind::Step));
-            changes.extend(db.changes_among(&stored.series, &wanted)?);
+    /// A candidate's results, without the versions that were not asked for.
+    fn read(&self, db: &Db, candidate: &Candidate, title: String) -> Result<Subject> {
+        let mut results = db.results_on(&candidate.series, &candidate.row.host)?;
+        if !self.runtime.is_empty() || !self.features.is_empty() {
+            let wanted: BTreeSet<&VersionKey> = candidate.versions.iter().collect();
+            results = results.only(|version| wanted.contains(&version.key));
         }
-        stored.narrow(wanted);
-        Ok(())
+        results.are_named = self.runtime.iter().any(|spec| spec.version.is_some());
+        Ok(Subject {
+            title,
+            ..Subject::read(db, results)?
+        })
     }
 
     /// With `only_one`, the first series alone is shown.
     pub fn load(&self, db: &Db, host: Option<&str>, only_one: bool) -> Result<Contents> {
         let sets = self.feature_sets()?;
-        let everything = candidates(db)?;
-        let mut fitting = everything.clone();
+        let mut fitting = candidates(db)?;
         self.narrow(&mut fitting, host, &sets)?;
         let has_other_hosts = fitting
             .iter()
@@ -382,7 +310,7 @@ impl Choice {
         let mut others = Vec::new();
         let mut seen = BTreeSet::new();
         for one in &fitting {
-            let mut title = sections::title(&one.series);
+            let mut title = subject::title(&one.series);
             if has_other_hosts {
                 title += &format!(" on {}", one.row.host);
             }
@@ -407,24 +335,13 @@ impl Choice {
             shown.push((one, title));
         }
         // The measures of one suite stand together.
-        let titles = Vec::from_iter(shown.iter().map(|(_, title)| title.clone()));
+        let titles: Vec<String> = shown.iter().map(|(_, title)| title.clone()).collect();
         shown.sort_by_key(|(_, title)| titles.iter().position(|other| other == title));
-        let shared = SharedRows::read(db)?;
-        let mut all_series = Vec::new();
-        for (one, title) in &shown {
-            let mut stored = shared.stored_series(db, one, title.clone())?;
-            if !one.is_comparison() {
-                self.keep_wanted(db, &mut stored, one)?;
-            }
-            if let Some(total) = everything.iter().find(|other| other.is_total_of(one)) {
-                stored.total = Some((
-                    total.series.clone(),
-                    db.figures(&total.row.series, &total.row.host)?,
-                ));
-            }
-            all_series.push(stored);
-        }
-        name_engines(&mut all_series);
+        let subjects = shown
+            .into_iter()
+            .map(|(one, title)| self.read(db, one, title));
+        let mut subjects = subjects.collect::<Result<Vec<_>>>()?;
+        name_engines(&mut subjects);
         let advice = if only_one {
             "Draw one with --series ID"
         } else {
@@ -435,9 +352,6 @@ impl Choice {
         } else {
             format!("Other series: {}. {advice}.", some_of(&others, 6))
         };
-        Ok(Contents {
-            all_series,
-            footnote,
-        })
+        Ok(Contents { subjects, footnote })
     }
 }

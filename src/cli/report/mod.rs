@@ -16,12 +16,17 @@ use super::{app, app::App, usage};
 use crate::{
     manifest::ManifestFiles,
     report::{
+        compared,
+        document::Section,
         page::{Page, image},
-        sections::{Medium, StoredSeries, flat, outline::Outline, text},
-        table,
-        table::{Block, Format},
+        sections::{
+            self, flat,
+            outline::{Medium, Outline},
+            subject::Subject,
+        },
+        table::Format,
+        text::TextWriter,
     },
-    store::Db,
     suite::manifest::keys_of,
     sys::{files, progress::Progress},
 };
@@ -70,80 +75,59 @@ fn form_of(path: &Path) -> Result<Form> {
 
 /// Adds what the suite's manifest says of it and of its benchmarks. A database may have come from
 /// a machine with other suites, so a report does without.
-fn describe(stored: &mut StoredSeries, app: &App) {
+fn describe(subject: &mut Subject, app: &App) {
     let manifests = app
         .home()
         .map(|home| ManifestFiles::new(&home, BTreeMap::new()));
     let keys = manifests
         .ok()
-        .and_then(|manifests| keys_of(&manifests, &stored.series.suite));
+        .and_then(|manifests| keys_of(&manifests, &subject.results.series.suite));
     let Some(keys) = keys else { return };
-    stored.about = keys.description;
+    subject.about = keys.description;
     let described = keys
         .benchmark
         .into_iter()
         .filter_map(|(name, keys)| Some((name, keys.description?)));
-    stored.descriptions = described.collect();
+    subject.descriptions = described.collect();
 }
 
 impl Args {
-    /// An outline for each feature set that is shown. Unless some were asked for, that is all of
-    /// them on the page, and elsewhere the one with the most figures.
-    fn outlines<'a>(&self, stored: &'a StoredSeries, medium: Medium) -> Vec<Outline<'a>> {
-        let mut sets = stored.feature_sets();
-        if medium == Medium::Text && self.choice.features.is_empty() {
-            sets.truncate(1);
-        }
-        sets.into_iter()
-            .map(|set| Outline::of(stored, set))
-            .collect()
+    /// Unless some were asked for, text and the chart show the feature set with the most figures.
+    fn outlines<'a>(&self, subject: &'a Subject) -> Vec<Outline<'a>> {
+        Outline::all(subject, !self.choice.features.is_empty())
     }
 
     fn write_text(&self, out: &mut dyn Write, contents: &Contents, format: Format) -> Result<()> {
-        let mut views = Vec::new();
-        for stored in &contents.all_series {
-            views.extend(stored.is_comparison().then(|| stored.comparison()));
-            let outlines = self.outlines(stored, Medium::Text);
-            views.extend(outlines.iter().map(|outline| outline.view(Medium::Text)));
-        }
-        let mut blocks = Vec::from_iter(views.iter().flat_map(|view| text::blocks(view, format)));
-        blocks.extend(
-            (!contents.footnote.is_empty()).then(|| Block::Text(contents.footnote.clone())),
-        );
-        table::write_blocks(out, format, blocks)
-    }
-
-    fn write_page(&self, out: &mut dyn Write, contents: &Contents, db: &Db) -> Result<()> {
-        let mut page = Page::default();
-        for stored in &contents.all_series {
-            if stored.is_comparison() {
-                page.add_comparison(stored);
-            } else {
-                let outlines = self.outlines(stored, Medium::Page);
-                page.add(
-                    &outlines,
-                    Box::new(|wanted| db.pairs(&stored.series, wanted)),
-                )?;
+        let mut writer = TextWriter::new(out, format);
+        for subject in &contents.subjects {
+            if subject.is_comparison() {
+                writer.view(&compared::view(subject))?;
+                continue;
+            }
+            for outline in self.outlines(subject) {
+                writer.view(&sections::view(&outline, Medium::Text))?;
             }
         }
-        let mut text = Vec::new();
-        self.write_text(&mut text, contents, Format::Table)?;
-        page.write(out, &String::from_utf8(text)?, &contents.footnote)
+        writer.sections(&[Section::text(&contents.footnote)])
     }
 
-    fn write(&self, out: &mut dyn Write, contents: &Contents, form: Form, db: &Db) -> Result<()> {
+    fn write(&self, out: &mut dyn Write, contents: &Contents, form: Form) -> Result<()> {
+        let Contents { subjects, footnote } = contents;
         match form {
             Form::Chart => {
-                let stored = &contents.all_series[0];
                 ensure!(
-                    !stored.is_comparison(),
+                    !subjects[0].is_comparison(),
                     "a comparison has no chart; write it as html, md, csv, json or txt"
                 );
-                image::write(out, &self.outlines(stored, Medium::Text))
+                image::write(out, &self.outlines(&subjects[0]))
             }
-            Form::Whole(Format::Html) => self.write_page(out, contents, db),
+            Form::Whole(Format::Html) => {
+                let mut text = Vec::new();
+                self.write_text(&mut text, contents, Format::Table)?;
+                Page::of(subjects).write(out, &String::from_utf8(text)?, footnote)
+            }
             Form::Whole(format @ (Format::Csv | Format::Json)) => {
-                flat::rows(&contents.all_series).write(out, format)
+                flat::rows(subjects).write(out, format)
             }
             Form::Whole(format) => self.write_text(out, contents, format),
         }
@@ -158,28 +142,20 @@ impl Args {
             _ => Form::Whole(app.format()),
         };
         let db = app.db_to_read()?;
-        // It is made in full first, so that a slow reader does not keep the database waiting.
-        let mut report = Vec::new();
-        let footnote = db.reading(|| {
-            let mut contents = self.choice.load(
-                &db,
-                app.globals.host.as_deref(),
-                matches!(form, Form::Chart),
-            )?;
-            for stored in &mut contents.all_series {
-                describe(stored, app);
-            }
-            self.write(&mut report, &contents, form, &db)?;
-            Ok(contents.footnote)
-        })?;
-        let write = |out: &mut dyn Write| Ok(out.write_all(&report)?);
+        let (host, is_chart) = (app.globals.host.as_deref(), matches!(form, Form::Chart));
+        let mut contents = db.reading(|| self.choice.load(&db, host, is_chart))?;
+        for subject in &mut contents.subjects {
+            describe(subject, app);
+        }
+        let footnote = &contents.footnote;
+        let write = |out: &mut dyn Write| self.write(out, &contents, form);
         match &self.output {
             Some(path) => app::ignore_closed_pipe(files::replace(path, write))?,
             None => app.write_stdout(write)?,
         }
         let lacks_footnote = matches!(form, Form::Chart | Form::Whole(Format::Csv | Format::Json));
         if lacks_footnote && !footnote.is_empty() {
-            app.terminal.note(&footnote);
+            app.terminal.note(footnote);
         }
         if let Some(path) = &self.output {
             app.terminal.note(&format!("wrote {}", path.display()));

@@ -78,7 +78,7 @@ fn with_figures(point: &Point, benchmarks: &BTreeSet<String>) -> CellSet {
     let has_figure = |name: &&String| point.standing(name) == Some(Standing::Good);
     CellSet {
         engine: point.engine().clone(),
-        feature_set: point.place.line.feature_set,
+        feature_set: point.key.line.feature_set,
         benchmarks: benchmarks.iter().filter(has_figure).cloned().collect(),
     }
 }
@@ -118,7 +118,7 @@ impl<'a> Stored<'a> {
             run.host == host && (settings.snapshot.is_none() || run.snapshot == settings.snapshot)
         };
         db.reading(|| {
-            stored.counted_runs = db.results_where(series, is_relevant)?;
+            stored.counted_runs = db.run_results(series, is_relevant)?;
             stored.dates = db.dates(&series.id())?;
             for run in db.runs(&series.id())?.into_iter().rev() {
                 if run.host == host && can_go_on(&run, settings) {
@@ -127,7 +127,7 @@ impl<'a> Stored<'a> {
             }
             Ok(())
         })?;
-        stored.points = points_of(series, host, &stored.counted_runs);
+        stored.points = points_of(&stored.counted_runs);
         let runtimes = stored
             .points
             .iter()
@@ -140,7 +140,7 @@ impl<'a> Stored<'a> {
             stored
                 .counted_runs
                 .retain(|results| fresh.is_some_and(|run| run.id == results.run.id));
-            stored.points = points_of(series, host, &stored.counted_runs);
+            stored.points = points_of(&stored.counted_runs);
         }
         Ok(stored)
     }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::estimate::Estimator;
 use crate::{
-    analysis::figures::AsOf,
+    analysis::AsOf,
     engine::provision::{InstallState, ResolvedRuntime},
     measure::{
         context::Settings,

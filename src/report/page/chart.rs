@@ -12,7 +12,7 @@ use crate::{
         measure::{Measure, Quantity},
     },
     report::{
-        sections::outline::{Outline, Shown},
+        sections::outline::{Labelled, Outline, figure_cell},
         words,
     },
 };
@@ -83,28 +83,29 @@ pub fn level(outline: &Outline) -> Option<Level> {
             value: 1.0,
         });
     }
-    let native = outline.native.as_ref()?;
+    let native = outline.native_with_figure()?;
     Some(Level {
         name: native.name(),
-        value: native.row.amount.value?,
+        value: native.figure.amount?.value,
     })
 }
 
 /// A version's figure at the end of its line. It says so if it covers fewer benchmarks than it might.
-pub fn label(shown: &Shown) -> String {
-    let figure = shown.figure();
-    let coverage = shown.row.coverage;
+pub fn label(labelled: &Labelled) -> String {
+    let figure = figure_cell(labelled);
+    let coverage = labelled.figure.coverage;
     let mark = if figure.caveats.is_empty() {
         ""
     } else {
         words::CAVEAT_MARK
     };
-    let partial = (coverage.benchmarks < coverage.benchmarks_total)
+    let partial = coverage
+        .is_partial()
         .then(|| format!(" on {}", words::coverage(coverage)));
     format!("{}{mark}{}", figure.text, partial.unwrap_or_default())
 }
 
-/// One of the places of a version along the axis of time.
+/// One of the positions of a version along the axis of time.
 #[derive(Serialize)]
 pub struct Spot {
     /// From 0 to 1.
@@ -122,13 +123,13 @@ pub struct Timeline<'a> {
 }
 
 impl<'a> Timeline<'a> {
-    pub fn of(versions: &[&'a Shown]) -> Self {
-        let by_as_of = versions.iter().all(|shown| !shown.dates.is_empty());
+    pub fn of(versions: &[&'a Labelled]) -> Self {
+        let by_as_of = versions.iter().all(|labelled| !labelled.dates.is_empty());
         let mut points = Vec::new();
-        for shown in versions {
-            let version = shown.place().version.as_str();
+        for labelled in versions {
+            let version = labelled.key.version.as_str();
             points.extend(
-                dates(shown, by_as_of)
+                dates(labelled, by_as_of)
                     .into_iter()
                     .map(|(date, _)| (date, version)),
             );
@@ -139,14 +140,17 @@ impl<'a> Timeline<'a> {
         }
     }
 
-    pub fn spots(&self, shown: &Shown) -> Vec<Spot> {
+    pub fn spots(&self, labelled: &Labelled) -> Vec<Spot> {
         let spot = |(date, stand_in): (Option<Date>, bool)| Spot {
-            at: self.scale.at(date, &shown.place().version),
+            at: self.scale.at(date, &labelled.key.version),
             date,
             stand_in,
             is_joined: date.is_some() || !self.scale.has_dates(),
         };
-        dates(shown, self.by_as_of).into_iter().map(spot).collect()
+        dates(labelled, self.by_as_of)
+            .into_iter()
+            .map(spot)
+            .collect()
     }
 
     pub fn caption(&self) -> &'static str {
@@ -159,14 +163,14 @@ impl<'a> Timeline<'a> {
 }
 
 /// A version's dates, each with whether it stood in for another then.
-fn dates(shown: &Shown, by_as_of: bool) -> BTreeSet<(Option<Date>, bool)> {
+fn dates(labelled: &Labelled, by_as_of: bool) -> BTreeSet<(Option<Date>, bool)> {
     if by_as_of {
-        shown
+        labelled
             .dates
             .iter()
             .map(|when| (when.as_of, when.stand_in))
             .collect()
     } else {
-        [(shown.row.released, false)].into()
+        [(labelled.released, false)].into()
     }
 }

@@ -1,75 +1,57 @@
 //! All that the page's script is given. `script/types.d.ts` describes it from the other side.
 //!
 //! Figures come already worded, so that the page and the terminal cannot differ. Their numbers
-//! serve only to place marks.
+//! serve only to place marks and to be copied.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
 use serde::Serialize;
 
 use super::{
     chart::{self, Level, Spot, Style, Timeline, Units},
-    pairs::{self, Compare, Pairs},
+    pairs::{self, Pairs},
     scale::Tick,
+    texts::Texts,
 };
 use crate::{
-    analysis::measure_rows::{Amount, ChangeKind},
+    analysis::Amount,
     model::{
-        feature::FeatureSet,
         measure::{Measure, Quantity},
         names::Named,
     },
     report::{
+        compared,
+        document::{Cell, View},
         measures,
         sections::{
-            Medium, StoredSeries,
-            benchmarks::{Times, name_cell, own_caveats},
-            model::{GridCell, View},
-            outline::{Outline, Shown, TrendLine},
+            self,
+            benchmarks::{name_cell, own_caveats, time_cell},
+            outline::{Labelled, Medium, Outline, figure_cell},
+            subject::Subject,
         },
         words,
     },
 };
 
-/// Texts that many figures share, each kept once.
-#[derive(Default, Serialize)]
-#[serde(transparent)]
-pub struct Texts {
-    all: Vec<String>,
-    #[serde(skip)]
-    known: BTreeMap<String, usize>,
-}
-
-impl Texts {
-    pub fn indexes(&mut self, texts: &[String]) -> Vec<usize> {
-        let index = |text: &String| {
-            *self.known.entry(text.clone()).or_insert_with(|| {
-                self.all.push(text.clone());
-                self.all.len() - 1
-            })
-        };
-        texts.iter().map(index).collect()
-    }
-}
-
-/// A value and the ends of its interval, as exactly as a chart can show them.
+/// A value and the ends of its interval, to six digits.
 type Mark = [Option<f64>; 3];
 
-fn mark(amount: &Amount) -> Mark {
-    [amount.value, amount.low, amount.high].map(|value| format!("{:.3e}", value?).parse().ok())
+fn mark(amount: Option<Amount>) -> Mark {
+    let ends = amount.map(|one| [Some(one.value), one.low(), one.high()]);
+    ends.unwrap_or_default()
+        .map(|end| end.map(words::to_six_digits))
 }
 
 /// One benchmark on one version: its mark, its figure or failure, its time, and its caveats.
 #[derive(Serialize)]
-struct Value(Mark, String, Option<String>, Vec<usize>);
+struct Value(Mark, String, Option<Cell>, Vec<usize>);
 
 #[derive(Serialize)]
-struct Version {
+struct ChartVersion {
     engine: String,
     version: String,
     mark: Mark,
-    figure: GridCell,
+    figure: Cell,
     /// Its figure, for a chart.
     label: String,
     /// The rest of what a chart says when it is pointed at.
@@ -82,6 +64,8 @@ struct Version {
 #[derive(Serialize)]
 struct Versions {
     meaning: String,
+    /// That of the marks, as a cell's number spells it.
+    unit: &'static str,
     units: Units,
     higher_is_better: bool,
     level: Option<Level>,
@@ -89,16 +73,17 @@ struct Versions {
     native: Option<Vec<Option<Value>>>,
     ticks: Vec<Tick>,
     caption: &'static str,
-    benchmarks: Vec<GridCell>,
+    benchmarks: Vec<Cell>,
     /// Line by line, oldest first.
-    all: Vec<Version>,
+    all: Vec<ChartVersion>,
     /// The indexes of those that are set side by side, best first.
     current: Vec<usize>,
     pairs: Pairs,
 }
 
+/// A view, with what the reader chooses it by.
 #[derive(Serialize)]
-struct Choice {
+struct PageView {
     suite: String,
     measure: Measure,
     measure_name: String,
@@ -112,145 +97,113 @@ struct Choice {
 pub struct Page {
     /// How each runtime that has a figure is drawn.
     styles: BTreeMap<String, Style>,
-    verdicts: Vec<GridCell>,
-    views: Vec<Choice>,
+    verdicts: Vec<Cell>,
+    views: Vec<PageView>,
     caveats: Texts,
 }
 
-fn facts(line: &TrendLine, shown: &Shown) -> Vec<String> {
-    let row = shown.row;
-    let mut facts = Vec::new();
-    if let Some(before) = line.change_to(ChangeKind::Version, shown) {
-        facts.push(format!(
-            "From {}: {}",
-            before.from_version,
-            GridCell::change(before.change).whole()
-        ));
-    }
-    let released = row
-        .released
-        .map_or(String::new(), |date| format!(", released {date}"));
-    facts.push(format!("From {}{released}", row.place.source));
-    facts
+fn facts(version: &Labelled) -> Vec<String> {
+    let change = version.line.change_to(version).map(|one| {
+        let change = Cell::verdict(one.change.ratio()).whole();
+        format!("From {}: {change}", one.from.version)
+    });
+    let released = version.released.map(|date| format!(", released {date}"));
+    let origin = format!(
+        "From {}{}",
+        version.key.source,
+        released.unwrap_or_default()
+    );
+    change.into_iter().chain([origin]).collect()
 }
 
-impl Default for Page {
-    fn default() -> Self {
-        Self {
-            styles: BTreeMap::new(),
-            verdicts: pairs::verdicts(),
-            views: Vec::new(),
-            caveats: Texts::default(),
-        }
-    }
+fn values(outline: &Outline, version: &Labelled, caveats: &mut Texts) -> Vec<Option<Value>> {
+    let value = |name: &String| {
+        let result = version.benchmarks.get(name)?;
+        let figure = match result.amount {
+            Some(amount) => measures::amount(amount),
+            None => words::no_figure(result.status),
+        };
+        let caveats = caveats.indexes(own_caveats(result));
+        Some(Value(
+            mark(result.amount),
+            figure,
+            time_cell(result),
+            caveats,
+        ))
+    };
+    outline.series.benchmarks.iter().map(value).collect()
+}
+
+/// None if no version has a figure.
+fn versions(outline: &Outline, pairs: Pairs, caveats: &mut Texts) -> Option<Versions> {
+    let measured: Vec<&Labelled> = outline.measured().collect();
+    measured.first()?;
+    let timeline = Timeline::of(&measured);
+    let all = measured.iter().map(|version| ChartVersion {
+        engine: version.engine.clone(),
+        version: version.label.clone(),
+        mark: mark(version.figure.amount),
+        figure: figure_cell(version),
+        label: chart::label(version),
+        facts: facts(version),
+        spots: timeline.spots(version),
+        values: values(outline, version, caveats),
+    });
+    let index_of = |version: &Labelled| measured.iter().position(|one| one.key == version.key);
+    let measure = outline.series.measure;
+    let benchmarks = outline.series.benchmarks.iter();
+    Some(Versions {
+        all: all.collect(),
+        meaning: outline.meaning(),
+        unit: measures::unit(measure),
+        units: chart::units(measure),
+        higher_is_better: measure.quantity() == Quantity::RequestsPerSecond,
+        level: chart::level(outline),
+        native: (outline.native_with_figure()).map(|native| values(outline, native, caveats)),
+        ticks: timeline.scale.ticks(),
+        caption: timeline.caption(),
+        benchmarks: benchmarks.map(|name| name_cell(outline, name)).collect(),
+        current: outline.current().into_iter().filter_map(index_of).collect(),
+        pairs,
+    })
 }
 
 impl Page {
-    fn values(&mut self, outline: &Outline, times: &Times, shown: &Shown) -> Vec<Option<Value>> {
-        let value = |name: &String| {
-            let row = shown.benchmarks.get(name.as_str())?;
-            let figure = match row.amount.value {
-                Some(_) => measures::amount(&row.amount),
-                None => words::no_figure(row.status),
-            };
-            let caveats = self.caveats.indexes(&own_caveats(row));
-            Some(Value(
-                mark(&row.amount),
-                figure,
-                times.time(shown.place(), name),
-                caveats,
-            ))
-        };
-        outline.series.benchmarks.iter().map(value).collect()
-    }
-
-    fn versions(&mut self, outline: &Outline, pairs: Pairs) -> Versions {
-        let measured = Vec::from_iter(outline.measured());
-        let timeline = Timeline::of(&measured);
-        let times = Times::of(outline);
-        let mut all = Vec::new();
-        for line in &outline.lines {
-            all.extend(line.measured().map(|shown| Version {
-                engine: shown.engine.clone(),
-                version: shown.version.clone(),
-                mark: mark(&shown.row.amount),
-                figure: shown.figure(),
-                label: chart::label(shown),
-                facts: facts(line, shown),
-                spots: timeline.spots(shown),
-                values: self.values(outline, &times, shown),
-            }));
-        }
-        let index_of = |shown: &Shown| measured.iter().position(|one| one.place() == shown.place());
-        let measure = outline.series.measure;
-        Versions {
-            meaning: outline.meaning(),
-            units: chart::units(measure),
-            higher_is_better: measure.quantity() == Quantity::RequestsPerSecond,
-            level: chart::level(outline),
-            native: outline
-                .native
-                .as_ref()
-                .map(|native| self.values(outline, &times, native)),
-            ticks: timeline.scale.ticks(),
-            caption: timeline.caption(),
-            benchmarks: outline
-                .series
-                .benchmarks
-                .iter()
-                .map(|name| name_cell(outline, name))
-                .collect(),
-            all,
-            current: outline.current().into_iter().filter_map(index_of).collect(),
-            pairs,
-        }
-    }
-
-    fn push(
-        &mut self,
-        stored: &StoredSeries,
-        set: Option<FeatureSet>,
-        view: View,
-        versions: Option<Versions>,
-    ) {
-        let measure = stored.series.measure;
-        self.views.push(Choice {
-            suite: stored.title.clone(),
-            measure,
-            measure_name: words::capitalised(measures::name(measure)),
-            features: set.map_or("", FeatureSet::name),
-            view,
-            versions,
-        });
-    }
-
-    pub fn add_comparison(&mut self, stored: &StoredSeries) {
-        self.push(stored, None, stored.comparison(), None);
-    }
-
-    /// Adds a view for each of `outlines`, which are of one series.
-    pub fn add(&mut self, outlines: &[Outline], compare: Box<Compare>) -> Result<()> {
-        let all_pairs = pairs::of(outlines, compare, &mut self.caveats)?;
-        for (outline, pairs) in outlines.iter().zip(all_pairs) {
-            let versions = outline
-                .measured()
-                .next()
-                .map(|_| self.versions(outline, pairs));
-            self.push(
-                outline.stored,
-                Some(outline.set),
-                outline.view(Medium::Page),
+    /// It has a view for each feature set of each subject.
+    pub fn of(subjects: &[Subject]) -> Self {
+        let mut caveats = Texts::default();
+        let mut engines = BTreeSet::new();
+        let mut views = Vec::new();
+        for subject in subjects {
+            let measure = subject.results.series.measure;
+            let page_view = |features, view, versions| PageView {
+                suite: subject.title.clone(),
+                measure,
+                measure_name: words::capitalised(measures::name(measure)),
+                features,
+                view,
                 versions,
-            );
+            };
+            if subject.is_comparison() {
+                views.push(page_view("", compared::view(subject), None));
+                continue;
+            }
+            let outlines = Outline::all(subject, true);
+            for (outline, pairs) in outlines.iter().zip(pairs::of(&outlines, &mut caveats)) {
+                engines.extend(outline.measured().map(|one| one.engine.clone()));
+                let view = sections::view(outline, Medium::Page);
+                views.push(page_view(
+                    outline.set.name(),
+                    view,
+                    versions(outline, pairs, &mut caveats),
+                ));
+            }
         }
-        let mut engines = BTreeSet::from_iter(std::mem::take(&mut self.styles).into_keys());
-        engines.extend(
-            outlines
-                .iter()
-                .flat_map(Outline::measured)
-                .map(|shown| shown.engine.clone()),
-        );
-        self.styles = engines.into_iter().zip((0..).map(Style::number)).collect();
-        Ok(())
+        Self {
+            styles: engines.into_iter().zip((0..).map(Style::number)).collect(),
+            verdicts: pairs::verdicts(),
+            views,
+            caveats,
+        }
     }
 }

@@ -1,10 +1,7 @@
 //! The chart as an SVG file. Its colours are plain attributes and it has its own background, so
 //! that it looks the same in every program and on any ground.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    io::Write,
-};
+use std::{collections::BTreeMap, io::Write};
 
 use anyhow::{Result, ensure};
 use askama::Template;
@@ -14,9 +11,9 @@ use super::{
     scale::LogScale,
 };
 use crate::{
-    analysis::measure_rows::Amount,
+    analysis::Amount,
     report::{
-        sections::outline::{Outline, Shown},
+        sections::outline::{Labelled, Outline, figure_cell},
         words::{self, CAVEAT_MARK},
     },
 };
@@ -79,13 +76,9 @@ fn tenths(value: f64) -> f64 {
 }
 
 /// A value and the ends of its interval.
-fn bounds(amount: &Amount) -> Option<[f64; 3]> {
-    let value = amount.value?;
-    Some([
-        value,
-        amount.low.unwrap_or(value),
-        amount.high.unwrap_or(value),
-    ])
+fn bounds(amount: Amount) -> [f64; 3] {
+    let (low, high) = amount.interval.unwrap_or((amount.value, amount.value));
+    [amount.value, low, high]
 }
 
 /// Moves heights apart as little as keeps labels from overlapping, and keeps them above `floor`.
@@ -126,37 +119,38 @@ impl Frame<'_> {
         path
     }
 
-    fn curve(&self, name: &str, versions: &[&Shown], style: Style, shift: f64) -> Option<Curve> {
+    fn curve(&self, name: &str, versions: &[&Labelled], style: Style, shift: f64) -> Option<Curve> {
         let newest = versions.last()?;
         let mut marks = Vec::new();
         let mut corners = Vec::new();
-        for shown in versions {
-            let bounds = bounds(&shown.row.amount)?;
-            for spot in self.timeline.spots(shown) {
+        for version in versions {
+            let bounds = bounds(version.figure.amount?);
+            for spot in self.timeline.spots(version) {
                 let (x, y) = (tenths(spot.at * WIDTH + shift), self.y(bounds[0]));
                 marks.push(Mark {
                     x,
                     y,
                     whisker: self.whisker(x, bounds),
                     is_hollow: spot.stand_in,
-                    has_caveat: !shown.caveats().is_empty(),
+                    has_caveat: !figure_cell(version).caveats.is_empty(),
                 });
                 corners.extend(spot.is_joined.then_some((x, y)));
             }
         }
         corners.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let corners: Vec<String> = corners.iter().map(|(x, y)| format!("{x},{y}")).collect();
         Some(Curve {
             style,
-            label: format!("{name} {}: {}", newest.version, chart::label(newest)),
-            label_y: self.y(newest.row.amount.value?),
-            line: Vec::from_iter(corners.iter().map(|(x, y)| format!("{x},{y}"))).join(" "),
+            label: format!("{name} {}: {}", newest.label, chart::label(newest)),
+            label_y: self.y(newest.figure.amount?.value),
+            line: corners.join(" "),
             marks,
         })
     }
 }
 
 /// The key, and the caveats on the figures that are spelt out at the ends of the lines.
-fn small_print(frame: &Frame, curves: &[Curve], lines: &[(String, Vec<&Shown>)]) -> Vec<String> {
+fn small_print(frame: &Frame, curves: &[Curve], lines: &[(String, Vec<&Labelled>)]) -> Vec<String> {
     let mut key = format!(
         "{} Thin lines are 95% intervals; the scale is logarithmic.",
         frame.timeline.caption()
@@ -180,11 +174,11 @@ fn small_print(frame: &Frame, curves: &[Curve], lines: &[(String, Vec<&Shown>)])
         .iter()
         .filter_map(|(name, versions)| Some((name, versions.last()?)))
     {
-        for caveat in newest.caveats() {
+        for caveat in figure_cell(newest).caveats {
             bearers
                 .entry(caveat)
                 .or_default()
-                .push(format!("{name} {}", newest.version));
+                .push(format!("{name} {}", newest.label));
         }
     }
     let caveats = bearers
@@ -192,14 +186,18 @@ fn small_print(frame: &Frame, curves: &[Curve], lines: &[(String, Vec<&Shown>)])
         .map(|(caveat, names)| format!("{CAVEAT_MARK} {}: {caveat}", names.join(", ")));
     let width =
         textwrap::Options::new(PRINT_WIDTH).word_splitter(textwrap::WordSplitter::NoHyphenation);
-    let wrapped =
-        |text: String| Vec::from_iter(textwrap::wrap(&text, &width).into_iter().map(String::from));
+    let wrapped = |text: String| -> Vec<String> {
+        textwrap::wrap(&text, &width)
+            .into_iter()
+            .map(String::from)
+            .collect()
+    };
     [key].into_iter().chain(caveats).flat_map(wrapped).collect()
 }
 
 /// `outlines` are of one series, on one or more feature sets.
 pub fn write(out: &mut dyn Write, outlines: &[Outline]) -> Result<()> {
-    let versions = Vec::from_iter(outlines.iter().flat_map(Outline::measured));
+    let versions: Vec<_> = outlines.iter().flat_map(Outline::measured).collect();
     ensure!(
         !versions.is_empty(),
         "no version has a figure to draw; `wasmdig report` shows why"
@@ -207,23 +205,20 @@ pub fn write(out: &mut dyn Write, outlines: &[Outline]) -> Result<()> {
     let first = &outlines[0];
     let mut lines = Vec::new();
     for outline in outlines {
-        for line in outline.lines.iter().filter(|line| line.newest().is_some()) {
-            let set = if outlines.len() > 1 {
-                format!(" ({})", outline.set)
-            } else {
-                String::new()
-            };
-            lines.push((
-                format!("{}{set}", line.engine),
-                Vec::from_iter(line.measured()),
-            ));
+        for line in outline.lines() {
+            let mut name = line[0].engine.clone();
+            if outlines.len() > 1 {
+                name += &format!(" ({})", outline.set);
+            }
+            let measured: Vec<_> = line.iter().filter(|one| one.has_figure()).collect();
+            lines.extend((!measured.is_empty()).then_some((name, measured)));
         }
     }
     lines.sort_by(|one, other| one.0.cmp(&other.0));
     let level = chart::level(first);
     let marks = versions
         .iter()
-        .filter_map(|shown| bounds(&shown.row.amount));
+        .filter_map(|version| version.figure.amount.map(bounds));
     let frame = Frame {
         height: USUAL_HEIGHT.max(LABEL_HEIGHT * lines.len() as f64),
         timeline: Timeline::of(&versions),
@@ -234,26 +229,22 @@ pub fn write(out: &mut dyn Write, outlines: &[Outline]) -> Result<()> {
         ),
     };
     let dodge = DODGE.min(0.05 * WIDTH / lines.len() as f64);
-    let mut curves = Vec::from_iter(lines.iter().enumerate().filter_map(
-        |(index, (name, versions))| {
-            let shift = dodge * (index as f64 - (lines.len() - 1) as f64 / 2.0);
-            frame.curve(name, versions, Style::number(index), shift)
-        },
-    ));
-    spread(
-        &mut Vec::from_iter(curves.iter_mut().map(|curve| &mut curve.label_y)),
-        frame.height,
-    );
-    let sets = Vec::from_iter(BTreeSet::from_iter(
-        outlines.iter().map(|outline| outline.set.to_string()),
-    ));
+    let curve = |(index, (name, versions)): (usize, &(String, Vec<&Labelled>))| {
+        let shift = dodge * (index as f64 - (lines.len() - 1) as f64 / 2.0);
+        frame.curve(name, versions, Style::number(index), shift)
+    };
+    let mut curves: Vec<Curve> = lines.iter().enumerate().filter_map(curve).collect();
+    let mut heights: Vec<_> = curves.iter_mut().map(|one| &mut one.label_y).collect();
+    spread(&mut heights, frame.height);
+    let mut sets: Vec<String> = outlines.iter().map(|one| one.set.to_string()).collect();
+    sets.sort();
     let image = Image {
-        title: first.stored.heading(),
+        title: first.subject.heading(),
         meaning: format!(
             "{} Built for {}. {}",
             first.meaning(),
             words::and(&sets),
-            first.stored.machine()
+            first.subject.machine()
         ),
         print: small_print(&frame, &curves, &lines),
         height: frame.height,
@@ -285,7 +276,7 @@ mod tests {
     #[test]
     fn labels_keep_their_order_and_stay_inside() {
         let mut heights = [99.0, 10.0, 95.0, 12.0];
-        spread(&mut Vec::from_iter(&mut heights), 100.0);
+        spread(&mut heights.each_mut(), 100.0);
         assert_eq!(heights, [100.0, 10.0, 84.0, 26.0]);
     }
 }

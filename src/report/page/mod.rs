@@ -6,8 +6,9 @@
 mod chart;
 mod data;
 pub mod image;
-pub mod pairs;
+mod pairs;
 mod scale;
+mod texts;
 
 use std::io::{self, Write};
 

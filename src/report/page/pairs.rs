@@ -5,49 +5,38 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
 use serde::Serialize;
 
-use super::data::Texts;
+use super::texts::Texts;
 use crate::{
-    analysis::{
-        figures::{Change, ConfigurationKey},
-        pairs::{BothWays, Route, VersionPair},
-        stats::Verdict,
-    },
+    analysis::{Change, Ratio, Route, VersionResult, stats::Verdict},
     model::names::Named,
-    report::{
-        sections::{model::GridCell, outline::Outline},
-        words,
-    },
+    report::{document::Cell, sections::outline::Outline, words},
 };
 
-/// How many changes of single benchmarks a series may add to the page, at about 11 bytes each.
-/// That is enough for every pair among 50 versions of 100 benchmarks.
-const MAX_CHANGES: usize = 150_000;
+/// How many changes of single benchmarks a series may add to the page, at about 30 bytes each.
+/// That is enough for every pair among 30 versions of 100 benchmarks.
+const MAX_CHANGES: usize = 54_000;
 /// What a pair takes besides its benchmarks, counted in changes.
 const OVERHEAD: usize = 20;
-/// A logarithm is written as a whole number of these parts of 1.
-const PARTS: f64 = 1e4;
-
-/// Gives the changes between each two versions, in the order asked.
-pub type Compare<'c> =
-    dyn FnOnce(&[[&ConfigurationKey; 2]]) -> Result<Vec<Option<VersionPair>>> + 'c;
 
 /// By the indexes of the two among a view's measured versions, as `3-7`. A pair that has no
 /// benchmark in common is none.
 pub type Pairs = BTreeMap<String, Option<Pair>>;
 
+/// A change in tenths of a percent, then the ends of its interval if it has one. They are null if
+/// it is very wide.
+type Tenths = Vec<Option<i64>>;
+
 /// Where there are two of a thing, the first is for the later index over the earlier.
 #[derive(Serialize)]
 pub struct Pair {
-    overall: [GridCell; 2],
+    overall: [Cell; 2],
     coverage: String,
-    route: &'static str,
+    route: Route,
     caveats: Vec<usize>,
-    /// For each benchmark, the logarithm of its ratio, and half the width of its interval.
-    logs: Vec<Option<i32>>,
-    margins: Vec<Option<i32>>,
+    /// For each benchmark.
+    changes: [Vec<Option<Tenths>>; 2],
     /// A digit for each benchmark, which is an index into [`verdicts`].
     verdicts: [String; 2],
     /// The benchmarks on which the two never ran in one run.
@@ -55,70 +44,72 @@ pub struct Pair {
 }
 
 /// The verdicts as they are worded and coloured. The last is the lack of one.
-pub fn verdicts() -> Vec<GridCell> {
-    let cell = |verdict: Option<Verdict>| GridCell {
+pub fn verdicts() -> Vec<Cell> {
+    let cell = |verdict: Option<Verdict>| Cell {
         text: words::verdict(verdict).to_owned(),
-        ..GridCell::change(Change {
+        ..Cell::verdict(Ratio {
             verdict,
-            ..Change::default()
+            ..Ratio::default()
         })
     };
-    Verdict::ALL
-        .iter()
-        .copied()
-        .map(Some)
-        .chain([None])
-        .map(cell)
-        .collect()
+    let all = Verdict::ALL.iter().copied().map(Some);
+    all.chain([None]).map(cell).collect()
 }
 
-fn digit(change: Option<Change>) -> String {
-    let verdict = change.and_then(|change| change.verdict);
-    let index = Verdict::ALL
-        .iter()
-        .position(|known| Some(*known) == verdict);
-    index.unwrap_or(Verdict::ALL.len()).to_string()
+fn digit(ratio: &Ratio) -> char {
+    let mut all = Verdict::ALL.iter();
+    let index = all.position(|known| Some(*known) == ratio.verdict);
+    char::from(b'0' + index.unwrap_or(Verdict::ALL.len()) as u8)
+}
+
+fn tenths(ratio: &Ratio) -> Option<Tenths> {
+    let value = Some(words::tenths_of_a_percent(ratio.ratio?));
+    Some(match ratio.low.zip(ratio.high) {
+        Some((low, high)) if words::is_very_wide(low, high) => vec![value, None, None],
+        Some((low, high)) => {
+            let [low, high] = [low, high].map(words::tenths_of_a_percent);
+            vec![value, Some(low), Some(high)]
+        }
+        None => vec![value],
+    })
 }
 
 impl Pair {
-    fn of(pair: &VersionPair, texts: &mut Texts) -> Self {
-        let each = || pair.benchmarks.iter().copied();
-        let parts = |ratio: f64| (ratio.ln() * PARTS).round() as i32;
-        let margin = |change: Change| Some(parts(change.high? / change.ratio?));
-        let digits =
-            |side: fn(BothWays) -> Change| each().map(|one| digit(one.map(side))).collect();
-        let is_across = |one: Option<BothWays>| one.is_some_and(|one| one.route != Route::Together);
-        Self {
-            overall: [pair.overall.forward, pair.overall.backward].map(GridCell::change),
-            coverage: words::coverage(pair.coverage),
-            route: match pair.overall.route {
-                Route::Together => "together",
-                Route::Chained => "chained",
-                Route::Apart => "apart",
-            },
-            caveats: texts.indexes(&pair.notes),
-            logs: each().map(|one| one?.forward.ratio.map(parts)).collect(),
-            margins: each().map(|one| margin(one?.forward)).collect(),
-            verdicts: [digits(|one| one.forward), digits(|one| one.backward)],
-            across_runs: each()
-                .enumerate()
-                .filter(|(_, one)| is_across(*one))
-                .map(|(index, _)| index)
-                .collect(),
-        }
+    fn of(from: &VersionResult, to: &VersionResult, texts: &mut Texts) -> Option<Self> {
+        let overall = Change::between(from, to)?;
+        let each = Change::on_each_benchmark(from, to);
+        let ratios = |ratio: fn(&Change) -> Ratio| -> Vec<Ratio> {
+            let all = each.iter().map(|change| change.as_ref().map(ratio));
+            all.map(Option::unwrap_or_default).collect()
+        };
+        let both_ways = [ratios(Change::ratio), ratios(|one| one.reversed().ratio())];
+        let is_across = |index: &usize| {
+            each[*index]
+                .as_ref()
+                .is_some_and(|one| one.route != Route::Together)
+        };
+        Some(Self {
+            overall: [overall.ratio(), overall.reversed().ratio()].map(Cell::verdict),
+            coverage: words::coverage(overall.coverage),
+            route: overall.route,
+            caveats: texts.indexes(words::caveats(&overall.caveats)),
+            changes: both_ways
+                .each_ref()
+                .map(|all| all.iter().map(tenths).collect()),
+            verdicts: both_ways.map(|all| all.iter().map(digit).collect()),
+            across_runs: (0..each.len()).filter(is_across).collect(),
+        })
     }
 }
 
 /// Every pair of a view's measured versions, each with how far it is from being needed. Those at 0
 /// are always kept: neighbours, the ends of a line, and the versions that are ranked.
 fn candidates(outline: &Outline) -> Vec<(usize, [usize; 2])> {
-    let versions = Vec::from_iter(outline.measured());
+    let versions: Vec<_> = outline.measured().collect();
     let current = outline.current();
-    let is_current = Vec::from_iter(
-        versions
-            .iter()
-            .map(|shown| current.iter().any(|one| one.place() == shown.place())),
-    );
+    let is_current: Vec<bool> = (versions.iter())
+        .map(|version| current.iter().any(|one| one.key == version.key))
+        .collect();
     let starts_line =
         |index: usize| index == 0 || versions[index - 1].engine != versions[index].engine;
     let mut pairs = Vec::new();
@@ -138,43 +129,26 @@ fn candidates(outline: &Outline) -> Vec<(usize, [usize; 2])> {
 }
 
 /// The pairs of each of `outlines`, which are of one series.
-pub fn of(outlines: &[Outline], compare: Box<Compare>, texts: &mut Texts) -> Result<Vec<Pairs>> {
+pub fn of(outlines: &[Outline], texts: &mut Texts) -> Vec<Pairs> {
     let mut wanted = Vec::new();
     for (view, outline) in outlines.iter().enumerate() {
-        wanted.extend(
-            candidates(outline)
-                .into_iter()
-                .map(|(remoteness, ends)| (remoteness, view, ends)),
-        );
+        let each = candidates(outline).into_iter();
+        wanted.extend(each.map(|(remoteness, ends)| (remoteness, view, ends)));
     }
     wanted.sort_unstable();
-    let size = outlines
+    let benchmarks = outlines
         .first()
-        .map_or(0, |outline| outline.series.benchmarks.len())
-        + OVERHEAD;
+        .map_or(0, |one| one.series.benchmarks.len());
     let needed = wanted.partition_point(|(remoteness, ..)| *remoteness == 0);
-    wanted.truncate(needed.max(MAX_CHANGES / size));
-    let places = Vec::from_iter(
-        outlines
-            .iter()
-            .map(|outline| Vec::from_iter(outline.measured().map(|shown| shown.place()))),
-    );
-    let keys = Vec::from_iter(
-        wanted
-            .iter()
-            .map(|(_, view, ends)| ends.map(|index| places[*view][index])),
-    );
-    let found = if keys.is_empty() {
-        Vec::new()
-    } else {
-        compare(&keys)?
-    };
-    let mut all = Vec::from_iter(outlines.iter().map(|_| Pairs::new()));
-    for ((_, view, [first, second]), pair) in wanted.into_iter().zip(found) {
-        all[view].insert(
-            format!("{first}-{second}"),
-            pair.map(|pair| Pair::of(&pair, texts)),
-        );
+    wanted.truncate(needed.max(MAX_CHANGES / (benchmarks + OVERHEAD)));
+    let versions: Vec<Vec<_>> = outlines
+        .iter()
+        .map(|one| one.measured().collect())
+        .collect();
+    let mut all: Vec<Pairs> = outlines.iter().map(|_| Pairs::new()).collect();
+    for (_, view, [first, second]) in wanted {
+        let pair = Pair::of(versions[view][first], versions[view][second], texts);
+        all[view].insert(format!("{first}-{second}"), pair);
     }
-    Ok(all)
+    all
 }

@@ -3,201 +3,185 @@
 use std::iter::once;
 
 use super::{
-    benchmarks::{Times, name_cell},
-    model::{Grid, GridCell, GridColumn, GridRow, Note, Section, caveats},
-    outline::{Outline, Shown, TrendLine, lines_of},
+    benchmarks::{name_cell, value_cell},
+    notes::{self, THROUGH_ADAPTER},
+    outline::{Labelled, Outline, figure_cell},
+    versions::{MAX_IN_BRIEF, one_a_year},
 };
 use crate::{
-    analysis::figures::{BestBuild, Change},
+    analysis::{BestBuild, Family, Ratio, VersionResult},
     model::{feature::FeatureSet, names::Named},
-    report::words,
+    report::{
+        document::{Cell, Column, Grid, Row, Section},
+        words,
+    },
 };
 
-const THROUGH_ADAPTER: &str = "A component here is the preview 1 module wrapped in the adapter, so \
-    its calls go through that on their way to WASI 0.2.";
-
-fn is_component(set: FeatureSet) -> bool {
-    set == FeatureSet::Wasip2
+/// One version on each feature set that it was tried on, simplest first.
+struct Builds<'f, 'a> {
+    family: &'f Family<'a>,
+    all: &'f [&'a VersionResult],
 }
-
-pub fn note_on_adapter(outline: &Outline) -> Option<Note> {
-    is_component(outline.set).then(|| Note::new("", THROUGH_ADAPTER))
-}
-
-/// The lines of each feature set, simplest first.
-type Builds<'a> = Vec<(FeatureSet, Vec<TrendLine<'a>>)>;
 
 pub fn sections(outline: &Outline) -> Vec<Section> {
-    let mut sets = outline.stored.feature_sets();
+    let mut sets = outline.results.feature_sets();
     if sets.len() < 2 {
         return Vec::new();
     }
     sets.sort();
-    let builds: Builds = sets
-        .into_iter()
-        .map(|set| (set, lines_of(outline.figures, set)))
+    let labelled: Vec<Labelled> = outline
+        .results
+        .runtimes()
+        .flat_map(Labelled::all_of)
         .collect();
-    let newest = newest(&builds);
+    let families: Vec<Family> = outline.results.families().collect();
+    let mut listed = Vec::new();
+    for family in &families {
+        let newest_first = family.versions.iter().rev();
+        let measured = newest_first.filter(|all| all.iter().any(|build| build.has_figure()));
+        // A version that is only on the outline's own feature set has nothing to add.
+        let news = measured.filter(|all| {
+            all.iter()
+                .any(|build| build.key.line.feature_set != outline.set)
+        });
+        listed.extend(news.take(MAX_IN_BRIEF).map(|all| Builds { family, all }));
+    }
+    let label = |build: &VersionResult| labelled.iter().find(|one| one.key == build.key);
+    let mut table = feature_sets(&sets, &listed, &label);
+    for set in sets.into_iter().filter(|set| *set != outline.set) {
+        let mut on_set = labelled.clone();
+        on_set.retain(|one| one.key.line.feature_set == set);
+        table
+            .notes
+            .extend(notes::missing(outline, &on_set, &format!(" on {set}")));
+    }
     vec![
-        feature_sets(outline, &builds, &newest),
-        components(outline, &builds, &newest),
-        best_builds(outline),
+        table,
+        components(outline, &listed, &label),
+        best_builds(outline, &families),
     ]
 }
 
-/// A version's row on each feature set.
-fn builds_of<'b, 'a>(builds: &'b Builds<'a>, shown: &Shown) -> Vec<Option<&'b Shown<'a>>> {
-    let is_it = |other: &&Shown| {
-        other.engine == shown.engine && other.place().version == shown.place().version
-    };
-    let find = |(_, lines): &'b (_, Vec<TrendLine<'a>>)| {
-        let versions = lines.iter().flat_map(|line| &line.versions);
-        versions
-            .filter(is_it)
-            .max_by_key(|other| other.place().source == shown.place().source)
-    };
-    builds.iter().map(find).collect()
-}
+type Label<'l, 'a> = dyn Fn(&VersionResult) -> Option<&'l Labelled<'a>> + 'l;
 
-/// Each engine's newest version that has a figure and was tried on several feature sets.
-fn newest<'b, 'a>(builds: &'b Builds<'a>) -> Vec<&'b Shown<'a>> {
-    let mut newest = Vec::new();
-    for line in builds.iter().flat_map(|(_, lines)| lines) {
-        if newest
-            .iter()
-            .all(|shown: &&Shown| shown.engine != line.engine)
-        {
-            newest.extend(
-                line.measured()
-                    .rfind(|shown| builds_of(builds, shown).into_iter().flatten().count() > 1),
-            );
+fn build_cell(builds: &Builds, build: &VersionResult) -> Cell {
+    if let Some(set) = build.same_as {
+        return Cell::absent(format!("same bytes as {set}"));
+    }
+    let mut cell = figure_cell(build);
+    let (alike, _) = builds.family.figure(build, builds.all);
+    if let Some(amount) = alike.amount.filter(|_| build.has_figure()) {
+        let mut more = words::caveats(&alike.caveats);
+        more.retain(|caveat| !cell.caveats.contains(caveat));
+        cell.caveats.extend(more);
+        if alike.coverage != build.figure.coverage {
+            let (value, count) = (Cell::amount(amount).text, alike.coverage.benchmarks);
+            cell.detail += &format!(", or {value} on the {count} that all builds ran");
         }
     }
-    newest
+    cell
 }
 
-fn feature_sets(outline: &Outline, builds: &Builds, newest: &[&Shown]) -> Section {
-    let cell = |build: &Shown| {
-        if let Some(set) = build.row.same_as {
-            return GridCell::absent(format!("same bytes as {set}"));
-        }
-        let mut cell = build.figure();
-        let mut alike = outline.figures.by_feature_set.iter();
-        if let Some(row) = alike.find(|row| row.place == *build.place() && build.has_figure()) {
-            let own = caveats(&row.flags)
-                .into_iter()
-                .filter(|caveat| !cell.caveats.contains(caveat));
-            cell.caveats.extend(Vec::from_iter(own));
-            if row.coverage != build.row.coverage && row.figure.slowdown.is_some() {
-                cell.detail += &format!(
-                    ", or {} on the {} that all builds ran",
-                    words::times(row.figure.slowdown),
-                    row.coverage.benchmarks
-                );
-            }
-        }
-        cell
+fn feature_sets(sets: &[FeatureSet], listed: &[Builds], label: &Label) -> Section {
+    let row = |builds: &Builds| {
+        let cells = sets.iter().map(|set| {
+            let build = builds
+                .all
+                .iter()
+                .find(|build| build.key.line.feature_set == *set);
+            build
+                .map(|build| build_cell(builds, build))
+                .unwrap_or_default()
+        });
+        let first = label(builds.all[0])?;
+        Some(Row::new(
+            &first.engine,
+            once(first.name_cell()).chain(cells),
+        ))
     };
-    let row = |shown: &&Shown| {
-        let cells = builds_of(builds, shown)
-            .into_iter()
-            .map(|build| build.map(cell).unwrap_or_default());
-        GridRow::new(
-            &shown.engine,
-            once(GridCell::from(&shown.engine).with(&shown.version)).chain(cells),
-        )
-    };
-    let titles = once("Runtime").chain(builds.iter().map(|(set, _)| set.name()));
-    let table = Grid::across(
-        titles.map(|title| GridColumn::new("", title)),
-        newest.iter().map(row),
-    );
-    let lead = "Each runtime's newest version that was tried on several builds. Builds that are the \
-                same bytes were measured once.";
-    Section::new("Feature sets", lead, table)
+    let titles = once("Runtime").chain(sets.iter().map(|set| set.name()));
+    let columns = titles.map(|title| Column::new("", title));
+    let lead = "Each runtime's newest versions on each build. Builds that are the same bytes were \
+                measured once.";
+    Section::new(
+        "Feature sets",
+        lead,
+        Grid::across(columns, listed.iter().filter_map(row)),
+    )
 }
 
-/// Each benchmark as a preview 1 module and as a component.
-fn components(outline: &Outline, builds: &Builds, newest: &[&Shown]) -> Section {
-    let times = Times::of(outline);
-    let mut columns = vec![GridColumn::new("", "Benchmark")];
-    let mut sides = Vec::new();
-    for shown in newest {
-        let measured = builds_of(builds, shown)
-            .into_iter()
-            .flatten()
-            .filter(|build| build.has_figure());
-        let (components, modules): (Vec<&Shown>, Vec<&Shown>) =
-            measured.partition(|build| is_component(build.place().line.feature_set));
-        let module = modules
-            .into_iter()
-            .min_by_key(|build| build.place().line.feature_set != FeatureSet::Baseline);
-        if let (Some(module), Some(component)) = (module, components.first()) {
+/// Each benchmark as a preview 1 module and as a component, on each runtime's newest version that
+/// has both.
+fn components(outline: &Outline, listed: &[Builds], label: &Label) -> Section {
+    let mut columns = vec![Column::new("", "Benchmark")];
+    let mut sides: Vec<&Labelled> = Vec::new();
+    for builds in listed {
+        let measured = builds.all.iter().filter(|build| build.has_figure());
+        let (components, modules): (Vec<&Labelled>, Vec<_>) = measured
+            .filter_map(|build| label(build))
+            .partition(|build| build.key.line.feature_set == FeatureSet::Wasip2);
+        let is_other =
+            |build: &&Labelled| build.key.line.feature_set != FeatureSet::Wasip2.compiled_as();
+        if let (Some(module), Some(component)) =
+            (modules.into_iter().min_by_key(is_other), components.first())
+            && sides.iter().all(|side| side.engine != module.engine)
+        {
             for (side, kind) in [(module, "preview 1"), (component, "component")] {
-                columns.push(GridColumn::new(
+                columns.push(Column::new(
                     &side.engine,
-                    GridCell::from(side.name()).with(kind),
+                    Cell::from(side.name()).with(kind),
                 ));
                 sides.push(side);
             }
         }
     }
     let row = |name: &String| {
-        let cells = sides.iter().map(|side| times.cell(side, name));
-        GridRow::new("", once(name_cell(outline, name)).chain(cells))
+        let cells = sides.iter().map(|side| value_cell(side, name));
+        Row::new("", once(name_cell(outline, name)).chain(cells))
     };
     let table = Grid::across(columns, outline.series.benchmarks.iter().map(row));
     Section::new("Preview 1 and components", THROUGH_ADAPTER, table)
 }
 
-fn best_build_row(best: &BestBuild) -> GridRow {
-    let line = &best.place.line;
-    let change = Change {
-        ratio: best.ratio,
-        low: best.ratio_low,
-        high: best.ratio_high,
-        verdict: best.verdict,
-    };
+fn best_build_row(best: &BestBuild) -> Row {
+    let key = &best.version.key;
+    let gain = best.gain.as_ref();
     // With no change of feature set, all of the change is the runtime's.
-    let is_split = best
-        .from_feature_set
-        .is_some_and(|set| set != line.feature_set);
-    let part =
-        |ratio: Option<f64>| GridCell::optional(ratio.filter(|_| is_split).map(words::percent));
-    let engine = words::line(line);
-    let mut notes = caveats(&best.note);
-    if best.ratio.is_some() && best.coverage.benchmarks < best.coverage.benchmarks_total {
-        notes.push(format!(
-            "a change on {} benchmarks at most",
-            words::coverage(best.coverage)
-        ));
-    }
+    let split = gain.filter(|gain| gain.from.key.line.feature_set != key.line.feature_set);
+    let part = |ratio| {
+        Cell::percent(Ratio {
+            ratio,
+            ..Ratio::default()
+        })
+    };
+    let engine = words::line(&key.line);
     let cells = [
-        GridCell::from(&engine).with(&best.place.version),
-        GridCell::optional(best.when.as_of),
-        line.feature_set.name().into(),
-        GridCell::change(change).with_caveats(notes),
-        part(best.runtime_ratio),
-        part(best.feature_ratio),
+        Cell::from(&engine).with(&key.version),
+        Cell::optional(best.when.as_of),
+        key.line.feature_set.name().into(),
+        gain.map(|gain| Cell::change(&gain.change))
+            .unwrap_or_default(),
+        part(split.and_then(|gain| gain.by_runtime)),
+        part(split.and_then(|gain| gain.by_feature)),
     ];
-    GridRow::new(&engine, cells)
+    Row::new(&engine, cells)
 }
 
-fn best_builds(outline: &Outline) -> Section {
-    let mut dated = Vec::from_iter(&outline.figures.best_builds);
-    dated.retain(|best| best.when.as_of.is_some());
-    dated.sort_by_key(|best| {
-        (
-            words::line(&best.place.line),
-            std::cmp::Reverse(best.when.as_of),
-        )
-    });
-    dated.dedup_by_key(|best| (words::line(&best.place.line), best.when.year));
+fn best_builds(outline: &Outline, families: &[Family]) -> Section {
+    let mut listed = Vec::new();
+    for family in families {
+        let mut dated = family.best_builds();
+        dated.retain(|best| best.when.as_of.is_some());
+        // Between the ends, a date with no change must not displace one that has a change.
+        let ends = [dated.first(), dated.last()].map(|end| end.and_then(|end| end.when.as_of));
+        dated.retain(|best| best.gain.is_some() || ends.contains(&best.when.as_of));
+        listed.extend(one_a_year(dated, |best| best.when.as_of));
+    }
     // Otherwise it would repeat the changes of this feature set.
-    let tells_more = dated
+    let tells_more = listed
         .iter()
-        .any(|best| best.place.line.feature_set != outline.set)
-        && dated.iter().any(|best| best.ratio.is_some());
+        .any(|best| best.version.key.line.feature_set != outline.set)
+        && listed.iter().any(|best| best.gain.is_some());
     let titles = [
         "Runtime",
         "As of",
@@ -206,9 +190,9 @@ fn best_builds(outline: &Outline) -> Section {
         "By runtime",
         "By feature",
     ];
-    let table = Grid::fields(titles, dated.into_iter().map(best_build_row)).filter(|_| tells_more);
+    let table = Grid::fields(titles, listed.iter().map(best_build_row)).filter(|_| tells_more);
     let lead = "The simplest feature set that no other clearly beats. Where it differs from the \
-                year before, the change in time is split into the part from the newer runtime and \
-                the part from the other features.";
+                year before, the change is split into the part from the newer runtime and the part \
+                from the other features.";
     Section::new("Best build by year", lead, table)
 }

@@ -2,19 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{
-    Medium,
-    model::{Note, Section},
-    outline::Outline,
-};
+use super::outline::{Medium, Outline};
 use crate::{
-    analysis::figures::FailureRow,
+    analysis::FailureRecord,
     model::{
         names::some_of,
         record::{NATIVE, Status},
-        version::Version,
     },
-    report::words,
+    report::{
+        document::{Note, Section},
+        words,
+    },
 };
 
 const MAX_IN_TEXT: usize = 12;
@@ -25,170 +23,144 @@ const MAX_MESSAGES: usize = 20;
 struct Cause<'a> {
     /// A runtime's faults come before what it does not support and what could not be obtained.
     is_expected: bool,
-    engine: String,
+    /// Empty for the native build.
+    engine: &'a str,
     status: Status,
-    flaky: bool,
+    is_flaky: bool,
     /// Empty if the whole version failed.
     benchmarks: BTreeSet<&'a str>,
 }
 
-/// The rows of each cause, oldest version first.
-fn groups<'a>(
-    failures: impl Iterator<Item = &'a FailureRow>,
-) -> BTreeMap<Cause<'a>, Vec<&'a FailureRow>> {
-    let mut by_version: BTreeMap<_, Vec<&FailureRow>> = BTreeMap::new();
-    for row in failures {
-        let key = (
-            words::line(&row.place.line),
-            Version::new(&row.place.version),
-            row.status,
-            row.flaky,
-        );
-        by_version.entry(key).or_default().push(row);
-    }
-    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for ((engine, _, status, flaky), rows) in by_version {
-        let is_expected = matches!(status, Status::Unsupported | Status::Unavailable);
-        let benchmarks = rows
-            .iter()
-            .filter_map(|row| row.benchmark.as_deref())
-            .collect();
-        groups
-            .entry(Cause {
-                is_expected,
+/// A version, and one of its failures.
+type Entry<'a> = (&'a str, &'a FailureRecord);
+
+/// The entries of each cause. Each of `versions` is an engine, a version and its failures.
+fn by_cause<'a>(
+    versions: impl Iterator<Item = (&'a str, &'a str, &'a [FailureRecord])>,
+) -> BTreeMap<Cause<'a>, Vec<Entry<'a>>> {
+    let mut causes: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (engine, version, records) in versions {
+        let mut by_kind: BTreeMap<_, Vec<&FailureRecord>> = BTreeMap::new();
+        for record in records {
+            let kind = (record.failure.status, record.is_flaky);
+            by_kind.entry(kind).or_default().push(record);
+        }
+        for ((status, is_flaky), records) in by_kind {
+            let cause = Cause {
+                is_expected: matches!(status, Status::Unsupported | Status::Unavailable),
                 engine,
                 status,
-                flaky,
-                benchmarks,
-            })
-            .or_default()
-            .extend(rows);
+                is_flaky,
+                benchmarks: records
+                    .iter()
+                    .filter_map(|one| one.benchmark.as_deref())
+                    .collect(),
+            };
+            let entries = records.into_iter().map(|record| (version, record));
+            causes.entry(cause).or_default().extend(entries);
+        }
     }
-    groups
+    causes
 }
 
 /// The distinct messages. If there are several, each says where it came from.
-fn messages(rows: &[&FailureRow]) -> Vec<String> {
+fn messages(entries: &[Entry]) -> Vec<String> {
     let mut seen = BTreeSet::new();
-    let mut distinct = rows.to_vec();
-    distinct.retain(|row| !row.message.is_empty() && seen.insert(&row.message));
+    let mut distinct = entries.to_vec();
+    distinct
+        .retain(|(_, one)| !one.failure.message.is_empty() && seen.insert(&one.failure.message));
     distinct.truncate(MAX_MESSAGES);
-    let with_origin = |row: &&FailureRow| {
-        let version = Some(&row.place.version).filter(|version| !row.message.contains(*version));
-        let origin = Vec::from_iter(
-            version
-                .into_iter()
-                .chain(&row.benchmark)
-                .map(String::as_str),
-        );
+    let with_origin = |(version, record): &Entry| {
+        let message = words::without_colours(&record.failure.message);
+        let version = Some(*version).filter(|version| !message.contains(version));
+        let origin: Vec<&str> = version
+            .into_iter()
+            .chain(record.benchmark.as_deref())
+            .collect();
         if distinct.len() == 1 || origin.is_empty() {
-            row.message.clone()
+            message
         } else {
-            format!("{}: {}", origin.join(", "), row.message)
+            format!("{}: {message}", origin.join(", "))
         }
     };
     distinct.iter().map(with_origin).collect()
 }
 
-fn note(cause: &Cause, rows: &[&FailureRow], all_benchmarks: usize) -> Note {
-    let mut versions = Vec::from_iter(rows.iter().map(|row| &row.place.version));
+fn note(cause: &Cause, entries: &[Entry], all_benchmarks: usize) -> Note {
+    let mut versions: Vec<&str> = entries.iter().map(|(version, _)| *version).collect();
     versions.dedup();
-    let (engine, name) = match cause.engine.as_str() {
-        NATIVE => ("", NATIVE.to_owned()),
-        engine => (engine, format!("{engine} {}", words::versions(&versions))),
+    let name = match cause.engine {
+        "" => NATIVE.to_owned(),
+        engine => format!("{engine} {}", words::versions(&versions)),
     };
     let mut text = format!("{name}: {}", words::no_figure(cause.status));
-    let names = Vec::from_iter(&cause.benchmarks);
+    let names: Vec<&str> = cause.benchmarks.iter().copied().collect();
     match names.len() {
         0 => {}
         count @ 2.. if count == all_benchmarks => text += " in every benchmark",
         1..=4 => text += &format!(" in {}", words::and(&names)),
         count => text += &format!(" in {count} benchmarks ({})", some_of(&names, 3)),
     }
-    if cause.flaky {
+    if cause.is_flaky {
         text += ", in some rounds only";
     }
     Note {
-        messages: messages(rows),
-        ..Note::new(engine, text + ".")
+        messages: messages(entries),
+        ..Note::about(cause.engine, text + ".")
     }
 }
 
 pub fn section(outline: &Outline, medium: Medium) -> Section {
-    let is_shown = |row: &&FailureRow| match medium {
-        _ if row.place.line.runtime == NATIVE => true,
-        Medium::Page => row.place.line.feature_set == outline.set,
-        // Text has folded the versions with no figure into one line.
-        Medium::Text => outline.measured().any(|shown| *shown.place() == row.place),
-    };
-    let groups = groups(outline.figures.failures.iter().filter(is_shown));
+    // Text has folded the versions with no figure into its notes.
+    let versions = outline.versions.iter();
+    let listed = versions.filter(|one| medium == Medium::Page || one.has_figure());
+    let causes = by_cause(
+        (listed.chain(&outline.native))
+            .map(|one| (&*one.engine, &*one.key.version, &*one.failures)),
+    );
     let count = outline.series.benchmarks.len();
-    let mut notes = Vec::from_iter(groups.iter().map(|(cause, rows)| note(cause, rows, count)));
+    let mut notes: Vec<Note> = causes
+        .iter()
+        .map(|(cause, all)| note(cause, all, count))
+        .collect();
     if medium == Medium::Text && notes.len() > MAX_IN_TEXT {
         let more = notes.split_off(MAX_IN_TEXT).len();
-        notes.push(Note::new(
-            "",
-            format!("And {more} more; the view `failures` has them all."),
-        ));
+        notes.push(format!("And {more} more; the view `failures` has them all.").into());
     }
     let lead = match medium {
         Medium::Page => "A benchmark that failed has no value, and enters no mean.",
         Medium::Text => "",
     };
-    Section {
-        notes,
-        ..Section::new("Failures", lead, None)
-    }
+    Section::new("Failures", lead, None).with_notes(notes)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{
-        analysis::figures::{ConfigurationKey, Line},
-        model::feature::FeatureSet,
-    };
-
-    fn crash((version, benchmark): (&str, &str)) -> FailureRow {
-        let text = str::to_owned;
-        let line = Line {
-            host: text("h"),
-            series: text("s"),
-            suite: text("s"),
-            reference: text(NATIVE),
-            runtime: text("r"),
-            mode: text("default"),
-            feature_set: FeatureSet::Baseline,
-        };
-        FailureRow {
-            measure: Default::default(),
-            place: ConfigurationKey {
-                line,
-                version: text(version),
-                source: text("npm"),
-            },
-            benchmark: Some(text(benchmark)),
-            status: Status::Crash,
-            message: text("trap"),
-            flaky: false,
-            run_id: text("1"),
-        }
-    }
+    use crate::model::record::Failure;
 
     #[test]
     fn versions_share_an_entry_only_if_they_fail_alike() {
-        let failures = [
-            ("11.0.0", "a"),
-            ("10.0.0", "a"),
-            ("10.0.0", "b"),
-            ("9.0.0", "a"),
-            ("9.0.0", "b"),
-        ]
-        .map(crash);
-        let groups = groups(failures.iter());
-        let notes = groups.iter().map(|(cause, rows)| note(cause, rows, 3));
+        let both = ["a", "b"].map(|benchmark| FailureRecord {
+            benchmark: Some(benchmark.to_owned()),
+            failure: Failure::new(Status::Crash, "\u{1b}[1;31mtrap\u{1b}[0m"),
+            is_flaky: false,
+            run_id: String::new(),
+        });
+        let versions = [
+            ("r", "9.0.0", &both[..]),
+            ("r", "10.0.0", &both),
+            ("r", "11.0.0", &both[..1]),
+        ];
+        let causes = by_cause(versions.into_iter());
+        let notes = causes
+            .iter()
+            .map(|(cause, entries)| note(cause, entries, 3));
+        let texts: Vec<String> = notes
+            .map(|note| format!("{} {:?}", note.text, note.messages))
+            .collect();
         assert_eq!(
-            Vec::from_iter(notes.map(|note| format!("{} {:?}", note.text, note.messages))),
+            texts,
             [
                 r#"r 11.0.0: crash in a. ["trap"]"#,
                 r#"r 9.0.0 and 10.0.0: crash in a and b. ["trap"]"#

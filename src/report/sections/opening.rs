@@ -1,248 +1,258 @@
 //! What a report opens with: who is best now, who got better, and the ranking behind that.
 
-use super::{
-    model::{Entrant, Grid, GridCell, GridRow, Note, Ranking, Section, Tool},
-    outline::{Outline, Shown, TrendLine, caveats_on, figure_of},
-};
+use super::outline::{Labelled, Outline, figure_cell};
 use crate::{
-    analysis::{
-        leaders::{Place, rank},
-        measure_rows::{Amount, ChangeKind, ChangeRow},
+    analysis::{Amount, ChangeKind, LineChange, Ranking, stats::Verdict},
+    report::{
+        document::{Cell, Contender, Grid, Headline, Note, Row, Section, Tool},
+        measures, words,
     },
-    report::{answer, measures, words},
 };
 
-const TIES: &str = "A rank such as 2–3 is a tie: the intervals overlap, or the gap is under 2%. \
-                    More --rounds narrow them.";
+const TIES: &str = "A rank such as 2–3 is a tie: the change between the two is under 2%, or not \
+                    clear once its interval is widened for the number of pairs. More --rounds \
+                    narrow it.";
+const UNLINKED: &str =
+    "Some tie only because no run had both. `--again` measures them side by side.";
 
-/// The ranked versions, best first.
-fn entrants<'o, 'a>(
-    outline: &'o Outline<'a>,
-) -> impl Iterator<Item = (&'o Place<'a>, &'o Shown<'a>)> {
-    let places = outline.ranked.iter().flat_map(|ranked| &ranked.places);
-    places.zip(outline.current())
-}
-
-fn name(shown: &Shown) -> Note {
-    Note::new(&shown.engine, shown.name()).with_caveats(shown.caveats())
-}
-
-/// Says how many benchmarks decide the ranking, if some figure covers more.
-fn shared(outline: &Outline) -> Option<String> {
-    let count = words::count(outline.ranked.as_ref()?.shared?, "benchmark");
-    Some(format!("the {count} that all of them ran"))
-}
-
-pub fn ranking(outline: &Outline) -> Option<Ranking> {
-    let (_, best) = entrants(outline).next()?;
-    let is_of_one_date = entrants(outline).all(|(_, shown)| shown.as_of() == best.as_of());
-    let is_newest = |shown: &Shown| {
-        let mut newest = outline.lines.iter().filter_map(TrendLine::newest);
-        newest.any(|newest| newest.place() == shown.place())
-    };
-    let among = match best.as_of() {
-        Some(date) if is_of_one_date => format!("as of {date}"),
-        _ if entrants(outline).all(|(_, shown)| is_newest(shown)) => answer::NEWEST.to_owned(),
-        _ => "of these versions".to_owned(),
-    };
-    let basis = shared(outline).map_or(String::new(), |shared| format!(", judged on {shared}"));
-    let entrant = |(place, shown): (&Place, &Shown)| Entrant {
-        name: name(shown),
-        figure: shown.figure().whole(),
-        behind: place.behind.clone(),
-    };
-    Some(Ranking {
-        opening: format!("{} {among}{basis}", measures::best(outline.series.measure)),
-        entrants: entrants(outline).map(entrant).collect(),
-    })
-}
-
-/// A version's rank. It is a range, as `2–3`, where the intervals leave the order open.
-pub fn rank_of(outline: &Outline, shown: &Shown) -> Option<String> {
-    let places = &outline.ranked.as_ref()?.places;
-    let index = places
+/// Says how many benchmarks decide the ranking, if some figure covers other ones.
+fn shared(ranking: &Ranking) -> Option<String> {
+    let mut covered = ranking
+        .entrants
         .iter()
-        .position(|place| place.row.place == *shown.place())?;
-    let best = 1 + places[index].behind.len();
-    let worst = places.len()
-        - places
-            .iter()
-            .filter(|other| other.behind.contains(&index))
-            .count();
-    Some(if best == worst {
-        best.to_string()
-    } else {
-        format!("{best}–{worst}")
-    })
+        .map(|one| one.version.figure.coverage);
+    let differs = covered.any(|coverage| coverage.benchmarks != ranking.shared);
+    let count = words::count(ranking.shared, "benchmark");
+    differs.then(|| format!("the {count} that all of them ran"))
 }
 
-fn on_shared(place: &Place) -> String {
-    measures::amount(&Amount {
-        value: Some(place.value),
-        low: None,
-        high: None,
-        ..place.row.amount.clone()
-    })
-}
-
-/// For text: what a tie means, if there is one.
-pub fn ties(outline: &Outline) -> Option<Note> {
-    let mut places = outline.ranked.as_ref()?.places.iter().enumerate();
-    let has_tie = places.any(|(index, place)| place.behind.len() < index);
-    has_tie.then(|| Note::new("", TIES))
-}
-
-/// For text, which has no column for them: the figures that the ranks go by, if they are others.
-pub fn ranked_by(outline: &Outline) -> Option<Note> {
-    let shared = shared(outline)?;
-    let each = Vec::from_iter(entrants(outline).map(|(place, shown)| {
-        format!(
-            "{} {} {}",
-            words::line(&shown.place().line),
-            shown.version,
-            on_shared(place)
-        )
-    }));
-    Some(Note::new(
-        "",
-        format!("The ranks go by {shared}: {}.", each.join(", ")),
-    ))
-}
-
-/// The columns that follow a figure wherever versions are listed, and their titles.
-pub const BESIDE: [&str; 3] = ["Time", "Total time", "Idle"];
-
-pub fn beside(outline: &Outline, shown: &Shown) -> [GridCell; 3] {
-    let is_alone = outline.series.benchmarks.len() == 1;
-    let times = if is_alone {
-        &outline.figures.by_benchmark[..]
-    } else {
-        &[]
+/// Which versions compete, and of what dates they are.
+fn among(outline: &Outline) -> String {
+    let ranked = outline.ranked();
+    let is_newest = |one: &&Labelled| {
+        one.line
+            .newest()
+            .is_some_and(|newest| newest.key == one.key)
     };
-    let time = times.iter().find(|row| row.place == *shown.place());
-    [
-        GridCell::optional(time.and_then(|row| row.ns_per_op).map(words::time)),
-        outline.total_of(shown).map(figure_of).unwrap_or_default(),
-        GridCell::optional(shown.row.idle.map(words::size)),
-    ]
-}
-
-/// What the column of figures is called.
-pub fn figure_title(outline: &Outline) -> String {
-    let measure = outline.series.measure;
-    words::capitalised(if measure.is_time() {
-        "slowdown"
+    let which = if ranked.iter().all(is_newest) {
+        "of the newest versions measured"
     } else {
-        measures::name(measure)
-    })
-}
-
-pub fn ranking_table(outline: &Outline) -> Section {
-    let count = outline.ranked.as_ref().and_then(|ranked| ranked.shared);
-    let row = |(place, shown): (&Place, &Shown)| {
-        let cells = [
-            GridCell::optional(rank_of(outline, shown)),
-            GridCell::from(&shown.engine).with(&shown.version),
-            shown.figure(),
-            GridCell::optional(count.map(|_| on_shared(place))),
-        ];
-        let cells = cells.into_iter().chain(beside(outline, shown));
-        GridRow::new(
-            &shown.engine,
-            cells.chain([GridCell::optional(shown.as_of())]),
-        )
+        "of these versions"
     };
-    let figure = figure_title(outline);
-    let on_shared = format!("On the {} shared", count.unwrap_or_default());
-    let titles = ["Rank", "Runtime", &figure, &on_shared]
-        .into_iter()
-        .chain(BESIDE)
-        .chain(["As of"]);
-    let mut lead = TIES.to_owned();
-    if let Some(shared) = shared(outline) {
-        lead += &format!(
-            " Each figure covers the benchmarks that its own runtime's versions completed, so the \
-             ranks go by a second one, on {shared}."
-        );
-    }
-    let table = Grid::fields(titles, entrants(outline).map(row));
-    Section {
-        tool: table.as_ref().map(|_| Tool::Rank),
-        ..Section::new("Ranking", lead, table)
+    let dates: Option<Vec<_>> = ranked.iter().map(|one| one.as_of()).collect();
+    let dates = dates.unwrap_or_default();
+    match dates.iter().min().zip(dates.iter().max()) {
+        Some((first, last)) if first == last => format!("as of {last}"),
+        Some((first, last)) => format!("{which}, from {first} to {last}"),
+        None => which.to_owned(),
     }
 }
 
-/// Who is best if compiling counts, where `total` stands beside `time`.
-fn by_total(outline: &Outline) -> Option<Note> {
-    let current = outline.current();
-    let totals: Vec<_> = current
-        .iter()
-        .map(|shown| outline.total_of(shown))
-        .collect::<Option<_>>()?;
-    let (series, benchmarks) = outline
-        .stored
-        .total
-        .as_ref()
-        .map(|(series, figures)| (series, &figures.measures_by_benchmark))?;
-    let ranked = rank(series, &totals, benchmarks).filter(|_| totals.len() > 1)?;
-    let leaders = Vec::from_iter(ranked.leaders().map(|row| {
-        let name = words::line(&row.place.line);
-        format!(
-            "{name} {} at {}",
-            row.place.version,
-            measures::amount(&row.amount)
-        )
-    }));
-    let caveats = ranked.leaders().flat_map(|row| figure_of(row).caveats);
-    let text = format!(
-        "Fastest of all in total time, which counts compiling: {}.",
-        answer::tie(&leaders)
+pub fn headline(outline: &Outline) -> Option<Headline> {
+    let ranking = outline.ranking.as_ref()?;
+    let mut opening = format!(
+        "{} {}",
+        measures::best(outline.series.measure),
+        among(outline)
     );
-    Some(Note::new("", text).with_caveats(caveats.collect()))
-}
-
-fn told(line: &TrendLine, row: &ChangeRow, lead: &str) -> Note {
-    let text = format!("{lead}{} {}.", line.engine, answer::outcome(row));
-    Note::new(&line.engine, text).with_caveats(caveats_on(row))
-}
-
-/// Each runtime's change from its first version to its last, the greatest gain first.
-pub fn sentences(outline: &Outline) -> Vec<Note> {
-    let mut notes = Vec::from_iter(by_total(outline));
-    if outline.ranked.is_none() {
-        for shown in outline.lines.iter().filter_map(TrendLine::newest) {
-            let text = format!("{} is at {}.", shown.name(), shown.figure().whole());
-            notes.push(Note {
-                text,
-                ..name(shown)
-            });
+    if outline.is_ranked_by_total {
+        opening += ", in total time";
+    }
+    if outline.results.feature_sets().len() > 1 {
+        opening += &format!(", on {}", outline.set);
+    }
+    opening.extend(shared(ranking).map(|shared| format!(", judged on {shared}")));
+    if outline.results.mixes_compilation() && !outline.is_ranked_by_total {
+        opening += ", not counting compiling ahead";
+    }
+    let ranked = ranking.entrants.iter().zip(outline.ranked());
+    let contenders = ranked.map(|(entrant, labelled)| {
+        let figure = figure_cell(entrant.version);
+        Contender {
+            figure: figure.whole(),
+            name: Note::about(&labelled.engine, labelled.name()).with_caveats(figure.caveats),
+            behind: entrant.behind.clone(),
         }
+    });
+    Some(Headline {
+        opening,
+        contenders: contenders.collect(),
+    })
+}
+
+/// A version's rank, if it has one. It is a range, as `2–3`, where the changes leave the order open.
+pub fn rank_cell(outline: &Outline, version: &Labelled) -> Cell {
+    let ranks = outline.ranking.as_ref().and_then(|ranking| {
+        let mut entrants = ranking.entrants.iter();
+        Some(ranking.ranks(entrants.position(|one| one.version.key == version.key)?))
+    });
+    match ranks {
+        Some((best, worst)) if best == worst => best.to_string().into(),
+        Some((best, worst)) => format!("{best}–{worst}").into(),
+        None => Cell::default(),
     }
-    let lines = outline.lines.iter();
-    let mut spans = Vec::from_iter(
-        lines.filter_map(|line| Some((line, line.changes(ChangeKind::Span).next()?))),
-    );
-    spans.sort_by(|(_, one), (_, other)| one.cost().total_cmp(&other.cost()));
-    notes.extend(spans.into_iter().map(|(line, row)| told(line, row, "")));
+}
+
+/// An entrant's mean over the shared benchmarks. Its interval would say nothing about the ranks.
+fn on_shared(amount: Option<Amount>) -> Cell {
+    let bare = amount.map(|amount| Amount {
+        interval: None,
+        ..amount
+    });
+    bare.map(Cell::amount).unwrap_or_default()
+}
+
+/// For text, which has no section on the ranking: the figures that it goes by, and what a tie is.
+pub fn notes_on_ranks(outline: &Outline) -> Vec<Note> {
+    let Some(ranking) = &outline.ranking else {
+        return Vec::new();
+    };
+    let mut notes = Vec::new();
+    if let Some(shared) = shared(ranking) {
+        let ranked = ranking.entrants.iter().zip(outline.ranked());
+        let each: Vec<String> = ranked
+            .map(|(entrant, one)| format!("{} {}", one.name(), on_shared(entrant.on_shared).text))
+            .collect();
+        notes.push(format!("The ranks go by {shared}: {}.", each.join(", ")).into());
+    }
+    let mut entrants = ranking.entrants.iter().enumerate();
+    let has_tie = entrants.any(|(index, entrant)| entrant.behind.len() < index);
+    notes.extend(has_tie.then(|| TIES.into()));
+    notes.extend(ranking.has_unlinked.then(|| UNLINKED.into()));
     notes
 }
 
-/// Each line's greatest change between neighbouring versions, unless the spans say that already.
+/// The titles of a figure and of the columns that follow it wherever versions are listed.
+pub fn figure_titles(outline: &Outline) -> [String; 4] {
+    let figure = match outline.series.measure {
+        measure if measure.is_time() => "Slowdown".to_owned(),
+        measure => words::capitalised(measures::name(measure)),
+    };
+    [figure, "Time".into(), "Total time".into(), "Idle".into()]
+}
+
+pub fn figure_cells(outline: &Outline, version: &Labelled) -> [Cell; 4] {
+    let only = version.benchmarks.values().next();
+    let only = only.filter(|_| outline.series.benchmarks.len() == 1);
+    let time = only.and_then(|only| only.ns_per_op).map(Cell::time);
+    [
+        Some(figure_cell(version)),
+        time,
+        outline.total_of(version).map(figure_cell),
+        version.extras.idle_bytes.map(Cell::size),
+    ]
+    .map(Option::unwrap_or_default)
+}
+
+pub fn ranking_table(outline: &Outline) -> Section {
+    let Some(ranking) = &outline.ranking else {
+        return Section::default();
+    };
+    let shared = shared(ranking);
+    let mut rows = Vec::new();
+    for (entrant, version) in ranking.entrants.iter().zip(outline.ranked()) {
+        let mut cells = vec![rank_cell(outline, version), version.name_cell()];
+        cells.extend(figure_cells(outline, version));
+        cells.push(on_shared(entrant.on_shared.filter(|_| shared.is_some())));
+        cells.push(Cell::optional(version.as_of()));
+        rows.push(Row::new(&version.engine, cells));
+    }
+    let mut titles = vec!["Rank".to_owned(), "Runtime".to_owned()];
+    titles.extend(figure_titles(outline));
+    titles.extend([
+        format!("On the {} shared", ranking.shared),
+        "As of".to_owned(),
+    ]);
+    let mut lead = TIES.to_owned();
+    lead.extend(ranking.has_unlinked.then(|| format!(" {UNLINKED}")));
+    lead.extend(
+        outline
+            .is_ranked_by_total
+            .then_some(" The ranks go by total time."),
+    );
+    lead.extend(shared.map(|shared| {
+        format!(
+            " Each figure covers the benchmarks that its own runtime's versions completed, so the \
+             ranks go by a second one, on {shared}."
+        )
+    }));
+    Section {
+        tool: Some(Tool::Rank),
+        ..Section::new("Ranking", lead, Grid::fields(titles, rows))
+    }
+}
+
+/// What became of a runtime between two versions, as a sentence after `lead`.
+fn sentence(lead: &str, line_change: &LineChange) -> Note {
+    let LineChange {
+        from, to, change, ..
+    } = line_change;
+    let outcome = match change.verdict() {
+        Some(Verdict::Same) => "stayed the same".to_owned(),
+        Some(Verdict::Inconclusive) => "shows no clear change".to_owned(),
+        Some(verdict) => format!("got {verdict}"),
+        None => "has no verdict".to_owned(),
+    };
+    let dates = match line_change.dates {
+        [Some(first), Some(last)] => format!(", between {first} and {last}"),
+        _ => String::new(),
+    };
+    let engine = words::line(&to.line);
+    let text = format!(
+        "{lead}{engine} {outcome} from {} to {}: {}{dates}.",
+        from.version,
+        to.version,
+        words::change(change.ratio())
+    );
+    Note::about(&engine, text).with_caveats(Cell::change(change).caveats)
+}
+
+/// Each runtime's change from its first version to its last, the greatest gain first. With nothing
+/// to rank, its figure comes before that.
+pub fn sentences(outline: &Outline) -> Vec<Note> {
+    let mut notes = Vec::new();
+    if outline.ranking.is_none() {
+        for version in outline.current().into_iter().filter(|one| one.has_figure()) {
+            let figure = figure_cell(version);
+            let date = version.as_of().map(|date| format!(" as of {date}"));
+            let text = format!(
+                "{} is at {}{}.",
+                version.name(),
+                figure.whole(),
+                date.unwrap_or_default()
+            );
+            notes.push(Note::about(&version.engine, text).with_caveats(figure.caveats));
+        }
+    }
+    let spans = outline
+        .lines()
+        .flat_map(|line| line[0].line.changes(ChangeKind::Span));
+    let mut spans: Vec<&LineChange> = spans.collect();
+    spans.sort_by(|one, other| one.change.cost.log.total_cmp(&other.change.cost.log));
+    notes.extend(spans.into_iter().map(|span| sentence("", span)));
+    notes
+}
+
+/// Each line's greatest clear change between neighbours, unless the spans say that already.
 pub fn steps(outline: &Outline) -> Vec<Note> {
-    if outline
-        .lines
-        .iter()
-        .all(|line| line.measured().count() <= 2)
-    {
+    let lines = || outline.lines().map(|versions| versions[0].line);
+    if lines().all(|line| line.measured().count() <= 2) {
         return Vec::new();
     }
+    let by_size = |one: &&LineChange, other: &&LineChange| {
+        let [one, other] = [one, other].map(|step| step.change.cost.log.abs());
+        one.total_cmp(&other)
+    };
     let mut steps = Vec::new();
-    for line in &outline.lines {
-        steps.extend(answer::biggest(line.changes(ChangeKind::Version)).map(|row| (line, row)));
+    for line in lines() {
+        let clear = line
+            .changes(ChangeKind::Version)
+            .filter(|one| one.change.is_clear());
+        steps.extend(clear.max_by(by_size));
     }
-    steps.sort_by(|(_, one), (_, other)| other.size().total_cmp(&one.size()));
+    steps.sort_by(|one, other| by_size(other, one));
     steps
         .into_iter()
-        .map(|(line, row)| told(line, row, "Biggest step: "))
+        .map(|step| sentence("Biggest step: ", step))
         .collect()
 }

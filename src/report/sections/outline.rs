@@ -1,344 +1,230 @@
-//! The rows of one series and feature set, arranged for showing: lines of versions, best line first.
+//! The results on one feature set, arranged for showing: labelled versions, the best line first.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Deref;
 
-use super::{
-    StoredSeries,
-    model::{GridCell, caveats},
-};
+use super::subject::Subject;
 use crate::{
-    analysis::{
-        figures::{AsOf, ConfigurationKey, Figures, Line, RunRow},
-        leaders::{Ranked, rank},
-        measure_rows::{ChangeKind, ChangeRow, MeasureByBenchmark, MeasureRow},
-    },
-    model::{
-        date::Date,
-        feature::FeatureSet,
-        names::some_of,
-        record::{NATIVE, Series},
-    },
-    report::{answer::MAX_NAMED, words},
+    analysis::{Line, Ranking, Results, VersionKey, VersionResult},
+    model::{feature::FeatureSet, names::some_of, record::Series},
+    report::{document::Cell, measures, words},
 };
 
 /// Follows a version that only ever stood in for another.
 pub const STAND_IN: &str = "*";
 
-/// A version on a line.
-pub struct Shown<'a> {
-    pub row: &'a MeasureRow,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Medium {
+    Text,
+    Page,
+}
+
+/// A version with the names that it is shown under.
+#[derive(Clone)]
+pub struct Labelled<'a> {
+    pub result: &'a VersionResult,
+    pub line: &'a Line,
     /// Its runtime and mode. It is empty for the native build, which no filter hides.
     pub engine: String,
     /// Its version, marked if it is a stand-in, and with its source if it has two.
-    pub version: String,
-    /// Oldest first.
-    pub dates: Vec<&'a AsOf>,
-    pub benchmarks: BTreeMap<&'a str, &'a MeasureByBenchmark>,
+    pub label: String,
 }
 
-impl Shown<'_> {
-    pub fn place(&self) -> &ConfigurationKey {
-        &self.row.place
-    }
+impl Deref for Labelled<'_> {
+    type Target = VersionResult;
 
-    pub fn has_figure(&self) -> bool {
-        self.row.amount.value.is_some()
+    fn deref(&self) -> &VersionResult {
+        self.result
+    }
+}
+
+impl<'a> Labelled<'a> {
+    /// The versions of a line, oldest first.
+    pub fn all_of(line: &'a Line) -> Vec<Self> {
+        let engine = if line.id.is_native() {
+            String::new()
+        } else {
+            words::line(&line.id)
+        };
+        let mut all = Vec::new();
+        for twins in line
+            .versions
+            .chunk_by(|a, b| a.key.version == b.key.version)
+        {
+            for result in twins {
+                let mut label = result.key.version.clone();
+                if !result.dates.is_empty() && result.dates.iter().all(|when| when.stand_in) {
+                    label += STAND_IN;
+                }
+                if twins.len() > 1 {
+                    label += &format!(" ({})", result.key.source);
+                }
+                all.push(Self {
+                    result,
+                    line,
+                    engine: engine.clone(),
+                    label,
+                });
+            }
+        }
+        all
     }
 
     pub fn name(&self) -> String {
-        format!("{} {}", self.engine, self.version)
-            .trim()
-            .to_owned()
+        format!("{} {}", self.engine, self.label).trim().to_owned()
     }
 
-    /// The last date that it stood for.
-    pub fn as_of(&self) -> Option<Date> {
-        self.dates.last()?.as_of
-    }
-
-    pub fn caveats(&self) -> Vec<String> {
-        caveats_of(self.row)
-    }
-
-    /// Its figure, or why it has none.
-    pub fn figure(&self) -> GridCell {
-        figure_of(self.row)
+    /// Its name, with its version in smaller print.
+    pub fn name_cell(&self) -> Cell {
+        match self.engine.as_str() {
+            "" => self.name().into(),
+            engine => Cell::from(engine).with(&self.label),
+        }
     }
 }
 
-/// All that bears on a figure.
-fn caveats_of(row: &MeasureRow) -> Vec<String> {
-    let mut all = caveats(&row.flags);
-    if let Some(shards) = &row.missing_shards {
-        all.push(format!("partial, until shard {shards} is merged in"));
-    } else if let Some(names) = &row.left_out {
-        all.push(format!(
+/// A version's figure with all that bears on it, or why it has none.
+pub fn figure_cell(version: &VersionResult) -> Cell {
+    let figure = &version.figure;
+    let Some(amount) = figure.amount else {
+        return Cell::absent(words::no_figure(version.status));
+    };
+    let mut caveats = words::caveats(&figure.caveats);
+    let missing = version.origin.missing_shards.iter();
+    let missing: Vec<String> = missing.map(ToString::to_string).collect();
+    if !missing.is_empty() {
+        caveats.push(format!(
+            "partial, until shard {} is merged in",
+            missing.join(", ")
+        ));
+    } else if !figure.left_out.is_empty() {
+        caveats.push(format!(
             "a mean of {} benchmarks, without {}",
-            words::coverage(row.coverage),
-            some_of(&Vec::from_iter(names.split(", ")), 4)
+            words::coverage(figure.coverage),
+            some_of(&figure.left_out, 4)
         ));
     }
-    if row.amount.low.is_none() {
-        all.push("one round gives no interval".to_owned());
+    if amount.interval.is_none() {
+        caveats.push("one round gives no interval".to_owned());
     }
-    all
+    Cell::amount(amount).with_caveats(caveats)
 }
 
-pub fn figure_of(row: &MeasureRow) -> GridCell {
-    match row.amount.value {
-        Some(_) => GridCell::amount(&row.amount).with_caveats(caveats_of(row)),
-        None => GridCell::absent(words::no_figure(row.status)),
-    }
-}
-
-/// The caveats on a change. One that it has from a version is worded as it is on that version's
-/// figure, so that both get the same note.
-pub fn caveats_on(row: &ChangeRow) -> Vec<String> {
-    let ends = [&row.from_version, &row.to_version].map(|version| format!("{version} is "));
-    let mut all = Vec::new();
-    for part in caveats(&row.note) {
-        let own = ends.iter().find_map(|end| part.strip_prefix(end));
-        all.push(own.unwrap_or(&part).to_owned());
-    }
-    if row.coverage.benchmarks < row.coverage.benchmarks_total {
-        all.push(format!(
-            "a change on {} benchmarks",
-            words::coverage(row.coverage)
-        ));
-    }
-    all
-}
-
-/// The versions of one engine on one feature set, oldest first.
-pub struct TrendLine<'a> {
-    pub line: &'a Line,
-    pub engine: String,
-    pub versions: Vec<Shown<'a>>,
-    changes: Vec<&'a ChangeRow>,
-}
-
-impl<'a> TrendLine<'a> {
-    pub fn measured(&self) -> impl DoubleEndedIterator<Item = &Shown<'a>> {
-        self.versions.iter().filter(|shown| shown.has_figure())
-    }
-
-    /// The version that stands for the line now, in every section.
-    pub fn newest(&self) -> Option<&Shown<'a>> {
-        self.measured().next_back()
-    }
-
-    pub fn changes(&self, kind: ChangeKind) -> impl DoubleEndedIterator<Item = &'a ChangeRow> {
-        self.changes
-            .iter()
-            .copied()
-            .filter(move |row| row.kind == kind)
-    }
-
-    /// The change of this kind that ends in a version.
-    pub fn change_to(&self, kind: ChangeKind, shown: &Shown) -> Option<&'a ChangeRow> {
-        let version = &shown.place().version;
-        // A version that was had from two sources ends two changes, in the order of its rows.
-        let twins = self
-            .measured()
-            .skip(1)
-            .filter(|other| other.place().version == *version);
-        let mut ending = twins.zip(self.changes(kind).filter(|row| row.to_version == *version));
-        ending.find_map(|(twin, row)| (twin.place() == shown.place()).then_some(row))
-    }
-}
-
-/// Groups the rows of a view by their place. Those of one place are stored together.
-pub fn by_place<T>(
-    rows: &[T],
-    place: impl Fn(&T) -> &ConfigurationKey,
-) -> BTreeMap<&ConfigurationKey, Vec<&T>> {
-    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for chunk in rows.chunk_by(|a, b| place(a) == place(b)) {
-        groups.entry(place(&chunk[0])).or_default().extend(chunk);
-    }
-    groups
-}
-
-/// The lines of one feature set, by name.
-pub fn lines_of(figures: &Figures, set: FeatureSet) -> Vec<TrendLine<'_>> {
-    let dates = by_place(&figures.measure_trend, |row| &row.point.place);
-    let benchmarks = by_place(&figures.measures_by_benchmark, |row| &row.place);
-    let mut by_line: BTreeMap<&Line, Vec<&MeasureRow>> = BTreeMap::new();
-    for row in &figures.measures {
-        if row.place.line.feature_set == set {
-            by_line.entry(&row.place.line).or_default().push(row);
+/// Some versions by runtime, from `all` that are shown. A runtime's name alone stands for all of
+/// its versions, if it has several.
+pub fn names(all: &[Labelled], is_named: impl Fn(&Labelled) -> bool) -> String {
+    let mut names = Vec::new();
+    for line in all.chunk_by(|one, other| one.key.line == other.key.line) {
+        let runtime = words::line(&line[0].key.line);
+        let named = line.iter().filter(|one| is_named(one));
+        match named.map(|one| &one.key.version).collect::<Vec<_>>() {
+            versions if versions.is_empty() => {}
+            versions if versions.len() == line.len() && line.len() > 1 => names.push(runtime),
+            versions => names.push(format!("{runtime} {}", words::versions(&versions))),
         }
     }
-    let mut lines = Vec::new();
-    for (line, mut rows) in by_line {
-        rows.sort_by_key(|row| row.position);
-        let engine = if line.runtime == NATIVE {
-            String::new()
-        } else {
-            words::line(line)
-        };
-        let mut versions = Vec::new();
-        for row in &rows {
-            let place = &row.place;
-            let mut dates =
-                Vec::from_iter(dates.get(place).into_iter().flatten().map(|row| &row.when));
-            dates.sort_by_key(|when| when.as_of);
-            let mut version = place.version.clone();
-            if !dates.is_empty() && dates.iter().all(|when| when.stand_in) {
-                version += STAND_IN;
-            }
-            if rows
-                .iter()
-                .any(|other| other.place.version == place.version && other.place != *place)
-            {
-                version += &format!(" ({})", place.source);
-            }
-            let each = benchmarks.get(place).into_iter().flatten();
-            let benchmarks = each.map(|row| (row.benchmark.as_str(), *row)).collect();
-            versions.push(Shown {
-                row,
-                engine: engine.clone(),
-                version,
-                dates,
-                benchmarks,
-            });
-        }
-        let changes = figures
-            .changes
-            .iter()
-            .filter(|row| row.line == *line)
-            .collect();
-        lines.push(TrendLine {
-            line,
-            engine,
-            versions,
-            changes,
-        });
-    }
-    lines
+    names.join(", ")
 }
 
 pub struct Outline<'a> {
-    pub stored: &'a StoredSeries,
+    pub subject: &'a Subject,
+    pub results: &'a Results,
     pub series: &'a Series,
-    pub figures: &'a Figures,
     pub set: FeatureSet,
-    /// In the order of the ranking, and then by name.
-    pub lines: Vec<TrendLine<'a>>,
-    /// The native build, in a series in which it is not the reference.
-    pub native: Option<Shown<'a>>,
+    /// Line by line, oldest first. The lines are in the order of the ranking, and then by name.
+    pub versions: Vec<Labelled<'a>>,
+    /// The native build, if it ran. Where it is the reference, its figure is not shown.
+    pub native: Option<Labelled<'a>>,
     /// None unless several versions compete.
-    pub ranked: Option<Ranked<'a>>,
+    pub ranking: Option<Ranking<'a>>,
+    /// Whether the ranking is of `total`, because `time` would be unfair.
+    pub is_ranked_by_total: bool,
 }
 
 impl<'a> Outline<'a> {
-    pub fn of(stored: &'a StoredSeries, set: FeatureSet) -> Self {
-        let StoredSeries {
-            series, figures, ..
-        } = stored;
-        let mut lines = lines_of(figures, set);
-        let all = Vec::from_iter(lines.iter().flat_map(TrendLine::measured));
-        let are_named = stored.has_named_versions
-            || (all.len() <= MAX_NAMED && all.iter().all(|shown| shown.dates.is_empty()));
-        let entrants: Vec<&MeasureRow> = if are_named {
-            all.iter().map(|shown| shown.row).collect()
-        } else {
-            lines
-                .iter()
-                .filter_map(|line| Some(line.newest()?.row))
-                .collect()
+    /// An outline for each feature set, or for the first alone, which the headline is about.
+    pub fn all(subject: &'a Subject, every_set: bool) -> Vec<Self> {
+        let sets = subject.results.feature_sets().into_iter();
+        let sets = sets.take(if every_set { usize::MAX } else { 1 });
+        sets.map(|set| Self::of(subject, set)).collect()
+    }
+
+    fn of(subject: &'a Subject, set: FeatureSet) -> Self {
+        let results = &subject.results;
+        let entrants = results.entrants(set);
+        let total_of = |one: &&VersionResult| {
+            let total = subject.total.as_ref()?.version(&one.key)?;
+            total.has_figure().then_some(total)
         };
-        let ranked =
-            rank(series, &entrants, &figures.measures_by_benchmark).filter(|_| entrants.len() > 1);
+        let totals: Option<Vec<_>> = entrants.iter().map(total_of).collect();
+        let totals = totals.filter(|_| results.mixes_compilation());
+        let ranking = Ranking::of(totals.as_ref().unwrap_or(&entrants));
+        let mut lines: Vec<&Line> = results.runtimes().collect();
+        lines.retain(|line| line.id.feature_set == set);
         lines.sort_by_key(|line| {
-            let mut places = ranked.iter().flat_map(|ranked| &ranked.places);
-            places
-                .position(|place| place.row.place.line == *line.line)
-                .unwrap_or(usize::MAX)
+            let mut ranked = ranking.entrants.iter();
+            let rank = ranked.position(|one| one.version.key.line == line.id);
+            rank.unwrap_or(usize::MAX)
         });
-        let native = lines_of(figures, FeatureSet::Native).pop();
-        let native = native.and_then(|mut line| line.versions.pop());
+        let native = results.lines.iter().find(|line| line.id.is_native());
         Self {
-            stored,
-            series,
-            figures,
+            subject,
+            results,
+            series: &results.series,
             set,
-            lines,
-            native: native.filter(Shown::has_figure),
-            ranked,
+            versions: lines.into_iter().flat_map(Labelled::all_of).collect(),
+            native: native.and_then(|line| Labelled::all_of(line).pop()),
+            is_ranked_by_total: totals.is_some(),
+            ranking: (ranking.entrants.len() > 1).then_some(ranking),
         }
     }
 
-    pub fn versions(&self) -> impl Iterator<Item = &Shown<'a>> {
-        self.lines.iter().flat_map(|line| &line.versions)
+    /// What its figures are, as a sentence.
+    pub fn meaning(&self) -> String {
+        words::capitalised(&measures::meaning(self.series)) + "."
+    }
+
+    /// The versions of each line.
+    pub fn lines(&self) -> impl Iterator<Item = &[Labelled<'a>]> {
+        self.versions
+            .chunk_by(|one, other| one.key.line == other.key.line)
     }
 
     /// The versions that have a figure, line by line.
-    pub fn measured(&self) -> impl Iterator<Item = &Shown<'a>> {
-        self.lines.iter().flat_map(TrendLine::measured)
+    pub fn measured(&self) -> impl Iterator<Item = &Labelled<'a>> {
+        self.versions.iter().filter(|one| one.has_figure())
     }
 
-    /// The versions that are set side by side: those that are ranked, best first, and then each
-    /// other line's newest that has a value on any benchmark.
-    pub fn current(&self) -> Vec<&Shown<'a>> {
-        let places = self.ranked.iter().flat_map(|ranked| &ranked.places);
-        let find = |place| self.measured().find(|shown| shown.place() == place);
-        let mut current = Vec::from_iter(places.filter_map(|place| find(&place.row.place)));
-        for line in &self.lines {
-            if current.iter().all(|shown| shown.engine != line.engine) {
-                let has_value = |shown: &&Shown| {
-                    shown
-                        .benchmarks
-                        .values()
-                        .any(|row| row.amount.value.is_some())
-                };
-                current.extend(
-                    line.newest()
-                        .or_else(|| line.versions.iter().rfind(has_value)),
-                );
+    /// The native build, in a series in which it has a figure of its own.
+    pub fn native_with_figure(&self) -> Option<&Labelled<'a>> {
+        let native = self.native.as_ref()?;
+        (native.has_figure() && self.results.has_figures(native.line)).then_some(native)
+    }
+
+    /// The versions that are ranked, best first.
+    pub fn ranked(&self) -> Vec<&Labelled<'a>> {
+        let entrants = self.ranking.iter().flat_map(|ranking| &ranking.entrants);
+        let find = |key: &VersionKey| self.versions.iter().find(|one| one.key == *key);
+        entrants.filter_map(|one| find(&one.version.key)).collect()
+    }
+
+    /// The versions that are set side by side: those that are ranked, and then each other line's
+    /// newest that has a figure, or else a value on any benchmark.
+    pub fn current(&self) -> Vec<&Labelled<'a>> {
+        let mut current = self.ranked();
+        for line in self.lines() {
+            if current.iter().all(|one| one.engine != line[0].engine) {
+                let has_value =
+                    |one: &&Labelled| one.benchmarks.values().any(|on| on.amount.is_some());
+                let newest = line.iter().rfind(|one| one.has_figure());
+                current.extend(newest.or_else(|| line.iter().rfind(has_value)));
             }
         }
         current
     }
 
-    /// A version's figure of `total`. It stands beside `time` only for programs that are timed
-    /// from start to end, which have no first call apart from the rest.
-    pub fn total_of(&self, shown: &Shown) -> Option<&'a MeasureRow> {
-        let key = |place: &'_ ConfigurationKey| {
-            let ConfigurationKey {
-                line,
-                version,
-                source,
-            } = place;
-            (
-                words::line(line),
-                line.feature_set,
-                version.clone(),
-                source.clone(),
-            )
-        };
-        let own = key(shown.place());
-        let (_, figures) = self.stored.total.as_ref()?;
-        let total = figures.measures.iter().find(|row| key(&row.place) == own)?;
-        let is_whole = self
-            .figures
-            .by_version
-            .iter()
-            .all(|row| row.cold_slowdown.is_none());
-        (is_whole && total.amount.value.is_some()).then_some(total)
-    }
-
-    /// The runs of the series, newest first.
-    pub fn runs(&self) -> Vec<&'a RunRow> {
-        let mut runs = Vec::from_iter(&self.stored.runs);
-        runs.sort_by(|a, b| b.run_id.cmp(&a.run_id));
-        runs
-    }
-
-    /// The runs that give its figures.
-    pub fn run_ids(&self) -> BTreeSet<&str> {
-        self.measured()
-            .map(|shown| shown.row.run_id.as_str())
-            .collect()
+    /// A version's result for `total`, if that has a figure.
+    pub fn total_of(&self, version: &VersionResult) -> Option<&'a VersionResult> {
+        let total = self.subject.total.as_ref()?.version(&version.key)?;
+        total.has_figure().then_some(total)
     }
 }

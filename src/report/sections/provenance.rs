@@ -1,167 +1,179 @@
 //! Where the figures come from: the series, hosts, sources and runs, and what the runs warned of.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
 
-use super::{
-    StoredSeries,
-    model::{Grid, GridCell, GridRow, Note, Section},
-    outline::Outline,
-};
+use super::outline::{Outline, names};
 use crate::{
-    analysis::figures::{Change, RunRow},
+    analysis::Control,
     model::{names::some_of, record::Host},
-    report::words,
+    report::{
+        document::{Cell, Grid, Note, Row, Section},
+        words,
+    },
+    store::RunRow,
 };
 
-/// With more runs that warned than this, the rest are left to the table of runs.
-const MAX_WARNINGS: usize = 3;
+/// Text names the warnings and the controls of no more than this many runs.
+const MAX_RUNS: usize = 3;
+
+/// The runs that give the figures, newest first.
+fn runs_in_force<'a>(outline: &Outline<'a>) -> Vec<&'a RunRow> {
+    let ids: BTreeSet<&String> = outline.measured().map(|one| &one.origin.run_id).collect();
+    let runs = outline.subject.runs.iter().rev();
+    runs.filter(|run| ids.contains(&run.run_id)).collect()
+}
 
 /// What the runs that give the figures warned of, with the versions that it bears on.
-pub fn warnings<'a>(outline: &Outline<'a>) -> Vec<Note> {
-    let ids = outline.run_ids();
-    let mut warned = outline.runs();
-    // A recipe's caveats are among a run's warnings too, but they mark the figures themselves.
-    let of_machine = |run: &'a RunRow| {
-        run.each_warning()
-            .filter(|warning| !outline.stored.caveats.contains(*warning))
-    };
-    warned.retain(|run| ids.contains(run.run_id.as_str()) && of_machine(run).next().is_some());
-    let note = |run: &&'a RunRow| {
-        let names = match ids.len() {
-            1 => "these".to_owned(),
-            _ => super::gaps::names(outline, |shown| {
-                shown.has_figure() && shown.row.run_id == run.run_id
-            })
-            .join(", "),
-        };
+pub fn warnings(outline: &Outline) -> Vec<Note> {
+    let runs = runs_in_force(outline);
+    let note = |run: &&RunRow| {
+        // A recipe's caveats are among a run's warnings too, but they mark the figures themselves.
+        let of_recipes = &outline.subject.recipe_caveats;
+        let of_machine = run
+            .each_warning()
+            .filter(|text| of_recipes.iter().all(|one| one != text));
         // After the semicolon comes advice to whoever was running it.
-        let facts =
-            Vec::from_iter(of_machine(run).filter_map(|warning| warning.split("; ").next()));
-        Note::new("", format!("While {names} ran: {}.", facts.join("; ")))
+        let facts: Vec<&str> = of_machine
+            .filter_map(|text| text.split("; ").next())
+            .collect();
+        facts.first()?;
+        let names = match runs.len() {
+            1 => "these".to_owned(),
+            _ => names(&outline.versions, |one| {
+                one.has_figure() && one.origin.run_id == run.run_id
+            }),
+        };
+        Some(format!("While {names} ran: {}.", facts.join("; ")).into())
     };
-    let mut notes = Vec::from_iter(warned.iter().take(MAX_WARNINGS).map(note));
-    if let more @ 1.. = warned.len() - notes.len() {
-        let runs = words::count(more, "more run");
-        notes.push(Note::new(
-            "",
-            format!("The view `runs` has the warnings of {runs}."),
-        ));
+    let mut notes: Vec<Note> = runs.iter().filter_map(note).collect();
+    if notes.len() > MAX_RUNS {
+        let runs = words::count(notes.split_off(MAX_RUNS).len(), "more run");
+        notes.push(format!("The view `runs` has the warnings of {runs}.").into());
     }
     notes
 }
 
-/// Each source, with the versions that came from it if there are several.
+/// Each source, with the runtimes that came from it if there are several.
 fn sources(outline: &Outline) -> String {
-    let sources = BTreeSet::from_iter(outline.measured().map(|shown| &shown.place().source));
-    let with_names = |source: &&String| {
-        let from_it = outline
-            .measured()
-            .filter(|shown| shown.place().source == **source);
-        let names = BTreeSet::from_iter(from_it.map(|shown| &shown.place().line.runtime));
-        match sources.len() {
+    let mut by_source: BTreeMap<&String, BTreeSet<&String>> = BTreeMap::new();
+    for key in outline.measured().map(|one| &one.key) {
+        by_source
+            .entry(&key.source)
+            .or_default()
+            .insert(&key.line.runtime);
+    }
+    let each = by_source
+        .iter()
+        .map(|(source, runtimes)| match by_source.len() {
             1 => (*source).clone(),
-            _ => format!("{source} ({})", some_of(&Vec::from_iter(names), 8)),
-        }
-    };
-    Vec::from_iter(sources.iter().map(with_names)).join(", ")
+            _ => format!(
+                "{source} ({})",
+                some_of(&runtimes.iter().collect::<Vec<_>>(), 8)
+            ),
+        });
+    each.collect::<Vec<_>>().join(", ")
+}
+
+/// A run's control, and its change against itself.
+fn control<'a>(outline: &Outline<'a>, run: &RunRow) -> Option<(&'a String, Cell)> {
+    let mut counted = outline.results.runs.iter();
+    let summary = counted.find(|one| one.run.run_id == run.run_id)?;
+    let Control {
+        configuration,
+        ratio,
+    } = summary.control.as_ref()?;
+    Some((
+        configuration,
+        Cell::percent(ratio.in_terms_of(outline.series.measure)),
+    ))
 }
 
 /// What text says of where its figures come from.
 pub fn in_brief(outline: &Outline) -> Vec<Note> {
     let mut notes = Vec::new();
-    let aside = Vec::from_iter(outline.series.aside.keys());
+    let aside: Vec<&String> = outline.series.aside.keys().collect();
     if !aside.is_empty() {
         notes.push(format!("Kept out of every mean: {}.", some_of(&aside, 6)));
     }
-    let runs = outline.runs();
-    if let uncounted @ 1.. = runs.iter().filter(|run| run.state != "complete").count() {
+    let all = outline.subject.runs.iter();
+    if let uncounted @ 1.. = all.filter(|run| run.state != "complete").count() {
         let runs = words::count(uncounted, "incomplete or excluded run");
         notes.push(format!("No figure comes from {runs}; see `wasmdig runs`."));
     }
-    if let counted @ 1.. = outline.run_ids().len() {
+    let runs = runs_in_force(outline);
+    if !runs.is_empty() {
+        let (id, count) = (outline.series.id(), words::count(runs.len(), "run"));
         notes.push(format!(
-            "Series {}, from {}. Sources: {}.",
-            outline.series.id(),
-            words::count(counted, "run"),
+            "Series {id}, from {count}. Sources: {}.",
             sources(outline)
         ));
     }
-    notes.into_iter().map(|text| Note::new("", text)).collect()
+    let controls = runs
+        .iter()
+        .filter_map(|run| control(outline, run))
+        .take(MAX_RUNS);
+    notes.extend(
+        controls
+            .map(|(name, change)| format!("Control, {name} against itself: {}.", change.whole())),
+    );
+    notes.into_iter().map(Note::from).collect()
 }
 
-fn host_note(host: &Host) -> Note {
-    let Host {
-        host,
-        cpu,
-        cores,
-        memory_gib,
-        platform,
-    } = host;
-    let cores = words::count(*cores as usize, "core");
-    Note::new(
-        "",
-        format!("Host {host}: {cpu}, {cores}, {memory_gib} GiB, {platform}."),
+fn describe(host: &Host) -> String {
+    let cores = words::count(host.cores as usize, "core");
+    format!(
+        "Host {}: {}, {cores}, {} GiB, {}.",
+        host.host, host.cpu, host.memory_gib, host.platform
     )
 }
 
-/// The state of the host during a run, with a line for each fact.
-fn host_state(run: &RunRow) -> String {
-    let facts: Map<String, Value> = serde_json::from_str(&run.host_state).unwrap_or_default();
-    let line = |(name, value): (&String, &Value)| match value {
+/// When and how a run was made, and the state of its host, with a line for each fact.
+fn facts(run: &RunRow) -> String {
+    let state: Map<String, Value> = serde_json::from_str(&run.host_state).unwrap_or_default();
+    let mut lines = vec![
+        format!("Started {}", run.started_at),
+        format!("wasmdig {}", run.wasmdig_version),
+    ];
+    lines.extend(state.iter().filter_map(|(name, value)| match value {
         Value::Null => None,
         Value::String(text) => Some(format!("{name}: {text}")),
         other => Some(format!("{name}: {other}")),
-    };
-    Vec::from_iter(facts.iter().filter_map(line)).join("\n")
-}
-
-fn run_row(stored: &StoredSeries, run: &RunRow) -> GridRow {
-    let mut tip = format!(
-        "Started {}\nwasmdig {}\n{}",
-        run.started_at,
-        run.wasmdig_version,
-        host_state(run)
-    );
-    tip.extend(
+    }));
+    lines.extend(
         run.snapshot
             .iter()
-            .map(|snapshot| format!("\nsnapshot: {snapshot}")),
+            .map(|snapshot| format!("snapshot: {snapshot}")),
     );
-    let control = stored
-        .figures
-        .controls
-        .iter()
-        .find(|control| control.run_id == run.run_id);
-    let change = control.map_or(Change::default(), |control| {
-        control.change.in_terms_of(stored.series.measure)
-    });
-    let state = GridCell::from(&run.state).with(run.excluded_because.clone().unwrap_or_default());
+    lines.join("\n")
+}
+
+fn run_row(outline: &Outline, run: &RunRow) -> Row {
+    let (control, change) = control(outline, run).unzip();
+    let state = Cell::optional((run.state != "complete").then_some(&run.state));
     let cells = [
-        GridCell {
-            tip,
-            ..GridCell::from(&run.run_id)
-                .with_caveats(run.each_warning().map(str::to_owned).collect())
+        Cell {
+            tip: facts(run),
+            caveats: run.each_warning().map(str::to_owned).collect(),
+            ..Cell::from(&run.run_id)
         },
-        if run.state == "complete" {
-            GridCell::default()
-        } else {
-            state
-        },
-        GridCell::optional((stored.hosts.len() > 1).then_some(&run.host)),
-        GridCell::optional((run.shard != "1/1").then_some(&run.shard)),
-        run.rounds.to_string().into(),
-        run.samples.to_string().into(),
-        GridCell::optional(control.map(|control| &control.configuration)),
-        GridCell::figure(&words::change(change)),
+        state.with(run.excluded_because.clone().unwrap_or_default()),
+        Cell::optional((outline.subject.hosts.len() > 1).then_some(&run.host)),
+        Cell::optional((run.shard != "1/1").then_some(&run.shard)),
+        Cell::count(run.rounds.into()),
+        Cell::count(run.samples as f64),
+        Cell::optional(control),
+        change.unwrap_or_default(),
     ];
-    GridRow::new("", cells)
+    Row::new("", cells)
 }
 
 pub fn section(outline: &Outline) -> Section {
-    let Outline { stored, series, .. } = outline;
-    let text = format!(
+    let Outline {
+        subject, series, ..
+    } = outline;
+    let of_series = format!(
         "Series {}: {} of {}, build {}. Sources: {}.",
         series.id(),
         words::count(series.benchmarks.len(), "benchmark"),
@@ -169,11 +181,6 @@ pub fn section(outline: &Outline) -> Section {
         &series.build.as_str()[..12],
         sources(outline)
     );
-    let notes = stored
-        .hosts
-        .iter()
-        .map(host_note)
-        .chain([Note::new("", text)]);
     let titles = [
         "Run",
         "Left out as",
@@ -184,14 +191,10 @@ pub fn section(outline: &Outline) -> Section {
         "Control",
         "Against itself",
     ];
-    let table = Grid::fields(
-        titles,
-        outline.runs().into_iter().map(|run| run_row(stored, run)),
-    );
+    let rows = subject.runs.iter().rev().map(|run| run_row(outline, run));
     let lead =
         "A run's control is one configuration measured twice, so its change shows the noise.";
-    Section {
-        notes: notes.collect(),
-        ..Section::new("Machine and runs", lead, table).folded()
-    }
+    Section::new("Machine and runs", lead, Grid::fields(titles, rows))
+        .with_notes(subject.hosts.iter().map(describe).chain([of_series]))
+        .folded()
 }

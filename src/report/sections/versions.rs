@@ -1,226 +1,190 @@
 //! Tables along the lines: each version's figure, and the changes between them.
 
 use super::{
-    model::{Grid, GridCell, GridRow, Note, Section},
-    opening::{BESIDE, beside, figure_title, rank_of},
-    outline::{Outline, Shown, TrendLine, caveats_on},
+    opening::{figure_cells, figure_titles, rank_cell},
+    outline::{Labelled, Outline},
 };
 use crate::{
-    analysis::{
-        figures::Change,
-        measure_rows::{ChangeKind, ChangeRow},
+    analysis::{ChangeKind, Line, LineChange},
+    model::date::{Date, days_between},
+    report::{
+        document::{Cell, Grid, Row, Section},
+        words,
     },
-    report::words,
 };
 
 /// Text that has several runtimes lists no more than this many versions of each.
-const MAX_IN_BRIEF: usize = 8;
+pub const MAX_IN_BRIEF: usize = 8;
 const FROM_BEFORE: &str = "Change from the version before";
+/// Dates that are at least this many days apart belong to different years.
+const MIN_DAYS_IN_A_YEAR: i64 = 350;
 
-fn change_cell(row: &ChangeRow) -> GridCell {
-    GridCell::change(row.change).with_caveats(caveats_on(row))
-}
-
-fn from_before(line: &TrendLine, shown: &Shown) -> GridCell {
-    let row = line.change_to(ChangeKind::Version, shown);
-    row.map(change_cell).unwrap_or_default()
+fn from_before(version: &Labelled) -> Cell {
+    let change = version.line.change_to(version);
+    change
+        .map(|one| Cell::change(&one.change))
+        .unwrap_or_default()
 }
 
 /// The one table of the text's answer: the versions that have a figure, newest first.
 pub fn in_brief(outline: &Outline) -> Section {
-    let has_rivals = outline.lines.iter().filter_map(TrendLine::newest).count() > 1;
-    let most = if has_rivals && !outline.stored.has_named_versions {
-        MAX_IN_BRIEF
-    } else {
-        usize::MAX
-    };
-    let row = |name: String, shown: &Shown, change: GridCell| {
-        let cells = [
-            GridCell::optional(rank_of(outline, shown)),
-            name.into(),
-            GridCell::optional((!shown.engine.is_empty()).then_some(&shown.version)),
-            GridCell::optional(shown.as_of()),
-            shown.figure(),
+    let rivals = outline.lines().filter_map(|line| line[0].line.newest());
+    let is_cut = rivals.count() > 1 && !outline.results.are_named;
+    let most = if is_cut { MAX_IN_BRIEF } else { usize::MAX };
+    let row = |version: &Labelled| {
+        let mut cells = vec![
+            rank_cell(outline, version),
+            words::line(&version.key.line).into(),
+            Cell::optional((!version.key.line.is_native()).then_some(&version.label)),
+            Cell::optional(version.as_of()),
         ];
-        GridRow::new(
-            &shown.engine,
-            cells
-                .into_iter()
-                .chain(beside(outline, shown))
-                .chain([change]),
-        )
+        cells.extend(figure_cells(outline, version));
+        cells.push(from_before(version));
+        Row::new(&version.engine, cells)
     };
     let mut rows = Vec::new();
     let mut notes = Vec::new();
-    for line in &outline.lines {
-        let name = words::line(line.line);
-        for shown in line.measured().rev().take(most) {
-            rows.push(row(name.clone(), shown, from_before(line, shown)));
-        }
-        if let older @ 1.. = line.measured().count().saturating_sub(most) {
-            let older = words::count(older, "older version");
-            notes.push(Note::new(
-                "",
-                format!("Not listed: {older} of {name}; `-r {name}` lists them."),
+    for line in outline.lines() {
+        let mut measured = line.iter().rev().filter(|one| one.has_figure());
+        rows.extend(measured.by_ref().take(most).map(row));
+        if let older @ 1.. = measured.count() {
+            let (older, name) = (words::count(older, "older version"), &line[0].engine);
+            notes.push(format!(
+                "Not listed: {older} of {name}; `wasmdig report -r {name}` lists them."
             ));
         }
     }
-    rows.extend(
-        outline
-            .native
-            .iter()
-            .map(|native| row(native.name(), native, GridCell::default())),
-    );
-    let figure = figure_title(outline);
-    let titles = ["Rank", "Runtime", "Version", "As of", &figure]
-        .into_iter()
-        .chain(BESIDE)
-        .chain([FROM_BEFORE]);
-    Section {
-        notes,
-        ..Section::new("", "", Grid::fields(titles, rows))
-    }
+    rows.extend(outline.native_with_figure().map(row));
+    let mut titles = ["Rank", "Runtime", "Version", "As of"]
+        .map(String::from)
+        .to_vec();
+    titles.extend(figure_titles(outline));
+    titles.push(FROM_BEFORE.to_owned());
+    Section::new("", "", Grid::fields(titles, rows)).with_notes(notes)
 }
 
 /// The dates that a version stood for, with the versions that it stood in for.
-fn dates(shown: &Shown) -> GridCell {
-    let mut ends = Vec::from_iter(
-        [shown.dates.first(), shown.dates.last()]
-            .into_iter()
-            .filter_map(|when| when?.as_of),
-    );
-    ends.dedup();
-    let stand_ins = shown.dates.iter().filter(|when| when.stand_in);
-    let mut wanted = Vec::from_iter(stand_ins.filter_map(|when| when.wanted_version.as_ref()));
+fn dates(version: &Labelled) -> Cell {
+    let first = version.dates.first().and_then(|when| when.as_of);
+    let cell = match first.zip(version.as_of()) {
+        Some((first, last)) if first != last => format!("{first} to {last}").into(),
+        _ => Cell::optional(first),
+    };
+    let stand_ins = version.dates.iter().filter(|when| when.stand_in);
+    let mut wanted: Vec<&String> = stand_ins.flat_map(|when| &when.wanted_version).collect();
     wanted.dedup();
-    let cell = GridCell::from(Vec::from_iter(ends.iter().map(ToString::to_string)).join(" to "));
     if wanted.is_empty() {
-        cell
-    } else {
-        cell.with(format!("in place of {}", words::versions(&wanted)))
+        return cell;
     }
+    cell.with(format!("in place of {}", words::versions(&wanted)))
 }
 
 /// Every version, with or without a figure.
 pub fn in_full(outline: &Outline) -> Section {
-    let mut rows = Vec::new();
-    for line in &outline.lines {
-        for shown in line.versions.iter().rev() {
-            let cells = [
-                GridCell::from(&line.engine).with(&shown.version),
-                shown.figure(),
-                from_before(line, shown),
-            ];
-            let origin = [
-                dates(shown),
-                GridCell::optional(shown.row.released),
-                GridCell::optional(shown.has_figure().then_some(&shown.place().source)),
-            ];
-            rows.push(GridRow::new(
-                &line.engine,
-                cells
-                    .into_iter()
-                    .chain(beside(outline, shown))
-                    .chain(origin),
-            ));
-        }
-    }
-    let figure = figure_title(outline);
-    let titles = ["Runtime", &figure, FROM_BEFORE]
-        .into_iter()
-        .chain(BESIDE)
-        .chain(["As of", "Released", "Source"]);
+    let row = |version: &Labelled| {
+        let [figure, beside @ ..] = figure_cells(outline, version);
+        let mut cells = vec![version.name_cell(), figure, from_before(version)];
+        cells.extend(beside);
+        cells.extend([
+            dates(version),
+            Cell::optional(version.released),
+            Cell::optional(version.has_figure().then_some(&version.key.source)),
+        ]);
+        Row::new(&version.engine, cells)
+    };
+    let rows = outline.lines().flat_map(|line| line.iter().rev()).map(row);
+    let [figure, beside @ ..] = figure_titles(outline);
+    let mut titles = vec!["Runtime".to_owned(), figure, FROM_BEFORE.to_owned()];
+    titles.extend(beside);
+    titles.extend(["As of", "Released", "Source"].map(String::from));
     let lead =
         "\"As of\" gives the dates on which a version was its runtime's latest stable release.";
     Section {
-        folded: outline.ranked.is_some(),
+        folded: outline.ranking.is_some(),
         ..Section::new("Every version", lead, Grid::fields(titles, rows))
     }
 }
 
-fn change_row(line: &TrendLine, row: &ChangeRow) -> GridRow {
-    let dates = row.from_date.zip(row.to_date);
-    let kind = match row.kind {
-        ChangeKind::Span => "all of it",
-        ChangeKind::Year => "a year",
-        ChangeKind::Step | ChangeKind::Version => "a step",
+fn change_table<'a>(changes: impl IntoIterator<Item = &'a LineChange>) -> Option<Grid> {
+    let row = |one: &LineChange| {
+        let over = match one.kind {
+            ChangeKind::Span => "all of it",
+            ChangeKind::Year => "a year",
+            ChangeKind::Step | ChangeKind::Version => "a step",
+        };
+        let dates = one.dates[0].zip(one.dates[1]);
+        // A pace would lend weight to a change that has none.
+        let has_pace = one.kind == ChangeKind::Span && one.change.is_clear();
+        let engine = words::line(&one.to.line);
+        let cells = [
+            Cell::from(&engine).with(format!("{} → {}", one.from.version, one.to.version)),
+            Cell::change(&one.change),
+            over.into(),
+            Cell::optional(dates.map(|(from, to)| format!("{from} to {to}"))),
+            has_pace
+                .then(|| Cell::percent(one.yearly()))
+                .unwrap_or_default(),
+        ];
+        Row::new(&engine, cells)
     };
-    let pace = Change {
-        ratio: row.yearly_ratio,
-        low: row.yearly_low,
-        high: row.yearly_high,
-        verdict: None,
-    };
-    // A pace would lend weight to a change that has none.
-    let has_pace = row.kind == ChangeKind::Span
-        && row
-            .change
-            .verdict
-            .is_some_and(|verdict| verdict.is_change());
-    let cells = [
-        GridCell::from(&line.engine).with(format!("{} → {}", row.from_version, row.to_version)),
-        change_cell(row),
-        kind.into(),
-        GridCell::optional(dates.map(|(from, to)| format!("{from} to {to}"))),
-        if has_pace {
-            GridCell::figure(&words::change(pace))
-        } else {
-            GridCell::default()
-        },
-    ];
-    GridRow::new(&line.engine, cells)
+    let titles = ["Runtime", "Change", "Over", "Dates", "A year at that pace"];
+    Grid::fields(titles, changes.into_iter().map(row))
 }
 
-fn change_table(rows: impl IntoIterator<Item = GridRow>) -> Option<Grid> {
-    Grid::fields(
-        ["Runtime", "Change", "Over", "Dates", "A year at that pace"],
-        rows,
-    )
+/// About one item a year, and the newest, newest first. `items` are oldest first, and are counted
+/// from the oldest, so that a later date never displaces one of those.
+pub fn one_a_year<T>(items: Vec<T>, date_of: impl Fn(&T) -> Option<Date>) -> Vec<T> {
+    let count = items.len();
+    let mut kept: Vec<T> = Vec::new();
+    for (item, number) in items.into_iter().zip(1..) {
+        let dates = kept.last().and_then(&date_of).zip(date_of(&item));
+        if number == count
+            || dates.is_none_or(|(last, own)| days_between(last, own) >= MIN_DAYS_IN_A_YEAR)
+        {
+            kept.push(item);
+        }
+    }
+    kept.reverse();
+    kept
+}
+
+fn years_of(line: &Line) -> Vec<&LineChange> {
+    one_a_year(line.changes(ChangeKind::Year).collect(), |year| {
+        year.dates[1]
+    })
 }
 
 /// Each line's whole change, its years and its steps.
 pub fn changes(outline: &Outline) -> Section {
-    let mut rows = Vec::new();
-    for line in &outline.lines {
+    let mut changes = Vec::new();
+    for line in outline.lines().map(|versions| versions[0].line) {
         let span = line.changes(ChangeKind::Span).next();
-        let is_span = |row: &ChangeRow| {
+        let is_span = |year: &LineChange| {
             span.is_some_and(|span| {
-                (span.from_date, span.to_date, span.change)
-                    == (row.from_date, row.to_date, row.change)
+                (span.dates, span.change.coverage) == (year.dates, year.change.coverage)
             })
         };
-        let years = whole_years(line).into_iter().filter(|row| !is_span(row));
-        let all = span
-            .into_iter()
-            .chain(years)
-            .chain(line.changes(ChangeKind::Step).rev());
-        rows.extend(all.map(|row| change_row(line, row)));
+        changes.extend(span);
+        changes.extend(years_of(line).into_iter().filter(|year| !is_span(year)));
+        changes.extend(line.changes(ChangeKind::Step).rev());
     }
     let lead = "From each runtime's first version to its last, year by year, and at each step to a \
                 new level. `wasmdig bisect` finds the very release behind a change.";
-    Section::new("Change over time", lead, change_table(rows))
+    Section::new("Change over time", lead, change_table(changes))
 }
 
-/// A line's changes over a year, newest first. Of years that overlap, only the later is kept.
-fn whole_years<'a>(line: &TrendLine<'a>) -> Vec<&'a ChangeRow> {
-    let mut years = Vec::from_iter(line.changes(ChangeKind::Year).rev());
-    years.dedup_by(|earlier, later| earlier.to_date > later.from_date);
-    years
-}
-
-/// For text: the changes over a year, if some span several versions and so are not in its table.
+/// For text: a line's changes over a year, if some are not in the table of versions.
 pub fn years(outline: &Outline) -> Section {
-    let mut rows = Vec::new();
-    for line in &outline.lines {
-        let years = whole_years(line);
-        let is_listed = |year: &&ChangeRow| {
-            let ends = (&year.from_version, &year.to_version);
+    let mut changes = Vec::new();
+    for line in outline.lines().map(|versions| versions[0].line) {
+        let is_listed = |year: &&LineChange| {
             let mut listed = line.changes(ChangeKind::Version);
-            ends.0 == ends.1 || listed.any(|row| (&row.from_version, &row.to_version) == ends)
+            year.from == year.to || listed.any(|one| (&one.from, &one.to) == (&year.from, &year.to))
         };
+        let years = years_of(line);
         if !years.iter().all(is_listed) {
-            rows.extend(years.into_iter().map(|row| change_row(line, row)));
+            changes.extend(years);
         }
     }
-    Section::new("Year on year", "", change_table(rows))
+    Section::new("Year on year", "", change_table(changes))
 }

@@ -103,7 +103,10 @@ fn a_change_in_the_table_is_over_the_same_benchmarks_as_its_rows() {
     let home = yearly(&["a", "b", "c", "d"], &bodies);
     home.run("backfill 2024..2026 -r stub --suite mine --rounds 2")
         .exits(0)
-        .prints(&["3.0.0    2.00× (2.00–2.00)  3 of 4      +0.0% (+0.0% to +0.0%) same"]);
+        .prints(&[
+            "+0.0% same (+0.0% to +0.0%) †2",
+            "†2 a change on 3 of 4 benchmarks",
+        ]);
     assert_eq!(
         home.sql("SELECT round(ratio, 3), benchmarks FROM year_over_year WHERE year = 2026"),
         ["0.562,4"]

@@ -203,7 +203,7 @@ fn a_run_of_named_versions_ranks_them_all() {
     yearly(&["a"], &[reports("2000"), reports("4000")])
         .run(RUN_BOTH)
         .exits(0)
-        .prints(&["Fastest: stub 1.0.0 at 2.00×"]);
+        .prints(&["Fastest of these versions: stub 1.0.0 at 2.00×"]);
 }
 
 #[test]

@@ -27,7 +27,7 @@ fn an_implausible_jump_is_flagged() {
         let home = yearly(&["a"], &times.map(reports));
         home.run("backfill 2024..2026 -r stub --suite mine --rounds 2")
             .exits(0)
-            .prints(&["† stub 2.0.0: five times"]);
+            .prints(&["†1 five times"]);
         assert_eq!(home.sql(flagged), ["2.0.0"]);
     }
 }
@@ -141,10 +141,10 @@ fn failing_the_hardest_benchmark_is_no_gain() {
     let home = yearly(&names, &[body("time=50000"), body("exit 1")]);
     home.run("backfill 2024 -r stub --suite mine --rounds 2")
         .exits(0)
-        .prints(&["10 of 10"]);
+        .prints(&["mean of all 10 benchmarks"]);
     home.run("backfill 2024..2025 -r stub --suite mine --rounds 2")
         .exits(0)
-        .prints(&["9 of 10", "crash on hard"]);
+        .prints(&["9 of 10", "crash in hard"]);
     assert_eq!(
         home.sql(SLOWDOWNS),
         ["1.0.0,2.0,9,10,hard", "2.0.0,2.0,9,10,hard"]
@@ -213,9 +213,8 @@ fn a_benchmark_set_aside_is_stored_and_beating_native_by_far_is_suspect() {
     extend_suite(&home, "[benchmark.b]\naside = 'its work differs'");
     home.run(RUN).exits(0).prints(&[
         "0.300×",
-        "1 of 1",
         "under half of native's time: a",
-        "kept out of the mean: b",
+        "Kept out of every mean: b",
     ]);
     assert_eq!(
         home.sql(
@@ -375,7 +374,7 @@ fn identical_modules_are_measured_once() {
     let home = with_feature_sets(&[(2000, 1000)]);
     home.run(&format!("{RUN} --features mvp,lime1"))
         .exits(0)
-        .prints(&["lime1 builds to the same bytes as mvp"]);
+        .prints(&["same bytes as mvp"]);
     assert_eq!(
         home.text("calls").lines().count(),
         4,

@@ -165,11 +165,11 @@ fn a_failing_reference_shrinks_no_other_figure_and_its_timeouts_are_retried() {
     home.write("hang", "");
     home.run(&format!("run -r stub@1 {MINE} --timeout 2"))
         .exits(1)
-        .prints(&["2 of 3", "the mean leaves out c"]);
+        .prints(&["2 of 3", "without c"]);
     remove(&home, "hang");
     home.run(&format!("run -r stub@1 {MINE}"))
         .exits(0)
-        .prints(&["3 of 3"]);
+        .prints(&["mean of all 3 benchmarks"]);
     home.write("fail", "");
     home.run(&format!("run -r stub@2 {MINE}"))
         .exits(1)

@@ -75,7 +75,7 @@ fn a_cache_deleted_during_a_run_is_not_stored_as_a_crash() {
     running.finish().exits(1);
     home.run(RUN)
         .exits(0)
-        .prints(&["2.00×", "2 of 2"])
+        .prints(&["2.00×", "mean of all 2 benchmarks"])
         .tells(&["resuming"]);
 }
 

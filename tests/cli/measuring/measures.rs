@@ -261,7 +261,7 @@ fn total_goes_beside_time_where_only_some_runtimes_compile_ahead() {
     assert!(rows.iter().all(|row| row["measure"] == "time"));
     home.run(&format!("run -r stub@1,stub@2 {module}"))
         .exits(0)
-        .prints(&["total (95%)", "the fair figure here"]);
+        .prints(&["in total time", "Total time", "the fair figure here"]);
     home.run(&format!("compare stub@1 stub@2 {module}"))
         .exits(0)
         .prints(&["in total time", "the fair figure here"]);

@@ -49,7 +49,7 @@ fn a_module_newer_than_the_runtime_is_unsupported_and_the_rest_proceeds() {
     );
     home.run(RUN)
         .exits(0)
-        .prints(&["unsupported on b", "2 of 3"]);
+        .prints(&["unsupported in b", "2 of 3"]);
     assert_eq!(
         home.sql(
             "SELECT status, needs, message FROM results WHERE runtime = 'stub' AND benchmark = 'b'"
@@ -232,7 +232,7 @@ fn checked_output_that_is_written_without_blocking_arrives_whole() {
     home.write("expected", "a line\n".repeat(100_000));
     home.run(&format!("{OWN} --expect expected"))
         .exits(0)
-        .prints(&["1 of 1"]);
+        .prints(&["stub 1.0.0 is at 1.00×"]);
 }
 
 #[test]

@@ -48,7 +48,11 @@ fn a_neighbour_that_cannot_be_had_again_leaves_a_note() {
     home.run("install stub@3").exits(0);
     home.run(&format!("{} --offline", backfill("2026")))
         .exits(0)
-        .prints(&["faster, from 2.0.0†", "measured in different runs"]);
+        .prints(&[
+            "2.0.0 → 3.0.0",
+            "faster (−50.0% to −50.0%) †1",
+            "measured in different runs",
+        ]);
 }
 
 #[test]
