@@ -12,7 +12,7 @@ use crate::{
     model::digest::Sha256,
     runtime::{install, manifest::Runtime, resolve::LocalBuild, supplier::Supplier},
     sys::{
-        cache::{Bucket, WorkLock},
+        cache::{Bucket, Cache, WorkLock},
         files,
         git::{self, Commit, Repository},
         host,
@@ -52,6 +52,45 @@ impl BuildCommand {
             .map_or(String::new(), |version| format!("{version}-"))
     }
 
+    /// The digests of the scripts that the command names by absolute paths. They are outside the
+    /// repository, so no commit's hash covers them.
+    fn script_digests(&self) -> Vec<Sha256> {
+        let words = shlex::split(&self.command).unwrap_or_default();
+        let is_script = |path: &&Path| {
+            let has_ending = path
+                .extension()
+                .is_some_and(|ending| ["sh", "py", "mk"].iter().any(|known| ending == *known));
+            path.is_absolute() && path.is_file() && (has_ending || files::is_executable(path))
+        };
+        let paths = words
+            .iter()
+            .map(|word| Path::new(word.trim_end_matches(';')));
+        paths
+            .filter(is_script)
+            .filter_map(|path| files::digest(path).ok())
+            .collect()
+    }
+
+    /// How the cache's names begin for the work tree and the builds of this command. What another
+    /// command left in a tree, such as its settings, must not reach this one.
+    fn cache_prefix(&self, repository: &Repository) -> Result<String> {
+        let store = files::text_of(&repository.store)?;
+        let key = Sha256::of_value(&(store, &self.command, self.script_digests()));
+        Ok(format!("git-{}", key.short()))
+    }
+
+    /// Removes this command's builds, and the work tree with whatever it keeps between commits.
+    pub fn forget_builds(&self, cache: &Cache, repository: &Repository) -> Result<()> {
+        let prefix = self.cache_prefix(repository)?;
+        let _only_user = cache.exclusive(&prefix)?;
+        for name in cache.entries(Bucket::Builds) {
+            if name.starts_with(&prefix) {
+                files::remove(&cache.path(Bucket::Builds, &name)?)?;
+            }
+        }
+        Ok(())
+    }
+
     /// What a commit has in place of a version.
     pub fn label(&self, commit: &Commit) -> String {
         self.label_prefix() + &commit.hash[..LABEL_DIGITS]
@@ -70,6 +109,8 @@ pub struct CommitBuilder<'a> {
     runtime: &'a Runtime,
     repository: &'a Repository,
     build: &'a BuildCommand,
+    /// How the names of its entries in the cache begin.
+    prefix: String,
     /// The cache's entry that holds the work tree.
     folder: PathBuf,
     _only_user: WorkLock,
@@ -89,10 +130,9 @@ impl<'a> CommitBuilder<'a> {
         build: &'a BuildCommand,
     ) -> Result<Self> {
         let cache = &supplier.workspace.cache;
-        // What another command left in a tree, such as its settings, must not reach this one.
-        let key = Sha256::of_value(&(files::text_of(&repository.store)?, &build.command));
-        let name = format!("work-tree-{}", key.short());
-        let only_user = cache.exclusive(&format!("{name}-builds"))?;
+        let prefix = build.cache_prefix(repository)?;
+        let name = format!("{prefix}-work-tree");
+        let only_user = cache.exclusive(&prefix)?;
         let has_tree = |entry: &Path, name| entry.join(name).join(".git/HEAD").is_file();
         let folder = cache.entry(
             Bucket::Builds,
@@ -108,6 +148,7 @@ impl<'a> CommitBuilder<'a> {
             runtime,
             repository,
             build,
+            prefix,
             folder,
             _only_user: only_user,
         })
@@ -209,18 +250,14 @@ impl<'a> CommitBuilder<'a> {
     /// A commit's build, or why it has none. A failure is remembered too, unless `retries`.
     pub fn get(&self, commit: &Commit, retries: bool) -> Result<Result<LocalBuild, BuildFailure>> {
         let cache = &self.supplier.workspace.cache;
-        let BuildCommand {
-            command, program, ..
-        } = self.build;
-        let program = files::text_of(program)?;
-        let key = Sha256::of_value(&(
-            self.runtime.name(),
-            &commit.hash,
-            command,
-            program,
-            host::cpu_key(),
-        ));
-        let name = format!("commit-{}-{}", &commit.hash[..LABEL_DIGITS], key.short());
+        let program = files::text_of(&self.build.program)?;
+        let key = Sha256::of_value(&(self.runtime.name(), &commit.hash, program, host::cpu_key()));
+        let name = format!(
+            "{}-{}-{}",
+            self.prefix,
+            &commit.hash[..LABEL_DIGITS],
+            key.short()
+        );
         if retries && cache.peek(Bucket::Builds, &name).join(FAILURE).exists() {
             files::remove(&cache.path(Bucket::Builds, &name)?)?;
         }

@@ -69,8 +69,6 @@ struct Commits<'a> {
     builds: CommitBuilder<'a>,
     line: Vec<Commit>,
     has_fork: bool,
-    /// Whether builds that failed before are tried again.
-    retries: bool,
     /// What the builds are to run.
     guests: Programs,
     /// Where the program is of each commit that was built, by its index.
@@ -131,7 +129,7 @@ impl Candidates for Commits<'_> {
     fn obtain(&self, index: usize) -> Result<Result<ResolvedRuntime, &'static str>> {
         let progress = &self.supplier.workspace.progress;
         let name = self.name(index);
-        let resolved = match self.builds.get(&self.line[index], self.retries)? {
+        let resolved = match self.builds.get(&self.line[index], false)? {
             Ok(build) => self.install(index, build)?,
             Err(failure) => {
                 progress.note(&format!(
@@ -187,7 +185,6 @@ pub fn bisect(
         builds: CommitBuilder::open(supplier, runtime, &repository, &range.build)?,
         line,
         has_fork,
-        retries: settings.again,
         guests: workload.programs(&built),
         programs: RefCell::default(),
     };

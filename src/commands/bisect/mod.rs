@@ -15,6 +15,7 @@ use crate::{
     measure::context::{MeasureContext, Settings},
     runtime::resolve::RuntimeRequest,
     suite::workload::Workload,
+    sys::git::Repository,
 };
 
 pub enum SearchRange<'a> {
@@ -30,6 +31,12 @@ pub fn run(
     target: BisectTarget,
     settings: &Settings,
 ) -> Result<Vec<Result<Finding>>> {
+    if let (true, SearchRange::Commits(range)) = (settings.again, range) {
+        let cache = &context.supplier.workspace.cache;
+        range
+            .build
+            .forget_builds(cache, &Repository::open(range.folder)?)?;
+    }
     let search = |settings: &Settings| {
         let workload = &mut workload.clone();
         Ok(match range {

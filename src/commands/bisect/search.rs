@@ -109,7 +109,10 @@ impl Bisection<'_> {
             }
         };
         let placing = match changed {
-            Some(changed) => Placing::at(self.trials.place_by_outcome(&middle, changed)?),
+            Some(changed) => Placing::at(
+                self.trials
+                    .place_by_outcome([&self.started[&0], &middle], changed)?,
+            ),
             None => self.trials.place_by_speed(
                 [
                     &self.started[&self.start],
@@ -148,11 +151,9 @@ impl Bisection<'_> {
         let (before, after) =
             search::narrow(self.count(), |index| self.place(index, changed.as_ref()))?;
         let pair = [before, after].map(|index| &self.started[&index]);
-        let ends = if is_of_speed {
-            [0, self.count() - 1].map(|index| &self.started[&index])
-        } else {
-            pair
-        };
+        // An outcome needs only the first end, which gives the right answers.
+        let last = if is_of_speed { self.count() - 1 } else { after };
+        let ends = [0, last].map(|index| &self.started[&index]);
         let (step, further) = self
             .trials
             .compare(pair, ends, is_of_speed, Purpose::Confirm)?;
@@ -161,7 +162,7 @@ impl Bisection<'_> {
             (self.candidates.name(index), reason)
         };
         finding.step = Some(step);
-        finding.further = further;
+        finding.further = if is_of_speed { further } else { Vec::new() };
         [finding.before, finding.after] = pair.map(|release| release.identity.clone());
         finding.between = (before + 1..after).map(unplaced).collect();
         self.candidates.describe(&mut finding, [before, after]);

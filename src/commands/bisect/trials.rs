@@ -216,16 +216,16 @@ impl<'a> Trials<'a> {
     }
 
     /// A release is after the change as soon as any of the benchmarks has changed. `changed` says
-    /// of each whether the first end runs it.
+    /// of each whether the `first` end runs it. That end runs too, as answers are checked against it.
     pub fn place_by_outcome(
         &self,
-        release: &ResolvedRuntime,
+        [first, release]: [&ResolvedRuntime; 2],
         changed: &BTreeMap<String, bool>,
     ) -> Result<Position> {
         let names: Vec<String> = changed.keys().cloned().collect();
         let mut trial = Trial {
             rounds: OUTCOME_ROUNDS,
-            ..self.trial(&[release], Purpose::Step)
+            ..self.trial(&[first, release], Purpose::Step)
         };
         trial
             .benchmarks

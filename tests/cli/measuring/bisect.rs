@@ -247,3 +247,18 @@ fn finer_backfills_share_their_measurements_and_steps_are_found() {
         ["1,13"]
     );
 }
+
+#[test]
+fn the_release_that_began_to_give_another_result_is_named() {
+    let answers = |result: u32| format!("echo 'result {result}'\n{}", reports("2000"));
+    let home = changing(&answers(1), &answers(2));
+    home.write(
+        "one.wat",
+        r#"(module (func (export "f") (result i32) i32.const 1))"#,
+    );
+    let line =
+        "bisect stub --from 1.0.0 --module one.wat --invoke f --method sequential --rounds 2";
+    let (answer, row) = found(&home, line);
+    assert_eq!(answer, "outcome 5.0.0 6.0.0");
+    assert_eq!(row["moved"], "one");
+}

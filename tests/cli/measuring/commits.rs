@@ -255,3 +255,22 @@ fn bad_input_is_named_before_any_build() {
     }
     assert!(!home.path("built").exists());
 }
+
+#[test]
+fn a_mended_build_script_builds_again() {
+    let home = history(|_| "");
+    // It keeps its product between commits, as an incremental build with a missing rule does.
+    let stale = "mkdir -p out; [ -e out/kept ] || cp stub.in out/kept; cp out/kept out/stub; chmod +x out/stub";
+    let change = |build: &str, flags: &str| {
+        let mut command = home.command(&format!("{BISECT} --from c1 --format json {flags}"));
+        let ran = Ran::from(command.args(["--build", build]).output().unwrap());
+        ran.exits(0).rows()[0]["change"].clone()
+    };
+    let named = format!("sh '{}'", home.path("make.sh").display());
+    let hidden = r#"sh "$WASMDIG_HOME/make.sh""#;
+    home.write("make.sh", stale);
+    assert_eq!([change(&named, ""), change(hidden, "")], ["none"; 2]);
+    home.write("make.sh", "[ -e out/kept ] && exit 1; sh build");
+    assert_eq!(change(&named, ""), "slower");
+    assert_eq!(change(hidden, "--again"), "slower");
+}
