@@ -121,7 +121,7 @@ impl Args {
     }
 
     fn settings(&self, workload: &Workload) -> Result<Settings> {
-        let settings = self.measure.settings(workload)?;
+        let settings = self.measure.settings(&self.work, workload)?;
         ensure!(
             self.fail_if_slower.is_none() || settings.rounds > 1,
             usage("--fail-if-slower needs an interval, so at least 2 --rounds")
@@ -165,6 +165,7 @@ impl Args {
             self.runtime.is_empty(),
             usage("-r is for comparing two files; A and B are the runtimes here, so leave it out")
         );
+        self.versions.check_local_builds([&a.spec, &b.spec])?;
         // The dates are taken in the order typed, since the first is A's.
         let dates = each(&self.as_of.as_typed(app)?, "--as-of")?;
         let sets = self.feature_sets([a, b])?;
@@ -193,6 +194,7 @@ impl Args {
             !self.runtime.is_empty(),
             usage("say which runtimes to compare the two files on, as in -r wasmtime,node")
         );
+        self.versions.check_local_builds(&self.runtime)?;
         let old_build = Some(self.work.of_build(supplier, old)?);
         let workload = self.work.of_build(supplier, new)?;
         ensure!(

@@ -61,6 +61,7 @@ impl Args {
     }
 
     pub fn run(self, app: &App) -> Result<()> {
+        self.versions.check_local_builds([&self.runtime])?;
         let dates = self.as_of.dates(app)?;
         let supplier = app.supplier()?;
         ensure!(

@@ -9,6 +9,7 @@ mod closing;
 mod compare;
 mod doctor;
 mod exec;
+mod ignored;
 mod install;
 mod load;
 mod manual;
@@ -120,7 +121,8 @@ fn dispatch(verb: Verb, app: &App) -> Result<()> {
     }
 }
 
-fn run(verb: Verb, app: &App) -> Result<()> {
+fn run(name: &str, verb: Verb, app: &App) -> Result<()> {
+    ignored::check_globals(name, &app.typed)?;
     ensure!(
         app.format() != Format::Html || matches!(verb, Verb::Report(_)),
         usage("only `report` writes HTML; choose table, markdown, csv or json")
@@ -143,10 +145,10 @@ pub fn main() -> ExitCode {
     let mut matches = Cli::command().get_matches();
     let Cli { verb, globals } =
         Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let (_, typed) = matches.remove_subcommand().expect("a verb is required");
+    let (name, typed) = matches.remove_subcommand().expect("a verb is required");
     process::allow_open_files(OPEN_FILES);
     let app = App::new(globals, typed);
-    let Err(error) = run(verb, &app) else {
+    let Err(error) = run(&name, verb, &app) else {
         return ExitCode::SUCCESS;
     };
     app.terminal.error(&error);

@@ -152,6 +152,10 @@ impl ModuleArgs {
         !self.module.is_empty()
     }
 
+    pub fn has_expectation(&self) -> bool {
+        !self.expect.is_empty() || self.expect_status.is_some()
+    }
+
     /// The same flags, for this one module.
     pub fn of(&self, module: &Path) -> Self {
         Self {

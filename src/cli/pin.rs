@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::{
     app::App,
+    ignored::is_typed,
     plan,
     runtime_args::{AsOfArgs, SpanArgs},
     selection::SelectionArgs,
@@ -37,7 +38,7 @@ pub struct Args {
     span: Option<String>,
     #[command(flatten)]
     steps: SpanArgs,
-    /// Where to write the snapshot
+    /// Where to write the snapshot; a different file there is replaced only if you name it
     #[arg(short, long, value_name = "FILE", default_value = format::NAME)]
     output: PathBuf,
     /// Also pack the snapshot with all that it needs, for a machine with no network
@@ -115,13 +116,12 @@ impl Args {
         }
         let requests: Vec<_> = experiment.existing_requests().cloned().collect();
         plan::announce(app, dry_run::of_installs(&supplier, &requests));
-        let snapshot = pin::write(
-            &supplier,
-            &mut experiment,
-            &self.output,
-            self.bundle.as_deref(),
-            &app.timing_lock(),
-        )?;
+        let outputs = pin::Outputs {
+            snapshot: &self.output,
+            may_replace: is_typed(&app.typed, "output"),
+            bundle: self.bundle.as_deref(),
+        };
+        let snapshot = pin::write(&supplier, &mut experiment, &outputs, &app.timing_lock())?;
         app.print(table(&snapshot, supplier.machine.platform))?;
         for file in self.outputs() {
             app.terminal.note(&format!(

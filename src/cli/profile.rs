@@ -64,6 +64,9 @@ fn check_one_benchmark(workload: &Workload) -> Result<()> {
 
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
+        let asked = [&self.a].into_iter().chain(&self.b);
+        self.versions
+            .check_local_builds(asked.clone().map(|side| &side.spec))?;
         let supplier = app.supplier()?;
         ensure!(
             self.work.feature_sets()?.len() < 2,
@@ -72,7 +75,7 @@ impl Args {
         let workload = self.work.workload(&supplier, &[])?;
         check_one_benchmark(&workload)?;
         let mut sides = Vec::new();
-        for SideArg { spec, feature_set } in [&self.a].into_iter().chain(&self.b) {
+        for SideArg { spec, feature_set } in asked {
             ensure!(
                 feature_set.is_none() || !workload.suite.is_prebuilt(),
                 usage("a module that is built already has no feature set to choose")

@@ -2,9 +2,9 @@
 
 use std::str::FromStr;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::{app::App, usage::usage};
+use super::{app::App, ignored::is_typed, usage::usage};
 use crate::{
     model::{
         date::{self, Date, Every, Period},
@@ -85,6 +85,24 @@ pub struct VersionArgs {
 }
 
 impl VersionArgs {
+    /// For a verb that runs only the runtimes that are `named`: refuses a build that is none of them.
+    pub fn check_local_builds<'a>(
+        &self,
+        named: impl IntoIterator<Item = &'a RuntimeSpec> + Clone,
+    ) -> Result<()> {
+        for LocalBuild { runtime, label, .. } in &self.local {
+            let is_it =
+                |spec: &RuntimeSpec| spec.name == *runtime && spec.version.as_ref() == Some(label);
+            ensure!(
+                named.clone().into_iter().any(is_it),
+                usage(format!(
+                    "the build given with --local would not run; name it as {runtime}@{label}"
+                ))
+            );
+        }
+        Ok(())
+    }
+
     /// The one request for a runtime, as of `date` if it has no version.
     pub fn request(
         &self,
@@ -188,6 +206,9 @@ impl SpanArgs {
             Every::Year => span.every(12, self.on, today),
             Every::Quarter => span.every(3, self.on, today),
             Every::Month => span.every(1, self.on, today),
+            Every::Release if is_typed(&app.typed, "on") => bail!(usage(
+                "--every release takes no day of the year; leave out --on"
+            )),
             Every::Release => return Ok(When::EveryRelease(span)),
         };
         let (month, day) = self.on;

@@ -1,9 +1,9 @@
 //! `wasmdig runtimes`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::{app::App, runtime_args::VersionArgs};
+use super::{app::App, runtime_args::VersionArgs, usage::usage};
 use crate::{
     manifest::ManifestFiles,
     model::{
@@ -166,6 +166,10 @@ fn print_shipped(app: &App, name: &str) -> Result<()> {
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
         if let Some(spec) = self.runtime.as_ref().filter(|_| self.manifest) {
+            ensure!(
+                app.globals.format.is_none(),
+                usage("a manifest is printed as it is; leave out --format")
+            );
             return print_shipped(app, &spec.name);
         }
         let supplier = app.supplier()?;

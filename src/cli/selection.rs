@@ -15,7 +15,7 @@ use crate::{
     measure::{context::Settings, experiment::Experiment},
     model::{
         feature::FeatureSet,
-        measure::Measure,
+        measure::{Measure, Phase},
         record::Method,
         selection::{RuntimeSpec, parse_percent},
     },
@@ -141,6 +141,11 @@ pub struct MeasureArgs {
     again: bool,
 }
 
+/// Whether any of the named `measures` is of some sort. With none named, speed is taken.
+fn takes_any(measures: &[Measure], is_of_sort: impl Fn(Measure) -> bool) -> bool {
+    measures.is_empty() || measures.iter().copied().any(is_of_sort)
+}
+
 impl MeasureArgs {
     fn over(&self, usual: Settings, workload: &Workload) -> Result<Settings> {
         let mut measures = if self.measure.is_empty() {
@@ -154,6 +159,10 @@ impl MeasureArgs {
         for measure in &measures {
             workload.check_measure(*measure).map_err(usage)?;
         }
+        ensure!(
+            self.method.is_none() || takes_any(&measures, |measure| measure.phase().is_run()),
+            usage("--method does not apply to these measures; leave it out")
+        );
         let rounds = self.rounds.map_or(usual.rounds, u32::from);
         let precision = self.precision.or(usual.precision);
         ensure!(
@@ -172,7 +181,15 @@ impl MeasureArgs {
         })
     }
 
-    pub fn settings(&self, workload: &Workload) -> Result<Settings> {
+    pub fn settings(&self, work: &WorkloadArgs, workload: &Workload) -> Result<Settings> {
+        let runs_to_its_end =
+            |measure: Measure| matches!(measure.phase(), Phase::Run | Phase::FirstResult);
+        ensure!(
+            !work.modules.has_expectation() || takes_any(&self.measure, runs_to_its_end),
+            usage(
+                "--expect and --expect-status would not be checked, as these measures do not run the program to its end; add time to --measure"
+            )
+        );
         self.over(selection::usual_settings(workload), workload)
     }
 }
@@ -203,13 +220,43 @@ pub struct LockedArgs {
 }
 
 impl SelectionArgs {
+    /// Refuses --copies and --reference where they would change nothing.
+    fn check(&self, workload: &Workload, settings: &Settings) -> Result<()> {
+        workload.check_copies(settings.copies).map_err(usage)?;
+        if self.copies > Some(1) {
+            ensure!(
+                takes_any(&settings.measures, Measure::is_speed),
+                usage("--copies applies only to time and throughput; add one to --measure")
+            );
+            ensure!(
+                matches!(self.measure.method, None | Some(Method::Sequential)),
+                usage("copies cannot share a core, so they run sequentially; leave out --method")
+            );
+        }
+        if self.reference.is_some() {
+            ensure!(
+                !workload.suite.has_native(),
+                usage("figures are relative to the native build here; leave out --reference")
+            );
+            let measures = match &settings.measures[..] {
+                [] => workload.usual_measures(),
+                named => named,
+            };
+            ensure!(
+                measures.contains(&Measure::Time),
+                usage("only `time` is relative to a reference; leave out --reference")
+            );
+        }
+        Ok(())
+    }
+
     pub fn experiment(&self, supplier: &Supplier, when: When) -> Result<Experiment> {
         let workload = self.work.workload(supplier, &[])?;
         let mut settings = Settings {
             copies: self.copies.unwrap_or(1),
-            ..self.measure.settings(&workload)?
+            ..self.measure.settings(&self.work, &workload)?
         };
-        workload.check_copies(settings.copies).map_err(usage)?;
+        self.check(&workload, &settings)?;
         if self.measure.rounds.is_none() && settings.precision.is_none() {
             settings.rounds_in_turns = workload.rounds_in_turns();
         }
@@ -240,6 +287,7 @@ impl SelectionArgs {
             copies: self.copies.unwrap_or(pinned.copies),
             ..self.measure.over(pinned, &workload)?
         };
+        self.check(&workload, &settings)?;
         let (only, reference) = (&self.runtimes.runtime, self.reference.clone());
         selection::replayed(supplier, replay, workload, only, reference, settings)
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::{
     measure::experiment::Experiment,
@@ -11,21 +11,39 @@ use crate::{
     sys::{files, host},
 };
 
+pub struct Outputs<'a> {
+    pub snapshot: &'a Path,
+    /// Whether the user named the snapshot's file, so that whatever it holds may be replaced.
+    pub may_replace: bool,
+    pub bundle: Option<&'a Path>,
+}
+
 pub fn write(
     supplier: &Supplier,
     experiment: &mut Experiment,
-    output: &Path,
-    bundle: Option<&Path>,
+    outputs: &Outputs,
     timing_lock: &Path,
 ) -> Result<Snapshot> {
+    let Outputs {
+        snapshot: output,
+        may_replace,
+        bundle,
+    } = *outputs;
     // Building uses every core, which would spoil the timing of another wasmdig.
     let _lock = host::claim(timing_lock, &*supplier.workspace.progress)?;
     let folder = output.with_file_name("");
     let pinned = pin::pin(supplier, experiment, &folder, bundle.is_some())?;
+    let text = pinned.snapshot.to_text()?;
+    ensure!(
+        may_replace || !output.exists() || fs_err::read(output)? == text.as_bytes(),
+        "{} holds another snapshot, so nothing was written; choose a file with -o, or replace \
+         this one with `-o {0}`",
+        output.display()
+    );
     if let Some(bundle) = bundle {
         pinned.bundle(supplier, &experiment.workload, bundle)?;
     }
-    files::replace_with(output, pinned.snapshot.to_text()?.as_bytes())?;
+    files::replace_with(output, text.as_bytes())?;
     let benchmarks = &experiment.workload.benchmarks;
     if benchmarks.iter().any(|one| one.dirs().next().is_some()) {
         let warning =

@@ -97,7 +97,7 @@ pub fn pinned_settings(replay: &Replay, workload: &Workload) -> Result<Settings>
     })
 }
 
-/// A `reference` that is needed and is not among the `requests` is added to them.
+/// A `reference` that is not among the `requests` is added to them.
 pub fn experiment(
     workload: Workload,
     mut requests: Vec<RuntimeRequest>,
@@ -111,7 +111,7 @@ pub fn experiment(
                 && other.mode == reference.mode
                 && other.first_choice() == reference.first_choice()
         };
-        if !workload.suite.has_native() && !requests.iter().any(is_reference) {
+        if !requests.iter().any(is_reference) {
             requests.insert(0, reference.clone());
         }
     }

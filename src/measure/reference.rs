@@ -30,6 +30,11 @@ enum Fitness {
 }
 
 impl Experiment {
+    /// Whether its figures are relative to something, and there is no native build to be that.
+    pub fn needs_reference_runtime(&self) -> bool {
+        self.settings.measure.is_time() && !self.workload.suite.has_native()
+    }
+
     /// The runtimes that may be the reference, in the order in which they are tried.
     pub fn reference_candidates(&self) -> Vec<&RuntimeRequest> {
         let mut candidates: Vec<&RuntimeRequest> = match &self.reference {
@@ -54,15 +59,7 @@ impl Experiment {
         modules: &Modules,
         has_served: impl Fn(&EngineIdentity) -> bool,
     ) -> Result<Option<ResolvedRuntime>> {
-        let progress = &supplier.workspace.progress;
-        if !self.settings.measure.is_time() {
-            return Ok(None);
-        }
-        if self.workload.suite.has_native() {
-            if self.reference.is_some() {
-                progress
-                    .note("--reference is ignored, as there is a native build to measure against");
-            }
+        if !self.needs_reference_runtime() {
             return Ok(None);
         }
         let candidates = self.reference_candidates();

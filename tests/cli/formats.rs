@@ -8,7 +8,7 @@ use crate::support::home::Home;
 
 /// Each folder in `tests/fixtures`, oldest first. A later one holds only the files that changed.
 const FORMATS: [&str; 3] = ["format-1", "format-2", "format-3"];
-const STORED: &str = "--db results.sqlite --host fixture";
+const STORED: &str = "--db results.sqlite";
 
 fn home_of(format: &str) -> Home {
     let home = Home::new();
@@ -74,7 +74,7 @@ fn a_stored_database_keeps_its_views_even_when_rebuilt_from_its_samples() {
 fn stored_manifests_still_name_the_stored_results() {
     for home in FORMATS.map(home_of) {
         home.run(&format!(
-            "{STORED} backfill 2024..2025 -r kept --suite kept --offline"
+            "{STORED} --host fixture backfill 2024..2025 -r kept --suite kept --offline"
         ))
         .exits(0)
         .prints(&["4.00×"])

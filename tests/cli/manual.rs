@@ -139,6 +139,10 @@ fn run_examples(lines: impl Iterator<Item = String>) -> usize {
         } else {
             &staged
         };
+        // Each example is for a folder of its own, which has no snapshot yet.
+        if words.starts_with("pin ") && !words.contains(" -o ") && !words.contains("--dry-run") {
+            fs::remove_file(home.path("wasmdig.lock")).unwrap();
+        }
         let mut command = home.shell(&format!(r#"exec "$0" {words}"#));
         // A built-in snapshot has real addresses, and no test may leave loopback.
         command.env("HTTPS_PROXY", "http://127.0.0.1:1");
@@ -152,8 +156,13 @@ fn run_examples(lines: impl Iterator<Item = String>) -> usize {
             ran.stderr
         );
     };
-    // A stub has no history to build and no guest code to profile. Those have tests of their own.
-    let words = words.filter(|words| !words.starts_with("profile ") && !words.contains(" --git "));
+    // A stub has no history to build, no guest code to profile, and no turns for `doctor` to try.
+    // Those have tests of their own.
+    let words = words.filter(|words| {
+        !["profile ", " --git ", "doctor --releases"]
+            .iter()
+            .any(|part| words.contains(part))
+    });
     words.map(run).count()
 }
 

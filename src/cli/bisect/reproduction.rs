@@ -1,8 +1,12 @@
 //! The `compare` command that reproduces what a bisection found.
 
-use clap::{Arg, ArgMatches, CommandFactory, parser::ValueSource};
+use clap::{Arg, ArgMatches, CommandFactory};
 
-use crate::{analysis::finding::Finding, cli::Cli, sys::shell};
+use crate::{
+    analysis::finding::Finding,
+    cli::{Cli, ignored::is_typed},
+    sys::shell,
+};
 
 /// The arguments that `bisect` and `compare` both have, but that the command must not repeat.
 const NOT_REPEATED: [&str; 8] = [
@@ -35,9 +39,7 @@ fn shared_words(typed: &ArgMatches) -> Vec<String> {
     let compare = cli.find_subcommand("compare").expect("it is a verb");
     let is_repeated = |arg: &&Arg| {
         let id = arg.get_id();
-        typed.ids().any(|known| known == id)
-            && typed.value_source(id.as_str()) == Some(ValueSource::CommandLine)
-            && !NOT_REPEATED.contains(&id.as_str())
+        is_typed(typed, id.as_str()) && !NOT_REPEATED.contains(&id.as_str())
     };
     let mut args: Vec<&Arg> = compare.get_arguments().filter(is_repeated).collect();
     args.sort_by_key(|arg| (arg.is_last_set(), typed.index_of(arg.get_id().as_str())));

@@ -27,7 +27,7 @@ pub fn choose(
             |engine: &EngineIdentity| earlier.contains(&experiment.series(built, Some(engine)));
         return experiment.choose_reference(supplier, built, has_served);
     }
-    if suite.has_native() || !experiment.settings.measure.is_time() {
+    if !experiment.needs_reference_runtime() {
         return Ok(None);
     }
     // A dry run cannot try the candidates. The first one wins, unless a later one has served in a

@@ -14,6 +14,7 @@ mod dry_run;
 mod fault_injection;
 mod figures;
 mod history;
+mod ignored;
 mod interruptions;
 mod kills;
 mod measures;

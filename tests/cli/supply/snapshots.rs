@@ -253,7 +253,7 @@ fn a_snapshot_depends_on_neither_its_writer_nor_the_day() {
     let linux = ("WASMDIG_PLATFORM", "linux-x86_64");
     let macos = ("WASMDIG_PLATFORM", "macos-aarch64");
     let pin = |line: &str, variables: &[(&str, &str)]| {
-        home.run_env(&format!("{line} --bundle all.tar.gz"), variables)
+        home.run_env(&format!("{line} -o {LOCK} --bundle all.tar.gz"), variables)
             .exits(0);
         (
             home.text(LOCK),
