@@ -59,6 +59,19 @@ fn caveats(
 }
 
 impl Change {
+    /// A change between two configurations that one run measured side by side.
+    pub(super) fn within_run(measure: Measure, cost: Estimate, alpha: f64) -> Self {
+        Self {
+            measure,
+            cost,
+            route: Route::Together,
+            coverage: Coverage::default(),
+            caveats: Vec::new(),
+            alpha,
+            has_verdict: true,
+        }
+    }
+
     /// The change on the benchmarks of two sides, as yet without coverage or caveats.
     pub(super) fn of_sides<'a>(
         measure: Measure,

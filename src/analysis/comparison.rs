@@ -5,9 +5,11 @@ use std::{collections::BTreeMap, sync::Arc};
 use super::{
     caveat::Caveat,
     cell::{Cells, Names, Time, paired, passed_by_all},
+    change::Change,
     figure::{Coverage, Ratio},
     flags,
     measurement::{Measurement, RunResults},
+    search::MAX_LOOKS,
     stats::{ALPHA, Estimate},
 };
 use crate::model::{
@@ -24,13 +26,19 @@ pub struct Detail {
     pub failures: [Option<Failure>; 2],
     /// Its interval is widened for the number of benchmarks compared (Bonferroni).
     pub change: Ratio,
-    pub aside: bool,
+    /// Why the suite keeps it out of the mean, if it does.
+    pub aside: Option<String>,
     /// A failure that came in some of a side's processes only.
     pub flakes: [Option<Failure>; 2],
     pub caveats: Vec<Caveat>,
 }
 
 impl Detail {
+    pub fn status(&self, side: usize) -> Status {
+        let failure = self.failures[side].as_ref();
+        failure.map_or(Status::Ok, |failure| failure.status)
+    }
+
     fn has_failed(&self, side: usize) -> bool {
         self.failures[side].is_some() || self.flakes[side].is_some()
     }
@@ -49,8 +57,11 @@ impl Detail {
 pub struct Comparison {
     pub measure: Measure,
     pub sides: [(EngineIdentity, FeatureSet); 2],
-    pub overall: Option<Estimate>,
+    /// None if too few benchmarks ran on both sides.
+    pub overall: Option<Change>,
     pub cold: Option<Estimate>,
+    /// The first side against itself. None if that is the comparison itself.
+    pub control: Option<Ratio>,
     pub coverage: Coverage,
     pub details: Vec<Detail>,
     /// What bears on `overall`.
@@ -62,7 +73,11 @@ pub struct Comparison {
 impl Comparison {
     /// The overall change, in the measure's own terms.
     pub fn change(&self) -> Ratio {
-        Ratio::of(self.overall).in_terms_of(self.measure)
+        self.overall.as_ref().map(Change::ratio).unwrap_or_default()
+    }
+
+    pub fn cost(&self) -> Option<Estimate> {
+        self.overall.as_ref().map(|change| change.cost)
     }
 
     fn names_where(&self, holds: impl Fn(&Detail) -> bool) -> Vec<&str> {
@@ -99,14 +114,14 @@ impl Comparison {
 
     /// Whether the second side is slower beyond doubt, and by at least `share`.
     pub fn is_slower_by(&self, share: f64) -> bool {
-        let change = Ratio::of(self.overall);
+        let change = Ratio::of(self.cost());
         change.ratio >= Some(1.0 + share) && change.low > Some(1.0)
     }
 
     /// The benchmarks whose times changed, most first.
     pub fn movers(&self) -> Vec<&Detail> {
         let size = |detail: &&Detail| detail.change.ratio.map_or(0.0, |ratio| ratio.ln().abs());
-        let is_counted = |detail: &&Detail| detail.change.ratio.is_some() && !detail.aside;
+        let is_counted = |detail: &&Detail| detail.change.ratio.is_some() && detail.aside.is_none();
         let mut moved: Vec<&Detail> = self.details.iter().filter(is_counted).collect();
         moved.sort_by(|one, other| size(other).total_cmp(&size(one)));
         moved
@@ -154,6 +169,11 @@ impl RunResults {
         let second = self.measurement(ids[1])?;
         let sides = [&first.cells, &second_side(first, second)];
         let compared = passed_by_all(&sides, series.benchmarks.iter().map(String::as_str)).len();
+        // A bisection looks at a run again after adding rounds, so its looks share the error rate.
+        let alpha = match series.kind {
+            Kind::Bisect => ALPHA / f64::from(MAX_LOOKS),
+            _ => ALPHA,
+        };
         let caveats_of = |names: &Names| {
             let mut caveats = Vec::new();
             for (side, cells) in [first, second].into_iter().zip(sides) {
@@ -185,8 +205,8 @@ impl RunResults {
                 benchmark: name.clone(),
                 ns: cells.map(|cell| cell?.ns(Time::Steady)),
                 failures: [first.failure_on(name).cloned(), second_failure.cloned()],
-                change: Ratio::at(ratio, ALPHA / compared.max(1) as f64),
-                aside: series.aside.contains_key(name),
+                change: Ratio::at(ratio, alpha / compared.max(1) as f64),
+                aside: series.aside.get(name).cloned(),
                 flakes: cells.map(|cell| cell?.flake.clone()),
                 caveats: caveats_of(&[name.as_str()].into()),
             }
@@ -211,7 +231,11 @@ impl RunResults {
         Some(Comparison {
             measure: series.measure,
             sides: [first, second].map(|side| (side.engine.clone(), side.feature_set)),
-            overall: mean(Time::Steady),
+            overall: mean(Time::Steady).map(|cost| Change::within_run(series.measure, cost, alpha)),
+            control: self
+                .control(series)
+                .filter(|_| ids[0] != ids[1])
+                .map(|control| control.ratio),
             cold: mean(Time::Cold),
             coverage: Coverage {
                 benchmarks: names.len(),

@@ -10,9 +10,9 @@ use super::{
     cell::{Time, mean_ratio, paired, pairs, passed_by_all},
     comparison::Comparison,
     figure::Coverage,
+    figure::Ratio,
     measurement::RunResults,
     search::Midpoint,
-    stats::Estimate,
 };
 use crate::model::record::{ConfigurationId, EngineIdentity, Series, Status};
 
@@ -46,7 +46,7 @@ pub enum Difference {
 pub struct Further {
     pub from: String,
     pub to: String,
-    pub ratio: Estimate,
+    pub ratio: Ratio,
 }
 
 /// What a bisection found.
@@ -64,6 +64,8 @@ pub struct Finding {
     pub between: Vec<(String, &'static str)>,
     /// The changes before and after the step.
     pub further: Vec<Further>,
+    /// Whether a source, and not only the runtime, changes at the step. No release is then named.
+    pub is_step_of_source: bool,
     pub link: Option<String>,
     /// More about `after`, if the search was among commits.
     pub commit: Option<FoundCommit>,
@@ -83,8 +85,16 @@ pub struct FoundCommit {
 impl Finding {
     /// How much of the whole change in speed the step is, in logs.
     pub fn share(&self) -> Option<f64> {
-        let share = self.step.as_ref()?.overall?.log / self.whole.overall?.log;
+        let share = self.step.as_ref()?.cost()?.log / self.whole.cost()?.log;
         Some(share).filter(|_| self.change != Difference::Outcome)
+    }
+
+    /// Whether the step, measured afresh, shows the change that the ends showed.
+    pub fn is_confirmed(&self) -> bool {
+        self.step.as_ref().is_some_and(|step| match self.change {
+            Difference::Outcome => !step.changed_outcomes().is_empty(),
+            _ => step.change().verdict == self.whole.change().verdict,
+        })
     }
 
     /// What bears on the step, or with none on the comparison of the ends.

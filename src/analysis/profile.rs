@@ -21,7 +21,7 @@ pub type Times = BTreeMap<String, f64>;
 
 /// One function, or all of them together.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Row {
+pub struct FunctionTime {
     pub function: Option<String>,
     /// Its mean time in one call, on each side.
     pub ns: Vec<f64>,
@@ -31,7 +31,7 @@ pub struct Row {
     pub change: Ratio,
 }
 
-impl Row {
+impl FunctionTime {
     /// Whether it matters on one side and was never seen on the other, as when that inlines it.
     pub fn is_one_sided(&self) -> bool {
         self.ns.contains(&0.0) && self.shares.iter().any(|share| *share >= CLEAR_SHARE)
@@ -44,12 +44,12 @@ impl Row {
 }
 
 pub struct Profile {
-    pub whole: Row,
+    pub whole: FunctionTime,
     /// The hottest functions, from the hottest on.
-    pub functions: Vec<Row>,
+    pub functions: Vec<FunctionTime>,
 }
 
-fn row(sides: &[Vec<Times>], function: Option<&str>, alpha: f64) -> Row {
+fn row(sides: &[Vec<Times>], function: Option<&str>, alpha: f64) -> FunctionTime {
     let total = |times: &Times| times.values().sum::<f64>();
     let of = |times: &Times| match function {
         Some(name) => times.get(name).copied().unwrap_or(0.0),
@@ -66,7 +66,7 @@ fn row(sides: &[Vec<Times>], function: Option<&str>, alpha: f64) -> Row {
         _ => None,
     };
     let share = |rounds: &Vec<Times>| mean_of(rounds, &of) / mean_of(rounds, &total);
-    Row {
+    FunctionTime {
         function: function.map(str::to_owned),
         ns: sides.iter().map(|rounds| mean_of(rounds, &of)).collect(),
         shares: sides.iter().map(share).collect(),
@@ -81,9 +81,9 @@ impl Profile {
         let names = BTreeSet::from_iter(sides.iter().flatten().flat_map(Times::keys));
         let alpha = ALPHA / top.min(names.len()).max(1) as f64;
         let mut functions = Vec::from_iter(names.iter().map(|name| row(sides, Some(name), alpha)));
-        let heat = |row: &Row| row.ns.iter().copied().fold(0.0, f64::max);
+        let heat = |row: &FunctionTime| row.ns.iter().copied().fold(0.0, f64::max);
         functions.sort_by(|a, b| heat(b).total_cmp(&heat(a)));
-        let is_stray = |row: &Row| row.shares.iter().all(|share| *share < MIN_SHARE);
+        let is_stray = |row: &FunctionTime| row.shares.iter().all(|share| *share < MIN_SHARE);
         if !functions.iter().all(is_stray) {
             functions.retain(|row| !is_stray(row));
         }
@@ -95,10 +95,11 @@ impl Profile {
     }
 
     /// Of the functions that clearly changed, the one whose time changed most.
-    pub fn biggest_change(&self) -> Option<&Row> {
-        let has_changed =
-            |row: &&Row| row.is_one_sided() || row.change.verdict.is_some_and(|it| it.is_change());
-        let size = |row: &Row| row.difference_ns().abs();
+    pub fn biggest_change(&self) -> Option<&FunctionTime> {
+        let has_changed = |row: &&FunctionTime| {
+            row.is_one_sided() || row.change.verdict.is_some_and(|it| it.is_change())
+        };
+        let size = |row: &FunctionTime| row.difference_ns().abs();
         let changed = self.functions.iter().filter(has_changed);
         changed.max_by(|a, b| size(a).total_cmp(&size(b)))
     }

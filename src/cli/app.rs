@@ -365,12 +365,11 @@ impl App {
     }
 
     /// Prints words and tables for people, or else flat rows.
-    pub fn print_either(&self, sections: Vec<impl Into<Section>>, flat: Table) -> Result<()> {
+    pub fn print_either(&self, sections: &[Section], flat: Table) -> Result<()> {
         if !self.format().is_prose() {
             return self.print(flat);
         }
-        let sections: Vec<Section> = sections.into_iter().map(Into::into).collect();
-        self.write_stdout(|out| TextWriter::new(out, self.format()).sections(&sections))
+        self.write_stdout(|out| TextWriter::new(out, self.format()).sections(sections))
     }
 
     /// Calls `write` with standard output. A reader that leaves early, such as `head`, ends the

@@ -29,7 +29,13 @@ use crate::{
         record::NATIVE,
         selection::{RuntimeSpec, parse_percent},
     },
-    report::{block::Block, builds, comparison::NamedComparison, measures, table::Table},
+    report::{
+        comparison::{self, flat::NamedComparison},
+        document::Section,
+        measures,
+        table::Table,
+        words,
+    },
     runtime::supplier::Supplier,
     suite::workload::Workload,
 };
@@ -260,22 +266,29 @@ impl Args {
         taken: &PerMeasure<Vec<Compared>>,
     ) -> Result<()> {
         let all: Vec<&Compared> = taken.asked.iter().flatten().collect();
-        let names = all[0].sides.each_ref().map(|(engine, set)| match set {
-            FeatureSet::Native => engine.label(),
-            _ if request.workload.suite.is_prebuilt() => engine.label(),
-            _ => format!("{}:{set}", engine.label()),
-        });
+        let names = all[0]
+            .comparison
+            .sides
+            .each_ref()
+            .map(|(engine, set)| match set {
+                FeatureSet::Native => engine.label(),
+                _ if request.workload.suite.is_prebuilt() => engine.label(),
+                _ => format!("{}:{set}", engine.label()),
+            });
         let names = names.each_ref().map(String::as_str);
-        let blocks_of = |one: &Compared| named(names, one).blocks(one.control.as_ref());
-        let mut blocks: Vec<Block> = all.iter().copied().flat_map(blocks_of).collect();
+        let section = |one: &Compared| {
+            let marked = [0, 1].map(|side| marked(names[side], &one.stands_for[side]));
+            comparison::section(&marked, &one.comparison)
+        };
+        let mut sections: Vec<Section> = all.iter().copied().map(section).collect();
         for total in taken.added_total.iter().flatten() {
-            blocks.extend(blocks_of(total));
-            blocks.push(Block::Text(format!("{}.", measures::WHY_TOTAL)));
+            sections.push(section(total));
+            sections.push(Section::text(format!("{}.", measures::WHY_TOTAL)));
         }
         let rows = all
             .iter()
             .map(|one| named(names, one).rows(&one.run.run_id));
-        app.print_either(blocks, Table::stacked(rows))?;
+        app.print_either(&sections, Table::stacked(rows))?;
         let judged = all.iter().map(|one| ("B".to_owned(), &one.comparison));
         self.gate()
             .judge(&*app.terminal, &judged.collect::<Vec<_>>())
@@ -293,20 +306,32 @@ impl Args {
         let mut on_runtimes = Vec::new();
         let mut judged = Vec::new();
         for one in taken.asked.iter().flatten() {
-            let engine = &one.sides[0].0;
-            rows.push(named(files, one).summary_row(engine, &one.run.run_id));
-            on_runtimes.push(builds::OnRuntime {
-                engine,
-                stands_for: one.stands_for[0].as_deref(),
-                comparison: &one.comparison,
-            });
+            let engine = &one.comparison.sides[0].0;
+            rows.push(named(files, one).summary_row(&one.run.run_id));
+            let runtime = format!(
+                "{} {}",
+                words::engine(&engine.runtime, &engine.mode),
+                engine.version
+            );
+            on_runtimes.push((marked(&runtime, &one.stands_for[0]), &one.comparison));
             judged.push((
                 format!("{} on {}", files[1], engine.label()),
                 &one.comparison,
             ));
         }
-        app.print_either(builds::blocks(files, &on_runtimes), Table::stacked(rows))?;
+        app.print_either(
+            &[comparison::section_of_builds(files, &on_runtimes)],
+            Table::stacked(rows),
+        )?;
         self.gate().judge(&*app.terminal, &judged)
+    }
+}
+
+/// A side's name, with the version that it stands in for.
+fn marked(name: &str, stands_for: &Option<String>) -> String {
+    match stands_for {
+        Some(wanted) => format!("{name}* (for {wanted})"),
+        None => name.to_owned(),
     }
 }
 

@@ -100,6 +100,6 @@ impl Args {
             profile: &Profile::of(&sampled.times, self.top.get() as usize),
             is_one_shot: sampled.is_one_shot,
         };
-        app.print_either(named.blocks(), named.rows())
+        app.print_either(&[named.section()], named.rows())
     }
 }

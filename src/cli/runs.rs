@@ -100,6 +100,6 @@ impl Args {
         }
         let table = Grid::fields(SHORT_COLUMNS, rows.iter().map(short_row));
         let section = Section::new("", "", table).with_notes(rows.iter().filter_map(remarks));
-        app.print_either(vec![section], Table::of(COLUMNS, rows))
+        app.print_either(&[section], Table::of(COLUMNS, rows))
     }
 }

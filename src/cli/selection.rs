@@ -160,8 +160,9 @@ impl MeasureArgs {
             workload.check_measure(*measure).map_err(usage)?;
         }
         ensure!(
-            self.method.is_none() || takes_any(&measures, |measure| measure.phase().is_run()),
-            usage("--method does not apply to these measures; leave it out")
+            matches!(self.method, None | Some(Method::Sequential))
+                || takes_any(&measures, |measure| measure.phase().is_run()),
+            usage("these measures are always taken sequentially; leave out --method")
         );
         let rounds = self.rounds.map_or(usual.rounds, u32::from);
         let precision = self.precision.or(usual.precision);

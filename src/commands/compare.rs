@@ -7,7 +7,7 @@ use super::{
     measures::{PerMeasure, each_measure, mixes_compilation},
 };
 use crate::{
-    analysis::{Control, RunResults, comparison::Comparison},
+    analysis::{RunResults, comparison::Comparison},
     engine::provision::ResolvedRuntime,
     measure::{
         context::{MeasureContext, Settings},
@@ -52,11 +52,9 @@ pub(super) struct PlannedPair {
 }
 
 pub struct Compared {
-    pub sides: [(EngineIdentity, FeatureSet); 2],
     /// The version that each side stands in for, if it is a stand-in.
     pub stands_for: [Option<String>; 2],
     pub comparison: Comparison,
-    pub control: Option<Control>,
     pub run: Run,
     /// Whether one side compiled its module ahead, and the other had to while it ran.
     mixes_compilation: bool,
@@ -201,13 +199,10 @@ fn compare(
         ids,
         plan,
     } = ComparisonRequest::plan(Executor::real(context), workload, built, sides, settings)?;
-    let sides = [0, 1].map(|side| {
-        let engine = runtimes[side].as_ref().map(|one| one.identity.clone());
-        (engine.unwrap_or_else(EngineIdentity::native), ids[side].1)
-    });
-    let (reference, reference_set) = &sides[0];
+    let reference = runtimes[0].as_ref().map(|one| one.identity.clone());
+    let reference = reference.unwrap_or_else(EngineIdentity::native);
     let series = workload
-        .series(Kind::Compare, built, Some((reference, *reference_set)), 1)
+        .series(Kind::Compare, built, Some((&reference, ids[0].1)), 1)
         .measuring(settings.measure);
     let settings = Settings {
         again: true,
@@ -217,12 +212,11 @@ fn compare(
     let needed = |pilot: &RunResults, rounds, precision| {
         let overall = pilot
             .compare(&series, ids)
-            .and_then(|comparison| comparison.overall);
+            .and_then(|comparison| comparison.cost());
         overall.map_or(rounds, |overall| overall.rounds_for(rounds, precision))
     };
     let results = session.complete("measuring", needed)?;
     Ok(Compared {
-        sides,
         stands_for: runtimes
             .each_ref()
             .map(|one| Some(one.as_ref()?.stands_for()?.to_owned())),
@@ -231,6 +225,5 @@ fn compare(
         comparison: results
             .compare(&series, ids)
             .context("the run lacks one of its sides")?,
-        control: results.control(&series).filter(|_| ids[0] != ids[1]),
     })
 }

@@ -58,7 +58,7 @@ impl Gate {
                 some_of(&broken, 5)
             ))
         );
-        let Some(overall) = comparison.overall else {
+        let Some(overall) = comparison.cost() else {
             bail!(
                 "nothing could be compared in {what}, as too few benchmarks ran on both sides; the \
                  view `failures` says why"

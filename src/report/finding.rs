@@ -5,24 +5,23 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use super::{
-    block::Block,
-    comparison::{caveat_blocks, details, failures, overall},
-    measures,
+    comparison::{failures, grid, overall, with_caveats},
+    document::Section,
     table::Table,
     words,
 };
 use crate::{
     analysis::{
-        Caveat, Ratio,
+        Caveat,
         comparison::{Comparison, Detail},
         finding::{Difference, Finding, Further},
     },
-    model::{
-        measure::Quantity,
-        names::{Named, some_of},
-    },
+    model::names::some_of,
 };
 
+/// Why no release is named for a step that may be a source's own, and what to do about it.
+const STEP_OF_SOURCE: &str = "the step lies where the source of the builds changes too, so no release \
+    is named; bisect the makers' own programs, with `--sources upstream` or `--sources compile`";
 const MAX_MOVERS: usize = 5;
 /// A step that is more than this share of the whole change has been partly taken back.
 const MAX_SHARE: f64 = 1.25;
@@ -50,7 +49,13 @@ pub fn row(finding: &Finding, command: &str) -> Table {
         .as_ref()
         .map(Comparison::change)
         .unwrap_or_default();
-    let found = finding.step.is_some();
+    let found = finding.step.is_some() && !finding.is_step_of_source;
+    let mut caveats = finding.caveats().to_vec();
+    caveats.extend(
+        finding
+            .is_step_of_source
+            .then(|| Caveat::Recipe(STEP_OF_SOURCE.to_owned())),
+    );
     let between: Vec<&str> = finding
         .between
         .iter()
@@ -80,10 +85,10 @@ pub fn row(finding: &Finding, command: &str) -> Table {
         "whole_ratio": whole.ratio,
         "whole_low": whole.low,
         "whole_high": whole.high,
-        "link": finding.link,
+        "link": finding.link.as_ref().filter(|_| found),
         "command": found.then_some(command),
         "further": further.join(", "),
-        "caveats": Caveat::column(finding.caveats()),
+        "caveats": Caveat::column(&caveats),
         "measure": finding.whole.measure,
         "commit": finding.commit.as_ref().map(|commit| &commit.hash),
         "subject": finding.commit.as_ref().map(|commit| &commit.subject),
@@ -97,9 +102,10 @@ fn notes_on_ends(finding: &Finding) -> Vec<String> {
     let mut notes = Vec::new();
     if whole.overall.is_some() {
         notes.push(format!(
-            "From {} to {}: {}",
+            "From {} to {}, {}: {}",
             from.version,
             to.version,
+            words::verdict(whole.change().verdict),
             overall(whole)
         ));
     }
@@ -113,19 +119,8 @@ fn notes_on_ends(finding: &Finding) -> Vec<String> {
     notes
 }
 
-fn notes_on_step(finding: &Finding, step: &Comparison) -> Vec<String> {
+fn notes_on_step(finding: &Finding) -> Vec<String> {
     let mut notes = Vec::new();
-    let is_confirmed = match finding.change {
-        Difference::Outcome => !movers(finding).is_empty(),
-        change => words::verdict(Ratio::of(step.overall).verdict) == change.name(),
-    };
-    if !is_confirmed {
-        notes.push(
-            "Measured afresh, this pair did not show the change; it may be gradual. Try \
-             more --rounds"
-                .to_owned(),
-        );
-    }
     notes.extend(finding.share().map(|share| {
         if share > MAX_SHARE {
             "This step is larger than that change, so other releases take part of it back"
@@ -137,7 +132,7 @@ fn notes_on_step(finding: &Finding, step: &Comparison) -> Vec<String> {
     for Further { from, to, ratio } in &finding.further {
         notes.push(format!(
             "There is more: {} from {from} to {to}. Look for it with --from {from} --to {to}",
-            words::change(Ratio::of(Some(*ratio)).in_terms_of(step.measure))
+            words::change(*ratio)
         ));
     }
     let mut unplaced: BTreeMap<&str, Vec<&String>> = BTreeMap::new();
@@ -163,7 +158,12 @@ fn notes_on_commit(finding: &Finding) -> Vec<String> {
         ));
     } else if !commit.merged.is_empty() {
         let range = |tip: &String| format!("--from {before} --to {tip:.12}");
-        let ranges = Vec::from_iter(commit.merged.iter().map(range)).join(", or ");
+        let ranges = commit
+            .merged
+            .iter()
+            .map(range)
+            .collect::<Vec<_>>()
+            .join(", or ");
         notes.push(format!("It is a merge. Look inside it with {ranges}"));
     }
     notes
@@ -184,57 +184,63 @@ fn title(finding: &Finding) -> String {
         format!("after {before}, and no later than {after}")
     };
     let nothing = format!("{runtime}: no difference was found from {before} to {after}");
-    match (&finding.step, finding.change) {
-        (None, Difference::Inconclusive) => {
-            format!("{nothing}, but the noise could hide one; try more --rounds")
+    let Some(step) = &finding.step else {
+        return match finding.change {
+            Difference::Inconclusive => {
+                format!("{nothing}, but the noise could hide one; try more --rounds.")
+            }
+            _ => format!("{nothing}, so there is nothing to bisect."),
+        };
+    };
+    let (changed, by) = match finding.change {
+        Difference::Outcome => ("changed an outcome".to_owned(), String::new()),
+        _ => {
+            let verdict = words::verdict(finding.whole.change().verdict);
+            (format!("got {verdict}"), format!(": {}", overall(step)))
         }
-        (None, _) => format!("{nothing}, so there is nothing to bisect"),
-        (Some(_), Difference::Outcome) => format!("{runtime} changed an outcome {place}"),
-        (Some(step), change) => {
-            let change = match (step.measure.quantity(), change) {
-                (Quantity::Bytes, Difference::Faster) => "smaller",
-                (Quantity::Bytes, _) => "larger",
-                _ => change.name(),
-            };
-            format!(
-                "{runtime} got {change} {place}: {} in {}, on {} benchmarks",
-                words::change(step.change()),
-                measures::name(step.measure),
-                words::coverage(step.coverage)
-            )
-        }
+    };
+    let between_ends = format!(
+        "{runtime} {changed} from {} to {}",
+        finding.from.version, finding.to.version
+    );
+    if finding.is_step_of_source {
+        format!("{between_ends}, but {STEP_OF_SOURCE}.")
+    } else if finding.is_confirmed() {
+        format!("{runtime} {changed} {place}{by}.")
+    } else {
+        format!(
+            "{between_ends}. The search ended at {before} and {after}, but measured afresh that pair \
+             did not show the change{by}. It may be gradual; try more --rounds."
+        )
     }
 }
 
 /// `command` is the one that reproduces the step.
-pub fn blocks(finding: &Finding, command: &str) -> Vec<Block> {
+pub fn sections(finding: &Finding, command: &str) -> Vec<Section> {
     let names = [
         finding.before.version.as_str(),
         finding.after.version.as_str(),
     ];
-    let mut blocks = vec![Block::Text(title(finding))];
-    blocks.extend(caveat_blocks(finding.caveats()));
+    let lead = with_caveats(title(finding), finding.caveats());
     let mut notes = [notes_on_commit(finding), notes_on_ends(finding)].concat();
-    if let Some(step) = &finding.step {
-        blocks.push(Block::Table(details(step.measure, names, movers(finding))));
-        notes.extend(notes_on_step(finding, step));
-        notes.extend(failures(names, step));
-        notes.extend(
-            finding
-                .link
-                .iter()
-                .map(|link| format!("Upstream's changes: {link}")),
-        );
-        notes.push("To reproduce:".to_owned());
-    } else {
-        notes.extend(failures(names, &finding.whole));
-    }
-    blocks.push(Block::List(notes));
-    blocks.extend(
+    let Some(step) = finding.step.as_ref().filter(|_| !finding.is_step_of_source) else {
+        let ends = [finding.from.version.as_str(), finding.to.version.as_str()];
+        notes.extend(failures(ends, &finding.whole));
+        return vec![Section::text(lead).with_notes(notes)];
+    };
+    notes.extend(notes_on_step(finding));
+    notes.extend(failures(names, step));
+    notes.extend(
         finding
-            .step
-            .as_ref()
-            .map(|_| Block::Command(command.to_owned())),
+            .link
+            .iter()
+            .map(|link| format!("Upstream's changes: {link}")),
     );
-    blocks
+    vec![
+        Section::new("", lead, grid(names, step, &movers(finding))).with_notes(notes),
+        Section {
+            command: Some(command.to_owned()),
+            ..Section::text("To reproduce:")
+        },
+    ]
 }

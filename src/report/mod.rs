@@ -1,8 +1,5 @@
 //! From figures to text. Nothing here computes a figure.
 
-pub mod block;
-pub mod builds;
-pub mod compared;
 pub mod comparison;
 pub mod document;
 pub mod finding;

@@ -2,9 +2,13 @@
 
 use serde_json::json;
 
-use super::{block::Block, table::Table, words};
+use super::{
+    document::{Cell, Grid, Row, Section},
+    table::Table,
+    words,
+};
 use crate::analysis::{
-    profile::{OUTSIDE, Profile, Row},
+    profile::{FunctionTime, OUTSIDE, Profile},
     stats::Verdict,
 };
 
@@ -18,7 +22,7 @@ pub struct NamedProfile<'a> {
     pub is_one_shot: bool,
 }
 
-fn name(row: &Row) -> &str {
+fn name(row: &FunctionTime) -> &str {
     row.function.as_deref().unwrap_or(WHOLE)
 }
 
@@ -27,7 +31,7 @@ fn share(share: f64) -> String {
 }
 
 impl NamedProfile<'_> {
-    fn all_rows(&self) -> impl Iterator<Item = &Row> {
+    fn all_rows(&self) -> impl Iterator<Item = &FunctionTime> {
         self.profile.functions.iter().chain([&self.profile.whole])
     }
 
@@ -65,30 +69,34 @@ impl NamedProfile<'_> {
         format!("In {benchmark}, from A, {a}, to B, {b}, {outcome}.")
     }
 
-    fn table(&self) -> Table {
+    fn grid(&self) -> Option<Grid> {
         let has_two = self.sides.len() == 2;
-        let mut table = Table::new(if has_two {
-            "function, A, share of A, B, share of B, change (95%), verdict"
+        let titles: &[&str] = if has_two {
+            &[
+                "Function",
+                "A",
+                "Share of A",
+                "B",
+                "Share of B",
+                "Change (95%)",
+            ]
         } else {
-            "function, time, share"
-        });
-        for row in self.all_rows() {
-            let mut cells = vec![name(row).to_owned()];
-            for (ns, part) in row.ns.iter().zip(&row.shares) {
+            &["Function", "Time", "Share"]
+        };
+        let row = |function: &FunctionTime| {
+            let mut cells = vec![Cell::from(name(function))];
+            for (ns, part) in function.ns.iter().zip(&function.shares) {
                 let time = if *ns > 0.0 {
-                    words::time(*ns)
+                    Cell::time(*ns)
                 } else {
-                    "not seen".to_owned()
+                    Cell::absent("not seen")
                 };
-                cells.extend([time, share(*part)]);
+                cells.extend([time, share(*part).into()]);
             }
-            if has_two {
-                cells.push(words::change(row.change));
-                cells.push(words::verdict(row.change.verdict).to_owned());
-            }
-            table.push(cells);
-        }
-        table
+            cells.extend(has_two.then(|| Cell::verdict(function.change)));
+            Row::new("", cells)
+        };
+        Grid::fields(titles.iter().copied(), self.all_rows().map(row))
     }
 
     fn notes(&self) -> Vec<String> {
@@ -118,17 +126,13 @@ impl NamedProfile<'_> {
         notes
     }
 
-    pub fn blocks(&self) -> Vec<Block> {
-        vec![
-            Block::Text(self.title()),
-            Block::Table(self.table()),
-            Block::List(self.notes()),
-        ]
+    pub fn section(&self) -> Section {
+        Section::new("", self.title(), self.grid()).with_notes(self.notes())
     }
 
     /// A row for each function, and a last one, with no function, for all of them.
     pub fn rows(&self) -> Table {
-        let flat = |row: &Row| {
+        let flat = |row: &FunctionTime| {
             json!({
                 "benchmark": self.benchmark,
                 "function": row.function,

@@ -431,7 +431,7 @@ fn a_comparison_is_shown_by_its_series() {
     for format in ["table", "markdown", "html"] {
         home.run(&format!("report --series {id} --format {format}"))
             .exits(0)
-            .prints(&["stub@3.0.0:default is faster than stub@1.0.0:default: −62.5%"]);
+            .prints(&["stub@3.0.0:default, is faster than A, stub@1.0.0:default: −62.5%"]);
     }
     let rows = home.json(&format!("report --series {id}"));
     assert_eq!(

@@ -106,7 +106,7 @@ impl Args {
             ])),
         };
         let context = app.measure_context(&supplier)?;
-        let mut blocks = Vec::new();
+        let mut sections = Vec::new();
         let mut rows = Vec::new();
         let mut failure = None;
         for found in bisect::run(&context, &workload, &range, self.find, &settings)? {
@@ -119,11 +119,11 @@ impl Args {
                 }
             };
             let command = reproduction::command(&found, &app.typed);
-            blocks.extend(finding::blocks(&found, &command));
+            sections.extend(finding::sections(&found, &command));
             rows.push(finding::row(&found, &command));
         }
         if !rows.is_empty() {
-            app.print_either(blocks, Table::stacked(rows))?;
+            app.print_either(&sections, Table::stacked(rows))?;
         }
         failure.map_or(Ok(()), Err)
     }

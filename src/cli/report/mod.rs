@@ -16,7 +16,7 @@ use super::{app, app::App, usage};
 use crate::{
     manifest::ManifestFiles,
     report::{
-        compared,
+        comparison,
         document::Section,
         page::{Page, image},
         sections::{
@@ -101,7 +101,7 @@ impl Args {
         let mut writer = TextWriter::new(out, format);
         for subject in &contents.subjects {
             if subject.is_comparison() {
-                writer.view(&compared::view(subject))?;
+                writer.view(&comparison::view(subject))?;
                 continue;
             }
             for outline in self.outlines(subject) {

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 
-use super::trials::{Placing, Trials, verdict};
+use super::trials::{Placing, Trials};
 use crate::{
     analysis::{
+        Caveat,
         comparison::Comparison,
         finding::{Difference, Finding},
         search::{self, Position},
@@ -18,7 +19,7 @@ use crate::{
         planner::Planner,
     },
     model::record::{Failure, Kind, Purpose, Status},
-    runtime::supplier::Supplier,
+    runtime::{recipe::Recipe, supplier::Supplier},
     suite::{module::Modules, workload::Workload},
 };
 
@@ -49,7 +50,7 @@ fn difference(whole: &Comparison, target: BisectTarget) -> Result<Difference> {
             Difference::None
         });
     }
-    Ok(match verdict(whole) {
+    Ok(match whole.change().verdict {
         Some(Verdict::Faster | Verdict::Smaller) => Difference::Faster,
         Some(Verdict::Slower | Verdict::Larger) => Difference::Slower,
         _ if has_other_outcome => Difference::Outcome,
@@ -59,6 +60,21 @@ fn difference(whole: &Comparison, target: BisectTarget) -> Result<Difference> {
             "the ends cannot be compared in speed, as too few benchmarks ran on both; the view \
              `failures` says why, and --bench chooses others"
         ),
+    })
+}
+
+/// Whether the two builds differ in what their sources add to the workload: they come from two
+/// sources, or only one of them has a caveat that the manifest ties to a source.
+fn is_step_of_source(supplier: &Supplier, pair: [&ResolvedRuntime; 2], step: &Comparison) -> bool {
+    step.caveats.iter().any(|caveat| match caveat {
+        Caveat::SourcesOfSides(_) => true,
+        Caveat::Recipe(text) => {
+            let says_it = |recipe: &Recipe| recipe.caveats.values().any(|one| one == text);
+            let [before, after] =
+                pair.map(|side| side.workload_recipe(supplier).as_ref().is_some_and(says_it));
+            before != after && pair[0].request.runtime.has_caveat_of_source(text)
+        }
+        _ => false,
     })
 }
 
@@ -161,6 +177,7 @@ impl Bisection<'_> {
             let reason = self.skipped.get(&index).copied().unwrap_or(NOT_PLACED);
             (self.candidates.name(index), reason)
         };
+        finding.is_step_of_source = is_step_of_source(self.trials.context.supplier, pair, &step);
         finding.step = Some(step);
         finding.further = if is_of_speed { further } else { Vec::new() };
         [finding.before, finding.after] = pair.map(|release| release.identity.clone());
@@ -201,6 +218,7 @@ pub fn search_among(
         step: None,
         between: Vec::new(),
         further: Vec::new(),
+        is_step_of_source: false,
         link: None,
         commit: None,
     };

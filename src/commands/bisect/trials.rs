@@ -6,11 +6,11 @@ use anyhow::{Context, Result, ensure};
 
 use crate::{
     analysis::{
-        RunResults,
+        Change, RunResults,
         comparison::Comparison,
         finding::Further,
         search::{self, MAX_LOOKS, Position},
-        stats::{ALPHA, Verdict},
+        stats::Verdict,
     },
     engine::provision::ResolvedRuntime,
     measure::{
@@ -69,13 +69,6 @@ impl Placing {
             is_on_a_plateau: false,
         }
     }
-}
-
-/// The looks share one error rate.
-pub fn verdict(comparison: &Comparison) -> Option<Verdict> {
-    comparison
-        .overall
-        .map(|overall| overall.verdict(ALPHA / f64::from(MAX_LOOKS)))
 }
 
 impl<'a> Trials<'a> {
@@ -143,11 +136,11 @@ impl<'a> Trials<'a> {
     fn further(&self, results: &RunResults, pair: [&ResolvedRuntime; 2]) -> Option<Further> {
         let [from, to] = pair.map(|release| release.identity.version.clone());
         let comparison = self.comparison(results, pair).filter(|_| from != to)?;
-        let has_changed = matches!(verdict(&comparison)?, Verdict::Faster | Verdict::Slower);
-        has_changed.then_some(Further {
+        let change = comparison.overall.filter(Change::is_clear)?;
+        Some(Further {
             from,
             to,
-            ratio: comparison.overall?,
+            ratio: change.ratio(),
         })
     }
 
@@ -169,7 +162,8 @@ impl<'a> Trials<'a> {
         };
         let (comparison, further) = self.run(trial, |results| {
             let comparison = self.comparison(results, pair);
-            let is_open = comparison.as_ref().and_then(verdict) == Some(Verdict::Inconclusive);
+            let is_open = comparison.as_ref().and_then(|one| one.change().verdict)
+                == Some(Verdict::Inconclusive);
             let further = [[first, before], [after, last]]
                 .into_iter()
                 .filter_map(|span| self.further(results, span));

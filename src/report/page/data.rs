@@ -20,7 +20,7 @@ use crate::{
         names::Named,
     },
     report::{
-        compared,
+        comparison,
         document::{Cell, View},
         measures,
         sections::{
@@ -185,7 +185,7 @@ impl Page {
                 versions,
             };
             if subject.is_comparison() {
-                views.push(page_view("", compared::view(subject), None));
+                views.push(page_view("", comparison::view(subject), None));
                 continue;
             }
             let outlines = Outline::all(subject, true);

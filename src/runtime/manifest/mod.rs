@@ -241,6 +241,18 @@ impl Runtime {
         self.recipe_for(case, ModuleKind::Core, needs)
     }
 
+    /// Whether a recipe that holds only for some sources gives this caveat.
+    pub fn has_caveat_of_source(&self, text: &str) -> bool {
+        let of_sources = self
+            .spec
+            .recipes
+            .iter()
+            .filter(|one| !one.sources.is_empty());
+        of_sources
+            .flat_map(|one| one.caveats.values())
+            .any(|one| one == text)
+    }
+
     /// The recipe as far as no mode or module decides it.
     pub fn install_recipe(&self, version: &Version, machine: &Machine, source: &str) -> Recipe {
         let case = Case {

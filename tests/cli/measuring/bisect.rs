@@ -262,3 +262,50 @@ fn the_release_that_began_to_give_another_result_is_named() {
     assert_eq!(answer, "outcome 5.0.0 6.0.0");
     assert_eq!(row["moved"], "one");
 }
+
+#[test]
+fn a_change_near_the_threshold_has_one_verdict() {
+    // The later release takes these times by turns. After three looks at 8 rounds its t is 2.8,
+    // which passes a single look's 2.36 but not the 3.13 that three looks call for.
+    let wavering = format!(
+        "{COUNT}\n{}",
+        reports("2000 + 76 + 72 * (call % 2 * 2 - 1)")
+    );
+    let home = yearly(&["a"], &[reports("2000"), wavering]);
+    let line = "bisect stub --from 1.0.0 --suite mine --rounds 2";
+    let ran = home
+        .run(line)
+        .exits(0)
+        .prints(&["no difference was found", "inconclusive"]);
+    assert!(!ran.stdout.contains("slower"), "{ran}");
+    let (answer, row) = found(&home, line);
+    assert_eq!(answer, "inconclusive - -");
+    assert!(row["whole_low"].as_f64().unwrap() < 1.0, "{row}");
+    assert_eq!(
+        home.sql("SELECT DISTINCT verdict FROM comparisons"),
+        ["inconclusive"]
+    );
+}
+
+#[test]
+fn no_release_is_named_for_a_step_where_the_source_changes_too() {
+    let with_caveat = |versions: &str| {
+        let home = changing(&reports("2000"), &reports("4000"));
+        allow_guest_settings(&home);
+        extend_suite(&home, "scratch = true");
+        home.extend(&format!(
+            "[[recipe]]\nsources = ['github']\nversions = '{versions}'\ncaveats.files = 'it has another WASI'"
+        ));
+        home
+    };
+    let line = "bisect stub --from 4.0.0 --to 7.0.0 --suite mine --rounds 2";
+    let home = with_caveat(">=6");
+    let ran = home.run(line).exits(0).prints(&[
+        "no release is named",
+        "--sources upstream",
+        "it has another WASI",
+    ]);
+    assert!(!ran.stdout.contains("the release after"), "{ran}");
+    assert_eq!(found(&home, line).0, "slower - -");
+    assert_eq!(found(&with_caveat(">=2"), line).0, "slower 5.0.0 6.0.0");
+}

@@ -24,7 +24,7 @@ fn each_runtime_gets_a_row_and_the_outcome_is_kept() {
         .exits(0)
         .prints(&[
             "new.wasm is slower in time on stub 1.0.0; it is the same in time on stub 2.0.0",
-            "+100.0% (+100.0% to +100.0%)",
+            "+100.0% slower (+100.0% to +100.0%)",
         ]);
     assert_eq!(
         home.sql("SELECT verdict FROM comparisons WHERE benchmark IS NULL ORDER BY 1"),
