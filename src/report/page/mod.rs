@@ -21,14 +21,18 @@ pub use self::data::Page;
 use super::words;
 
 const STYLE: &str = include_str!("page.css");
-const MODULES: [&str; 8] = [
+const MODULES: [&str; 12] = [
     include_str!("script/dom.js"),
     include_str!("script/state.js"),
+    include_str!("script/notes.js"),
+    include_str!("script/copies.js"),
     include_str!("script/tables.js"),
     include_str!("script/drawing.js"),
     include_str!("script/charts.js"),
     include_str!("script/tools.js"),
     include_str!("script/controls.js"),
+    include_str!("script/ranking.js"),
+    include_str!("script/sections.js"),
     include_str!("script/main.js"),
 ];
 

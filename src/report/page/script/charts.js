@@ -1,25 +1,31 @@
 // A chart on the page: its tooltip, its keys, and saving it as a file.
+import { legendFor } from "./copies.js";
 import { button, html, slug, svg } from "./dom.js";
 import { colour, draw, text } from "./drawing.js";
+import { medium } from "./state.js";
 
 /** How far from a mark, in pixels, a pointer still means it. */
 const REACH = 32;
 const SAVED_WIDTH = 960;
 const SAVED_MARGIN = 20;
+/** About the width of A4 or Letter inside its margins. The style scales it to fit. */
+const PRINTED_WIDTH = 700;
 
 /**
- * A chart as a picture that stands alone, with its title, its key, its caveats and a background.
+ * A chart as a picture that stands alone, with its title, its findings, its key, its caveats and a background.
  * @param {Chart} chart
  */
 function picture(chart) {
   const drawing = draw(chart, SAVED_WIDTH - 2 * SAVED_MARGIN);
   const wrapped = (/** @type {string} */ words) => words.match(/\S.{0,130}(?=\s|$)|\S{131}/g) ?? [];
-  const caveats = new Set(drawing.labelled.flatMap((datum) => datum.caveats));
-  const notes = [...caveats].map((caveat) => `${chart.footnotes.text([caveat])} ${caveat}`);
-  const [lead, key] = [wrapped(chart.lead), [drawing.key, ...notes].flatMap(wrapped)];
-  const print = (/** @type {string[]} */ lines, /** @type {number} */ top) =>
-    lines.map((line, index) => text(SAVED_MARGIN, top + 17 * index, line));
-  const top = 56 + 17 * lead.length;
+  const labels = drawing.parts.map((part) => part.textContent ?? "");
+  const legend = legendFor([chart.lead, ...chart.findings, ...labels]).join(" ");
+  const findings = chart.findings.flatMap(wrapped);
+  const [lead, key] = [wrapped(chart.lead), [drawing.key, legend, ...chart.footnotes.lines()].flatMap(wrapped)];
+  /** @type {(lines: string[], top: number, tone?: "ink") => Element[]} */
+  const print = (lines, top, tone) => lines.map((line, index) => text(SAVED_MARGIN, top + 17 * index, line, "start", tone));
+  const findingsTop = 54 + 17 * lead.length;
+  const top = findingsTop + 8 + 17 * findings.length;
   const height = top + drawing.height + 17 * key.length + SAVED_MARGIN;
   const size = { width: SAVED_WIDTH, height };
   const whole = svg(
@@ -29,6 +35,7 @@ function picture(chart) {
     svg("rect", { ...size, fill: colour("paper") }),
     svg("text", { x: SAVED_MARGIN, y: 30, fill: colour("ink"), "font-size": 16, "font-weight": 600 }, chart.title),
     ...print(lead, 48),
+    ...print(findings, findingsTop, "ink"),
     svg("g", { transform: `translate(${SAVED_MARGIN} ${top})` }, ...drawing.parts),
     ...print(key, top + drawing.height + 12),
   );
@@ -108,7 +115,7 @@ function explorable({ parts, height, targets }, width, title) {
       blur: () => show(-1),
       keydown,
     },
-    svg("svg", { width, height, "aria-hidden": "true" }, ...parts, ring),
+    svg("svg", { width, height, viewBox: `0 0 ${width} ${height}`, "aria-hidden": "true" }, ...parts, ring),
     tip,
   );
   return plot;
@@ -130,7 +137,7 @@ export function datum({ engine, version, spots }, [value, low, high], { label, t
 /** @param {Chart} chart */
 export function figure(chart) {
   if (chart.data.length === 0) return null;
-  const width = document.querySelector("main")?.clientWidth ?? SAVED_WIDTH;
+  const width = medium.isPaper ? PRINTED_WIDTH : (document.querySelector("main")?.clientWidth ?? SAVED_WIDTH);
   const drawing = draw(chart, width);
   const caption = html("figcaption", {}, `${chart.lead} ${drawing.key}`);
   return html("figure", {}, explorable(drawing, width, chart.title), chart.footnotes.list(), caption, saveButtons(chart));

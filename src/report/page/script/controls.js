@@ -1,7 +1,7 @@
 // What the reader chooses with: the suite, measure, feature set, theme and runtimes.
 import { button, chooser, html, svg } from "./dom.js";
 import { symbol } from "./drawing.js";
-import { choose, enginesOf, filterOf, isDark, page } from "./state.js";
+import { choices, choose, enginesOf, hiddenIn, isDark, page } from "./state.js";
 
 /** @param {View} view */
 export function viewControls(view) {
@@ -49,17 +49,18 @@ function roving(bar) {
 export function runtimeControls(view) {
   const engines = enginesOf(view).sort();
   if (engines.length < 2) return null;
-  const isShown = filterOf(view);
-  const shown = engines.filter((engine) => isShown({ engine }));
-  const show = (/** @type {string[]} */ some) => choose({ runtime: some.length < engines.length ? some : null, at: null });
+  const hidden = hiddenIn(view);
+  const elsewhere = choices().getAll("hide").filter((engine) => !engines.includes(engine));
+  // Hiding the last runtime shows them all.
+  const hide = (/** @type {string[]} */ some) => choose({ hide: [...elsewhere, ...(some.length < engines.length ? some : [])], at: null });
   const chip = (/** @type {string} */ engine) => {
-    const isOn = shown.includes(engine);
-    const others = shown.filter((other) => other !== engine);
-    const toggle = button(engine, () => show(isOn ? others : [...shown, engine]), { id: `show-${engine}`, "aria-pressed": String(isOn) });
+    const isOn = !hidden.includes(engine);
+    const but = (/** @type {string[]} */ some) => some.filter((other) => other !== engine);
+    const toggle = button(engine, () => hide(isOn ? [...hidden, engine] : but(hidden)), { id: `show-${engine}`, "aria-pressed": String(isOn) });
     toggle.prepend(svg("svg", { width: 12, height: 12, "aria-hidden": "true" }, symbol(engine, 6, 6)));
-    const only = button("only", () => show([engine]), { id: `only-${engine}`, "aria-label": `Only ${engine}` });
+    const only = button("only", () => hide(but(engines)), { id: `only-${engine}`, "aria-label": `Only ${engine}` });
     return html("span", { class: "chip" }, toggle, only);
   };
-  const all = html("span", { class: "chip" }, button("All", () => show(engines), { id: "all" }));
+  const all = html("span", { class: "chip" }, button("All", () => choose({ hide: null, at: null }), { id: "all" }));
   return roving(html("div", { class: "runtimes", role: "toolbar", "aria-label": "Runtimes shown" }, ...engines.map(chip), all));
 }

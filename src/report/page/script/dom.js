@@ -59,7 +59,26 @@ export function chooser({ id, label, value, options }, choose) {
 }
 
 /**
- * A title as a word that can stand in an address or a file's name.
+ * Gives `parent` new children, among which `kept` stays in place of its namesake. A list forgets
+ * the letters typed into it if it leaves the page even for a moment.
+ * @param {Element} parent
+ * @param {Node[]} children
+ * @param {Element | null} kept
+ */
+export function refill(parent, children, kept) {
+  const holdsNamesake = (/** @type {Node} */ child) =>
+    child instanceof Element && (child.id === kept?.id || child.querySelector(`#${kept?.id}`) !== null);
+  const holder = [...parent.children].find((child) => child.contains(kept));
+  const index = holder ? children.findIndex(holdsNamesake) : -1;
+  if (!holder || index < 0) return parent.replaceChildren(...children);
+  for (const child of [...parent.childNodes]) if (child !== holder) child.remove();
+  holder.before(...children.slice(0, index));
+  holder.after(...children.slice(index + 1));
+  if (holder !== kept) refill(holder, [...children[index].childNodes], kept);
+}
+
+/**
+ * A title as a word that can stand in a file's name.
  * @param {string} title
  */
 export function slug(title) {

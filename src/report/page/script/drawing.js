@@ -95,6 +95,18 @@ function line(d, stroke, more = {}) {
   return svg("path", { d, stroke, fill: "none", ...more });
 }
 
+/**
+ * A label under the mark of an axis at `x`, moved in as far as keeps it inside the chart.
+ * @param {number} x
+ * @param {number} y
+ * @param {string} label
+ * @param {number} width
+ */
+function tickLabel(x, y, label, width) {
+  const half = ((label.length + 1) * LETTER) / 2;
+  return text(Math.max(half, Math.min(x, width - half)), y, label, "middle");
+}
+
 const DASHED = { "stroke-dasharray": "4 3" };
 
 /**
@@ -105,8 +117,7 @@ const DASHED = { "stroke-dasharray": "4 3" };
 function key(data, isCut) {
   const hasStandIn = data.some((datum) => datum.spots.some((spot) => spot.stand_in));
   const intervals = `Thin lines are 95% intervals${isCut ? ", and an arrow is one that runs off the chart" : ""}.`;
-  const caveats = data.some((datum) => datum.caveats.length > 0) ? " † marks a figure with a caveat." : "";
-  return `${intervals} The scale is logarithmic.${hasStandIn ? " Hollow marks are stand-ins." : ""}${caveats}`;
+  return `${intervals} The scale is logarithmic.${hasStandIn ? " Hollow marks are stand-ins." : ""}`;
 }
 
 /**
@@ -179,7 +190,7 @@ function lines(chart, width) {
   const across = timeAxis(chart, left + 26, right - 26);
   const parts = [
     ...up.ticks.flatMap(({ at, label }) => [line(`M${left} ${at}H${right}`, colour("rule")), text(left - 6, at, label, "end")]),
-    ...across.ticks.flatMap(({ at, label }) => [line(`M${at} ${floor}v6`, colour("faint")), text(at, floor + 16, label, "middle")]),
+    ...across.ticks.flatMap(({ at, label }) => [line(`M${at} ${floor}v6`, colour("faint")), tickLabel(at, floor + 16, label, width)]),
   ];
   if (up.level) {
     const y = up.at(up.level.value);
@@ -201,7 +212,7 @@ function lines(chart, width) {
       const top = `M${x} ${y}V${up.at(datum.high)}${up.isCut(datum.high) ? "m-3 5l3-5l3 5" : ""}`;
       const bottom = `M${x} ${y}V${up.at(datum.low)}${up.isCut(datum.low) ? "m-3-5l3 5l3-5" : ""}`;
       parts.push(line(top + bottom, stroke, { opacity: 0.7 }), symbol(engine, x, y, { isHollow: spot.stand_in, size }));
-      if (datum.caveats.length > 0 && !newest.includes(datum)) parts.push(text(x + 5, y - 9, "†"));
+      if (datum.caveats.length > 0 && !newest.includes(datum)) parts.push(text(x + 5, y - 9, chart.footnotes.text(datum.caveats)));
       targets.push({ x, y, tip: [`${engine} ${datum.version}${spot.date ? `, ${spot.date}` : ""}`, ...datum.tip] });
     }
   }
@@ -213,7 +224,7 @@ function lines(chart, width) {
   }
   const isCut = chart.data.some((datum) => up.isCut(datum.low) || up.isCut(datum.high));
   const height = floor + (isNarrow ? 36 + labels.length * LINE : 28);
-  return { parts, height, targets, key: `${chart.versions.caption} ${key(chart.data, isCut)}`, labelled: newest };
+  return { parts, height, targets, key: `${chart.versions.caption} ${key(chart.data, isCut)}` };
 }
 
 /**
@@ -232,7 +243,7 @@ function dots(chart, width) {
   const across = valueAxis(chart, { start: left, end: right, reach: 10, most: isNarrow ? 5 : 8 });
   const pitch = isNarrow ? 44 : 32;
   const floor = 20 + pitch * data.length;
-  const parts = across.ticks.flatMap(({ at, label }) => [line(`M${at} 20V${floor}`, colour("rule")), text(at, floor + 12, label, "middle")]);
+  const parts = across.ticks.flatMap(({ at, label }) => [line(`M${at} 20V${floor}`, colour("rule")), tickLabel(at, floor + 12, label, width)]);
   if (across.level) {
     const x = across.at(across.level.value);
     parts.push(line(`M${x} 16V${floor}`, colour("faint"), DASHED), text(x, 8, across.level.name, x < width / 2 ? "start" : "end"));
@@ -251,7 +262,7 @@ function dots(chart, width) {
     return { x, y, tip: [names[index], ...datum.tip] };
   });
   const isCut = data.some((datum) => across.isCut(datum.low) || across.isCut(datum.high));
-  return { parts, height: floor + 24, targets, key: key(data, isCut), labelled: data };
+  return { parts, height: floor + 24, targets, key: key(data, isCut) };
 }
 
 /**

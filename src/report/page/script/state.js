@@ -4,6 +4,8 @@
 /** @type {PageData} */
 export const page = JSON.parse(document.getElementById("data")?.textContent ?? "");
 export const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+/** While it is printed, the page is light, unfolded and as wide as paper. */
+export const medium = { isPaper: false };
 
 /** @typedef {Record<string, string | string[] | null>} Changes */
 
@@ -25,20 +27,21 @@ export function address(changes) {
 }
 
 /**
- * Keeps a choice that the page already shows.
+ * Keeps a choice that the page already shows, and how far it is scrolled.
  * @param {Changes} changes
  */
 export function remember(changes) {
-  history.replaceState(null, "", address(changes));
+  history.replaceState({ top: scrollY }, "", address(changes));
   dispatchEvent(new Event("remembered"));
 }
 
 /**
- * Keeps a choice, and has the page built again for it.
+ * Makes a choice that Back undoes, and has the page built again for it.
  * @param {Changes} changes
  */
 export function choose(changes) {
-  remember(changes);
+  remember({});
+  history.pushState({ top: scrollY }, "", address(changes));
   dispatchEvent(new Event("chosen"));
 }
 
@@ -61,17 +64,28 @@ export function enginesOf(view) {
 }
 
 /**
- * Tells whether something about a runtime is shown. With none of this view's chosen, all are.
+ * The runtimes that the reader has hidden, of those that this view lets them show again. A view in
+ * which that would hide all hides none.
+ * @param {View} view
+ */
+export function hiddenIn(view) {
+  const [engines, names] = [enginesOf(view), choices().getAll("hide")];
+  const hidden = engines.filter((engine) => names.includes(engine)).sort();
+  return hidden.length < engines.length ? hidden : [];
+}
+
+/**
+ * Tells whether something about a runtime is shown.
  * @param {View} view
  * @returns {(item: { engine: string }) => boolean}
  */
 export function filterOf(view) {
-  const chosen = choices().getAll("runtime");
-  const applies = enginesOf(view).some((engine) => chosen.includes(engine));
-  return ({ engine }) => !applies || engine === "" || chosen.includes(engine);
+  const hidden = hiddenIn(view);
+  return ({ engine }) => !hidden.includes(engine);
 }
 
 export function isDark() {
+  if (medium.isPaper) return false;
   const theme = choices().get("theme");
   return theme === "dark" || (theme !== "light" && prefersDark.matches);
 }

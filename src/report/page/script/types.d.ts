@@ -1,4 +1,4 @@
-// What the page's script is given. `data.rs`, `pairs.rs` and `sections/model.rs` write it, and say
+// What the page's script is given. `data.rs`, `pairs.rs` and `report::document` write it, and say
 // what each field means.
 
 interface Cell {
@@ -8,6 +8,7 @@ interface Cell {
   tone?: "good" | "bad" | "absent";
   caveats?: string[];
   benchmark?: boolean;
+  number?: { value: number; low?: number; high?: number; unit: string; verdict?: string };
   /** The script's own: a picture of what another cell says, which a copy leaves out. */
   picture?: Element;
 }
@@ -26,6 +27,7 @@ interface Note {
 }
 
 interface Section {
+  id: string;
   title: string;
   lead: string;
   table: Grid | null;
@@ -35,7 +37,9 @@ interface Section {
 }
 
 type Mark = [value: number | null, low: number | null, high: number | null];
-type Value = [mark: Mark, figure: string, time: string | null, caveats: number[]];
+type Value = [mark: Mark, figure: string, time: Cell | null, caveats: number[]];
+/** In tenths of a percent. The ends are null if the interval is very wide, and missing if there is none. */
+type Change = [tenths: number, low?: number | null, high?: number | null];
 type Units = [size: number, name: string][];
 
 interface Level {
@@ -66,14 +70,14 @@ interface Pair {
   coverage: string;
   route: "together" | "chained" | "apart";
   caveats: number[];
-  logs: (number | null)[];
-  margins: (number | null)[];
+  changes: [forward: (Change | null)[], backward: (Change | null)[]];
   verdicts: [string, string];
   across_runs: number[];
 }
 
 interface Versions {
   meaning: string;
+  unit: string;
   units: Units;
   higher_is_better: boolean;
   level: Level | null;
@@ -86,6 +90,12 @@ interface Versions {
   pairs: Record<string, Pair | null | undefined>;
 }
 
+interface Entrant extends Note {
+  figure: string;
+  behind: number[];
+  open?: { index: number; reason: string }[];
+}
+
 interface View {
   suite: string;
   measure: string;
@@ -94,7 +104,7 @@ interface View {
   title: string;
   lead: string;
   machine: string;
-  ranking: { opening: string; entrants: (Note & { figure: string; behind: number[] })[] } | null;
+  ranking: { opening: string; entrants: Entrant[] } | null;
   answer: Note[];
   steps: Note[];
   notes: Note[];
@@ -110,6 +120,15 @@ interface PageData {
 }
 
 // The rest is the script's own.
+
+/** What a table's copy says, so that it can be read without the page. */
+interface Caption {
+  view: View;
+  title: string;
+  about: string[];
+  /** A first row, for what the page says in a sentence above the table. */
+  overall?: Cell[];
+}
 
 /** A version's value on a chart. */
 interface Datum {
@@ -130,8 +149,10 @@ interface Chart {
   versions: Versions;
   level: Level | null;
   data: Datum[];
+  /** The sentences above it, which a saved chart repeats. */
+  findings: string[];
   /** Those of the passage that it stands in. */
-  footnotes: import("./tables.js").Footnotes;
+  footnotes: import("./notes.js").Footnotes;
 }
 
 /** A drawn chart, and where each of its marks is. */
@@ -139,7 +160,5 @@ interface Drawing {
   parts: Element[];
   height: number;
   key: string;
-  /** Those whose figures are spelt out. */
-  labelled: Datum[];
   targets: { x: number; y: number; tip: string[] }[];
 }
