@@ -15,7 +15,7 @@ use super::{
 use crate::model::{
     feature::FeatureSet,
     measure::Measure,
-    record::{ConfigurationId, EngineIdentity, Failure, Kind, Series, Status},
+    record::{ConfigurationId, EngineIdentity, Failure, Kind, Series, Sides, Status},
 };
 
 /// One benchmark of a comparison.
@@ -57,6 +57,8 @@ impl Detail {
 pub struct Comparison {
     pub measure: Measure,
     pub sides: [(EngineIdentity, FeatureSet); 2],
+    /// The names of the files, if the sides are two builds of one module.
+    builds: Option<[String; 2]>,
     /// None if too few benchmarks ran on both sides.
     pub overall: Option<Change>,
     pub cold: Option<Estimate>,
@@ -74,6 +76,21 @@ impl Comparison {
     /// The overall change, in the measure's own terms.
     pub fn change(&self) -> Ratio {
         self.overall.as_ref().map(Change::ratio).unwrap_or_default()
+    }
+
+    pub fn is_of_builds(&self) -> bool {
+        self.builds.is_some()
+    }
+
+    /// Each side's engine, after its file if it is one of two builds.
+    pub fn labels(&self) -> [String; 2] {
+        [0, 1].map(|side| {
+            let engine = self.sides[side].0.label();
+            match &self.builds {
+                Some(builds) => format!("{} on {engine}", builds[side]),
+                None => engine,
+            }
+        })
     }
 
     pub fn cost(&self) -> Option<Estimate> {
@@ -156,7 +173,8 @@ impl RunResults {
             .map(|one| one.id)
             .find(|id| *id != first);
         let inferred = (series.kind == Kind::Compare).then(|| [first, other.unwrap_or(first)]);
-        self.run.compared().or(inferred)
+        let stored = self.run.compared().map(|Sides(a, b, _)| [a, b]);
+        stored.or(inferred)
     }
 
     /// What a run of `compare` or `bisect` found.
@@ -231,6 +249,7 @@ impl RunResults {
         Some(Comparison {
             measure: series.measure,
             sides: [first, second].map(|side| (side.engine.clone(), side.feature_set)),
+            builds: self.run.compared().and_then(|Sides(_, _, builds)| builds),
             overall: mean(Time::Steady).map(|cost| Change::within_run(series.measure, cost, alpha)),
             control: self
                 .control(series)

@@ -56,12 +56,12 @@ fn row(sides: &[Vec<Times>], function: Option<&str>, alpha: f64) -> FunctionTime
         None => total(times),
     };
     let mean_of = |rounds: &[Times], value: &dyn Fn(&Times) -> f64| {
-        mean(&Vec::from_iter(rounds.iter().map(value)))
+        mean(&rounds.iter().map(value).collect::<Vec<_>>())
     };
     let estimate = match sides {
         [a, b] => {
             let logs = a.iter().zip(b).map(|(a, b)| (of(b) / of(a)).ln());
-            Estimate::of_rounds(&Vec::from_iter(logs))
+            Estimate::of_rounds(&logs.collect::<Vec<_>>())
         }
         _ => None,
     };
@@ -78,9 +78,12 @@ impl Profile {
     /// From each side's rounds. The intervals of the `top` functions hold all together, so that one
     /// of many does not seem to have changed by chance.
     pub fn of(sides: &[Vec<Times>], top: usize) -> Self {
-        let names = BTreeSet::from_iter(sides.iter().flatten().flat_map(Times::keys));
+        let names: BTreeSet<_> = sides.iter().flatten().flat_map(Times::keys).collect();
         let alpha = ALPHA / top.min(names.len()).max(1) as f64;
-        let mut functions = Vec::from_iter(names.iter().map(|name| row(sides, Some(name), alpha)));
+        let mut functions: Vec<_> = names
+            .iter()
+            .map(|name| row(sides, Some(name), alpha))
+            .collect();
         let heat = |row: &FunctionTime| row.ns.iter().copied().fold(0.0, f64::max);
         functions.sort_by(|a, b| heat(b).total_cmp(&heat(a)));
         let is_stray = |row: &FunctionTime| row.shares.iter().all(|share| *share < MIN_SHARE);
@@ -111,11 +114,10 @@ mod tests {
 
     fn rounds(functions: &[(&str, f64)]) -> Vec<Times> {
         let round = |noise: f64| {
-            Times::from_iter(
-                functions
-                    .iter()
-                    .map(|(name, ns)| (name.to_string(), ns * noise)),
-            )
+            functions
+                .iter()
+                .map(|(name, ns)| (name.to_string(), ns * noise))
+                .collect::<Times>()
         };
         [0.9, 1.0, 1.1].map(round).into()
     }
@@ -125,7 +127,11 @@ mod tests {
         let a = rounds(&[("hot", 600.0), ("moved", 100.0), ("cold", 1.0)]);
         let b = rounds(&[("hot", 600.0), ("moved", 300.0), ("new", 100.0)]);
         let profile = Profile::of(&[a, b], 3);
-        let names = Vec::from_iter(profile.functions.iter().flat_map(|row| &row.function));
+        let names: Vec<_> = profile
+            .functions
+            .iter()
+            .flat_map(|row| &row.function)
+            .collect();
         assert_eq!(names, ["hot", "moved", "new"]);
         let moved = profile.biggest_change().unwrap();
         assert_eq!(moved.function.as_deref(), Some("moved"));
@@ -148,8 +154,8 @@ mod tests {
 
     #[test]
     fn a_flat_profile_keeps_its_hottest_functions() {
-        let names = Vec::from_iter((0..1000).map(|index| format!("f{index}")));
-        let flat = Vec::from_iter(names.iter().map(|name| (name.as_str(), 1.0)));
+        let names: Vec<_> = (0..1000).map(|index| format!("f{index}")).collect();
+        let flat: Vec<_> = names.iter().map(|name| (name.as_str(), 1.0)).collect();
         assert_eq!(Profile::of(&[rounds(&flat)], 3).functions.len(), 3);
     }
 }

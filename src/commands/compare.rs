@@ -1,10 +1,13 @@
 //! `compare`: two configurations, side by side in one run.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{
     executor::Executor,
     measures::{PerMeasure, each_measure, mixes_compilation},
+    selection::module_names,
 };
 use crate::{
     analysis::{RunResults, comparison::Comparison},
@@ -17,7 +20,7 @@ use crate::{
     },
     model::{
         feature::FeatureSet,
-        record::{ConfigurationId, EngineIdentity, Kind, Run, Slot},
+        record::{ConfigurationId, EngineIdentity, Kind, Run, Sides, Slot},
     },
     runtime::{programs::Programs, resolve::RuntimeRequest},
     suite::{module::Modules, workload::Workload},
@@ -137,7 +140,17 @@ impl ComparisonRequest {
         Ok((new, modules))
     }
 
+    /// The names of two builds: as much of their paths as tells them apart.
+    fn build_names(&self) -> Option<[String; 2]> {
+        let builds = [self.old_build.as_ref()?, &self.workload].map(|build| &build.benchmarks[0]);
+        let paths =
+            builds.map(|build| PathBuf::from(build.keys.module.clone().unwrap_or_default()));
+        let distinct = module_names(&paths).and_then(|names| names.try_into().ok());
+        Some(distinct.unwrap_or_else(|| builds.map(|build| build.name.clone())))
+    }
+
     pub(super) fn plan(
+        &self,
         executor: Executor,
         workload: &Workload,
         built: &Modules,
@@ -167,7 +180,7 @@ impl ComparisonRequest {
         let mut plan = executor.plan(&planner, assignments.into())?;
         // Where both sides are the same engine on the same bytes, this slot is the second side.
         plan.repeat(ids[0], Slot::Control);
-        plan.sides = Some(ids);
+        plan.sides = Some(Sides(ids[0], ids[1], self.build_names()));
         Ok(PlannedPair {
             runtimes,
             ids,
@@ -179,51 +192,52 @@ impl ComparisonRequest {
     pub fn run(&self, context: &MeasureContext) -> Result<PerMeasure<Vec<Compared>>> {
         let (workload, built) = self.modules(Executor::real(context))?;
         let take = |settings: &Settings| -> Result<Vec<Compared>> {
-            let compare = |sides| compare(context, &workload, &built, sides, settings);
+            let compare = |sides| self.compare(context, &workload, &built, sides, settings);
             self.pairs.iter().map(compare).collect()
         };
         let is_mixed = |time: &Vec<Compared>| time.iter().any(|pair| pair.mixes_compilation);
         each_measure(&self.settings, &workload, take, is_mixed)
     }
-}
 
-fn compare(
-    context: &MeasureContext,
-    workload: &Workload,
-    built: &Modules,
-    sides: &[Side; 2],
-    settings: &Settings,
-) -> Result<Compared> {
-    let PlannedPair {
-        runtimes,
-        ids,
-        plan,
-    } = ComparisonRequest::plan(Executor::real(context), workload, built, sides, settings)?;
-    let reference = runtimes[0].as_ref().map(|one| one.identity.clone());
-    let reference = reference.unwrap_or_else(EngineIdentity::native);
-    let series = workload
-        .series(Kind::Compare, built, Some((&reference, ids[0].1)), 1)
-        .measuring(settings.measure);
-    let settings = Settings {
-        again: true,
-        ..settings.clone()
-    };
-    let mut session = Session::open(context, &series, plan, &settings)?;
-    let needed = |pilot: &RunResults, rounds, precision| {
-        let overall = pilot
-            .compare(&series, ids)
-            .and_then(|comparison| comparison.cost());
-        overall.map_or(rounds, |overall| overall.rounds_for(rounds, precision))
-    };
-    let results = session.complete("measuring", needed)?;
-    Ok(Compared {
-        stands_for: runtimes
-            .each_ref()
-            .map(|one| Some(one.as_ref()?.stands_for()?.to_owned())),
-        mixes_compilation: mixes_compilation(context.supplier, runtimes.iter().flatten()),
-        run: session.finish(&[])?,
-        comparison: results
-            .compare(&series, ids)
-            .context("the run lacks one of its sides")?,
-    })
+    fn compare(
+        &self,
+        context: &MeasureContext,
+        workload: &Workload,
+        built: &Modules,
+        sides: &[Side; 2],
+        settings: &Settings,
+    ) -> Result<Compared> {
+        let PlannedPair {
+            runtimes,
+            ids,
+            plan,
+        } = self.plan(Executor::real(context), workload, built, sides, settings)?;
+        let reference = runtimes[0].as_ref().map(|one| one.identity.clone());
+        let reference = reference.unwrap_or_else(EngineIdentity::native);
+        let series = workload
+            .series(Kind::Compare, built, Some((&reference, ids[0].1)), 1)
+            .measuring(settings.measure);
+        let settings = Settings {
+            again: true,
+            ..settings.clone()
+        };
+        let mut session = Session::open(context, &series, plan, &settings)?;
+        let needed = |pilot: &RunResults, rounds, precision| {
+            let overall = pilot
+                .compare(&series, ids)
+                .and_then(|comparison| comparison.cost());
+            overall.map_or(rounds, |overall| overall.rounds_for(rounds, precision))
+        };
+        let results = session.complete("measuring", needed)?;
+        Ok(Compared {
+            stands_for: runtimes
+                .each_ref()
+                .map(|one| Some(one.as_ref()?.stands_for()?.to_owned())),
+            mixes_compilation: mixes_compilation(context.supplier, runtimes.iter().flatten()),
+            run: session.finish(&[])?,
+            comparison: results
+                .compare(&series, ids)
+                .context("the run lacks one of its sides")?,
+        })
+    }
 }

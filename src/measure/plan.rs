@@ -14,7 +14,7 @@ use crate::{
         feature::FeatureSet,
         record::{
             Caveat, Compilation, ConfigurationId, EngineIdentity, Method, ModuleUse, Participant,
-            Probe, Sample, Slot,
+            Probe, Sample, Sides, Slot,
         },
     },
     suite::manifest::Benchmark,
@@ -154,7 +154,7 @@ pub struct Plan {
     pub refusals: Vec<Sample>,
     pub benchmarks: BTreeMap<String, BenchmarkPlan>,
     /// The two configurations that it compares, if it is a comparison.
-    pub sides: Option<[ConfigurationId; 2]>,
+    pub sides: Option<Sides>,
 }
 
 impl Plan {

@@ -206,7 +206,8 @@ pub fn comparison_rows(series: &Series, summary: &RunSummary) -> Vec<Row> {
         return Vec::new();
     };
     let measure = series.measure;
-    let [(a, a_set), (b, b_set)] = &comparison.sides;
+    let [(_, a_set), (_, b_set)] = &comparison.sides;
+    let [a, b] = &comparison.labels();
     let fields =
         |benchmark: Option<&String>, ratio, costs: [Option<f64>; 2], caveats: &[Caveat]| {
             let [a_value, b_value] = costs.map(|cost| Some(measure.value_of(cost?)));
@@ -214,7 +215,7 @@ pub fn comparison_rows(series: &Series, summary: &RunSummary) -> Vec<Row> {
             let head = json!({
                 "host": run.host, "series": run.series, "suite": series.suite, "run_id": run.run_id,
                 "started_at": run.started_at, "kind": series.kind, "purpose": run.purpose,
-                "measure": measure, "a": a.label(), "b": b.label(),
+                "measure": measure, "a": a, "b": b,
                 "a_feature_set": a_set, "b_feature_set": b_set, "benchmark": benchmark,
             });
             let tail = json!({

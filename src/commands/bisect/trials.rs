@@ -21,7 +21,7 @@ use crate::{
     },
     model::{
         names::some_of,
-        record::{ConfigurationId, Purpose, Series, Slot},
+        record::{ConfigurationId, Purpose, Series, Sides, Slot},
     },
     suite::manifest::Benchmark,
 };
@@ -45,7 +45,7 @@ struct Trial<'a> {
     rounds: u32,
     purpose: Purpose,
     /// The two releases that it compares, if it is a comparison.
-    sides: Option<[ConfigurationId; 2]>,
+    sides: Option<Sides>,
 }
 
 /// What the rounds so far say, and whether more could say something else.
@@ -157,7 +157,7 @@ impl<'a> Trials<'a> {
         let [first, last] = ends;
         let trial = Trial {
             control: Some(before),
-            sides: Some(pair.map(|release| self.id(release))),
+            sides: Some(Sides(self.id(before), self.id(after), None)),
             ..self.trial(&[first, before, after, last], purpose)
         };
         let (comparison, further) = self.run(trial, |results| {

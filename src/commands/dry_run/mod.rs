@@ -134,7 +134,7 @@ pub fn of_comparison(executor: Executor, request: &ComparisonRequest) -> Result<
         let mut steps = Vec::new();
         let mut is_mixed = false;
         for sides in &request.pairs {
-            let pair = ComparisonRequest::plan(executor, &workload, &built, sides, settings)?;
+            let pair = request.plan(executor, &workload, &built, sides, settings)?;
             let mut asked = Vec::new();
             for (id, runtime) in pair.ids.into_iter().zip(&pair.runtimes) {
                 asked.extend(

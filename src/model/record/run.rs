@@ -41,7 +41,7 @@ pub struct Run {
     /// The kernel, governor, load and the like, as JSON.
     pub host_state: String,
     pub purpose: Option<Purpose>,
-    /// The two configurations that it compares, as JSON.
+    /// Its [`Sides`], as JSON.
     pub sides: Option<String>,
 }
 
@@ -60,8 +60,17 @@ pub enum Purpose {
     Companion,
 }
 
+/// The two configurations that a run compares, and the names of their files if they are two builds
+/// of one module.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Sides(
+    pub ConfigurationId,
+    pub ConfigurationId,
+    #[serde(default, skip_serializing_if = "Option::is_none")] pub Option<[String; 2]>,
+);
+
 impl Run {
-    pub fn compared(&self) -> Option<[ConfigurationId; 2]> {
+    pub fn compared(&self) -> Option<Sides> {
         serde_json::from_str(self.sides.as_deref()?).ok()
     }
     /// A moment as `started_at` and `finished_at` give it.

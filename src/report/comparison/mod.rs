@@ -194,15 +194,17 @@ pub fn section_of_builds([old, new]: [&str; 2], all: &[(String, &Comparison)]) -
     Section::new("", lead, table).with_notes(notes)
 }
 
-/// The names of the two sides of a stored comparison, with their builds if those differ.
-fn stored_names(Comparison { sides, .. }: &Comparison) -> [String; 2] {
-    sides.each_ref().map(|(engine, set)| {
-        if sides[0].1 == sides[1].1 {
-            engine.label()
-        } else {
-            format!("{} on {set}", engine.label())
-        }
-    })
+/// The names of the two sides of a stored comparison, with their feature sets if those differ.
+fn stored_names(comparison: &Comparison) -> [String; 2] {
+    let labels = comparison.labels();
+    let [(_, a), (_, b)] = &comparison.sides;
+    if a == b || comparison.is_of_builds() {
+        return labels;
+    }
+    [
+        format!("{} on {a}", labels[0]),
+        format!("{} on {b}", labels[1]),
+    ]
 }
 
 /// The view of a series that `compare` or `bisect` made: what each of its runs found.

@@ -62,3 +62,17 @@ fn a_missing_runtime_or_file_is_named() {
     let ran = home.run("compare old.wasm gone.wasm -r stub");
     assert_ne!(ran.tells(&["gone.wasm"]).status, Some(0));
 }
+
+#[test]
+fn a_stored_comparison_names_its_builds_by_what_tells_their_paths_apart() {
+    let home = two_builds();
+    home.write("main/app.wasm", stub::module("light"));
+    home.write("branch/app.wasm", stub::module("heavy"));
+    let [old, new] = ["main/app.wasm", "branch/app.wasm"].map(|file| home.path(file));
+    let mut compare = home.command("compare -r stub@1 --timing protocol --rounds 2");
+    assert!(compare.args([old, new]).output().unwrap().status.success());
+    assert_eq!(
+        home.sql("SELECT DISTINCT a, b FROM comparisons"),
+        ["main/app on stub@1.0.0:default,branch/app on stub@1.0.0:default"]
+    );
+}
