@@ -76,6 +76,11 @@ def wasmdig(
     return subprocess.run(command, env=environment, stdout=output, stderr=output).returncode
 
 
+def rows(database: str, query: str) -> list[tuple[object, ...]]:
+    with closing(sqlite3.connect(database)) as connection:
+        return connection.execute(query).fetchall()
+
+
 def readme_command(verb: str) -> list[str]:
     """The arguments of the README's first command with this verb."""
     pattern = rf"^(?:cargo run --release --|wasmdig) ({verb} .*)$"
@@ -109,16 +114,18 @@ def as_stocked(stock: Stock) -> dict[str, list[Release]]:
 
 
 def check_figures(checks: Checks, figures: dict[str, list[str | None]]) -> None:
-    with closing(sqlite3.connect("home/db/results.sqlite")) as database:
-        trend = database.execute(
-            """SELECT runtime, year, version FROM trend
-            WHERE slowdown > 0 AND low IS NOT NULL AND benchmarks = benchmarks_total"""
-        ).fetchall()
-        apart = database.execute(
-            """SELECT DISTINCT runtime, method FROM results
-            WHERE status = 'ok' AND method <> 'turns' ORDER BY 1"""
-        ).fetchall()
-        statuses = database.execute("SELECT DISTINCT status FROM failures").fetchall()
+    database = "home/db/results.sqlite"
+    trend = rows(
+        database,
+        """SELECT runtime, year, version FROM trend
+        WHERE slowdown > 0 AND low IS NOT NULL AND benchmarks = benchmarks_total""",
+    )
+    apart = rows(
+        database,
+        """SELECT DISTINCT runtime, method FROM results
+        WHERE status = 'ok' AND method <> 'turns' ORDER BY 1""",
+    )
+    statuses = rows(database, "SELECT DISTINCT status FROM failures")
 
     expected = {
         (runtime, year, version)
@@ -173,6 +180,23 @@ def first_run(checks: Checks, stock: Stock, options: argparse.Namespace) -> None
         checks.equal("the README's report succeeds", status, 0)
 
 
+def own_limits(checks: Checks, stock: Stock) -> None:
+    """WAMR takes eight variables, one of them wasmdig's, and WAVM takes none."""
+    module = ["--module", str(CHECKOUT / ".ci/shapes/reactor.wat"), "--invoke", "walk(1000)"]
+    given = [f"--env=VARIABLE{number}=1" for number in range(7)]
+    runtimes = "wamr@2.4.4,wavm@nightly/2026-04-05,wazero@1.9.0,wazero@1.12.0"
+    command = ["run", "-r", runtimes, *module, *given, "--rounds", "2", "--db", "limits.sqlite"]
+    with Upstream(as_stocked(stock), stock).serving() as variables:
+        wasmdig(command, "home", variables)
+    query = (
+        "SELECT DISTINCT runtime, status, iif(status = 'ok', method, '') FROM results ORDER BY 1"
+    )
+    expected = [("wamr", "ok", "turns"), ("wavm", "unsupported", ""), ("wazero", "ok", "turns")]
+    checks.equal(
+        "a limit on variables is one runtime's own", rows("limits.sqlite", query), expected
+    )
+
+
 def newest_releases(checks: Checks, stock: Stock) -> None:
     """Lists only what is in stock, so that the newest release of each runtime can be had."""
     releases = {
@@ -223,7 +247,7 @@ def parse_options() -> argparse.Namespace:
     )
     parser.add_argument("--bench", action="append", help=f"in place of {', '.join(BENCHMARKS)}")
     parser.add_argument("--all-benchmarks", action="store_true", help="the command as it stands")
-    parser.add_argument("--only", choices=["names", "first-run", "doctor"], help="take one step")
+    parser.add_argument("--only", choices=["names", "first-run", "limits", "doctor"])
     return parser.parse_args()
 
 
@@ -241,6 +265,7 @@ def main() -> int:
     steps: dict[str, Callable[[], None]] = {
         "names": lambda: asset_names(checks, packer.stock),
         "first-run": lambda: first_run(checks, packer.stock, options),
+        "limits": lambda: own_limits(checks, packer.stock),
         "doctor": lambda: newest_releases(checks, packer.stock),
     }
     for name, step in steps.items():
