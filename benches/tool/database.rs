@@ -1,11 +1,16 @@
-//! Queries and reports on a generated database of a million process runs, and of a tenth of that.
+//! Queries, reports and merges on generated databases, each beside one of a tenth of its size.
 
 use rusqlite::{Connection, params};
 use serde_json::json;
 
 use crate::{
     in_turn, peak_mib, seconds, show,
-    support::{forge, home::Home, stub},
+    support::{
+        forge,
+        history::{Entry, History, Run},
+        home::Home,
+        stub,
+    },
 };
 
 const BENCHMARKS: usize = 100;
@@ -131,6 +136,75 @@ pub fn million() {
             found,
             &format!("under {limit} s, at most 12×, under 200 MiB"),
             whole < limit && whole <= 12.0 * tenth && peak < 200.0,
+        );
+    }
+}
+
+/// A home with the file `history.sqlite`, which has three measures of some versions. Either one run
+/// had them all, or each run had a new version beside the one before it.
+fn history(versions: usize, is_one_run: bool) -> Home {
+    let entry = |index: usize| Entry {
+        noise: 0.02,
+        ..Entry::new(
+            &format!("a@{index}.0.0"),
+            3.0 * 0.9f64.powi(index as i32 / 20),
+            &[],
+        )
+    };
+    let entries: Vec<Entry> = (0..versions).map(entry).collect();
+    let groups: Vec<&[Entry]> = if is_one_run {
+        vec![&entries]
+    } else {
+        entries.windows(2).collect()
+    };
+    let mut runs = Vec::new();
+    for measure in ["time", "memory", "total"] {
+        runs.extend(groups.iter().map(|group| Run {
+            measure,
+            benchmarks: (0..BENCHMARKS).map(|n| format!("b{n}")).collect(),
+            ..Run::of(group.to_vec())
+        }));
+    }
+    let home = Home::new();
+    History::write(&home, "history.sqlite", &runs);
+    home
+}
+
+/// How the cost of `merge` and of the page grows from 10 versions to 100.
+pub fn growth() {
+    for (is_one_run, shape) in [(true, "in one run"), (false, "added one by one")] {
+        let [large, small] = [100, 10].map(|versions| history(versions, is_one_run));
+        let merge = |home: &Home| seconds(&mut home.command("merge history.sqlite"));
+        let merge_afresh = |home: &Home| {
+            std::fs::remove_dir_all(home.path("db")).ok();
+            merge(home)
+        };
+        let page = |home: &Home| seconds(&mut home.command("report --format html"));
+        let what = |command: &str| format!("{command}, 100 versions {shape}");
+        let found =
+            |whole: f64, tenth: f64| format!("{whole:.2} s, {:.1}× 10 versions", whole / tenth);
+
+        let [whole, tenth] = in_turn(3, || merge_afresh(&large), || merge_afresh(&small));
+        show(
+            &what("merge"),
+            found(whole, tenth),
+            "at most 12×",
+            whole <= 12.0 * tenth,
+        );
+        let [whole, tenth] = in_turn(3, || merge(&large), || merge(&small));
+        show(
+            &what("merge of nothing new"),
+            found(whole, tenth),
+            "under 1 s",
+            whole < 1.0,
+        );
+        let [whole, tenth] = in_turn(3, || page(&large), || page(&small));
+        let is_met = whole < 3.0 && whole <= 12.0 * tenth;
+        show(
+            &what("the page"),
+            found(whole, tenth),
+            "under 3 s, at most 12×",
+            is_met,
         );
     }
 }

@@ -15,11 +15,12 @@ use std::{
     time::Instant,
 };
 
-const PARTS: [(&str, fn()); 11] = [
+const PARTS: [(&str, fn()); 12] = [
     ("process", costs::process),
     ("resolve", costs::resolve),
     ("install", costs::install),
     ("database", database::million),
+    ("growth", database::growth),
     ("generator", generator::against_wrk),
     ("outside", trust::outside),
     ("itself", trust::itself),

@@ -7,7 +7,7 @@ use super::{
     cell::{CellResult, Time},
     figure::{Amount, Ratio},
     flags,
-    measurement::Measurement,
+    measurement::{Measurement, outweighs},
     point::Point,
 };
 use crate::model::record::{Failure, Pair, Status};
@@ -50,6 +50,8 @@ pub struct FailureRecord {
     pub failure: Failure,
     /// Whether it came in some processes only.
     pub is_flaky: bool,
+    /// Whether the benchmark has a value all the same, from processes that were run again.
+    pub has_value: bool,
     pub run_id: String,
 }
 
@@ -95,11 +97,16 @@ impl Advice {
         let from_run = |from: &Measurement| {
             let before = from.cells.get(&pair.before)?;
             let after = from.cells.get(&pair.after)?;
+            let cost = after.over(before)?;
+            let mut ratio = Ratio::of(Some(cost));
+            ratio.verdict = ratio
+                .verdict
+                .filter(|_| outweighs(cost, from.failed_control));
             Some(Self {
                 pair: pair.clone(),
                 before_ns: before.ns(Time::Steady)?,
                 after_ns: after.ns(Time::Steady)?,
-                ratio: Ratio::of(after.over(before)),
+                ratio,
             })
         };
         [&pair.before, &pair.after]
@@ -116,6 +123,7 @@ impl FailureRecord {
                 benchmark: None,
                 failure: from.failure.clone()?,
                 is_flaky: false,
+                has_value: false,
                 run_id: from.run.run_id.clone(),
             })
         });
@@ -124,6 +132,7 @@ impl FailureRecord {
                 failure: from.failure_on(name).or(cell.flake.as_ref())?.clone(),
                 benchmark: Some(name.clone()),
                 is_flaky: cell.flake.is_some(),
+                has_value: cell.outcome.is_ok(),
                 run_id: from.run.run_id.clone(),
             })
         });

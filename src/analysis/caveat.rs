@@ -10,6 +10,8 @@ use crate::model::{date::Date, names::some_of};
 pub enum Flag {
     #[strum(to_string = "flaky")]
     Flaky,
+    #[strum(to_string = "flaky, with a wrong answer in some processes")]
+    SometimesWrong,
     #[strum(to_string = "held back by the load generator as several copies")]
     CopiesBound,
     #[strum(to_string = "limited by the load generator")]
@@ -51,16 +53,16 @@ pub enum Caveat {
     Aside(String),
     /// The benchmarks that a mean lacks until they are measured again.
     Pending(Vec<String>),
-    /// The ratio of a run's control to itself, whose interval leaves out 1.
+    /// The ratio of a run's control to itself, which is a clear change.
     FailedControl(f64),
+    /// The same, where it is too great for a change to have a verdict.
+    ControlTooFarOff(f64),
     /// The factor by which a figure was scaled to its runtime's quietest run.
     Scaled(f64),
     EarlierRun(Beside),
     /// The last date that a ranked version stood for, which is before the ranking's.
     EarlierDate(Date),
     OtherBenchmarks,
-    OffItsNeighbours,
-    OffTheReleaseBefore,
     MixedSources(Vec<String>),
     MixedMethods(Vec<String>),
     /// The sources of two builds of one runtime, which differ in more than their version.
@@ -106,15 +108,16 @@ impl fmt::Display for Caveat {
             Self::Pending(names) => {
                 write!(f, "incomplete until measured again: {}", some_of(names, 3))
             }
-            Self::FailedControl(ratio) => {
-                let percent = (ratio - 1.0) * 100.0;
-                let digits = if percent.abs() < 0.1 { 2 } else { 1 };
-                write!(
-                    f,
-                    "the run's control differed from itself by {percent:+.digits$}%, so intervals \
-                     may be too narrow"
-                )
-            }
+            Self::FailedControl(ratio) => write!(
+                f,
+                "the run's control differed from itself by {:+.1}%, so intervals may be too narrow",
+                (ratio - 1.0) * 100.0
+            ),
+            Self::ControlTooFarOff(ratio) => write!(
+                f,
+                "no verdict, as the run's control differed from itself by {:+.1}%",
+                (ratio - 1.0) * 100.0
+            ),
             Self::Scaled(factor) => write!(
                 f,
                 "scaled down to its quietest run, as its own ran {factor:.2} times slower"
@@ -126,12 +129,6 @@ impl fmt::Display for Caveat {
             ),
             Self::OtherBenchmarks => {
                 f.write_str("its mean covers other benchmarks than another's in this ranking")
-            }
-            Self::OffItsNeighbours => {
-                f.write_str("five times off its neighbours: probably a mode error")
-            }
-            Self::OffTheReleaseBefore => {
-                f.write_str("five times slower than the release before: probably a mode error")
             }
             Self::MixedSources(all) => write!(f, "its line mixes sources: {}", all.join(", ")),
             Self::MixedMethods(all) => write!(f, "its line mixes methods: {}", all.join(", ")),

@@ -32,6 +32,9 @@ pub struct Values {
     cold: Option<Vec<f64>>,
     /// How far the rounding of printed times may have moved their logarithm.
     slack: f64,
+    /// In a run of few rounds, the logarithm of the control's ratio to itself on this benchmark, by
+    /// round. Otherwise it is empty.
+    noise: Vec<f64>,
     /// How many of the rounds chose the number of the rest.
     pilot_rounds: Option<u32>,
     pub max_rss_kib: Option<f64>,
@@ -107,6 +110,7 @@ impl Values {
                 .map(|timing| timing.cold_ns.map(f64::ln))
                 .collect(),
             slack: rounding_slack(timings),
+            noise: Vec::new(),
             pilot_rounds: run.pilot_rounds,
             max_rss_kib: median(peaks),
             never_steady: unsettled * 2 > timings.len(),
@@ -176,6 +180,7 @@ impl CellResult {
             steady: vec![log; run.rounds as usize],
             cold: None,
             slack,
+            noise: Vec::new(),
             pilot_rounds: run.pilot_rounds,
             max_rss_kib: None,
             never_steady: false,
@@ -213,6 +218,19 @@ impl CellResult {
         })
     }
 
+    /// The logarithm of its time over another cell's, by round.
+    pub fn log_ratios(&self, other: &Self) -> Option<Vec<f64>> {
+        let pairs = self.values()?.steady.iter().zip(&other.values()?.steady);
+        Some(pairs.map(|(above, below)| above - below).collect())
+    }
+
+    /// Makes its intervals at least as wide as those of a control with these log ratios.
+    pub fn set_noise(&mut self, noise: &[f64]) {
+        if let Ok(values) = &mut self.outcome {
+            values.noise = noise.to_vec();
+        }
+    }
+
     pub fn values(&self) -> Option<&Values> {
         self.outcome.as_ref().ok()
     }
@@ -240,8 +258,24 @@ impl CellResult {
 #[derive(Debug, Clone)]
 pub struct Rounds {
     logs: Vec<f64>,
+    /// The same for the run's control on the same benchmarks, if the run has few rounds.
+    noise: Vec<f64>,
     slack: f64,
     pilot_rounds: Option<u32>,
+}
+
+/// The control's ratio on the benchmarks of some cells, as far as it has them, round by round.
+fn mean_noise(all: &[&Values]) -> Vec<f64> {
+    let known = || {
+        all.iter()
+            .map(|one| &one.noise)
+            .filter(|noise| !noise.is_empty())
+    };
+    let of_round =
+        |round: usize| known().map(|noise| noise[round]).sum::<f64>() / known().count() as f64;
+    (0..known().next().map_or(0, Vec::len))
+        .map(of_round)
+        .collect()
 }
 
 impl Rounds {
@@ -252,6 +286,7 @@ impl Rounds {
         let of_round = |round| all.iter().map(|one| one.steady[round]).sum::<f64>() / count;
         Some(Self {
             logs: (0..all.first()?.steady.len()).map(of_round).collect(),
+            noise: mean_noise(&all),
             slack: all.iter().map(|one| one.slack).sum::<f64>() / count,
             pilot_rounds: all[0].pilot_rounds,
         })
@@ -262,6 +297,7 @@ impl Rounds {
         let pairs = self.logs.iter().zip(&other.logs);
         let ratios = Self {
             logs: pairs.map(|(above, below)| above - below).collect(),
+            noise: self.noise.clone(),
             slack: self.slack + other.slack,
             pilot_rounds: self.pilot_rounds,
         };
@@ -273,7 +309,10 @@ impl Rounds {
             Some(pilot) => Estimate::of_two_stages(&self.logs, pilot as usize),
             None => Estimate::of_rounds(&self.logs),
         };
-        Some(estimate?.with_slack(self.slack))
+        let floor = Estimate::of_rounds(&self.noise).map_or(0.0, |noise| noise.variance);
+        let mut estimate = estimate?.with_slack(self.slack);
+        estimate.variance = estimate.variance.max(floor);
+        Some(estimate)
     }
 }
 
@@ -283,6 +322,7 @@ pub fn mean_ratio(pairs: &[[&CellResult; 2]], time: Time) -> Option<Estimate> {
     let count = pairs.len() as f64;
     let mut sums = vec![0.0; first.steady.len()];
     let mut slack = 0.0;
+    let mut noisy = Vec::new();
     for [over, under] in pairs {
         let over = over.values()?;
         let under = under.values()?;
@@ -292,11 +332,13 @@ pub fn mean_ratio(pairs: &[[&CellResult; 2]], time: Time) -> Option<Estimate> {
         // A cell over itself is exactly 1, however its times were rounded.
         if !std::ptr::eq(over, under) {
             slack += over.slack + under.slack;
+            noisy.extend((!over.noise.is_empty()).then_some(over));
         }
     }
     sums.iter_mut().for_each(|sum| *sum /= count);
     let ratios = Rounds {
         logs: sums,
+        noise: mean_noise(&noisy),
         slack: slack / count,
         pilot_rounds: first.pilot_rounds,
     };

@@ -7,6 +7,7 @@ use super::{
     cell::Names,
     figure::{Coverage, Ratio},
     flags,
+    measurement::outweighs,
     quotient::{Quotient, Route, Side},
     stats::{ALPHA, Estimate, Verdict},
     version::VersionResult,
@@ -33,76 +34,73 @@ impl VersionResult {
     }
 }
 
-fn caveats(
-    ends: [&VersionResult; 2],
-    names: &Names,
-    quotient: Quotient,
-    has_verdict: bool,
-) -> Vec<Caveat> {
-    let [from, to] = ends.map(|end| &end.point);
-    let mut caveats = Vec::new();
-    caveats.extend((!has_verdict).then_some(Caveat::NotLinked));
-    caveats.extend(flags::other_sources(from.engine(), to.engine()).map(Caveat::Sources));
-    caveats.extend((quotient.route == Route::Apart).then_some(Caveat::MeasuredApart));
-    for point in [from, to] {
-        let flagged = point.flagged(|name| names.contains(name)).into_iter();
-        caveats.extend(flagged.map(|one| Caveat::OfSide(point.key.version.clone(), one.into())));
-    }
-    caveats.extend(quotient.failed_control.map(Caveat::FailedControl));
-    let of_recipes = &from.recipe_caveats(names) | &to.recipe_caveats(names);
-    caveats.extend(
-        of_recipes
-            .iter()
-            .map(|text| Caveat::Recipe((*text).to_owned())),
-    );
-    caveats
-}
-
 impl Change {
-    /// A change between two configurations that one run measured side by side.
-    pub(super) fn within_run(measure: Measure, cost: Estimate, alpha: f64) -> Self {
+    /// A change from a quotient, with the caveat of a control that failed.
+    pub(super) fn new(measure: Measure, quotient: Quotient, alpha: f64) -> Self {
+        let has_verdict = outweighs(quotient.cost, quotient.failed_control);
+        let of_control = if has_verdict {
+            Caveat::FailedControl
+        } else {
+            Caveat::ControlTooFarOff
+        };
         Self {
             measure,
-            cost,
-            route: Route::Together,
+            cost: quotient.cost,
+            route: quotient.route,
             coverage: Coverage::default(),
-            caveats: Vec::new(),
+            caveats: quotient
+                .failed_control
+                .map(of_control)
+                .into_iter()
+                .collect(),
             alpha,
-            has_verdict: true,
+            has_verdict,
         }
     }
 
-    /// The change on the benchmarks of two sides, as yet without coverage or caveats.
+    /// The change on the benchmarks of two sides, with only the caveats that come from their runs.
     pub(super) fn of_sides<'a>(
         measure: Measure,
         from: &Side<'a>,
         to: &Side<'a>,
         alpha: f64,
-    ) -> Option<(Self, Quotient)> {
+    ) -> Option<Self> {
         let quotient = to.over(from)?;
-        let change = Self {
-            measure,
-            cost: quotient.cost,
-            route: quotient.route,
-            coverage: Coverage::default(),
-            caveats: Vec::new(),
-            alpha,
-            has_verdict: to.can_judge(from, quotient),
-        };
-        Some((change, quotient))
+        let mut change = Self::new(measure, quotient, alpha);
+        if quotient.route == Route::Apart {
+            change.caveats.insert(0, Caveat::MeasuredApart);
+        }
+        if !to.is_linked_to(from, quotient) {
+            change.caveats.insert(0, Caveat::NotLinked);
+            change.has_verdict = false;
+        }
+        Some(change)
     }
 
     /// The change on those benchmarks of `basis` that both versions completed, if there are any.
     pub(super) fn on(basis: &Basis, from: &VersionResult, to: &VersionResult) -> Option<Self> {
         let names = basis.shared(&from.point, &to.point);
         let measure = to.point.series().measure;
-        let sides = [from, to].map(|version| version.side(&names));
-        let (change, quotient) = Self::of_sides(measure, &sides[0], &sides[1], ALPHA)?;
-        Some(Self {
-            coverage: Coverage::of(names.len(), to.figure.coverage.benchmarks_total),
-            caveats: caveats([from, to], &names, quotient, change.has_verdict),
-            ..change
-        })
+        let mut change = Self::of_sides(measure, &from.side(&names), &to.side(&names), ALPHA)?;
+        change.coverage = Coverage::of(names.len(), to.figure.coverage.benchmarks_total);
+        let [from, to] = [&from.point, &to.point];
+        let caveats = &mut change.caveats;
+        caveats.splice(
+            ..0,
+            flags::other_sources(from.engine(), to.engine()).map(Caveat::Sources),
+        );
+        for point in [from, to] {
+            let flagged = point.flagged(|name| names.contains(name)).into_iter();
+            caveats
+                .extend(flagged.map(|one| Caveat::OfSide(point.key.version.clone(), one.into())));
+        }
+        let of_recipes = &from.recipe_caveats(&names) | &to.recipe_caveats(&names);
+        caveats.extend(
+            of_recipes
+                .iter()
+                .map(|text| Caveat::Recipe((*text).to_owned())),
+        );
+        Some(change)
     }
 
     /// The change between any two versions of a series. Two on one line are compared on the
@@ -121,7 +119,7 @@ impl Change {
         let on = |name: &String| {
             let names = [name.as_str()].into();
             let [from, to] = [from, to].map(|version| version.side(&names));
-            Some(Self::of_sides(series.measure, &from, &to, ALPHA)?.0)
+            Self::of_sides(series.measure, &from, &to, ALPHA)
         };
         let mut all: Vec<Option<Self>> = series.benchmarks.iter().map(on).collect();
         let count = all.iter().flatten().count();
@@ -163,6 +161,6 @@ impl Change {
 
     /// Whether it is beyond doubt, and large enough to count.
     pub fn is_clear(&self) -> bool {
-        self.verdict().is_some_and(Verdict::is_change)
+        self.ratio().is_clear()
     }
 }

@@ -8,7 +8,8 @@ use super::{
     change::Change,
     figure::{Coverage, Ratio},
     flags,
-    measurement::{Measurement, RunResults},
+    measurement::{Measurement, RunResults, outweighs},
+    quotient::{Quotient, Route},
     search::MAX_LOOKS,
     stats::{ALPHA, Estimate},
 };
@@ -132,7 +133,14 @@ impl Comparison {
     /// Whether the second side is slower beyond doubt, and by at least `share`.
     pub fn is_slower_by(&self, share: f64) -> bool {
         let change = Ratio::of(self.cost());
-        change.ratio >= Some(1.0 + share) && change.low > Some(1.0)
+        change.ratio >= Some(1.0 + share) && change.low > Some(1.0) && !self.is_disturbed()
+    }
+
+    /// Whether the run's control was so far off that the overall change has no verdict.
+    pub fn is_disturbed(&self) -> bool {
+        self.overall
+            .as_ref()
+            .is_some_and(|change| change.verdict().is_none())
     }
 
     /// The benchmarks whose times changed, most first.
@@ -192,6 +200,8 @@ impl RunResults {
             Kind::Bisect => ALPHA / f64::from(MAX_LOOKS),
             _ => ALPHA,
         };
+        // With one engine on both sides, the control is the comparison itself.
+        let failed_control = first.failed_control.filter(|_| ids[0] != ids[1]);
         let caveats_of = |names: &Names| {
             let mut caveats = Vec::new();
             for (side, cells) in [first, second].into_iter().zip(sides) {
@@ -219,11 +229,15 @@ impl RunResults {
                 .zip(cells[0])
                 .and_then(|(over, under)| over.over(under));
             let second_failure = second.failure.as_ref().or_else(|| cells[1]?.failure());
+            let mut change = Ratio::at(ratio, alpha / compared.max(1) as f64);
+            change.verdict = change
+                .verdict
+                .filter(|_| ratio.is_some_and(|cost| outweighs(cost, failed_control)));
             Detail {
                 benchmark: name.clone(),
                 ns: cells.map(|cell| cell?.ns(Time::Steady)),
                 failures: [first.failure_on(name).cloned(), second_failure.cloned()],
-                change: Ratio::at(ratio, alpha / compared.max(1) as f64),
+                change,
                 aside: series.aside.get(name).cloned(),
                 flakes: cells.map(|cell| cell?.flake.clone()),
                 caveats: caveats_of(&[name.as_str()].into()),
@@ -239,18 +253,20 @@ impl RunResults {
         caveats.extend(
             flags::other_sources(&first.engine, &second.engine).map(Caveat::SourcesOfSides),
         );
-        // With one engine on both sides, the control is the comparison itself.
-        caveats.extend(
-            first
-                .failed_control
-                .filter(|_| ids[0] != ids[1])
-                .map(Caveat::FailedControl),
-        );
+        let overall = mean(Time::Steady).map(|cost| {
+            let quotient = Quotient {
+                cost,
+                route: Route::Together,
+                failed_control,
+            };
+            Change::new(series.measure, quotient, alpha)
+        });
+        caveats.extend(overall.iter().flat_map(|change| change.caveats.clone()));
         Some(Comparison {
             measure: series.measure,
             sides: [first, second].map(|side| (side.engine.clone(), side.feature_set)),
             builds: self.run.compared().and_then(|Sides(_, _, builds)| builds),
-            overall: mean(Time::Steady).map(|cost| Change::within_run(series.measure, cost, alpha)),
+            overall,
             control: self
                 .control(series)
                 .filter(|_| ids[0] != ids[1])

@@ -123,7 +123,8 @@ impl Ratio {
         }
     }
 
-    pub fn excludes_one(&self) -> bool {
-        self.low.is_some_and(|low| low > 1.0) || self.high.is_some_and(|high| high < 1.0)
+    /// Whether it is beyond doubt, and large enough to count.
+    pub fn is_clear(&self) -> bool {
+        self.verdict.is_some_and(Verdict::is_change)
     }
 }

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::model::{
     measure::Measure,
-    record::{EngineIdentity, Timing},
+    record::{EngineIdentity, Status, Timing},
 };
 
 /// No peak reads below the size of the fork that its program was started from, which is under this.
@@ -29,6 +29,7 @@ pub fn of_cell(from: &Measurement, name: &str, cell: &CellResult) -> Vec<Flag> {
     let other_output = reference.and_then(|reference| cell.output_unlike(reference));
     // Wasm that beats native this clearly is probably skipping work.
     let beats_native = from.reference_is_native() && slowdown.is_some_and(|one| one.ratio() < 0.5);
+    let flake = cell.flake.as_ref().map(|failure| failure.status);
     let values = cell.values();
     let peak_kib = values.and_then(|values| values.max_rss_kib);
     let is_memory = matches!(
@@ -39,7 +40,11 @@ pub fn of_cell(from: &Measurement, name: &str, cell: &CellResult) -> Vec<Flag> {
         && !is_generator_bound(cell)
         && reference.is_some_and(|reference| is_generator_bound(reference));
     let flags = [
-        (Flag::Flaky, cell.flake.is_some()),
+        (
+            Flag::Flaky,
+            flake.is_some_and(|status| status != Status::WrongOutput),
+        ),
+        (Flag::SometimesWrong, flake == Some(Status::WrongOutput)),
         (Flag::NeverSteady, values.is_some_and(|v| v.never_steady)),
         (
             Flag::NearFloor,

@@ -23,8 +23,6 @@ use crate::model::{
     pin::LOCAL,
 };
 
-/// A release this many times off its neighbours probably ran in the wrong mode.
-const IMPLAUSIBLE: f64 = 5.0;
 /// A change over less than this is not scaled up to a year.
 const MIN_DAYS_FOR_A_PACE: i64 = 350;
 const DAYS_A_YEAR: f64 = 365.25;
@@ -125,23 +123,6 @@ fn cost(version: &VersionResult) -> Option<Estimate> {
     version.point.cost(&names, Time::Steady)
 }
 
-/// Whether the figure at `index` is so far off those beside it that its mode is in doubt.
-fn implausibility(logs: &[f64], index: usize) -> Option<Caveat> {
-    let limit = IMPLAUSIBLE.ln();
-    let neighbours = [index.checked_sub(1), Some(index + 1)].into_iter();
-    let gaps: Vec<f64> = neighbours
-        .filter_map(|other| Some(logs[index] - logs.get(other?)?))
-        .collect();
-    // Of a pair that disagree, the slow one is the suspect.
-    let is_slow = !gaps.is_empty() && gaps.iter().all(|gap| *gap >= limit);
-    let is_fast = gaps.len() == 2 && gaps.iter().all(|gap| *gap <= -limit);
-    if is_slow || is_fast {
-        return Some(Caveat::OffItsNeighbours);
-    }
-    // A changed default spoils every later release too, so that none of them stands out.
-    (index > 0 && gaps[0] >= limit).then_some(Caveat::OffTheReleaseBefore)
-}
-
 /// The distinct values, if there are several.
 fn mixture<'a>(values: impl Iterator<Item = &'a str>) -> Option<Vec<String>> {
     let distinct: BTreeSet<&str> = values.collect();
@@ -182,18 +163,11 @@ impl Line {
     fn add_caveats_of_line(&mut self) {
         let sources = mixture(self.measured().map(|one| one.key.source.as_str()));
         let methods = mixture(self.measured().filter_map(|one| one.origin.method));
-        let logs: Vec<f64> = self
-            .measured()
-            .filter_map(cost)
-            .map(|one| one.log)
-            .collect();
         let points: Vec<Rc<Point>> = self.measured().map(|one| one.point.clone()).collect();
         let measured = self.versions.iter_mut().filter(|one| one.has_figure());
         for (index, version) in measured.enumerate() {
             let point = &points[index];
             let caveats = &mut version.figure.caveats;
-            caveats
-                .extend(implausibility(&logs, index).filter(|_| point.series().measure.is_time()));
             caveats.extend(sources.clone().map(Caveat::MixedSources));
             caveats.extend(methods.clone().map(Caveat::MixedMethods));
             // Figures that are scaled to one run are as good as from that run.
@@ -283,25 +257,5 @@ impl Line {
     pub fn change_to(&self, version: &VersionResult) -> Option<&LineChange> {
         self.changes(ChangeKind::Version)
             .find(|one| one.to == version.key)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_mode_error_is_suspected_of_the_release_that_stands_out() {
-        let doubts = |costs: &[f64]| -> Vec<Option<Caveat>> {
-            let logs: Vec<f64> = costs.iter().map(|cost| cost.ln()).collect();
-            (0..logs.len())
-                .map(|index| implausibility(&logs, index))
-                .collect()
-        };
-        let [off, after] = [Caveat::OffItsNeighbours, Caveat::OffTheReleaseBefore].map(Some);
-        assert_eq!(doubts(&[2.0, 20.0, 2.0]), [None, off.clone(), None]);
-        assert_eq!(doubts(&[20.0, 2.0]), [off, None]);
-        assert_eq!(doubts(&[2.0, 20.0, 20.0]), [None, after, None]);
-        assert_eq!(doubts(&[2.0, 9.0, 2.0]), [None, None, None]);
     }
 }

@@ -35,6 +35,11 @@ pub struct Control {
     pub ratio: Ratio,
 }
 
+/// Whether a change can be told from what made its run's control differ from itself, if that did.
+pub(super) fn outweighs(cost: Estimate, failed_control: Option<f64>) -> bool {
+    failed_control.is_none_or(|control| cost.log.abs() > 2.0 * control.ln().abs())
+}
+
 /// Cells that serve as the reference of absolute figures, with one value on every benchmark.
 pub(super) fn constant_cells(series: &Series, log: f64, slack: f64, run: &Run) -> Cells {
     let cell = Arc::new(CellResult::constant(log, slack, run));
@@ -59,7 +64,7 @@ pub struct Measurement {
     pub(super) reference: Arc<Cells>,
     /// In a series with no reference, how its figures relate to those of other runs.
     pub(super) scale: Option<Scale>,
-    /// What the run's control gave, if that was not 1 within its interval.
+    /// What the run's control gave, if that was a clear change.
     pub(super) failed_control: Option<f64>,
     pub(super) modules: BTreeMap<String, i64>,
     pub(super) compilations: BTreeMap<String, Compilation>,
@@ -110,6 +115,25 @@ fn by_cell(samples: &[Sample], rounds: u32) -> HashMap<CellKey<'_>, Vec<&Sample>
     grouped
 }
 
+/// Up to this many rounds often agree by chance, which would make an interval far too narrow.
+const FEW_ROUNDS: u32 = 3;
+
+/// Gives every cell the noise that the control showed on its benchmark.
+fn share_noise(cells: &mut HashMap<CellKey, CellResult>) {
+    let mut noise = HashMap::new();
+    for (&(engine, slot, benchmark), control) in cells.iter() {
+        if let (Slot::Control, Some((name, _))) = (slot, benchmark) {
+            let main = cells.get(&(engine, Slot::Main, benchmark));
+            noise.extend(main.and_then(|main| Some((name, control.log_ratios(main)?))));
+        }
+    }
+    for ((_, _, benchmark), cell) in cells {
+        if let Some(noise) = benchmark.and_then(|(name, _)| noise.get(name)) {
+            cell.set_noise(noise);
+        }
+    }
+}
+
 /// A run's data, arranged for looking up.
 struct Index<'a> {
     data: &'a RunData,
@@ -129,14 +153,19 @@ impl<'a> Index<'a> {
             let retried = keys.filter_map(|key| retried.get(&key)).flatten();
             let retried: Vec<&Sample> = retried.copied().collect();
             let cell = CellResult::of(&samples, &retried, &data.run, series.measure)?;
-            Some((key, Arc::new(cell)))
+            Some((key, cell))
         };
+        let cells = by_cell(&data.samples, data.run.rounds).into_iter();
+        let mut cells: HashMap<_, _> = cells.filter_map(result).collect();
+        if data.run.rounds <= FEW_ROUNDS {
+            share_noise(&mut cells);
+        }
         Self {
             data,
             run: Arc::new(data.run.clone()),
-            cells: by_cell(&data.samples, data.run.rounds)
+            cells: cells
                 .into_iter()
-                .filter_map(result)
+                .map(|(key, cell)| (key, Arc::new(cell)))
                 .collect(),
             compilations: data
                 .compilations
@@ -265,7 +294,7 @@ impl RunResults {
             .collect();
         let control = control_of(all.iter(), series).map(|(_, ratio)| ratio);
         let failed_control = control
-            .filter(Ratio::excludes_one)
+            .filter(Ratio::is_clear)
             .and_then(|ratio| ratio.in_terms_of(series.measure).ratio);
         let measurements = all
             .into_iter()

@@ -49,7 +49,7 @@ pub use self::{
     measurement::{Control, Measurement, RunResults},
     point::{LineId, Point, VersionKey, points_of},
     quotient::Route,
-    ranking::Ranking,
+    ranking::{Doubt, Ranking},
     results::{Results, RunSummary},
     standing::Standing,
     version::VersionResult,

@@ -30,7 +30,7 @@ pub enum Route {
 pub struct Quotient {
     pub cost: Estimate,
     pub route: Route,
-    /// What the control of one of its runs gave, if that was not 1 within its interval.
+    /// What the control of one of its runs gave, if that was a clear change.
     pub failed_control: Option<f64>,
 }
 
@@ -197,9 +197,9 @@ impl<'a> Side<'a> {
         Some(chained.unwrap_or(direct))
     }
 
-    /// Whether a quotient of the two sides can bear a verdict. The machine's load alone may part
-    /// absolute figures from runs that nothing links.
-    pub fn can_judge(&self, other: &Self, quotient: Quotient) -> bool {
+    /// Whether a run or a scale links the two sides. The machine's load alone may part absolute
+    /// figures that nothing links.
+    pub fn is_linked_to(&self, other: &Self, quotient: Quotient) -> bool {
         quotient.route != Route::Apart || self.point.is_on_scale_of(other.point)
     }
 }

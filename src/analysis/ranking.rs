@@ -1,22 +1,24 @@
 //! The one way to rank versions: by the change between each two of them.
 
+use std::collections::HashMap;
+
 use super::{
     basis::Basis,
     caveat::{Beside, Caveat},
     cell::Names,
     change::Change,
     figure::{Amount, Figure},
-    stats::{ALPHA, Verdict},
+    quotient::Side,
+    stats::ALPHA,
     version::VersionResult,
 };
+use crate::model::measure::Measure;
 
 pub struct Ranking<'a> {
     /// The best first. None comes before one that it is behind.
     pub entrants: Vec<Entrant<'a>>,
     /// How many benchmarks all the entrants completed, on which they are ranked.
     pub shared: usize,
-    /// Whether some two tie only because nothing links their runs.
-    pub has_unlinked: bool,
 }
 
 pub struct Entrant<'a> {
@@ -27,6 +29,65 @@ pub struct Entrant<'a> {
     pub on_shared: Option<Amount>,
     /// The entrants that are clearly better, by their index.
     pub behind: Vec<usize>,
+    /// The earlier entrants that it cannot be ranked against, by their index.
+    pub doubts: Vec<(usize, Doubt)>,
+}
+
+/// Why two entrants are neither ranked nor known to be close.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Doubt {
+    FewRounds,
+    NotLinked,
+    FailedControl,
+}
+
+/// Two entrants do not tie if one may take this many times as long as the other.
+const WIDEST_TIE: f64 = 2.0;
+
+/// What the change between each two of some sides shows, by their indexes.
+struct Gaps {
+    /// For each side, those that are clearly better, in order.
+    behind: Vec<Vec<usize>>,
+    /// The lower index comes first.
+    doubts: HashMap<[usize; 2], Doubt>,
+}
+
+impl Gaps {
+    fn between<'a>(sides: &[&Side<'a>], measure: Measure) -> Self {
+        let pairs = sides.len() * sides.len().saturating_sub(1) / 2;
+        let alpha = ALPHA / pairs as f64;
+        let mut behind = vec![Vec::new(); sides.len()];
+        let mut doubts = HashMap::new();
+        for (second, to) in sides.iter().enumerate() {
+            for (first, from) in sides[..second].iter().enumerate() {
+                let Some(change) = Change::of_sides(measure, from, to, alpha) else {
+                    continue;
+                };
+                let (worse, better, mut gap) = if change.cost.log >= 0.0 {
+                    (second, first, change)
+                } else {
+                    (first, second, change.reversed())
+                };
+                gap.cost = gap.cost.with_whole_degrees();
+                let is_wide = || {
+                    gap.cost
+                        .interval(ALPHA)
+                        .is_none_or(|(_, high)| high >= WIDEST_TIE)
+                };
+                let doubt = match gap.verdict() {
+                    Some(verdict) if verdict.is_worse() => {
+                        behind[worse].push(better);
+                        None
+                    }
+                    Some(_) => is_wide().then_some(Doubt::FewRounds),
+                    None if gap.caveats.contains(&Caveat::NotLinked) => Some(Doubt::NotLinked),
+                    None => Some(Doubt::FailedControl),
+                };
+                doubts.extend(doubt.map(|doubt| ([first, second], doubt)));
+            }
+        }
+        Self { behind, doubts }
+    }
 }
 
 /// The entrants in an order in which each follows all that it is behind, and otherwise as they are.
@@ -66,6 +127,7 @@ impl<'a> Ranking<'a> {
         let names = each_names.into_iter().reduce(|one, other| &one & &other);
         let names = names.unwrap_or_default();
 
+        let measure = points().next().map(|point| point.series().measure);
         let mut rows = Vec::new();
         for version in &versions {
             let mut figure = basis.figure(&version.point);
@@ -79,48 +141,42 @@ impl<'a> Ranking<'a> {
                 figure,
                 on_shared: side.cost().map(|cost| Amount::of(own.measure, cost)),
                 behind: Vec::new(),
+                doubts: Vec::new(),
             };
             // A measure's value and its cost are each other's inverse, or the same.
             let cost = own.measure.value_of(entrant.on_shared.unwrap_or(own).value);
-            rows.push((cost, own.measure, side, entrant));
+            rows.push((cost, side, entrant));
         }
         rows.sort_by(|one, other| one.0.total_cmp(&other.0));
 
-        let pairs = rows.len() * rows.len().saturating_sub(1) / 2;
-        let alpha = ALPHA / pairs as f64;
-        let mut behind = vec![Vec::new(); rows.len()];
-        let mut has_unlinked = false;
-        for (second, (_, measure, to, _)) in rows.iter().enumerate() {
-            for (first, (_, _, from, _)) in rows[..second].iter().enumerate() {
-                let Some((change, _)) = Change::of_sides(*measure, from, to, alpha) else {
-                    continue;
-                };
-                has_unlinked |= !change.has_verdict;
-                let (worse, better, mut gap) = if change.cost.log >= 0.0 {
-                    (second, first, change)
-                } else {
-                    (first, second, change.reversed())
-                };
-                gap.cost = gap.cost.with_whole_degrees();
-                if gap.verdict().is_some_and(Verdict::is_worse) {
-                    behind[worse].push(better);
-                }
-            }
-        }
-
+        let sides: Vec<&Side> = rows.iter().map(|(_, side, _)| side).collect();
+        let Gaps { behind, doubts } = Gaps::between(&sides, measure.unwrap_or_default());
         let order = in_order(&behind);
-        let mut rows: Vec<_> = rows.into_iter().map(|row| Some(row.3)).collect();
-        let entrants = order.iter().enumerate().filter_map(|(rank, index)| {
-            let is_ahead = |earlier: &usize| behind[*index].binary_search(&order[*earlier]).is_ok();
-            Some(Entrant {
-                behind: (0..rank).filter(is_ahead).collect(),
-                ..rows[*index].take()?
-            })
-        });
+        let mut entrants = Vec::new();
+        let mut rows: Vec<_> = rows
+            .into_iter()
+            .map(|(.., entrant)| Some(entrant))
+            .collect();
+        for (rank, &own) in order.iter().enumerate() {
+            let earlier = order[..rank].iter().copied().enumerate();
+            let is_ahead = |other: usize| behind[own].binary_search(&other).is_ok();
+            let doubt = |(index, other): (usize, usize)| {
+                Some((index, *doubts.get(&[own.min(other), own.max(other)])?))
+            };
+            entrants.extend(rows[own].take().map(|entrant| {
+                Entrant {
+                    behind: earlier
+                        .clone()
+                        .filter_map(|(index, other)| is_ahead(other).then_some(index))
+                        .collect(),
+                    doubts: earlier.filter_map(doubt).collect(),
+                    ..entrant
+                }
+            }));
+        }
         Self {
-            entrants: entrants.collect(),
+            entrants,
             shared: names.len(),
-            has_unlinked,
         }
     }
 

@@ -9,8 +9,8 @@ use crate::{commands::merge, report::table::Table, sys::progress::Progress};
 
 /// Add the results in other databases to this one
 ///
-/// All of them are added or none, in any order, and adding one twice changes nothing. Hosts stay
-/// apart, except that the shards of one snapshot add up to one figure.
+/// All of them are added or none, in any order, and adding one twice changes nothing. Another
+/// machine's runs stay apart, except that shards add up to one figure. --host names the new runs.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  wasmdig merge shard-1.sqlite shard-2.sqlite --db all.sqlite")]
 pub struct Args {
@@ -22,7 +22,8 @@ impl Args {
     pub fn run(self, app: &App) -> Result<()> {
         let db = app.db()?;
         let progress: Arc<dyn Progress> = app.terminal.clone();
-        let merged = merge::merge(&db, &self.databases, &progress).context("nothing was merged")?;
+        let merged = merge::merge(&db, &self.databases, app.globals.host.as_deref(), &progress)
+            .context("nothing was merged")?;
         app.print(Table::of("database, runs_added, samples_added", merged))?;
         for row in db.reading(|| db.missing_shards())? {
             progress.warn(&format!(

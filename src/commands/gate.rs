@@ -86,6 +86,10 @@ impl Gate {
                 "the load generator limited A, which can hide a change; give the handler more work"
                     .to_owned()
             }
+            _ if comparison.is_disturbed() => {
+                "the run's control was too far off for a verdict; try again on a quieter machine"
+                    .to_owned()
+            }
             Some(high) if high <= 1.0 + limit => return Ok(()),
             Some(high) => narrow(&format!(
                 "a change of {} is not ruled out",

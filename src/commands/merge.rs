@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
 use anyhow::{Result, ensure};
 
-use crate::{store::Db, sys::progress::Progress};
+use crate::{model::record::Host, store::Db, sys::progress::Progress};
 
 /// What one file added.
 #[derive(serde::Serialize)]
@@ -14,8 +14,13 @@ pub struct Merged {
     pub samples_added: i64,
 }
 
-/// Adds all the files to `db`, or none of them.
-pub fn merge(db: &Db, files: &[PathBuf], progress: &Arc<dyn Progress>) -> Result<Vec<Merged>> {
+/// Adds all the files to `db`, or none of them. `host` names the runs that are new to it.
+pub fn merge(
+    db: &Db,
+    files: &[PathBuf],
+    host: Option<&str>,
+    progress: &Arc<dyn Progress>,
+) -> Result<Vec<Merged>> {
     for file in files {
         ensure!(
             file.is_file(),
@@ -33,11 +38,25 @@ pub fn merge(db: &Db, files: &[PathBuf], progress: &Arc<dyn Progress>) -> Result
         let mut merged = Vec::new();
         for file in files {
             let from = Db::open_untouched(file, progress.clone())?;
-            for host in from.reading(|| from.hosts())? {
-                db.check_host(&host, &**progress)?;
+            let names = from.reading(|| db.host_names(&from, host))?;
+            for known in from.reading(|| from.hosts())? {
+                for name in names.of_host.get(&known.host).into_iter().flatten() {
+                    let renamed = Host {
+                        host: name.clone(),
+                        ..known.clone()
+                    };
+                    db.check_host(&renamed, &**progress)?;
+                    if host.is_none() && *name != known.host {
+                        progress.note(&format!(
+                            "{} has runs of another machine, which stand apart as the host {name}; \
+                             --host NAME chooses the name of new ones",
+                            file.display()
+                        ));
+                    }
+                }
             }
             let (runs_before, samples_before) = db.counts()?;
-            series.extend(db.absorb(&from)?);
+            series.extend(db.absorb(&from, &names)?);
             let (runs, samples) = db.counts()?;
             merged.push(Merged {
                 database: file.display().to_string(),

@@ -50,6 +50,15 @@ pub struct Contender {
     pub figure: String,
     /// The contenders that are clearly better, by their index.
     pub behind: Vec<usize>,
+    pub open: Vec<Open>,
+}
+
+/// An earlier contender that one can be neither ranked against nor said to tie with.
+#[derive(Serialize)]
+pub struct Open {
+    pub index: usize,
+    /// As in `too few rounds`.
+    pub reason: &'static str,
 }
 
 /// What the page's script does with a section.

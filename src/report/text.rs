@@ -175,6 +175,7 @@ impl<'a> TextWriter<'a> {
             .iter()
             .filter(|one| one.behind.is_empty());
         let names: Vec<String> = leaders
+            .clone()
             .map(|one| {
                 self.marked(
                     &format!("{} at {}", one.name.text, one.figure),
@@ -183,9 +184,16 @@ impl<'a> TextWriter<'a> {
             })
             .collect();
         let opening = &headline.opening;
-        match &names[..] {
-            [best] => format!("{opening}: {best}."),
-            _ => format!(
+        let mut open = leaders.flat_map(|one| &one.open);
+        let doubt = open.find(|open| headline.contenders[open.index].behind.is_empty());
+        match (&names[..], doubt) {
+            ([best], _) => format!("{opening}: {best}."),
+            (_, Some(doubt)) => format!(
+                "{opening}: {} to rank {}.",
+                doubt.reason,
+                words::and(&names)
+            ),
+            (_, None) => format!(
                 "{opening}: a tie between {}, as no gap is clear.",
                 words::and(&names)
             ),

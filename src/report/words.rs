@@ -107,7 +107,8 @@ pub fn to_six_digits(value: f64) -> f64 {
 pub fn caveats<'a>(caveats: impl IntoIterator<Item = &'a Caveat>) -> Vec<String> {
     let explained = |caveat: &Caveat| {
         let meaning = match caveat.without_side() {
-            Caveat::Flagged(Flag::Flaky, _) => "it failed in some rounds",
+            Caveat::Flagged(Flag::Flaky, _) => "it failed in some processes, which are not counted",
+            Caveat::Flagged(Flag::SometimesWrong, _) => "those are not counted",
             Caveat::Flagged(Flag::NeverSteady, _) => "its speed had not settled when it was timed",
             Caveat::Flagged(Flag::NearFloor, _) => "the true peak may be a few MiB lower",
             _ => return caveat.to_string(),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, anyhow, ensure};
 use rusqlite::{ErrorCode, types::Value};
 
-use super::{Db, explain, rows};
+use super::{Db, explain, machines::HostNames, rows};
 
 /// Each table, parents first, with what decides between two rows of one key: the greater wins, so
 /// the order of merging cannot matter. Rows of the other tables are fixed by their keys.
@@ -53,6 +53,7 @@ impl Db {
     fn copy(
         &self,
         from: &Self,
+        names: &HostNames,
         table: &str,
         filter: &str,
         statement: impl Fn(&[&str]) -> String,
@@ -72,17 +73,30 @@ impl Db {
             .prepare(&statement(&own.column_names().collect::<Vec<_>>()))?;
         let mut found = select.query([])?;
         let mut unchanged = 0;
+        let mut put = |cells: &[Value]| match write.execute(rusqlite::params_from_iter(cells)) {
+            Ok(changed) => {
+                unchanged += usize::from(changed == 0);
+                Ok(())
+            }
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation) => {
+                Err(altered(&format!(" ({error})")))
+            }
+            // Left as it is, this error would be blamed on the file being read.
+            Err(error) => Err(explain(error.into(), &self.path)),
+        };
+        let host_column = own.column_index("host").ok();
         while let Some(row) = found.next()? {
-            let cells: Vec<Value> = (0..own.column_count())
+            let mut cells: Vec<Value> = (0..own.column_count())
                 .map(|index| row.get(index))
                 .collect::<Result<_, _>>()?;
-            match write.execute(rusqlite::params_from_iter(cells)) {
-                Ok(changed) => unchanged += usize::from(changed == 0),
-                Err(error) if error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation) => {
-                    return Err(altered(&format!(" ({error})")));
-                }
-                // Left as it is, this error would be blamed on the file being read.
-                Err(error) => return Err(explain(error.into(), &self.path)),
+            let Some(column) = host_column else {
+                put(&cells)?;
+                continue;
+            };
+            let host: String = row.get(column).map_err(|_| altered(""))?;
+            for name in names.for_row(&host, row.get("id").ok(), row.get("engine").ok()) {
+                cells[column] = name.into();
+                put(&cells)?;
             }
         }
         Ok(unchanged)
@@ -104,12 +118,12 @@ impl Db {
 
     /// Adds all that `from` has measured. If any of that was new, it gives the series in `from`,
     /// whose summaries must then be rebuilt.
-    pub fn absorb(&self, from: &Self) -> Result<Vec<String>> {
+    pub fn absorb(&self, from: &Self, names: &HostNames) -> Result<Vec<String>> {
         let changes_before = self.connection.total_changes();
         let known = self.sample_sums()?;
         from.reading(|| {
             for (table, order) in TABLES {
-                self.copy(from, table, "", |columns| {
+                self.copy(from, names, table, "", |columns| {
                     keep_greater(table, columns, order)
                 })?;
             }
@@ -121,7 +135,7 @@ impl Db {
             for run in runs.into_keys() {
                 let filter = format!("WHERE run = {run}");
                 ensure!(
-                    self.copy(from, "raw_samples", &filter, add_sample)? == 0,
+                    self.copy(from, names, "raw_samples", &filter, add_sample)? == 0,
                     "{} holds a run that was copied unfinished and then resumed in two places; \
                      leave one of them out",
                     from.path.display()

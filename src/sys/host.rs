@@ -172,9 +172,23 @@ fn hardware_from(info: &str, name: Option<&str>, platform: Platform) -> Host {
     }
 }
 
+/// Whether its name was made from its hardware, and not chosen.
+pub fn has_derived_name(host: &Host) -> bool {
+    let start = format!("{}-{}c-", short_cpu_name(&host.cpu), host.cores);
+    let digest = host.host.strip_prefix(&start);
+    digest.is_some_and(|digest| digest.len() == 4)
+}
+
+/// A short digest that tells this machine from others with the same hardware, and reveals nothing.
+pub fn machine() -> String {
+    let facts = ["/etc/machine-id", "/proc/sys/kernel/hostname"].map(read);
+    Sha256::of_value(&("wasmdig", facts, sysctl("kern.uuid"))).as_str()[..6].to_owned()
+}
+
 /// What may differ between two runs on one host.
 #[derive(Debug, Clone, Serialize)]
 pub struct HostState {
+    machine: String,
     kernel: Option<String>,
     governor: Option<String>,
     boost: Option<bool>,
@@ -252,6 +266,7 @@ impl HostState {
         let turbo = || read("/sys/devices/system/cpu/intel_pstate/no_turbo").map(|off| off == "0");
         let load = read("/proc/loadavg").or_else(|| sysctl("vm.loadavg"));
         Self {
+            machine: machine(),
             kernel: read("/proc/sys/kernel/osrelease").or_else(|| sysctl("kern.osrelease")),
             governor: read("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor"),
             boost: read("/sys/devices/system/cpu/cpufreq/boost")

@@ -12,14 +12,14 @@ use crate::{
     },
 };
 
-fn home_with(runs: &[Run]) -> Home {
+pub fn home_with(runs: &[Run]) -> Home {
     let home = Home::new();
     History::write(&home, DB, runs);
     home
 }
 
 /// The first sentence of what a command prints.
-fn headline(home: &Home, command: &str) -> String {
+pub fn headline(home: &Home, command: &str) -> String {
     let text = home.run(&format!("{command} --format markdown")).exits(0);
     let first = text.stdout.lines().find(|line| line.starts_with("- "));
     first.unwrap().to_owned()

@@ -2,6 +2,7 @@
 
 mod answers;
 mod backfill;
+mod evidence;
 mod formats;
 mod manual;
 mod measuring;

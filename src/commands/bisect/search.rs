@@ -56,6 +56,7 @@ fn difference(whole: &Comparison, target: BisectTarget) -> Result<Difference> {
         _ if has_other_outcome => Difference::Outcome,
         Some(Verdict::Inconclusive) => Difference::Inconclusive,
         Some(Verdict::Same) => Difference::None,
+        None if whole.is_disturbed() => Difference::Inconclusive,
         None => bail!(
             "the ends cannot be compared in speed, as too few benchmarks ran on both; the view \
              `failures` says why, and --bench chooses others"

@@ -162,8 +162,9 @@ impl<'a> Trials<'a> {
         };
         let (comparison, further) = self.run(trial, |results| {
             let comparison = self.comparison(results, pair);
-            let is_open = comparison.as_ref().and_then(|one| one.change().verdict)
-                == Some(Verdict::Inconclusive);
+            let is_open = comparison.as_ref().is_some_and(|one| {
+                one.is_disturbed() || one.change().verdict == Some(Verdict::Inconclusive)
+            });
             let further = [[first, before], [after, last]]
                 .into_iter()
                 .filter_map(|span| self.further(results, span));

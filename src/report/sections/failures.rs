@@ -27,6 +27,7 @@ struct Cause<'a> {
     engine: &'a str,
     status: Status,
     is_flaky: bool,
+    has_value: bool,
     /// Empty if the whole version failed.
     benchmarks: BTreeSet<&'a str>,
 }
@@ -42,15 +43,16 @@ fn by_cause<'a>(
     for (engine, version, records) in versions {
         let mut by_kind: BTreeMap<_, Vec<&FailureRecord>> = BTreeMap::new();
         for record in records {
-            let kind = (record.failure.status, record.is_flaky);
+            let kind = (record.failure.status, record.is_flaky, record.has_value);
             by_kind.entry(kind).or_default().push(record);
         }
-        for ((status, is_flaky), records) in by_kind {
+        for ((status, is_flaky, has_value), records) in by_kind {
             let cause = Cause {
                 is_expected: matches!(status, Status::Unsupported | Status::Unavailable),
                 engine,
                 status,
                 is_flaky,
+                has_value,
                 benchmarks: records
                     .iter()
                     .filter_map(|one| one.benchmark.as_deref())
@@ -102,7 +104,12 @@ fn note(cause: &Cause, entries: &[Entry], all_benchmarks: usize) -> Note {
         count => text += &format!(" in {count} benchmarks ({})", some_of(&names, 3)),
     }
     if cause.is_flaky {
-        text += ", in some rounds only";
+        text += ", in some processes only. ";
+        text += if cause.has_value {
+            "Those were run again, and only the ones that passed are counted"
+        } else {
+            "None is counted"
+        };
     }
     Note {
         messages: messages(entries),
@@ -128,7 +135,7 @@ pub fn section(outline: &Outline, medium: Medium) -> Section {
         notes.push(format!("And {more} more; the view `failures` has them all.").into());
     }
     let lead = match medium {
-        Medium::Page => "A benchmark that failed has no value, and enters no mean.",
+        Medium::Page => "A process that failed has no value, and enters no mean.",
         Medium::Text => "",
     };
     Section::new("Failures", lead, None).with_notes(notes)
@@ -145,6 +152,7 @@ mod tests {
             benchmark: Some(benchmark.to_owned()),
             failure: Failure::new(Status::Crash, "\u{1b}[1;31mtrap\u{1b}[0m"),
             is_flaky: false,
+            has_value: false,
             run_id: String::new(),
         });
         let versions = [

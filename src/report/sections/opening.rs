@@ -1,10 +1,12 @@
 //! What a report opens with: who is best now, who got better, and the ranking behind that.
 
+use std::collections::BTreeSet;
+
 use super::outline::{Labelled, Outline, figure_cell};
 use crate::{
-    analysis::{Amount, ChangeKind, LineChange, Ranking, stats::Verdict},
+    analysis::{Amount, ChangeKind, Doubt, LineChange, Ranking, stats::Verdict},
     report::{
-        document::{Cell, Contender, Grid, Headline, Note, Row, Section, Tool},
+        document::{Cell, Contender, Grid, Headline, Note, Open, Row, Section, Tool},
         measures, words,
     },
 };
@@ -12,8 +14,34 @@ use crate::{
 const TIES: &str = "A rank such as 2–3 is a tie: the change between the two is under 2%, or not \
                     clear once its interval is widened for the number of pairs. More --rounds \
                     narrow it.";
-const UNLINKED: &str =
-    "Some tie only because no run had both. `--again` measures them side by side.";
+
+/// What keeps two versions from being ranked, and what would mend that.
+fn explain(doubt: Doubt) -> [&'static str; 2] {
+    match doubt {
+        Doubt::FewRounds => ["too few rounds", "More --rounds would settle it"],
+        Doubt::NotLinked => ["no run in common", "`--again` measures them side by side"],
+        Doubt::FailedControl => [
+            "too disturbed a run",
+            "Measure them with `--again` on a quiet machine",
+        ],
+    }
+}
+
+/// What the ranks that are ranges mean.
+fn on_ranges(ranking: &Ranking) -> Vec<String> {
+    let mut entrants = ranking.entrants.iter().enumerate();
+    let has_tie = entrants.any(|(index, one)| one.behind.len() + one.doubts.len() < index);
+    let doubts = ranking.entrants.iter().flat_map(|one| &one.doubts);
+    let doubts: BTreeSet<Doubt> = doubts.map(|(_, doubt)| *doubt).collect();
+    let of_doubts = doubts.into_iter().map(explain).map(|[reason, remedy]| {
+        format!("Some ranks are ranges for {reason}, and may hide a wide gap. {remedy}.")
+    });
+    has_tie
+        .then(|| TIES.to_owned())
+        .into_iter()
+        .chain(of_doubts)
+        .collect()
+}
 
 /// Says how many benchmarks decide the ranking, if some figure covers other ones.
 fn shared(ranking: &Ranking) -> Option<String> {
@@ -66,12 +94,17 @@ pub fn headline(outline: &Outline) -> Option<Headline> {
         opening += ", not counting compiling ahead";
     }
     let ranked = ranking.entrants.iter().zip(outline.ranked());
+    let open = |&(index, doubt): &(usize, Doubt)| Open {
+        index,
+        reason: explain(doubt)[0],
+    };
     let contenders = ranked.map(|(entrant, labelled)| {
         let figure = figure_cell(entrant.version);
         Contender {
             figure: figure.whole(),
             name: Note::about(&labelled.engine, labelled.name()).with_caveats(figure.caveats),
             behind: entrant.behind.clone(),
+            open: entrant.doubts.iter().map(open).collect(),
         }
     });
     Some(Headline {
@@ -115,10 +148,7 @@ pub fn notes_on_ranks(outline: &Outline) -> Vec<Note> {
             .collect();
         notes.push(format!("The ranks go by {shared}: {}.", each.join(", ")).into());
     }
-    let mut entrants = ranking.entrants.iter().enumerate();
-    let has_tie = entrants.any(|(index, entrant)| entrant.behind.len() < index);
-    notes.extend(has_tie.then(|| TIES.into()));
-    notes.extend(ranking.has_unlinked.then(|| UNLINKED.into()));
+    notes.extend(on_ranges(ranking).into_iter().map(Note::from));
     notes
 }
 
@@ -163,22 +193,23 @@ pub fn ranking_table(outline: &Outline) -> Section {
         format!("On the {} shared", ranking.shared),
         "As of".to_owned(),
     ]);
-    let mut lead = TIES.to_owned();
-    lead.extend(ranking.has_unlinked.then(|| format!(" {UNLINKED}")));
+    let mut lead =
+        vec!["One is ranked behind another if the change between the two is clear.".to_owned()];
+    lead.extend(on_ranges(ranking));
     lead.extend(
         outline
             .is_ranked_by_total
-            .then_some(" The ranks go by total time."),
+            .then(|| "The ranks go by total time.".to_owned()),
     );
     lead.extend(shared.map(|shared| {
         format!(
-            " Each figure covers the benchmarks that its own runtime's versions completed, so the \
+            "Each figure covers the benchmarks that its own runtime's versions completed, so the \
              ranks go by a second one, on {shared}."
         )
     }));
     Section {
         tool: Some(Tool::Rank),
-        ..Section::new("Ranking", lead, Grid::fields(titles, rows))
+        ..Section::new("Ranking", lead.join(" "), Grid::fields(titles, rows))
     }
 }
 

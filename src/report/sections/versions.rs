@@ -5,7 +5,7 @@ use super::{
     outline::{Labelled, Outline},
 };
 use crate::{
-    analysis::{ChangeKind, Line, LineChange},
+    analysis::{ChangeKind, Line, LineChange, Ratio},
     model::date::{Date, days_between},
     report::{
         document::{Cell, Grid, Row, Section},
@@ -121,9 +121,11 @@ fn change_table<'a>(changes: impl IntoIterator<Item = &'a LineChange>) -> Option
             Cell::change(&one.change),
             over.into(),
             Cell::optional(dates.map(|(from, to)| format!("{from} to {to}"))),
-            has_pace
-                .then(|| Cell::percent(one.yearly()))
-                .unwrap_or_default(),
+            Cell::percent(if has_pace {
+                one.yearly()
+            } else {
+                Ratio::default()
+            }),
         ];
         Row::new(&engine, cells)
     };

@@ -21,15 +21,12 @@ fn batches(times: impl IntoIterator<Item = u32>) -> String {
 }
 
 #[test]
-fn an_implausible_jump_is_flagged() {
-    let flagged = "SELECT version FROM by_version WHERE flags LIKE '%probably a mode error%'";
-    for times in [["2000", "200000", "2000"], ["2000", "200000", "200000"]] {
-        let home = yearly(&["a"], &times.map(reports));
-        home.run("backfill 2024..2026 -r stub --suite mine --rounds 2")
-            .exits(0)
-            .prints(&["†1 five times"]);
-        assert_eq!(home.sql(flagged), ["2.0.0"]);
-    }
+fn a_great_change_is_not_second_guessed() {
+    let home = yearly(&["a"], &["18000", "2000"].map(reports));
+    home.run("backfill 2024..2025 -r stub --suite mine --rounds 2")
+        .exits(0)
+        .prints(&["−88.9% faster"]);
+    assert_eq!(home.sql("SELECT count(flags) FROM by_version"), ["0"]);
 }
 
 #[test]

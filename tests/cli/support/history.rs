@@ -59,6 +59,12 @@ pub struct Run {
     pub native_noise: f64,
     pub is_of_whole_programs: bool,
     pub entries: Vec<Entry>,
+    /// For each round, the first entry's second time over its first. Empty if there is no control.
+    pub control: Vec<f64>,
+    /// The digest of the machine that it ran on.
+    pub machine: Option<&'static str>,
+    /// How many ids to skip before its own, so that two databases can have different runs.
+    pub skipped_ids: i64,
 }
 
 impl Run {
@@ -73,6 +79,9 @@ impl Run {
             native_noise: 0.001,
             is_of_whole_programs: false,
             entries: entries.into_iter().collect(),
+            control: Vec::new(),
+            machine: None,
+            skipped_ids: 0,
         }
     }
 
@@ -130,7 +139,7 @@ impl History {
     }
 
     fn add(&mut self, run: &Run) {
-        self.runs += 1;
+        self.runs += 1 + run.skipped_ids;
         let definition = run.series();
         let series = &forge::sha256(definition.to_string().as_bytes())[..12];
         let (id, reference) = (self.runs, definition["reference"].as_str());
@@ -155,26 +164,40 @@ impl History {
                 run.measure
             ],
         );
+        let state = json!({ "machine": run.machine }).to_string();
         let name = format!("20261225-{id:06}-00000000");
         self.insert(
             "raw_runs (id, ordinal, run_id, series, host, plan, rounds, timeout_s, seed, shard,
                  shards, started_at, finished_at, wasmdig_version, host_state)",
             params![
                 id, id, name, series, run.host, "", run.rounds, 300, 1, 1, 1, moment, moment,
-                "0.1.0", "{}"
+                "0.1.0", state
             ],
         );
         let native = Entry {
             noise: run.native_noise,
             ..Entry::new("native@native", 1.0 / run.load, &[]).on("native")
         };
-        for entry in reference
-            .filter(|name| *name == "native")
-            .map(|_| &native)
-            .into_iter()
-            .chain(&run.entries)
-        {
+        if reference == Some("native") {
+            self.add_entry(run, series, &native);
+        }
+        for entry in &run.entries {
             self.add_entry(run, series, entry);
+        }
+        for (factor, round) in run.control.iter().zip(1..) {
+            let repeat =
+                "INSERT INTO raw_samples (run, seq, engine, benchmark, module, round, slot,
+                              status, ns_per_op, settled, measured_s)
+                          SELECT run, seq + 1000000000, engine, benchmark, module, round, 'control', status,
+                              ns_per_op * ?, settled, measured_s
+                          FROM raw_samples JOIN raw_engines e ON e.id = engine
+                          WHERE run = ? AND round = ? AND runtime = ? AND version = ?";
+            let Entry {
+                runtime, version, ..
+            } = &run.entries[0];
+            self.db
+                .execute(repeat, params![factor, id, round, runtime, version])
+                .unwrap();
         }
     }
 
