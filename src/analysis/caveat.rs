@@ -24,8 +24,6 @@ pub enum Flag {
     ReferenceBound,
     #[strum(to_string = "under half of native's time")]
     BeatsNative,
-    #[strum(to_string = "unlike the reference in its output")]
-    OtherOutput,
     #[strum(to_string = "without some requests, which failed")]
     FailedRequests,
 }

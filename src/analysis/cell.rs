@@ -195,22 +195,18 @@ impl CellResult {
         }
     }
 
-    /// An output of its own, and the other one that `reference` gave every time.
-    pub fn output_unlike<'c>(&'c self, reference: &'c Self) -> Option<[&'c String; 2]> {
+    /// The failure that takes its place if its answer is not the one that `reference` gave every time.
+    /// Each process is checked as it ends, so this finds only what an earlier release has stored,
+    /// and a run whose answer changed while it was interrupted.
+    pub fn with_wrong_result(&self, reference: &Self) -> Option<Self> {
         let expected = reference.values()?.settled_output()?;
         let own = self.values()?.outputs.iter().find(|own| *own != expected)?;
-        Some([own, expected])
-    }
-
-    /// The failure that takes its place if an export gave another result than on `reference`.
-    pub fn with_wrong_result(&self, reference: &Self) -> Option<Self> {
-        let [own, expected] = self
-            .output_unlike(reference)?
-            .map(|text| text.strip_prefix(Timing::RESULT));
-        let message = format!(
-            "its result is `{}`, but the reference's is `{}`",
-            own?, expected?
-        );
+        let message = match [own, expected].map(|text| text.strip_prefix(Timing::RESULT)) {
+            [Some(own), Some(expected)] => {
+                format!("its result is `{own}`, but the reference's is `{expected}`")
+            }
+            _ => "its output is not the reference's".to_owned(),
+        };
         Some(Self {
             outcome: Err(Failure::new(Status::WrongOutput, message)),
             flake: None,

@@ -26,7 +26,6 @@ pub fn is_generator_bound(cell: &CellResult) -> bool {
 pub fn of_cell(from: &Measurement, name: &str, cell: &CellResult) -> Vec<Flag> {
     let reference = from.reference.get(name);
     let slowdown = reference.and_then(|reference| cell.over(reference));
-    let other_output = reference.and_then(|reference| cell.output_unlike(reference));
     // Wasm that beats native this clearly is probably skipping work.
     let beats_native = from.reference_is_native() && slowdown.is_some_and(|one| one.ratio() < 0.5);
     let flake = cell.flake.as_ref().map(|failure| failure.status);
@@ -57,7 +56,6 @@ pub fn of_cell(from: &Measurement, name: &str, cell: &CellResult) -> Vec<Flag> {
             Flag::FailedRequests,
             values.is_some_and(|v| v.failed_requests),
         ),
-        (Flag::OtherOutput, other_output.is_some()),
     ];
     flags
         .into_iter()

@@ -206,6 +206,12 @@ impl App {
         absolute(&folders.data_dir().join("wasmdig"))
     }
 
+    fn own_files(&self) -> Result<Vec<PathBuf>> {
+        let db = self.db_path()?.display().to_string();
+        let of_db = ["", "-wal", "-shm", "-journal"].map(|ending| format!("{db}{ending}").into());
+        Ok([&[self.home()?.join("cache")], &of_db[..]].concat())
+    }
+
     pub fn db_path(&self) -> Result<PathBuf> {
         match self.globals.db.clone().or_else(|| path_in("WASMDIG_DB")) {
             Some(path) => absolute(&path),
@@ -313,6 +319,8 @@ impl App {
         }
         let supplier = Supplier {
             workspace: Workspace {
+                own_files: self.own_files()?,
+                has_fake_clocks: variable("WASMDIG_FAKE_CLOCKS").is_some(),
                 cache,
                 progress: self.terminal.clone(),
                 search_path: variable("PATH").unwrap_or_else(|| "/usr/bin:/bin".to_owned()),

@@ -127,7 +127,7 @@ impl Args {
     }
 
     fn settings(&self, workload: &Workload) -> Result<Settings> {
-        let settings = self.measure.settings(&self.work, workload)?;
+        let settings = self.measure.settings(workload)?;
         ensure!(
             self.fail_if_slower.is_none() || settings.rounds > 1,
             usage("--fail-if-slower needs an interval, so at least 2 --rounds")

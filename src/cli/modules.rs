@@ -122,6 +122,9 @@ pub struct ModuleArgs {
     /// The exit status that means success [default: 0]
     #[arg(long, value_name = "N")]
     expect_status: Option<u8>,
+    /// Leave out of the check the lines of output, and the written files, that match; `.` is all
+    #[arg(long, value_name = "REGEX", value_parser = pattern)]
+    ignore_output: Option<Pattern>,
     /// A file for the guest to read as standard input
     #[arg(long, value_name = "FILE")]
     stdin: Option<PathBuf>,
@@ -152,10 +155,6 @@ impl ModuleArgs {
         !self.module.is_empty()
     }
 
-    pub fn has_expectation(&self) -> bool {
-        !self.expect.is_empty() || self.expect_status.is_some()
-    }
-
     /// The same flags, for this one module.
     pub fn of(&self, module: &Path) -> Self {
         Self {
@@ -173,6 +172,7 @@ impl ModuleArgs {
             ("--native", !self.native.is_empty()),
             ("--expect", !self.expect.is_empty()),
             ("--expect-status", self.expect_status.is_some()),
+            ("--ignore-output", self.ignore_output.is_some()),
             ("--stdin", self.stdin.is_some()),
             ("--env", !self.env.is_empty()),
             ("--dir", !self.dir.is_empty()),
@@ -224,6 +224,7 @@ impl ModuleArgs {
             native: file_template(self.native.get(index))?,
             expect: file_template(self.expect.get(index).or(self.expect.first()))?,
             expect_status: self.expect_status,
+            ignore_output: self.ignore_output.clone(),
             invoke: self.adapt.invoke.clone(),
             stub_imports: self.adapt.stub_imports.then_some(true),
             stdin: file_template(self.stdin.as_ref())?,

@@ -15,7 +15,7 @@ use crate::{
     measure::{context::Settings, experiment::Experiment},
     model::{
         feature::FeatureSet,
-        measure::{Measure, Phase},
+        measure::Measure,
         record::Method,
         selection::{RuntimeSpec, parse_percent},
     },
@@ -182,15 +182,7 @@ impl MeasureArgs {
         })
     }
 
-    pub fn settings(&self, work: &WorkloadArgs, workload: &Workload) -> Result<Settings> {
-        let runs_to_its_end =
-            |measure: Measure| matches!(measure.phase(), Phase::Run | Phase::FirstResult);
-        ensure!(
-            !work.modules.has_expectation() || takes_any(&self.measure, runs_to_its_end),
-            usage(
-                "--expect and --expect-status would not be checked, as these measures do not run the program to its end; add time to --measure"
-            )
-        );
+    pub fn settings(&self, workload: &Workload) -> Result<Settings> {
         self.over(selection::usual_settings(workload), workload)
     }
 }
@@ -255,7 +247,7 @@ impl SelectionArgs {
         let workload = self.work.workload(supplier, &[])?;
         let mut settings = Settings {
             copies: self.copies.unwrap_or(1),
-            ..self.measure.settings(&self.work, &workload)?
+            ..self.measure.settings(&workload)?
         };
         self.check(&workload, &settings)?;
         if self.measure.rounds.is_none() && settings.precision.is_none() {

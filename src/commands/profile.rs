@@ -11,6 +11,7 @@ use crate::{
         draft::Approach,
         plan::{Assignment, Configuration},
         planner::Planner,
+        pool::ProcessPool,
         profile::Profiled,
     },
     model::feature::FeatureSet,
@@ -106,6 +107,7 @@ fn sample(
     let progress = workspace
         .progress
         .task("profiling", Size::Steps(rounds.into()));
+    let pool = ProcessPool::new(workspace, 1, timeout)?;
     let mut all = vec![Vec::new(); sides.len()];
     for round in 0..rounds as usize {
         for turn in 0..sides.len() {
@@ -113,7 +115,7 @@ fn sample(
             let ReadySide {
                 label, profiled, ..
             } = &sides[index];
-            let times = profiled.run(workspace, perf, timeout);
+            let times = profiled.run(&pool, perf);
             all[index].push(times.with_context(|| format!("cannot profile {label}"))?);
         }
         progress.advance(1);

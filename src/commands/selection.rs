@@ -59,7 +59,13 @@ pub fn suite_of_modules(benchmarks: BTreeMap<String, BenchmarkTable>) -> Result<
 
 pub fn workload(supplier: &Supplier, suite: Suite, filter: &Filter) -> Result<Workload> {
     let zig_version = toolchain::zig_version(supplier);
-    Workload::new(&supplier.catalog.library, zig_version, suite, filter)
+    Workload::new(
+        &supplier.catalog.library,
+        zig_version,
+        suite,
+        filter,
+        &supplier.workspace.own_files,
+    )
 }
 
 /// The settings that hold where no flag says otherwise.

@@ -9,6 +9,7 @@ use std::{
 
 use anyhow::Result;
 
+use super::twin;
 use crate::{
     manifest::template::Vars,
     model::record::{Failure, Status},
@@ -24,8 +25,6 @@ pub struct Guest {
     pub stdin: Option<PathBuf>,
     /// Host folders, and their paths in the guest.
     pub dirs: Vec<(PathBuf, String)>,
-    /// Where a native twin must start for the guest's relative paths to hold, if not in scratch.
-    pub native_cwd: Option<PathBuf>,
     /// What it is told as a server, if it is one.
     pub listen: Option<Listen>,
 }
@@ -137,7 +136,7 @@ impl Launch {
                     job.env.insert("PORT".to_owned(), port.to_string());
                     job.env.insert("THREADS".to_owned(), threads.to_string());
                 }
-                job.cwd = guest.native_cwd.clone().unwrap_or(job.cwd);
+                twin::arrange(&mut job, guest, scratch)?;
             }
             Self::Wasm { recipe, run, vars } => {
                 let mut vars = vars.clone().with("scratch", files::text_of(scratch)?);

@@ -12,6 +12,7 @@ pub mod probe;
 mod probe_modules;
 pub mod provision;
 mod start;
+pub mod twin;
 
 use std::{
     collections::BTreeMap,

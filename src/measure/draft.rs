@@ -30,6 +30,7 @@ use crate::{
         adapt,
         manifest::Blob,
         module::{self, Module},
+        spec::Clock,
     },
     sys::{file_system::Stamp, host, workspace::Workspace},
 };
@@ -58,6 +59,17 @@ impl Approach {
         with_latency: false,
     };
 
+    /// A measure that does not run the program has it run once all the same, for its answer.
+    pub(super) fn needs_plain_run(self) -> bool {
+        matches!(self.measure.phase(), Phase::Compile | Phase::Start)
+    }
+
+    /// What is measured from outside has a first go that does not count, as that one may have to
+    /// read files or fill a cache.
+    pub(super) fn needs_first_go(self, task: &Task) -> bool {
+        !self.measure.phase().is_run() || task.clock() == Clock::Process
+    }
+
     pub fn of(settings: &Settings) -> Self {
         Self {
             method: settings.preferred_method(),
@@ -72,6 +84,13 @@ impl Approach {
 pub struct Entrant<'a> {
     pub engine: Option<&'a Engine>,
     pub module: &'a Module,
+}
+
+impl Entrant<'_> {
+    fn engine_id(&self) -> i64 {
+        let engine = self.engine;
+        engine.map_or(EngineIdentity::native().id(), |engine| engine.identity.id())
+    }
 }
 
 pub struct Draft {
@@ -168,13 +187,83 @@ impl<'a> Drafter<'a> {
         Ok(refusal.is_none())
     }
 
+    /// An engine's peak memory with the smallest module. It is taken for every measure, since it
+    /// also reads the engine's files from the disk, which no timed process should pay for.
     fn idle_bytes(&mut self, engine: &Engine) -> Result<Option<f64>> {
         let id = engine.identity.id();
-        if self.approach.measure == Measure::Memory && !self.idle_bytes.contains_key(&id) {
+        if !self.idle_bytes.contains_key(&id) {
             self.idle_bytes
                 .insert(id, engine.idle_bytes(self.workspace)?);
         }
-        Ok(self.idle_bytes.get(&id).copied().flatten())
+        Ok(self.idle_bytes[&id].filter(|_| self.approach.measure == Measure::Memory))
+    }
+
+    /// What must run before a cell's first sample.
+    fn trials(&self, cell: &Cell, entrant: Entrant) -> Attempt<Vec<Cell>> {
+        let mut trials = Vec::new();
+        if self.approach.needs_plain_run() {
+            let plain = Drafter::new(self.workspace, Approach::PLAIN);
+            match plain.ready(&cell.task, entrant, false)? {
+                Ok((Prepared { launch, .. }, action)) => trials.push(Cell {
+                    launch,
+                    action,
+                    ..cell.clone()
+                }),
+                Err(failure) => return Ok(Err(failure)),
+            }
+        }
+        trials.extend(
+            self.approach
+                .needs_first_go(&cell.task)
+                .then(|| cell.clone()),
+        );
+        Ok(Ok(trials))
+    }
+
+    /// An entrant's cell, which is added to `draft` with all that belongs to it.
+    fn add_cell(&mut self, task: &Arc<Task>, entrant: Entrant, draft: &mut Draft) -> Attempt<()> {
+        let Entrant { engine, module } = entrant;
+        let takes_turns = draft.method == Method::Turns && self.takes_turns(entrant)?;
+        let (prepared, action) = match self.ready(task, entrant, takes_turns)? {
+            Ok(ready) => ready,
+            Err(failure) => return Ok(Err(failure)),
+        };
+        let cached_files = prepared.launch.files(self.workspace)?.into_iter();
+        let cached_files = cached_files.chain(task.stdin().cloned());
+        let local_files = engine.iter().flat_map(|engine| engine.local_files.clone());
+        let mut cell = Cell {
+            task: task.clone(),
+            launch: prepared.launch,
+            runtime: engine.cloned().map(Arc::new),
+            engine: entrant.engine_id(),
+            module: module.facts.sha256.id(),
+            slot: Slot::Main,
+            action,
+            trials: Vec::new(),
+            is_apart: draft.method == Method::Turns && !takes_turns,
+            idle_bytes: engine.map_or(Ok(None), |engine| self.idle_bytes(engine))?,
+            cached_files: cached_files.map(Stamp::of).collect(),
+            local_files: local_files.map(Stamp::of).collect(),
+        };
+        cell.trials = match self.trials(&cell, entrant)? {
+            Ok(trials) => trials,
+            Err(failure) => return Ok(Err(failure)),
+        };
+        let caveats = prepared.caveats.into_iter();
+        draft
+            .caveats
+            .extend(caveats.map(|text| caveat_on(&cell, text)));
+        let compilation = prepared
+            .compilation
+            .filter(|_| self.approach.measure.is_time());
+        draft
+            .compilations
+            .extend(compilation.map(|compilation| Compilation {
+                module: cell.module,
+                ..compilation
+            }));
+        draft.cells.push(cell);
+        Ok(Ok(()))
     }
 
     /// A cell or a refusal for each entrant.
@@ -186,50 +275,13 @@ impl<'a> Drafter<'a> {
             compilations: Vec::new(),
             caveats: Vec::new(),
         };
-        for &entrant @ Entrant { engine, module } in entrants {
-            let engine_id = engine.map_or(EngineIdentity::native().id(), |one| one.identity.id());
-            let module_id = module.facts.sha256.id();
-            let takes_turns = method == Method::Turns && self.takes_turns(entrant)?;
-            let (prepared, action) = match self.ready(task, entrant, takes_turns)? {
-                Ok(ready) => ready,
-                Err(failure) => {
-                    let program = Some((task.name(), module_id));
-                    draft
-                        .refusals
-                        .push(Sample::refusal(engine_id, program, failure));
-                    continue;
-                }
-            };
-            let cached_files = prepared.launch.files(self.workspace)?.into_iter();
-            let cached_files = cached_files.chain(task.stdin().cloned());
-            let local_files = engine.iter().flat_map(|engine| engine.local_files.clone());
-            let cell = Cell {
-                task: task.clone(),
-                launch: prepared.launch,
-                runtime: engine.cloned().map(Arc::new),
-                engine: engine_id,
-                module: module_id,
-                slot: Slot::Main,
-                action,
-                is_apart: method == Method::Turns && !takes_turns,
-                idle_bytes: engine.map_or(Ok(None), |engine| self.idle_bytes(engine))?,
-                cached_files: cached_files.map(Stamp::of).collect(),
-                local_files: local_files.map(Stamp::of).collect(),
-            };
-            let caveats = prepared.caveats.into_iter();
-            draft
-                .caveats
-                .extend(caveats.map(|text| caveat_on(&cell, text)));
-            let compilation = prepared
-                .compilation
-                .filter(|_| self.approach.measure.is_time());
-            draft
-                .compilations
-                .extend(compilation.map(|compilation| Compilation {
-                    module: module_id,
-                    ..compilation
-                }));
-            draft.cells.push(cell);
+        for &entrant in entrants {
+            if let Err(failure) = self.add_cell(task, entrant, &mut draft)? {
+                let program = Some((task.name(), entrant.module.facts.sha256.id()));
+                draft
+                    .refusals
+                    .push(Sample::refusal(entrant.engine_id(), program, failure));
+            }
         }
         Ok(draft)
     }
@@ -272,7 +324,7 @@ impl<'a> Drafter<'a> {
             phases::module_for(self.approach.measure, cache, module)?
         };
         match module {
-            Ok(module) => engine.ready(self.workspace, &module, &task.guest(Path::new(""), 0, 0)?),
+            Ok(module) => engine.ready(self.workspace, &module, &task.needs()?),
             Err(failure) => Ok(Err(failure)),
         }
     }

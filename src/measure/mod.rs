@@ -4,9 +4,9 @@
 //! the plan in rounds. Each round makes one [`visit`] to every benchmark, in which its cells take
 //! [`turns`] or run one after another.
 
+mod answer;
 pub mod context;
 pub mod draft;
-mod expected;
 pub mod experiment;
 mod outcome;
 mod outline;
@@ -15,7 +15,7 @@ mod phases;
 pub mod plan;
 pub mod planner;
 mod polish;
-mod pool;
+pub mod pool;
 mod printed;
 pub mod profile;
 mod protocol;
@@ -32,3 +32,4 @@ mod tiering;
 mod together;
 mod turns;
 mod visit;
+mod working_copy;

@@ -4,14 +4,11 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{expected::Expected, printed, protocol::Report, steady};
+use super::{answer::AnswerRule, printed, protocol::Report, steady};
 use crate::{
     engine::failure::{Attempt, failure_of, killed, paused},
     manifest::text::Pattern,
-    model::{
-        digest::Sha256,
-        record::{Batch, Failure, MARKER, Status, Timing},
-    },
+    model::record::{Batch, Failure, MARKER, Status, Timing},
     runtime::recipe::Recipe,
     suite::{
         manifest::Benchmark,
@@ -20,16 +17,17 @@ use crate::{
     sys::process::{End, Finished, Job, Spool},
 };
 
+/// A guest's clock and wasmdig's may disagree by this factor, and by this much besides.
+const CLOCK_TOLERANCE: f64 = 1.1;
+const CLOCK_SLACK_NS: f64 = 2e6;
+
 /// What a benchmark's processes are held to.
+#[derive(Clone)]
 pub struct Check {
     clock: Clock,
     pattern: Option<(Pattern, Unit)>,
-    expected: Option<Expected>,
     expected_status: i32,
-    /// Whether its output is kept in brief, to be set beside the reference's.
-    notes_output: bool,
-    /// Whether it calls a function, whose result is then the last line of its output.
-    has_result: bool,
+    pub answer: AnswerRule,
 }
 
 pub fn too_short() -> Failure {
@@ -76,47 +74,64 @@ fn printed_timing(
     }))
 }
 
+/// Fails if a program has reported more time than it lived for, and then says what `to_check`.
+fn within(lifetime_ns: f64, reported_ns: f64, to_check: &str) -> Result<(), Failure> {
+    if reported_ns <= lifetime_ns * CLOCK_TOLERANCE + CLOCK_SLACK_NS {
+        return Ok(());
+    }
+    let [reported_ms, lifetime_ms] = [reported_ns, lifetime_ns].map(|ns| ns / 1e6);
+    let message = format!(
+        "it reported {reported_ms:.1} ms, but ended after {lifetime_ms:.1} ms; check {to_check}"
+    );
+    Err(Failure::new(Status::WrongOutput, message))
+}
+
 impl Check {
-    /// A suite that wasmdig builds `checks_itself`, in the code of its programs.
-    pub fn new(benchmark: &Benchmark, expect: Option<&Path>, checks_itself: bool) -> Result<Self> {
+    pub fn new(benchmark: &Benchmark, expect: Option<&Path>) -> Result<Self> {
         let keys = &benchmark.keys;
         let pattern = keys.pattern.clone().zip(keys.unit);
         Ok(Self {
             clock: benchmark.clock(),
             pattern: pattern.filter(|_| benchmark.clock() == Clock::Pattern),
-            expected: expect.map(Expected::read).transpose()?,
             expected_status: keys.expect_status.unwrap_or(0).into(),
-            notes_output: expect.is_none() && !checks_itself,
-            has_result: keys.invoke.is_some(),
+            answer: AnswerRule::new(benchmark, expect)?,
         })
     }
 
-    /// Has the job keep as much of its output as the check needs, in files beside `scratch`.
+    /// Has the job keep as much of its output as the check needs, in files beside `scratch`. A
+    /// server's answer is its reply, and not its output.
     pub fn keep_output(&self, job: &mut Job, scratch: &Path) {
         let searched = self.pattern.as_ref().map(|_| printed::MAX_SEARCHED_BYTES);
-        let compared = self.expected.as_ref().map(Expected::max_bytes);
         let spool = |ending: &str, max_bytes| Spool {
             path: scratch.with_extension(ending),
             max_bytes,
         };
-        job.stdout_spool = searched.max(compared).map(|bytes| spool("stdout", bytes));
+        job.stdout_spool = (self.clock != Clock::Http)
+            .then(|| spool("stdout", self.answer.max_bytes().max(searched.unwrap_or(0))));
         job.stderr_spool = searched.map(|bytes| spool("stderr", bytes));
     }
 
+    /// The time of a process whose answer has yet to be checked. It cannot have spent more than
+    /// `lifetime_ns`, whatever it says.
     pub fn judge(
         &self,
         recipe: &Recipe,
         job: &Job,
         finished: &Finished,
         warmup_ns: u64,
+        lifetime_ns: f64,
     ) -> Result<(Result<Timing, Failure>, Vec<Batch>)> {
         let report = Report::parse(finished.stdout.marked.iter().chain(&finished.stderr.marked));
-        let timing = if let Some(failure) = self.failure(recipe, job, finished, &report)? {
+        let timing = if let Some(failure) = self.failure(recipe, finished, &report) {
             Err(failure)
         } else if let Some((pattern, unit)) = &self.pattern {
             printed_timing(pattern, *unit, job, finished)?
+                .and_then(|timing| within(lifetime_ns, timing.ns_per_op, "--unit").map(|()| timing))
         } else if self.clock == Clock::Protocol {
-            protocol_timing(&report, warmup_ns)
+            let batches_ns: f64 = report.batches.iter().map(|batch| batch.1).sum();
+            let reported_ns = report.cold_ns.unwrap_or(0.0) + batches_ns;
+            within(lifetime_ns, reported_ns, "that it reports nanoseconds")
+                .and_then(|()| protocol_timing(&report, warmup_ns))
         } else {
             Ok(Timing {
                 ns_per_op: finished.usage.wall_ns as f64,
@@ -127,39 +142,7 @@ impl Check {
         let Report {
             metrics, batches, ..
         } = report;
-        let output = self.notes_output.then(|| self.output_in_brief(finished));
-        Ok((
-            timing.map(|timing| Timing {
-                metrics,
-                output,
-                ..timing
-            }),
-            batches,
-        ))
-    }
-
-    /// The result of the function that was called, or else a digest of what the process printed,
-    /// less the lines that give its time. As with an expected output, white space at the end of a
-    /// line or of the whole does not count: Wasmer adds an empty line if a module imports nothing.
-    fn output_in_brief(&self, finished: &Finished) -> String {
-        let gives_time = |line: &str| {
-            self.pattern
-                .iter()
-                .any(|(pattern, _)| pattern.regex.is_match(line))
-        };
-        let lines = finished.stdout.text.lines();
-        let mut lines = Vec::from_iter(
-            lines
-                .filter(|line| !gives_time(line))
-                .map(str::trim_ascii_end),
-        );
-        while lines.pop_if(|line| line.is_empty()).is_some() {}
-        match lines[..] {
-            [.., result] if self.has_result && result.starts_with(Timing::RESULT) => {
-                result.to_owned()
-            }
-            ref all => Sha256::of_value(&all).short().to_owned(),
-        }
+        Ok((timing.map(|timing| Timing { metrics, ..timing }), batches))
     }
 
     /// What is wrong with the way in which the process ended.
@@ -183,37 +166,20 @@ impl Check {
     }
 
     /// Why the process has no time, whatever it reported.
-    fn failure(
-        &self,
-        recipe: &Recipe,
-        job: &Job,
-        finished: &Finished,
-        report: &Report,
-    ) -> Result<Option<Failure>> {
-        if let Some(failure) = paused(finished) {
-            return Ok(Some(failure));
-        }
+    fn failure(&self, recipe: &Recipe, finished: &Finished, report: &Report) -> Option<Failure> {
         let has_ended_well = finished.end == End::Exited(self.expected_status);
         // A line that a crash cut off is the crash's doing.
         let malformed = report.malformed.as_ref().filter(|_| has_ended_well);
         let wrong_output = |message: &String| Failure::new(Status::WrongOutput, message);
-        let failure = killed(finished)
-            .filter(|_| !has_ended_well)
-            .or(report.failure.as_ref().or(malformed).map(wrong_output))
-            .or_else(|| self.failure_of_end(recipe, finished));
-        if failure.is_some() {
-            return Ok(failure);
-        }
-        if self.clock == Clock::Protocol && !report.done {
+        let unfinished = || {
             let message = format!("it ended without `{MARKER}done`; {}", finished.summary());
-            return Ok(Some(Failure::new(Status::Crash, message)));
-        }
-        let Some((expected, spool)) = self.expected.as_ref().zip(job.stdout_spool.as_ref()) else {
-            return Ok(None);
+            (self.clock == Clock::Protocol && !report.done)
+                .then(|| Failure::new(Status::Crash, message))
         };
-        Ok(expected
-            .difference(&fs_err::read(&spool.path)?)
-            .as_ref()
-            .map(wrong_output))
+        paused(finished)
+            .or_else(|| killed(finished).filter(|_| !has_ended_well))
+            .or(report.failure.as_ref().or(malformed).map(wrong_output))
+            .or_else(|| self.failure_of_end(recipe, finished))
+            .or_else(unfinished)
     }
 }

@@ -112,12 +112,21 @@ impl Planner<'_> {
                         slot: Slot::Main,
                         action: Action::Run,
                         runtime: None,
+                        trials: Vec::new(),
                         is_apart: false,
                         idle_bytes: None,
                         cached_files: Vec::new(),
                         local_files: Vec::new(),
                     });
                 }
+            }
+            let trials = [
+                self.approach.needs_plain_run(),
+                self.approach.needs_first_go(&task),
+            ];
+            for cell in &mut cells {
+                let count = trials.iter().filter(|is_needed| **is_needed).count();
+                cell.trials = vec![cell.clone(); count];
             }
             if !cells.is_empty() {
                 let method = self.likely_method(&task);

@@ -50,10 +50,15 @@ impl Patience {
     /// An engine gets the whole of `timeout` until it has once run out of time. After that it is
     /// waited for only until it is overdue beside the engines that have completed the benchmark.
     pub fn timeout(&self, engine: i64, benchmark: &str, timeout: Duration) -> Duration {
-        let longest_ns = self.longest_call_ns.get(benchmark);
-        longest_ns
-            .filter(|_| self.late_engines.contains(&engine))
-            .map_or(timeout, |ns| wait_for(*ns, timeout))
+        let is_late = self.late_engines.contains(&engine);
+        let overdue = self.overdue(benchmark, timeout).filter(|_| is_late);
+        overdue.unwrap_or(timeout)
+    }
+
+    /// When a process of this benchmark is overdue, if that is known to be before its timeout.
+    pub fn overdue(&self, benchmark: &str, timeout: Duration) -> Option<Duration> {
+        let longest_ns = self.longest_call_ns.get(benchmark)?;
+        Some(wait_for(*longest_ns, timeout)).filter(|overdue| *overdue < timeout)
     }
 }
 

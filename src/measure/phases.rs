@@ -113,6 +113,7 @@ fn lasting(ns: f64) -> Timing {
 }
 
 fn process_of(
+    pool: &ProcessPool,
     order: Order,
     outcome: Result<Timing, Failure>,
     usage: Option<Usage>,
@@ -130,6 +131,7 @@ fn process_of(
         usage,
         batches: Vec::new(),
     };
+    pool.learn_from(&sample);
     Process { sample, command }
 }
 
@@ -148,15 +150,16 @@ fn compile(pool: &ProcessPool, order: Order, engine: &Engine) -> Result<Process>
             ..lasting(cost.usage.wall_ns as f64)
         }
     });
-    Ok(process_of(order, outcome, usage, command))
+    Ok(process_of(pool, order, outcome, usage, command))
 }
 
 fn start(pool: &ProcessPool, order: Order) -> Result<Process> {
-    let job = pool.load(order, 0, Method::Sequential)?.job;
+    let mut loaded = pool.load(order, 0, Method::Sequential)?;
     let mut supervisor = pool.supervisor(0);
-    let (child, answer) = supervisor.hold(&job, "started")?;
+    let (child, answer) = supervisor.hold(&loaded.job, "started")?;
     let elapsed = supervisor.status(child)?.elapsed;
     let finished = supervisor.release(child, "")?;
+    pool.unload(&mut loaded)?;
     let silence = || {
         let message = format!("it ended before the guest began; {}", finished.summary());
         answer
@@ -169,10 +172,16 @@ fn start(pool: &ProcessPool, order: Order) -> Result<Process> {
     order.cell.check_files(failure.is_some())?;
     let outcome = failure.map_or(Ok(lasting(elapsed.as_nanos() as f64)), Err);
     let command = Command {
-        command: job.argv,
-        environment: job.env,
+        command: loaded.job.argv,
+        environment: loaded.job.env,
     };
-    Ok(process_of(order, outcome, Some(finished.usage), command))
+    Ok(process_of(
+        pool,
+        order,
+        outcome,
+        Some(finished.usage),
+        command,
+    ))
 }
 
 /// Runs a program, and gives the time until it had done its work once.
@@ -235,8 +244,40 @@ fn first_result(
     Ok(process)
 }
 
-/// Does a cell's action once, with nothing else running.
+/// Runs a cell's trials, unless it has passed them. Gives the process of one that failed.
+pub fn failed_trial(pool: &ProcessPool, order: Order) -> Result<Option<Process>> {
+    if pool.has_tried(order.cell) {
+        return Ok(None);
+    }
+    for cell in &order.cell.trials {
+        let mut process = act(
+            pool,
+            Order {
+                cell,
+                warmup_ns: 0,
+                ..order
+            },
+        )?;
+        // A trial's time is not wanted, so it may be too short to take.
+        if process
+            .sample
+            .failure()
+            .is_some_and(|failure| failure.status != Status::BelowResolution)
+        {
+            process.sample.slot = order.cell.slot;
+            return Ok(Some(process));
+        }
+    }
+    pool.mark_tried(order.cell);
+    Ok(None)
+}
+
+/// Does a cell's action once, with nothing else running. A trial that fails takes its place.
 pub fn run(pool: &ProcessPool, order: Order) -> Result<Process> {
+    failed_trial(pool, order)?.map_or_else(|| act(pool, order), Ok)
+}
+
+fn act(pool: &ProcessPool, order: Order) -> Result<Process> {
     match &order.cell.action {
         Action::Run => pool.run(order),
         Action::Serve { with_latency } => {

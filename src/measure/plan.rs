@@ -13,8 +13,8 @@ use crate::{
     model::{
         feature::FeatureSet,
         record::{
-            Caveat, Compilation, ConfigurationId, EngineIdentity, Method, ModuleUse, Participant,
-            Probe, Sample, Sides, Slot,
+            Caveat, Compilation, ConfigurationId, EngineIdentity, Method, ModuleUse, NATIVE,
+            Participant, Probe, Sample, Sides, Slot,
         },
     },
     suite::manifest::Benchmark,
@@ -101,6 +101,8 @@ pub struct Cell {
     pub module: i64,
     pub slot: Slot,
     pub(super) action: Action,
+    /// What runs once, untimed, before its first sample.
+    pub(super) trials: Vec<Cell>,
     /// Whether it cannot take turns, and so runs alone while the rest of its benchmark takes them.
     pub(super) is_apart: bool,
     /// Its engine's peak memory with the smallest module, if `memory` is measured.
@@ -113,6 +115,17 @@ pub struct Cell {
 impl Cell {
     pub fn warmup_ms(&self) -> u32 {
         self.launch.recipe().warmup_ms.unwrap_or(0)
+    }
+
+    /// The name of its engine, for a message.
+    pub fn label(&self) -> String {
+        let engine = self.runtime.as_ref();
+        engine.map_or(NATIVE.to_owned(), |engine| engine.identity.label())
+    }
+
+    /// What it has in common with its repeats in other slots.
+    pub fn key(&self) -> (i64, i64, String) {
+        (self.engine, self.module, self.task.name().to_owned())
     }
 
     pub fn gave(&self, sample: &Sample) -> bool {
@@ -169,6 +182,13 @@ impl Plan {
         let of_benchmarks = self.benchmarks.values().map(|benchmark| benchmark.method);
         let apart = self.cells().filter(|cell| cell.is_apart);
         Method::label(of_benchmarks.chain(apart.map(|_| Method::Sequential)))
+    }
+
+    /// Whether this is the main cell of a configuration.
+    pub fn is_cell_of(&self, cell: &Cell, (engine, feature_set): ConfigurationId) -> bool {
+        let is_its_module =
+            |used: &ModuleUse| (used.feature_set, used.module) == (feature_set, cell.module);
+        (cell.engine, cell.slot) == (engine, Slot::Main) && self.modules.iter().any(is_its_module)
     }
 
     /// The cells of the configurations that were asked for, each with its configuration.

@@ -17,6 +17,7 @@ use crate::{
     engine::{Engine, provision::ResolvedRuntime},
     model::{
         feature::{self, Feature, FeatureSet},
+        measure::Measure,
         names::Named,
         record::{ModuleUse, Participant, Probe, Sample, Status},
     },
@@ -159,6 +160,9 @@ impl<'p> Planner<'p> {
         plan: &mut Plan,
     ) -> Result<()> {
         let name = &benchmark.name;
+        // A function may allocate in every call, so its memory is that of one call on every side.
+        let once = (self.approach.measure == Measure::Memory).then(|| benchmark.called_once());
+        let benchmark = once.as_ref().unwrap_or(benchmark);
         let task = Arc::new(Task::new(self.supplier, self.workload, benchmark)?);
         plan.modules
             .extend(modules.iter().map(|(feature_set, module)| ModuleUse {

@@ -1,21 +1,21 @@
 //! Running a cell under `perf`, and giving each of the guest's functions its time.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::plan::Cell;
+use super::{
+    plan::Cell,
+    pool::{Order, ProcessPool},
+};
 use crate::{
     analysis::profile::{OUTSIDE, Times},
     engine::launch::Launch,
     manifest::text::Pattern,
-    model::record::{Batch, MARKER},
+    model::record::{Batch, Method, Sample},
     runtime::recipe::Recipe,
     suite::names::FunctionNames,
-    sys::{
-        perf::{Hit, PERIOD_NS, Perf},
-        workspace::Workspace,
-    },
+    sys::perf::{Hit, PERIOD_NS, Perf},
 };
 
 /// Enough for some 600 hits in each process.
@@ -70,6 +70,8 @@ impl Profiled {
         Arc::<Recipe>::make_mut(recipe)
             .flags
             .extend(profiling.flags);
+        let task = Arc::make_mut(&mut cell.task);
+        task.budget_ns = task.budget_ns.max(BUDGET_NS);
         Ok(Self {
             cell,
             function,
@@ -96,23 +98,25 @@ impl Profiled {
     }
 
     /// Runs one process, whose answer is checked as in any measurement.
-    pub fn run(&self, workspace: &Workspace, perf: &Perf, timeout: Duration) -> Result<Times> {
-        let Cell { task, launch, .. } = &self.cell;
-        let stage = workspace.cache.stage()?;
-        let scratch = stage.path().join("scratch");
-        fs_err::create_dir(&scratch)?;
+    pub fn run(&self, pool: &ProcessPool, perf: &Perf) -> Result<Times> {
         let warmup_ns = u64::from(self.cell.warmup_ms()) * 1_000_000 * WARM_UPS;
-        let guest = task.guest(&scratch, warmup_ns, task.budget_ns.max(BUDGET_NS))?;
-        let mut job = perf.recording(launch.job(workspace, &guest, &scratch, timeout)?)?;
-        job.marker = Some(MARKER.to_owned());
-        task.check.keep_output(&mut job, &scratch);
-        let finished = job.run()?;
+        let order = Order {
+            cell: &self.cell,
+            folder: 0,
+            round: 0,
+            warmup_ns,
+        };
+        let mut loaded = pool.load(order, 0, Method::Sequential)?;
+        loaded.job = perf.recording(loaded.job)?;
+        let finished = loaded.job.run()?;
         // Reading the hits also removes the runtime's map, so it comes before any failure.
         let hits = perf.hits();
-        let (timing, batches) = task
-            .check
-            .judge(&launch.recipe(), &job, &finished, warmup_ns)?;
-        let timing = timing.map_err(|failure| anyhow!("{failure}"))?;
+        let Sample {
+            outcome, batches, ..
+        } = pool
+            .judge(order, loaded, &finished, Method::Sequential)?
+            .sample;
+        let timing = outcome.map_err(|failure| anyhow!("{failure}"))?;
         let hits = hits?;
 
         let mut located = Vec::from_iter(hits.iter().map(|hit| (hit, self.index_of(hit))));

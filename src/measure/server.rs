@@ -10,8 +10,9 @@ use std::{
 use anyhow::{Context, Result};
 
 use super::{
-    expected::Expected,
+    plan::Cell,
     pool::{Order, Process, ProcessPool, together},
+    working_copy::Written,
 };
 use crate::{
     engine::launch::Listen,
@@ -38,10 +39,10 @@ const KNOCK_EVERY: Duration = Duration::from_millis(10);
 const DYING: Duration = Duration::from_millis(200);
 
 /// What a benchmark asks of its server.
+#[derive(Clone)]
 pub struct Demand {
     table: HttpTable,
     request: Request,
-    expected: Option<Expected>,
 }
 
 fn failure_of(fault: &Fault) -> Failure {
@@ -72,12 +73,11 @@ fn accepted(tally: Tally) -> Result<Tally, Failure> {
 }
 
 impl Demand {
-    pub fn new(table: &HttpTable, body: Option<&Path>, expect: Option<&Path>) -> Result<Self> {
+    pub fn new(table: &HttpTable, body: Option<&Path>) -> Result<Self> {
         let body = body.map(|path| files::read_limited(path, MAX_BODY_MIB));
         Ok(Self {
             table: table.clone(),
             request: table.request_with(body.transpose()?.unwrap_or_default())?,
-            expected: expect.map(Expected::read).transpose()?,
         })
     }
 
@@ -111,15 +111,16 @@ impl Demand {
     }
 
     /// Checks the first reply in full. Later replies need then only have the same bytes.
-    fn expectation(&self, first: Reply) -> Result<Expectation, Failure> {
+    fn expectation(
+        &self,
+        pool: &ProcessPool,
+        cell: &Cell,
+        first: Reply,
+    ) -> Result<Expectation, Failure> {
         let wrong = |message| Err(Failure::new(Status::WrongOutput, message));
         let (actual, status) = (first.status, self.table.expected_status());
         if actual != status {
             return wrong(format!("its reply has the status {actual}, not {status}"));
-        }
-        let expected = self.expected.as_ref();
-        if let Some(difference) = expected.and_then(|text| text.difference(&first.body)) {
-            return wrong(difference);
         }
         if let Some(digest) = &self.table.sha256
             && let actual = Sha256::of(&first.body)
@@ -130,20 +131,22 @@ impl Demand {
                 "its reply's body of {bytes} bytes has the SHA-256 {actual}, not {digest}"
             ));
         }
-        let is_known = expected.is_some() || self.table.sha256.is_some();
-        let body = is_known.then(|| first.body.into());
+        let rule = &cell.task.check.answer;
+        pool.check_answer(cell, rule.read(&first.body, Written::new()))?;
+        let body = (!rule.ignores_any()).then(|| first.body.into());
         Ok(Expectation { status, body })
     }
 
     fn measure(
         &self,
+        pool: &ProcessPool,
         generator: &mut Generator,
         order: Order,
         with_latency: bool,
     ) -> Result<Timing, Failure> {
         let task = &order.cell.task;
         let first = generator.fetch().map_err(|fault| failure_of(&fault))?;
-        let expectation = self.expectation(first)?;
+        let expectation = self.expectation(pool, order.cell, first)?;
         let warmup = Duration::from_nanos(order.warmup_ns).max(MIN_WARMUP);
         let budget = Duration::from_nanos(task.budget_ns);
         let mut errors = accepted(generator.back_to_back(warmup, &expectation))?.errors;
@@ -189,7 +192,7 @@ impl Demand {
         let mut generator = Generator::new(&self.request, &ports, connections as usize, patience)?;
         let measured = (servers.iter().zip(&ports))
             .try_for_each(|((server, _), port)| await_listening(server, *port))
-            .and_then(|()| self.measure(&mut generator, order, with_latency));
+            .and_then(|()| self.measure(pool, &mut generator, order, with_latency));
         if measured.is_err() {
             servers[0].0.ends_within(DYING);
         }

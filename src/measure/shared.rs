@@ -5,15 +5,19 @@ use std::{collections::HashMap, sync::Mutex};
 use anyhow::Result;
 
 use super::{context::Settings, pool::Order, visit::Visit};
-use crate::model::{
-    measure::{Measure, Phase},
-    record::{Purpose, Slot},
+use crate::{
+    model::{
+        measure::{Measure, Phase},
+        record::{Purpose, Slot},
+    },
+    suite::spec::Clock,
 };
 
 /// All that decides which processes a visit makes.
 #[derive(PartialEq, Eq, Hash)]
 struct Key {
     phase: Phase,
+    clock: Clock,
     purpose: Option<Purpose>,
     benchmark: String,
     round: u32,
@@ -40,6 +44,7 @@ impl SharedVisits {
         let cells = orders.iter().map(|order| order.cell);
         let key = Key {
             phase: settings.measure.phase(),
+            clock: first.cell.task.clock(),
             purpose: settings.purpose,
             benchmark: first.cell.task.name().to_owned(),
             round: first.round,

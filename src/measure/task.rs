@@ -1,18 +1,22 @@
 //! A benchmark with its files in place.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::{Result, ensure};
 
 use super::{outcome::Check, server::Demand};
 use crate::{
-    engine::launch::Guest,
+    engine::{launch::Guest, twin},
     manifest::template::Vars,
     runtime::{recipe::Recipe, supplier::Supplier},
     suite::{
         build,
         manifest::{Benchmark, IN_SOURCE, Suite},
         module,
+        preopened::Preopened,
         spec::Clock,
         workload::Workload,
     },
@@ -21,9 +25,12 @@ use crate::{
 /// Not `/`, under which some runtimes keep new files in memory whatever is mapped there.
 const SCRATCH: &str = "/scratch";
 
+#[derive(Clone)]
 pub struct Task {
     benchmark: Benchmark,
     guest: Guest,
+    /// The folders that it preopens, each with its path in the guest.
+    pub(super) preopened: Vec<(Arc<Preopened>, String)>,
     pub(super) check: Check,
     pub(super) budget_ns: u64,
     /// What it asks of its server, if it has one.
@@ -36,6 +43,21 @@ fn input_file(supplier: &Supplier, suite: &Suite, name: &str) -> Result<PathBuf>
         Some((inner, source)) => Ok(build::source_folder(supplier, source)?.join(inner)),
         None => module::frozen(&supplier.workspace.cache, &suite.files[name], "input"),
     }
+}
+
+/// Refuses a folder that a native twin could reach only by its real path, where it might write.
+fn check_twin_paths(benchmark: &Benchmark) -> Result<()> {
+    for (_, path) in benchmark.dirs() {
+        let mut args = benchmark.keys.args.iter().flatten();
+        let is_named = args.any(|arg| twin::split_at_path(arg, path).is_some());
+        ensure!(
+            is_named || twin::is_in_working_folder(path) || !Path::new(path).exists(),
+            "the native twin of `{}` would use the real {path}, and not a copy of it. Name that \
+             path in an argument, or preopen the folder under a relative path, as in `{path}::data`",
+            benchmark.name
+        );
+    }
+    Ok(())
 }
 
 impl Task {
@@ -52,38 +74,23 @@ impl Task {
             stdin: file(&keys.stdin)?,
             ..Guest::default()
         };
-        for (host, path) in benchmark.dirs() {
-            let host = suite.base.join(host);
-            ensure!(
-                host.is_dir(),
-                "the benchmark `{}` preopens {}, which is not a folder",
-                benchmark.name,
-                host.display()
-            );
-            guest.dirs.push((host.canonicalize()?, path.to_owned()));
+        if suite.has_native() {
+            check_twin_paths(benchmark)?;
         }
-        if !guest.dirs.is_empty() && keys.scratch != Some(true) {
-            let root = guest
-                .dirs
-                .iter()
-                .find(|(_, path)| path == "." || path == "/");
-            guest.native_cwd = Some(match root {
-                Some((host, _)) => host.clone(),
-                None => Path::new(".").join(&suite.base).canonicalize()?,
-            });
-        }
-        let mut expect = file(&keys.expect)?;
+        let preopened = benchmark.dirs();
+        let preopened =
+            preopened.map(|(name, path)| (workload.preopened[name].clone(), path.to_owned()));
+        let expect = file(&keys.expect)?;
         let mut demand = None;
         if let Some(http) = &keys.http {
-            // What is expected of a server is its reply, and not its output.
-            let (body, reply) = (file(&http.body)?, expect.take());
-            let own = demand.insert(Demand::new(http, body.as_deref(), reply.as_deref())?);
+            let own = demand.insert(Demand::new(http, file(&http.body)?.as_deref())?);
             guest.listen = Some(own.listen(0, 1));
         }
         Ok(Self {
             benchmark: benchmark.clone(),
             guest,
-            check: Check::new(benchmark, expect.as_deref(), suite.is_hermetic())?,
+            preopened: preopened.collect(),
+            check: Check::new(benchmark, expect.as_deref())?,
             budget_ns: workload.budget_ns(),
             demand,
         })
@@ -93,11 +100,9 @@ impl Task {
     pub fn without_files(workload: &Workload, benchmark: &Benchmark) -> Result<Self> {
         Ok(Self {
             benchmark: benchmark.clone(),
-            guest: Guest {
-                stdin: benchmark.keys.stdin.as_ref().map(PathBuf::from),
-                ..Guest::default()
-            },
-            check: Check::new(benchmark, None, false)?,
+            guest: Guest::default(),
+            preopened: Vec::new(),
+            check: Check::new(benchmark, None)?,
             budget_ns: workload.budget_ns(),
             demand: None,
         })
@@ -140,20 +145,37 @@ impl Task {
         texts.filter(|text| !text.is_empty())
     }
 
-    pub fn guest(&self, scratch: &Path, warmup_ns: u64, budget_ns: u64) -> Result<Guest> {
+    pub fn clock(&self) -> Clock {
+        self.benchmark.clock()
+    }
+
+    /// `copies` are the folders that stand for those that it preopens.
+    pub fn guest(
+        &self,
+        scratch: &Path,
+        copies: &[&Path],
+        warmup_ns: u64,
+        budget_ns: u64,
+    ) -> Result<Guest> {
         let vars = Vars::default()
             .with("name", self.name())
             .with("warmup_ns", warmup_ns.to_string())
             .with("budget_ns", budget_ns.to_string());
-        let mut guest = Guest {
+        let own = (self.benchmark.keys.scratch == Some(true)).then_some((scratch, SCRATCH));
+        let paths = self.preopened.iter().map(|(_, path)| path.as_str());
+        let dirs = own.into_iter().chain(copies.iter().copied().zip(paths));
+        Ok(Guest {
             args: vars.expand_all(self.benchmark.keys.args.as_deref().unwrap_or_default())?,
+            dirs: dirs
+                .map(|(host, path)| (host.to_owned(), path.to_owned()))
+                .collect(),
             ..self.guest.clone()
-        };
-        if self.benchmark.keys.scratch == Some(true) {
-            guest
-                .dirs
-                .insert(0, (scratch.to_owned(), SCRATCH.to_owned()));
-        }
-        Ok(guest)
+        })
+    }
+
+    /// A guest with all that it needs but with no real folders, for asking whether it could run.
+    pub fn needs(&self) -> Result<Guest> {
+        let nowhere = Path::new("");
+        self.guest(nowhere, &vec![nowhere; self.preopened.len()], 0, 0)
     }
 }

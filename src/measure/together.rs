@@ -6,7 +6,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
 
-use super::pool::{Order, Process, ProcessPool};
+use super::{
+    phases,
+    pool::{Order, Process, ProcessPool},
+};
 use crate::{
     analysis::stats::mean,
     model::record::Method,
@@ -69,6 +72,11 @@ pub fn run_group(
     random: &mut fastrand::Rng,
 ) -> Result<Vec<Process>> {
     let orders = &orders[..orders.len().min(MAX_PROGRAMS)];
+    // The trials run one by one, so the first program's sets the answer. One that fails now does so
+    // again in the group.
+    for order in orders {
+        phases::failed_trial(pool, *order)?;
+    }
     let group = Group {
         pool,
         size: orders.len() as u32,

@@ -59,7 +59,8 @@ pub fn is_too_large(workspace: &Workspace, cell: &Cell) -> Result<bool> {
         warmup_ns: 0,
     };
     let mut supervisor = pool.supervisor(0);
-    let (child, _) = supervisor.hold(&pool.load(order, 0, Method::Turns)?.job, "ready")?;
+    let loaded = pool.load(order, 0, Method::Turns)?;
+    let (child, _) = supervisor.hold(&loaded.job, "ready")?;
     let report = Report::parse(&supervisor.status(child)?.marked);
     supervisor.release(child, "0\n")?;
     Ok(report.memory_bytes > Some(MAX_MEMORY_BYTES))
@@ -74,6 +75,8 @@ struct Player<'a> {
     was_ready: bool,
     /// False once it has ended or has answered with nonsense.
     is_playing: bool,
+    /// Set once it has reported another number of calls than it was asked to make.
+    miscounted: bool,
     /// Its latest batch, or at first its cold call.
     latest: Batch,
     /// The time of a call in the last earlier batch that was long enough to tell.
@@ -104,11 +107,14 @@ impl Player<'_> {
         }
     }
 
-    /// Asks for as many calls as should take `ns`.
-    fn ask_for(&self, ns: f64) -> Exchange {
+    /// As many calls as should take `ns`.
+    fn calls_for(&self, ns: f64) -> u64 {
         // A batch too short for the clock says little about how many calls would fit.
         let most = self.latest.0.saturating_mul(100).min(1 << 40);
-        let calls = ((ns / self.ns_per_call()).round() as u64).clamp(1, most);
+        ((ns / self.ns_per_call()).round() as u64).clamp(1, most)
+    }
+
+    fn ask_for(&self, calls: u64) -> Exchange {
         let expected_ns = calls as f64 * self.ns_per_call();
         Exchange {
             child: self.child,
@@ -118,8 +124,9 @@ impl Player<'_> {
         }
     }
 
-    fn hear(&mut self, answer: &Answer) -> Option<Batch> {
+    fn hear(&mut self, answer: &Answer, calls: u64) -> Option<Batch> {
         let batch = Report::parse(answer).batches.pop();
+        self.miscounted |= batch.is_some_and(|batch| batch.0 != calls);
         self.is_playing &= batch.is_some();
         if self.latest_tells_speed() {
             self.earlier_ns_per_call = Some(self.latest_ns_per_call());
@@ -153,7 +160,8 @@ fn start<'a>(
             break;
         }
         let loaded = pool.load(*order, 0, Method::Turns)?;
-        let (child, answer) = supervisor.hold(&loaded.job, "ready")?;
+        let (child, answer) =
+            pool.watching(order.cell, || supervisor.hold(&loaded.job, "ready"))?;
         let status = supervisor.status(child)?;
         resident_kib += status.resident_kib.unwrap_or(0);
         let cold_ns = Report::parse(&status.marked).cold_ns.unwrap_or(0.0);
@@ -163,6 +171,7 @@ fn start<'a>(
             child,
             was_ready: answer.is_some(),
             is_playing: answer.is_some(),
+            miscounted: false,
             latest: Batch(1, cold_ns),
             earlier_ns_per_call: None,
             batches: 0,
@@ -178,9 +187,12 @@ fn start<'a>(
 fn warm_up(supervisor: &mut Supervisor, players: &mut [Player]) -> Result<()> {
     let at_once = host::threads();
     for _ in 0..MAX_WARMUP_STEPS * players.len() {
-        let mut cold: Vec<(&mut Player, f64)> = players
+        let mut cold: Vec<(&mut Player, u64)> = players
             .iter_mut()
-            .filter_map(|player| player.warmup_step_ns().map(|ns| (player, ns)))
+            .filter_map(|player| {
+                let calls = player.calls_for(player.warmup_step_ns()?);
+                Some((player, calls))
+            })
             .collect();
         if cold.is_empty() {
             break;
@@ -191,13 +203,13 @@ fn warm_up(supervisor: &mut Supervisor, players: &mut [Player]) -> Result<()> {
         cold.truncate(at_once);
         let exchanges = cold
             .iter()
-            .map(|(player, ns)| player.ask_for(*ns))
+            .map(|(player, calls)| player.ask_for(*calls))
             .collect();
-        for ((player, _), answer) in cold
+        for ((player, calls), answer) in cold
             .into_iter()
             .zip(supervisor.exchange_at_once(exchanges)?)
         {
-            player.hear(&answer);
+            player.hear(&answer, calls);
             if player.warm_up.wants_threads(player.spent_ns) {
                 let threads = supervisor.status(player.child)?.threads;
                 player.warm_up.see_threads(player.spent_ns, threads);
@@ -245,16 +257,17 @@ fn play(
         sequence.extend(due.map(|index| (pass, index)));
     }
 
+    let calls: Vec<u64> = playing.iter().map(|one| one.calls_for(turn_ns)).collect();
     let exchanges = sequence
         .iter()
-        .map(|(_, index)| playing[*index].ask_for(turn_ns))
+        .map(|(_, index)| playing[*index].ask_for(calls[*index]))
         .collect();
     let answers = supervisor.exchange(exchanges, Some(random.usize(..)))?;
     for player in &mut playing {
         player.turns = vec![None; passes];
     }
     for ((pass, index), answer) in sequence.into_iter().zip(answers) {
-        playing[index].turns[pass] = playing[index].hear(&answer);
+        playing[index].turns[pass] = playing[index].hear(&answer, calls[index]);
     }
     Ok(())
 }
@@ -281,6 +294,9 @@ fn finish(
             Status::Crash,
             "it ended before its turns were over",
         ));
+    } else if player.miscounted {
+        let message = "it reported another number of calls than its turn asked for";
+        *outcome = Err(Failure::new(Status::WrongOutput, message));
     } else if median(player.turns.iter().flatten().map(|turn| turn.1)) < Some(SHORTEST_BATCH_NS) {
         *outcome = Err(too_short());
     }

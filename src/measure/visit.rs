@@ -108,15 +108,6 @@ impl Visit {
         self.processes.push(Recorded { process, counts });
     }
 
-    /// The processor time of all its processes.
-    pub fn cpu_s(&self) -> f64 {
-        let usages = self
-            .processes
-            .iter()
-            .filter_map(|one| one.process.sample.usage);
-        usages.map(|usage| usage.cpu_ns as f64 / 1e9).sum()
-    }
-
     /// Runs the cells one after another, in the order given.
     pub fn sequential(pool: &ProcessPool, orders: &[Order]) -> Result<Self> {
         let mut visit = Self::default();

@@ -152,6 +152,7 @@ impl Replay {
                 toolchain::zig_version(supplier),
                 suite,
                 &filter,
+                &supplier.workspace.own_files,
             )?
         })
     }

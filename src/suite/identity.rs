@@ -4,7 +4,7 @@
 //! table is taken apart field by field, so a new field does not compile until it is dealt with here.
 //! A new field that affects the work must be added to the key only when it is set.
 
-use std::{collections::BTreeMap, sync::LazyLock};
+use std::sync::LazyLock;
 
 use regex_lite::{Captures, Regex};
 use serde_json::{Value, json};
@@ -141,11 +141,8 @@ fn recipe_digest(workload: &Workload) -> Sha256 {
 }
 
 /// How a benchmark is run and checked. Files are named by content, so moving one changes nothing.
-fn benchmark_key(
-    benchmark: &Benchmark,
-    files: &BTreeMap<String, Blob>,
-    modules: &Modules,
-) -> Value {
+fn benchmark_key(benchmark: &Benchmark, workload: &Workload, modules: &Modules) -> Value {
+    let files = &workload.suite.files;
     let BenchmarkTable {
         module,
         native,
@@ -158,6 +155,7 @@ fn benchmark_key(
         scratch,
         expect,
         expect_status,
+        ignore_output,
         timing,
         pattern,
         unit,
@@ -207,6 +205,16 @@ fn benchmark_key(
     if let Some(status) = expect_status.filter(|status| *status != 0) {
         key["expect_status"] = status.into();
     }
+    if let Some(ignored) = ignore_output {
+        key["ignore_output"] = json!(ignored);
+    }
+    let preopened = benchmark
+        .dirs()
+        .map(|(name, _)| workload.preopened[name].digest());
+    let contents: Vec<Sha256> = preopened.collect();
+    if !contents.is_empty() {
+        key["dir_contents"] = json!(contents);
+    }
     if let Some(http) = http {
         key["http"] = http.key(content(&http.body));
     }
@@ -227,14 +235,14 @@ pub fn work_digest(workload: &Workload, modules: &Modules) -> Sha256 {
     let benchmarks: Vec<Value> = workload
         .benchmarks
         .iter()
-        .map(|benchmark| benchmark_key(benchmark, &workload.suite.files, modules))
+        .map(|benchmark| benchmark_key(benchmark, workload, modules))
         .collect();
     Sha256::of_value(&(programs, benchmarks, workload.budget_ns()))
 }
 
 #[cfg(test)]
 mod tests {
-    use std::path::Path;
+    use std::{collections::BTreeMap, path::Path};
 
     use super::*;
     use crate::{
@@ -268,7 +276,7 @@ mod tests {
             ..Filter::default()
         };
         let zig_version = catalog.toolchain.dates.keys().next().unwrap();
-        let workload = Workload::new(&catalog.library, zig_version, suite, &filter).unwrap();
+        let workload = Workload::new(&catalog.library, zig_version, suite, &filter, &[]).unwrap();
         workload.series(Kind::Run, &Modules::new(), None, 1).id()
     }
 

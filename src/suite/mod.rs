@@ -9,6 +9,7 @@ pub mod inspect;
 pub mod manifest;
 pub mod module;
 pub mod names;
+pub mod preopened;
 pub mod source;
 pub mod spec;
 pub mod workload;

@@ -161,6 +161,8 @@ pub struct BenchmarkTable {
     pub scratch: Option<bool>,
     pub expect: Option<String>,
     pub expect_status: Option<u8>,
+    /// The lines of output, and the paths of written files, that may differ for good reason.
+    pub ignore_output: Option<Pattern>,
     pub timing: Option<Clock>,
     pub pattern: Option<Pattern>,
     pub unit: Option<Unit>,
@@ -181,7 +183,7 @@ impl BenchmarkTable {
             ($($key:ident)+) => { Self { $($key: self.$key.or_else(|| defaults.$key.clone())),+ } };
         }
         each!(description module native invoke stub_imports sources program args env stdin dirs scratch expect expect_status
-            timing pattern unit aside exclude turns http)
+            ignore_output timing pattern unit aside exclude turns http)
     }
 }
 

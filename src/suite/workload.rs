@@ -1,12 +1,17 @@
 //! The part of a suite that was selected, and the series that measuring it belongs to.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+    sync::Arc,
+};
 
 use anyhow::{Result, bail, ensure};
 
 use super::{
     http, identity,
     manifest::{Benchmark, Blob, Suite},
+    preopened::Preopened,
     spec::{BuildOption, Clock},
 };
 use crate::{
@@ -50,6 +55,8 @@ pub struct Workload {
     pub harness: BTreeMap<String, Blob>,
     /// The compiler that builds it, if wasmdig does.
     pub zig_version: String,
+    /// What the benchmarks' preopened folders hold, by the names that the manifest gives them.
+    pub preopened: BTreeMap<String, Arc<Preopened>>,
     /// The digests that a snapshot demands, by feature set and benchmark.
     pub pinned: BTreeMap<FeatureSet, BTreeMap<String, Sha256>>,
 }
@@ -154,6 +161,29 @@ impl Benchmark {
     }
 }
 
+fn read_preopened(
+    suite: &Suite,
+    benchmarks: &[Benchmark],
+    own_files: &[PathBuf],
+) -> Result<BTreeMap<String, Arc<Preopened>>> {
+    let mut all = BTreeMap::new();
+    for benchmark in benchmarks {
+        for (name, _) in benchmark.dirs() {
+            let folder = suite.base.join(name);
+            ensure!(
+                folder.is_dir(),
+                "the benchmark `{}` preopens {}, which is not a folder",
+                benchmark.name,
+                folder.display()
+            );
+            if !all.contains_key(name) {
+                all.insert(name.to_owned(), Preopened::read(&folder, own_files)?.into());
+            }
+        }
+    }
+    Ok(all)
+}
+
 fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> {
     items.sort();
     items.dedup();
@@ -166,6 +196,7 @@ impl Workload {
         zig_version: &str,
         suite: Suite,
         filter: &Filter,
+        own_files: &[PathBuf],
     ) -> Result<Self> {
         for option in &filter.options {
             ensure!(
@@ -209,6 +240,7 @@ impl Workload {
         let mut benchmarks = select(&suite, filter)?;
         let options = http::apply(&filter.options, &mut benchmarks)?;
         Ok(Self {
+            preopened: read_preopened(&suite, &benchmarks, own_files)?,
             suite,
             benchmarks,
             feature_sets: sorted(feature_sets),

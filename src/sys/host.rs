@@ -279,15 +279,10 @@ impl HostState {
         }
     }
 
-    /// What is likely to disturb a run that starts now.
+    /// What is likely to disturb a run that starts now. The load average is not among it, as that
+    /// tells of the last minute, in which wasmdig itself may have been built.
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
-        if let Some(load) = self.load.filter(|load| *load > threads() as f64 * 0.75) {
-            warnings.push(format!(
-                "the load average is {load:.1} on {} cores; stop other work for steadier figures",
-                threads()
-            ));
-        }
         if let Some(governor) = self
             .governor
             .as_ref()

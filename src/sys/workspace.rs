@@ -1,6 +1,10 @@
 //! What any work on this machine needs, with no way to reach the network.
 
-use std::{collections::BTreeMap, path::Path, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use super::{cache::Cache, progress::Progress};
 
@@ -9,6 +13,10 @@ pub struct Workspace {
     pub progress: Arc<dyn Progress>,
     /// The user's `PATH`.
     pub search_path: String,
+    /// The cache and the database, which are no part of a user's folder that holds them.
+    pub own_files: Vec<PathBuf>,
+    /// Whether a guest may report more time than it ran for, as the stubs of tests do.
+    pub has_fake_clocks: bool,
 }
 
 impl Workspace {

@@ -16,7 +16,7 @@ use crate::{
 const VARIABLE: [(&str, &str); 11] = [
     (r"(?m)^still .*\n", ""),
     (
-        r"(?m)^warning: (the load average|the CPU governor|CPU boost|steal time|other programs).*\n",
+        r"(?m)^warning: (macOS cannot|the CPU governor|CPU boost|steal time|other programs).*\n",
         "",
     ),
     (r"\d{8}-\d{6}-[0-9a-f]{8}", "[run id]"),

@@ -375,7 +375,8 @@ fn a_feature_set_can_be_chosen_for_the_tables_and_the_chart() {
 
 #[test]
 fn every_measure_is_shown_even_without_time_and_can_be_chosen() {
-    let home = yearly(&["a"], &["#bytes 1000", "#bytes 500"]);
+    let body = |bytes| format!("#bytes {bytes}\n{}", reports("2000"));
+    let home = yearly(&["a"], &[1000, 500].map(body));
     compile_ahead(
         &home,
         r#"grep -q 'wasmdig probe' "$1" && exec cp "$1" "$2"

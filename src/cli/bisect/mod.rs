@@ -85,7 +85,7 @@ impl Args {
             workload.feature_sets.len() <= 1,
             usage("a bisection is of one feature set; choose it with --features")
         );
-        let settings = self.measure.settings(&self.work, &workload)?;
+        let settings = self.measure.settings(&workload)?;
         ensure!(
             settings.precision.is_none(),
             usage("a bisection adds rounds as it needs them; leave out --precision")

@@ -6,10 +6,11 @@ use crate::{
         context::Settings,
         plan::{Cell, Plan},
     },
-    model::record::{RunData, Sample},
+    model::record::{RunData, Sample, Slot},
 };
 
 pub struct DueVisit {
+    /// Round 0 holds the cells' trials.
     pub round: u32,
     pub cells: Vec<Cell>,
 }
@@ -39,6 +40,7 @@ pub fn due_visits(
                 .iter()
                 .any(|one| cell.gave(one) && one.outcome.is_err())
         });
+        let earlier_visits = visits.len();
         for round in 1..=rounds {
             let has_run = |cell: &Cell| {
                 samples
@@ -51,6 +53,14 @@ pub fn due_visits(
                     cells: cells.clone(),
                 });
             }
+        }
+        let main_cells = cells.iter().filter(|cell| cell.slot == Slot::Main);
+        let trials: Vec<Cell> = main_cells.flat_map(|cell| cell.trials.clone()).collect();
+        if visits.len() > earlier_visits && !trials.is_empty() {
+            visits.push(DueVisit {
+                round: 0,
+                cells: trials,
+            });
         }
     }
     visits

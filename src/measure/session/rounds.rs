@@ -16,7 +16,7 @@ use crate::{
     },
     model::{
         measure::Measure,
-        record::{Method, Sample, Slot},
+        record::{Method, Sample},
     },
     sys::progress::Size,
 };
@@ -90,17 +90,26 @@ impl Session<'_> {
         mut orders: Vec<Order>,
         mut random: fastrand::Rng,
     ) -> Result<Visit> {
-        if method == Method::Sequential || orders.is_empty() {
+        let Some(first) = orders.first().map(|order| order.cell) else {
+            return Ok(Visit::default());
+        };
+        // The reference gives the answer that the others are held to, and anchors every group.
+        let sides = self.plan.sides.as_ref().map(|sides| sides.0);
+        let reference = sides.unwrap_or_else(|| self.series.reference_id());
+        let mut cells = orders.iter().map(|order| order.cell);
+        let leader = cells.find(|cell| self.plan.is_cell_of(cell, reference));
+        let follows = |order: &Order| !std::ptr::eq(order.cell, leader.unwrap_or(first));
+        if method == Method::Sequential {
             random.shuffle(&mut orders);
+            if !pool.knows_answer(first) {
+                orders.sort_by_key(follows);
+            }
             return Visit::sequential(pool, &orders);
         }
         // Rotating keeps a runtime's versions together, and moves the borders between groups.
         let shift = random.usize(..orders.len());
         orders.rotate_left(shift);
-        let reference = (self.series.reference_id().0, Slot::Main);
-        orders.sort_by_key(|Order { cell, .. }| {
-            (cell.is_apart, (cell.engine, cell.slot) != reference)
-        });
+        orders.sort_by_key(|order| (order.cell.is_apart, follows(order)));
         let max_kib = (u64::from(self.context.host.memory_gib.max(1)) << 20) / MEMORY_SHARE;
         Visit::in_groups(&orders, |orders| match method {
             Method::Together => together::run_group(pool, orders, &mut random),
@@ -189,7 +198,6 @@ impl Session<'_> {
                         });
                         let visit = self.visit(&pool, benchmark, histories, round, random)?;
                         self.measured = true;
-                        self.cpu_s += visit.cpu_s();
                         self.store(visit, replaces_stored.then_some((round, name)))?
                     }
                 };
@@ -203,6 +211,7 @@ impl Session<'_> {
                 progress.iter().for_each(|progress| progress.advance(steps));
             }
         }
+        self.cpu_s += pool.cpu_s();
         Ok(())
     }
 }

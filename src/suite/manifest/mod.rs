@@ -63,6 +63,16 @@ impl Benchmark {
         self.keys.invoke.is_some() && self.clock() == Clock::Protocol
     }
 
+    /// The same benchmark, except that a function which it repeats is called once.
+    pub fn called_once(&self) -> Self {
+        let mut once = self.clone();
+        if let Some(args) = once.keys.args.as_mut().filter(|_| self.repeats_a_call()) {
+            args.truncate(args.len() - adapt::REPEAT_ARGS.len());
+            once.keys.timing = Some(Clock::Process);
+        }
+        once
+    }
+
     pub fn program(&self) -> &str {
         self.keys.program.as_deref().unwrap_or(&self.name)
     }

@@ -1,11 +1,14 @@
 //! Keeping a bounded part of an unbounded stream, and picking out its marked lines.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
 use super::Stream;
+use crate::model::digest::Hasher;
 
 const MAX_MARKED_LINES: usize = 20_000;
 const MAX_MARKED_BYTES: usize = 512;
+/// A guest that writes a line at a time must not wait for as many writes to a file.
+const SPOOL_BUFFER_BYTES: usize = 64 << 10;
 
 pub struct Capture {
     marker: Vec<u8>,
@@ -14,8 +17,10 @@ pub struct Capture {
     tail: Vec<u8>,
     total: u64,
     /// A file, and how many bytes of the stream it takes.
-    spool: Option<(fs_err::File, u64)>,
+    spool: Option<(BufWriter<fs_err::File>, u64)>,
     spool_error: Option<io::Error>,
+    /// Takes what the file has no room for.
+    overflow: Option<Hasher>,
     /// The current line while it is, or may yet turn out to be, a marked one.
     line: Option<Vec<u8>>,
     marked: Vec<String>,
@@ -33,6 +38,7 @@ impl Capture {
             total: 0,
             spool: None,
             spool_error: None,
+            overflow: None,
             line: marker.map(|_| Vec::new()),
             marked: Vec::new(),
             marked_seen: 0,
@@ -40,7 +46,10 @@ impl Capture {
     }
 
     pub fn spool_to(&mut self, file: fs_err::File, max_bytes: u64) {
-        self.spool = Some((file, max_bytes));
+        self.spool = Some((
+            BufWriter::with_capacity(SPOOL_BUFFER_BYTES, file),
+            max_bytes,
+        ));
     }
 
     pub fn marked(&self) -> &[String] {
@@ -120,8 +129,12 @@ impl Capture {
     fn keep(&mut self, bytes: &[u8]) {
         if let Some((file, max_bytes)) = &mut self.spool {
             let room = max_bytes.saturating_sub(self.total).min(bytes.len() as u64);
-            if let Err(error) = file.write_all(&bytes[..room as usize]) {
+            let (spooled, rest) = bytes.split_at(room as usize);
+            if let Err(error) = file.write_all(spooled) {
                 self.spool_error = Some(error);
+            }
+            if !rest.is_empty() {
+                self.overflow.get_or_insert_default().update(rest);
             }
         }
         self.total += bytes.len() as u64;
@@ -138,6 +151,9 @@ impl Capture {
             self.end_line(&line);
         }
         self.spool_error.take().map_or(Ok(()), Err)?;
+        self.spool
+            .iter_mut()
+            .try_for_each(|(file, _)| file.flush())?;
         let tail = &self.tail[self.tail.len().saturating_sub(self.keep_bytes)..];
         let lost = self.total - (self.head.len() + tail.len()) as u64;
         let (text, resumes_at) = if lost == 0 {
@@ -159,6 +175,7 @@ impl Capture {
             text,
             resumes_at,
             total_bytes: self.total,
+            overflow: self.overflow.take().map(Hasher::finish),
             marked: std::mem::take(&mut self.marked),
         })
     }

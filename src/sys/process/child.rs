@@ -22,7 +22,7 @@ use rustix::{
 
 use super::{
     Answer, ChildStatus, End, Finished, Job, Spool, Stopped, Stream, capture::Capture, reading,
-    spawn::spawn,
+    spawn::spawn, strays,
 };
 use crate::model::record::Usage;
 
@@ -190,6 +190,7 @@ fn reap(pid: Pid) -> (End, Usage) {
     kill_process_group(pid, Signal::KILL).ok();
     // It may have left the group.
     kill_process(pid, Signal::KILL).ok();
+    strays::record_end(pid);
     let mut status = 0;
     // SAFETY: all zeroes is a valid `rusage`.
     let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
@@ -199,6 +200,7 @@ fn reap(pid: Pid) -> (End, Usage) {
             break;
         }
     }
+    strays::kill_orphans();
     let ns = |time: libc::timeval| {
         let seconds = Duration::from_secs(time.tv_sec as u64);
         (seconds + Duration::from_micros(time.tv_usec as u64)).as_nanos() as i64
@@ -233,11 +235,11 @@ impl Child {
             .stdout(stdout)
             .stderr(stderr);
         let (state, input, last_look) = match spawn(job, command) {
-            Ok((mut process, began)) => (
-                State::Running(Pid::from_child(&process)),
-                process.stdin.take(),
-                began,
-            ),
+            Ok((mut process, began)) => {
+                let pid = Pid::from_child(&process);
+                strays::record_start(pid);
+                (State::Running(pid), process.stdin.take(), began)
+            }
             Err(error) if is_exhaustion(&error) => return Err(error.into()),
             Err(error) => {
                 let program = job.argv.first().map_or("", String::as_str);

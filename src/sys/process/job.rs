@@ -12,7 +12,10 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Supervisor;
-use crate::{model::record::Usage, sys::file_system};
+use crate::{
+    model::{digest::Sha256, record::Usage},
+    sys::file_system,
+};
 
 /// A summary keeps this much of the start, and of the end, of what a process said.
 const QUOTED_BYTES: usize = 500;
@@ -58,6 +61,8 @@ pub struct Stream {
     /// If the middle was cut, the offset in `text` at which the end begins.
     pub resumes_at: Option<usize>,
     pub total_bytes: u64,
+    /// The digest of what its spool had no room for.
+    pub overflow: Option<Sha256>,
     /// The lines that began with the marker, without it.
     pub marked: Vec<String>,
 }

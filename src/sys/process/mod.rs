@@ -12,6 +12,7 @@ mod job;
 mod reading;
 mod service;
 mod spawn;
+mod strays;
 pub mod supervisor;
 
 use std::{
@@ -31,7 +32,7 @@ use serde::de::DeserializeOwned;
 pub use self::job::{End, Finished, Job, Spool, Stream};
 pub use self::reading::{ThreadTimes, tells_thread_times};
 pub use self::service::{Service, Stopped};
-use self::supervisor::Request;
+use self::{strays::LiveGroups, supervisor::Request};
 
 const KILLED: &str = "the process supervisor was killed; run the same command again to resume";
 
@@ -86,6 +87,7 @@ fn announce(job: &Job) {
 pub struct Supervisor {
     process: Child,
     replies: BufReader<ChildStdout>,
+    live_groups: LiveGroups,
 }
 
 impl Supervisor {
@@ -101,11 +103,16 @@ impl Supervisor {
             .process_group(0)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::null())
+            .stderr(Stdio::piped())
             .spawn()
             .context("cannot start a process supervisor")?;
         let replies = BufReader::new(process.stdout.take().expect("it was piped"));
-        Ok(Self { process, replies })
+        let live_groups = LiveGroups::new(process.stderr.take().expect("it was piped"))?;
+        Ok(Self {
+            process,
+            replies,
+            live_groups,
+        })
     }
 
     fn send(&mut self, request: &Request) -> Result<()> {
@@ -118,6 +125,7 @@ impl Supervisor {
     fn receive<T: DeserializeOwned>(&mut self) -> Result<T> {
         let mut reply = String::new();
         let length = self.replies.read_line(&mut reply);
+        self.live_groups.update();
         ensure!(length.is_ok_and(|length| length > 0), KILLED);
         serde_json::from_str::<Result<T, String>>(&reply)?.map_err(anyhow::Error::msg)
     }
@@ -188,6 +196,7 @@ impl Drop for Supervisor {
     fn drop(&mut self) {
         // Waiting closes its input, which is its sign to leave.
         self.process.wait().ok();
+        self.live_groups.kill();
     }
 }
 

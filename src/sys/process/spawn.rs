@@ -18,6 +18,14 @@ const ATTEMPTS: usize = 100;
 /// Starts `command`, which is that of `job`, and gives the moment at which its program began.
 pub fn spawn(job: &Job, mut command: Command) -> io::Result<(Child, Instant)> {
     let origin = Instant::now();
+    // This covers a supervisor that is killed together with wasmdig.
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::process::{Signal, set_parent_process_death_signal};
+        let die_with_parent = || Ok(set_parent_process_death_signal(Some(Signal::KILL))?);
+        // SAFETY: the closure makes one system call.
+        unsafe { command.pre_exec(die_with_parent) };
+    }
     let is_given_by_path = job.argv.first().is_some_and(|name| name.contains('/'));
     let moments = (is_given_by_path && !job.inherit_env)
         .then(|| start_from_a_fork(job, &mut command, origin))

@@ -13,6 +13,7 @@ use super::{
     Exchange, Held, Job, allow_open_files,
     child::{Child, Events, Input},
     core::SharedCore,
+    strays,
 };
 
 /// What a supervisor is started as. It does not contain `wasmdig`, so that killing every wasmdig by
@@ -119,6 +120,7 @@ impl Server {
 pub fn serve() -> Result<()> {
     // A benchmark of the `wasi` suite opens 900 files.
     allow_open_files(1024);
+    strays::adopt_orphans();
     let mut server = Server {
         events: Events::new()?,
         held: HashMap::new(),

@@ -113,14 +113,16 @@ fn it_counts_the_added_total_and_no_compiler_that_is_not_there() {
     let home = counting(&["a"]);
     home.extend("[[recipe]]\nversions = '>=2'\ncompiled = 'code'\nprepare = [['cp', '{module}', '{compiled}']]");
     let run = format!("run -r stub@1,stub@2 --reference stub@1 --module {MODULE} --rounds 5");
-    assert_eq!(checked(&home, &run), 3 * (5 + 4));
+    // Each version also runs once untimed, for each measure.
+    assert_eq!(checked(&home, &run), 3 * (5 + 4) + 2 * 2);
     assert_eq!(checked(&home, &run), 0);
     let compare = format!("compare stub@1 stub@2 --module {MODULE} --rounds 2");
-    assert_eq!(checked(&home, &compare), 3 * (2 + 2));
-    let steps = home.json(&format!("{run} --measure compile --dry-run"));
+    assert_eq!(checked(&home, &compare), 3 * (2 + 2) + 2 * 2);
+    let compile = run.replace("--reference stub@1", "--measure compile --dry-run");
+    let steps = home.json(&compile);
     assert_eq!(
         (&steps[0]["processes"], &steps[1]["processes"]),
-        (&0.into(), &5.into())
+        (&0.into(), &(5 + 2).into())
     );
 }
 

@@ -35,14 +35,6 @@ fn a_flag_that_would_change_nothing_is_refused() {
         (format!("{RUN} --copies 2 --measure memory"), "--copies"),
         (format!("{RUN} --copies 2 --method turns"), "--method"),
         (format!("{RUN} --method turns --measure size"), "--method"),
-        (
-            format!("run -r stub {module} --expect expected --measure size"),
-            "--expect",
-        ),
-        (
-            format!("run -r stub {module} --expect-status 1 --measure startup"),
-            "--expect",
-        ),
         (format!("compare stub stub {module} {local}"), "stub@mine"),
         (format!("exec stub a.wasm {local}"), "stub@mine"),
         (format!("profile stub {module} {local}"), "stub@mine"),

@@ -317,3 +317,28 @@ fn killed_while_merging() {
         killed && left == ["72,1"]
     });
 }
+
+#[test]
+fn a_killed_supervisor_leaves_none_of_its_processes_behind() {
+    let body =
+        format!(r#"sleep 600 & echo $! >> "$top/pids"; echo $PPID > "$top/supervisor"; {HOLD}"#);
+    let home = single(&body);
+    let running = Running::held(&home, RUN);
+    assert!(signal("KILL", home.text("supervisor").trim()));
+    running.finish().exits(1).tells(&["supervisor was killed"]);
+    all_end(&home);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_descendant_that_leaves_its_group_is_killed_too() {
+    let escapes = r#"/usr/bin/setsid /bin/sh -c 'echo $$ >> "$0/pids"; : > "$0/gone$1"; exec sleep 600' "$top" $$ &
+        until [ -e "$top/gone$$" ]; do sleep 0.01; done"#;
+    let home = single(&format!(
+        "{escapes}\n{}",
+        crate::support::stub::reports("2000")
+    ));
+    home.run(RUN).exits(0);
+    assert_eq!(home.text("pids").lines().count(), 4);
+    all_end(&home);
+}

@@ -79,12 +79,12 @@ fn what_is_not_asked_for_costs_nothing_and_measures_of_one_step_share_it() {
     let line = format!("{RUN_BOTH} --measure compile,compile-memory,SIZE");
     home.run(&format!("{line} --dry-run"))
         .exits(0)
-        .tells(&["and 18 processes"]);
+        .tells(&["and 26 processes"]);
     home.run(&line).exits(0);
     assert_eq!(
         compiles(&home),
-        2 + 2 * 3 * 3,
-        "two modules, three rounds, two versions and the control"
+        2 + 2 * (3 * 3 + 2),
+        "two modules; three rounds of two versions and the control, and a first go of each version"
     );
     assert_eq!(
         home.sql("SELECT DISTINCT measure FROM measures WHERE low IS NOT NULL ORDER BY 1"),
@@ -184,7 +184,13 @@ fn a_program_that_reports_more_time_than_it_took_has_no_total() {
 #[test]
 fn start_up_is_timed_only_if_the_guest_was_reached() {
     let reaches = "echo '@wasmdig started' >&2";
-    let home = yearly(&["a"], &[reaches, "exit 0"]);
+    let starts = |body| {
+        format!(
+            "grep -q wasmdig._start \"$1\" && {{ {body}; exit; }}\n{}",
+            reports("2000")
+        )
+    };
+    let home = yearly(&["a"], &[reaches, ":"].map(starts));
     home.run(&format!("{RUN_BOTH} --measure startup"))
         .exits(0)
         .prints(&["ended before the guest began"]);
@@ -230,22 +236,6 @@ fn a_snapshot_pins_its_measures() {
 }
 
 #[test]
-fn an_output_unlike_the_references_is_flagged_unless_that_differs_from_itself() {
-    let flagged = |bodies: [&str; 2]| {
-        let home = yearly(&["a"], &bodies);
-        home.run("run -r stub@1,stub@2 --module manifests/suites/mine/a.wasm --rounds 2")
-            .exits(0);
-        home.sql("SELECT version FROM by_version WHERE flags LIKE '%unlike the reference in its output%'")
-    };
-    assert_eq!(flagged(["echo 42", "echo 43"]), ["2.0.0"]);
-    assert!(flagged(["echo 42", r"printf '42\r\n'"]).is_empty());
-    assert!(flagged(["echo 42", r"printf '42 \n\n'"]).is_empty());
-    assert!(flagged(["echo", "true"]).is_empty());
-    assert_eq!(flagged(["echo 42", "echo; echo 42"]), ["2.0.0"]);
-    assert!(flagged(["echo $$", "echo 43"]).is_empty());
-}
-
-#[test]
 fn total_goes_beside_time_where_only_some_runtimes_compile_ahead() {
     let home = yearly(&["a"], &["true", "true"]);
     home.extend(
@@ -281,7 +271,7 @@ fn another_result_fails_a_gate_under_every_measure_that_runs_the_module() {
             "compare stub@1 stub@2 {work} --measure {measure} --fail-if-slower 900%"
         ))
         .exits(3)
-        .prints(&["its result is `2`, but the reference's is `1`"]);
+        .prints(&["`result 2`, not `result 1`"]);
     }
 }
 

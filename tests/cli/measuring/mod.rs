@@ -1,5 +1,6 @@
 //! Measuring and storing: processes, figures, the database, and the commands built on them.
 
+mod answers;
 mod bad_luck;
 mod bisect;
 mod blame;
@@ -13,6 +14,7 @@ mod database;
 mod dry_run;
 mod fault_injection;
 mod figures;
+mod folders;
 mod history;
 mod ignored;
 mod interruptions;

@@ -13,18 +13,14 @@ fn program(parts: &str) -> Vec<u8> {
 
 #[test]
 fn odd_paths_and_arguments_arrive_whole_through_a_compile_step() {
-    let home = single(r#"printf '%s\n' "$2" "$3" "$4" "$5"; cat"#);
+    let home = single(r#"printf '%s\n' "$2" "$3" "${4#*::}" "$5"; cat "${4%::*}/in put" -"#);
     compile_ahead(&home, r#"cp "$1" "$2""#);
     allow_guest_settings(&home);
     home.write("基准 #1/my bench's {name}.wasm", stub::module(""));
     home.write("基准 #1/in put", "from stdin\n");
-    let folder = home.path("基准 #1").canonicalize().unwrap();
     home.write(
         "基准 #1/out put",
-        format!(
-            "$(touch x) {{name}}\n\n{}::/da ta\nGRÜSSE=a=b {{c}}\nfrom stdin\n",
-            folder.display()
-        ),
+        "$(touch x) {name}\n\n/da ta\nGRÜSSE=a=b {c}\nfrom stdin\nfrom stdin\n",
     );
     let files = r#"--module "基准 #1/my bench's {name}.wasm" --stdin '基准 #1/in put' --expect '基准 #1/out put'"#;
     home.run(&format!("run -r stub --rounds 2 {files} --dir '基准 #1::/da ta' --env 'GRÜSSE=a=b {{c}}' -- '$(touch x) {{name}}' ''")).exits(0);

@@ -7,8 +7,8 @@ const WHOLE: &str = "run -r stub@1,stub@2 --reference stub@1 --module app.wasm -
 
 #[test]
 fn the_shorter_program_is_restarted_until_the_longer_ends() {
-    // The second ends only once the first has run three times more, so they must overlap.
-    let waits = r#"calls() { grep -c '' "$top/calls"; }; goal=$(($(calls) + 3)); until [ $(calls) -ge $goal ]; do sleep 0.01; done"#;
+    // After its untimed first go, the second ends only once the first has run three times more.
+    let waits = r#"mkdir "$top/tried" 2>/dev/null && exit; calls() { grep -c '' "$top/calls"; }; goal=$(($(calls) + 3)); until [ $(calls) -ge $goal ]; do sleep 0.01; done"#;
     let home = yearly(&["a"], &[COUNT, waits]);
     home.write("app.wasm", stub::module(""));
     home.write("calls", "");

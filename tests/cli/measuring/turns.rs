@@ -291,3 +291,21 @@ fn a_program_with_much_data_or_with_files_runs_alone_unless_it_asks_for_turns() 
         assert_eq!(home.sql("SELECT DISTINCT method FROM results"), [method]);
     }
 }
+
+#[test]
+fn a_guest_that_reports_more_calls_than_it_was_asked_for_has_no_time() {
+    let boasts = steady("2000").replace("batch $calls", "batch $((calls * 2))");
+    let home = in_turns(&["a"], &[boasts], &steady("1000"));
+    home.run(RUN).exits(1).prints(&["another number of calls"]);
+}
+
+#[test]
+fn a_runtime_that_hangs_is_named_and_gets_the_whole_timeout_only_once() {
+    let hangs = format!("[ $# -gt 1 ] && sleep 3000\n{}", steady("3000"));
+    let home = in_turns(&["a"], &[steady("2000"), hangs], &steady("1000"));
+    home.run("run -r stub@2 --suite mine --rounds 2 --timeout 12 --method sequential")
+        .exits(1)
+        .tells(&["stub@2.0.0:default is taking a hundred times as long as the others on a"]);
+    let whole = "SELECT count(*) FROM raw_samples WHERE status = 'timeout' AND wall_ns >= 12e9";
+    assert_eq!(home.sql(whole), ["1"]);
+}

@@ -202,6 +202,7 @@ impl Home {
             .env("WASMDIG_LOCK", self.path("timing.lock"));
         command
             .env("WASMDIG_TODAY", "2026-12-25")
+            .env("WASMDIG_FAKE_CLOCKS", "1")
             .env("WASMDIG_GITHUB_API", &self.server.url);
         command.env("WASMDIG_NODE_MIRROR", format!("{}/node", self.server.url));
         command.env("WASMDIG_ZIG_MIRROR", format!("{}/zig", self.server.url));

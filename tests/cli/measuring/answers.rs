@@ -1,0 +1,149 @@
+//! No time without a right answer, whatever the command and the measure.
+
+use super::rig::*;
+use crate::support::{home::Home, stub};
+
+const STATUSES: &str = "SELECT version, status FROM by_benchmark WHERE runtime = 'stub' ORDER BY 1";
+const BOTH: &str = "run -r stub@1,stub@2 --module a.wasm --rounds 2";
+
+/// Two releases, each of which runs its body for any module.
+fn releases(first: &str, second: &str) -> Home {
+    let home = yearly(&["a"], &[first, second]);
+    home.write("a.wasm", stub::module(""));
+    home
+}
+
+#[test]
+fn another_output_than_the_reference_s_has_no_figure_by_any_measure() {
+    for measure in ["time", "total", "memory", "size", "compile", "startup"] {
+        let starts = "grep -q wasmdig._start \"$1\" && { echo '@wasmdig started'; exit; }";
+        let home = releases(&format!("{starts}; echo OK"), &format!("{starts}; echo NO"));
+        compile_ahead(&home, r#"cp "$1" "$2""#);
+        home.run(&format!("{BOTH} --measure {measure}")).exits(0);
+        let failures = home.sql("SELECT version, status, message FROM failures");
+        assert!(
+            matches!(&failures[..], [one] if one.starts_with("2.0.0,wrong_output,")
+                && one.contains("line 1 of its output is `NO`, not `OK`")
+                && one.contains("--ignore-output")),
+            "{measure}: {failures:?}"
+        );
+    }
+}
+
+#[test]
+fn a_measure_that_does_not_run_the_program_still_holds_it_to_expect() {
+    let home = releases("echo OK", "echo OK; exit 134");
+    compile_ahead(&home, r#"cp "$1" "$2""#);
+    home.write("right.txt", "OK\n");
+    home.run(&format!("{BOTH} --measure size --expect right.txt"))
+        .exits(0);
+    assert_eq!(
+        home.sql("SELECT version, status FROM failures"),
+        ["2.0.0,crash"]
+    );
+    home.write("right.txt", "other\n");
+    home.run(&format!("{BOTH} --measure size --expect right.txt"))
+        .exits(1);
+}
+
+#[test]
+fn the_middle_of_a_long_output_is_checked_too() {
+    let long = |middle| {
+        format!(
+            "i=0; while [ $i -lt 4000 ]; do i=$((i + 1)); echo \"line $i of a long output that is cut in memory\"; [ $i = 2000 ] && echo {middle}; done; :"
+        )
+    };
+    let home = releases(&long("OK"), &long("NO"));
+    home.run(BOTH).exits(0).prints(&["line 2001 of its output"]);
+    assert_eq!(home.sql(STATUSES), ["1.0.0,ok", "2.0.0,wrong_output"]);
+}
+
+#[test]
+fn output_that_differs_for_good_reason_is_named_by_the_user() {
+    let varies = format!("{COUNT}; echo \"seed $call\"; echo OK");
+    let home = releases(&varies, &varies);
+    home.run(BOTH).exits(1).prints(&["--ignore-output"]);
+    let rows = home.json(&format!("{BOTH} --ignore-output ^seed"));
+    assert!(rows.iter().all(|row| row["status"] == "ok"), "{rows:?}");
+
+    let home = releases(&varies, &varies.replace("OK", "NO"));
+    home.run(&format!("{BOTH} --ignore-output ^seed")).exits(0);
+    assert_eq!(home.sql(STATUSES), ["1.0.0,ok", "2.0.0,wrong_output"]);
+}
+
+#[test]
+fn an_answer_on_the_line_that_gives_the_time_is_checked() {
+    let home = releases("echo 'sum 42 in 120 ms'", "echo 'sum 0 in 30 ms'");
+    home.run(&format!("{BOTH} --pattern '([0-9]+) ms' --unit ms"))
+        .exits(0);
+    assert_eq!(home.sql(STATUSES), ["1.0.0,ok", "2.0.0,wrong_output"]);
+}
+
+#[test]
+fn a_guest_that_reports_more_time_than_it_lived_has_none() {
+    for (body, flags, advice) in [
+        (
+            "echo 'took 4500'",
+            "--pattern 'took (.*)' --unit s",
+            "check --unit",
+        ),
+        (
+            &stub::reports("9000000000"),
+            "--timing protocol",
+            "nanoseconds",
+        ),
+    ] {
+        let home = releases(body, body);
+        let mut command = home.command(&format!("{BOTH} {flags}"));
+        let output = command.env_remove("WASMDIG_FAKE_CLOCKS").output().unwrap();
+        crate::support::home::Ran::from(output)
+            .exits(1)
+            .prints(&["but ended after", advice]);
+    }
+}
+
+#[test]
+fn the_first_process_of_a_whole_program_is_not_timed() {
+    let pays_once = r#"mkdir "$top/warm" 2>/dev/null && echo '@wasmdig metric first 1'; :"#;
+    let home = releases(pays_once, ":");
+    home.write_program("twin", "#!/bin/sh\n");
+    home.run("run -r stub@1 --module a.wasm --native twin --rounds 2")
+        .exits(0);
+    assert!(home.path("warm").exists());
+    let timed = "SELECT count(*), count(metrics ->> 'first') FROM results WHERE runtime = 'stub'";
+    assert_eq!(home.sql(timed), ["2,0"]);
+}
+
+#[test]
+fn an_invoked_function_s_memory_is_that_of_one_call() {
+    let body = r#"echo "$*" >> "$top/arguments"; echo 'result 1'"#;
+    let home = releases(body, body);
+    home.write(
+        "f.wat",
+        r#"(module (func (export "f") (result i32) i32.const 1))"#,
+    );
+    home.run("compare stub@1 stub@2 --module f.wat --invoke f --measure memory --rounds 2")
+        .exits(0);
+    assert!(!home.text("arguments").contains("budget_ns"));
+}
+
+#[test]
+fn the_end_of_a_flood_is_checked_by_its_digest() {
+    let flood = |end| format!("head -c 17000000 /dev/zero; echo {end}");
+    let home = releases(&flood("OK"), &flood("NO"));
+    home.run("run -r stub@1,stub@2 --reference stub@1 --module a.wasm --rounds 1")
+        .exits(0);
+    assert_eq!(home.sql(STATUSES), ["1.0.0,ok", "2.0.0,wrong_output"]);
+}
+
+#[test]
+fn another_output_in_stored_samples_has_no_figure_either() {
+    let home = releases("echo OK", "echo OK");
+    home.run(BOTH).exits(0);
+    let as_an_earlier_release_stored_it = "UPDATE raw_samples SET output = 'other' WHERE engine IN
+        (SELECT id FROM raw_engines WHERE version = '2.0.0'); UPDATE sum_analysis SET version = 0";
+    connect(&home, DB)
+        .execute_batch(as_an_earlier_release_stored_it)
+        .unwrap();
+    assert_eq!(home.sql(STATUSES), ["1.0.0,ok", "2.0.0,wrong_output"]);
+}
