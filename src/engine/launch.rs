@@ -96,6 +96,10 @@ impl Launch {
                 "set a guest's variable",
             ),
             (
+                recipe.max_vars.is_some_and(|most| guest.env.len() > most),
+                "set as many variables as this guest has",
+            ),
+            (
                 guest.listen.is_some_and(|listen| listen.threads > 1)
                     && !recipe.placeholders().any(|name| name == "threads"),
                 "start several worker threads; --copies starts several servers",

@@ -188,6 +188,12 @@ impl Engine {
         kind == ModuleKind::Core && !self.has_flags_for(Need::Variable)
     }
 
+    /// Whether a guest that has `count` variables can be given the one for turns too.
+    pub fn has_room_after(&self, count: usize) -> bool {
+        let recipe = self.recipe(&Features::new());
+        recipe.max_vars.is_none_or(|most| count < most)
+    }
+
     /// Why programs of this kind cannot take turns on it, if they cannot.
     pub fn turn_refusal(&self, workspace: &Workspace, kind: ModuleKind) -> Result<Option<String>> {
         let recipe = self.runtime.recipe_for(self.case(), kind, &Features::new());

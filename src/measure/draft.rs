@@ -223,7 +223,10 @@ impl<'a> Drafter<'a> {
     /// An entrant's cell, which is added to `draft` with all that belongs to it.
     fn add_cell(&mut self, task: &Arc<Task>, entrant: Entrant, draft: &mut Draft) -> Attempt<()> {
         let Entrant { engine, module } = entrant;
-        let takes_turns = draft.method == Method::Turns && self.takes_turns(entrant)?;
+        let variables = task.needs()?.env.len();
+        let takes_turns = draft.method == Method::Turns
+            && engine.is_none_or(|engine| engine.has_room_after(variables))
+            && self.takes_turns(entrant)?;
         let (prepared, action) = match self.ready(task, entrant, takes_turns)? {
             Ok(ready) => ready,
             Err(failure) => return Ok(Err(failure)),

@@ -41,6 +41,8 @@ pub struct Recipe {
     pub flags: Vec<String>,
     pub dir: Option<Vec<String>>,
     pub var: Option<Vec<String>>,
+    /// The most variables that `var` can give a guest.
+    pub max_vars: Option<usize>,
     pub env: BTreeMap<String, String>,
     pub warmup_ms: Option<u32>,
     pub imports: Option<Vec<String>>,
@@ -129,7 +131,9 @@ impl Recipe {
             )+};
         }
         later_wins!(assets, checksums, unavailable, version);
-        later_wins!(prepare, compiled, run, dir, var, warmup_ms, imports);
+        later_wins!(
+            prepare, compiled, run, dir, var, max_vars, warmup_ms, imports
+        );
         later_wins!(
             translates_only,
             unsupported,

@@ -309,3 +309,18 @@ fn a_runtime_that_hangs_is_named_and_gets_the_whole_timeout_only_once() {
     let whole = "SELECT count(*) FROM raw_samples WHERE status = 'timeout' AND wall_ns >= 12e9";
     assert_eq!(home.sql(whole), ["1"]);
 }
+
+#[test]
+fn a_runtime_with_no_room_for_another_variable_is_measured_apart() {
+    let bodies = [steady("2000"), steady("4000")];
+    for (variables, second) in [
+        ("A = '1'", "2.0.0,4.0,sequential"),
+        ("A = '1', B = '2'", "2.0.0,,"),
+    ] {
+        let home = in_turns(&["a"], &bodies, &steady("1000"));
+        home.extend("[[recipe]]\nversions = '>=2'\nmax_vars = 1");
+        extend_suite(&home, &format!("env = {{ {variables} }}"));
+        home.run(RUN_BOTH).exits(0);
+        assert_eq!(home.sql(FIGURES), ["1.0.0,2.0,turns", second]);
+    }
+}
