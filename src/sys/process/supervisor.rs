@@ -58,10 +58,11 @@ impl Server {
         } = self;
         Ok(match request {
             Request::Run(job) => {
-                // A child inherits the core that its parent is on as it starts.
-                let shared = job.core.and_then(|choice| SharedCore::new(&[], choice));
-                let child = Child::start(&job, Input::OfJob)?;
-                drop(shared);
+                let child = {
+                    // A child inherits the core that its parent is on as it starts.
+                    let _shared = job.core.and_then(|choice| SharedCore::new(&[], choice));
+                    Child::start(&job, Input::OfJob)?
+                };
                 json!(child.finish(events)?)
             }
             Request::Serve(job) => json!(Child::start(&job, Input::OfJob)?.serve(events)?),
