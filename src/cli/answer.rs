@@ -10,7 +10,7 @@ use crate::{
     analysis::{AsOf, Results, VersionKey, VersionResult},
     commands::{
         measures::PerMeasure,
-        run::{Outcome, Setback},
+        run::{RunOutcome, Setback},
     },
     measure::{context::MeasureContext, experiment::Experiment},
     model::{date::Date, record::Status, selection::Shard},
@@ -69,7 +69,11 @@ fn result_for<'r>(results: &'r Results, key: &VersionKey) -> Option<&'r VersionR
 }
 
 /// An entry for each runtime, date and feature set, in the order asked.
-fn asked<'a>(experiment: &'a Experiment, outcome: &Outcome, results: &Results) -> Vec<Asked<'a>> {
+fn asked<'a>(
+    experiment: &'a Experiment,
+    outcome: &RunOutcome,
+    results: &Results,
+) -> Vec<Asked<'a>> {
     let mut all = Vec::new();
     let mut resolved = outcome.resolved_runtimes.iter();
     for request in &experiment.requests {
@@ -106,7 +110,7 @@ fn asked<'a>(experiment: &'a Experiment, outcome: &Outcome, results: &Results) -
 fn results_of(
     context: &MeasureContext,
     experiment: &Experiment,
-    outcome: &Outcome,
+    outcome: &RunOutcome,
 ) -> Result<Results> {
     let MeasureContext { db, host, .. } = context;
     let settings = &experiment.settings;
@@ -118,7 +122,7 @@ fn results_of(
     db.results_on(&outcome.series, &label)
 }
 
-fn flat_row(results: &Results, outcome: &Outcome, asked: &Asked) -> Row {
+fn flat_row(results: &Results, outcome: &RunOutcome, asked: &Asked) -> Row {
     let Some(version) = asked.key.as_ref().and_then(|key| results.version(key)) else {
         return views::row([json!({
             "runtime": asked.runtime, "mode": asked.mode, "as_of": asked.as_of, "status": "n/a",
@@ -148,7 +152,7 @@ fn only(results: Results, asked: &[Asked]) -> Results {
     })
 }
 
-fn view(subject: &Subject, outcome: &Outcome, asked: &[Asked]) -> Option<View> {
+fn view(subject: &Subject, outcome: &RunOutcome, asked: &[Asked]) -> Option<View> {
     let mut view = sections::view(Outline::all(subject, false).first()?, Medium::Text);
     let unreleased = asked.iter().filter(|one| one.key.is_none());
     let last_dates: BTreeMap<_, _> = unreleased
@@ -168,7 +172,7 @@ fn view(subject: &Subject, outcome: &Outcome, asked: &[Asked]) -> Option<View> {
 }
 
 impl<'a> Shown<'a> {
-    fn add(&mut self, results: &Results, outcome: &'a Outcome) {
+    fn add(&mut self, results: &Results, outcome: &'a RunOutcome) {
         let has_value = |version: &VersionResult, only: Option<&String>| {
             let mut all = version.benchmarks.iter();
             all.any(|(name, one)| one.status == Status::Ok && only.is_none_or(|only| only == name))
@@ -194,7 +198,7 @@ pub fn print<'a>(
     app: &App,
     context: &MeasureContext,
     experiment: &Experiment,
-    outcomes: &'a PerMeasure<Outcome>,
+    outcomes: &'a PerMeasure<RunOutcome>,
 ) -> Result<Shown<'a>> {
     let mut views = Vec::new();
     let mut rows = Vec::new();

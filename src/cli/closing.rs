@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::{answer::Shown, app::App};
 use crate::{
-    commands::run::{Outcome, Setback},
+    commands::run::{RunOutcome, Setback},
     model::{names::some_of, record::Status},
     report::words,
     sys::progress::Progress,
@@ -67,7 +67,7 @@ fn check_work_done(setbacks: &[Setback]) -> Result<()> {
 
 /// There is an outcome for each measure. A measure that some runtimes lack is no error, if another
 /// has values.
-pub fn judge(app: &App, outcomes: &[Outcome], shown: &Shown) -> Result<()> {
+pub fn judge(app: &App, outcomes: &[RunOutcome], shown: &Shown) -> Result<()> {
     warn_of_hidden(app, &shown.hidden_setbacks);
     if shown.has_values && outcomes.iter().all(|outcome| !outcome.measured) {
         app.terminal

@@ -280,11 +280,13 @@ impl Args {
             let marked = [0, 1].map(|side| marked(names[side], &one.stands_for[side]));
             comparison::section(&marked, &one.comparison)
         };
-        let mut sections: Vec<Section> = all.iter().copied().map(section).collect();
+        // Where `total` was added it is the fair figure, and so the headline.
+        let mut sections = Vec::new();
         for total in taken.added_total.iter().flatten() {
             sections.push(section(total));
             sections.push(Section::text(format!("{}.", measures::WHY_TOTAL)));
         }
+        sections.extend(all.iter().copied().map(section));
         let rows = all
             .iter()
             .map(|one| named(names, one).rows(&one.run.run_id));

@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// What came of one measure.
-pub struct Outcome {
+pub struct RunOutcome {
     pub series: Series,
     pub feature_sets: Vec<FeatureSet>,
     pub resolved_runtimes: Vec<ResolvedRuntime>,
@@ -39,14 +39,14 @@ pub struct Outcome {
     pub errors: Vec<anyhow::Error>,
 }
 
-/// Something that was to be measured just now, and got no slowdown.
+/// A cell or an engine that this command set out to measure, and that got no figure.
 pub struct Setback {
     pub engine: EngineIdentity,
     pub feature_set: FeatureSet,
     /// None if the engine could not be had or started.
     pub benchmark: Option<String>,
     pub failure: Failure,
-    /// Whether it says nothing about the runtime, and so leaves the command's work undone.
+    /// Whether the failure says nothing about the runtime, and so leaves the command's work undone.
     pub leaves_work: bool,
 }
 
@@ -154,12 +154,12 @@ pub fn run(
     context: &MeasureContext,
     experiment: &mut Experiment,
     original: Option<&Db>,
-) -> Result<PerMeasure<Outcome>> {
+) -> Result<PerMeasure<RunOutcome>> {
     let built = Executor::real(context).modules(&mut experiment.workload)?;
     experiment.set_programs(&built);
     let take =
         |settings: &Settings| run_measure(context, &experiment.with(settings), &built, original);
-    let is_mixed = |time: &Outcome| mixes_compilation(context.supplier, &time.resolved_runtimes);
+    let is_mixed = |time: &RunOutcome| mixes_compilation(context.supplier, &time.resolved_runtimes);
     each_measure(&experiment.settings, &experiment.workload, take, is_mixed)
 }
 
@@ -168,7 +168,7 @@ fn run_measure(
     experiment: &Experiment,
     built: &Modules,
     original: Option<&Db>,
-) -> Result<Outcome> {
+) -> Result<RunOutcome> {
     let Experiment {
         workload, settings, ..
     } = experiment;
@@ -197,7 +197,7 @@ fn run_measure(
         setbacks.extend(setbacks_of_cells(&last.results, &series));
         latest = Some(last.run.clone());
     }
-    Ok(Outcome {
+    Ok(RunOutcome {
         repeats: repeats(context, original, &series, latest.as_ref())?,
         measured: finished.iter().any(|run| run.measured),
         setbacks,

@@ -42,9 +42,9 @@ fn dates_of(cells: &CellSet, dates: &[Dated]) -> Vec<Date> {
     own.map(|dated| dated.as_of).collect()
 }
 
-/// Those of `measured` that stand beside one of `new`: the next version on either side, the
-/// versions of a year before and after, and the same version on other feature sets. Each comes with
-/// the benchmarks that it must run for that.
+/// The `measured` configurations that a `new` one is compared with: the next version on either
+/// side, the versions of a year before and after, and the same version on other feature sets. Each
+/// comes with the benchmarks that it shares with the new ones.
 pub fn neighbours(new: &[CellSet], measured: &[CellSet], dates: &[Dated]) -> Vec<CellSet> {
     let mut found: BTreeMap<ConfigurationId, CellSet> = BTreeMap::new();
     for one in new {

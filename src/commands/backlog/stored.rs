@@ -32,7 +32,7 @@ impl CellSet {
         (self.engine.id(), self.feature_set)
     }
 
-    /// Takes out the cells that one of `others` has.
+    /// Removes the benchmarks that `others` have for the same configuration.
     pub fn remove(&mut self, others: &[Self]) {
         let id = self.id();
         for other in others.iter().filter(|other| other.id() == id) {
@@ -46,7 +46,7 @@ pub struct Stored<'a> {
     settings: &'a Settings,
     /// The benchmarks of the shard that is asked for.
     benchmarks: BTreeSet<String>,
-    /// Those of them that `--method together` applies to.
+    /// The benchmarks that `--method together` applies to.
     whole_programs: BTreeSet<String>,
     /// The finished runs that count as stored, oldest first, and the points that they give.
     counted_runs: Vec<RunResults>,
@@ -212,7 +212,7 @@ impl<'a> Stored<'a> {
         }
     }
 
-    /// Whether this failure of a whole engine is the latest thing that is stored of it.
+    /// Whether an engine's latest stored result is this same failure of the whole engine.
     pub fn knows_failure(
         &self,
         engine: &EngineIdentity,

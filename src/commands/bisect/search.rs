@@ -34,7 +34,7 @@ pub enum BisectTarget {
     Outcome,
 }
 
-/// Why a release cannot be judged. One that is refused as unsupported can be, as a failure.
+/// Why a release cannot be judged. A release that is refused as unsupported is judged, as failing.
 pub fn obstacle(supplier: &Supplier, release: &ResolvedRuntime) -> Result<Option<Failure>> {
     let failure = release.engine(supplier)?.err();
     Ok(failure.filter(|failure| failure.status != Status::Unsupported))

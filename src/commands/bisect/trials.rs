@@ -144,8 +144,8 @@ impl<'a> Trials<'a> {
         })
     }
 
-    /// Compares `pair`, with as many looks as a verdict takes if one is `needed`. Also gives any
-    /// change between it and the `ends`, which run beside it.
+    /// Compares `pair`, adding rounds if it `needs_verdict` and has none. Also gives any change
+    /// between the pair and the `ends`, which run beside it.
     pub fn compare(
         &self,
         pair: [&ResolvedRuntime; 2],

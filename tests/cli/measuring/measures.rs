@@ -252,9 +252,17 @@ fn total_goes_beside_time_where_only_some_runtimes_compile_ahead() {
     home.run(&format!("run -r stub@1,stub@2 {module}"))
         .exits(0)
         .prints(&["in total time", "Total time", "the fair figure here"]);
-    home.run(&format!("compare stub@1 stub@2 {module}"))
+    let compared = home
+        .run(&format!("compare stub@1 stub@2 {module}"))
         .exits(0)
-        .prints(&["in total time", "the fair figure here"]);
+        .prints(&["the fair figure here"]);
+    let headline = compared
+        .stdout
+        .split("\n\n")
+        .next()
+        .unwrap()
+        .replace('\n', " ");
+    assert!(headline.contains("in total time"), "{compared}");
 }
 
 #[test]
