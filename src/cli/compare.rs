@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     commands::{
-        compare::{BUILDS, Compared, ComparisonRequest, Side},
+        compare::{BUILDS, Compared, ComparisonRequest, RequestedSide},
         dry_run,
         executor::Executor,
         gate::Gate,
@@ -152,10 +152,10 @@ impl Args {
         spec: &RuntimeSpec,
         date: Option<Date>,
         feature_set: Option<FeatureSet>,
-    ) -> Result<Side> {
+    ) -> Result<RequestedSide> {
         let date = date.unwrap_or(supplier.policy.today);
         let request = (spec.name != NATIVE).then(|| self.versions.request(supplier, spec, date));
-        Ok(Side {
+        Ok(RequestedSide {
             request: request.transpose()?,
             feature_set,
         })
@@ -218,7 +218,7 @@ impl Args {
             };
             for date in &dates[..count] {
                 let request = self.versions.request(supplier, spec, *date)?;
-                pairs.push(BUILDS.map(|build| Side {
+                pairs.push(BUILDS.map(|build| RequestedSide {
                     request: Some(request.clone()),
                     feature_set: Some(build),
                 }));

@@ -29,7 +29,7 @@ use crate::{
 /// What two builds of one module have in place of feature sets.
 pub const BUILDS: [FeatureSet; 2] = [FeatureSet::OldBuild, FeatureSet::NewBuild];
 
-pub struct Side {
+pub struct RequestedSide {
     /// None for the native build.
     pub request: Option<RuntimeRequest>,
     /// None for the workload's own.
@@ -42,7 +42,7 @@ pub struct ComparisonRequest {
     /// Where two builds of a module are compared, the old one. `workload` is then the new one.
     pub old_build: Option<Workload>,
     /// One pair, or for two builds a pair on each runtime.
-    pub pairs: Vec<[Side; 2]>,
+    pub pairs: Vec<[RequestedSide; 2]>,
     pub settings: Settings,
 }
 
@@ -63,7 +63,11 @@ pub struct Compared {
     mixes_compilation: bool,
 }
 
-fn check_native(workload: &Workload, sides: &[Side; 2], settings: &Settings) -> Result<()> {
+fn check_native(
+    workload: &Workload,
+    sides: &[RequestedSide; 2],
+    settings: &Settings,
+) -> Result<()> {
     let natives = sides.iter().filter(|side| side.request.is_none()).count();
     ensure!(
         natives < 2,
@@ -84,7 +88,7 @@ fn check_native(workload: &Workload, sides: &[Side; 2], settings: &Settings) -> 
 
 fn install(
     executor: Executor,
-    side: &Side,
+    side: &RequestedSide,
     programs: &Programs,
     again: bool,
 ) -> Result<Option<ResolvedRuntime>> {
@@ -154,7 +158,7 @@ impl ComparisonRequest {
         executor: Executor,
         workload: &Workload,
         built: &Modules,
-        sides: &[Side; 2],
+        sides: &[RequestedSide; 2],
         settings: &Settings,
     ) -> Result<PlannedPair> {
         check_native(workload, sides, settings)?;
@@ -204,7 +208,7 @@ impl ComparisonRequest {
         context: &MeasureContext,
         workload: &Workload,
         built: &Modules,
-        sides: &[Side; 2],
+        sides: &[RequestedSide; 2],
         settings: &Settings,
     ) -> Result<Compared> {
         let PlannedPair {

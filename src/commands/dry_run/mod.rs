@@ -10,7 +10,7 @@ use anyhow::Result;
 pub use self::steps::PlannedStep;
 use self::{
     estimate::Estimator,
-    steps::{STORED, Tally, VisitKey},
+    steps::{ProcessCounter, STORED, VisitKey},
 };
 use super::{
     backlog::Backlog,
@@ -85,7 +85,7 @@ fn of_backlog(
             asked.push(((runtime.identity.id(), feature_set), step));
         }
     }
-    let mut tally = Tally::new(
+    let mut counter = ProcessCounter::new(
         settings,
         Estimator::new(executor, workload, settings)?,
         counted,
@@ -94,17 +94,17 @@ fn of_backlog(
     if let Some(run) = backlog.resumed_run()?
         && let Some(unfinished) = &run.unfinished
     {
-        tally.add(run.plan, Some(unfinished));
+        counter.add(run.plan, Some(unfinished));
         neighbours.extend(run.neighbours);
         backlog.assume_finished(unfinished)?;
     }
     if let Some(run) = backlog.new_run()? {
-        tally.add(run.plan, None);
+        counter.add(run.plan, None);
         neighbours.extend(run.neighbours);
     }
     let supporting: Vec<_> = neighbours.iter().chain(&backlog.reference).collect();
     Ok(MeasureSteps {
-        steps: tally.into_steps(supplier, asked, &supporting),
+        steps: counter.into_steps(supplier, asked, &supporting),
         mixes_compilation: mixes_compilation(supplier, &backlog.runtimes),
     })
 }
@@ -144,9 +144,9 @@ pub fn of_comparison(executor: Executor, request: &ComparisonRequest) -> Result<
                 );
             }
             let estimator = Estimator::new(executor, &workload, settings)?;
-            let mut tally = Tally::new(settings, estimator, &mut counted);
-            tally.add(pair.plan, None);
-            steps.extend(tally.into_steps(supplier, asked, &[]));
+            let mut counter = ProcessCounter::new(settings, estimator, &mut counted);
+            counter.add(pair.plan, None);
+            steps.extend(counter.into_steps(supplier, asked, &[]));
             is_mixed |= mixes_compilation(supplier, pair.runtimes.iter().flatten());
         }
         Ok(MeasureSteps {

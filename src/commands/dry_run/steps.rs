@@ -121,7 +121,7 @@ pub(super) struct VisitKey {
 }
 
 /// Counts the processes of one measure's plans.
-pub(super) struct Tally<'a> {
+pub(super) struct ProcessCounter<'a> {
     settings: &'a Settings,
     estimator: Estimator<'a>,
     /// The visits that the command's other measures have accounted for.
@@ -150,7 +150,7 @@ fn owners(plan: &Plan) -> BTreeMap<(i64, i64, &str), &Participant> {
     owners
 }
 
-impl<'a> Tally<'a> {
+impl<'a> ProcessCounter<'a> {
     pub fn new(
         settings: &'a Settings,
         estimator: Estimator<'a>,

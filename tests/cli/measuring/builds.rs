@@ -76,3 +76,20 @@ fn a_stored_comparison_names_its_builds_by_what_tells_their_paths_apart() {
         ["main/app on stub@1.0.0:default,branch/app on stub@1.0.0:default"]
     );
 }
+
+#[test]
+fn a_faster_build_with_another_answer_fails_the_gate_and_gets_no_verdict() {
+    let answers = format!(
+        "k=2; grep -q heavy \"$1\" && k=1; echo \"answer $k\"; {}",
+        reports("k * 1000")
+    );
+    let home = yearly(&["a"], &[answers]);
+    home.write("old.wasm", stub::module("light"));
+    home.write("new.wasm", stub::module("heavy"));
+    for flags in ["--timing protocol", "--strict", "--measure memory"] {
+        let gate = "compare old.wasm new.wasm -r stub --rounds 2 --fail-if-slower 3% --format json";
+        let row = &home.run(&format!("{gate} {flags}")).exits(3).rows()[0];
+        assert_eq!(row["b_status"], "wrong_output", "{flags}");
+        assert!(row["verdict"].is_null(), "{flags}");
+    }
+}
