@@ -60,12 +60,18 @@ pub struct WarmUp {
 }
 
 impl WarmUp {
-    pub fn new(usual_ns: u64) -> Self {
+    /// Where the threads cannot be seen, it lasts as long as any may.
+    pub fn new(usual_ns: u64, sees_threads: bool) -> Self {
+        let limit_ns = (usual_ns * MAX_WARMUPS) as f64;
         Self {
-            goal_ns: usual_ns as f64,
-            limit_ns: (usual_ns * MAX_WARMUPS) as f64,
+            goal_ns: if sees_threads {
+                usual_ns as f64
+            } else {
+                limit_ns
+            },
+            limit_ns,
             window: None,
-            is_over: usual_ns == 0,
+            is_over: usual_ns == 0 || !sees_threads,
             was_cut_short: false,
         }
     }
@@ -99,7 +105,7 @@ mod tests {
 
     /// The milliseconds for which a guest warms up, if its compiler works for `compiling_ms`.
     fn warm_up(usual_ms: u64, compiling_ms: u64) -> (u64, bool) {
-        let mut warm_up = WarmUp::new(usual_ms * 1_000_000);
+        let mut warm_up = WarmUp::new(usual_ms * 1_000_000, true);
         let mut spent_ms = 0;
         while spent_ms as f64 * 1e6 < warm_up.goal_ns {
             spent_ms += 25;
@@ -118,6 +124,13 @@ mod tests {
         assert_eq!(warm_up(300, 150), (300, false));
         assert_eq!(warm_up(300, 900), (1000, false));
         assert_eq!(warm_up(300, 60_000), (4800, true));
+    }
+
+    #[test]
+    fn a_warm_up_whose_threads_cannot_be_seen_is_the_longest() {
+        let warm_up = WarmUp::new(300_000_000, false);
+        assert_eq!(warm_up.goal_ns, 4.8e9);
+        assert!(!warm_up.wants_threads(4.8e9));
     }
 
     #[test]

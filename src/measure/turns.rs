@@ -20,7 +20,7 @@ use crate::{
     model::record::{Batch, Failure, MARKER, Method, Status},
     sys::{
         host,
-        process::{Answer, Exchange, Held, Supervisor},
+        process::{Answer, Exchange, Held, Supervisor, tells_thread_times},
         workspace::Workspace,
     },
 };
@@ -176,7 +176,7 @@ fn start<'a>(
             earlier_ns_per_call: None,
             batches: 0,
             spent_ns: cold_ns,
-            warm_up: WarmUp::new(order.warmup_ns),
+            warm_up: WarmUp::new(order.warmup_ns, tells_thread_times()),
             turns: Vec::new(),
         });
     }

@@ -10,8 +10,11 @@ pub type ThreadTimes = BTreeMap<u64, u64>;
 /// Some sandboxes and kernels keep no such times.
 pub fn tells_thread_times() -> bool {
     static TELLS: LazyLock<bool> = LazyLock::new(|| {
-        let times = thread_times(rustix::process::getpid());
-        times.values().any(|ns| *ns > 0)
+        let own = rustix::process::getpid();
+        // A `/proc` from outside a container numbers its processes differently.
+        let is_misnumbered = std::fs::read_link("/proc/self")
+            .is_ok_and(|name| name.as_os_str() != own.as_raw_pid().to_string().as_str());
+        !is_misnumbered && thread_times(own).values().any(|ns| *ns > 0)
     });
     *TELLS
 }
