@@ -21,11 +21,14 @@ use std::{
     time::Duration,
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::{
     manifest::template::Vars,
-    model::{digest::Sha256, feature::Features, record::EngineIdentity, version::Version},
+    model::{
+        digest::Sha256, feature::Features, pin::Unobtainable, record::EngineIdentity,
+        version::Version,
+    },
     runtime::{
         cpu,
         install::{self, Install, toolchain},
@@ -101,7 +104,17 @@ fn machine_value(supplier: &Supplier, runtime: &Runtime, name: &str) -> Result<O
         "zig" => toolchain::zig(supplier)?,
         "x86_level" => cpu::x86_level(&supplier.machine).to_owned(),
         _ => match name.split_once(':') {
-            Some(("launcher", file)) => files::text_of(&launchers(supplier, runtime)?.join(file))?,
+            Some(("launcher", file)) => {
+                ensure!(
+                    runtime.files.contains_key(&format!("launchers/{file}")),
+                    Unobtainable(format!(
+                        "{} names the launcher {file}, which is not in manifests/launchers/. Put it \
+                         there, or delete that manifest if it is a copy of one that wasmdig ships",
+                        runtime.label
+                    ))
+                );
+                files::text_of(&launchers(supplier, runtime)?.join(file))?
+            }
             Some(("tool", tool)) => files::text_of(&install::tool::folder(
                 supplier,
                 tool,

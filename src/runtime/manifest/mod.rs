@@ -118,7 +118,8 @@ pub struct Runtime {
     pub variants: BTreeMap<String, Variant>,
 }
 
-/// The text of each launcher that the recipes name, by its path under `manifests/`.
+/// The text of each launcher that the recipes name, by its path under `manifests/`. One that is
+/// missing stops only the recipes that use it, so that the rest of a stored manifest goes on working.
 fn read_launchers(
     manifests: &ManifestFiles,
     text: &Text,
@@ -131,6 +132,9 @@ fn read_launchers(
         let is_plain = !name.contains('/') && !name.starts_with('.');
         ensure!(is_plain, text.error_at(name, rule));
         let path = format!("launchers/{name}");
+        if manifests.bytes(&path).is_err() {
+            continue;
+        }
         let launcher = manifests.text(&path);
         let launcher = launcher.map_err(|error| text.error_at(name, error))?;
         launchers.insert(path, launcher.body);

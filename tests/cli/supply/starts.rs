@@ -201,3 +201,19 @@ fn a_library_is_refused_as_a_local_build() {
         .exits(1)
         .tells(&["is a library", "give the program `stub`"]);
 }
+
+#[test]
+fn a_missing_launcher_stops_only_the_recipes_that_name_it() {
+    let home = home();
+    home.extend("[[recipe]]\nversions = '>=2'\nenv.SCRIPT = '{launcher:gone.py}'");
+    let works = stub::script(&stub::reports("2000"));
+    list_programs(&home, &[("1.0.0", &works), ("2.0.0", &works)]);
+    let run = "run -r stub@1,stub@2 --suite mine --rounds 2";
+    assert_eq!(
+        fields(&home.json(run), "version status"),
+        ["1.0.0 ok", "2.0.0 cannot_start"]
+    );
+    home.run(run)
+        .exits(0)
+        .prints(&["names the launcher gone.py"]);
+}
