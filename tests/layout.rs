@@ -12,7 +12,7 @@ const MAY_IMPORT: [(&str, &str); 15] = [
     ),
     (
         "commands",
-        "snapshot measure engine suite runtime store analysis manifest sys",
+        "snapshot report measure engine suite runtime store analysis manifest sys",
     ),
     (
         "snapshot",
