@@ -21,7 +21,7 @@ pub struct BenchmarkResult {
     pub cold_ns: Option<f64>,
     pub max_rss_kib: Option<f64>,
     pub metrics: BTreeMap<String, f64>,
-    pub scaling: Option<Scaling>,
+    pub scaling: Option<Box<Scaling>>,
     pub caveats: Vec<Caveat>,
 }
 
@@ -85,7 +85,7 @@ impl BenchmarkResult {
             cold_ns: cell.ns(Time::Cold),
             max_rss_kib: values.and_then(|values| values.max_rss_kib),
             metrics: values.map(|one| one.metrics.clone()).unwrap_or_default(),
-            scaling,
+            scaling: scaling.map(Box::new),
             caveats,
         }
     }

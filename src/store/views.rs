@@ -276,7 +276,7 @@ impl Writer<'_, '_> {
                 let fields = json!({ "benchmark": name, "metric": metric, "value": value });
                 self.put("metrics", [&key, &row([fields])])?;
             }
-            if let Some(scaling) = result.scaling {
+            if let Some(scaling) = &result.scaling {
                 let own = json!({
                     "benchmark": name, "copies": copies,
                     "ops_per_s": scaling.ops_per_s, "scaling": scaling.ratio.ratio,

@@ -21,7 +21,7 @@ use crate::{
     },
     report::{
         comparison,
-        document::{Cell, View},
+        document::{Cell, Number, View},
         measures,
         sections::{
             self,
@@ -44,7 +44,14 @@ fn mark(amount: Option<Amount>) -> Mark {
 
 /// One benchmark on one version: its mark, its figure or failure, its time, and its caveats.
 #[derive(Serialize)]
-struct Value(Mark, String, Option<Cell>, Vec<usize>);
+struct Value(Mark, String, Option<TimeCell>, Vec<usize>);
+
+/// The two fields of a cell that a time has. A page may hold a hundred thousand of these.
+#[derive(Serialize)]
+struct TimeCell {
+    text: String,
+    number: Option<Number>,
+}
 
 #[derive(Serialize)]
 struct ChartVersion {
@@ -127,7 +134,7 @@ fn values(outline: &Outline, version: &Labelled, caveats: &mut Texts) -> Vec<Opt
         Some(Value(
             mark(result.amount),
             figure,
-            time_cell(result),
+            time_cell(result).map(|Cell { text, number, .. }| TimeCell { text, number }),
             caveats,
         ))
     };

@@ -24,9 +24,14 @@ const OVERHEAD: usize = 20;
 /// benchmark in common is none.
 pub type Pairs = BTreeMap<String, Option<Pair>>;
 
-/// A change in tenths of a percent, then the ends of its interval if it has one. They are null if
-/// it is very wide.
-type Tenths = Vec<Option<i64>>;
+/// A change in tenths of a percent, and then the ends of its interval.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Tenths {
+    NoInterval([i64; 1]),
+    VeryWide(i64, (), ()),
+    Whole([i64; 3]),
+}
 
 /// Where there are two of a thing, the first is for the later index over the earlier.
 #[derive(Serialize)]
@@ -63,14 +68,13 @@ fn digit(ratio: &Ratio) -> char {
 }
 
 fn tenths(ratio: &Ratio) -> Option<Tenths> {
-    let value = Some(words::tenths_of_a_percent(ratio.ratio?));
+    let (value, round) = (ratio.ratio?, words::tenths_of_a_percent);
     Some(match ratio.low.zip(ratio.high) {
-        Some((low, high)) if words::is_very_wide(low, high) => vec![value, None, None],
-        Some((low, high)) => {
-            let [low, high] = [low, high].map(words::tenths_of_a_percent);
-            vec![value, Some(low), Some(high)]
+        Some((low, high)) if words::is_very_wide(low, high) => {
+            Tenths::VeryWide(round(value), (), ())
         }
-        None => vec![value],
+        Some((low, high)) => Tenths::Whole([value, low, high].map(round)),
+        None => Tenths::NoInterval([round(value)]),
     })
 }
 

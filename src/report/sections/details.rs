@@ -91,7 +91,7 @@ fn metrics(versions: &[&Labelled]) -> Section {
 }
 
 fn scaling_cell(result: &BenchmarkResult) -> Option<Cell> {
-    let scaling = result.scaling?;
+    let scaling = result.scaling.as_ref()?;
     let mut cell = Cell::count(scaling.ops_per_s).with_caveats(own_caveats(result));
     cell.text += "/s";
     let ratio = scaling.ratio;
