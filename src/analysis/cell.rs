@@ -39,6 +39,8 @@ pub struct Values {
     pilot_rounds: Option<u32>,
     pub max_rss_kib: Option<f64>,
     pub never_steady: bool,
+    /// Whether each time is that of a whole process, from its start to its end.
+    pub is_whole_process: bool,
     /// Whether any of its processes, as a server, failed a request.
     pub failed_requests: bool,
     pub metrics: BTreeMap<String, f64>,
@@ -102,6 +104,11 @@ impl Values {
         let peaks = samples
             .iter()
             .filter_map(|sample| Some(sample.usage?.max_rss_kib as f64));
+        // Only whole programs run together, and those are timed by their processor time.
+        let is_whole_process = |(sample, timing): (&&Sample, &&Timing)| {
+            let wall_ns = sample.usage.map(|usage| usage.wall_ns as f64);
+            sample.method == Method::Together || wall_ns == Some(timing.ns_per_op)
+        };
         let unsettled = timings.iter().filter(|timing| !timing.settled).count();
         Self {
             steady: timings.iter().map(|timing| timing.ns_per_op.ln()).collect(),
@@ -113,6 +120,7 @@ impl Values {
             noise: Vec::new(),
             pilot_rounds: run.pilot_rounds,
             max_rss_kib: median(peaks),
+            is_whole_process: samples.iter().zip(timings).all(is_whole_process),
             never_steady: unsettled * 2 > timings.len(),
             failed_requests: timings.iter().any(|timing| {
                 timing.metrics.contains_key(Timing::REQUESTS_PER_S)
@@ -184,6 +192,7 @@ impl CellResult {
             pilot_rounds: run.pilot_rounds,
             max_rss_kib: None,
             never_steady: false,
+            is_whole_process: false,
             failed_requests: false,
             metrics: BTreeMap::new(),
             outputs: BTreeSet::new(),

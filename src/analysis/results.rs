@@ -230,11 +230,12 @@ impl Results {
         lines().filter_map(Line::newest).collect()
     }
 
-    /// Whether it holds the times of programs from start to end, which have no first call apart
-    /// from the rest.
+    /// Whether it holds the times of programs from their start to their end.
     pub fn times_whole_programs(&self) -> bool {
-        let mut measured = self.runtimes().flat_map(Line::measured);
-        self.series.measure.is_time() && measured.all(|one| one.extras.cold.is_none())
+        let measured = self.runtimes().flat_map(Line::measured);
+        let cells = measured.flat_map(|version| version.point.cells());
+        let mut timed = cells.filter_map(|(_, _, cell)| cell.values());
+        self.series.measure.is_time() && timed.all(|values| values.is_whole_process)
     }
 
     /// Whether some of those programs were compiled ahead, and others while they were timed. Then

@@ -26,7 +26,7 @@ use crate::{
         text::TextWriter,
     },
     runtime::resolve::dated_or_not,
-    store::views::{self, Row},
+    store::views::{self, Fields},
 };
 
 /// What the printed figures say, as far as it decides how the command ends.
@@ -122,7 +122,7 @@ fn results_of(
     db.results_on(&outcome.series, &label)
 }
 
-fn flat_row(results: &Results, outcome: &RunOutcome, asked: &Asked) -> Row {
+fn flat_row(results: &Results, outcome: &RunOutcome, asked: &Asked) -> Fields {
     let Some(version) = asked.key.as_ref().and_then(|key| results.version(key)) else {
         return views::row([json!({
             "runtime": asked.runtime, "mode": asked.mode, "as_of": asked.as_of, "status": "n/a",

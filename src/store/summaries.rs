@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::{
     Db, rows,
-    views::{self, Row, VIEWS},
+    views::{self, Fields, VIEWS},
 };
 use crate::{
     analysis::{self, Results, RunResults},
@@ -38,7 +38,7 @@ struct Inserter<'a> {
 
 impl Inserter<'_> {
     /// Each column is taken from the last of `parts` that has it.
-    fn insert(&mut self, parts: &[&Row]) -> Result<()> {
+    fn insert(&mut self, parts: &[&Fields]) -> Result<()> {
         for (column, index) in self.columns.iter().zip(1..) {
             let value = parts.iter().rev().find_map(|part| part.get(column));
             let value = value.with_context(|| format!("no figure fills the column {column}"))?;

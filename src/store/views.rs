@@ -38,14 +38,14 @@ pub(super) const VIEWS: [&str; 18] = [
     "controls",
 ];
 
-pub type Row = Map<String, Value>;
+pub type Fields = Map<String, Value>;
 
 /// Takes a row, after the fields that it shares with others, for the named view.
-pub(super) type Sink<'a> = dyn FnMut(&'static str, &[&Row]) -> Result<()> + 'a;
+pub(super) type Sink<'a> = dyn FnMut(&'static str, &[&Fields]) -> Result<()> + 'a;
 
 /// The fields of some objects as one row. A later field displaces an earlier one of its name.
-pub fn row<const N: usize>(parts: [Value; N]) -> Row {
-    let mut fields = Row::new();
+pub fn row<const N: usize>(parts: [Value; N]) -> Fields {
+    let mut fields = Fields::new();
     for part in parts {
         if let Value::Object(more) = part {
             fields.extend(more);
@@ -89,7 +89,7 @@ fn ratio_fields(from_version: Option<&String>, ratio: Ratio) -> Value {
 }
 
 /// The fields that every row of a series on a host has.
-pub fn series_fields(results: &Results) -> Row {
+pub fn series_fields(results: &Results) -> Fields {
     let Series {
         suite,
         reference,
@@ -109,13 +109,13 @@ fn line_fields(line: &LineId) -> Value {
     json!({ "runtime": line.runtime, "mode": line.mode, "feature_set": line.feature_set })
 }
 
-fn key_fields(VersionResult { key, .. }: &VersionResult) -> Row {
+fn key_fields(VersionResult { key, .. }: &VersionResult) -> Fields {
     let own = json!({ "version": key.version, "source": key.source });
     row([line_fields(&key.line), own])
 }
 
 /// A version's fields in `measures`, and for `time` those in `by_version` too.
-pub fn version_fields(measure: Measure, version: &VersionResult) -> Row {
+pub fn version_fields(measure: Measure, version: &VersionResult) -> Fields {
     let VersionResult { extras, origin, .. } = version;
     let of_any_measure = json!({
         "released": version.released,
@@ -150,7 +150,7 @@ pub fn version_fields(measure: Measure, version: &VersionResult) -> Row {
     ])
 }
 
-fn benchmark_fields(measure: Measure, name: &str, result: &BenchmarkResult) -> Row {
+fn benchmark_fields(measure: Measure, name: &str, result: &BenchmarkResult) -> Fields {
     let own = json!({
         "benchmark": name,
         "status": result.status,
@@ -162,7 +162,7 @@ fn benchmark_fields(measure: Measure, name: &str, result: &BenchmarkResult) -> R
     row([amount_fields(measure, result.amount), own])
 }
 
-fn change_fields(line_change: &LineChange) -> Row {
+fn change_fields(line_change: &LineChange) -> Fields {
     let LineChange {
         to, dates, change, ..
     } = line_change;
@@ -182,7 +182,7 @@ fn change_fields(line_change: &LineChange) -> Row {
     row([line, json!(change.ratio()), json!(change.coverage), own])
 }
 
-fn best_build_fields(best: &BestBuild) -> Row {
+fn best_build_fields(best: &BestBuild) -> Fields {
     let gain = best.gain.as_ref();
     let ratio = gain.map(|gain| gain.change.ratio()).unwrap_or_default();
     let own = json!({
@@ -201,7 +201,7 @@ fn best_build_fields(best: &BestBuild) -> Row {
 }
 
 /// The rows of `comparisons` for one run: the overall one, and then one for each benchmark.
-pub fn comparison_rows(series: &Series, summary: &RunSummary) -> Vec<Row> {
+pub fn comparison_rows(series: &Series, summary: &RunSummary) -> Vec<Fields> {
     let (run, Some(comparison)) = (&summary.run, &summary.comparison) else {
         return Vec::new();
     };
@@ -236,17 +236,17 @@ pub fn comparison_rows(series: &Series, summary: &RunSummary) -> Vec<Row> {
 
 struct Writer<'a, 's> {
     results: &'a Results,
-    series_fields: Row,
+    series_fields: Fields,
     sink: &'a mut Sink<'s>,
 }
 
 impl Writer<'_, '_> {
-    fn put(&mut self, view: &'static str, [shared, own]: [&Row; 2]) -> Result<()> {
+    fn put(&mut self, view: &'static str, [shared, own]: [&Fields; 2]) -> Result<()> {
         (self.sink)(view, &[&self.series_fields, shared, own])
     }
 
     /// Puts a row into the view for every measure, and for `time` into its view of slowdowns too.
-    fn put_twice(&mut self, [all, of_time]: [&'static str; 2], parts: [&Row; 2]) -> Result<()> {
+    fn put_twice(&mut self, [all, of_time]: [&'static str; 2], parts: [&Fields; 2]) -> Result<()> {
         if self.results.series.measure.is_time() {
             self.put(of_time, parts)?;
         }
@@ -298,7 +298,7 @@ impl Writer<'_, '_> {
         let measure = self.results.series.measure;
         for version in &line.versions {
             let fields = version_fields(measure, version);
-            self.put_twice(["measures", "by_version"], [&fields, &Row::new()])?;
+            self.put_twice(["measures", "by_version"], [&fields, &Fields::new()])?;
         }
         for (version, when) in line.calendar().into_values() {
             let parts = [&version_fields(measure, version), &row([json!(when)])];
@@ -307,7 +307,7 @@ impl Writer<'_, '_> {
         use ChangeKind::{Span, Step, Version, Year};
         for kind in [Span, Version, Year, Step] {
             for change in line.changes(kind) {
-                self.put("changes", [&change_fields(change), &Row::new()])?;
+                self.put("changes", [&change_fields(change), &Fields::new()])?;
             }
         }
         Ok(())
@@ -361,7 +361,7 @@ impl Writer<'_, '_> {
                 }
             }
             for best in family.best_builds() {
-                self.put("best_builds", [&best_build_fields(&best), &Row::new()])?;
+                self.put("best_builds", [&best_build_fields(&best), &Fields::new()])?;
             }
         }
         Ok(())
@@ -388,10 +388,13 @@ impl Writer<'_, '_> {
         if let Some(control) = &summary.control {
             let own =
                 json!({ "run_id": summary.run.run_id, "configuration": control.configuration });
-            self.put("controls", [&row([own, json!(control.ratio)]), &Row::new()])?;
+            self.put(
+                "controls",
+                [&row([own, json!(control.ratio)]), &Fields::new()],
+            )?;
         }
         for fields in comparison_rows(&self.results.series, summary) {
-            self.put("comparisons", [&fields, &Row::new()])?;
+            self.put("comparisons", [&fields, &Fields::new()])?;
         }
         Ok(())
     }

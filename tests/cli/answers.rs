@@ -96,6 +96,22 @@ fn whole_programs_are_ranked_by_total_time_if_some_were_compiled_ahead() {
 }
 
 #[test]
+fn a_region_that_a_program_times_itself_is_ranked_by_time() {
+    let ahead = Entry {
+        compiles_ahead: true,
+        ..Entry::new("ahead@1", 1.5, &[])
+    };
+    let said = headline(
+        &home_with(&[Run::of([ahead, Entry::new("jit@1", 2.8, &[])])]),
+        "report",
+    );
+    assert!(
+        said.contains("versions measured: ahead 1 at 1.50×"),
+        "{said}"
+    );
+}
+
+#[test]
 fn the_fastest_runtime_is_ranked_though_it_lacks_the_latest_date() {
     let fails = r#"[ -z "$RIVAL" ] && exit 1"#;
     let home = yearly(

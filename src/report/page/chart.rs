@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::scale::TimeScale;
+use super::scale::{TimeScale, Units};
 use crate::{
     model::{
         date::Date,
@@ -55,9 +55,6 @@ impl Style {
         }
     }
 }
-
-/// The units that an axis may be in, smallest first, each with its size.
-pub type Units = &'static [(f64, &'static str)];
 
 pub fn units(measure: Measure) -> Units {
     const KIB: f64 = 1024.0;

@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::{
-    chart::{self, Level, Spot, Style, Timeline, Units},
+    chart::{self, Level, Spot, Style, Timeline},
     pairs::{self, Pairs},
-    scale::Tick,
+    scale::{Tick, Units},
     texts::Texts,
 };
 use crate::{

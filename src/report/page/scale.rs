@@ -2,11 +2,13 @@
 
 use serde::Serialize;
 
-use super::chart::Units;
 use crate::{
     model::date::{Date, days_between},
     report::words,
 };
+
+/// The units that an axis may be in, smallest first, each with its size.
+pub type Units = &'static [(f64, &'static str)];
 
 /// An interval wider than this factor runs off the chart, so that the rest stays legible.
 const WIDEST_INTERVAL: f64 = 1.5;
@@ -189,11 +191,8 @@ impl<'a> TimeScale<'a> {
             return Vec::new();
         };
         let labelled = |dates: Vec<Date>, form: &str| {
-            Vec::from_iter(
-                dates
-                    .into_iter()
-                    .map(|date| (date, date.strftime(form).to_string())),
-            )
+            let label = |date: Date| (date, date.strftime(form).to_string());
+            dates.into_iter().map(label).collect::<Vec<_>>()
         };
         if self
             .dates
@@ -212,7 +211,7 @@ impl<'a> TimeScale<'a> {
                     .step_by(step)
                     .filter_map(move |month| Date::new(year, month, 1).ok())
             });
-            Vec::from_iter(all.filter(|date| (first..=last).contains(&date)))
+            all.filter(|date| (first..=last).contains(&date)).collect()
         };
         let calendar = [(12, "%Y"), (6, "%Y-%m"), (3, "%Y-%m"), (1, "%Y-%m")]
             .map(|(step, form)| labelled(starts(step), form));
@@ -247,7 +246,8 @@ mod tests {
     use crate::model::measure::Measure;
 
     fn labels(ticks: Vec<Tick>) -> String {
-        Vec::from_iter(ticks.into_iter().map(|tick| tick.label)).join(" | ")
+        let labels: Vec<String> = ticks.into_iter().map(|tick| tick.label).collect();
+        labels.join(" | ")
     }
 
     fn scale(values: &[f64], measure: Measure) -> LogScale {

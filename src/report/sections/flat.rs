@@ -6,7 +6,7 @@ use super::subject::Subject;
 use crate::{
     analysis::{AsOf, Results, VersionResult},
     report::table::Table,
-    store::views::{self, Row},
+    store::views::{self, Fields},
 };
 
 /// What `report` gives: the fields of `trend`, and then those that `measure_trend` adds.
@@ -24,7 +24,7 @@ pub const OF_RUN: &str = "runtime, mode, as_of, year, version, stand_in, wanted_
     reproduced, method, measure, value, unit, idle";
 
 /// A version on one date.
-pub fn row(results: &Results, version: &VersionResult, when: &AsOf) -> Row {
+pub fn row(results: &Results, version: &VersionResult, when: &AsOf) -> Fields {
     views::row([
         views::series_fields(results).into(),
         views::version_fields(results.series.measure, version).into(),
@@ -33,7 +33,7 @@ pub fn row(results: &Results, version: &VersionResult, when: &AsOf) -> Row {
 }
 
 /// Line by line, a row for each date, and then one for each version that stands for no date.
-fn rows_of(results: &Results) -> Vec<Row> {
+fn rows_of(results: &Results) -> Vec<Fields> {
     let mut rows = Vec::new();
     for line in results
         .lines

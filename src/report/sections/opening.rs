@@ -34,7 +34,7 @@ fn on_ranges(ranking: &Ranking) -> Vec<String> {
     let doubts = ranking.entrants.iter().flat_map(|one| &one.doubts);
     let doubts: BTreeSet<Doubt> = doubts.map(|(_, doubt)| *doubt).collect();
     let of_doubts = doubts.into_iter().map(explain).map(|[reason, remedy]| {
-        format!("Some ranks are ranges for {reason}, and may hide a wide gap. {remedy}.")
+        format!("With {reason}, some ranks are ranges that may hide a wide gap. {remedy}.")
     });
     has_tie
         .then(|| TIES.to_owned())

@@ -248,8 +248,13 @@ impl History {
                 let fails = entry.fails.contains(benchmark);
                 for round in 1..=if fails { 1 } else { run.rounds } {
                     let noise = 1.0 + entry.noise * (2.0 * self.random.f64() - 1.0);
-                    let ns = (!fails).then_some(1000.0 * entry.cost * run.load * share * noise);
-                    let cold_ns = ns.filter(|_| !run.is_of_whole_programs);
+                    let mut ns = 1000.0 * entry.cost * run.load * share * noise;
+                    let mut wall_ns = 1_000_000;
+                    if run.is_of_whole_programs {
+                        ns = ns.round();
+                        wall_ns = ns as i64;
+                    }
+                    let ns = (!fails).then_some(ns);
                     let (status, message) = if fails {
                         ("crash", Some("trap"))
                     } else {
@@ -258,7 +263,7 @@ impl History {
                     self.samples += 1;
                     self.insert(
                         "raw_samples (run, seq, engine, benchmark, module, round, slot, status,
-                             message, ns_per_op, cold_ns, settled, wall_ns, cpu_ns, max_rss_kib,
+                             message, ns_per_op, settled, wall_ns, cpu_ns, max_rss_kib,
                              measured_s)",
                         params![
                             id,
@@ -271,10 +276,9 @@ impl History {
                             status,
                             message,
                             ns,
-                            cold_ns,
                             true,
-                            1_000_000,
-                            1_000_000,
+                            wall_ns,
+                            wall_ns,
                             20_000,
                             0
                         ],
