@@ -49,7 +49,7 @@ jobs:
           SHARDS: ${{ strategy.job-total }}
         run: |
           chmod +x wasmdig
-          ./wasmdig run --locked bundle.tar.gz --offline --shard "$SHARD/$SHARDS" --db "shard-$SHARD.sqlite"
+          ./wasmdig run --locked bundle.tar.gz --trust --offline --shard "$SHARD/$SHARDS" --db "shard-$SHARD.sqlite"
       - uses: actions/upload-artifact@v7
         with:
           name: shard-${{ matrix.shard }}

@@ -28,5 +28,5 @@ save() {
 trap save EXIT
 trap 'exit 143' TERM
 
-wasmdig run --locked bundle.tar.gz --offline --shard "$SLURM_ARRAY_TASK_ID/$1" &
+wasmdig run --locked bundle.tar.gz --trust --offline --shard "$SLURM_ARRAY_TASK_ID/$1" &
 wait $!

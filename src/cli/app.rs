@@ -1,7 +1,6 @@
 //! The options of every verb, and what is set up from them and from the environment.
 
 use std::{
-    collections::BTreeMap,
     ffi::OsStr,
     io::{self, BufWriter, Write},
     path::{Path, PathBuf},
@@ -33,7 +32,7 @@ use crate::{
         supplier::{Endpoints, Policy, Supplier, Upstream},
         variant::Definition,
     },
-    snapshot::replay::Replay,
+    snapshot::{own::OwnSnapshots, replay::Replay},
     store::Db,
     sys::{
         cache::Cache,
@@ -188,6 +187,11 @@ impl App {
         *self.command_task.lock().expect("no holder panics") = Some(task);
     }
 
+    /// Waiting for a pager or an answer is not work, and notes about it would spoil the screen.
+    pub fn stop_reporting_silences(&self) {
+        self.command_task.lock().expect("no holder panics").take();
+    }
+
     pub fn format(&self) -> Format {
         self.globals.format.unwrap_or(Format::Table)
     }
@@ -251,6 +255,10 @@ impl App {
         Ok(FirstUseDigests::new(&self.home()?.join("db")))
     }
 
+    pub fn own_snapshots(&self) -> Result<OwnSnapshots> {
+        Ok(OwnSnapshots::new(&self.home()?.join("db")))
+    }
+
     pub fn today(&self) -> Result<Date> {
         let now = || date::utc_day(jiff::Timestamp::now());
         Ok(list_in::<Date>("WASMDIG_TODAY")?.map_or_else(now, |dates| dates[0]))
@@ -297,20 +305,13 @@ impl App {
     }
 
     pub fn supplier(&self) -> Result<Supplier> {
-        self.supplier_with(None).map(|(supplier, _)| supplier)
+        self.supplier_with(self.cache()?, None)
     }
 
-    /// The supplier, with a snapshot's manifests and toolchain in force if one is named.
-    pub fn supplier_with(&self, locked: Option<&Path>) -> Result<(Supplier, Option<Replay>)> {
+    /// The supplier, with a snapshot's manifests and toolchain in force if one is being replayed.
+    pub fn supplier_with(&self, cache: Cache, replay: Option<&Replay>) -> Result<Supplier> {
         let home = self.home()?;
-        let cache = self.cache()?;
-        let replay = locked
-            .map(|typed| Replay::open(&ManifestFiles::new(&home, BTreeMap::new()), &cache, typed))
-            .transpose()?;
-        let mut pinned = replay
-            .as_ref()
-            .map(|replay| replay.snapshot.files.clone())
-            .unwrap_or_default();
+        let mut pinned = replay.map(Replay::files).transpose()?.unwrap_or_default();
         variants::enter(&self.globals.variant, &mut pinned, replay.is_some())?;
         if self.globals.verbose {
             let terminal = self.terminal.clone();
@@ -339,15 +340,13 @@ impl App {
             catalog: Catalog::load(ManifestFiles::new(&home, pinned))?,
             machine: self.machine()?,
             first_use: self.first_use()?,
-            pinned_toolchain: replay
-                .as_ref()
-                .and_then(|replay| replay.snapshot.toolchain.clone()),
+            pinned_toolchain: replay.and_then(|replay| replay.snapshot.toolchain.clone()),
             memo: Default::default(),
         };
         if replay.is_none() {
             variants::warn_of_unused(&self.globals.variant, &self.typed, &*self.terminal);
         }
-        Ok((supplier, replay))
+        Ok(supplier)
     }
 
     /// Takes the machine for measuring.
@@ -383,8 +382,7 @@ impl App {
     /// Calls `write` with standard output. A reader that leaves early, such as `head`, ends the
     /// writing but is no error, so that the work alone decides the exit status.
     pub fn write_stdout(&self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-        // Waiting for a pager is not work, and notes about it would spoil the pager's screen.
-        self.command_task.lock().expect("no holder panics").take();
+        self.stop_reporting_silences();
         let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
         ignore_closed_pipe(write(&mut out).and_then(|()| Ok(out.flush()?)))
     }

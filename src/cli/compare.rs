@@ -21,6 +21,7 @@ use crate::{
         executor::Executor,
         gate::Gate,
         measures::PerMeasure,
+        selection::module_names,
     },
     measure::context::Settings,
     model::{
@@ -38,6 +39,7 @@ use crate::{
     },
     runtime::supplier::Supplier,
     suite::workload::Workload,
+    sys::redact::has_private_path,
 };
 
 /// What stands on one side of a comparison.
@@ -302,7 +304,12 @@ impl Args {
         files: [&Path; 2],
         taken: &PerMeasure<Vec<Compared>>,
     ) -> Result<()> {
-        let files = files.map(|file| file.display().to_string());
+        let typed = files.map(|file| file.display().to_string());
+        let is_private = typed.iter().any(|file| has_private_path(file));
+        let names = module_names(&files.map(Path::to_owned)).filter(|_| is_private);
+        let files = names
+            .and_then(|names| names.try_into().ok())
+            .unwrap_or(typed);
         let files = files.each_ref().map(String::as_str);
         let mut rows = Vec::new();
         let mut on_runtimes = Vec::new();

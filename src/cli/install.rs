@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use super::{
     app::App,
+    locked::LockedArgs,
     plan,
     run::NO_RELEASE,
     runtime_args::{AsOfArgs, RuntimeArgs},
-    selection::LockedArgs,
 };
 use crate::{
     analysis::AsOf,
@@ -46,7 +46,7 @@ impl Args {
     pub fn run(mut self, app: &App) -> Result<()> {
         self.runtimes.runtime.extend(self.named);
         let when = When::Dates(self.as_of.dates(app)?);
-        let (supplier, replay) = app.supplier_with(self.locked.locked.as_deref())?;
+        let (supplier, replay) = self.locked.open(app, self.dry_run)?;
         let mut requests = replay.map_or_else(
             || self.runtimes.resolve(&supplier, when),
             |replay| replay.requests(&supplier, &self.runtimes.runtime),

@@ -12,6 +12,7 @@ mod exec;
 mod ignored;
 mod install;
 mod load;
+mod locked;
 mod manual;
 mod merge;
 mod modules;

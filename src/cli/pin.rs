@@ -121,7 +121,8 @@ impl Args {
             may_replace: is_typed(&app.typed, "output"),
             bundle: self.bundle.as_deref(),
         };
-        let snapshot = pin::write(&supplier, &mut experiment, &outputs, &app.timing_lock())?;
+        let (own, lock) = (app.own_snapshots()?, app.timing_lock());
+        let snapshot = pin::write(&supplier, &mut experiment, &outputs, &own, &lock)?;
         app.print(table(&snapshot, supplier.machine.platform))?;
         for file in self.outputs() {
             app.terminal.note(&format!(

@@ -7,9 +7,11 @@ use anyhow::{Result, bail, ensure};
 use super::{
     answer,
     app::App,
-    closing, plan,
+    closing,
+    locked::LockedArgs,
+    plan,
     runtime_args::{AsOfArgs, SpanArgs},
-    selection::{LockedArgs, SelectionArgs},
+    selection::SelectionArgs,
 };
 use crate::{
     commands::{dry_run, executor::Executor, run},
@@ -91,10 +93,10 @@ impl RunArgs {
                 missing.display()
             );
         }
-        let (supplier, replay) = app.supplier_with(self.locked.locked.as_deref())?;
+        let (supplier, replay) = self.locked.open(app, self.common.dry_run)?;
         let selection = &self.common.selection;
-        let experiment = match replay {
-            Some(replay) => selection.replay(&supplier, &replay)?,
+        let experiment = match &replay {
+            Some(replay) => selection.replay(&supplier, replay)?,
             None => selection.experiment(&supplier, when)?,
         };
         self.common

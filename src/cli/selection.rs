@@ -1,11 +1,6 @@
 //! The flags that select a workload and a way to measure it, spelt the same for every verb.
 
-use std::{
-    collections::BTreeSet,
-    num::NonZeroU32,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{collections::BTreeSet, num::NonZeroU32, path::Path, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 
@@ -59,6 +54,9 @@ pub struct WorkloadArgs {
     /// The suite's small, varied set of benchmarks, and fewer rounds
     #[arg(long)]
     quick: bool,
+    /// Let results and snapshots show these variables, headers or arguments, or hold stdin or body; or all
+    #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
+    public: Vec<String>,
     #[command(flatten)]
     modules: ModuleArgs,
     #[command(flatten)]
@@ -102,13 +100,14 @@ impl WorkloadArgs {
 
     /// The workload, also built for `more` feature sets.
     pub fn workload(&self, supplier: &Supplier, more: &[FeatureSet]) -> Result<Workload> {
-        let suite = match self.modules.suite(supplier)? {
+        let mut suite = match self.modules.suite(supplier)? {
             Some(suite) => suite,
             None => Suite::find(
                 &supplier.catalog.library,
                 self.suite.as_deref().unwrap_or(DEFAULT_SUITE),
             )?,
         };
+        suite.spec.public.extend_from_slice(&self.public);
         let mut filter = self.filter()?;
         filter.feature_sets.extend(more);
         selection::workload(supplier, suite, &filter)
@@ -204,14 +203,6 @@ pub struct SelectionArgs {
     copies: Option<u32>,
 }
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Snapshots")]
-pub struct LockedArgs {
-    /// Take the selection from a snapshot or bundle, or from a built-in one such as study-2026; -r narrows it
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["as_of", "nearest", "local"])]
-    pub locked: Option<PathBuf>,
-}
-
 impl SelectionArgs {
     /// Refuses --copies and --reference where they would change nothing.
     fn check(&self, workload: &Workload, settings: &Settings) -> Result<()> {
@@ -274,7 +265,12 @@ impl SelectionArgs {
                  --option or the flags for servers"
             )
         );
-        let workload = replay.workload(supplier, self.work.filter()?)?;
+        let mut workload = replay.workload(supplier, self.work.filter()?)?;
+        workload
+            .suite
+            .spec
+            .public
+            .extend_from_slice(&self.work.public);
         let pinned = selection::pinned_settings(replay, &workload)?;
         let settings = Settings {
             copies: self.copies.unwrap_or(pinned.copies),

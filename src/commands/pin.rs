@@ -7,8 +7,9 @@ use anyhow::{Result, ensure};
 use crate::{
     measure::experiment::Experiment,
     runtime::supplier::Supplier,
-    snapshot::{format::Snapshot, pin},
-    sys::{files, host},
+    snapshot::{format::Snapshot, own::OwnSnapshots, pin},
+    suite::workload::Workload,
+    sys::{files, host, progress::Progress},
 };
 
 pub struct Outputs<'a> {
@@ -18,10 +19,31 @@ pub struct Outputs<'a> {
     pub bundle: Option<&'a Path>,
 }
 
+fn tell_what_is_left_out(pinned: &pin::Pinned, workload: &Workload, progress: &dyn Progress) {
+    for name in &pinned.snapshot.secrets {
+        progress.note(&format!(
+            "the value of {name} is left out, so a replay asks for it; `--public {name}` keeps it"
+        ));
+    }
+    for (file, word) in &pinned.withheld {
+        progress.note(&format!(
+            "{file} is pinned only by its digest, so a replay needs a copy; `--public {word}` \
+             keeps it"
+        ));
+    }
+    let mut benchmarks = workload.benchmarks.iter();
+    if benchmarks.any(|one| one.dirs().next().is_some()) {
+        progress.warn(
+            "the contents of preopened folders are not pinned; keep them beside the snapshot",
+        );
+    }
+}
+
 pub fn write(
     supplier: &Supplier,
     experiment: &mut Experiment,
     outputs: &Outputs,
+    own: &OwnSnapshots,
     timing_lock: &Path,
 ) -> Result<Snapshot> {
     let Outputs {
@@ -44,11 +66,7 @@ pub fn write(
         pinned.bundle(supplier, &experiment.workload, bundle)?;
     }
     files::replace_with(output, text.as_bytes())?;
-    let benchmarks = &experiment.workload.benchmarks;
-    if benchmarks.iter().any(|one| one.dirs().next().is_some()) {
-        let warning =
-            "the contents of preopened folders are not pinned; keep them beside the snapshot";
-        supplier.workspace.progress.warn(warning);
-    }
+    own.remember(&pinned.snapshot, &pinned.places)?;
+    tell_what_is_left_out(&pinned, &experiment.workload, &*supplier.workspace.progress);
     Ok(pinned.snapshot)
 }

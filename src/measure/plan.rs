@@ -18,7 +18,7 @@ use crate::{
         },
     },
     suite::manifest::Benchmark,
-    sys::file_system::Stamp,
+    sys::{file_system::Stamp, redact::Redactor},
 };
 
 /// A runtime, or with none the native build, on a feature set.
@@ -168,6 +168,8 @@ pub struct Plan {
     pub benchmarks: BTreeMap<String, BenchmarkPlan>,
     /// The two configurations that it compares, if it is a comparison.
     pub sides: Option<Sides>,
+    /// What keeps the private values and paths of its processes out of the database.
+    pub redactor: Redactor,
 }
 
 impl Plan {

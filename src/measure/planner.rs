@@ -28,7 +28,7 @@ use crate::{
         module::{Module, Modules},
         workload::Workload,
     },
-    sys::{host, parallel, progress::Size},
+    sys::{host, parallel, progress::Size, redact::Redactor},
 };
 
 /// Makes plans for one workload.
@@ -58,9 +58,21 @@ impl<'p> Planner<'p> {
         }
     }
 
+    fn redactor(&self, assignments: &[Assignment]) -> Redactor {
+        let runtimes = assignments
+            .iter()
+            .flat_map(|one| one.configuration.resolved);
+        let variants = runtimes.flat_map(|one| one.request.runtime.variants.get(&one.request.mode));
+        let redactor = self.workload.redactor(variants);
+        self.supplier.workspace.with_folders(redactor)
+    }
+
     pub fn plan(&self, assignments: Vec<Assignment>) -> Result<Plan> {
         let assignments = Assignment::merged(assignments);
-        let mut plan = Plan::default();
+        let mut plan = Plan {
+            redactor: self.redactor(&assignments),
+            ..Plan::default()
+        };
         let started = self.start_engines(&assignments, &mut plan)?;
         if started.iter().all(|(_, engine)| engine.is_none()) {
             return Ok(plan);
@@ -250,7 +262,7 @@ impl<'p> Planner<'p> {
             Ok(is_answer.then(|| Probe {
                 engine: engine.identity.id(),
                 feature: *feature,
-                refusal: refusal.map(|failure| workspace.cache.shorten(&failure.message)),
+                refusal: refusal.map(|failure| failure.message),
             }))
         })?;
         Ok(probes.into_iter().flatten().collect())

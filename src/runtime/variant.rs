@@ -191,7 +191,7 @@ pub struct Definition {
 
 impl Definition {
     /// Definitions travel among the manifests' files under this folder, so snapshots pin them too.
-    pub(super) const FOLDER: &str = "variants";
+    pub const FOLDER: &str = "variants";
 
     pub fn path(&self) -> String {
         format!("{}/{}/{}", Self::FOLDER, self.runtime, self.mode)

@@ -19,7 +19,6 @@ const MAX_MIB: u64 = 16;
 const ALTERED: &str = "the snapshot was cut short or changed after it was pinned";
 const HEADING: &str = "\
 # A wasmdig snapshot. Replay it with `wasmdig run --locked FILE`.
-# It names programs and commands that will be run unsandboxed: read it as you would a script.
 ";
 const MAX_TIMEOUT_S: f64 = 1e7;
 
@@ -29,6 +28,10 @@ pub struct Snapshot {
     pub format: u32,
     /// A digest of the rest, by which a file that was cut short or changed is noticed.
     pub checksum: Option<Sha256>,
+    /// The private values that a replay must be given. Each stands as `<NAME>` in the suite's
+    /// manifest or in a variant.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<String>,
     pub settings: PinnedSettings,
     pub suite: PinnedSuite,
     pub toolchain: Option<PinnedRuntime>,
@@ -96,6 +99,7 @@ pub struct PinnedSuite {
 }
 
 /// A suite's file, held in the snapshot as `text` or found at `path`, relative to the snapshot.
+/// With neither, it is looked for by its name beside the snapshot.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PinnedFile {
@@ -142,17 +146,17 @@ impl Snapshot {
 
     /// Names what it pins, however the file is laid out.
     pub fn id(&self) -> Result<String> {
-        Ok(self.expected_checksum()?.short().to_owned())
+        Ok(self.digest()?.short().to_owned())
     }
 
-    fn expected_checksum(&self) -> Result<Sha256> {
+    pub fn digest(&self) -> Result<Sha256> {
         checksum_of(toml::to_string(self)?.parse()?)
     }
 
     /// The file's text, which depends on nothing but what is pinned.
     pub fn to_text(&self) -> Result<String> {
         let with_checksum = Self {
-            checksum: Some(self.expected_checksum()?),
+            checksum: Some(self.digest()?),
             ..self.clone()
         };
         Ok(format!("{HEADING}{}", toml::to_string(&with_checksum)?))

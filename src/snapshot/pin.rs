@@ -9,7 +9,9 @@ use anyhow::{Result, bail, ensure};
 
 use super::{
     format,
-    format::{PinnedFile, PinnedSettings, PinnedSuite, Snapshot},
+    format::{PinnedSettings, Snapshot},
+    own::Places,
+    suite,
 };
 use crate::{
     engine::{provision, provision::ResolvedRuntime},
@@ -21,7 +23,7 @@ use crate::{
         names::Named,
         pin::{Class, obtainable},
         platform::Platform,
-        record::Method,
+        record::{Failure, Method},
         version::Version,
     },
     runtime::{
@@ -33,22 +35,25 @@ use crate::{
         sources,
         supplier::Supplier,
         tool::Tool,
+        variant::Definition,
     },
     suite::{
         build,
-        manifest::{Blob, Content, Suite},
+        manifest::{Blob, Suite},
         module::{self, Modules},
         source,
         workload::Workload,
     },
-    sys::{archive, files},
+    sys::{archive, files, redact::Redactor},
 };
-
-/// A suite's text file up to this size is held in the snapshot itself.
-const MAX_INLINE_MIB: u64 = 1;
 
 pub struct Pinned {
     pub snapshot: Snapshot,
+    pub places: Places,
+    /// The private inputs, which no bundle holds, each with the word that would make it public.
+    pub withheld: BTreeMap<String, &'static str>,
+    /// The suite's other files that the snapshot does not hold.
+    to_bundle: Vec<Blob>,
     receipts: Vec<Receipt>,
     /// The tools that its components need, by name.
     tools: BTreeMap<String, Tool>,
@@ -127,6 +132,10 @@ fn pin_runtime(
     bundled: bool,
 ) -> Result<PinnedRuntime> {
     let identity = &resolved.identity;
+    let without_paths = |failure: Failure| {
+        let redactor = supplier.workspace.with_folders(Redactor::default());
+        Failure::new(failure.status, redactor.text(&failure.message))
+    };
     Ok(PinnedRuntime {
         name: identity.runtime.clone(),
         version: identity.version.clone(),
@@ -138,7 +147,7 @@ fn pin_runtime(
             Ok(install) => artifacts(supplier, &resolved.request, &install.receipt, bundled)?,
             Err(_) => Vec::new(),
         },
-        failure: resolved.installed().err(),
+        failure: resolved.installed().err().map(without_paths),
     })
 }
 
@@ -169,43 +178,6 @@ fn pin_runtimes(
             .max(asked.filter(|asked| *asked != identity.version));
     }
     Ok(pinned.into_values().collect())
-}
-
-/// A small text file is held in the snapshot, and any other is named by its path from `folder`.
-fn pin_file(blob: &Blob, folder: &Path) -> Result<PinnedFile> {
-    let (bytes, path) = match &blob.content {
-        Content::Memory(bytes) => (Some(bytes.clone()), None),
-        Content::Disk(path) if files::is_executable(path) => (None, Some(path)),
-        Content::Disk(path) => (files::read_limited(path, MAX_INLINE_MIB).ok(), Some(path)),
-    };
-    let text = bytes
-        .and_then(|bytes| String::from_utf8(bytes).ok())
-        .filter(|text| !text.contains('\0'));
-    let path = path.filter(|_| text.is_none());
-    Ok(PinnedFile {
-        sha256: blob.sha256.clone(),
-        path: path.map(|path| files::relative(path, folder)).transpose()?,
-        text,
-    })
-}
-
-fn pin_suite(suite: &Suite, folder: &Path) -> Result<PinnedSuite> {
-    let mut pinned = BTreeMap::new();
-    for (name, blob) in &suite.files {
-        pinned.insert(name.clone(), pin_file(blob, folder)?);
-    }
-    let preopens = suite
-        .runnable()
-        .any(|benchmark| benchmark.dirs().next().is_some());
-    let uses_folder = preopens || suite.build().command.is_some();
-    Ok(PinnedSuite {
-        name: suite.spec.name.clone(),
-        folder: uses_folder
-            .then(|| files::relative(&suite.base, folder))
-            .transpose()?,
-        manifest: Some(suite.text.body.clone()),
-        files: pinned,
-    })
 }
 
 fn pin_settings(experiment: &Experiment, reference: Option<String>) -> Result<PinnedSettings> {
@@ -263,11 +235,17 @@ fn pin_manifests(
     supplier: &Supplier,
     workload: &Workload,
     all: &[ResolvedRuntime],
+    redactor: &mut Redactor,
 ) -> Result<BTreeMap<String, String>> {
     let mut texts: BTreeMap<String, String> = all
         .iter()
         .flat_map(|one| one.request.runtime.files.clone())
         .collect();
+    for (path, text) in &mut texts {
+        if path.starts_with(Definition::FOLDER) {
+            *text = redactor.line(text);
+        }
+    }
     for name in workload.harness.keys() {
         let path = format!("harness/{name}");
         texts.insert(path.clone(), supplier.catalog.library.text(&path)?.body);
@@ -364,19 +342,26 @@ pub fn pin(
     let reference = experiment.choose_reference(supplier, &built, |_| false)?;
     let all = install_all(supplier, &requests)?;
     let workload = &experiment.workload;
+    let mut redactor = Redactor::new(&workload.suite.spec.public);
+    let suite = suite::pin(&workload.suite, folder, &mut redactor)?;
+    let files = pin_manifests(supplier, workload, &all, &mut redactor)?;
     let snapshot = Snapshot {
         format: FORMAT,
         checksum: None,
+        secrets: redactor.values().keys().cloned().collect(),
         settings: pin_settings(experiment, reference.map(|one| one.identity.label()))?,
-        suite: pin_suite(&workload.suite, folder)?,
+        suite: suite.suite,
         toolchain: None,
         runtimes: pin_runtimes(supplier, &all, bundled)?,
         modules: pin_modules(supplier, workload, built)?,
-        files: pin_manifests(supplier, workload, &all)?,
+        files,
     };
     let installs = all.iter().filter_map(|one| one.installed().ok());
     let mut pinned = Pinned {
         snapshot,
+        places: suite.places,
+        withheld: suite.withheld,
+        to_bundle: suite.to_bundle,
         receipts: installs.map(|install| install.receipt.clone()).collect(),
         tools: needed_tools(supplier, &all),
     };
@@ -411,14 +396,8 @@ impl Pinned {
             contents.extend(install::tool::archives(supplier, name, tool)?);
         }
         contents.extend(source::archives(supplier, suite, &workload.benchmarks)?);
-        for (name, file) in &self.snapshot.suite.files {
-            if file.text.is_none() {
-                contents.push(module::frozen(
-                    &supplier.workspace.cache,
-                    &suite.files[name],
-                    "input",
-                )?);
-            }
+        for blob in &self.to_bundle {
+            contents.push(module::frozen(&supplier.workspace.cache, blob, "input")?);
         }
         let stage = supplier.workspace.cache.stage()?;
         let snapshot = stage.path().join(format::NAME);

@@ -11,11 +11,14 @@ use anyhow::{Context, Result, bail, ensure};
 use super::{
     format,
     format::{PinnedFile, Snapshot},
+    own::{OwnSnapshots, Places},
+    suite::BASE,
 };
 use crate::{
     analysis::{RunResults, repeat::Repeat},
-    manifest::{ManifestFiles, text::Text},
+    manifest::{ManifestFiles, template, text::Text},
     model::{
+        digest::Sha256,
         names::unknown,
         record::{Run, Series},
         selection::RuntimeSpec,
@@ -23,56 +26,90 @@ use crate::{
     },
     runtime::{
         install::toolchain, pinned::PinnedRuntime, resolve::RuntimeRequest, supplier::Supplier,
+        variant::Definition,
     },
     store::Db,
     suite::{
-        manifest::{Blob, Folder, Suite},
+        manifest::{Blob, Folder, Suite, split_dir},
+        spec::SuiteTable,
         workload::{Filter, Workload},
     },
-    sys::{archive, archive::Tree, cache::Cache},
+    sys::{archive, archive::Tree, cache::Cache, redact::placeholder, shell},
 };
 
 pub struct Replay {
     pub snapshot: Snapshot,
+    /// The values for the snapshot's `secrets`.
+    pub secrets: BTreeMap<String, String>,
     label: String,
     /// What its paths are relative to.
     folder: PathBuf,
+    /// There are none unless the snapshot is the user's own.
+    places: Option<Places>,
+    bundle: Option<Bundle>,
 }
 
-/// Moves a bundle's archives into the cache, under their true digests, and gives its snapshot.
-fn unbundle(cache: &Cache, bundle: &Path) -> Result<Snapshot> {
-    let stage = cache.stage()?;
-    let mut tree = Tree::new(stage.path());
-    archive::unpack(bundle, &mut tree)?;
-    let digests = tree.into_digests();
-    ensure!(
-        digests.contains_key(Path::new(format::NAME)),
-        "it holds no {}, so it is not a bundle",
-        format::NAME
-    );
-    let snapshot = Snapshot::read(&stage.path().join(format::NAME))?;
-    for (path, digest) in digests
-        .iter()
-        .filter(|(path, _)| path.starts_with(format::BUNDLED))
-    {
+/// An unpacked bundle. Its archives stay out of the cache until the user trusts it, or else another
+/// snapshot could have them run by naming their digests.
+struct Bundle {
+    stage: tempfile::TempDir,
+    digests: Vec<Sha256>,
+}
+
+impl Bundle {
+    fn unpack(cache: &Cache, file: &Path) -> Result<(Self, Snapshot)> {
+        let stage = cache.stage()?;
+        let mut tree = Tree::new(stage.path());
+        archive::unpack(file, &mut tree)?;
+        let mut digests = tree.into_digests();
         ensure!(
-            path.ends_with(digest.as_str()),
-            "SHA-256 mismatch for its {}\n  actual {digest}\nCopy the bundle again",
-            path.display()
+            digests.contains_key(Path::new(format::NAME)),
+            "it holds no {}, so it is not a bundle",
+            format::NAME
         );
-        cache.keep_download(&stage.path().join(path), digest)?;
+        let snapshot = Snapshot::read(&stage.path().join(format::NAME))?;
+        digests.retain(|path, _| path.starts_with(format::BUNDLED));
+        for (path, digest) in &digests {
+            ensure!(
+                *path == Path::new(format::BUNDLED).join(digest.as_str()),
+                "SHA-256 mismatch for its {}\n  actual {digest}\nCopy the bundle again",
+                path.display()
+            );
+        }
+        let digests = digests.into_values().collect();
+        Ok((Self { stage, digests }, snapshot))
     }
-    Ok(snapshot)
+
+    fn file(&self, digest: &Sha256) -> Option<PathBuf> {
+        let folder = self.stage.path().join(format::BUNDLED);
+        let is_held = self.digests.contains(digest);
+        is_held.then(|| folder.join(digest.as_str()))
+    }
+}
+
+/// The variable from which a replay takes the private value of this name.
+pub fn secret_variable(name: &str) -> String {
+    let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    format!("WASMDIG_SECRET_{}", name.to_uppercase())
 }
 
 impl Replay {
     /// The snapshot or bundle in this file, or the snapshot of this name.
-    pub fn open(library: &ManifestFiles, cache: &Cache, typed: &Path) -> Result<Self> {
+    pub fn open(
+        library: &ManifestFiles,
+        cache: &Cache,
+        own: &OwnSnapshots,
+        typed: &Path,
+    ) -> Result<Self> {
         let label = typed.display().to_string();
         let names = library.names("snapshots", ".toml")?;
+        let mut bundle = None;
         let snapshot = match typed.exists() {
             true if archive::is_packed(typed) => {
-                unbundle(cache, typed).with_context(|| format!("cannot read the bundle {label}"))?
+                let (unpacked, snapshot) = Bundle::unpack(cache, typed)
+                    .with_context(|| format!("cannot read the bundle {label}"))?;
+                bundle = Some(unpacked);
+                snapshot
             }
             true => Snapshot::read(typed)?,
             false if names.contains(&label) => {
@@ -83,24 +120,123 @@ impl Replay {
             }
             false => bail!(unknown("snapshot", &label, names)),
         };
+        let built_in = (!typed.exists()).then(Places::new);
         Ok(Self {
+            places: own.recall(&snapshot)?.or(built_in),
             snapshot,
+            secrets: BTreeMap::new(),
             label,
             folder: std::path::absolute(typed)?.with_file_name(""),
+            bundle,
         })
     }
 
+    /// Whether it was pinned in this home, or is among its manifests.
+    pub fn is_own(&self) -> bool {
+        self.places.is_some()
+    }
+
+    pub fn is_bundle(&self) -> bool {
+        self.bundle.is_some()
+    }
+
+    /// Moves a bundle's archives into the cache.
+    pub fn keep_bundled(&mut self, cache: &Cache) -> Result<()> {
+        let Some(bundle) = self.bundle.take() else {
+            return Ok(());
+        };
+        for digest in &bundle.digests {
+            if let Some(file) = bundle.file(digest) {
+                cache.keep_download(&file, digest)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn place(&self, name: &str) -> Option<PathBuf> {
+        self.places.as_ref()?.get(name).cloned()
+    }
+
+    /// Puts the private values into a text, each as `spell` writes it.
+    fn fill(&self, text: &str, spell: fn(&str) -> String) -> Result<String> {
+        let names = &self.snapshot.secrets;
+        let mut filled = text.to_owned();
+        for name in names
+            .iter()
+            .filter(|name| text.contains(&placeholder(name)))
+        {
+            let value = self.secrets.get(name).with_context(|| {
+                let missing = names.iter().filter(|name| !self.secrets.contains_key(*name));
+                format!(
+                    "{} leaves out the private value of {}; give each as in `--secret {name}=VALUE`, \
+                     or in a variable such as {}",
+                    self.label,
+                    missing.cloned().collect::<Vec<_>>().join(", "),
+                    secret_variable(name)
+                )
+            })?;
+            filled = filled.replace(&placeholder(name), &spell(value));
+        }
+        Ok(filled)
+    }
+
+    /// Its manifests, launchers, harness and variants, by their paths under `manifests/`.
+    pub fn files(&self) -> Result<BTreeMap<String, String>> {
+        let mut files = self.snapshot.files.clone();
+        for (path, text) in &mut files {
+            if let Some(words) = shlex::split(text).filter(|_| path.starts_with(Definition::FOLDER))
+            {
+                let filled = words.iter().map(|word| self.fill(word, str::to_owned));
+                *text = shell::line(&filled.collect::<Result<Vec<_>>>()?);
+            }
+        }
+        Ok(files)
+    }
+
+    /// The suite's manifest, with its private values and this machine's folders put back.
+    fn manifest(&self, body: &str) -> Result<Text> {
+        let text = Text::new(format!("the suite in {}", self.label), body.to_owned());
+        if self.snapshot.secrets.is_empty() && self.places.iter().flatten().next().is_none() {
+            return Ok(text);
+        }
+        let mut spec: SuiteTable = text.parse()?;
+        for keys in spec.benchmark.values_mut() {
+            for argument in keys.args.iter_mut().flatten() {
+                *argument = self.fill(argument, template::literal)?;
+            }
+            let variables = keys.env.iter_mut().flat_map(BTreeMap::values_mut);
+            let of_request = keys.http.iter_mut().flat_map(|http| {
+                let headers = http.headers.iter_mut().flatten();
+                headers.chain(&mut http.request)
+            });
+            for value in variables.chain(of_request) {
+                *value = self.fill(value, str::to_owned)?;
+            }
+            for dir in keys.dirs.iter_mut().flatten() {
+                let (host, guest) = split_dir(dir);
+                let host = self.place(host).unwrap_or_else(|| host.into());
+                *dir = format!("{}::{}", host.display(), self.fill(guest, str::to_owned)?);
+            }
+        }
+        Ok(Text::new(text.label, toml::to_string(&spec)?))
+    }
+
     fn blob(&self, supplier: &Supplier, name: &str, file: &PinnedFile) -> Result<Blob> {
-        let blob = match (&file.text, supplier.workspace.cache.download(&file.sha256)?) {
+        let bundled = self.bundle.as_ref().and_then(|one| one.file(&file.sha256));
+        let bundled = bundled.or(supplier.workspace.cache.download(&file.sha256)?);
+        let blob = match (&file.text, bundled) {
             (Some(text), _) => Blob::of(text.clone().into_bytes()),
             (None, Some(bundled)) => Blob::at(bundled)?,
-            (None, None) => Blob::at(self.folder.join(file.path.as_deref().unwrap_or(name)))
-                .with_context(|| {
+            (None, None) => {
+                let beside = self.folder.join(file.path.as_deref().unwrap_or(name));
+                let path = self.place(name).filter(|_| !beside.exists());
+                Blob::at(path.unwrap_or(beside)).with_context(|| {
                     format!(
-                        "{} needs {name}; put it back, or replay from a bundle",
+                        "{} needs {name}; put it back, or get it from its author",
                         self.label
                     )
-                })?,
+                })?
+            }
         };
         ensure!(
             blob.sha256 == file.sha256,
@@ -127,10 +263,9 @@ impl Replay {
                     .files
                     .iter()
                     .map(|(name, file)| Ok((name.clone(), self.blob(supplier, name, file)?)));
-                let text = Text::new(format!("the suite in {}", self.label), body.clone());
-                let base = self
-                    .folder
-                    .join(pinned.folder.as_deref().unwrap_or_default());
+                let text = self.manifest(body)?;
+                let way = pinned.folder.as_deref().unwrap_or_default();
+                let base = self.place(BASE).unwrap_or_else(|| self.folder.join(way));
                 Suite::load(
                     text,
                     &Folder::Given(blobs.collect::<Result<BTreeMap<_, _>>>()?),

@@ -119,10 +119,18 @@ impl Db {
     /// The runs of one series, or with none all runs, oldest first.
     pub fn run_rows(&self, series: Option<&str>) -> Result<Vec<RunRow>> {
         let sql = "SELECT * FROM runs WHERE series = coalesce(?, series) ORDER BY run_id";
-        self.get(sql, [series])
+        let mut runs: Vec<RunRow> = self.get(sql, [series])?;
+        for warnings in runs.iter_mut().flat_map(|run| &mut run.warnings) {
+            *warnings = self.public_message(warnings, None)?;
+        }
+        Ok(runs)
     }
 
     pub fn feature_support(&self) -> Result<Vec<FeatureSupport>> {
-        self.get("SELECT * FROM feature_support", [])
+        let mut all: Vec<FeatureSupport> = self.get("SELECT * FROM feature_support", [])?;
+        for message in all.iter_mut().flat_map(|one| &mut one.message) {
+            *message = self.public_message(message, None)?;
+        }
+        Ok(all)
     }
 }

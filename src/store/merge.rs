@@ -68,9 +68,8 @@ impl Db {
         // The names go into SQL, so they come from our own table and not from the other file.
         let own = self.connection.prepare(&format!("SELECT * FROM {table}"))?;
         ensure!(select.column_names().eq(own.column_names()), altered(""));
-        let mut write = self
-            .connection
-            .prepare(&statement(&own.column_names().collect::<Vec<_>>()))?;
+        let columns: Vec<&str> = own.column_names().collect();
+        let mut write = self.connection.prepare(&statement(&columns))?;
         let mut found = select.query([])?;
         let mut unchanged = 0;
         let mut put = |cells: &[Value]| match write.execute(rusqlite::params_from_iter(cells)) {
@@ -89,6 +88,8 @@ impl Db {
             let mut cells: Vec<Value> = (0..own.column_count())
                 .map(|index| row.get(index))
                 .collect::<Result<_, _>>()?;
+            from.redact_row(table, &columns, &mut cells)
+                .map_err(|error| altered(&format!(" ({error})")))?;
             let Some(column) = host_column else {
                 put(&cells)?;
                 continue;

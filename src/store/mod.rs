@@ -6,6 +6,7 @@ mod merge;
 mod open;
 mod query;
 mod read;
+mod redact;
 mod rows;
 mod summaries;
 mod variants;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::Db;
+use super::{Db, redact};
 use crate::model::{
     feature::FeatureSet,
     measure::Measure,
@@ -19,7 +19,7 @@ use crate::model::{
 const NOT_EXCLUDED: &str = "r.id NOT IN (SELECT run FROM raw_exclusions WHERE excluded)";
 
 const SAMPLE_COLUMNS: &str = "engine, benchmark, module, round, slot, method, status, message, \
-    ns_per_op, cold_ns, settled, tick_ns, metrics, wall_ns, cpu_ns, max_rss_kib, output";
+    ns_per_op, cold_ns, settled, tick_ns, metrics, wall_ns, cpu_ns, max_rss_kib, output, command";
 
 #[derive(Deserialize)]
 struct ParticipantRow {
@@ -30,7 +30,7 @@ struct ParticipantRow {
 }
 
 /// Reads a row of [`SAMPLE_COLUMNS`]. It goes by position, as a series may have a million samples.
-fn sample(row: &rusqlite::Row) -> Result<Sample> {
+fn sample(db: &Db, row: &rusqlite::Row) -> Result<Sample> {
     let text = |column: usize| anyhow::Ok(row.get_ref(column)?.as_str()?);
     let outcome = match text(6)?.parse()? {
         Status::Ok => {
@@ -47,7 +47,10 @@ fn sample(row: &rusqlite::Row) -> Result<Sample> {
                     .unwrap_or_default(),
             })
         }
-        status => Err(Failure::new(status, text(7)?)),
+        status => Err(Failure::new(
+            status,
+            db.public_message(text(7)?, row.get(17)?)?,
+        )),
     };
     let usage = match row.get(13)? {
         Some(wall_ns) => Some(Usage {
@@ -85,7 +88,7 @@ impl Db {
             [id],
             |row| row.get(0),
         )?;
-        serde_json::from_str(&definition)
+        redact::series_of(&definition)
             .with_context(|| format!("series {id} in {} is damaged", self.path.display()))
     }
 
@@ -128,7 +131,9 @@ impl Db {
             "SELECT {SAMPLE_COLUMNS} FROM raw_samples WHERE run = ? AND {condition} ORDER BY seq"
         );
         let mut statement = self.connection.prepare_cached(&sql)?;
-        statement.query_and_then([run], sample)?.collect()
+        statement
+            .query_and_then([run], |row| sample(self, row))?
+            .collect()
     }
 
     pub fn run_data(&self, run: Run) -> Result<RunData> {

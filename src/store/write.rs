@@ -8,7 +8,7 @@ use rusqlite::{ToSql, params};
 use serde::Serialize;
 use serde_json::json;
 
-use super::Db;
+use super::{Db, redact};
 use crate::{
     model::{
         digest::Sha256,
@@ -17,7 +17,7 @@ use crate::{
             Caveat, Dated, EngineIdentity, Host, Probe, Run, RunData, Sample, Series, Status,
         },
     },
-    sys::progress::Progress,
+    sys::{progress::Progress, redact::Redactor},
 };
 
 /// What a process was started with.
@@ -63,7 +63,7 @@ impl Db {
             "reference": series.reference,
             "measure": series.measure,
             "arguments": series.arguments,
-            "definition": serde_json::to_string(series)?,
+            "definition": redact::definition_of(series)?,
         });
         self.put("raw_series", &row)?;
         // A new series has no summaries to bring up to date.
@@ -85,11 +85,11 @@ impl Db {
     }
 
     /// Stores a new run, with the samples that are known before any process.
-    pub fn put_run_data(&self, data: &mut RunData) -> Result<()> {
+    pub fn put_run_data(&self, data: &mut RunData, redactor: &Redactor) -> Result<()> {
         self.put_run(&mut data.run)?;
         let run: [(&str, &dyn ToSql); 1] = [("run", &data.run.id)];
         for participant in &data.participants {
-            self.put_engine(&participant.engine)?;
+            self.put_engine(&participant.engine, redactor)?;
             let row = json!({
                 "engine": participant.engine.id(),
                 "feature_set": participant.feature_set,
@@ -117,13 +117,18 @@ impl Db {
             self.put_with("raw_caveats", &row, &run)?;
         }
         for sample in &data.samples {
-            self.put_sample(data.run.id, sample, None, false)?;
+            self.put_sample(data.run.id, sample, None, false, redactor)?;
         }
         Ok(())
     }
 
-    fn put_engine(&self, engine: &EngineIdentity) -> Result<()> {
-        self.put_with("raw_engines", engine, &[("id", &engine.id())])
+    fn put_engine(&self, engine: &EngineIdentity, redactor: &Redactor) -> Result<()> {
+        let id = engine.id();
+        let shown = EngineIdentity {
+            recipe: redact::recipe(&engine.recipe, id, redactor.clone()),
+            ..engine.clone()
+        };
+        self.put_with("raw_engines", &shown, &[("id", &id)])
     }
 
     fn put_command(&self, command: &Command) -> Result<i64> {
@@ -146,9 +151,12 @@ impl Db {
         sample: &Sample,
         command: Option<&Command>,
         superseded: bool,
+        redactor: &Redactor,
     ) -> Result<()> {
+        let mut redactor = redactor.clone();
+        command.inspect(|command| command.add_folders_to(&mut redactor));
         let command = command
-            .map(|command| self.put_command(command))
+            .map(|command| self.put_command(&command.redacted(&redactor)))
             .transpose()?;
         let mut statement = self.connection.prepare_cached(
             "INSERT INTO raw_samples (
@@ -174,7 +182,7 @@ impl Db {
             sample.method.name(),
             superseded,
             failure.map_or(Status::Ok, |failure| failure.status).name(),
-            failure.map(|failure| &failure.message),
+            failure.map(|failure| redactor.text(&failure.message)),
             timing.map(|timing| timing.ns_per_op),
             timing.and_then(|timing| timing.cold_ns),
             timing.map(|timing| timing.settled),
@@ -200,11 +208,12 @@ impl Db {
     }
 
     /// Adds to a run's warnings.
-    pub fn put_warnings(&self, run: i64, warnings: &[String]) -> Result<()> {
+    pub fn put_warnings(&self, run: i64, warnings: &[String], redactor: &Redactor) -> Result<()> {
         let sql = "UPDATE raw_runs SET warnings = concat_ws(char(10), warnings, ?1)
                    WHERE id = ?2 AND NOT instr(coalesce(warnings, ''), ?1)";
         for warning in warnings {
-            self.connection.execute(sql, params![warning, run])?;
+            self.connection
+                .execute(sql, params![redactor.without_paths(warning), run])?;
         }
         Ok(())
     }
@@ -227,13 +236,13 @@ impl Db {
             .try_for_each(|dated| self.put_with("raw_dates", dated, &more))
     }
 
-    pub fn put_probe(&self, host: &str, probe: &Probe) -> Result<()> {
+    pub fn put_probe(&self, host: &str, probe: &Probe, redactor: &Redactor) -> Result<()> {
         let row = json!({
             "host": host,
             "engine": probe.engine,
             "feature": probe.feature,
             "supported": probe.refusal.is_none(),
-            "message": probe.refusal,
+            "message": probe.refusal.as_ref().map(|message| redactor.text(message)),
         });
         self.put("raw_probes", &row)
     }

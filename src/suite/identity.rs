@@ -214,6 +214,8 @@ fn benchmark_key(benchmark: &Benchmark, workload: &Workload, modules: &Modules) 
     let contents: Vec<Sha256> = preopened.collect();
     if !contents.is_empty() {
         key["dir_contents"] = json!(contents);
+        // Where the user keeps a folder is no part of the work, and a snapshot does not say.
+        key["dirs"] = benchmark.dirs().map(|(_, guest)| guest).collect();
     }
     if let Some(http) = http {
         key["http"] = http.key(content(&http.body));

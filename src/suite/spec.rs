@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::http::HttpTable;
+use super::{http::HttpTable, manifest::split_dir};
 use crate::{
     manifest::text::Pattern,
     model::{
@@ -12,6 +12,7 @@ use crate::{
         feature::FeatureSet,
         record::{Aggregate, Pair},
     },
+    sys::redact::{Redactor, has_private_path},
 };
 
 /// Where a benchmark's time comes from.
@@ -127,6 +128,9 @@ pub struct SuiteTable {
     pub budget_ms: Option<std::num::NonZeroU32>,
     pub aggregate: Option<Aggregate>,
     pub inputs: Option<Vec<String>>,
+    /// The variables, headers, arguments and inputs that results and snapshots may show.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub public: Vec<String>,
     #[serde(default)]
     pub defaults: BenchmarkTable,
     #[serde(default)]
@@ -175,6 +179,27 @@ pub struct BenchmarkTable {
 }
 
 impl BenchmarkTable {
+    /// The same keys with a name in place of each private value, which `redactor` learns.
+    pub fn redacted(mut self, redactor: &mut Redactor) -> Self {
+        for (name, value) in self.env.iter_mut().flatten() {
+            *value = redactor.value(name, value);
+        }
+        if let Some(http) = &mut self.http {
+            http.request = http.request.as_ref().map(|line| redactor.request(line));
+            for header in http.headers.iter_mut().flatten() {
+                *header = redactor.header(header);
+            }
+        }
+        self.args = self.args.map(|args| redactor.arguments(&args));
+        for dir in self.dirs.iter_mut().flatten() {
+            let (host, guest) = split_dir(dir);
+            if has_private_path(guest) {
+                *dir = format!("{host}::{}", redactor.value("dir", guest));
+            }
+        }
+        self
+    }
+
     pub fn or(mut self, defaults: &Self) -> Self {
         self.http = self
             .http

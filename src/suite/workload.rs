@@ -24,9 +24,9 @@ use crate::{
         record::{Aggregate, EngineIdentity, Kind, NATIVE, Series},
         selection::Shard,
     },
-    runtime::{programs::Programs, recipe::Topic},
+    runtime::{programs::Programs, recipe::Topic, variant::Variant},
     suite::module::Modules,
-    sys::shell,
+    sys::redact::{self, Redactor},
 };
 
 const BUDGET_MS: u32 = 50;
@@ -128,8 +128,8 @@ impl Benchmark {
     }
 
     /// Its variables, its call or request, its arguments and its input, much as a shell has them.
-    fn arguments(&self) -> String {
-        let keys = &self.keys;
+    fn arguments(&self, public: &[String]) -> String {
+        let keys = self.keys.clone().redacted(&mut Redactor::new(public));
         let variables = keys.env.iter().flatten();
         let mut words = Vec::from_iter(variables.map(|(name, value)| format!("{name}={value}")));
         words.extend(keys.invoke.clone());
@@ -142,9 +142,9 @@ impl Benchmark {
                 .iter()
                 .flatten()
                 .filter(is_own)
-                .map(|arg| shell::word(arg)),
+                .map(|arg| redact::shell_word(arg)),
         );
-        words.extend(keys.stdin.iter().map(|file| format!("< {file}")));
+        words.extend(keys.stdin.as_deref().map(redact::input_word));
         words.join(" ")
     }
 
@@ -431,9 +431,26 @@ impl Workload {
         ))
     }
 
+    /// What knows its private values, and those of the variants that run it.
+    pub fn redactor<'a>(&self, variants: impl Iterator<Item = &'a Variant>) -> Redactor {
+        let mut redactor = Redactor::new(&self.suite.spec.public);
+        for benchmark in &self.benchmarks {
+            let mut keys = benchmark.keys.clone();
+            for argument in keys.args.iter_mut().flatten() {
+                *argument = argument.replace("{{", "{").replace("}}", "}");
+            }
+            keys.redacted(&mut redactor);
+        }
+        for variant in variants {
+            redactor.line(&variant.to_string());
+        }
+        redactor
+    }
+
     /// How its prebuilt modules are called, if they are all called in one way.
     fn shared_arguments(&self) -> Option<String> {
-        let mut calls = BTreeSet::from_iter(self.benchmarks.iter().map(Benchmark::arguments));
+        let call = |benchmark: &Benchmark| benchmark.arguments(&self.suite.spec.public);
+        let mut calls = BTreeSet::from_iter(self.benchmarks.iter().map(call));
         let is_shared = self.suite.is_prebuilt() && calls.len() == 1;
         calls
             .pop_first()

@@ -110,10 +110,8 @@ impl Cache {
         }
     }
 
-    /// Removes the cache's path from a message, since the path often names its user and messages
-    /// get published.
-    pub fn shorten(&self, message: &str) -> String {
-        message.replace(&*self.root.to_string_lossy(), "cache")
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
     fn folder(&self, bucket: Bucket) -> PathBuf {

@@ -11,5 +11,6 @@ pub mod parallel;
 pub mod perf;
 pub mod process;
 pub mod progress;
+pub mod redact;
 pub mod shell;
 pub mod workspace;

@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{cache::Cache, progress::Progress};
+use super::{cache::Cache, progress::Progress, redact::Redactor};
 
 pub struct Workspace {
     pub cache: Cache,
@@ -20,6 +20,18 @@ pub struct Workspace {
 }
 
 impl Workspace {
+    /// `redactor`, with the folders of this machine that a message is likely to name.
+    pub fn with_folders(&self, mut redactor: Redactor) -> Redactor {
+        let cache = self.cache.root();
+        redactor.add_cache(cache);
+        let others = [std::env::current_dir().ok(), std::env::home_dir()];
+        let others = others.iter().flatten().map(AsRef::as_ref);
+        for folder in others.chain(cache.parent()) {
+            redactor.add_folder(folder);
+        }
+        redactor
+    }
+
     /// The whole environment of a runtime's process, before its manifest adds to it.
     pub fn child_env(&self, scratch: &Path) -> BTreeMap<String, String> {
         let scratch = scratch.to_string_lossy();

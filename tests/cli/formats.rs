@@ -87,7 +87,7 @@ fn a_stored_bundle_and_snapshot_replay_and_reproduce() {
     for home in FORMATS.map(home_of) {
         for (file, db) in [("bundle.tar.gz", "one"), ("wasmdig.lock", "other")] {
             let rows = home.json(&format!(
-                "run --locked {file} --offline --against results.sqlite --db {db}.sqlite"
+                "run --locked {file} --trust --offline --against results.sqlite --db {db}.sqlite"
             ));
             assert_eq!(
                 rows.iter()
@@ -102,7 +102,7 @@ fn a_stored_bundle_and_snapshot_replay_and_reproduce() {
 #[test]
 fn a_stored_snapshot_keeps_the_mode_that_its_flags_defined() {
     let home = home_of("format-3");
-    home.run("run --locked bundle.tar.gz --offline --db bundle.sqlite")
+    home.run("run --locked bundle.tar.gz --trust --offline --db bundle.sqlite")
         .exits(0);
     let plan = home.json("run --locked variant.lock --offline --dry-run");
     assert_eq!(plan[0]["mode"], "mine");
@@ -135,7 +135,7 @@ fn a_database_that_is_only_read_is_left_as_it_was() {
     let bytes = || std::fs::read(home.path("results.sqlite")).unwrap();
     let before = bytes();
     home.run("merge results.sqlite").exits(0);
-    home.run("run --locked bundle.tar.gz --offline --against results.sqlite")
+    home.run("run --locked bundle.tar.gz --trust --offline --against results.sqlite")
         .exits(0);
     assert!(bytes() == before);
 }

@@ -14,7 +14,10 @@ use super::{
 use crate::{
     commands::bisect::{self, BisectTarget, SearchRange},
     model::{date::Period, selection::RuntimeSpec},
-    report::{finding, table::Table},
+    report::{
+        finding,
+        table::{Format, Table},
+    },
     runtime::{resolve::RuntimeRequest, supplier::Supplier},
 };
 
@@ -106,6 +109,15 @@ impl Args {
             ])),
         };
         let context = app.measure_context(&supplier)?;
+        // Markdown is for a bug report. In any other format the command is for the user to run.
+        let redactor = (app.format() == Format::Markdown).then(|| {
+            let variants = supplier
+                .catalog
+                .runtimes
+                .iter()
+                .flat_map(|one| one.variants.values());
+            supplier.workspace.with_folders(workload.redactor(variants))
+        });
         let mut sections = Vec::new();
         let mut rows = Vec::new();
         let mut failure = None;
@@ -118,7 +130,7 @@ impl Args {
                     continue;
                 }
             };
-            let command = reproduction::command(&found, &app.typed);
+            let command = reproduction::command(&found, &app.typed, redactor.as_ref());
             sections.extend(finding::sections(&found, &command));
             rows.push(finding::row(&found, &command));
         }

@@ -5,7 +5,7 @@ use clap::{Arg, ArgMatches, CommandFactory};
 use crate::{
     analysis::finding::Finding,
     cli::{Cli, ignored::is_typed},
-    sys::shell,
+    sys::{redact::Redactor, shell},
 };
 
 /// The arguments that `bisect` and `compare` both have, but that the command must not repeat.
@@ -46,7 +46,7 @@ fn shared_words(typed: &ArgMatches) -> Vec<String> {
     args.iter().flat_map(|arg| words_of(arg, typed)).collect()
 }
 
-pub fn command(finding: &Finding, typed: &ArgMatches) -> String {
+pub fn command(finding: &Finding, typed: &ArgMatches, redactor: Option<&Redactor>) -> String {
     let sides = [&finding.before, &finding.after];
     let mut words = sides.map(|side| side.label()).to_vec();
     let programs = finding.commit.iter().flat_map(|commit| &commit.programs);
@@ -61,6 +61,11 @@ pub fn command(finding: &Finding, typed: &ArgMatches) -> String {
     let measure = finding.whole.measure;
     words.extend((!measure.is_time()).then(|| format!("--measure={measure}")));
     words.extend(shared_words(typed));
+    if let Some(mut redactor) = redactor.cloned() {
+        redactor.add_folders_of(&words);
+        let shown = redactor.command(&words).into_iter();
+        words = shown.map(|word| redactor.without_values(&word)).collect();
+    }
     format!("wasmdig compare {}", shell::line(&words))
 }
 

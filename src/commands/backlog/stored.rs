@@ -241,7 +241,9 @@ impl<'a> Stored<'a> {
         let mut engines = finished
             .chain(unfinished.map(|one| &one.engine))
             .chain(self.measured.iter().map(|cells| &cells.engine));
-        engines.find(|engine| is_same_release(engine, wanted) && engine.recipe == wanted.recipe)
+        engines.find(|engine| {
+            is_same_release(engine, wanted) && engine.recipe_digest() == wanted.recipe_digest()
+        })
     }
 
     /// Takes a runtime that a dry run has not installed to be the stored build of its release.

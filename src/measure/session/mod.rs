@@ -74,13 +74,6 @@ fn plan_digest(host: &str, series: &Series, plan: &Plan, settings: &Settings) ->
         .to_owned()
 }
 
-/// Takes the cache's path out of a failure's message, as messages get published.
-fn without_local_paths(context: &MeasureContext, sample: &mut Sample) {
-    if let Err(failure) = &mut sample.outcome {
-        failure.message = context.supplier.workspace.cache.shorten(&failure.message);
-    }
-}
-
 /// Keeps the cells that can be added to what a run has stored: those of its own participants and
 /// modules that have run in each benchmark that it has visited.
 fn fit_to_stored(plan: &mut Plan, stored: &RunData) {
@@ -245,16 +238,13 @@ impl<'a> Session<'a> {
             samples: plan.refusals.clone(),
             retried: Vec::new(),
         };
-        for sample in &mut data.samples {
-            without_local_paths(context, sample);
-        }
         db.transaction(|| {
             db.check_host(host, &*context.supplier.workspace.progress)?;
             db.put_series(series, host)?;
-            db.put_run_data(&mut data)?;
+            db.put_run_data(&mut data, &plan.redactor)?;
             plan.probes
                 .iter()
-                .try_for_each(|probe| db.put_probe(&host.host, probe))
+                .try_for_each(|probe| db.put_probe(&host.host, probe, &plan.redactor))
         })?;
         Ok(Self::of(context, series, plan, settings, data.run))
     }
@@ -328,7 +318,7 @@ impl<'a> Session<'a> {
                 self.run.finished_at = Some(Run::time_text(Timestamp::now()));
                 db.put_run(&mut self.run)?;
             }
-            db.put_warnings(self.run.id, &warnings)?;
+            db.put_warnings(self.run.id, &warnings, &self.plan.redactor)?;
             db.put_dates(&self.run.series, dates)?;
             db.summarise(&self.run.series)
         })?;

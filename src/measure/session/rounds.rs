@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use super::{Session, without_local_paths};
+use super::Session;
 use crate::{
     measure::{
         phases,
@@ -122,19 +122,19 @@ impl Session<'_> {
 
     /// Commits a visit whole, since the two sides of a ratio must have been close in time. Gives
     /// the samples that count.
-    fn store(&self, mut visit: Visit, replaces: Option<(u32, &str)>) -> Result<Vec<Sample>> {
+    fn store(&self, visit: Visit, replaces: Option<(u32, &str)>) -> Result<Vec<Sample>> {
         let db = &self.context.db;
         db.transaction(|| {
             if let Some((round, benchmark)) = replaces {
                 db.supersede(self.run.id, round, benchmark)?;
             }
-            for Recorded { process, counts } in &mut visit.processes {
-                without_local_paths(self.context, &mut process.sample);
+            for Recorded { process, counts } in &visit.processes {
                 db.put_sample(
                     self.run.id,
                     &process.sample,
                     Some(&process.command),
                     !*counts,
+                    &self.plan.redactor,
                 )?;
             }
             Ok(())

@@ -28,6 +28,9 @@ pub struct EngineIdentity {
 
 impl EngineIdentity {
     pub const NO_SOURCE: &str = "none";
+    /// What comes before the id at the end of a stored `recipe` that has lost a private value, and
+    /// from which the id therefore no longer follows.
+    pub const ID_MARK: &str = " #id=";
 
     pub fn native() -> Self {
         let native = || NATIVE.to_owned();
@@ -44,6 +47,10 @@ impl EngineIdentity {
 
     /// The release date is a fact about the build, not part of it: two lists may disagree on it.
     pub fn id(&self) -> i64 {
+        let marked = self.recipe.rsplit_once(Self::ID_MARK);
+        if let Some(id) = marked.and_then(|(_, id)| id.parse().ok()) {
+            return id;
+        }
         Sha256::of_value(&(
             &self.runtime,
             &self.version,
@@ -53,6 +60,11 @@ impl EngineIdentity {
             &self.recipe,
         ))
         .id()
+    }
+
+    /// The recipe's digest, without the variant that is spelt out after it.
+    pub fn recipe_digest(&self) -> &str {
+        self.recipe.split(' ').next().unwrap_or_default()
     }
 
     pub fn ordered_version(&self) -> Version {

@@ -23,6 +23,7 @@ mod measures;
 mod modules;
 mod neighbours;
 mod odd_output;
+mod privacy;
 mod processes;
 mod profile;
 pub mod rig;

@@ -255,7 +255,7 @@ fn a_snapshot_keeps_its_method_and_one_without_any_is_sequential() {
         "old.lock",
         Vec::from_iter(home.text("wasmdig.lock").lines().filter(is_kept)).join("\n"),
     );
-    home.run("run --locked old.lock").exits(0);
+    home.run("run --locked old.lock --trust").exits(0);
     assert_eq!(
         home.sql("SELECT method FROM runs ORDER BY run_id"),
         ["turns", "sequential"]

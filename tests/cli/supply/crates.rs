@@ -93,7 +93,7 @@ fn a_bundle_carries_its_crates_and_no_compiler_that_nothing_runs() {
 
     let home = Home::new();
     std::fs::copy(origin.path("all.tar.gz"), home.path("all.tar.gz")).unwrap();
-    home.run("run --locked all.tar.gz --offline")
+    home.run("run --locked all.tar.gz --trust --offline")
         .exits(0)
         .prints(&["2.00×"]);
 }

@@ -95,9 +95,12 @@ fn the_token_goes_only_to_the_api_and_into_no_file() {
     for file in [
         vec![home.path(LOCK)],
         inside(home.path("db")),
+        inside(home.path("db/snapshots")),
         home.cached("lists"),
     ]
     .concat()
+    .into_iter()
+    .filter(|file| file.is_file())
     {
         assert!(
             !String::from_utf8_lossy(&std::fs::read(&file).unwrap()).contains(TOKEN),

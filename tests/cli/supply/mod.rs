@@ -15,6 +15,7 @@ mod recipes;
 mod snapshots;
 mod starts;
 mod tls;
+mod trust;
 mod verbs;
 
 use std::{

@@ -3,7 +3,7 @@
 use super::*;
 use crate::support::stub::reports;
 
-const REPLAY: &str = "run --locked wasmdig.lock";
+const REPLAY: &str = "run --locked wasmdig.lock --trust";
 const SUITE: &str = "manifests/suites/mine/suite.toml";
 const NATIVE: &str = "manifests/suites/mine/native";
 const MODULE: &str = "manifests/suites/mine/a.wasm";
@@ -66,7 +66,7 @@ fn a_changed_or_missing_module_stops_a_replay() {
     let home = elsewhere(&pinned(), &[LOCK, NATIVE]);
     home.run(REPLAY)
         .exits(1)
-        .tells(&["needs a.wasm; put it back, or replay from a bundle"]);
+        .tells(&["needs a.wasm; put it back, or get it from its author"]);
     home.write(MODULE, stub::module("rebuilt"));
     home.run(REPLAY).exits(1).tells(&[
         &forge::sha256(&stub::module("")),
@@ -101,7 +101,7 @@ fn a_bundle_replays_offline_and_a_damaged_one_is_refused() {
     home.write("all.tar", plain);
     for name in ["all.tar", "all.tar.gz"] {
         home.delete_cache();
-        home.run(&format!("run --locked {name} --offline --again"))
+        home.run(&format!("run --locked {name} --trust --offline --again"))
             .exits(0)
             .prints(&["4.00×", "2.00×"]);
     }
@@ -120,7 +120,7 @@ fn a_replay_says_per_runtime_whether_it_reproduced() {
         .exits(1)
         .tells(&["there is no database none.sqlite"]);
     let against = format!(
-        "run --locked all.tar.gz --against \"{}\"",
+        "run --locked all.tar.gz --trust --against \"{}\"",
         origin.path("db/results.sqlite").display()
     );
     assert_eq!(
@@ -156,11 +156,11 @@ fn a_newer_damaged_or_cut_snapshot_is_refused_untouched() {
     }
     refused(
         &text.replacen("rounds = 3", "rounds = 4", 1),
-        "wasmdig.lock:4: the snapshot was cut short or changed",
+        "wasmdig.lock:3: the snapshot was cut short or changed",
     );
     refused(
         &text.replacen("[settings]", "<<<<<<< HEAD\n[settings]", 1),
-        "wasmdig.lock:6:",
+        "wasmdig.lock:5:",
     );
     for end in [
         text.rfind("[[runtime]]"),

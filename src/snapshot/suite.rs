@@ -1,0 +1,205 @@
+//! A suite as a snapshot holds it: without its private values, inputs and paths.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
+
+use anyhow::Result;
+
+use super::{
+    format::{PinnedFile, PinnedSuite},
+    own::Places,
+};
+use crate::{
+    manifest::template,
+    suite::{
+        manifest::{Blob, Content, Suite, split_dir},
+        spec::{BenchmarkTable, SuiteTable},
+    },
+    sys::{files, redact::Redactor},
+};
+
+/// A suite's text file up to this size is held in the snapshot itself.
+const MAX_INLINE_MIB: u64 = 1;
+/// The name under which [`Places`] have the suite's own folder.
+pub const BASE: &str = "";
+
+pub struct Pinned {
+    pub suite: PinnedSuite,
+    pub places: Places,
+    /// The files that a bundle may hold.
+    pub to_bundle: Vec<Blob>,
+    /// The private inputs, which neither holds, each with the word that would make it public.
+    pub withheld: BTreeMap<String, &'static str>,
+}
+
+/// The way from `folder` to `path`, unless it names something outside both `folder` and the working
+/// folder.
+fn way(path: &Path, folder: &Path) -> Result<Option<String>> {
+    let is_in = |path: &Path, folder: &Path| {
+        files::relative(path, folder).map(|way| !Path::new(&way).starts_with(".."))
+    };
+    let here = Path::new(".");
+    let is_near = is_in(path, folder)? || is_in(path, here)? && is_in(folder, here)?;
+    is_near.then(|| files::relative(path, folder)).transpose()
+}
+
+/// New names for the paths in a manifest that lead out of its folder.
+#[derive(Default)]
+struct Names {
+    by_path: BTreeMap<String, String>,
+    taken: BTreeSet<String>,
+}
+
+impl Names {
+    /// A path's last part, with a number before it if another has that.
+    fn of(&mut self, path: &str) -> String {
+        if Path::new(path).is_relative() && !path.split('/').any(|part| part == "..") {
+            return path.to_owned();
+        }
+        let name = self.by_path.entry(path.to_owned()).or_insert_with(|| {
+            let last = Path::new(path).file_name().unwrap_or("folder".as_ref());
+            let last = last.to_string_lossy();
+            let numbered = (2..).map(|number| format!("{number}-{last}"));
+            let mut names = [last.to_string()].into_iter().chain(numbered);
+            let name = names.find(|name| self.taken.insert(name.clone()));
+            name.expect("the numbers have no end")
+        });
+        name.clone()
+    }
+}
+
+fn file_keys(keys: &mut BenchmarkTable) -> impl Iterator<Item = &mut String> {
+    let body = keys.http.iter_mut().flat_map(|http| &mut http.body);
+    let own = [
+        &mut keys.module,
+        &mut keys.native,
+        &mut keys.stdin,
+        &mut keys.expect,
+    ];
+    own.into_iter().flatten().chain(body)
+}
+
+/// The suite's own text if nothing in it is private, and else one with each benchmark written out.
+fn manifest(suite: &Suite, redactor: &mut Redactor, names: &mut Names) -> Result<String> {
+    let mut spec = SuiteTable {
+        names: None,
+        defaults: BenchmarkTable::default(),
+        ..suite.spec.clone()
+    };
+    for benchmark in &suite.benchmarks {
+        let own = spec.benchmark.remove(&benchmark.name).unwrap_or_default();
+        let mut keys = own.or(&suite.spec.defaults);
+        let mut expanded = benchmark.keys.clone();
+        for (key, path) in file_keys(&mut keys).zip(file_keys(&mut expanded)) {
+            let name = names.of(path);
+            if name != *path {
+                *key = template::literal(&name);
+            }
+        }
+        for dir in keys.dirs.iter_mut().flatten() {
+            let (host, guest) = split_dir(dir);
+            *dir = format!("{}::{guest}", names.of(host));
+        }
+        let keys = keys.redacted(redactor);
+        spec.benchmark.insert(benchmark.name.clone(), keys);
+    }
+    let is_unchanged = redactor.values().is_empty()
+        && names.by_path.is_empty()
+        && suite.text.parse::<SuiteTable>()?.public == spec.public;
+    if is_unchanged {
+        return Ok(suite.text.body.clone());
+    }
+    Ok(toml::to_string(&spec)?)
+}
+
+fn text_of(blob: &Blob) -> Option<String> {
+    let bytes = match &blob.content {
+        Content::Memory(bytes) => bytes.clone(),
+        Content::Disk(path) if files::is_executable(path) => return None,
+        Content::Disk(path) => files::read_limited(path, MAX_INLINE_MIB).ok()?,
+    };
+    let text = String::from_utf8(bytes).ok();
+    text.filter(|text| !text.contains('\0'))
+}
+
+/// What guests are given to read, and the answers that may repeat that or a private value.
+fn private_inputs<'a>(suite: &'a Suite, redactor: &Redactor) -> BTreeMap<&'a String, &'static str> {
+    let mut all = BTreeMap::new();
+    for keys in suite.runnable().map(|benchmark| &benchmark.keys) {
+        let body = keys.http.as_ref().and_then(|http| http.body.as_ref());
+        for (file, word) in [(keys.stdin.as_ref(), "stdin"), (body, "body")] {
+            if let Some(file) = file.filter(|_| !redactor.is_public(word)) {
+                all.insert(file, word);
+                all.extend(keys.expect.iter().zip([word]));
+            }
+        }
+        let text = |name| text_of(suite.files.get(name)?);
+        if let Some(expect) = &keys.expect
+            && text(expect).is_some_and(|text| redactor.without_values(&text) != text)
+        {
+            all.entry(expect).or_insert("all");
+        }
+    }
+    all
+}
+
+/// Paths are written relative to `folder`. `redactor` learns the values that are left out.
+pub fn pin(suite: &Suite, folder: &Path, redactor: &mut Redactor) -> Result<Pinned> {
+    let dirs = suite.benchmarks.iter().flat_map(|one| one.dirs());
+    let dirs: Vec<&str> = dirs.map(|(host, _)| host).collect();
+    let mut names = Names::default();
+    names.taken.extend(suite.files.keys().cloned());
+    names.taken.extend(dirs.iter().map(|dir| (*dir).to_owned()));
+    let mut pinned = Pinned {
+        suite: PinnedSuite {
+            name: suite.spec.name.clone(),
+            folder: None,
+            manifest: Some(manifest(suite, redactor, &mut names)?),
+            files: BTreeMap::new(),
+        },
+        places: BTreeMap::new(),
+        to_bundle: Vec::new(),
+        withheld: BTreeMap::new(),
+    };
+    let mut place = |name: &str, path: &Path| -> Result<()> {
+        let path = std::path::absolute(Path::new(".").join(path))?;
+        pinned.places.insert(name.to_owned(), path);
+        Ok(())
+    };
+    if !dirs.is_empty() || suite.build().command.is_some() {
+        pinned.suite.folder = way(&suite.base, folder)?;
+        if pinned.suite.folder.is_none() {
+            place(BASE, &suite.base)?;
+        }
+    }
+    for dir in dirs {
+        if let Some(name) = names.by_path.get(dir) {
+            place(name, &suite.base.join(dir))?;
+        }
+    }
+    let private = private_inputs(suite, redactor);
+    for (typed, blob) in &suite.files {
+        let name = names.of(typed);
+        let mut file = PinnedFile {
+            sha256: blob.sha256.clone(),
+            path: None,
+            text: text_of(blob),
+        };
+        if let (Content::Disk(_), Some(word)) = (&blob.content, private.get(typed)) {
+            file.text = None;
+            pinned.withheld.insert(name.clone(), word);
+        } else if file.text.is_none() {
+            pinned.to_bundle.push(blob.clone());
+        }
+        if let (Content::Disk(path), None) = (&blob.content, &file.text) {
+            file.path = way(path, folder)?;
+            if file.path.is_none() {
+                place(&name, path)?;
+            }
+        }
+        pinned.suite.files.insert(name, file);
+    }
+    Ok(pinned)
+}

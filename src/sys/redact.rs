@@ -1,0 +1,361 @@
+//! The one rule for what is private, and taking it out of whatever may be published.
+//!
+//! A private value becomes its name in angle brackets, and a private path becomes `…/` and its
+//! last part. `docs/privacy.md` gives the reasons.
+
+use std::{collections::BTreeMap, path::Path, sync::LazyLock};
+
+use regex_lite::{Captures, Regex};
+
+use super::shell;
+
+/// The name that makes everything public.
+const ALL: &str = "all";
+const USUAL_HEADERS: [&str; 4] = ["accept", "accept-encoding", "connection", "content-type"];
+/// The top folders that are private on any machine, and those that are the same on all.
+const USERS_FOLDERS: [&str; 6] = ["home", "Users", "root", "tmp", "var", "private"];
+const SYSTEM_FOLDERS: [&str; 8] = ["bin", "dev", "etc", "lib", "lib64", "proc", "sys", "usr"];
+/// A shorter value would be found by chance in any message.
+const MIN_SOUGHT_BYTES: usize = 4;
+/// A message may cut a value short or escape it, so any piece of this length is taken out too.
+const PIECE_BYTES: usize = 8;
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is valid")
+}
+
+static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    regex("(?i)(pass(word|wd|phrase)?|token|key|secret|auth|credentials?|signature)$")
+});
+/// Such as `size`, `maxSize`, `SIMD`, `sha256`, `1000`, `1e8`, `64KiB` or `0xff`.
+static WORD_OR_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+    let word = r"[A-Za-z][a-z]{0,15}([A-Z][a-z]{2,11})?\d{0,3}|[A-Z]{2,6}";
+    let number = r"\d{1,12}([A-Za-z]{1,3}\d{0,2})?|0x[0-9a-f]{1,8}";
+    regex(&format!("^({word}|{number}|)$"))
+});
+/// What comes before an absolute path, and the path.
+static PATH: LazyLock<Regex> =
+    LazyLock::new(|| regex(r#"(^|[\s"'`=:,(\[<]|file://|-[A-Za-z])((?:/[^\s/"'`:,)\]>]+){2,})"#));
+static FOLDERS_LEFT: LazyLock<Regex> = LazyLock::new(|| regex(r#"…(?:/[^\s/"'`:]+)*/"#));
+static STAGED: LazyLock<Regex> = LazyLock::new(|| regex(r"cache/staging(?:/[\w-]+){2,3}"));
+
+pub fn placeholder(name: &str) -> String {
+    format!("<{name}>")
+}
+
+/// A word as a shell would take it, unless it holds the name of a private value.
+pub fn shell_word(word: &str) -> String {
+    let bare = word.replace(['<', '>'], "");
+    if word.ends_with('>') && word.contains('<') && shell::word(&bare) == bare {
+        return word.to_owned();
+    }
+    shell::word(word)
+}
+
+/// How a series names its standard input.
+pub fn input_word(file: &str) -> String {
+    format!("< {}", file.rsplit('/').next().unwrap_or(file))
+}
+
+/// A path that only a guest has, such as `/data/in.txt`, says nothing about this machine.
+fn is_private_path(path: &str) -> bool {
+    let mut parts = path.split('/');
+    let (Some(""), Some(top), Some(next)) = (parts.next(), parts.next(), parts.next()) else {
+        return false;
+    };
+    USERS_FOLDERS.contains(&top)
+        || !SYSTEM_FOLDERS.contains(&top) && Path::new("/").join(top).join(next).exists()
+}
+
+pub fn has_private_path(text: &str) -> bool {
+    let mut paths = PATH.captures_iter(text);
+    is_private_path(text) || paths.any(|found| is_private_path(&found[2]))
+}
+
+/// Whether it is made of short words and numbers, with no private path and no address's password.
+fn is_plain(value: &str) -> bool {
+    let mut parts = value.split(|c: char| !c.is_ascii_alphanumeric());
+    let has_login = value.contains("://") && value.contains('@');
+    parts.all(|part| WORD_OR_NUMBER.is_match(part)) && !has_login && !has_private_path(value)
+}
+
+/// Learns private values and folders, and takes them out of texts.
+#[derive(Debug, Clone, Default)]
+pub struct Redactor {
+    /// The names whose values the user has called public.
+    public: Vec<String>,
+    values: BTreeMap<String, String>,
+    /// Each with what stands for it, the longest first. No pattern could tell where a folder ends
+    /// if it has a space in its name.
+    folders: Vec<(String, &'static str)>,
+}
+
+impl Redactor {
+    pub fn new(public: &[String]) -> Self {
+        Self {
+            public: public.to_vec(),
+            ..Self::default()
+        }
+    }
+
+    pub fn is_public(&self, name: &str) -> bool {
+        let mut public = self.public.iter();
+        public.any(|known| known == ALL || known.eq_ignore_ascii_case(name))
+    }
+
+    /// The private values that it has met, by the names that stand for them.
+    pub fn values(&self) -> &BTreeMap<String, String> {
+        &self.values
+    }
+
+    fn replace_folder(&mut self, folder: &Path, with: &'static str) {
+        if folder.is_absolute() && folder.iter().count() > 2 {
+            let folder = folder.to_string_lossy().trim_end_matches('/').to_owned();
+            self.folders.push((folder, with));
+            self.folders
+                .sort_by_key(|(folder, _)| std::cmp::Reverse(folder.len()));
+        }
+    }
+
+    pub fn add_folder(&mut self, folder: &Path) {
+        let text = folder.to_string_lossy();
+        let is_in_cache = |(known, with): &(String, &str)| *with != "…" && text.starts_with(known);
+        if !self.folders.iter().any(is_in_cache) {
+            self.replace_folder(folder, "…");
+        }
+    }
+
+    /// Learns the private folders of the paths with which a command's words end.
+    pub fn add_folders_of(&mut self, words: &[String]) {
+        for word in words {
+            let start = word.find("=/").map_or(0, |index| index + 1);
+            let paths = word[start..].split("::");
+            for path in paths.filter(|path| is_private_path(path)) {
+                self.add_folder(Path::new(path).parent().unwrap_or(Path::new(path)));
+            }
+        }
+    }
+
+    /// The paths within the cache are the same for every user, so they stay.
+    pub fn add_cache(&mut self, cache: &Path) {
+        self.replace_folder(cache, "cache");
+    }
+
+    /// What may be shown for a value that is private unless its name is public. A second value of
+    /// one name gets a number.
+    pub fn value(&mut self, name: &str, value: &str) -> String {
+        if value.is_empty() || value == placeholder(name) || self.is_public(name) {
+            return value.to_owned();
+        }
+        let numbered = (2..).map(|number| format!("{name}_{number}"));
+        let mut names = [name.to_owned()].into_iter().chain(numbered);
+        let is_free = |name: &String| self.values.get(name).is_none_or(|known| known == value);
+        let name = names.find(is_free).expect("the numbers have no end");
+        self.values.insert(name.clone(), value.to_owned());
+        placeholder(&name)
+    }
+
+    /// What may be shown for a value that is public if it is plain.
+    pub fn argument(&mut self, name: &str, value: &str) -> String {
+        if is_plain(value) && !SECRET_NAME.is_match(name) {
+            return value.to_owned();
+        }
+        self.value(name, value)
+    }
+
+    /// An argument goes by the name before its `=`, the flag before it, or its place.
+    pub fn arguments(&mut self, words: &[String]) -> Vec<String> {
+        static NAMED: LazyLock<Regex> =
+            LazyLock::new(|| regex(r"(?s)^(-*([A-Za-z_][\w.-]{0,39})=)(.*[^=].*)$"));
+        let mut flag: Option<&str> = None;
+        let mut shown = Vec::new();
+        for (word, place) in words.iter().zip(1..) {
+            let is_flag = word.starts_with('-') && !word.contains('=') && is_plain(word);
+            shown.push(match (NAMED.captures(word), flag) {
+                _ if is_flag => word.clone(),
+                (Some(found), _) if !flag.is_some_and(|flag| SECRET_NAME.is_match(flag)) => {
+                    format!("{}{}", &found[1], self.argument(&found[2], &found[3]))
+                }
+                (_, Some(flag)) => self.argument(flag, word),
+                (_, None) => self.argument(&format!("arg{place}"), word),
+            });
+            flag = Some(word.trim_start_matches('-')).filter(|name| is_flag && !name.is_empty());
+        }
+        shown
+    }
+
+    /// The same for arguments on one line, as a variant has them.
+    pub fn line(&mut self, line: &str) -> String {
+        shell::line(&self.arguments(&shlex::split(line).unwrap_or_default()))
+    }
+
+    /// A request's line, in which each part of the path and of the query is an argument.
+    pub fn request(&mut self, line: &str) -> String {
+        static PART: LazyLock<Regex> =
+            LazyLock::new(|| regex(r"([?&]([\w.-]+)=)([^&\s]*)|([/?&])([^/?&\s]*)"));
+        let shown = |found: &Captures| match found.get(2) {
+            Some(name) => format!("{}{}", &found[1], self.argument(name.as_str(), &found[3])),
+            None => format!("{}{}", &found[4], self.argument("path", &found[5])),
+        };
+        PART.replace_all(line, shown).into_owned()
+    }
+
+    pub fn header(&mut self, line: &str) -> String {
+        match line.split_once(':') {
+            Some((name, value)) if !USUAL_HEADERS.contains(&&*name.trim().to_lowercase()) => {
+                format!("{name}: {}", self.value(name.trim(), value.trim()))
+            }
+            _ => line.to_owned(),
+        }
+    }
+
+    pub fn without_paths(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        for (folder, with) in &self.folders {
+            text = text.replace(folder, with);
+        }
+        let shortened = |found: &Captures| {
+            let mark = if is_private_path(&found[2]) {
+                "…"
+            } else {
+                ""
+            };
+            format!("{}{mark}{}", &found[1], &found[2])
+        };
+        let text = PATH.replace_all(&text, shortened);
+        let text = FOLDERS_LEFT.replace_all(&text, "…/");
+        STAGED.replace_all(&text, "<scratch>").into_owned()
+    }
+
+    pub fn without_values(&self, text: &str) -> String {
+        let mut owners: Vec<Option<&String>> = vec![None; text.len()];
+        // Two values may share a piece, so whole ones are marked last.
+        for longest in [PIECE_BYTES, usize::MAX] {
+            for (name, value) in &self.values {
+                let length = value.len().clamp(MIN_SOUGHT_BYTES, longest);
+                for piece in value.as_bytes().windows(length) {
+                    for start in memchr::memmem::find_iter(text.as_bytes(), piece) {
+                        owners[start..start + length].fill(Some(name));
+                    }
+                }
+            }
+        }
+        let mut shown = String::new();
+        let mut previous = None;
+        for (index, character) in text.char_indices() {
+            match owners[index] {
+                None => shown.push(character),
+                Some(name) if previous != Some(name) => shown += &placeholder(name),
+                Some(_) => {}
+            }
+            previous = owners[index];
+        }
+        shown
+    }
+
+    /// A message, which may quote anything that a process was given.
+    pub fn text(&self, text: &str) -> String {
+        self.without_values(&self.without_paths(text))
+    }
+
+    pub fn command(&self, words: &[String]) -> Vec<String> {
+        let previous = [""].into_iter().chain(words.iter().map(String::as_str));
+        let pairs = words.iter().zip(previous);
+        pairs
+            .map(|(word, previous)| self.word(word, previous))
+            .collect()
+    }
+
+    /// A word of a command line, which holds a value whole and at its end, however short that is.
+    pub fn word(&self, word: &str, previous: &str) -> String {
+        for (name, value) in &self.values {
+            let Some(head) = word.strip_suffix(value.as_str()) else {
+                continue;
+            };
+            // A short value is told from the same text elsewhere by the name that goes with it.
+            let label = if head.is_empty() { previous } else { head };
+            let label = label.trim_end_matches('=').rsplit(['=', '-']).next();
+            let is_named = label.is_some_and(|label| !label.is_empty() && name.contains(label));
+            let is_whole = head.is_empty() || head.ends_with(['=', ':']);
+            if is_whole && (is_named || value.len() >= MIN_SOUGHT_BYTES) {
+                return self.without_paths(head) + &placeholder(name);
+            }
+        }
+        self.without_paths(word)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn arguments(line: &str) -> String {
+        let words = shlex::split(line).unwrap();
+        Redactor::new(&["Open".to_owned()])
+            .arguments(&words)
+            .join(" ")
+    }
+
+    #[test]
+    fn plain_arguments_are_shown() {
+        let line = "compress -O3 --size 1000 --maxSize=64KiB --hash sha256 n=1e8 /guest/in.txt \
+                    {warmup_ns} --keys 5 --open Zx81kQ /usr/share/words";
+        assert_eq!(arguments(line), line);
+    }
+
+    #[test]
+    fn any_other_argument_is_named_and_not_shown() {
+        for (line, shown) in [
+            ("--password swordfish x", "--password <password> x"),
+            ("--api-key=1234", "--api-key=<api-key>"),
+            ("--token abc=def", "--token <token>"),
+            ("go ghp_16C7e42F292c", "go <arg2>"),
+            ("-k s3cr3t -k 0th3r", "-k <k> -k <k_2>"),
+            ("dGhpc2lzc2VjcmV0==", "<arg1>"),
+            ("db://me:word@host", "<arg1>"),
+            ("--in /home/me/x -I/Users/me/y", "--in <in> <arg3>"),
+        ] {
+            assert_eq!(arguments(line), shown);
+        }
+    }
+
+    #[test]
+    fn a_request_keeps_its_plain_parts() {
+        let mut redactor = Redactor::default();
+        assert_eq!(
+            redactor.request("POST /hooks/T0k3nX9/items?id=7&token=abc&Zx81kQ"),
+            "POST /hooks/<path>/items?id=7&token=<token>&<path_2>"
+        );
+        assert_eq!(redactor.header("Cookie:a=b"), "Cookie: <Cookie>");
+        assert_eq!(redactor.header("Accept: a/b"), "Accept: a/b");
+    }
+
+    #[test]
+    fn a_message_loses_values_even_in_part_and_private_folders() {
+        let mut redactor = Redactor::default();
+        redactor.value("AUTH", "Bearer abcdef\"0123456789");
+        redactor.value("N", "1");
+        redactor.add_cache(Path::new("/home/A B/cache"));
+        redactor.add_folder(Path::new("/home/A B"));
+        for (message, shown) in [
+            ("status 1: no 0123456789", "status 1: no <AUTH>"),
+            (r#"got "Bearer abcdef\"012345678"#, r#"got "<AUTH>\<AUTH>"#),
+            ("/home/A B/cache/x-v1/y: no", "cache/x-v1/y: no"),
+            ("in /home/A B/work/a.c:3", "in …/a.c:3"),
+            ("(file:///Users/me/a.js)", "(file://…/a.js)"),
+            ("/usr/bin/cc /guest/x a/b/c", "/usr/bin/cc /guest/x a/b/c"),
+            ("https://example.org/home/x", "https://example.org/home/x"),
+        ] {
+            assert_eq!(redactor.text(message), shown);
+        }
+    }
+
+    #[test]
+    fn a_short_value_is_found_in_a_command_by_its_name() {
+        let mut redactor = Redactor::default();
+        redactor.value("N", "1");
+        assert_eq!(redactor.word("--env=N=1", ""), "--env=N=<N>");
+        assert_eq!(redactor.word("1", "N"), "<N>");
+        assert_eq!(redactor.word("1", "--threads"), "1");
+    }
+}
