@@ -95,6 +95,7 @@ fn run_steps(runtime: &Runtime, case: Case) -> Vec<RecipeLine> {
         let step = match topic {
             Topic::Files => "caveats.files",
             Topic::Process => "caveats.process",
+            Topic::Any => "caveats.any",
         };
         steps.push((step, text.clone()));
     }

@@ -237,6 +237,14 @@ impl Config<'_> {
             }
             "nan-canonicalization" => self.set("cranelift_nan_canonicalization", setting.switch()?),
             key @ ("shared-memory" | "gc-support") => self.set(key, setting.switch()?),
+            key @ "concurrency-support" => {
+                let is_on = setting.switch()?;
+                // A library that was built without it has the setter too, and panics if it is asked for.
+                if is_on {
+                    self.require("wasmtime_config_wasm_component_model_async_set")?;
+                }
+                self.set(key, is_on)
+            }
             proposal => {
                 let name = format!("wasm_{}", proposal.replace('-', "_"));
                 self.require(&format!("wasmtime_config_{name}_set"))?;

@@ -13,6 +13,7 @@ use anyhow::Result;
 
 use super::{
     context::Settings,
+    observation::Observer,
     phases::{self, Action},
     plan::Cell,
     task::Task,
@@ -23,7 +24,7 @@ use crate::{
     model::{
         feature::ModuleKind,
         measure::{Measure, Phase},
-        record::{Caveat, Compilation, EngineIdentity, Method, Sample, Slot},
+        record::{Caveat, Compilation, EngineIdentity, Failure, Method, Sample, Slot},
     },
     runtime::recipe::Topic,
     suite::{
@@ -105,6 +106,7 @@ pub struct Draft {
 pub struct Drafter<'a> {
     workspace: &'a Workspace,
     approach: Approach,
+    observer: Observer<'a>,
     takes_turns: BTreeMap<(i64, ModuleKind), bool>,
     idle_bytes: BTreeMap<i64, Option<f64>>,
 }
@@ -114,6 +116,7 @@ impl<'a> Drafter<'a> {
         Self {
             workspace,
             approach,
+            observer: Observer::new(workspace),
             takes_turns: BTreeMap::new(),
             idle_bytes: BTreeMap::new(),
         }
@@ -143,7 +146,8 @@ impl<'a> Drafter<'a> {
             self.cells(task, entrants, Method::Sequential)?
         };
         for cell in &draft.cells {
-            let texts = self.caveats(cell, draft.method);
+            let topics = self.topics(cell, entrants)?;
+            let texts = self.caveats(cell, &topics, draft.method);
             draft
                 .caveats
                 .extend(texts.into_iter().map(|text| caveat_on(cell, text)));
@@ -231,6 +235,9 @@ impl<'a> Drafter<'a> {
             Ok(ready) => ready,
             Err(failure) => return Ok(Err(failure)),
         };
+        if let Some(failure) = self.misleading(task, entrant, &prepared.launch)? {
+            return Ok(Err(failure));
+        }
         let cached_files = prepared.launch.files(self.workspace)?.into_iter();
         let cached_files = cached_files.chain(task.stdin().cloned());
         let local_files = engine.iter().flat_map(|engine| engine.local_files.clone());
@@ -332,8 +339,50 @@ impl<'a> Drafter<'a> {
         }
     }
 
+    /// Why an entrant's figure would not be that of the work which the user means.
+    fn misleading(
+        &mut self,
+        task: &Task,
+        entrant: Entrant,
+        launch: &Launch,
+    ) -> Result<Option<Failure>> {
+        let Entrant {
+            engine: Some(engine),
+            module,
+        } = entrant
+        else {
+            return Ok(None);
+        };
+        let observer = &mut self.observer;
+        if self.approach.measure.is_time()
+            && let Some(failure) = observer.unlike_calls(task, engine, module)?
+        {
+            return Ok(Some(failure));
+        }
+        observer.lost_files(task, engine, module, &launch.recipe())
+    }
+
+    /// The kinds of caveat that concern a cell. Having a folder is not enough for one on file calls.
+    fn topics(&mut self, cell: &Cell, entrants: &[Entrant]) -> Result<Vec<Topic>> {
+        // Whatever the benchmark, every other time and every peak is that of a whole process.
+        if !self.approach.measure.is_time() {
+            return Ok(vec![Topic::Process, Topic::Any]);
+        }
+        let mut topics = cell.task.topics();
+        let mut modules = entrants.iter().map(|entrant| entrant.module);
+        if topics.contains(&Topic::Files)
+            && cell.launch.recipe().caveats.contains_key(&Topic::Files)
+            && let Some(engine) = &cell.runtime
+            && let Some(module) = modules.find(|module| module.facts.sha256.id() == cell.module)
+            && !self.observer.may_time_files(&cell.task, engine, module)?
+        {
+            topics.retain(|topic| *topic != Topic::Files);
+        }
+        Ok(topics)
+    }
+
     /// What is known to bear on a cell's figure before it has one.
-    fn caveats(&self, cell: &Cell, method: Method) -> Vec<String> {
+    fn caveats(&self, cell: &Cell, topics: &[Topic], method: Method) -> Vec<String> {
         let measure = self.approach.measure;
         if let Some(demand) = &cell.task.demand {
             let is_under_load = measure.is_time() || measure.is_of_servers();
@@ -341,11 +390,14 @@ impl<'a> Drafter<'a> {
             return caveat.into_iter().collect();
         }
         let recipe = cell.launch.recipe();
-        let mut texts = Vec::new();
+        let of_recipe = topics.iter().filter_map(|topic| recipe.caveats.get(topic));
+        let mut texts: Vec<&str> = of_recipe
+            .map(String::as_str)
+            .filter(|text| !text.is_empty())
+            .collect();
         match measure {
-            Measure::Size => {}
+            Measure::Size => texts.clear(),
             Measure::Time => {
-                texts.extend(cell.task.caveats(&recipe).map(String::as_str));
                 texts.extend((method == Method::Together).then_some(together::CAVEAT));
                 if cell.warmup_ms() > 0 && cell.task.is_one_shot() {
                     texts.push(ONE_SHOT);
@@ -353,10 +405,7 @@ impl<'a> Drafter<'a> {
                     texts.extend(tiering::caveat(method == Method::Turns && !cell.is_apart));
                 }
             }
-            // Whatever the benchmark, every other time and every peak is that of a whole process.
             _ => {
-                let of_process = recipe.caveats.get(&Topic::Process).map(String::as_str);
-                texts.extend(of_process.filter(|text| !text.is_empty()));
                 texts.extend((cell.is_apart && measure == Measure::Total).then_some(WITH_EXIT));
             }
         }

@@ -8,6 +8,7 @@ mod answer;
 pub mod context;
 pub mod draft;
 pub mod experiment;
+mod observation;
 mod outcome;
 mod outline;
 mod patience;

@@ -11,7 +11,7 @@ use super::{outcome::Check, server::Demand};
 use crate::{
     engine::{launch::Guest, twin},
     manifest::template::Vars,
-    runtime::{recipe::Recipe, supplier::Supplier},
+    runtime::{recipe::Topic, supplier::Supplier},
     suite::{
         build,
         manifest::{Benchmark, IN_SOURCE, Suite},
@@ -136,13 +136,17 @@ impl Task {
         self.benchmark.keys.turns == Some(true)
     }
 
-    /// What the recipe says against figures of this kind of benchmark.
-    pub fn caveats<'a>(&self, recipe: &'a Recipe) -> impl Iterator<Item = &'a String> {
-        let texts = self
-            .benchmark
-            .topics()
-            .filter_map(|topic| recipe.caveats.get(&topic));
-        texts.filter(|text| !text.is_empty())
+    /// The kinds of benchmark that its manifest allows it to be.
+    pub fn topics(&self) -> Vec<Topic> {
+        self.benchmark.topics().collect()
+    }
+
+    pub fn marks_region(&self) -> bool {
+        self.benchmark.marks_region
+    }
+
+    pub fn expected_status(&self) -> i32 {
+        self.benchmark.keys.expect_status.unwrap_or(0).into()
     }
 
     pub fn clock(&self) -> Clock {

@@ -40,6 +40,8 @@ pub struct Recipe {
     pub run: Option<Vec<String>>,
     pub flags: Vec<String>,
     pub dir: Option<Vec<String>>,
+    /// Whether files that a guest makes in a folder preopened as `/` or `.` never reach the host.
+    pub root_in_memory: Option<bool>,
     pub var: Option<Vec<String>>,
     /// The most variables that `var` can give a guest.
     pub max_vars: Option<usize>,
@@ -67,12 +69,14 @@ pub struct Profiling {
     pub unsupported: Option<String>,
 }
 
-/// The benchmarks that a caveat concerns: those that use files, or those timed as a whole process.
+/// The benchmarks that a caveat concerns: those that time file calls, those timed as a whole process,
+/// or any.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Topic {
     Files,
     Process,
+    Any,
 }
 
 /// The kind of machine that a recipe is chosen for.
@@ -136,6 +140,7 @@ impl Recipe {
         );
         later_wins!(
             translates_only,
+            root_in_memory,
             unsupported,
             unsupported_output,
             fallback_output,

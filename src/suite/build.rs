@@ -223,6 +223,7 @@ impl Builder<'_> {
         Some(Module {
             path: entry.join(self.file_name()),
             facts: Cache::read_json(&entry.join(FACTS))?,
+            sameness_check: None,
         })
     }
 

@@ -26,6 +26,8 @@ use crate::{
 pub struct Module {
     pub path: PathBuf,
     pub facts: Facts,
+    /// If it invokes a function, the command that tells whether each call does the same.
+    pub sameness_check: Option<PathBuf>,
 }
 
 /// Programs by feature set and benchmark.
@@ -88,6 +90,7 @@ fn keep(cache: &Cache, binary: Vec<u8>) -> Result<Module> {
     Ok(Module {
         facts: inspect::inspect_bytes(&binary)?,
         path: frozen(cache, &Blob::of(binary), "module.wasm")?,
+        sameness_check: None,
     })
 }
 
@@ -106,6 +109,10 @@ pub fn load_adapted(
 ) -> Result<Module> {
     let binary = binary(blob)?;
     let adapted = adapt::adapt(&binary, adaptation).map_err(|error| explain(blob, error))?;
+    let check = match adapted {
+        Some(_) => adapt::sameness_check(&binary, adaptation)?,
+        None => None,
+    };
     let Adapted { bytes, choices } = adapted.unwrap_or(Adapted {
         bytes: binary,
         choices: Vec::new(),
@@ -115,7 +122,12 @@ pub fn load_adapted(
             .progress
             .note(&format!("to run {name}, wasmdig {}", choices.join(" and ")));
     }
-    keep(&workspace.cache, bytes).map_err(|error| explain(blob, error))
+    let cache = &workspace.cache;
+    let check = check.map(|check| frozen(cache, &Blob::of(check), "module.wasm"));
+    Ok(Module {
+        sameness_check: check.transpose()?,
+        ..keep(cache, bytes).map_err(|error| explain(blob, error))?
+    })
 }
 
 pub fn load_native(cache: &Cache, blob: &Blob) -> Result<Module> {
@@ -130,5 +142,6 @@ pub fn load_native(cache: &Cache, blob: &Blob) -> Result<Module> {
     Ok(Module {
         path,
         facts: Facts::plain(blob.sha256.clone()),
+        sameness_check: None,
     })
 }

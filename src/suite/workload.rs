@@ -155,6 +155,7 @@ impl Benchmark {
         [
             uses_files.then_some(Topic::Files),
             is_whole_process.then_some(Topic::Process),
+            Some(Topic::Any),
         ]
         .into_iter()
         .flatten()

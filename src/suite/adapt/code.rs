@@ -1,7 +1,9 @@
-//! Copying the module's own functions. Only the indices of functions change in them.
+//! Copying the module's own functions. Only the indices of functions change in them, unless their
+//! steps are to be counted.
 
 use anyhow::Result;
-use wasmparser::{FunctionBody, Operator};
+use wasm_encoder::InstructionSink;
+use wasmparser::{BinaryReader, FunctionBody, Operator};
 
 /// A function's body with new indices.
 pub struct Body {
@@ -50,6 +52,28 @@ impl Body {
         }
         new.bytes.extend(&old[copied..]);
         Ok(new)
+    }
+
+    /// The body with instructions that add 1 to the global `counter`, at its start and in each loop.
+    pub fn counting(&self, counter: u32) -> Result<Vec<u8>> {
+        let body = FunctionBody::new(BinaryReader::new(&self.bytes, 0));
+        let mut operators = body.get_operators_reader()?;
+        let mut counting = Vec::new();
+        let mut copied = 0;
+        let mut is_step = true;
+        while !operators.eof() {
+            let (operator, position) = operators.read_with_offset()?;
+            if is_step {
+                counting.extend(&self.bytes[copied..position as usize]);
+                copied = position as usize;
+                let mut code = InstructionSink::new(&mut counting);
+                code.global_get(counter).i64_const(1).i64_add();
+                code.global_set(counter);
+            }
+            is_step = matches!(operator, Operator::Loop { .. });
+        }
+        counting.extend(&self.bytes[copied..]);
+        Ok(counting)
     }
 
     /// Where the instruction is that was at this offset.

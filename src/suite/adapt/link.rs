@@ -2,7 +2,8 @@
 //!
 //! The harness is a module too. It imports function N of the module as `"module" "N"`, and takes
 //! over the module's imported function N by exporting `"N"`. Its first memory stands for the one that WASI
-//! sees, and its `_start` becomes the command's.
+//! sees, and its `_start` becomes the command's. If it exports a global `"steps"`, the module's code
+//! counts its steps in that.
 //!
 //! The result's functions are, in order: the imports that are left, the harness's further imports,
 //! one for each import that was taken over, the module's own, and the harness's own.
@@ -291,13 +292,23 @@ impl<'a> Linker<'a> {
         Ok(function)
     }
 
+    /// The global in which the module's code counts its steps, if it is to.
+    fn counter(&self) -> Option<u32> {
+        let index = self.harness.exported("steps", ExternalKind::Global)?;
+        Some(self.added.first_global + index)
+    }
+
     fn code(&mut self, bodies: &[Body]) -> Result<CodeSection> {
         let mut section = CodeSection::new();
         for (import, target) in &self.taken_over {
             section.function(&self.relay(*import, *target)?);
         }
+        let counter = self.counter();
         for body in bodies {
-            section.raw(&body.bytes);
+            match counter {
+                None => section.raw(&body.bytes),
+                Some(counter) => section.raw(&body.counting(counter)?),
+            };
         }
         for body in &self.harness.bodies {
             self.added.parse_function_body(&mut section, body.clone())?;
@@ -367,8 +378,10 @@ impl<'a> Linker<'a> {
         if let Some(count) = module.data_count {
             linked.section(&DataCountSection { count });
         }
-        // Runtimes ignore hints that are damaged.
-        add!(customs::branch_hints(module, &self.own, &bodies).unwrap_or_default());
+        // Runtimes ignore hints that are damaged. Counting moves the branches that they name.
+        if self.counter().is_none() {
+            add!(customs::branch_hints(module, &self.own, &bodies).unwrap_or_default());
+        }
         add!(self.code(&bodies)?, self.data()?);
         let names = self.function_names();
         linked.section(&customs::names(module, &mut self.own, &names));

@@ -8,6 +8,7 @@ mod indices;
 mod link;
 mod parts;
 mod room;
+mod sameness;
 mod slot;
 mod supply;
 #[cfg(test)]
@@ -15,6 +16,7 @@ mod tests;
 mod timing;
 mod uses;
 mod variable;
+pub mod watch;
 
 use anyhow::{Result, ensure};
 use wasmparser::{ExternalKind, Import, Parser, TypeRef, Validator, WasmFeatures};
@@ -28,6 +30,7 @@ use self::{
     slot::Slot,
 };
 pub use self::{
+    sameness::{DIFFERS, sameness_check},
     timing::{REPEAT_ARGS, TURNS_VARIABLE},
     variable::with_turns_variable,
 };

@@ -118,8 +118,16 @@ fn modules_of_later_proposals_stay_valid() {
         r#"(memory 1) (memory (export "memory") 1) (func $f (export "f") (return_call $f))"#,
     ] {
         for invoke in [None, Some("f")] {
-            inspect_bytes(&adapted(text, invoke).unwrap().unwrap().bytes).unwrap();
+            let command = adapted(text, invoke).unwrap().unwrap().bytes;
+            inspect_bytes(&command).unwrap();
+            inspect_bytes(&watch::watched(&command, false).unwrap()).unwrap();
         }
+        let adaptation = Adaptation {
+            invoke: Some("f"),
+            stub_imports: false,
+        };
+        let check = sameness_check(&wat::parse_str(text).unwrap(), adaptation);
+        inspect_bytes(&check.unwrap().unwrap()).unwrap();
     }
 }
 

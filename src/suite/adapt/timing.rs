@@ -41,7 +41,7 @@ fn put_result(ty: ValType, global: &str) -> String {
 }
 
 /// Defines `$print_result`, and gives the instructions that take a call's results off the stack.
-fn add_results(harness: &mut Harness, call: &Call) -> Result<String> {
+pub fn add_results(harness: &mut Harness, call: &Call) -> Result<String> {
     let types = harness.module.signature(call.function)?.results();
     let flush = "(call $flush (i32.const 1))";
     let mut keep = String::new();
@@ -74,7 +74,7 @@ fn add_results(harness: &mut Harness, call: &Call) -> Result<String> {
 
 /// Gives the instructions that push the arguments. They come from variables, so that no compiler
 /// can work out the result beforehand.
-fn add_arguments(harness: &mut Harness, call: &Call) -> String {
+pub fn add_arguments(harness: &mut Harness, call: &Call) -> String {
     let mut push = String::new();
     for (index, (ty, value)) in call.arguments.iter().enumerate() {
         harness.add(format!(

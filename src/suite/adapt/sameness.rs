@@ -1,0 +1,126 @@
+//! A command that tells whether an invoked function does the same each time that it is called.
+//!
+//! The time of a call is that of later calls, which says nothing if only the first did the work. This
+//! command is never timed. It counts each call's *steps*, which are the functions entered and the
+//! turns of loops, so its verdict does not depend on a runtime or on noise.
+
+use anyhow::Result;
+use wasmparser::ValType;
+
+use super::{
+    Adaptation,
+    call::Call,
+    harness::{Harness, put},
+    link::Options,
+    parts::Parts,
+    room::Room,
+    take_over_imports,
+    timing::{add_arguments, add_results},
+};
+
+/// How the line begins that says how a later call differed.
+pub const DIFFERS: &str = "differs ";
+
+/// It makes at least the first of these numbers of calls, and at most the second.
+const CALLS: [u32; 2] = [3, 1000];
+/// After the least number of calls, it stops once they have taken this many steps.
+const MAX_STEPS: u64 = 100_000_000;
+/// Two calls do the same work unless one takes twice the steps of the other and this many more. That
+/// leaves room for an allocator that sets itself up.
+const SLACK_STEPS: u64 = 1000;
+
+/// The result in `global` as numbers of type `i64`. Runtimes are free to differ in the bits of a NaN.
+fn bits_of(ty: ValType, global: &str) -> Vec<String> {
+    let value = format!("(global.get {global})");
+    let of_float = |float: &str| {
+        format!("(select (i64.reinterpret_f64 {float}) (i64.const -1) (f64.eq {float} {float}))")
+    };
+    match ty {
+        ValType::I32 => vec![format!("(i64.extend_i32_u {value})")],
+        ValType::I64 => vec![value],
+        ValType::F32 => vec![of_float(&format!("(f64.promote_f32 {value})"))],
+        ValType::F64 => vec![of_float(&value)],
+        ValType::V128 => (0..2)
+            .map(|lane| format!("(i64x2.extract_lane {lane} {value})"))
+            .collect(),
+        ValType::Ref(_) => Vec::new(),
+    }
+}
+
+/// Defines `$is_same_result`, which also keeps the first call's result.
+fn add_result_check(harness: &mut Harness, results: &[ValType]) {
+    let each = results.iter().enumerate();
+    let parts = each.flat_map(|(index, ty)| bits_of(*ty, &format!("$result{index}")));
+    let mut checks = String::new();
+    for (index, bits) in parts.enumerate() {
+        harness.add(format!("(global $first{index} (mut i64) (i64.const 0))"));
+        checks += &format!(
+            "(if (i64.eq (global.get $calls) (i64.const 1)) (then (global.set $first{index} {bits})))
+             (if (i64.ne (global.get $first{index}) {bits}) (then (return (i32.const 0))))"
+        );
+    }
+    harness.add(format!(
+        "(func $is_same_result (result i32) {checks} (i32.const 1))"
+    ));
+}
+
+/// The command for a module that [`super::adapt`] has taken with this `adaptation`, if that invokes
+/// a function.
+pub fn sameness_check(module: &[u8], adaptation: Adaptation) -> Result<Option<Vec<u8>>> {
+    let Some(text) = adaptation.invoke else {
+        return Ok(None);
+    };
+    let parts = Parts::read(module)?;
+    let call = Call::parse(&parts, text)?;
+    let preparations = call.preparations(&parts)?;
+    let called = [&preparations[..], &[call.function]].concat();
+    let mut harness = Harness::new(&parts, Room::choose(&parts, &called, true)?);
+    harness.add(include_str!("numbers.wat"));
+    take_over_imports(&mut harness, false);
+    let mut prepare = String::new();
+    for function in preparations {
+        prepare += &format!("(call {})", harness.import(function)?);
+    }
+    let push = add_arguments(&mut harness, &call);
+    let function = harness.import(call.function)?;
+    let keep = add_results(&mut harness, &call)?;
+    add_result_check(&mut harness, parts.signature(call.function)?.results());
+
+    let number = |global: &str| format!("(call $put_integer (global.get {global}))");
+    let later_call = put(&format!("{DIFFERS}call ")) + &number("$calls");
+    let other_result = put(" returns another result than the first");
+    harness.say("say_result", &(later_call.clone() + &other_result));
+    let other_work = [
+        put(" takes "),
+        number("$steps"),
+        put(" steps where the first takes "),
+        number("$first_steps"),
+    ];
+    harness.say("say_work", &(later_call + &other_work.concat()));
+    let [least, most] = CALLS;
+    harness.add(format!(
+        r#"(global $steps (export "steps") (mut i64) (i64.const 0))
+           (global $first_steps (mut i64) (i64.const 0))
+           (global $calls (mut i64) (i64.const 0))
+           (func $far_exceeds (param $one i64) (param $other i64) (result i32)
+             (i64.gt_u (local.get $one)
+               (i64.add (i64.shl (local.get $other) (i64.const 1)) (i64.const {SLACK_STEPS}))))
+           (func $compare (local $spent i64)
+             (loop $again
+               (global.set $calls (i64.add (global.get $calls) (i64.const 1)))
+               (global.set $steps (i64.const 0))
+               {push} (call {function}) {keep}
+               (if (i64.eq (global.get $calls) (i64.const 1))
+                 (then (global.set $first_steps (global.get $steps))))
+               (if (i32.eqz (call $is_same_result)) (then (call $say_result) (return)))
+               (if (i32.or (call $far_exceeds (global.get $steps) (global.get $first_steps))
+                           (call $far_exceeds (global.get $first_steps) (global.get $steps)))
+                 (then (call $say_work) (return)))
+               (local.set $spent (i64.add (local.get $spent) (global.get $steps)))
+               (br_if $again (i64.lt_u (global.get $calls) (i64.const {least})))
+               (br_if $again (i32.and (i64.lt_u (global.get $calls) (i64.const {most}))
+                                      (i64.lt_u (local.get $spent) (i64.const {MAX_STEPS}))))))"#
+    ));
+    let start = format!("{prepare} (call $compare)");
+    harness.link(&start, &Options::default()).map(Some)
+}
