@@ -107,11 +107,11 @@ fn is_makers_address(endpoints: &Endpoints, runtime: &Runtime, url: &str) -> boo
         }
         (None, None) => Vec::new(),
     };
-    // Parsing resolves `..`, by which an address could leave its base.
+    // An address could leave its base by `..`. Parsing resolves that, unless it is escaped.
     let url = http::shown(url);
     let is_under = |base: &String| format!("{}/", http::shown(base).trim_end_matches('/'));
-    let has_escape = url.to_lowercase().contains("%2f");
-    !has_escape && bases.iter().any(|base| url.starts_with(&is_under(base)))
+    let may_leave = url.contains("..") || url.to_lowercase().contains("%2e");
+    !may_leave && bases.iter().any(|base| url.starts_with(&is_under(base)))
 }
 
 /// Whether a package is the one that the runtime's manifest names. Conda's come with those that
@@ -148,7 +148,7 @@ fn is_makers_package(
     // A client takes an address or another package's name in place of a version.
     let is_plain = |text: &String| {
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || ".,_+-".contains(c);
-        text.starts_with(|c: char| c.is_ascii_alphanumeric()) && text.chars().all(is_allowed)
+        !text.starts_with(['-', '.']) && text.chars().all(is_allowed)
     };
     source.client == Some(package.client)
         && [&package.version]

@@ -71,6 +71,7 @@ fn an_edited_manifest_or_another_address_is_shown_first() {
             "takes stub 1.0.0 from https://github.com/other/",
         ),
         ("/v1.0.0/", "/../../../../other/", "/../other/"),
+        ("/v1.0.0/", "/..%2Fother/", "/..%2Fother/"),
         (
             "url = ",
             "package = { client = 'npm', name = 'other', version = '1.0.0' }\n# url = ",
@@ -133,4 +134,24 @@ fn the_manifests_of_an_earlier_release_raise_no_question_at_their_own_paths_only
         text.replace("[files]", &with("launchers/wazero.toml")),
     );
     assert_asks(&home, &["its own launchers/wazero.toml"]);
+}
+
+#[test]
+fn the_addresses_and_packages_of_the_study_raise_no_question() {
+    let home = Home::new();
+    home.write(
+        LOCK,
+        include_str!("../../../manifests/snapshots/study-2026.toml"),
+    );
+    for platform in [
+        "linux-x86_64",
+        "linux-aarch64",
+        "macos-x86_64",
+        "macos-aarch64",
+    ] {
+        let line = format!("install --locked {LOCK} --offline --dry-run");
+        let ran = home.run_env(&line, &[("WASMDIG_PLATFORM", platform)]);
+        assert!(!ran.stderr.contains("sandbox"), "{ran}");
+        ran.exits(0);
+    }
 }
