@@ -181,9 +181,9 @@ def first_run(checks: Checks, stock: Stock, options: argparse.Namespace) -> None
 
 
 def own_limits(checks: Checks, stock: Stock) -> None:
-    """WAMR takes eight variables, one of them wasmdig's, and WAVM takes none."""
+    """Eight variables leave WAMR no room for that of turns, and WAVM takes none at all."""
     module = ["--module", str(CHECKOUT / ".ci/shapes/reactor.wat"), "--invoke", "walk(1000)"]
-    given = [f"--env=VARIABLE{number}=1" for number in range(7)]
+    given = [f"--env=VARIABLE{number}=1" for number in range(8)]
     runtimes = "wamr@2.4.4,wavm@nightly/2026-04-05,wazero@1.9.0,wazero@1.12.0"
     command = ["run", "-r", runtimes, *module, *given, "--rounds", "2", "--db", "limits.sqlite"]
     with Upstream(as_stocked(stock), stock).serving() as variables:
@@ -191,7 +191,11 @@ def own_limits(checks: Checks, stock: Stock) -> None:
     query = (
         "SELECT DISTINCT runtime, status, iif(status = 'ok', method, '') FROM results ORDER BY 1"
     )
-    expected = [("wamr", "ok", "turns"), ("wavm", "unsupported", ""), ("wazero", "ok", "turns")]
+    expected = [
+        ("wamr", "ok", "sequential"),
+        ("wavm", "unsupported", ""),
+        ("wazero", "ok", "turns"),
+    ]
     checks.equal(
         "a limit on variables is one runtime's own", rows("limits.sqlite", query), expected
     )
