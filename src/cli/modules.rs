@@ -122,7 +122,7 @@ pub struct ModuleArgs {
     /// The exit status that means success [default: 0]
     #[arg(long, value_name = "N")]
     expect_status: Option<u8>,
-    /// Leave out of the check the lines of output, and the written files, that match; `.` is all
+    /// Leave out of the check the lines of output, and the paths of written files, that match
     #[arg(long, value_name = "REGEX", value_parser = pattern)]
     ignore_output: Option<Pattern>,
     /// A file for the guest to read as standard input

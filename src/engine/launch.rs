@@ -25,6 +25,8 @@ pub struct Guest {
     pub stdin: Option<PathBuf>,
     /// Host folders, and their paths in the guest.
     pub dirs: Vec<(PathBuf, String)>,
+    /// The real paths of the user's folders, each with the copy that stands for it in `dirs`.
+    pub copied_from: Vec<(PathBuf, PathBuf)>,
     /// What it is told as a server, if it is one.
     pub listen: Option<Listen>,
 }
@@ -133,14 +135,13 @@ impl Launch {
         job.stdin = guest.stdin.clone();
         match self {
             Self::Native(path) => {
-                job.argv = [&[files::text_of(path)?], &guest.args[..]].concat();
+                job.argv = vec![files::text_of(path)?];
                 job.env = workspace.child_env(scratch);
-                job.env.extend(guest.env.clone());
+                twin::arrange(&mut job, guest, scratch)?;
                 if let Some(Listen { port, threads }) = guest.listen {
                     job.env.insert("PORT".to_owned(), port.to_string());
                     job.env.insert("THREADS".to_owned(), threads.to_string());
                 }
-                twin::arrange(&mut job, guest, scratch)?;
             }
             Self::Wasm { recipe, run, vars } => {
                 let mut vars = vars.clone().with("scratch", files::text_of(scratch)?);

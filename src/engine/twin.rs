@@ -1,8 +1,12 @@
 //! Showing a native twin its guest's folders, although it has no preopens.
 
-use std::path::{Component, Path};
+use std::{
+    cmp::Reverse,
+    path::{Component, Path, PathBuf},
+};
 
 use anyhow::Result;
+use regex_lite::{Captures, Regex};
 
 use super::launch::Guest;
 use crate::sys::{files, process::Job};
@@ -20,37 +24,74 @@ fn is_working_folder(path: &str) -> bool {
             .all(|part| part == Component::CurDir)
 }
 
-/// The rest of an argument that is a guest's path, such as `/data/in` or `--input=/data/in`, with
-/// what stands before the path.
-pub fn split_at_path<'a>(argument: &'a str, path: &str) -> Option<(&'a str, &'a str)> {
-    let starts = [0].into_iter().chain(argument.find('=').map(|at| at + 1));
+/// What stands before and after a guest's path in a text that names it, such as `/data/in`,
+/// `--input=/data/in` or `-o/data/out`.
+pub fn split_at_path<'a>(text: &'a str, path: &str) -> Option<(&'a str, &'a str)> {
+    let after_option = [text.find('=').map(|at| at + 1), text.find('/')];
+    let starts = [0].into_iter().chain(after_option.into_iter().flatten());
     starts
-        .map(|at| argument.split_at(at))
+        .map(|at| text.split_at(at))
         .find_map(|(before, rest)| {
             let after = rest.strip_prefix(path.trim_end_matches('/'))?;
-            (after.starts_with('/') || (after.is_empty() && path != "/")).then_some((before, after))
+            let is_path = match path {
+                "/" => after.starts_with('/') && (before.is_empty() || before.starts_with('-')),
+                _ => after.starts_with('/') || after.is_empty(),
+            };
+            is_path.then_some((before, after))
         })
 }
 
+/// A text with each mention of the user's real folder changed into its copy.
+fn with_copy(text: &str, real: &str, copy: &str) -> String {
+    let pattern = format!(r"{}($|[/:,])", regex_lite::escape(real));
+    let pattern = Regex::new(&pattern).expect("the path is escaped");
+    let with_end = |found: &Captures| format!("{copy}{}", &found[1]);
+    pattern.replace_all(text, with_end).into_owned()
+}
+
+/// An argument or a variable's value as the twin must get it. `unlinked` are the guest's folders
+/// that it cannot find from its working folder.
+fn for_twin(text: &str, guest: &Guest, unlinked: &[&(PathBuf, String)]) -> Result<String> {
+    for (real, copy) in &guest.copied_from {
+        let changed = with_copy(text, &files::text_of(real)?, &files::text_of(copy)?);
+        if changed != text {
+            return Ok(changed);
+        }
+    }
+    for (host, path) in unlinked {
+        if let Some((before, after)) = split_at_path(text, path) {
+            return Ok(format!("{before}{}{after}", files::text_of(host)?));
+        }
+    }
+    Ok(text.to_owned())
+}
+
 /// The guest's root becomes the job's working folder, and a relative path a link in its scratch
-/// folder. Any other path is replaced in the arguments that name it.
+/// folder. Any other path is replaced in the arguments and variables that name it, and so is the
+/// real path of each folder.
 pub fn arrange(job: &mut Job, guest: &Guest, scratch: &Path) -> Result<()> {
     let own_dirs = || guest.dirs.iter().filter(|(host, _)| host != scratch);
     if let Some((host, _)) = own_dirs().find(|(_, path)| is_working_folder(path)) {
         job.cwd.clone_from(host);
     }
-    for (host, path) in own_dirs() {
+    let mut unlinked = Vec::new();
+    for dir @ (host, path) in own_dirs() {
         if job.cwd == scratch && is_in_working_folder(path) {
             let link = scratch.join(path.trim_end_matches('/'));
             fs_err::create_dir_all(link.with_file_name(""))?;
             fs_err::os::unix::fs::symlink(host, link)?;
         } else if path != "." {
-            for argument in &mut job.argv[1..] {
-                if let Some((before, after)) = split_at_path(argument, path) {
-                    *argument = format!("{before}{}{after}", files::text_of(host)?);
-                }
-            }
+            unlinked.push(dir);
         }
+    }
+    // A folder that lies within another in the guest comes first.
+    unlinked.sort_by_key(|(_, path)| Reverse(path.len()));
+    for argument in &guest.args {
+        job.argv.push(for_twin(argument, guest, &unlinked)?);
+    }
+    for (name, value) in &guest.env {
+        job.env
+            .insert(name.clone(), for_twin(value, guest, &unlinked)?);
     }
     Ok(())
 }

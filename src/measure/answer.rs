@@ -5,7 +5,7 @@
 
 use std::{collections::HashSet, path::Path};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::working_copy::Written;
 use crate::{
@@ -118,7 +118,15 @@ impl AnswerRule {
             is_invoked: false,
         };
         if let Some(path) = expect {
-            rule.expect(&files::read_limited(path, MAX_EXPECTED_MIB)?);
+            let bytes = files::read_limited(path, MAX_EXPECTED_MIB)?;
+            rule.expect(&bytes);
+            let is_all_ignored = rule.ignores_any() && rule.expected[0].output.is_empty();
+            ensure!(
+                !is_all_ignored || bytes.trim_ascii().is_empty(),
+                "--ignore-output leaves no line of the expected output of `{}` to check; give a \
+                 narrower pattern",
+                benchmark.name
+            );
         }
         rule.is_invoked = benchmark.repeats_a_call();
         Ok(rule)

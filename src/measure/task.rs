@@ -1,6 +1,7 @@
 //! A benchmark with its files in place.
 
 use std::{
+    collections::BTreeMap,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -48,8 +49,9 @@ fn input_file(supplier: &Supplier, suite: &Suite, name: &str) -> Result<PathBuf>
 /// Refuses a folder that a native twin could reach only by its real path, where it might write.
 fn check_twin_paths(benchmark: &Benchmark) -> Result<()> {
     for (_, path) in benchmark.dirs() {
-        let mut args = benchmark.keys.args.iter().flatten();
-        let is_named = args.any(|arg| twin::split_at_path(arg, path).is_some());
+        let values = benchmark.keys.env.iter().flat_map(BTreeMap::values);
+        let mut texts = benchmark.keys.args.iter().flatten().chain(values);
+        let is_named = texts.any(|text| twin::split_at_path(text, path).is_some());
         ensure!(
             is_named || twin::is_in_working_folder(path) || !Path::new(path).exists(),
             "the native twin of `{}` would use the real {path}, and not a copy of it. Name that \
@@ -168,7 +170,13 @@ impl Task {
         let own = (self.benchmark.keys.scratch == Some(true)).then_some((scratch, SCRATCH));
         let paths = self.preopened.iter().map(|(_, path)| path.as_str());
         let dirs = own.into_iter().chain(copies.iter().copied().zip(paths));
+        let mut copied_from = Vec::new();
+        for ((original, _), copy) in self.preopened.iter().zip(copies) {
+            let real = [&original.root, &original.as_named];
+            copied_from.extend(real.map(|real| (real.clone(), copy.to_path_buf())));
+        }
         Ok(Guest {
+            copied_from,
             args: vars.expand_all(self.benchmark.keys.args.as_deref().unwrap_or_default())?,
             dirs: dirs
                 .map(|(host, path)| (host.to_owned(), path.to_owned()))

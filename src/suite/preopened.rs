@@ -27,6 +27,8 @@ pub enum Entry {
 #[derive(Debug)]
 pub struct Preopened {
     pub root: PathBuf,
+    /// Its path before any links in that were followed.
+    pub as_named: PathBuf,
     /// By their paths in it, so each folder comes before what it holds.
     pub entries: BTreeMap<PathBuf, Entry>,
 }
@@ -93,7 +95,12 @@ impl Preopened {
             let digest = files::digest(&root.join(&name))?;
             entries.insert(name, Entry::File(digest));
         }
-        Ok(Self { root, entries })
+        let as_named = std::path::absolute(folder)?.components().collect();
+        Ok(Self {
+            root,
+            as_named,
+            entries,
+        })
     }
 
     pub fn digest(&self) -> Sha256 {

@@ -33,7 +33,7 @@ impl ProcessPool<'_> {
             None => Ok(right.in_brief()),
             Some(difference) => wrong(format!(
                 "its answer is not that of the first process, on {giver}: {difference}. If that \
-                 may differ, leave it out with --ignore-output REGEX"
+                 may differ, give --ignore-output a REGEX for that line or that path"
             )),
         }
     }

@@ -25,7 +25,7 @@ pub struct Labelled<'a> {
     pub line: &'a Line,
     /// Its runtime and mode. It is empty for the native build, which no filter hides.
     pub engine: String,
-    /// Its version, marked if it is a stand-in, and with its source if it has two.
+    /// Its version, marked if it is a stand-in on any date, and with its source if it has two.
     pub label: String,
 }
 
@@ -52,7 +52,7 @@ impl<'a> Labelled<'a> {
         {
             for result in twins {
                 let mut label = result.key.version.clone();
-                if !result.dates.is_empty() && result.dates.iter().all(|when| when.stand_in) {
+                if result.dates.iter().any(|when| when.stand_in) {
                     label += STAND_IN;
                 }
                 if twins.len() > 1 {

@@ -36,7 +36,7 @@ pub fn in_brief(outline: &Outline) -> Section {
             rank_cell(outline, version),
             words::line(&version.key.line).into(),
             Cell::optional((!version.key.line.is_native()).then_some(&version.label)),
-            Cell::optional(version.as_of()),
+            dates(version),
         ];
         cells.extend(figure_cells(outline, version));
         cells.push(from_before(version));
@@ -63,13 +63,18 @@ pub fn in_brief(outline: &Outline) -> Section {
     Section::new("", "", Grid::fields(titles, rows)).with_notes(notes)
 }
 
-/// The dates that a version stood for, with the versions that it stood in for.
+/// The dates that a version stood for.
 fn dates(version: &Labelled) -> Cell {
     let first = version.dates.first().and_then(|when| when.as_of);
-    let cell = match first.zip(version.as_of()) {
+    match first.zip(version.as_of()) {
         Some((first, last)) if first != last => format!("{first} to {last}").into(),
         _ => Cell::optional(first),
-    };
+    }
+}
+
+/// The same, with the versions that it stood in for.
+fn dates_in_full(version: &Labelled) -> Cell {
+    let cell = dates(version);
     let stand_ins = version.dates.iter().filter(|when| when.stand_in);
     let mut wanted: Vec<&String> = stand_ins.flat_map(|when| &when.wanted_version).collect();
     wanted.dedup();
@@ -86,7 +91,7 @@ pub fn in_full(outline: &Outline) -> Section {
         let mut cells = vec![version.name_cell(), figure, from_before(version)];
         cells.extend(beside);
         cells.extend([
-            dates(version),
+            dates_in_full(version),
             Cell::optional(version.released),
             Cell::optional(version.has_figure().then_some(&version.key.source)),
         ]);

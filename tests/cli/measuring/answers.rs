@@ -147,3 +147,12 @@ fn another_output_in_stored_samples_has_no_figure_either() {
         .unwrap();
     assert_eq!(home.sql(STATUSES), ["1.0.0,ok", "2.0.0,wrong_output"]);
 }
+
+#[test]
+fn ignoring_all_of_the_expected_output_is_refused() {
+    let home = releases("echo OK", "echo NO");
+    home.write("right.txt", "OK\n");
+    home.run(&format!("{BOTH} --expect right.txt --ignore-output ."))
+        .exits(1)
+        .tells(&["leaves no line of the expected output"]);
+}

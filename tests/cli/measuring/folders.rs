@@ -140,3 +140,30 @@ fn a_twin_that_could_reach_the_real_folder_is_refused() {
         .exits(1)
         .tells(&["would use the real", "::data"]);
 }
+
+#[test]
+fn a_twin_gets_the_copy_however_the_folder_is_named() {
+    for (dir, flags) in [
+        ("REAL", "-- REAL/deep/kept -oREAL/job"),
+        ("REAL", "--env OUT=REAL/job -- REAL/deep/kept"),
+        ("q::.", "-- deep/kept -oREAL/job"),
+        ("q::/q", "-- /q/deep/kept -o/q/job"),
+    ] {
+        let guest = "echo lost > job";
+        let home = with_queue(guest, guest);
+        home.write_program(
+            "twin",
+            "#!/bin/sh\n[ -f \"$1\" ] && echo lost > \"${OUT:-${2#-o}}\"\n",
+        );
+        let run =
+            format!("run -r stub@1 --module a.wasm --native twin --rounds 2 --dir {dir} {flags}");
+        let real = format!("'{}'", home.path("q").display());
+        home.run(&run.replace("REAL", &real)).exits(0);
+        assert_eq!(home.text("q/job"), "work\n", "{run}");
+        assert_eq!(
+            home.sql("SELECT DISTINCT status FROM raw_samples"),
+            ["ok"],
+            "{run}"
+        );
+    }
+}
