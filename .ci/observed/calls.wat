@@ -18,5 +18,7 @@
   (func (export "sets_up") (drop (call $work (select (i32.const 10) (i32.const 500) (call $earlier)))))
   (func (export "other_result") (result i32) (i32.eqz (call $earlier)))
   (func (export "late_result") (result i32) (i32.gt_u (call $earlier) (i32.const 500)))
+  ;; The untimed copy makes fewer calls than this, so only the timed ones show it.
+  (func (export "later_result") (result i32) (i32.gt_u (call $earlier) (i32.const 5000)))
   (func (export "less_work") (drop (call $work (select (i32.const 0) (i32.const 100_000) (call $earlier)))))
   (func (export "more_work") (drop (call $work (i32.mul (call $earlier) (i32.const 100))))))

@@ -110,6 +110,15 @@ impl Comparison {
         })
     }
 
+    /// Whether every benchmark is unsupported on both sides.
+    pub fn is_unsupported(&self) -> bool {
+        let mut statuses = self
+            .details
+            .iter()
+            .flat_map(|detail| [0, 1].map(|side| detail.status(side)));
+        statuses.all(|status| status == Status::Unsupported)
+    }
+
     pub fn interrupted(&self) -> Vec<&str> {
         self.names_where(Detail::was_interrupted)
     }

@@ -34,10 +34,11 @@ fn pattern(text: &str) -> Result<Pattern> {
 /// The path of a file that must exist, as a manifest would spell it.
 fn file_template(path: Option<&PathBuf>) -> Result<Option<String>> {
     let Some(path) = path else { return Ok(None) };
+    let name = path.display();
+    ensure!(path.exists(), "there is no file {name}; check the path");
     ensure!(
         path.is_file(),
-        "there is no file {}; check the path",
-        path.display()
+        "{name} is not a regular file, and every process must read it anew; save it as one"
     );
     Ok(Some(template::literal(&files::text_of(path)?)))
 }
@@ -251,19 +252,20 @@ impl ModuleArgs {
             benchmark.insert(name, self.benchmark(index)?);
         }
         let suite = selection::suite_of_modules(benchmark)?;
+        let progress = &supplier.workspace.progress;
         let is_unchecked = self.expect.is_empty()
             && self.expect_status.is_none()
             && self.adapt.invoke.is_none()
             && self.timing != Some(Clock::Protocol);
         if is_unchecked {
-            supplier
-                .workspace
-                .progress
-                .note(if self.request.is_given() {
-                    "without --expect, only its status shows that a reply is right"
-                } else {
-                    "without --expect, each runtime's output is only compared with the reference's"
-                });
+            progress.note(
+                "without --expect, each runtime's answer is only compared with the reference's",
+            );
+        }
+        // What waits there may as well be the rest of the script that has called wasmdig.
+        let has_input = rustix::io::ioctl_fionread(std::io::stdin()).is_ok_and(|bytes| bytes > 0);
+        if has_input && self.stdin.is_none() && !self.request.is_given() {
+            progress.warn("the guest does not get wasmdig's standard input; give it --stdin FILE");
         }
         Ok(Some(suite))
     }

@@ -25,8 +25,19 @@ impl Gate {
     /// Judges each comparison, which comes with the name of its second side. A gate that has failed
     /// outweighs a comparison that could not be made.
     pub fn judge(&self, progress: &dyn Progress, all: &[(String, &Comparison)]) -> Result<()> {
-        let errors = all
+        // A runtime that has no such measure, or can run neither side, says nothing of the others.
+        let has_any = all.iter().any(|(_, one)| !one.is_unsupported());
+        let (skipped, judged): (Vec<_>, Vec<_>) = all
             .iter()
+            .partition(|(_, one)| has_any && one.is_unsupported());
+        for (name, comparison) in skipped {
+            let what = measures::name(comparison.measure);
+            progress.warn(&format!(
+                "{name} is not judged in {what}, as both sides are unsupported"
+            ));
+        }
+        let errors = judged
+            .into_iter()
             .filter_map(|(name, one)| self.judge_one(progress, name, one).err());
         let (failed, others): (Vec<_>, Vec<_>) =
             errors.partition(|error| error.is::<GateFailure>());
@@ -60,7 +71,7 @@ impl Gate {
         );
         let Some(overall) = comparison.cost() else {
             bail!(
-                "nothing could be compared in {what}, as too few benchmarks ran on both sides; the \
+                "nothing could be compared in {what} for {name}, as too few benchmarks ran on both sides; the \
                  view `failures` says why"
             )
         };

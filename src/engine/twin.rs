@@ -43,7 +43,9 @@ pub fn split_at_path<'a>(text: &'a str, path: &str) -> Option<(&'a str, &'a str)
 
 /// A text with each mention of the user's real folder changed into its copy.
 fn with_copy(text: &str, real: &str, copy: &str) -> String {
-    let pattern = format!(r"{}($|[/:,])", regex_lite::escape(real));
+    // `a//b` and `a/./b` are the same path as `a/b`.
+    let spellings = regex_lite::escape(real).replace('/', r"/(?:\.?/)*");
+    let pattern = format!("{spellings}($|[/:,])");
     let pattern = Regex::new(&pattern).expect("the path is escaped");
     let with_end = |found: &Captures| format!("{copy}{}", &found[1]);
     pattern.replace_all(text, with_end).into_owned()

@@ -22,7 +22,7 @@ const MAX_EXPECTED_MIB: u64 = 1024;
 /// This much of an output is read as lines. The rest is compared by its digest.
 const READ_BYTES: u64 = 16 << 20;
 /// How much of a line a message quotes.
-const QUOTED_CHARS: usize = 120;
+const QUOTED_BYTES: usize = 120;
 /// A program that repeats its work and prints this many different lines prints some in every call.
 const LINES_OF_A_LOG: usize = 100;
 
@@ -53,20 +53,37 @@ fn lines(output: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     output.split_inclusive(|byte| *byte == b'\n')
 }
 
-fn quoted(line: Option<&[u8]>) -> String {
+/// A part of a line that holds the byte at `column`.
+fn quoted(line: Option<&[u8]>, column: usize) -> String {
     line.map_or("the end".to_owned(), |line| {
-        let text = String::from_utf8_lossy(line.trim_ascii_end());
-        format!("`{}`", text.chars().take(QUOTED_CHARS).collect::<String>())
+        let line = line.trim_ascii_end();
+        let start = if column < QUOTED_BYTES {
+            0
+        } else {
+            column - QUOTED_BYTES / 2
+        };
+        let part = &line[start.min(line.len())..line.len().min(start + QUOTED_BYTES)];
+        let pieces = part.utf8_chunks();
+        let text: String = pieces
+            .map(|piece| format!("{}{}", piece.valid(), piece.invalid().escape_ascii()))
+            .collect();
+        format!("`{}{text}`", if start > 0 { "…" } else { "" })
     })
 }
 
 fn first_difference(right: &[&[u8]], actual: &[&[u8]]) -> Option<String> {
     let place = (0..right.len().max(actual.len())).find(|at| right.get(*at) != actual.get(*at))?;
+    let [right, actual] = [right, actual].map(|lines| lines.get(place).copied());
+    let bytes = right
+        .unwrap_or_default()
+        .iter()
+        .zip(actual.unwrap_or_default());
+    let column = bytes.take_while(|(one, other)| one == other).count();
     Some(format!(
         "line {} of its output is {}, not {}",
         place + 1,
-        quoted(actual.get(place).copied()),
-        quoted(right.get(place).copied())
+        quoted(actual, column),
+        quoted(right, column)
     ))
 }
 
@@ -285,6 +302,17 @@ mod tests {
                 Some(message)
             );
         }
+    }
+
+    #[test]
+    fn the_part_of_a_line_that_differs_is_quoted() {
+        let long = |middle| format!("{0}{middle}{0}", "a".repeat(5000));
+        let message = difference(&ONCE, &long("OK"), &long("NO")).unwrap();
+        assert!(
+            message.contains("aNOa") && message.contains("aOKa"),
+            "{message}"
+        );
+        assert_eq!(quoted(Some(b"a\xffb"), 1), r"`a\xffb`");
     }
 
     #[test]

@@ -186,11 +186,35 @@ impl Plan {
         Method::label(of_benchmarks.chain(apart.map(|_| Method::Sequential)))
     }
 
-    /// Whether this is the main cell of a configuration.
-    pub fn is_cell_of(&self, cell: &Cell, (engine, feature_set): ConfigurationId) -> bool {
-        let is_its_module =
-            |used: &ModuleUse| (used.feature_set, used.module) == (feature_set, cell.module);
-        (cell.engine, cell.slot) == (engine, Slot::Main) && self.modules.iter().any(is_its_module)
+    /// The one of `cells` whose answer the others are held to. That is the first side of a
+    /// comparison or else the `reference`. Failing those it is the native build, a configuration
+    /// whose figure is stored, or the oldest release, as a reference would be.
+    pub fn leader<'c>(&self, cells: &[&'c Cell], reference: ConfigurationId) -> Option<&'c Cell> {
+        let reference = self.sides.as_ref().map_or(reference, |sides| sides.0);
+        let mut participants: Vec<&Participant> = self.participants.iter().collect();
+        participants.sort_by_key(|one| {
+            let released = one.engine.released;
+            let is_native = one.feature_set == FeatureSet::Native;
+            (
+                one.id() != reference,
+                !is_native,
+                !one.is_neighbour,
+                released.is_none(),
+                released,
+            )
+        });
+        let is_its_cell = |one: &Participant, cell: &Cell| {
+            let is_its_module = |used: &ModuleUse| {
+                (used.feature_set, used.module) == (one.feature_set, cell.module)
+            };
+            (cell.engine, cell.slot) == (one.engine.id(), Slot::Main)
+                && self.modules.iter().any(is_its_module)
+        };
+        let cell_of = |one| cells.iter().copied().find(|cell| is_its_cell(one, cell));
+        participants
+            .into_iter()
+            .find_map(cell_of)
+            .or(cells.first().copied())
     }
 
     /// The cells of the configurations that were asked for, each with its configuration.

@@ -15,7 +15,6 @@ use std::{
 use anyhow::{Result, ensure};
 use walkdir::WalkDir;
 
-use super::plan::changed;
 use crate::{
     model::digest::Sha256,
     suite::preopened::{Entry, Preopened},
@@ -79,7 +78,12 @@ impl WorkingCopy {
                     fs_err::copy(&from, &to)?;
                     files::has_digest(&to, digest)
                 };
-                ensure!(is_as_read, changed(&from.display().to_string()));
+                ensure!(
+                    is_as_read,
+                    "{} changed during the run, and is part of a preopened folder; keep what changes, \
+                     such as a log, outside that folder, and run the command again",
+                    from.display()
+                );
                 // The old time also shows a write that comes within one tick of the copying.
                 std::fs::File::open(&to)?.set_modified(fs_err::metadata(&from)?.modified()?)?;
             }

@@ -314,7 +314,11 @@ impl Choice {
             if has_other_hosts {
                 title += &format!(" on {}", one.row.host);
             }
-            let is_first = seen.insert((&one.row.suite, &one.row.host, one.series.measure));
+            // Two builds are compared on each runtime in a series of its own.
+            let point = one.series.reference_point;
+            let runtime = point.filter(|(_, feature_set)| *feature_set == FeatureSet::OldBuild);
+            let is_first =
+                seen.insert((&one.row.suite, &one.row.host, one.series.measure, runtime));
             let is_shown = match only_one {
                 true => shown.is_empty(),
                 false => {

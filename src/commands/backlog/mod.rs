@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 
 use self::{
-    neighbours::neighbours,
+    neighbours::{neighbours, witnesses},
     stored::{CellSet, Stored},
 };
 use super::executor::Executor;
@@ -184,7 +184,16 @@ impl<'a> Backlog<'a> {
     pub fn new_run(&self) -> Result<Option<PlannedRun>> {
         let missing = self.missing()?;
         let dates = [self.stored.dates.clone(), self.new_dates()].concat();
-        let beside = neighbours(&missing, &self.stored.measured, &dates);
+        let mut beside = neighbours(&missing, &self.stored.measured, &dates);
+        if self.reference_configuration().is_none() {
+            let selected: Vec<i64> = self.runtimes.iter().map(|one| one.identity.id()).collect();
+            beside.extend(witnesses(
+                &missing,
+                &beside,
+                &self.stored.measured,
+                &selected,
+            ));
+        }
         let wanted = [missing, self.new_failures()?].concat();
         if wanted.is_empty() {
             return Ok(None);

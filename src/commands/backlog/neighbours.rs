@@ -42,6 +42,27 @@ fn dates_of(cells: &CellSet, dates: &[Dated]) -> Vec<Date> {
     own.map(|dated| dated.as_of).collect()
 }
 
+/// For each benchmark of the `new` configurations that none of those `beside` them has, a `measured`
+/// one that has. Its answer is what theirs are held to, where no reference gives one. One of the
+/// `selected` engines is preferred, since it can be had.
+pub fn witnesses(
+    new: &[CellSet],
+    beside: &[CellSet],
+    measured: &[CellSet],
+    selected: &[i64],
+) -> Vec<CellSet> {
+    let mut unwitnessed: BTreeSet<&String> = new.iter().flat_map(|one| &one.benchmarks).collect();
+    unwitnessed.retain(|name| !beside.iter().any(|one| one.benchmarks.contains(*name)));
+    let mut candidates = measured.to_vec();
+    candidates.sort_by_key(|one| !selected.contains(&one.engine.id()));
+    for candidate in &mut candidates {
+        candidate.remove(new);
+        candidate.benchmarks.retain(|name| unwitnessed.remove(name));
+    }
+    candidates.retain(|one| !one.benchmarks.is_empty());
+    candidates
+}
+
 /// The `measured` configurations that a `new` one is compared with: the next version on either
 /// side, the versions of a year before and after, and the same version on other feature sets. Each
 /// comes with the benchmarks that it shares with the new ones.

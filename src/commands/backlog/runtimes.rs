@@ -7,8 +7,11 @@ use crate::{
     commands::executor::Executor,
     engine::provision::{self, InstallState, ResolvedRuntime},
     measure::experiment::Experiment,
-    model::{feature::FeatureSet, pin::Class, record::EngineIdentity},
-    runtime::resolve::{Choice, RuntimeRequest},
+    model::{feature::FeatureSet, pin::Class, record::EngineIdentity, selection::RuntimeSpec},
+    runtime::{
+        resolve::{Choice, RuntimeQuery, RuntimeRequest, When},
+        supplier::Supplier,
+    },
     suite::build,
 };
 
@@ -70,12 +73,37 @@ fn request_for<'a>(
         } => {
             let mut releases = listing.releases.iter().chain(candidates);
             let release = releases.find(|release| release.version.as_str() == engine.version)?;
-            Some(request.at_release(listing, release))
+            let mode = request.runtime.mode(Some(&engine.mode)).ok()?.to_owned();
+            Some(RuntimeRequest {
+                mode,
+                ..request.at_release(listing, release)
+            })
         }
         Choice::Pinned(pinned) => (pinned.version == engine.version && request.mode == engine.mode)
             .then(|| request.clone()),
         Choice::Local(_) => None,
     })
+}
+
+/// A request for the release of a stored engine whose runtime was not selected this time, for the
+/// same programs as `selected`.
+fn request_by_name(
+    supplier: &Supplier,
+    engine: &EngineIdentity,
+    selected: &RuntimeRequest,
+) -> Option<RuntimeRequest> {
+    let query = RuntimeQuery {
+        runtimes: vec![RuntimeSpec {
+            name: engine.runtime.clone(),
+            version: Some(engine.version.clone()),
+            mode: Some(engine.mode.clone()),
+        }],
+        local: Vec::new(),
+        when: When::Dates(vec![supplier.policy.today]),
+        nearest: false,
+    };
+    let request = query.resolve(supplier).ok()?.pop()?;
+    Some(request.to_run(&selected.programs))
 }
 
 /// Installs the engines of `neighbours` that are not among the installed ones of `resolved`. An
@@ -97,7 +125,12 @@ pub fn obtain_neighbours(
     for CellSet { engine, .. } in neighbours {
         if !is_installed(engine.id()) && !ids.contains(&engine.id()) {
             ids.push(engine.id());
-            requests.extend(request_for(engine, resolved.iter().map(|one| &one.request)));
+            let selected = || resolved.iter().map(|one| &one.request);
+            let is_selected = selected().any(|one| one.runtime.name() == engine.runtime);
+            requests.extend(match selected().next() {
+                Some(any) if !is_selected => request_by_name(executor.supplier, engine, any),
+                _ => request_for(engine, selected()),
+            });
         }
     }
     let (mut runtimes, errors) = executor.obtain_all(&requests, &|_| None)?;

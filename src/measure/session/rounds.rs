@@ -90,18 +90,15 @@ impl Session<'_> {
         mut orders: Vec<Order>,
         mut random: fastrand::Rng,
     ) -> Result<Visit> {
-        let Some(first) = orders.first().map(|order| order.cell) else {
+        // The leader gives the answer that the others are held to, and anchors every group.
+        let cells: Vec<&Cell> = orders.iter().map(|order| order.cell).collect();
+        let Some(leader) = self.plan.leader(&cells, self.series.reference_id()) else {
             return Ok(Visit::default());
         };
-        // The reference gives the answer that the others are held to, and anchors every group.
-        let sides = self.plan.sides.as_ref().map(|sides| sides.0);
-        let reference = sides.unwrap_or_else(|| self.series.reference_id());
-        let mut cells = orders.iter().map(|order| order.cell);
-        let leader = cells.find(|cell| self.plan.is_cell_of(cell, reference));
-        let follows = |order: &Order| !std::ptr::eq(order.cell, leader.unwrap_or(first));
+        let follows = |order: &Order| !std::ptr::eq(order.cell, leader);
         if method == Method::Sequential {
             random.shuffle(&mut orders);
-            if !pool.knows_answer(first) {
+            if !pool.knows_answer(leader) {
                 orders.sort_by_key(follows);
             }
             return Visit::sequential(pool, &orders);

@@ -15,7 +15,7 @@ use super::{
     parts::Parts,
     room::Room,
     take_over_imports,
-    timing::{add_arguments, add_results},
+    timing::{add_arguments, add_results, result_bits},
 };
 
 /// How the line begins that says how a later call differed.
@@ -29,30 +29,10 @@ const MAX_STEPS: u64 = 100_000_000;
 /// leaves room for an allocator that sets itself up.
 const SLACK_STEPS: u64 = 1000;
 
-/// The result in `global` as numbers of type `i64`. Runtimes are free to differ in the bits of a NaN.
-fn bits_of(ty: ValType, global: &str) -> Vec<String> {
-    let value = format!("(global.get {global})");
-    let of_float = |float: &str| {
-        format!("(select (i64.reinterpret_f64 {float}) (i64.const -1) (f64.eq {float} {float}))")
-    };
-    match ty {
-        ValType::I32 => vec![format!("(i64.extend_i32_u {value})")],
-        ValType::I64 => vec![value],
-        ValType::F32 => vec![of_float(&format!("(f64.promote_f32 {value})"))],
-        ValType::F64 => vec![of_float(&value)],
-        ValType::V128 => (0..2)
-            .map(|lane| format!("(i64x2.extract_lane {lane} {value})"))
-            .collect(),
-        ValType::Ref(_) => Vec::new(),
-    }
-}
-
 /// Defines `$is_same_result`, which also keeps the first call's result.
 fn add_result_check(harness: &mut Harness, results: &[ValType]) {
-    let each = results.iter().enumerate();
-    let parts = each.flat_map(|(index, ty)| bits_of(*ty, &format!("$result{index}")));
     let mut checks = String::new();
-    for (index, bits) in parts.enumerate() {
+    for (index, bits) in result_bits(results).into_iter().enumerate() {
         harness.add(format!("(global $first{index} (mut i64) (i64.const 0))"));
         checks += &format!(
             "(if (i64.eq (global.get $calls) (i64.const 1)) (then (global.set $first{index} {bits})))

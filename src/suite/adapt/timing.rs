@@ -72,6 +72,63 @@ pub fn add_results(harness: &mut Harness, call: &Call) -> Result<String> {
     Ok(keep)
 }
 
+/// The result in `global` as numbers of type `i64`. Runtimes are free to differ in the bits of a NaN.
+fn bits_of(ty: ValType, global: &str) -> Vec<String> {
+    let value = format!("(global.get {global})");
+    let of_float = |float: &str| {
+        format!("(select (i64.reinterpret_f64 {float}) (i64.const -1) (f64.eq {float} {float}))")
+    };
+    match ty {
+        ValType::I32 => vec![format!("(i64.extend_i32_u {value})")],
+        ValType::I64 => vec![value],
+        ValType::F32 => vec![of_float(&format!("(f64.promote_f32 {value})"))],
+        ValType::F64 => vec![of_float(&value)],
+        ValType::V128 => (0..2)
+            .map(|lane| format!("(i64x2.extract_lane {lane} {value})"))
+            .collect(),
+        ValType::Ref(_) => Vec::new(),
+    }
+}
+
+/// The latest call's results, as expressions of type `i64`.
+pub fn result_bits(results: &[ValType]) -> Vec<String> {
+    let each = results.iter().enumerate();
+    each.flat_map(|(index, ty)| bits_of(*ty, &format!("$result{index}")))
+        .collect()
+}
+
+/// Gives the instructions for after each call, which note without a branch whether its result is the
+/// first call's, and those for after a batch, which fail if one was not.
+fn add_check_of_every_call(harness: &mut Harness, call: &Call) -> Result<[String; 2]> {
+    let all_bits = result_bits(harness.module.signature(call.function)?.results());
+    if all_bits.is_empty() {
+        return Ok(Default::default());
+    }
+    let (mut note, mut keep_first) = (String::new(), String::new());
+    for (index, bits) in all_bits.iter().enumerate() {
+        harness.add(format!("(global $first{index} (mut i64) (i64.const 0))"));
+        note += &format!(
+            "(local.set $differs (i64.or (local.get $differs) (i64.xor {bits} (global.get $first{index}))))"
+        );
+        keep_first += &format!("(global.set $first{index} {bits})");
+    }
+    harness.fail(
+        "fail_result",
+        "a later call returned another result than the first",
+    );
+    harness.add(format!(
+        "(global $has_first (mut i32) (i32.const 0))
+         (func $check_results (param $differs i64)
+           (if (i32.eqz (global.get $has_first))
+             (then {keep_first} (global.set $has_first (i32.const 1)) (return)))
+           (if (i64.ne (local.get $differs) (i64.const 0)) (then (call $fail_result))))"
+    ));
+    Ok([
+        note,
+        "(call $check_results (local.get $differs))".to_owned(),
+    ])
+}
+
 /// Gives the instructions that push the arguments. They come from variables, so that no compiler
 /// can work out the result beforehand.
 pub fn add_arguments(harness: &mut Harness, call: &Call) -> String {
@@ -217,15 +274,21 @@ pub fn add_repeated_call(harness: &mut Harness, call: &Call, slot: Slot) -> Resu
     // Calling through a table, at a place that is a variable, keeps a compiler from merging the
     // function into the loop and lifting its work out.
     let (push, keep) = (add_arguments(harness, call), add_results(harness, call)?);
+    let [note, check] = add_check_of_every_call(harness, call)?;
+    let differs = if note.is_empty() {
+        ""
+    } else {
+        "(local $differs i64)"
+    };
     let call = add_slot(harness, slot)?;
     harness.add(format!(
-        "(func $time (param $count i64) (result i64) (local $start i64)
+        "(func $time (param $count i64) (result i64) (local $start i64) {differs}
            (local.set $start (call $now))
            (loop $again
-             {push} {call} {keep}
+             {push} {call} {keep} {note}
              (local.set $count (i64.sub (local.get $count) (i64.const 1)))
              (br_if $again (i64.ne (local.get $count) (i64.const 0))))
-           (call $since (local.get $start)))"
+           (call $since (local.get $start)) {check})"
     ));
     Ok(())
 }

@@ -156,3 +156,47 @@ fn ignoring_all_of_the_expected_output_is_refused() {
         .exits(1)
         .tells(&["leaves no line of the expected output"]);
 }
+
+#[test]
+fn a_runtime_that_is_added_later_is_held_to_a_stored_one_s_answer() {
+    for (measure, added) in [("memory", "stub@1:tuned"), ("total", "other@1")] {
+        let home = releases("echo NO", "echo OK");
+        two_modes(&home);
+        let other = stub::MANIFEST.replace("name = \"stub\"", "name = 'other'");
+        home.write("manifests/runtimes/other.toml", other);
+        let run =
+            |runtimes| format!("run -r {runtimes} --module a.wasm --rounds 2 --measure {measure}");
+        home.run(&run("stub@2:plain")).exits(0);
+        home.run(&run(added)).exits(1);
+        let statuses = home.sql("SELECT version, status FROM measures ORDER BY 1");
+        assert_eq!(statuses, ["1.0.0,wrong_output", "2.0.0,ok"], "{measure}");
+    }
+}
+
+#[test]
+fn a_gate_leaves_out_a_runtime_that_lacks_the_measure_and_a_report_shows_each_runtime() {
+    let home = releases("echo OK", "echo OK");
+    home.extend("[[recipe]]\nversions = '>=2'\ncompiled = 'code'\nprepare = [['cp', '{module}', '{compiled}']]");
+    home.write("b.wasm", stub::module("x"));
+    let gate = "compare a.wasm b.wasm --rounds 2 --fail-if-slower 50000% --measure";
+    home.run(&format!("{gate} size -r stub@1,stub@2"))
+        .exits(0)
+        .tells(&["stub@1.0.0:default is not judged in compiled size"]);
+    home.run(&format!("{gate} size -r stub@1")).exits(1);
+    home.run(&format!("{gate} memory -r stub@1,stub@2"))
+        .exits(0);
+    home.run("report --measure memory")
+        .exits(0)
+        .prints(&["1.0.0", "2.0.0"]);
+}
+
+#[test]
+fn input_that_the_guest_will_not_get_is_warned_of() {
+    let home = releases(":", ":");
+    home.write("input", "work");
+    let mut command = home.command(BOTH);
+    command.stdin(std::fs::File::open(home.path("input")).unwrap());
+    crate::support::home::Ran::from(command.output().unwrap())
+        .exits(0)
+        .tells(&["give it --stdin FILE"]);
+}

@@ -13,7 +13,7 @@ fn the_default_reference_is_the_oldest_that_runs_the_module() {
     let line = "backfill 2024..2026 -r stub --module app.wasm --timing protocol --rounds 2";
     home.run(line)
         .exits(0)
-        .prints(&["time over that of stub@2.0.0:default"]);
+        .prints(&["Time over that of stub@2.0.0:default"]);
     assert_eq!(
         home.sql("SELECT version, status, round(slowdown, 6) FROM by_version"),
         ["1.0.0,crash,", "2.0.0,ok,1.0", "3.0.0,ok,0.5"]
@@ -81,7 +81,7 @@ fn a_wrong_answer_now_and_then_fails_a_gate() {
             "compare stub@1 stub@2 --suite mine --rounds 3 --fail-if-slower 3% --format {format}"
         ))
         .exits(3)
-        .prints(&["stub@2.0.0:default is flaky: a"]);
+        .prints(&["stub@2.0.0:default is flaky, with a wrong answer in some processes: a"]);
     }
 }
 

@@ -147,6 +147,7 @@ fn a_twin_gets_the_copy_however_the_folder_is_named() {
         ("REAL", "-- REAL/deep/kept -oREAL/job"),
         ("REAL", "--env OUT=REAL/job -- REAL/deep/kept"),
         ("q::.", "-- deep/kept -oREAL/job"),
+        ("q::.", "-- deep/kept -o/./REAL/job"),
         ("q::/q", "-- /q/deep/kept -o/q/job"),
     ] {
         let guest = "echo lost > job";

@@ -200,7 +200,7 @@ impl Job {
             (committed..=committed + 2).contains(&started),
             "{committed} of {started} processes are stored"
         );
-        home.run(JOB).exits(0).prints(&["2 of 2"]);
+        home.run(JOB).exits(0).prints(&["all 2 benchmarks"]);
         assert_eq!(home.sql(SAMPLES)[..before.len()], before);
         let tally = "SELECT count(*), count(DISTINCT runtime || benchmark || round), sum(status = 'ok'), count(DISTINCT run_id),
             (SELECT count(*) - count(DISTINCT ns_per_op) FROM all_results WHERE runtime = 'stub'),

@@ -83,7 +83,7 @@ fn a_binary_that_will_not_load_is_one_failure_that_names_the_library() {
         "libcrypto.so.1.1",
         "GLIBC_2.34",
         "2.00×",
-        "3 of 3",
+        "all 3 benchmarks",
     ]);
     home.run(all).exits(0).tells(&["stored already"]);
     assert_eq!(
@@ -362,7 +362,7 @@ fn a_compiler_that_fails_or_writes_nothing_is_a_compile_error() {
         let home = compilers(&format!("if grep -q second \"$1\"; then {compile}; fi"));
         home.run(RUN)
             .exits(0)
-            .prints(&["compile_error on b", "1 of 2"]);
+            .prints(&["compile error in b", "1 of 2"]);
         assert_eq!(
             home.sql(&format!(
                 "SELECT benchmark FROM failures WHERE instr(message, '{words}')"
@@ -376,7 +376,7 @@ fn a_compiler_that_fails_or_writes_nothing_is_a_compile_error() {
 fn a_guest_that_only_speaks_of_a_full_disk_has_crashed() {
     let body = "[ $2 = b ] && echo 'expected ENOSPC: No space left on device' >&2 && exit 1";
     let home = yearly(&["a", "b"], &[format!("{body}\n{}", reports("2000"))]);
-    home.run(RUN).exits(0).prints(&["2.00×", "crash on b"]);
+    home.run(RUN).exits(0).prints(&["2.00×", "crash in b"]);
     assert_eq!(home.sql(OUTCOMES), ["a,ok,2000.0", "b,crash,"]);
 }
 
