@@ -73,7 +73,7 @@ impl Setting {
             .iter()
             .find(|(name, _)| Some(*name) == self.value.as_deref());
         found.map(|(_, number)| *number).with_context(|| {
-            let names = Vec::from_iter(choices.iter().map(|(name, _)| *name));
+            let names = choices.iter().map(|(name, _)| *name).collect::<Vec<_>>();
             format!("its value is one of {}", names.join(", "))
         })
     }

@@ -68,7 +68,7 @@ impl Request {
     pub fn new(line: &str, headers: &[String], body: Vec<u8>) -> Result<Self> {
         let shown = line.escape_debug();
         let malformed = || format!("`{shown}` is not a request such as `GET /items?id=7`");
-        let (method, path) = match Vec::from_iter(line.split_whitespace())[..] {
+        let (method, path) = match line.split_whitespace().collect::<Vec<_>>()[..] {
             [path] => ("GET", path),
             [method, path] => (method, path),
             _ => bail!(malformed()),

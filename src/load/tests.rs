@@ -231,7 +231,9 @@ fn a_large_request_is_sent_while_its_echo_arrives() {
         let mut stream = &listener.accept().unwrap().0;
         let mut reader = BufReader::new(stream);
         let lines = (&mut reader).lines().map(Result::unwrap);
-        let head = Vec::from_iter(lines.take_while(|line| !line.is_empty()));
+        let head = lines
+            .take_while(|line| !line.is_empty())
+            .collect::<Vec<_>>();
         let length = head.iter().find(|line| line.starts_with("content-length"));
         write!(stream, "HTTP/1.1 200 OK\r\n{}\r\n\r\n", length.unwrap()).unwrap();
         std::io::copy(&mut reader, &mut stream).ok();

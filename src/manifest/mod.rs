@@ -104,7 +104,10 @@ impl ManifestFiles {
 
     /// The files under `folder`, relative to it. A snapshot that has any has them all.
     pub fn list(&self, folder: &str) -> Result<BTreeSet<String>> {
-        let pinned = BTreeSet::from_iter(self.given(folder).map(|(path, _)| path.to_owned()));
+        let pinned = self
+            .given(folder)
+            .map(|(path, _)| path.to_owned())
+            .collect::<BTreeSet<_>>();
         if !pinned.is_empty() {
             return Ok(pinned);
         }

@@ -119,7 +119,10 @@ impl Profiled {
         let timing = outcome.map_err(|failure| anyhow!("{failure}"))?;
         let hits = hits?;
 
-        let mut located = Vec::from_iter(hits.iter().map(|hit| (hit, self.index_of(hit))));
+        let mut located = hits
+            .iter()
+            .map(|hit| (hit, self.index_of(hit)))
+            .collect::<Vec<_>>();
         let mut calls = 1;
         if !self.is_one_shot() {
             let cold_ns = timing.cold_ns.unwrap_or(0.0);
@@ -165,7 +168,7 @@ mod tests {
         let functions = [Some(0), Some(0), None, None, Some(1), None];
         let kept = last_hits(hits.iter().zip(functions).collect(), 4.0);
         assert_eq!(
-            Vec::from_iter(kept.iter().map(|(hit, _)| hit.at_ns)),
+            kept.iter().map(|(hit, _)| hit.at_ns).collect::<Vec<_>>(),
             [7.0, 9.0, 10.0]
         );
     }

@@ -288,7 +288,9 @@ fn shards_on_machines_of_different_speeds_add_up() {
             disturbance: &|_, timing| 0.005 * timing,
             ..QUIET
         };
-        Vec::from_iter((1..=3).map(|index| of_shard(index).run(seed)))
+        (1..=3)
+            .map(|index| of_shard(index).run(seed))
+            .collect::<Vec<_>>()
     };
     assert_covers(shards);
     let whole = figure(&shards(0));

@@ -71,7 +71,11 @@ impl Tool {
         for package in &tool.packages {
             package.check(text)?;
         }
-        let names = Vec::from_iter(tool.packages.iter().map(|package| &package.name));
+        let names = tool
+            .packages
+            .iter()
+            .map(|package| &package.name)
+            .collect::<Vec<_>>();
         template::check(text, &tool.caveat, &names)?;
         Ok(tool)
     }

@@ -144,7 +144,12 @@ impl Variant {
     /// Adds itself to a finished recipe. A flag that has no place makes the recipe unsupported, as
     /// its figures would otherwise be those of another mode.
     pub(super) fn apply(&self, recipe: &mut Recipe) {
-        let literal = |words: &[String]| Vec::from_iter(words.iter().map(|w| template::literal(w)));
+        let literal = |words: &[String]| {
+            words
+                .iter()
+                .map(|w| template::literal(w))
+                .collect::<Vec<_>>()
+        };
         let mut for_compiler = literal(&self.compile_flags);
         let mut for_run = literal(&self.run_flags);
         let steps = recipe.prepare.iter().flatten().chain(&recipe.run);
@@ -233,7 +238,7 @@ mod tests {
 
     /// The `prepare` and `run` commands that a variant makes of these, or why it cannot.
     fn applied(variant: &str, prepare: &[&str], run: &str) -> String {
-        let words = |line: &str| Vec::from_iter(line.split(' ').map(str::to_owned));
+        let words = |line: &str| line.split(' ').map(str::to_owned).collect::<Vec<_>>();
         let mut recipe = Recipe {
             prepare: Some(prepare.iter().map(|line| words(line)).collect()),
             run: Some(words(run)),
@@ -242,7 +247,10 @@ mod tests {
         variant.parse::<Variant>().unwrap().apply(&mut recipe);
         close_places(&mut recipe);
         let commands = recipe.prepare.iter().flatten().chain(&recipe.run);
-        let lines = Vec::from_iter(commands.map(|command| command.join(" "))).join("; ");
+        let lines = commands
+            .map(|command| command.join(" "))
+            .collect::<Vec<_>>()
+            .join("; ");
         let lines = lines.replace(FLAGS, &recipe.flags.join(" "));
         recipe.unsupported.unwrap_or(lines)
     }

@@ -164,7 +164,9 @@ pub fn program_folder(
     stage: &Path,
 ) -> Result<PathBuf> {
     let sources = suite.spec.sources.iter();
-    let own = Vec::from_iter(sources.filter(|(_, source)| source.names_program(program)));
+    let own = sources
+        .filter(|(_, source)| source.names_program(program))
+        .collect::<Vec<_>>();
     if own.is_empty() {
         return Ok(library.to_owned());
     }

@@ -131,7 +131,9 @@ impl Benchmark {
     fn arguments(&self, public: &[String]) -> String {
         let keys = self.keys.clone().redacted(&mut Redactor::new(public));
         let variables = keys.env.iter().flatten();
-        let mut words = Vec::from_iter(variables.map(|(name, value)| format!("{name}={value}")));
+        let mut words = variables
+            .map(|(name, value)| format!("{name}={value}"))
+            .collect::<Vec<_>>();
         words.extend(keys.invoke.clone());
         words.extend(keys.http.as_ref().and_then(|http| http.request.clone()));
         // What wasmdig fills in is the same in every series.
@@ -451,7 +453,7 @@ impl Workload {
     /// How its prebuilt modules are called, if they are all called in one way.
     fn shared_arguments(&self) -> Option<String> {
         let call = |benchmark: &Benchmark| benchmark.arguments(&self.suite.spec.public);
-        let mut calls = BTreeSet::from_iter(self.benchmarks.iter().map(call));
+        let mut calls = self.benchmarks.iter().map(call).collect::<BTreeSet<_>>();
         let is_shared = self.suite.is_prebuilt() && calls.len() == 1;
         calls
             .pop_first()

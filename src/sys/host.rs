@@ -113,7 +113,7 @@ fn short_cpu_name(cpu: &str) -> String {
     let words = plain
         .split(|c: char| !c.is_ascii_alphanumeric())
         .filter(|word| !word.is_empty());
-    Vec::from_iter(words.take(3)).join("-")
+    words.take(3).collect::<Vec<_>>().join("-")
 }
 
 /// The name of an Arm core, for which Linux gives only its maker's number and its own.

@@ -150,9 +150,15 @@ impl Perf {
     /// The hits of the last recording, in order of time.
     pub fn hits(&self) -> Result<Vec<Hit>> {
         let script = self.script(self.folder.path())?;
-        let raw = Vec::from_iter(script.lines().filter_map(parse_hit));
-        let processes = BTreeSet::from_iter(raw.iter().map(|(process, ..)| *process));
-        let maps = BTreeMap::from_iter(processes.into_iter().map(|id| (id, CodeMap::take(id))));
+        let raw = script.lines().filter_map(parse_hit).collect::<Vec<_>>();
+        let processes = raw
+            .iter()
+            .map(|(process, ..)| *process)
+            .collect::<BTreeSet<_>>();
+        let maps = processes
+            .into_iter()
+            .map(|id| (id, CodeMap::take(id)))
+            .collect::<BTreeMap<_, _>>();
         let hit = |(process, thread, seconds, address): (u32, u32, f64, u64)| Hit {
             thread,
             at_ns: seconds * 1e9,

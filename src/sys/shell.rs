@@ -14,7 +14,11 @@ pub fn word(text: &str) -> String {
 }
 
 pub fn line(words: &[String]) -> String {
-    Vec::from_iter(words.iter().map(|text| word(text))).join(" ")
+    words
+        .iter()
+        .map(|text| word(text))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// A line that runs `job` again as it is run now, and leaves the shell that it is pasted into as
@@ -29,7 +33,7 @@ pub fn replay(job: &Job, staging: &Path) -> String {
         .collect();
     let mut steps = Vec::new();
     if !folders.is_empty() {
-        let folders = Vec::from_iter(folders.into_iter().map(path));
+        let folders = folders.into_iter().map(path).collect::<Vec<_>>();
         steps.push(format!("mkdir -p {}", folders.join(" ")));
     }
     steps.push(format!("cd {}", path(&job.cwd)));

@@ -161,8 +161,14 @@ pub fn first_table(home: &Home, flags: &str, columns: usize) -> Vec<String> {
         .stdout;
     let lines = text.lines().skip_while(|line| !line.starts_with('|'));
     let rows = lines.take_while(|line| line.starts_with('|')).skip(2);
-    let cells =
-        |row: &str| Vec::from_iter(row.split('|').skip(1).take(columns).map(str::trim)).join(",");
+    let cells = |row: &str| {
+        row.split('|')
+            .skip(1)
+            .take(columns)
+            .map(str::trim)
+            .collect::<Vec<_>>()
+            .join(",")
+    };
     rows.map(cells).collect()
 }
 
@@ -174,7 +180,7 @@ fn it_opens_with_who_is_fastest_and_who_got_faster_and_ties_are_ties() {
     home.run(&format!("backfill 2024..2026 -r stub,twin,slow {MINE}"))
         .exits(0);
     let text = home.run("report --format markdown").exits(0).stdout;
-    let opening = Vec::from_iter(text.lines().skip(2).take(5));
+    let opening = text.lines().skip(2).take(5).collect::<Vec<_>>();
     assert_eq!(
         opening[0],
         "- Fastest as of 2026-06-23: a tie between stub 3.0.0 at 1.50× (1.50–1.50) and twin 3.0.0 \
@@ -393,10 +399,9 @@ fn every_measure_is_shown_even_without_time_and_can_be_chosen() {
     ]);
     let rows = home.json("report --measure size");
     assert_eq!(
-        Vec::from_iter(
-            rows.iter()
-                .map(|row| row["value"].as_f64().unwrap().round())
-        ),
+        rows.iter()
+            .map(|row| row["value"].as_f64().unwrap().round())
+            .collect::<Vec<_>>(),
         [1000.0, 500.0]
     );
     assert!(rows[0]["slowdown"].is_null());
@@ -436,7 +441,7 @@ fn a_comparison_is_shown_by_its_series() {
     }
     let rows = home.json(&format!("report --series {id}"));
     assert_eq!(
-        Vec::from_iter(rows.iter().map(|row| &row["verdict"])),
+        rows.iter().map(|row| &row["verdict"]).collect::<Vec<_>>(),
         ["faster"; 3]
     );
     home.run(&format!("report --series {id} -o a.svg"))
@@ -475,7 +480,7 @@ fn series_of_one_module_are_told_apart_by_their_arguments() {
 fn pin_takes_the_dates_that_a_backfill_does() {
     let home = backfilled();
     let pinned = home.json(&format!("pin 2024..2025 --on 12-01 -r stub {MINE}"));
-    let dates = Vec::from_iter(pinned.iter().map(|row| &row["as_of"]));
+    let dates = pinned.iter().map(|row| &row["as_of"]).collect::<Vec<_>>();
     assert_eq!(dates, ["2024-12-01", "2025-12-01"]);
     home.run("pin --every month").exits(2);
     home.run("pin 2024..2025 --as-of 2024").exits(2);

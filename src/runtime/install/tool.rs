@@ -19,7 +19,10 @@ const TOP_FOLDER: &str = "package";
 /// The tool's verified archives, in the order of its packages.
 fn fetch_all(supplier: &Supplier, name: &str, tool: &Tool, stage: &Path) -> Result<Vec<Fetched>> {
     let packages = tool.packages_for(supplier.machine.platform);
-    let artifacts = Vec::from_iter(packages.iter().map(|package| package.artifact()));
+    let artifacts = packages
+        .iter()
+        .map(|package| package.artifact())
+        .collect::<Vec<_>>();
     let release = format!("{name}@{}", tool.version());
     fetch::fetch(supplier, &release, &artifacts, false, stage)
 }

@@ -24,7 +24,11 @@ pub(super) fn read_tools(
     files: &mut BTreeMap<String, String>,
 ) -> Result<BTreeMap<String, Tool>> {
     let mut tools = BTreeMap::new();
-    for name in BTreeSet::from_iter(recipes.iter().flat_map(Recipe::tools)) {
+    for name in recipes
+        .iter()
+        .flat_map(Recipe::tools)
+        .collect::<BTreeSet<_>>()
+    {
         let is_plain = !name.contains(['/', '.']);
         text.require(
             is_plain,
@@ -110,6 +114,6 @@ impl Runtime {
             .iter()
             .flat_map(|recipe| recipe.launchers())
             .filter_map(|name| self.files.get(&format!("launchers/{name}")));
-        digest::of_recipes(&recipes, &Vec::from_iter(launchers.chain(&tools)))
+        digest::of_recipes(&recipes, &launchers.chain(&tools).collect::<Vec<_>>())
     }
 }

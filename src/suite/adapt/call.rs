@@ -62,13 +62,15 @@ fn literal(ty: ValType, typed: &str) -> Option<String> {
 fn exported_functions<'a>(parts: &Parts<'a>) -> Vec<(&'a str, u32)> {
     let exports = parts.exports.iter();
     let functions = exports.filter(|export| export.kind == ExternalKind::Func);
-    Vec::from_iter(functions.map(|export| (export.name, export.index)))
+    functions
+        .map(|export| (export.name, export.index))
+        .collect::<Vec<_>>()
 }
 
 /// A function as `--invoke` would name it, with types in place of its arguments.
 fn form(parts: &Parts, name: &str, function: u32) -> String {
     let types = parts.signature(function).map_or(&[][..], |ty| ty.params());
-    let types = Vec::from_iter(types.iter().map(ValType::to_string));
+    let types = types.iter().map(ValType::to_string).collect::<Vec<_>>();
     format!("{name}({})", types.join(", "))
 }
 
@@ -98,7 +100,10 @@ impl Call {
                 !name.contains([' ', '(', ')', ',']),
                 "`{text}` is not a call; write it as 'NAME(1, 2)'"
             );
-            let names = std::collections::BTreeSet::from_iter(known.iter().map(|one| one.0));
+            let names = known
+                .iter()
+                .map(|one| one.0)
+                .collect::<std::collections::BTreeSet<_>>();
             bail!(unknown("function", name, names));
         };
         let form = form(parts, name, function);
@@ -109,7 +114,11 @@ impl Call {
                 .any(|ty| matches!(ty, ValType::V128 | ValType::Ref(_))),
             "`{form}` takes more than numbers; export a function that calls it, and invoke that"
         );
-        let typed = Vec::from_iter(list.trim().split_terminator(',').map(str::trim));
+        let typed = list
+            .trim()
+            .split_terminator(',')
+            .map(str::trim)
+            .collect::<Vec<_>>();
         ensure!(
             typed.len() == types.len(),
             "`{text}` does not fit `{form}`; give one number for each parameter"
@@ -174,7 +183,10 @@ impl Call {
         {
             return Ok(Self::plain(format!("`{name}`"), function));
         }
-        let forms = Vec::from_iter(exports.iter().map(|(name, it)| form(parts, name, *it)));
+        let forms = exports
+            .iter()
+            .map(|(name, it)| form(parts, name, *it))
+            .collect::<Vec<_>>();
         ensure!(
             !forms.is_empty(),
             "it exports no `_start` and no other function to run; export the one to measure"

@@ -28,7 +28,9 @@ pub fn word(bytes: &[u8]) -> String {
 /// Instructions that append this text to the line.
 pub fn put(text: &str) -> String {
     let chunks = text.as_bytes().chunks(8);
-    String::from_iter(chunks.map(|chunk| format!("(call $put {})", word(chunk))))
+    chunks
+        .map(|chunk| format!("(call $put {})", word(chunk)))
+        .collect::<String>()
 }
 
 /// The parameters and results of a function, as the text format declares them. The harness only
@@ -38,7 +40,7 @@ pub fn declared(signature: &FuncType) -> String {
         ValType::Ref(_) => " funcref".to_owned(),
         ty => format!(" {ty}"),
     };
-    let list = |types: &[ValType]| String::from_iter(types.iter().map(name));
+    let list = |types: &[ValType]| types.iter().map(name).collect::<String>();
     let (params, results) = (list(signature.params()), list(signature.results()));
     format!("(param{params}) (result{results})")
 }
@@ -131,7 +133,7 @@ impl<'a> Harness<'a> {
     /// wait in the locals of a function that calls itself, 64 at each depth.
     pub fn borrowing(&mut self, name: &str, bytes: &str, body: &str) {
         let at = |word: u32| format!("(i32.add (local.get $at) (i32.const {}))", word * 8);
-        let each = |line: &dyn Fn(u32) -> String| String::from_iter((0..8).map(line));
+        let each = |line: &dyn Fn(u32) -> String| (0..8).map(line).collect::<String>();
         let locals = each(&|word| format!("(local $word{word} i64)"));
         let save = each(&|word| format!("(local.set $word{word} (call $load64 {}))", at(word)));
         let restore = each(&|word| format!("(call $store64 {} (local.get $word{word}))", at(word)));
@@ -166,7 +168,7 @@ impl<'a> Harness<'a> {
 
     /// The module as a command whose `_start` is these instructions.
     pub fn link(self, start: &str, options: &Options) -> Result<Vec<u8>> {
-        let imports = String::from_iter(self.imports.into_values());
+        let imports = self.imports.into_values().collect::<String>();
         let first_type = match options.slot {
             Some(slot) => declared(self.module.signature(slot.function)?),
             None => String::new(),

@@ -62,11 +62,16 @@ impl<'a> Linker<'a> {
         room: Room,
     ) -> Result<Self> {
         let first_type = module.signatures.len() as u32;
-        let mut types = Vec::from_iter((first_type..).take(harness.signatures.len()));
+        let mut types = (first_type..)
+            .take(harness.signatures.len())
+            .collect::<Vec<_>>();
         if let Some(slot) = options.slot {
             types[0] = module.functions[slot.function as usize];
         }
-        let supplied = Vec::from_iter(supply::globals(module)?.into_iter().map(|one| one.1));
+        let supplied = supply::globals(module)?
+            .into_iter()
+            .map(|one| one.1)
+            .collect::<Vec<_>>();
         let exports = harness.exports.iter();
         let mut linker = Self {
             module,
@@ -238,7 +243,11 @@ impl<'a> Linker<'a> {
             self.added.function_index(start)?,
         );
 
-        let mut taken = BTreeSet::from_iter(module.exports.iter().map(|one| one.name.to_owned()));
+        let mut taken = module
+            .exports
+            .iter()
+            .map(|one| one.name.to_owned())
+            .collect::<BTreeSet<_>>();
         let mut set_aside = |name: &str| {
             let mut name = format!("wasmdig.{name}");
             while !taken.insert(name.clone()) {

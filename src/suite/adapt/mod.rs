@@ -83,7 +83,7 @@ fn is_hook(parts: &Parts, function: u32, import: &Import) -> bool {
 fn has_hooks(parts: &Parts) -> bool {
     let imports = (0..).zip(parts.imported_functions());
     let hooks = imports.filter(|(function, import)| is_hook(parts, *function, import));
-    let hooks = Vec::from_iter(hooks.map(|(function, _)| function));
+    let hooks = hooks.map(|(function, _)| function).collect::<Vec<_>>();
     let own = parts.imported_functions().count() as u32..parts.functions.len() as u32;
     !hooks.is_empty()
         && uses::imports_reached(parts, own.collect())
@@ -132,7 +132,10 @@ fn take_over_imports(harness: &mut Harness, times_region: bool) -> Vec<u32> {
             (_, true) if times_region && is_exit => "exit_program".to_owned(),
             (_, true) => continue,
             (_, false) => {
-                let name = String::from_iter(full_name(import).chars().take(QUOTED_CHARS));
+                let name = full_name(import)
+                    .chars()
+                    .take(QUOTED_CHARS)
+                    .collect::<String>();
                 let stub = format!("stub{function}");
                 harness.fail(&stub, &format!("it called `{name}`, which is only a stub"));
                 stubs.push(function);
@@ -180,7 +183,11 @@ fn supplies(parts: &Parts) -> Option<String> {
         )),
         _ => Some(format!("`{}`", full_name(import))),
     };
-    let supplied = Vec::from_iter(parts.imports.iter().filter_map(describe));
+    let supplied = parts
+        .imports
+        .iter()
+        .filter_map(describe)
+        .collect::<Vec<_>>();
     (!supplied.is_empty()).then(|| format!("supplies {}", some_of(&supplied, 6)))
 }
 

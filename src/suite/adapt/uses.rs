@@ -28,7 +28,11 @@ fn named_in(operators: OperatorsReader) -> Result<(Vec<u32>, bool)> {
 /// The functions that the module puts in tables and globals.
 fn stored(parts: &Parts) -> Result<Vec<u32>> {
     let mut functions = Vec::new();
-    let mut constants = Vec::from_iter(parts.defined_globals.iter().map(|it| it.init_expr.clone()));
+    let mut constants = parts
+        .defined_globals
+        .iter()
+        .map(|it| it.init_expr.clone())
+        .collect::<Vec<_>>();
     for table in &parts.defined_tables {
         if let TableInit::Expr(constant) = &table.init {
             constants.push(constant.clone());

@@ -123,8 +123,11 @@ fn benchmarks_are_alike(suite: &Suite) -> Result<()> {
 }
 
 fn named_benchmarks_exist(suite: &Suite) -> Result<()> {
-    let known = Vec::from_iter(suite.runnable().map(|benchmark| &benchmark.name));
-    let mut named = Vec::from_iter(suite.spec.quick.iter().flatten());
+    let known = suite
+        .runnable()
+        .map(|benchmark| &benchmark.name)
+        .collect::<Vec<_>>();
+    let mut named = suite.spec.quick.iter().flatten().collect::<Vec<_>>();
     for pair in &suite.spec.pair {
         named.extend([&pair.before, &pair.after]);
     }
@@ -151,7 +154,11 @@ fn programs_have_one_list_of_sources(suite: &Suite) -> Result<()> {
 
 fn named_sources(suite: &Suite) -> Result<()> {
     let text = &suite.text;
-    let known = BTreeSet::from_iter(suite.benchmarks.iter().map(Benchmark::program));
+    let known = suite
+        .benchmarks
+        .iter()
+        .map(Benchmark::program)
+        .collect::<BTreeSet<_>>();
     let mut folders = BTreeSet::new();
     for (name, source) in &suite.spec.sources {
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);

@@ -164,7 +164,10 @@ fn a_recipe_s_caveat_goes_with_every_figure_and_verdict_that_rests_on_it() {
 }
 
 fn bisect(times: &[u32]) -> crate::support::home::Ran {
-    let bodies = Vec::from_iter(times.iter().map(|ns| reports(&ns.to_string())));
+    let bodies = times
+        .iter()
+        .map(|ns| reports(&ns.to_string()))
+        .collect::<Vec<_>>();
     let home = dated(&["a"], &bodies, |index| format!("2025-01-{:02}", index + 1));
     home.run(&format!(
         "bisect stub --from 1.0.0 --to {}.0.0 --suite mine --rounds 2",

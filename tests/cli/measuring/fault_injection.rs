@@ -97,7 +97,10 @@ fn whatever_befalls_a_backfill_the_same_command_reaches_the_exact_figures() {
         let without_run_marks =
             |row: String| row.replace("from an earlier run than the version beside it", "");
         assert_eq!(
-            Vec::from_iter(home.sql(FIGURES).into_iter().map(without_run_marks)),
+            home.sql(FIGURES)
+                .into_iter()
+                .map(without_run_marks)
+                .collect::<Vec<_>>(),
             ["1.0.0,4.0,4.0,2,", "2.0.0,3.0,3.0,2,", "3.0.0,1.5,1.5,2,"],
             "seed {seed}"
         );

@@ -130,7 +130,10 @@ fn copies_share_the_threads_out() {
     let (ran, _) = run_answering(&home, line, |_| GOOD);
     ran.exits(0).prints(&["2 servers"]);
     let ports = home.text("ports");
-    let mut threads = Vec::from_iter(ports.lines().filter_map(|line| line.split(' ').nth(1)));
+    let mut threads = ports
+        .lines()
+        .filter_map(|line| line.split(' ').nth(1))
+        .collect::<Vec<_>>();
     threads.sort();
     assert_eq!(threads, ["1", "1", "2", "2"]);
     assert_eq!(number(&home, "SELECT count(scaling) FROM scaling"), 1.0);

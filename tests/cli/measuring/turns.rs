@@ -228,10 +228,15 @@ fn many_versions_take_turns_in_groups_that_share_the_reference() {
         .collect();
     let home = in_turns(&["a"], &bodies, &steady("1000"));
     home.write("alive/.keep", "");
-    let all = Vec::from_iter((1..=20).map(|n| format!("stub@{n}"))).join(",");
+    let all = (1..=20)
+        .map(|n| format!("stub@{n}"))
+        .collect::<Vec<_>>()
+        .join(",");
     home.run(&format!("run -r {all} --suite mine --rounds 2"))
         .exits(0);
-    let expected = Vec::from_iter((1..=20).map(|n| format!("{n}.0.0,{n}.0,turns")));
+    let expected = (1..=20)
+        .map(|n| format!("{n}.0.0,{n}.0,turns"))
+        .collect::<Vec<_>>();
     assert_eq!(home.sql(FIGURES), expected);
     let most = home
         .text("counts")
@@ -253,7 +258,11 @@ fn a_snapshot_keeps_its_method_and_one_without_any_is_sequential() {
     let is_kept = |line: &&str| !line.starts_with("method") && !line.starts_with("checksum");
     home.write(
         "old.lock",
-        Vec::from_iter(home.text("wasmdig.lock").lines().filter(is_kept)).join("\n"),
+        home.text("wasmdig.lock")
+            .lines()
+            .filter(is_kept)
+            .collect::<Vec<_>>()
+            .join("\n"),
     );
     home.run("run --locked old.lock --trust").exits(0);
     assert_eq!(

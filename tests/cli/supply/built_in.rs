@@ -192,7 +192,7 @@ fn each_manifest_picks_its_asset_on_each_platform_at_each_boundary() {
         });
         home.server.file(
             &format!("/repos/{repository}/releases"),
-            Value::from_iter(listed).to_string().into(),
+            listed.collect::<Value>().to_string().into(),
         );
         let specs = releases
             .iter()

@@ -49,7 +49,7 @@ fn with_crates() -> Home {
 
 fn fetched(home: &Home) -> String {
     let names = home.text("fetched").replace('"', "");
-    Vec::from_iter(names.lines()).join(" ")
+    names.lines().collect::<Vec<_>>().join(" ")
 }
 
 #[test]
