@@ -26,6 +26,8 @@ pub enum Flag {
     BeatsNative,
     #[strum(to_string = "without some requests, which failed")]
     FailedRequests,
+    #[strum(to_string = "uneven")]
+    Uneven,
 }
 
 /// What a figure is shown beside.
@@ -61,6 +63,8 @@ pub enum Caveat {
     /// The last date that a ranked version stood for, which is before the ranking's.
     EarlierDate(Date),
     OtherBenchmarks,
+    /// A rank by `time` among whole programs of which only some were compiled ahead.
+    CompilingNotCounted,
     MixedSources(Vec<String>),
     MixedMethods(Vec<String>),
     /// The sources of two builds of one runtime, which differ in more than their version.
@@ -102,6 +106,9 @@ impl fmt::Display for Caveat {
             Self::Flagged(flag, names) => write!(f, "{flag}: {}", some_of(names, 3)),
             Self::OfSide(side, caveat) => write!(f, "{side} is {caveat}"),
             Self::Recipe(text) => f.write_str(text),
+            Self::CompilingNotCounted => {
+                f.write_str("ranked without compiling ahead; the measure `total` is the fair one")
+            }
             Self::Aside(reason) => write!(f, "kept out of the mean: {reason}"),
             Self::Pending(names) => {
                 write!(f, "incomplete until measured again: {}", some_of(names, 3))

@@ -39,6 +39,8 @@ pub struct Values {
     pilot_rounds: Option<u32>,
     pub max_rss_kib: Option<f64>,
     pub never_steady: bool,
+    /// Whether a few batches took much of the time in every process, so that its times are means.
+    pub is_uneven: bool,
     /// Whether each time is that of a whole process, from its start to its end.
     pub is_whole_process: bool,
     /// Whether any of its processes, as a server, failed a request.
@@ -110,8 +112,22 @@ impl Values {
             sample.method == Method::Together || wall_ns == Some(timing.ns_per_op)
         };
         let unsettled = timings.iter().filter(|timing| !timing.settled).count();
+        // Long batches in some processes are the machine's doing, and in all of them the program's.
+        let mean_ns = |timing: &&Timing| {
+            Some(timing.ns_per_op * timing.metrics.get(Timing::MEAN_OVER_MEDIAN)?)
+        };
+        let means: Option<Vec<f64>> = timings.iter().map(mean_ns).collect();
+        let means = means.filter(|means| means.len() > 1);
+        let medians = || timings.iter().map(|timing| timing.ns_per_op).collect();
+        let names = timings[0].metrics.keys();
+        let names = names.filter(|name| *name != Timing::MEAN_OVER_MEDIAN);
         Self {
-            steady: timings.iter().map(|timing| timing.ns_per_op.ln()).collect(),
+            is_uneven: means.is_some(),
+            steady: means
+                .unwrap_or_else(medians)
+                .into_iter()
+                .map(f64::ln)
+                .collect(),
             cold: timings
                 .iter()
                 .map(|timing| timing.cold_ns.map(f64::ln))
@@ -126,7 +142,7 @@ impl Values {
                 timing.metrics.contains_key(Timing::REQUESTS_PER_S)
                     && timing.metrics.get(Timing::FAILED_REQUESTS) > Some(&0.0)
             }),
-            metrics: timings[0].metrics.keys().filter_map(metric).collect(),
+            metrics: names.filter_map(metric).collect(),
             outputs: timings
                 .iter()
                 .filter_map(|timing| timing.output.clone())
@@ -192,6 +208,7 @@ impl CellResult {
             pilot_rounds: run.pilot_rounds,
             max_rss_kib: None,
             never_steady: false,
+            is_uneven: false,
             is_whole_process: false,
             failed_requests: false,
             metrics: BTreeMap::new(),

@@ -170,6 +170,24 @@ fn a_failure_is_lasting_only_if_it_is_the_runtimes_own() {
 }
 
 #[test]
+fn a_time_is_a_mean_only_if_every_process_was_uneven() {
+    for (uneven_rounds, expected) in [(3, 12.0), (2, 2.0)] {
+        let mut data = run(1, 3, &[("x@1", 2.0)]);
+        let id = engine("x@1").0.id();
+        for sample in &mut data.samples {
+            if let Ok(timing) = &mut sample.outcome
+                && sample.engine == id
+                && sample.round <= uneven_rounds
+            {
+                timing.metrics = [(Timing::MEAN_OVER_MEDIAN.to_owned(), 6.0)].into();
+            }
+        }
+        let results = results(Measure::Time, vec![data]);
+        assert_eq!(value(&results, "x@1"), Some(expected));
+    }
+}
+
+#[test]
 fn a_later_run_displaces_an_earlier_one_unless_it_shows_less() {
     let after = |later: RunData| {
         let runs = vec![run(1, 4, &[("r@1", 2.0)]), later];

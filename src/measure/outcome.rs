@@ -37,7 +37,7 @@ pub fn too_short() -> Failure {
     )
 }
 
-fn protocol_timing(report: &Report, warmup_ns: u64) -> Result<Timing, Failure> {
+fn protocol_timing(report: &Report, warmup_ns: u64, cpu_ns: i64) -> Result<Timing, Failure> {
     let cold_ns = report.cold_ns.unwrap_or(0.0);
     let steady =
         steady::settle(cold_ns, &report.batches, warmup_ns as f64).ok_or_else(too_short)?;
@@ -45,6 +45,10 @@ fn protocol_timing(report: &Report, warmup_ns: u64) -> Result<Timing, Failure> {
         ns_per_op: steady.ns_per_op,
         cold_ns: report.cold_ns.filter(|ns| *ns > 0.0),
         settled: steady.settled,
+        metrics: steady
+            .unevenness(&report.batches, cpu_ns)
+            .into_iter()
+            .collect(),
         ..Timing::default()
     })
 }
@@ -122,7 +126,7 @@ impl Check {
         lifetime_ns: f64,
     ) -> Result<(Result<Timing, Failure>, Vec<Batch>)> {
         let report = Report::parse(finished.stdout.marked.iter().chain(&finished.stderr.marked));
-        let timing = if let Some(failure) = self.failure(recipe, finished, &report) {
+        let mut timing = if let Some(failure) = self.failure(recipe, finished, &report) {
             Err(failure)
         } else if let Some((pattern, unit)) = &self.pattern {
             printed_timing(pattern, *unit, job, finished)?
@@ -131,7 +135,7 @@ impl Check {
             let batches_ns: f64 = report.batches.iter().map(|batch| batch.1).sum();
             let reported_ns = report.cold_ns.unwrap_or(0.0) + batches_ns;
             within(lifetime_ns, reported_ns, "that it reports nanoseconds")
-                .and_then(|()| protocol_timing(&report, warmup_ns))
+                .and_then(|()| protocol_timing(&report, warmup_ns, finished.usage.cpu_ns))
         } else {
             Ok(Timing {
                 ns_per_op: finished.usage.wall_ns as f64,
@@ -139,10 +143,10 @@ impl Check {
                 ..Timing::default()
             })
         };
-        let Report {
-            metrics, batches, ..
-        } = report;
-        Ok((timing.map(|timing| Timing { metrics, ..timing }), batches))
+        if let Ok(timing) = &mut timing {
+            timing.metrics.extend(report.metrics);
+        }
+        Ok((timing, report.batches))
     }
 
     /// What is wrong with the way in which the process ended.

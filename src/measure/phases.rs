@@ -321,6 +321,7 @@ pub fn read(measure: Measure, cell: &Cell, sample: &mut Sample) {
         cell.idle_bytes
             .map(|bytes| (Timing::IDLE_BYTES.to_owned(), bytes)),
     );
+    metrics.remove(Timing::MEAN_OVER_MEDIAN);
     let busy_at_rate = metrics.remove(Timing::GENERATOR_BUSY_AT_RATE);
     if !measure.is_speed() {
         metrics.remove(Timing::GENERATOR_BUSY);

@@ -1,17 +1,34 @@
 //! One process's batches reduced to one time per call.
 
-use crate::{analysis::stats::median, model::record::Batch};
+use crate::{
+    analysis::stats::{mean, median},
+    model::record::{Batch, Timing},
+};
 
 /// A batch shorter than this is mostly the clock's step.
 pub const SHORTEST_BATCH_NS: f64 = 100_000.0;
 /// Times within this factor of the last ones count as settled.
 const SETTLED: f64 = 1.1;
+/// A mean that is this many times the median is more than a few interrupts would make it.
+const UNEVEN: f64 = 1.5;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Steady {
     pub ns_per_op: f64,
     /// False if the times were still falling when the process ended.
     pub settled: bool,
+    /// The mean of the times whose median `ns_per_op` is.
+    mean_ns: f64,
+}
+
+impl Steady {
+    /// The metric of a process in which a few batches took much of the time, as they do where a
+    /// program collects garbage now and then. Time that it spent waiting for a core does not count.
+    pub fn unevenness(&self, batches: &[Batch], cpu_ns: i64) -> Option<(String, f64)> {
+        let wall_ns: f64 = batches.iter().map(|batch| batch.1).sum();
+        let factor = self.mean_ns / self.ns_per_op * (cpu_ns as f64 / wall_ns).min(1.0);
+        (factor >= UNEVEN).then(|| (Timing::MEAN_OVER_MEDIAN.to_owned(), factor))
+    }
 }
 
 /// The median time per call once warm, or `None` if no batch was long enough to time.
@@ -41,6 +58,7 @@ pub fn level(times: &[f64]) -> Option<Steady> {
     Some(Steady {
         ns_per_op: median(times[start..].iter().copied())?,
         settled: times.len() < 6 || start <= times.len() * 2 / 3,
+        mean_ns: mean(&times[start..]),
     })
 }
 
@@ -59,7 +77,8 @@ mod tests {
             settle(0.0, &run, 0.0),
             Some(Steady {
                 ns_per_op: 1000.0,
-                settled: true
+                settled: true,
+                mean_ns: 1000.0
             })
         );
     }
@@ -68,6 +87,14 @@ mod tests {
     fn warm_up_and_spikes_do_not_move_the_value() {
         let run = batches([0.5, 0.5, 0.5, 0.5, 1.0, 9.0, 1.0, 1.0, 7.0]);
         assert_eq!(settle(1e6, &run, 3e6).unwrap().ns_per_op, 1000.0);
+    }
+
+    #[test]
+    fn long_batches_make_a_process_uneven_unless_it_was_waiting_for_a_core() {
+        let run = batches([1.0, 1.0, 9.0, 1.0].repeat(5));
+        let steady = settle(0.0, &run, 0.0).unwrap();
+        let factor = |cpu_ms: i64| Some(steady.unevenness(&run, cpu_ms * 1_000_000)?.1);
+        assert_eq!([factor(70), factor(20)], [Some(3.0), None]);
     }
 
     #[test]

@@ -12,12 +12,12 @@ use super::{
     pool::{Loaded, Order, Process, ProcessPool},
     protocol::Report,
     schedule::shuffled,
-    steady::SHORTEST_BATCH_NS,
+    steady::{self, SHORTEST_BATCH_NS},
     tiering::WarmUp,
 };
 use crate::{
     analysis::stats::median,
-    model::record::{Batch, Failure, MARKER, Method, Status},
+    model::record::{Batch, Failure, MARKER, Method, Status, Timing},
     sys::{
         host,
         process::{Answer, Exchange, Held, Supervisor, tells_thread_times},
@@ -325,17 +325,25 @@ pub fn run_group(
     let mut finished: Vec<_> = finished.collect::<Result<_>>()?;
 
     let per_call = |turn: &Option<Batch>| turn.map(|Batch(calls, ns)| ns.max(1.0) / calls as f64);
-    let (timings, times): (Vec<_>, Vec<Vec<_>>) = finished
+    let (samples, times): (Vec<_>, Vec<Vec<_>>) = finished
         .iter_mut()
         .filter_map(|(process, turns)| {
             let times = turns.as_ref()?.iter().map(per_call).collect();
-            Some((process.sample.outcome.as_mut().ok()?, times))
+            Some((&mut process.sample, times))
         })
         .unzip();
-    for (timing, steady) in timings.into_iter().zip(polish(&times)) {
-        let steady = steady.expect("each has had a turn");
+    for ((sample, own), steady) in samples.into_iter().zip(&times).zip(polish(&times)) {
+        let (Ok(timing), Some(usage), Some(steady)) = (&mut sample.outcome, sample.usage, steady)
+        else {
+            unreachable!("each has ended well and has had a turn");
+        };
         timing.ns_per_op = steady.ns_per_op;
         timing.settled &= steady.settled;
+        // The polish would take long turns that several guests share for the machine's doing.
+        let own = steady::level(&own.iter().flatten().copied().collect::<Vec<_>>());
+        timing.metrics.remove(Timing::MEAN_OVER_MEDIAN);
+        let unevenness = own.and_then(|own| own.unevenness(&sample.batches, usage.cpu_ns));
+        timing.metrics.extend(unevenness);
     }
     Ok(finished.into_iter().map(|(process, _)| process).collect())
 }

@@ -110,6 +110,9 @@ pub fn caveats<'a>(caveats: impl IntoIterator<Item = &'a Caveat>) -> Vec<String>
             Caveat::Flagged(Flag::Flaky, _) => "it failed in some processes, which are not counted",
             Caveat::Flagged(Flag::SometimesWrong, _) => "those are not counted",
             Caveat::Flagged(Flag::NeverSteady, _) => "its speed had not settled when it was timed",
+            Caveat::Flagged(Flag::Uneven, _) => {
+                "a few calls take much of its time, which is a mean"
+            }
             Caveat::Flagged(Flag::NearFloor, _) => "the true peak may be a few MiB lower",
             _ => return caveat.to_string(),
         };
