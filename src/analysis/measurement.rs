@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    cell::{CellResult, Cells, Names, Time, paired, passed_by_all},
+    cell::{CellResult, Cells, Names, Time, Values, paired, passed_by_all},
     figure::Ratio,
     stats::Estimate,
 };
@@ -277,6 +277,35 @@ impl RunResults {
     pub fn of_finished(series: &Series, mut data: RunData) -> Self {
         data.run.rounds = whole_rounds(&data);
         Self::new(series, data)
+    }
+
+    /// Runs that share no engine, as merged ones may, were never checked against each other. So a
+    /// later one is held to the first answer of the earlier ones.
+    pub(super) fn hold_to_one_answer(runs: &mut [Self]) {
+        let (mut answers, mut engines) = (Cells::new(), BTreeSet::new());
+        for Self { measurements, .. } in runs {
+            if !measurements.iter().any(|one| engines.contains(&one.id.0)) {
+                for measurement in &mut *measurements {
+                    for (name, right) in &answers {
+                        let own = measurement.cells.get(name);
+                        if let Some(wrong) = own.and_then(|own| own.with_wrong_result(right)) {
+                            let cells = &mut Arc::make_mut(measurement).cells;
+                            cells.insert(name.clone(), Arc::new(wrong));
+                        }
+                    }
+                }
+            }
+            for measurement in measurements {
+                for (name, cell) in &measurement.cells {
+                    if cell.values().and_then(Values::settled_output).is_some() {
+                        engines.insert(measurement.id.0);
+                        if !answers.contains_key(name) {
+                            answers.insert(name.clone(), cell.clone());
+                        }
+                    }
+                }
+            }
+        }
     }
 
     /// Looks at the first `data.run.rounds` rounds only.

@@ -153,7 +153,10 @@ impl Results {
             control: results.control(series),
             comparison: results.own_comparison(series),
         };
-        let of_host = |(host, runs): (String, Vec<RunResults>)| {
+        let of_host = |(host, mut runs): (String, Vec<RunResults>)| {
+            if !series.has_reference() {
+                RunResults::hold_to_one_answer(&mut runs);
+            }
             let points = points_of(&runs);
             let calendar = Calendar::of(&points, dates, &engines);
             Self {

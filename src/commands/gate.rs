@@ -36,22 +36,24 @@ impl Gate {
                 "{name} is not judged in {what}, as both sides are unsupported"
             ));
         }
-        let errors = judged
-            .into_iter()
-            .filter_map(|(name, one)| self.judge_one(progress, name, one).err());
-        let (failed, others): (Vec<_>, Vec<_>) =
-            errors.partition(|error| error.is::<GateFailure>());
-        let failed: Vec<String> = failed.iter().map(ToString::to_string).collect();
+        let (mut doubts, mut failed, mut others) = (Vec::new(), Vec::new(), Vec::new());
+        for (name, comparison) in judged {
+            match self.judge_one(name, comparison) {
+                Ok(doubt) => doubts.extend(doubt),
+                Err(error) if error.is::<GateFailure>() => failed.push(error.to_string()),
+                Err(error) => others.push(error),
+            }
+        }
         ensure!(failed.is_empty(), GateFailure(failed.join("\n")));
-        others.into_iter().next().map_or(Ok(()), Err)
+        others.into_iter().next().map_or(Ok(()), Err)?;
+        for doubt in doubts {
+            progress.warn(&doubt);
+        }
+        Ok(())
     }
 
-    fn judge_one(
-        &self,
-        progress: &dyn Progress,
-        name: &str,
-        comparison: &Comparison,
-    ) -> Result<()> {
+    /// Gives a warning if the comparison passes with a doubt.
+    fn judge_one(&self, name: &str, comparison: &Comparison) -> Result<Option<String>> {
         let interrupted = comparison.interrupted();
         ensure!(
             interrupted.is_empty(),
@@ -76,7 +78,7 @@ impl Gate {
             )
         };
         let Some(limit) = self.limit else {
-            return Ok(());
+            return Ok(None);
         };
         // The limit is on the cost, which for a rate is the time of one request.
         let (worse, what) = match measure.quantity() {
@@ -101,7 +103,7 @@ impl Gate {
                 "the run's control was too far off for a verdict; try again on a quieter machine"
                     .to_owned()
             }
-            Some(high) if high <= 1.0 + limit => return Ok(()),
+            Some(high) if high <= 1.0 + limit => return Ok(None),
             Some(high) => narrow(&format!(
                 "a change of {} is not ruled out",
                 words::percent(high)
@@ -112,7 +114,6 @@ impl Gate {
             !self.strict,
             GateFailure(format!("{name} may be past the limit of {most}: {doubt}"))
         );
-        progress.warn(&format!("the gate passed for {name}, but {doubt}"));
-        Ok(())
+        Ok(Some(format!("the gate passed for {name}, but {doubt}")))
     }
 }

@@ -368,16 +368,17 @@ impl Writer<'_, '_> {
     }
 
     fn rankings(&mut self) -> Result<()> {
+        let is_unfair = self.results.mixes_compilation();
         for dated in self.results.rankings() {
             let build = dated.feature_set.map_or("best", Named::name);
             for (index, entrant) in dated.ranking.entrants.iter().enumerate() {
                 let when: &AsOf = &dated.dates[index];
                 let rank = json!({ "build": build, "rank": 1 + entrant.behind.len() });
-                let fields = row([
-                    json!(when),
-                    figure_fields(Measure::Time, &entrant.figure),
-                    rank,
-                ]);
+                let mut figure = entrant.figure.clone();
+                figure
+                    .caveats
+                    .extend(is_unfair.then_some(Caveat::CompilingNotCounted));
+                let fields = row([json!(when), figure_fields(Measure::Time, &figure), rank]);
                 self.put("ranking", [&key_fields(entrant.version), &fields])?;
             }
         }

@@ -276,7 +276,7 @@ fn a_ranking_on_fewer_benchmarks_says_so_and_changes_no_figure() {
     add_rival(&home, "slow", 2);
     home.run(&format!("run -r stub,slow {MINE}")).exits(0);
     home.run("report").exits(0).prints(&[
-        "judged on the 2 benchmarks that all of them ran: stub 1.0.0 at 4.00×",
+        "judged on the 2 benchmarks that all of them ran: stub 1.0.0 at 1.00×",
         "2.00× (2.00–2.00) †1",
         "†1 a mean of 2 of 3 benchmarks, without c",
         "stub 1.0.0 1.00×, slow 1.0.0 2.00×",

@@ -89,7 +89,12 @@ pub fn headline(outline: &Outline) -> Option<Headline> {
     if outline.results.feature_sets().len() > 1 {
         opening += &format!(", on {}", outline.set);
     }
-    opening.extend(shared(ranking).map(|shared| format!(", judged on {shared}")));
+    let judged_on = shared(ranking);
+    opening.extend(
+        judged_on
+            .iter()
+            .map(|shared| format!(", judged on {shared}")),
+    );
     if outline.results.mixes_compilation() && !outline.is_ranked_by_total {
         opening += ", not counting compiling ahead";
     }
@@ -100,8 +105,9 @@ pub fn headline(outline: &Outline) -> Option<Headline> {
     };
     let contenders = ranked.map(|(entrant, labelled)| {
         let figure = figure_cell(entrant.version);
+        let on_shared = entrant.on_shared.filter(|_| judged_on.is_some());
         Contender {
-            figure: figure.whole(),
+            figure: on_shared.map_or_else(|| figure.whole(), measures::amount),
             name: Note::about(&labelled.engine, labelled.name()).with_caveats(figure.caveats),
             behind: entrant.behind.clone(),
             open: entrant.doubts.iter().map(open).collect(),

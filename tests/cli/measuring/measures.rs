@@ -252,6 +252,10 @@ fn total_goes_beside_time_where_only_some_runtimes_compile_ahead() {
     home.run(&format!("run -r stub@1,stub@2 {module}"))
         .exits(0)
         .prints(&["in total time", "Total time", "the fair figure here"]);
+    assert_eq!(
+        home.sql("SELECT DISTINCT flags LIKE '%`total` is the fair one%' FROM ranking"),
+        ["1"]
+    );
     let compared = home
         .run(&format!("compare stub@1 stub@2 {module}"))
         .exits(0)
