@@ -109,6 +109,15 @@ impl Args {
             !experiment.settings.again,
             usage("`pin` measures nothing; give --again to `run --locked`")
         );
+        for file in self.outputs() {
+            ensure!(
+                !experiment.workload.suite.reads(file),
+                usage(format!(
+                    "{} is an input, which would be lost; choose another file to write",
+                    file.display()
+                ))
+            );
+        }
         if self.dry_run {
             return plan::print_dry_run(app, &supplier, |executor| {
                 dry_run::of_run(executor, &experiment)

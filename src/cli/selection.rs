@@ -20,6 +20,7 @@ use crate::{
         manifest::Suite,
         workload::{Filter, Workload},
     },
+    sys::redact::Redactor,
 };
 
 const DEFAULT_SUITE: &str = "libsodium";
@@ -271,6 +272,11 @@ impl SelectionArgs {
             .spec
             .public
             .extend_from_slice(&self.work.public);
+        let typed = Redactor::new(&self.work.public);
+        workload
+            .suite
+            .secrets
+            .retain(|name, _| !typed.is_public(name));
         let pinned = selection::pinned_settings(replay, &workload)?;
         let settings = Settings {
             copies: self.copies.unwrap_or(pinned.copies),

@@ -47,6 +47,8 @@ pub struct AnswerRule {
     repeats: bool,
     /// Whether wasmdig repeats a function of it, and prints the first call's result as a line.
     is_invoked: bool,
+    /// Whether it is given a user's file, which its output may repeat and no message may quote.
+    has_private_input: bool,
 }
 
 fn lines(output: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
@@ -71,7 +73,7 @@ fn quoted(line: Option<&[u8]>, column: usize) -> String {
     })
 }
 
-fn first_difference(right: &[&[u8]], actual: &[&[u8]]) -> Option<String> {
+fn first_difference(right: &[&[u8]], actual: &[&[u8]], is_private: bool) -> Option<String> {
     let place = (0..right.len().max(actual.len())).find(|at| right.get(*at) != actual.get(*at))?;
     let [right, actual] = [right, actual].map(|lines| lines.get(place).copied());
     let bytes = right
@@ -79,6 +81,10 @@ fn first_difference(right: &[&[u8]], actual: &[&[u8]]) -> Option<String> {
         .iter()
         .zip(actual.unwrap_or_default());
     let column = bytes.take_while(|(one, other)| one == other).count();
+    if is_private {
+        let [line, byte] = [place + 1, column + 1];
+        return Some(format!("line {line} of its output differs at byte {byte}"));
+    }
     Some(format!(
         "line {} of its output is {}, not {}",
         place + 1,
@@ -133,6 +139,8 @@ impl AnswerRule {
             time: keys.pattern.clone(),
             repeats: benchmark.clock() == Clock::Protocol && !benchmark.marks_region,
             is_invoked: false,
+            has_private_input: keys.stdin.is_some()
+                || keys.http.as_ref().is_some_and(|http| http.body.is_some()),
         };
         if let Some(path) = expect {
             let bytes = files::read_limited(path, MAX_EXPECTED_MIB)?;
@@ -236,7 +244,8 @@ impl AnswerRule {
             true => distinct(output),
             false => lines(output).collect(),
         });
-        first_difference(&right, &actual).filter(|_| !(may_repeat && are_one_log(&right, &actual)))
+        first_difference(&right, &actual, self.has_private_input)
+            .filter(|_| !(may_repeat && are_one_log(&right, &actual)))
     }
 
     /// Where its output first differs from the `expect` file, if there is one. That file holds what
@@ -268,6 +277,7 @@ mod tests {
         time: None,
         repeats: false,
         is_invoked: false,
+        has_private_input: false,
     };
 
     fn difference(rule: &AnswerRule, right: &str, actual: &str) -> Option<String> {
@@ -313,6 +323,18 @@ mod tests {
             "{message}"
         );
         assert_eq!(quoted(Some(b"a\xffb"), 1), r"`a\xffb`");
+    }
+
+    #[test]
+    fn output_that_may_repeat_a_private_input_is_not_quoted() {
+        let rule = AnswerRule {
+            has_private_input: true,
+            ..ONCE
+        };
+        assert_eq!(
+            difference(&rule, "a\nsalary 9", "a\nsalary 8").as_deref(),
+            Some("line 2 of its output differs at byte 8")
+        );
     }
 
     #[test]

@@ -342,7 +342,7 @@ pub fn pin(
     let reference = experiment.choose_reference(supplier, &built, |_| false)?;
     let all = install_all(supplier, &requests)?;
     let workload = &experiment.workload;
-    let mut redactor = Redactor::new(&workload.suite.spec.public);
+    let mut redactor = workload.suite.redactor();
     let suite = suite::pin(&workload.suite, folder, &mut redactor)?;
     let files = pin_manifests(supplier, workload, &all, &mut redactor)?;
     let snapshot = Snapshot {

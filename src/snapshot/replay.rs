@@ -31,7 +31,7 @@ use crate::{
     store::Db,
     suite::{
         manifest::{Blob, Folder, Suite, split_dir},
-        spec::SuiteTable,
+        spec::{BenchmarkTable, SuiteTable},
         workload::{Filter, Workload},
     },
     sys::{archive, archive::Tree, cache::Cache, redact::placeholder, shell},
@@ -193,32 +193,43 @@ impl Replay {
         Ok(files)
     }
 
-    /// The suite's manifest, with its private values and this machine's folders put back.
-    fn manifest(&self, body: &str) -> Result<Text> {
+    /// Puts a benchmark's private values and this machine's folders back.
+    fn restore(&self, keys: &mut BenchmarkTable) -> Result<()> {
+        for dir in keys.dirs.iter_mut().flatten() {
+            let (host, guest) = split_dir(dir);
+            let host = self.place(host).unwrap_or_else(|| host.into());
+            *dir = format!("{}::{}", host.display(), self.fill(guest, str::to_owned)?);
+        }
+        for argument in keys.args.iter_mut().flatten() {
+            *argument = self.fill(argument, template::literal)?;
+        }
+        let variables = keys.env.iter_mut().flat_map(BTreeMap::values_mut);
+        let of_request = keys.http.iter_mut().flat_map(|http| {
+            let headers = http.headers.iter_mut().flatten();
+            headers.chain(&mut http.request)
+        });
+        for value in variables.chain(of_request) {
+            *value = self.fill(value, str::to_owned)?;
+        }
+        if let Some(regex) = &mut keys.ignore_output {
+            let text = String::from(regex.clone());
+            *regex = self.fill(&text, str::to_owned)?.try_into()?;
+        }
+        Ok(())
+    }
+
+    /// The suite's restored manifest, and for each benchmark that lacks a value, the error.
+    fn manifest(&self, body: &str) -> Result<(Text, BTreeMap<String, anyhow::Error>)> {
         let text = Text::new(format!("the suite in {}", self.label), body.to_owned());
         if self.snapshot.secrets.is_empty() && self.places.iter().flatten().next().is_none() {
-            return Ok(text);
+            return Ok((text, BTreeMap::new()));
         }
         let mut spec: SuiteTable = text.parse()?;
-        for keys in spec.benchmark.values_mut() {
-            for argument in keys.args.iter_mut().flatten() {
-                *argument = self.fill(argument, template::literal)?;
-            }
-            let variables = keys.env.iter_mut().flat_map(BTreeMap::values_mut);
-            let of_request = keys.http.iter_mut().flat_map(|http| {
-                let headers = http.headers.iter_mut().flatten();
-                headers.chain(&mut http.request)
-            });
-            for value in variables.chain(of_request) {
-                *value = self.fill(value, str::to_owned)?;
-            }
-            for dir in keys.dirs.iter_mut().flatten() {
-                let (host, guest) = split_dir(dir);
-                let host = self.place(host).unwrap_or_else(|| host.into());
-                *dir = format!("{}::{}", host.display(), self.fill(guest, str::to_owned)?);
-            }
-        }
-        Ok(Text::new(text.label, toml::to_string(&spec)?))
+        let benchmarks = spec.benchmark.iter_mut();
+        let lacking = benchmarks
+            .filter_map(|(name, keys)| Some((name.clone(), self.restore(keys).err()?)))
+            .collect();
+        Ok((Text::new(text.label, toml::to_string(&spec)?), lacking))
     }
 
     fn blob(&self, supplier: &Supplier, name: &str, file: &PinnedFile) -> Result<Blob> {
@@ -256,14 +267,16 @@ impl Replay {
             modules,
             ..
         } = &self.snapshot;
-        let suite = match &pinned.manifest {
+        let mut lacking = BTreeMap::new();
+        let mut suite = match &pinned.manifest {
             None => Suite::find(&supplier.catalog.library, &pinned.name)?,
             Some(body) => {
                 let blobs = pinned
                     .files
                     .iter()
                     .map(|(name, file)| Ok((name.clone(), self.blob(supplier, name, file)?)));
-                let text = self.manifest(body)?;
+                let text;
+                (text, lacking) = self.manifest(body)?;
                 let way = pinned.folder.as_deref().unwrap_or_default();
                 let base = self.place(BASE).unwrap_or_else(|| self.folder.join(way));
                 Suite::load(
@@ -273,6 +286,7 @@ impl Replay {
                 )?
             }
         };
+        suite.secrets.clone_from(&self.secrets);
         if filter.benchmarks.is_empty() && !filter.quick {
             filter.benchmarks.clone_from(&settings.benchmarks);
         }
@@ -280,7 +294,7 @@ impl Replay {
             filter.feature_sets.clone_from(&settings.features);
         }
         filter.options.clone_from(&settings.options);
-        Ok(Workload {
+        let workload = Workload {
             pinned: modules.clone(),
             ..Workload::new(
                 &supplier.catalog.library,
@@ -289,7 +303,10 @@ impl Replay {
                 &filter,
                 &supplier.workspace.own_files,
             )?
-        })
+        };
+        let mut chosen = workload.benchmarks.iter();
+        let error = chosen.find_map(|one| lacking.remove(&one.name));
+        error.map_or(Ok(workload), Err)
     }
 
     /// The pinned runtimes that fit one of `only`, or all of them.

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use anyhow::Result;
@@ -17,7 +17,10 @@ use crate::{
         manifest::{Blob, Content, Suite, split_dir},
         spec::{BenchmarkTable, SuiteTable},
     },
-    sys::{files, redact::Redactor},
+    sys::{
+        files,
+        redact::{PIECE_BYTES, Redactor},
+    },
 };
 
 /// A suite's text file up to this size is held in the snapshot itself.
@@ -124,9 +127,40 @@ fn text_of(blob: &Blob) -> Option<String> {
     text.filter(|text| !text.contains('\0'))
 }
 
-/// What guests are given to read, and the answers that may repeat that or a private value.
+/// Whether a file lies in a folder that a guest is given, and is not itself what is measured.
+fn is_preopened(suite: &Suite, name: &String, blob: &Blob) -> bool {
+    let Content::Disk(path) = &blob.content else {
+        return false;
+    };
+    let mut keys = suite.benchmarks.iter().map(|one| &one.keys);
+    let is_program = keys.any(|keys| {
+        keys.module
+            .iter()
+            .chain(&keys.native)
+            .any(|one| one == name)
+    });
+    let dirs = suite.benchmarks.iter().flat_map(|one| one.dirs());
+    let mut folders = dirs.filter_map(|(host, _)| suite.base.join(host).canonicalize().ok());
+    let is_inside = |path: PathBuf| folders.any(|folder| path.starts_with(folder));
+    !is_program && path.canonicalize().is_ok_and(is_inside)
+}
+
+/// What guests are given to read, and the files that may repeat that or a private value.
 fn private_inputs<'a>(suite: &'a Suite, redactor: &Redactor) -> BTreeMap<&'a String, &'static str> {
     let mut all = BTreeMap::new();
+    for (name, blob) in &suite.files {
+        let repeats_a_value = |text: String| {
+            // A short value is in many a source by chance, but not in the suite's own manifest.
+            let is_manifest = text.contains(&suite.text.body);
+            let mut values = redactor.values().values();
+            values.any(|value| is_manifest || value.len() >= PIECE_BYTES && text.contains(value))
+        };
+        if !redactor.is_public("dir") && is_preopened(suite, name, blob) {
+            all.insert(name, "dir");
+        } else if text_of(blob).is_some_and(repeats_a_value) {
+            all.insert(name, "all");
+        }
+    }
     for keys in suite.runnable().map(|benchmark| &benchmark.keys) {
         let body = keys.http.as_ref().and_then(|http| http.body.as_ref());
         for (file, word) in [(keys.stdin.as_ref(), "stdin"), (body, "body")] {

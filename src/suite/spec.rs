@@ -191,6 +191,12 @@ impl BenchmarkTable {
             }
         }
         self.args = self.args.map(|args| redactor.arguments(&args));
+        if let Some(regex) = self.ignore_output.clone().map(String::from)
+            && (has_private_path(regex.trim_start_matches('^'))
+                || redactor.without_values(&regex) != regex)
+        {
+            self.ignore_output = redactor.value("ignore_output", &regex).try_into().ok();
+        }
         for dir in self.dirs.iter_mut().flatten() {
             let (host, guest) = split_dir(dir);
             if has_private_path(guest) {

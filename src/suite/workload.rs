@@ -112,6 +112,11 @@ fn select(suite: &Suite, filter: &Filter) -> Result<Vec<Benchmark>> {
     })
 }
 
+/// An argument as its guest gets it, if it has no placeholder.
+fn with_single_braces(argument: &str) -> String {
+    argument.replace("{{", "{").replace("}}", "}")
+}
+
 impl Benchmark {
     /// Whether it is timed as a whole process, and shares no folder with its other processes.
     pub fn may_run_together(&self) -> bool {
@@ -128,8 +133,8 @@ impl Benchmark {
     }
 
     /// Its variables, its call or request, its arguments and its input, much as a shell has them.
-    fn arguments(&self, public: &[String]) -> String {
-        let keys = self.keys.clone().redacted(&mut Redactor::new(public));
+    fn arguments(&self, mut redactor: Redactor) -> String {
+        let keys = self.keys.clone().redacted(&mut redactor);
         let variables = keys.env.iter().flatten();
         let mut words = variables
             .map(|(name, value)| format!("{name}={value}"))
@@ -144,9 +149,11 @@ impl Benchmark {
                 .iter()
                 .flatten()
                 .filter(is_own)
-                .map(|arg| redact::shell_word(arg)),
+                .map(|arg| redact::shell_word(&with_single_braces(arg))),
         );
         words.extend(keys.stdin.as_deref().map(redact::input_word));
+        let ignored = keys.ignore_output.map(String::from);
+        words.extend(ignored.map(|regex| format!("# ignoring {}", redact::shell_word(&regex))));
         words.join(" ")
     }
 
@@ -436,11 +443,16 @@ impl Workload {
 
     /// What knows its private values, and those of the variants that run it.
     pub fn redactor<'a>(&self, variants: impl Iterator<Item = &'a Variant>) -> Redactor {
-        let mut redactor = Redactor::new(&self.suite.spec.public);
+        let mut redactor = self.suite.redactor();
+        let folder = |path| Some(std::path::absolute(path).ok()?.parent()?.to_owned());
+        let folders: BTreeSet<_> = self.suite.paths().filter_map(folder).collect();
+        for folder in folders {
+            redactor.add_folder(&folder);
+        }
         for benchmark in &self.benchmarks {
             let mut keys = benchmark.keys.clone();
             for argument in keys.args.iter_mut().flatten() {
-                *argument = argument.replace("{{", "{").replace("}}", "}");
+                *argument = with_single_braces(argument);
             }
             keys.redacted(&mut redactor);
         }
@@ -452,7 +464,7 @@ impl Workload {
 
     /// How its prebuilt modules are called, if they are all called in one way.
     fn shared_arguments(&self) -> Option<String> {
-        let call = |benchmark: &Benchmark| benchmark.arguments(&self.suite.spec.public);
+        let call = |benchmark: &Benchmark| benchmark.arguments(self.suite.redactor());
         let mut calls = self.benchmarks.iter().map(call).collect::<BTreeSet<_>>();
         let is_shared = self.suite.is_prebuilt() && calls.len() == 1;
         calls

@@ -3,7 +3,11 @@
 //! A private value becomes its name in angle brackets, and a private path becomes `…/` and its
 //! last part. `docs/privacy.md` gives the reasons.
 
-use std::{collections::BTreeMap, path::Path, sync::LazyLock};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
 
 use regex_lite::{Captures, Regex};
 
@@ -18,15 +22,23 @@ const SYSTEM_FOLDERS: [&str; 8] = ["bin", "dev", "etc", "lib", "lib64", "proc", 
 /// A shorter value would be found by chance in any message.
 const MIN_SOUGHT_BYTES: usize = 4;
 /// A message may cut a value short or escape it, so any piece of this length is taken out too.
-const PIECE_BYTES: usize = 8;
+pub const PIECE_BYTES: usize = 8;
 
 fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is valid")
 }
 
-static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    regex("(?i)(pass(word|wd|phrase)?|token|key|secret|auth|credentials?|signature)$")
-});
+/// How the name of a secret ends.
+const SECRET_ENDING: &str = concat!(
+    "(?i)(pass(word|wd|phrase)?|pwd|\\bpin|token|key|secret|auth(orization)?|credentials?",
+    "|signature|cookie|user|login)"
+);
+static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| regex(&format!("{SECRET_ENDING}$")));
+static SECRET_FLAG: LazyLock<Regex> =
+    LazyLock::new(|| regex(&format!(r"^--[\w-]{{0,24}}{SECRET_ENDING}$")));
+/// A secret's name and then a value, as in a query, JSON or a header; or a login before a host.
+static HOLDS_SECRET: LazyLock<Regex> =
+    LazyLock::new(|| regex(&format!(r#"{SECRET_ENDING}["'\[\]]*\s*[=:]|:\S*@"#)));
 /// Such as `size`, `maxSize`, `SIMD`, `sha256`, `1000`, `1e8`, `64KiB` or `0xff`.
 static WORD_OR_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     let word = r"[A-Za-z][a-z]{0,15}([A-Z][a-z]{2,11})?\d{0,3}|[A-Z]{2,6}";
@@ -69,14 +81,24 @@ fn is_private_path(path: &str) -> bool {
 
 pub fn has_private_path(text: &str) -> bool {
     let mut paths = PATH.captures_iter(text);
-    is_private_path(text) || paths.any(|found| is_private_path(&found[2]))
+    let leads_outside = text.starts_with("~/") || text.contains("../");
+    // Anything may come before a path, as `@` does, so one that is really there counts anywhere.
+    let is_there = |(start, _): (usize, &str)| {
+        let top: PathBuf = Path::new(&text[start..]).iter().take(3).collect();
+        is_private_path(&text[start..]) && top.exists()
+    };
+    leads_outside
+        || is_private_path(text)
+        || paths.any(|found| is_private_path(&found[2]))
+        || text.match_indices('/').any(is_there)
 }
 
-/// Whether it is made of short words and numbers, with no private path and no address's password.
+/// Whether it is made of short words and numbers, with no private path and no named secret.
 fn is_plain(value: &str) -> bool {
     let mut parts = value.split(|c: char| !c.is_ascii_alphanumeric());
-    let has_login = value.contains("://") && value.contains('@');
-    parts.all(|part| WORD_OR_NUMBER.is_match(part)) && !has_login && !has_private_path(value)
+    parts.all(|part| WORD_OR_NUMBER.is_match(part))
+        && !HOLDS_SECRET.is_match(value)
+        && !has_private_path(value)
 }
 
 /// Learns private values and folders, and takes them out of texts.
@@ -85,6 +107,8 @@ pub struct Redactor {
     /// The names whose values the user has called public.
     public: Vec<String>,
     values: BTreeMap<String, String>,
+    /// The values that the user has called secret, which no suite can make public.
+    secrets: Vec<String>,
     /// Each with what stands for it, the longest first. No pattern could tell where a folder ends
     /// if it has a space in its name.
     folders: Vec<(String, &'static str)>,
@@ -96,6 +120,23 @@ impl Redactor {
             public: public.to_vec(),
             ..Self::default()
         }
+    }
+
+    /// The same, with values that are private however plain they look.
+    pub fn knowing(self, values: BTreeMap<String, String>) -> Self {
+        let secrets = values.values().cloned().collect();
+        Self {
+            values,
+            secrets,
+            ..self
+        }
+    }
+
+    fn holds_secret(&self, value: &str) -> bool {
+        let holds = |secret: &String| secret.len() >= MIN_SOUGHT_BYTES && value.contains(secret);
+        self.secrets
+            .iter()
+            .any(|secret| secret == value || holds(secret))
     }
 
     pub fn is_public(&self, name: &str) -> bool {
@@ -144,7 +185,8 @@ impl Redactor {
     /// What may be shown for a value that is private unless its name is public. A second value of
     /// one name gets a number.
     pub fn value(&mut self, name: &str, value: &str) -> String {
-        if value.is_empty() || value == placeholder(name) || self.is_public(name) {
+        let is_public = self.is_public(name) && !self.holds_secret(value);
+        if value.is_empty() || value == placeholder(name) || is_public {
             return value.to_owned();
         }
         let numbered = (2..).map(|number| format!("{name}_{number}"));
@@ -157,7 +199,10 @@ impl Redactor {
 
     /// What may be shown for a value that is public if it is plain.
     pub fn argument(&mut self, name: &str, value: &str) -> String {
-        if is_plain(value) && !SECRET_NAME.is_match(name) {
+        let mut known = self.values.values();
+        let is_known = self.holds_secret(value)
+            || known.any(|known| known.len() >= MIN_SOUGHT_BYTES && value.contains(known));
+        if is_plain(value) && !SECRET_NAME.is_match(name) && !is_known {
             return value.to_owned();
         }
         self.value(name, value)
@@ -170,10 +215,14 @@ impl Redactor {
         let mut flag: Option<&str> = None;
         let mut shown = Vec::new();
         for (word, place) in words.iter().zip(1..) {
-            let is_flag = word.starts_with('-') && !word.contains('=') && is_plain(word);
+            let follows_secret = flag.is_some_and(|flag| SECRET_NAME.is_match(flag));
+            // A switch such as `--no-auth` may be followed by another long flag.
+            let is_flag = word.starts_with(if follows_secret { "--" } else { "-" })
+                && !word.contains('=')
+                && (is_plain(word) || SECRET_FLAG.is_match(word));
             shown.push(match (NAMED.captures(word), flag) {
                 _ if is_flag => word.clone(),
-                (Some(found), _) if !flag.is_some_and(|flag| SECRET_NAME.is_match(flag)) => {
+                (Some(found), _) if !follows_secret => {
                     format!("{}{}", &found[1], self.argument(&found[2], &found[3]))
                 }
                 (_, Some(flag)) => self.argument(flag, word),
@@ -299,7 +348,7 @@ mod tests {
     #[test]
     fn plain_arguments_are_shown() {
         let line = "compress -O3 --size 1000 --maxSize=64KiB --hash sha256 n=1e8 /guest/in.txt \
-                    {warmup_ns} --keys 5 --open Zx81kQ /usr/share/words";
+                    {warmup_ns} --keys 5 --no-auth --spin 3 --open Zx81kQ /usr/share/words";
         assert_eq!(arguments(line), line);
     }
 
@@ -313,10 +362,31 @@ mod tests {
             ("-k s3cr3t -k 0th3r", "-k <k> -k <k_2>"),
             ("dGhpc2lzc2VjcmV0==", "<arg1>"),
             ("db://me:word@host", "<arg1>"),
+            ("--dsn me:word@tcp(db)/x", "--dsn <dsn>"),
+            (
+                "--PASSWORD a --x509pass b",
+                "--PASSWORD <PASSWORD> --x509pass <x509pass>",
+            ),
+            ("--key word --db=x/word", "--key <key> --db=<db>"),
+            ("--token -word", "--token <token>"),
+            ("--pwd=word --pin=4821", "--pwd=<pwd> --pin=<pin>"),
+            ("--user me:word", "--user <user>"),
+            ("--url https://host/x?token=word", "--url <url>"),
+            (r#"--config '{"token":"word"}'"#, "--config <config>"),
+            ("-H 'Authorization: Bearer word'", "-H <H>"),
+            ("../client/data ~/client/x", "<arg1> <arg2>"),
             ("--in /home/me/x -I/Users/me/y", "--in <in> <arg3>"),
         ] {
             assert_eq!(arguments(line), shown);
         }
+    }
+
+    #[test]
+    fn a_path_of_this_machine_is_private_whatever_comes_before_it() {
+        for before in ["@", "sqlite://", "a;", "-lib"] {
+            assert!(has_private_path(&format!("{before}/var/tmp/x")), "{before}");
+        }
+        assert!(!has_private_path("https://example.org/home/nobody-here"));
     }
 
     #[test]

@@ -19,6 +19,7 @@ use super::{
 use crate::{
     manifest::{MAX_MIB, ManifestFiles, template, template::Vars, text::Text},
     model::names::unknown,
+    sys::redact::Redactor,
 };
 
 /// How `expect` names a file in the suite's `[source]`.
@@ -95,6 +96,8 @@ pub struct Suite {
     pub build_inputs: Vec<String>,
     /// What `dirs` and a build command are relative to.
     pub base: PathBuf,
+    /// The values that a replay was given for its snapshot's secrets.
+    pub secrets: BTreeMap<String, String>,
 }
 
 /// The keys of the suite of this name, if there is one and it parses. None of its files is read.
@@ -109,6 +112,25 @@ pub fn keys_of(manifests: &ManifestFiles, name: &str) -> Option<SuiteTable> {
 }
 
 impl Suite {
+    pub fn redactor(&self) -> Redactor {
+        Redactor::new(&self.spec.public).knowing(self.secrets.clone())
+    }
+
+    /// Where those of its files are that are on disk.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.values().filter_map(|blob| match &blob.content {
+            Content::Disk(path) => Some(path.as_path()),
+            Content::Memory(_) => None,
+        })
+    }
+
+    /// Whether `path` is its manifest or one of the files that it reads.
+    pub fn reads(&self, path: &Path) -> bool {
+        let mut inputs = self.paths().chain([Path::new(&self.text.label)]);
+        let real = |path: &Path| path.canonicalize().ok();
+        real(path).is_some_and(|path| inputs.any(|input| real(input).as_ref() == Some(&path)))
+    }
+
     /// The suite of this name, or in this file or folder.
     pub fn find(manifests: &ManifestFiles, name: &str) -> Result<Self> {
         let names = manifests.names("suites", "/suite.toml")?;
@@ -148,6 +170,7 @@ impl Suite {
             files: BTreeMap::new(),
             build_inputs: Vec::new(),
             base,
+            secrets: BTreeMap::new(),
         };
         for (name, keys) in all {
             let keys = keys.or(&suite.spec.defaults);

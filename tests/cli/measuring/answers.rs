@@ -200,3 +200,28 @@ fn input_that_the_guest_will_not_get_is_warned_of() {
         .exits(0)
         .tells(&["give it --stdin FILE"]);
 }
+
+#[test]
+fn merged_runs_that_share_no_runtime_are_held_to_one_answer() {
+    for (second, status) in [("echo NO", "wrong_output"), ("echo OK", "ok")] {
+        let home = releases("echo OK", second);
+        for version in [1, 2] {
+            let flags = "--module a.wasm --rounds 2 --measure memory";
+            home.run(&format!(
+                "run -r stub@{version} {flags} --db {version}.sqlite"
+            ))
+            .exits(0);
+        }
+        home.run("merge 1.sqlite 2.sqlite").exits(0);
+        let statuses = home.sql("SELECT status FROM measures ORDER BY version");
+        assert_eq!(statuses, ["ok", status]);
+    }
+}
+
+#[test]
+fn a_heading_says_what_was_left_out_of_the_answer() {
+    let home = releases("echo 1", "echo 2");
+    home.run(&format!("{BOTH} --ignore-output '^[12]' -- '{{\"n\":1}}'"))
+        .exits(0)
+        .prints(&[r#"'{"n":1}' # ignoring '^[12]'"#]);
+}

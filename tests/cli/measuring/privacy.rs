@@ -304,3 +304,84 @@ fn an_old_database_keeps_its_secrets_to_itself() {
         .prints(&[ENV]);
     assert!(bytes(&home, "old.sqlite") == before);
 }
+
+#[test]
+fn a_value_that_is_given_as_a_secret_stays_one_however_plain_it_looks() {
+    let home = home();
+    home.write("a.wasm", stub::module(""));
+    let ignored = format!("--ignore-output '^{}'", home.path("log").display());
+    home.run(&format!(
+        "pin -r stub@1 --module a.wasm {ignored} -- -p Zq7x9!k"
+    ))
+    .exits(0);
+    assert!(home.text("wasmdig.lock").contains("<ignore_output>"));
+    home.run("run --locked wasmdig.lock --rounds 2 --secret p=walrus --secret ignore_output=^log")
+        .exits(0)
+        .prints(&["-p <p>"]);
+    let held = "SELECT count(*) FROM results WHERE command LIKE '%walrus%'";
+    assert_eq!(home.sql(held), ["0"]);
+
+    // Only the user's own `--public` shows it, and not the snapshot's.
+    let snapshot = home.text("wasmdig.lock");
+    let edited = snapshot.replacen("[defaults]", "public = ['all']\n[defaults]", 1);
+    assert_ne!(edited, snapshot);
+    let mut lines: Vec<&str> = edited.lines().collect();
+    let _checksum = lines.remove(2);
+    home.write("edited.lock", lines.join("\n"));
+    let replay = "run --locked edited.lock --trust --secret p=otter --secret ignore_output=^log";
+    home.run(replay).exits(0).prints(&["-p <p>"]);
+    home.run(&format!("{replay} --public p --db shown.sqlite"))
+        .exits(0)
+        .prints(&["-p otter"]);
+}
+
+#[test]
+fn a_replay_asks_only_for_the_secrets_of_what_it_runs() {
+    let home = home();
+    home.write("a.wasm", stub::module(""));
+    home.write(
+        "suite.toml",
+        "format = 1\nname = 'two'\n[defaults]\nmodule = 'a.wasm'\n\
+         [benchmark.open]\n[benchmark.closed]\nenv = { TOKEN = 'abcdef' }",
+    );
+    home.run("pin -r stub@1 --suite suite.toml").exits(0);
+    let replay = "run --locked wasmdig.lock --rounds 2";
+    home.run(replay).exits(1).tells(&["--secret TOKEN="]);
+    home.run(&format!("{replay} --bench open")).exits(0);
+}
+
+#[test]
+fn pin_writes_over_none_of_its_inputs() {
+    let home = home();
+    home.write("a.wasm", stub::module(""));
+    home.write("input", "work");
+    for output in ["--bundle ./a.wasm", "-o input"] {
+        home.run(&format!(
+            "pin -r stub@1 --module a.wasm --stdin input {output}"
+        ))
+        .exits(2)
+        .tells(&["is an input"]);
+    }
+    assert_eq!(home.text("input"), "work");
+}
+
+#[test]
+fn a_build_s_inputs_bring_no_private_value_or_preopened_file_into_a_snapshot() {
+    let home = home();
+    home.write("built/a.wasm", stub::module(""));
+    home.write("built/data/file", "Zq7planted");
+    home.write("built/notes.txt", "for all to see");
+    home.write(
+        "built/suite.toml",
+        "format = 1\nname = 'built'\ninputs = ['.']\n[build]\ncommand = ['cp', 'a.wasm', '{output}']\n\
+         native = false\n\
+         [benchmark.a]\nenv = { PIN = 'Zq7' }\ndirs = ['data::/data']",
+    );
+    home.run("pin -r stub@1 --suite built")
+        .exits(0)
+        .tells(&["suite.toml is pinned only by its digest", "`--public dir`"]);
+    let snapshot = home.text("wasmdig.lock");
+    assert!(!snapshot.contains("Zq7") && snapshot.contains("for all to see"));
+    home.run("run --locked wasmdig.lock --rounds 2 --secret PIN=Zq7")
+        .exits(0);
+}
