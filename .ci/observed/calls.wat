@@ -21,4 +21,7 @@
   ;; The untimed copy makes fewer calls than this, so only the timed ones show it.
   (func (export "later_result") (result i32) (i32.gt_u (call $earlier) (i32.const 5000)))
   (func (export "less_work") (drop (call $work (select (i32.const 0) (i32.const 100_000) (call $earlier)))))
+  ;; In the untimed copy's calls it grows by less than twice.
+  (func (export "growing") (drop (call $work (i32.add (call $earlier) (i32.const 2000)))))
+  (func (export "varying") (drop (call $work (i32.add (i32.and (call $earlier) (i32.const 63)) (i32.const 2000)))))
   (func (export "more_work") (drop (call $work (i32.mul (call $earlier) (i32.const 100))))))

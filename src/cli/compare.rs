@@ -305,11 +305,15 @@ impl Args {
         taken: &PerMeasure<Vec<Compared>>,
     ) -> Result<()> {
         let typed = files.map(|file| file.display().to_string());
-        let is_private = typed.iter().any(|file| has_private_path(file));
-        let names = module_names(&files.map(Path::to_owned)).filter(|_| is_private);
-        let files = names
-            .and_then(|names| names.try_into().ok())
-            .unwrap_or(typed);
+        let files = if typed.iter().any(|file| has_private_path(file)) {
+            let names = module_names(&files.map(Path::to_owned));
+            let last_part =
+                |file: &Path| file.file_name().unwrap_or_default().display().to_string();
+            let names = names.and_then(|names| names.try_into().ok());
+            names.unwrap_or_else(|| files.map(last_part))
+        } else {
+            typed
+        };
         let files = files.each_ref().map(String::as_str);
         let mut rows = Vec::new();
         let mut on_runtimes = Vec::new();

@@ -176,6 +176,15 @@ fn private_inputs<'a>(suite: &'a Suite, redactor: &Redactor) -> BTreeMap<&'a Str
             all.entry(expect).or_insert("all");
         }
     }
+    // A copy or a link is as private as its original.
+    let digest = |name: &String| suite.files.get(name).map(|blob| &blob.sha256);
+    let by_digest: BTreeMap<_, _> = all
+        .iter()
+        .map(|(name, word)| (digest(name), *word))
+        .collect();
+    for name in suite.files.keys() {
+        all.extend(by_digest.get(&digest(name)).map(|word| (name, *word)));
+    }
     all
 }
 

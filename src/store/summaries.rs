@@ -16,6 +16,7 @@ use super::{
 use crate::{
     analysis::{self, Results, RunResults},
     model::record::{Run, Series},
+    sys::redact::Redactor,
 };
 
 fn sql_value(value: &Value) -> ToSqlOutput<'_> {
@@ -138,7 +139,8 @@ impl Db {
     pub fn set_excluded(&self, typed: &str, reason: Option<&str>) -> Result<Run> {
         self.transaction(|| {
             let run = self.run_named(typed)?;
-            self.put_exclusion(run.id, reason)?;
+            let reason = reason.map(|reason| Redactor::default().without_paths(reason));
+            self.put_exclusion(run.id, reason.as_deref())?;
             self.summarise(&run.series)?;
             Ok(run)
         })

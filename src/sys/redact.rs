@@ -19,6 +19,8 @@ const USUAL_HEADERS: [&str; 4] = ["accept", "accept-encoding", "connection", "co
 /// The top folders that are private on any machine, and those that are the same on all.
 const USERS_FOLDERS: [&str; 6] = ["home", "Users", "root", "tmp", "var", "private"];
 const SYSTEM_FOLDERS: [&str; 8] = ["bin", "dev", "etc", "lib", "lib64", "proc", "sys", "usr"];
+/// Signs that generated passwords have, and names of modes and sizes do not.
+const PASSWORD_SIGNS: [char; 7] = ['!', '#', '$', '&', '*', '@', '^'];
 /// A shorter value would be found by chance in any message.
 const MIN_SOUGHT_BYTES: usize = 4;
 /// A message may cut a value short or escape it, so any piece of this length is taken out too.
@@ -36,9 +38,9 @@ const SECRET_ENDING: &str = concat!(
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| regex(&format!("{SECRET_ENDING}$")));
 static SECRET_FLAG: LazyLock<Regex> =
     LazyLock::new(|| regex(&format!(r"^--[\w-]{{0,24}}{SECRET_ENDING}$")));
-/// A secret's name and then a value, as in a query, JSON or a header; or a login before a host.
+/// A secret's name and then a value, as in a query, JSON or a header.
 static HOLDS_SECRET: LazyLock<Regex> =
-    LazyLock::new(|| regex(&format!(r#"{SECRET_ENDING}["'\[\]]*\s*[=:]|:\S*@"#)));
+    LazyLock::new(|| regex(&format!(r#"{SECRET_ENDING}["'\[\]]*\s*[=:]"#)));
 /// Such as `size`, `maxSize`, `SIMD`, `sha256`, `1000`, `1e8`, `64KiB` or `0xff`.
 static WORD_OR_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     let word = r"[A-Za-z][a-z]{0,15}([A-Z][a-z]{2,11})?\d{0,3}|[A-Z]{2,6}";
@@ -97,6 +99,7 @@ pub fn has_private_path(text: &str) -> bool {
 fn is_plain(value: &str) -> bool {
     let mut parts = value.split(|c: char| !c.is_ascii_alphanumeric());
     parts.all(|part| WORD_OR_NUMBER.is_match(part))
+        && !value.contains(PASSWORD_SIGNS)
         && !HOLDS_SECRET.is_match(value)
         && !has_private_path(value)
 }
@@ -368,6 +371,7 @@ mod tests {
                 "--PASSWORD <PASSWORD> --x509pass <x509pass>",
             ),
             ("--key word --db=x/word", "--key <key> --db=<db>"),
+            ("x!y9z8 v8^Tr", "<arg1> <arg2>"),
             ("--token -word", "--token <token>"),
             ("--pwd=word --pin=4821", "--pwd=<pwd> --pin=<pin>"),
             ("--user me:word", "--user <user>"),

@@ -33,8 +33,8 @@ pub fn put(text: &str) -> String {
         .collect::<String>()
 }
 
-/// The parameters and results of a function, as the text format declares them. The harness only
-/// ever drops a reference, and the linker gives the call the function's true type.
+/// The parameters and results of a function, as the text format declares them. Any reference
+/// will do for one, as the linker gives the call the function's true type.
 pub fn declared(signature: &FuncType) -> String {
     let name = |ty: &ValType| match ty {
         ValType::Ref(_) => " funcref".to_owned(),

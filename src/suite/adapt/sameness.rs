@@ -28,6 +28,39 @@ const MAX_STEPS: u64 = 100_000_000;
 /// Two calls do the same work unless one takes twice the steps of the other and this many more. That
 /// leaves room for an allocator that sets itself up.
 const SLACK_STEPS: u64 = 1000;
+/// Steps that never fall, and that rise from one call to the next this often, do not rise by chance.
+const LEAST_RISES: u32 = 8;
+/// About as many steps as a timed process takes, and the share by which a call may grow in those.
+const STEPS_OF_A_PROCESS: f64 = 1e9;
+const MAX_GROWTH: f64 = 0.02;
+
+/// Defines `$note_steps`, for after each call, and `$keeps_growing`. A JIT's longer warm-up makes
+/// more calls, so a function that grows with each would look slower there.
+fn add_growth_check(harness: &mut Harness) {
+    let float = |global: &str| format!("(f64.convert_i64_u (global.get {global}))");
+    let [first, last, calls] = ["$first_steps", "$steps", "$calls"].map(float);
+    harness.add(format!(
+        "(global $previous_steps (mut i64) (i64.const 0))
+         (global $rises (mut i32) (i32.const 0))
+         (global $has_fallen (mut i32) (i32.const 0))
+         (func $note_steps
+           ;; The first call may have set something up.
+           (if (i64.gt_u (global.get $calls) (i64.const 2))
+             (then
+               (global.set $rises (i32.add (global.get $rises)
+                 (i64.gt_u (global.get $steps) (global.get $previous_steps))))
+               (global.set $has_fallen (i32.or (global.get $has_fallen)
+                 (i64.lt_u (global.get $steps) (global.get $previous_steps))))))
+           (global.set $previous_steps (global.get $steps)))
+         (func $keeps_growing (result i32)
+           (i32.and
+             (i32.and (i32.eqz (global.get $has_fallen))
+                      (i32.ge_u (global.get $rises) (i32.const {LEAST_RISES})))
+             (f64.gt (f64.mul (f64.div (f64.sub {last} {first}) {calls})
+                              (f64.div (f64.const {STEPS_OF_A_PROCESS}) {first}))
+                     (f64.mul {first} (f64.const {MAX_GROWTH})))))"
+    ));
+}
 
 /// Defines `$is_same_result`, which also keeps the first call's result.
 fn add_result_check(harness: &mut Harness, results: &[ValType]) {
@@ -65,6 +98,7 @@ pub fn sameness_check(module: &[u8], adaptation: Adaptation) -> Result<Option<Ve
     let function = harness.import(call.function)?;
     let keep = add_results(&mut harness, &call)?;
     add_result_check(&mut harness, parts.signature(call.function)?.results());
+    add_growth_check(&mut harness);
 
     let number = |global: &str| format!("(call $put_integer (global.get {global}))");
     let later_call = put(&format!("{DIFFERS}call ")) + &number("$calls");
@@ -96,10 +130,12 @@ pub fn sameness_check(module: &[u8], adaptation: Adaptation) -> Result<Option<Ve
                (if (i32.or (call $far_exceeds (global.get $steps) (global.get $first_steps))
                            (call $far_exceeds (global.get $first_steps) (global.get $steps)))
                  (then (call $say_work) (return)))
+               (call $note_steps)
                (local.set $spent (i64.add (local.get $spent) (global.get $steps)))
                (br_if $again (i64.lt_u (global.get $calls) (i64.const {least})))
                (br_if $again (i32.and (i64.lt_u (global.get $calls) (i64.const {most}))
-                                      (i64.lt_u (local.get $spent) (i64.const {MAX_STEPS}))))))"#
+                                      (i64.lt_u (local.get $spent) (i64.const {MAX_STEPS})))))
+             (if (call $keeps_growing) (then (call $say_work))))"#
     ));
     let start = format!("{prepare} (call $compare)");
     harness.link(&start, &Options::default()).map(Some)

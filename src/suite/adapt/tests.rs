@@ -42,6 +42,27 @@ fn until_start_keeps_the_code_and_needs_no_more() {
 }
 
 #[test]
+fn an_object_that_a_call_returns_is_kept_so_that_no_jit_leaves_its_work_out() {
+    for (result, value, is_kept) in [
+        ("(ref $box)", "(struct.new $box)", true),
+        ("i31ref", "(ref.i31 (i32.const 1))", true),
+        ("(ref null $call)", "(ref.null $call)", false),
+        ("externref", "(ref.null extern)", false),
+    ] {
+        let text = format!(
+            r#"(type $box (struct)) (type $call (func)) (func (export "f") (result {result}) {value})"#
+        );
+        let module = adapted(&text, Some("f")).unwrap().unwrap().bytes;
+        inspect_bytes(&module).unwrap();
+        let globals = Parts::read(&module).unwrap().defined_globals;
+        let holds_reference = globals
+            .iter()
+            .any(|one| one.ty.content_type.is_reference_type());
+        assert_eq!(holds_reference, is_kept, "{result}");
+    }
+}
+
+#[test]
 fn a_command_that_runs_everywhere_keeps_its_bytes() {
     let command = format!(r#"{EXIT} {MEMORY} (func (export "_start") (call $exit (i32.const 0)))"#);
     for more in ["", "(func $quiet) (start $quiet)"] {

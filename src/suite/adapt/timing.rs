@@ -1,11 +1,12 @@
 //! The parts of the harness that make a call, time it and print its result.
 
 use anyhow::Result;
-use wasmparser::{FuncType, ValType};
+use wasmparser::{AbstractHeapType, FuncType, HeapType, RefType, ValType};
 
 use super::{
     call::Call,
     harness::{Harness, LINE_BYTES, declared, put, word},
+    parts::Parts,
     slot::Slot,
 };
 
@@ -40,6 +41,22 @@ fn put_result(ty: ValType, global: &str) -> String {
     }
 }
 
+/// Whether it refers to a struct, an array or an `i31`.
+fn is_of_gc(module: &Parts, reference: RefType) -> bool {
+    use AbstractHeapType::{Any, Array, Eq, I31, Struct};
+    match reference.heap_type() {
+        HeapType::Abstract { shared, ty } => {
+            !shared && matches!(ty, Any | Array | Eq | I31 | Struct)
+        }
+        _ => {
+            let index = reference
+                .type_index()
+                .and_then(|index| index.as_module_index());
+            index.is_some_and(|index| module.signatures[index as usize].is_none())
+        }
+    }
+}
+
 /// Defines `$print_result`, and gives the instructions that take a call's results off the stack.
 pub fn add_results(harness: &mut Harness, call: &Call) -> Result<String> {
     let types = harness.module.signature(call.function)?.results();
@@ -52,8 +69,14 @@ pub fn add_results(harness: &mut Harness, call: &Call) -> Result<String> {
     });
     for (index, ty) in types.iter().enumerate() {
         let global = format!("$result{index}");
-        if ty.is_reference_type() {
-            keep.insert_str(0, "(drop)");
+        if let ValType::Ref(reference) = ty {
+            if is_of_gc(harness.module, *reference) {
+                // A JIT leaves out the work that goes into an object which nothing keeps.
+                harness.add(format!("(global {global} (mut anyref) (ref.null any))"));
+                keep.insert_str(0, &format!("(global.set {global})"));
+            } else {
+                keep.insert_str(0, "(drop)");
+            }
         } else {
             let zero = if *ty == ValType::V128 {
                 "i64x2 0 0"
