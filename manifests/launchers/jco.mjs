@@ -9,6 +9,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import process from "node:process";
+import { setImmediate } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 
 const EXIT_FAILURE = 1;
@@ -119,14 +120,23 @@ async function run(jco, words) {
 
 /** @param {string[]} words */
 async function main([verb, jco, ...rest]) {
+    /** @type {import("node:worker_threads").Worker[]} */
+    const workers = [];
+    process.on("worker", (worker) => workers.push(worker));
+    let status = 0;
     try {
         await (verb === "transpile" ? transpile : run)(jco, rest);
     } catch (error) {
         fs.writeSync(2, `${error}\n`);
-        process.exit(error instanceof WebAssembly.RuntimeError ? EXIT_TRAP : EXIT_FAILURE);
+        status = error instanceof WebAssembly.RuntimeError ? EXIT_TRAP : EXIT_FAILURE;
     }
-    // The thread on which jco does its input and output could keep the process alive.
-    process.exit(0);
+    // The thread on which jco does its input and output could keep the process alive. On a busy
+    // machine Node often hangs if it is told to exit before that thread has ended.
+    if (!process.versions.bun && !process.versions.deno) {
+        await setImmediate();
+        await Promise.all(workers.map((worker) => worker.terminate()));
+    }
+    process.exit(status);
 }
 
 // Other launchers import this one.
