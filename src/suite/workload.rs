@@ -10,7 +10,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::{
     http, identity,
-    manifest::{Benchmark, Blob, Suite},
+    manifest::{Benchmark, Blob, Suite, with_single_braces},
     preopened::Preopened,
     spec::{BuildOption, Clock},
 };
@@ -24,9 +24,9 @@ use crate::{
         record::{Aggregate, EngineIdentity, Kind, NATIVE, Series},
         selection::Shard,
     },
-    runtime::{programs::Programs, recipe::Topic, variant::Variant},
+    runtime::{programs::Programs, variant::Variant},
     suite::module::Modules,
-    sys::redact::{self, Redactor},
+    sys::redact::Redactor,
 };
 
 const BUDGET_MS: u32 = 50;
@@ -110,65 +110,6 @@ fn select(suite: &Suite, filter: &Filter) -> Result<Vec<Benchmark>> {
     } else {
         chosen.into_values().cloned().collect()
     })
-}
-
-/// An argument as its guest gets it, if it has no placeholder.
-fn with_single_braces(argument: &str) -> String {
-    argument.replace("{{", "{").replace("}}", "}")
-}
-
-impl Benchmark {
-    /// Whether it is timed as a whole process, and shares no folder with its other processes.
-    pub fn may_run_together(&self) -> bool {
-        self.clock() == Clock::Process && self.dirs().next().is_none()
-    }
-
-    /// Whether its manifest lets it take turns, which arrive on standard input. One that uses files
-    /// must ask for them, as file figures in turns differ from those of a process that runs alone.
-    pub fn may_take_turns(&self) -> bool {
-        let uses_files = self.topics().any(|topic| topic == Topic::Files);
-        self.clock() == Clock::Protocol
-            && self.keys.stdin.is_none()
-            && self.keys.turns.unwrap_or(!uses_files)
-    }
-
-    /// Its variables, its call or request, its arguments and its input, much as a shell has them.
-    fn arguments(&self, mut redactor: Redactor) -> String {
-        let keys = self.keys.clone().redacted(&mut redactor);
-        let variables = keys.env.iter().flatten();
-        let mut words = variables
-            .map(|(name, value)| format!("{name}={value}"))
-            .collect::<Vec<_>>();
-        words.extend(keys.invoke.clone());
-        words.extend(keys.http.as_ref().and_then(|http| http.request.clone()));
-        // What wasmdig fills in is the same in every series.
-        let filled = ["{name}", "{warmup_ns}", "{budget_ns}"];
-        let is_own = |arg: &&String| !filled.iter().any(|placeholder| arg.contains(placeholder));
-        words.extend(
-            keys.args
-                .iter()
-                .flatten()
-                .filter(is_own)
-                .map(|arg| redact::shell_word(&with_single_braces(arg))),
-        );
-        words.extend(keys.stdin.as_deref().map(redact::input_word));
-        let ignored = keys.ignore_output.map(String::from);
-        words.extend(ignored.map(|regex| format!("# ignoring {}", redact::shell_word(&regex))));
-        words.join(" ")
-    }
-
-    /// The kinds of benchmark that it is, for a recipe's caveats.
-    pub fn topics(&self) -> impl Iterator<Item = Topic> + use<> {
-        let uses_files = self.keys.scratch == Some(true) || self.dirs().next().is_some();
-        let is_whole_process = self.clock() == Clock::Process;
-        [
-            uses_files.then_some(Topic::Files),
-            is_whole_process.then_some(Topic::Process),
-            Some(Topic::Any),
-        ]
-        .into_iter()
-        .flatten()
-    }
 }
 
 fn read_preopened(

@@ -1,5 +1,6 @@
 //! A suite: its checked benchmarks, and every file that they read.
 
+mod benchmark;
 mod check;
 mod folder;
 
@@ -10,10 +11,12 @@ use std::{
 
 use anyhow::{Result, ensure};
 
-pub use self::folder::{Blob, Content, Folder};
+pub use self::{
+    benchmark::{Benchmark, split_dir, with_single_braces},
+    folder::{Blob, Content, Folder},
+};
 use super::{
-    adapt::{self, Adaptation},
-    module,
+    adapt, module,
     spec::{BenchmarkTable, BuildTable, Clock, SuiteTable},
 };
 use crate::{
@@ -24,65 +27,6 @@ use crate::{
 
 /// How `expect` names a file in the suite's `[source]`.
 pub const IN_SOURCE: &str = "{source}/";
-
-/// `HOST` or `HOST::GUEST`, as host and guest paths.
-pub fn split_dir(dir: &str) -> (&str, &str) {
-    dir.rsplit_once("::").unwrap_or((dir, dir))
-}
-
-#[derive(Debug, Clone)]
-pub struct Benchmark {
-    pub name: String,
-    /// The defaults are filled in, and so is `{name}` everywhere but in `args`.
-    pub keys: BenchmarkTable,
-    /// Whether its time is that of the region that its module marks with `bench.start` and `bench.end`.
-    pub marks_region: bool,
-}
-
-impl Benchmark {
-    pub fn clock(&self) -> Clock {
-        if self.keys.http.is_some() {
-            return Clock::Http;
-        }
-        match self.keys.timing {
-            Some(clock) => clock,
-            None if self.keys.pattern.is_some() => Clock::Pattern,
-            None if self.keys.invoke.is_some() || self.marks_region => Clock::Protocol,
-            None => Clock::Process,
-        }
-    }
-
-    pub fn adaptation(&self) -> Adaptation<'_> {
-        Adaptation {
-            invoke: self.keys.invoke.as_deref(),
-            stub_imports: self.keys.stub_imports == Some(true),
-        }
-    }
-
-    /// Whether one function of its module is called again and again.
-    pub fn repeats_a_call(&self) -> bool {
-        self.keys.invoke.is_some() && self.clock() == Clock::Protocol
-    }
-
-    /// The same benchmark, except that a function which it repeats is called once.
-    pub fn called_once(&self) -> Self {
-        let mut once = self.clone();
-        if let Some(args) = once.keys.args.as_mut().filter(|_| self.repeats_a_call()) {
-            args.truncate(args.len() - adapt::REPEAT_ARGS.len());
-            once.keys.timing = Some(Clock::Process);
-        }
-        once
-    }
-
-    pub fn program(&self) -> &str {
-        self.keys.program.as_deref().unwrap_or(&self.name)
-    }
-
-    /// The folders to preopen, as host and guest paths.
-    pub fn dirs(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.keys.dirs.iter().flatten().map(|dir| split_dir(dir))
-    }
-}
 
 #[derive(Debug, Clone)]
 pub struct Suite {
