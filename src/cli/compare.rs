@@ -128,7 +128,7 @@ impl Args {
         }
     }
 
-    fn settings(&self, workload: &Workload) -> Result<Settings> {
+    fn settings(&self, workload: &mut Workload) -> Result<Settings> {
         let settings = self.measure.settings(workload)?;
         ensure!(
             self.fail_if_slower.is_none() || settings.rounds > 1,
@@ -178,8 +178,8 @@ impl Args {
         let dates = each(&self.as_of.as_typed(app)?, "--as-of")?;
         let sets = self.feature_sets([a, b])?;
         let named_sets: Vec<FeatureSet> = sets.into_iter().flatten().collect();
-        let workload = self.work.workload(supplier, &named_sets)?;
-        let settings = self.settings(&workload)?;
+        let mut workload = self.work.workload(supplier, &named_sets)?;
+        let settings = self.settings(&mut workload)?;
         let sides = [
             self.side(supplier, &a.spec, dates[0], sets[0])?,
             self.side(supplier, &b.spec, dates[1], sets[1])?,
@@ -204,12 +204,12 @@ impl Args {
         );
         self.versions.check_local_builds(&self.runtime)?;
         let old_build = Some(self.work.of_build(supplier, old)?);
-        let workload = self.work.of_build(supplier, new)?;
+        let mut workload = self.work.of_build(supplier, new)?;
         ensure!(
             !workload.suite.has_native(),
             usage("the two files are compared with each other, so leave out --native")
         );
-        let settings = self.settings(&workload)?;
+        let settings = self.settings(&mut workload)?;
         let dates = self.as_of.dates(app)?;
         let mut pairs = Vec::new();
         for spec in &self.runtime {

@@ -13,7 +13,7 @@ use crate::{
     manifest::{template, text::Pattern},
     runtime::supplier::Supplier,
     suite::{
-        adapt::Adaptation,
+        adapt::{Adaptation, ImportedClock},
         http::HttpTable,
         manifest::Suite,
         spec::{BenchmarkTable, Clock, Unit},
@@ -57,16 +57,25 @@ pub struct AdaptArgs {
     /// Call this function in place of the whole program, as in 'triangle(1000)'
     #[arg(long, value_name = "CALL")]
     invoke: Option<String>,
+    /// Make this call once, untimed, before those of --invoke
+    #[arg(long, value_name = "CALL", requires = "invoke")]
+    setup: Option<String>,
     /// Supply imported functions that WASI lacks, as traps
     #[arg(long)]
     stub_imports: bool,
+    /// Supply this imported function as a clock in ns, us, ms or s, as in env.now=ms; may be repeated
+    #[arg(long, value_name = "MODULE.NAME=UNIT")]
+    clock: Vec<ImportedClock>,
 }
 
 impl AdaptArgs {
     pub fn adaptation(&self) -> Adaptation<'_> {
         Adaptation {
             invoke: self.invoke.as_deref(),
+            setup: self.setup.as_deref(),
             stub_imports: self.stub_imports,
+            clocks: &self.clock,
+            may_call_nothing: false,
         }
     }
 }
@@ -138,8 +147,8 @@ pub struct ModuleArgs {
     /// Where the time comes from [default: the whole process]
     #[arg(long, ignore_case = true, value_name = "HOW")]
     timing: Option<Clock>,
-    /// A regular expression whose first group is the time or the rate that the program prints
-    #[arg(long, value_name = "REGEX", value_parser = pattern, requires = "unit")]
+    /// A regular expression whose first group is the time or the rate that the program prints; (?<name>…) tells several apart, and (?<unit>…) catches the unit
+    #[arg(long, value_name = "REGEX", value_parser = pattern)]
     pattern: Option<Pattern>,
     /// The unit of that time or rate
     #[arg(long, ignore_case = true, requires = "pattern")]
@@ -169,6 +178,7 @@ impl ModuleArgs {
         let flags = [
             ("--invoke", self.adapt.invoke.is_some()),
             ("--stub-imports", self.adapt.stub_imports),
+            ("--clock", !self.adapt.clock.is_empty()),
             ("--request", self.request.is_given()),
             ("--native", !self.native.is_empty()),
             ("--expect", !self.expect.is_empty()),
@@ -209,9 +219,14 @@ impl ModuleArgs {
                     "--pattern goes only with --timing pattern; leave one out"
                 ))
             }
-            (_, Some(pattern)) if !pattern.has_group() => {
+            (_, Some(pattern)) if pattern.time_group().is_none() => {
                 bail!(usage(
                     "--pattern needs a group in brackets around the time, as in 'took (.*) ms'"
+                ))
+            }
+            (_, Some(pattern)) if self.unit.is_none() && !pattern.catches_unit() => {
+                bail!(usage(
+                    "--pattern needs a --unit, or a group (?<unit>…) around the unit that is printed"
                 ))
             }
             _ => Ok(()),
@@ -227,7 +242,9 @@ impl ModuleArgs {
             expect_status: self.expect_status,
             ignore_output: self.ignore_output.clone(),
             invoke: self.adapt.invoke.clone(),
+            setup: self.adapt.setup.clone(),
             stub_imports: self.adapt.stub_imports.then_some(true),
+            clocks: Some(self.adapt.clock.clone()).filter(|clocks| !clocks.is_empty()),
             stdin: file_template(self.stdin.as_ref())?,
             args: Some(self.args.iter().map(|arg| argument_template(arg)).collect()),
             env: Some(self.env.iter().cloned().collect()),

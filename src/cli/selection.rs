@@ -147,7 +147,7 @@ fn takes_any(measures: &[Measure], is_of_sort: impl Fn(Measure) -> bool) -> bool
 }
 
 impl MeasureArgs {
-    fn over(&self, usual: Settings, workload: &Workload) -> Result<Settings> {
+    fn over(&self, usual: Settings, workload: &mut Workload) -> Result<Settings> {
         let mut measures = if self.measure.is_empty() {
             &usual.measures
         } else {
@@ -159,6 +159,7 @@ impl MeasureArgs {
         for measure in &measures {
             workload.check_measure(*measure).map_err(usage)?;
         }
+        workload.needs_entry = takes_any(&measures, |measure| measure.phase().does_the_work());
         ensure!(
             matches!(self.method, None | Some(Method::Sequential))
                 || takes_any(&measures, |measure| measure.phase().is_run()),
@@ -182,7 +183,8 @@ impl MeasureArgs {
         })
     }
 
-    pub fn settings(&self, workload: &Workload) -> Result<Settings> {
+    /// Also tells the workload whether these measures need its modules to have an entry point.
+    pub fn settings(&self, workload: &mut Workload) -> Result<Settings> {
         self.over(selection::usual_settings(workload), workload)
     }
 }
@@ -236,10 +238,10 @@ impl SelectionArgs {
     }
 
     pub fn experiment(&self, supplier: &Supplier, when: When) -> Result<Experiment> {
-        let workload = self.work.workload(supplier, &[])?;
+        let mut workload = self.work.workload(supplier, &[])?;
         let mut settings = Settings {
             copies: self.copies.unwrap_or(1),
-            ..self.measure.settings(&workload)?
+            ..self.measure.settings(&mut workload)?
         };
         self.check(&workload, &settings)?;
         if self.measure.rounds.is_none() && settings.precision.is_none() {
@@ -280,7 +282,7 @@ impl SelectionArgs {
         let pinned = selection::pinned_settings(replay, &workload)?;
         let settings = Settings {
             copies: self.copies.unwrap_or(pinned.copies),
-            ..self.measure.over(pinned, &workload)?
+            ..self.measure.over(pinned, &mut workload)?
         };
         self.check(&workload, &settings)?;
         let (only, reference) = (&self.runtimes.runtime, self.reference.clone());

@@ -134,6 +134,7 @@ impl ComparisonRequest {
             old.benchmarks[0].clock() == new.benchmarks[0].clock(),
             "only one of the two files marks a timed region; add --timing process to time all of both"
         );
+        old.needs_entry = new.needs_entry;
         let name = new.benchmarks[0].name.clone();
         let mut modules = Modules::new();
         for (set, workload) in BUILDS.into_iter().zip([&mut old, &mut new]) {

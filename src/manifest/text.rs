@@ -274,9 +274,32 @@ pub struct Pattern {
 }
 
 impl Pattern {
-    /// Whether it has a group in brackets, which is where a time is read from.
+    /// The names of the groups that catch what a printed time is called, and its unit.
+    pub const NAME: &str = "name";
+    pub const UNIT: &str = "unit";
+
     pub fn has_group(&self) -> bool {
         self.regex.captures_len() > 1
+    }
+
+    fn group(&self, name: &str) -> Option<usize> {
+        self.regex.capture_names().position(|own| own == Some(name))
+    }
+
+    pub fn catches_name(&self) -> bool {
+        self.group(Self::NAME).is_some()
+    }
+
+    pub fn catches_unit(&self) -> bool {
+        self.group(Self::UNIT).is_some()
+    }
+
+    /// The group that a time is read from: `time`, or else the first that has no other job.
+    pub fn time_group(&self) -> Option<usize> {
+        let taken = [Self::NAME, Self::UNIT].map(|name| self.group(name));
+        let mut groups = 1..self.regex.captures_len();
+        self.group("time")
+            .or_else(|| groups.find(|group| !taken.contains(&Some(*group))))
     }
 }
 

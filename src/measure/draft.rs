@@ -62,7 +62,7 @@ impl Approach {
 
     /// A measure that does not run the program has it run once all the same, for its answer.
     pub(super) fn needs_plain_run(self) -> bool {
-        matches!(self.measure.phase(), Phase::Compile | Phase::Start)
+        !self.measure.phase().does_the_work()
     }
 
     /// What is measured from outside has a first go that does not count, as that one may have to

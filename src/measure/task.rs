@@ -164,7 +164,7 @@ impl Task {
         budget_ns: u64,
     ) -> Result<Guest> {
         let vars = Vars::default()
-            .with("name", self.name())
+            .with("name", self.benchmark.name_in_manifest())
             .with("warmup_ns", warmup_ns.to_string())
             .with("budget_ns", budget_ns.to_string());
         let own = (self.benchmark.keys.scratch == Some(true)).then_some((scratch, SCRATCH));

@@ -61,6 +61,11 @@ impl Phase {
     pub fn is_run(self) -> bool {
         self == Self::Run
     }
+
+    /// Whether its processes come to the benchmark's work at all.
+    pub fn does_the_work(self) -> bool {
+        matches!(self, Self::FirstResult | Self::Run)
+    }
 }
 
 /// What a measure's values are.
@@ -110,7 +115,7 @@ impl Measure {
 
     /// Whether a native build has it.
     pub fn applies_to_native(self) -> bool {
-        matches!(self.phase(), Phase::Run | Phase::FirstResult)
+        self.phase().does_the_work()
     }
 
     /// The value that a stored cost stands for.

@@ -9,6 +9,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{
+    adapt::Adaptation,
     componentize, inspect,
     inspect::Facts,
     manifest::{Benchmark, Blob},
@@ -224,6 +225,7 @@ impl Builder<'_> {
             path: entry.join(self.file_name()),
             facts: Cache::read_json(&entry.join(FACTS))?,
             sameness_check: None,
+            own_bytes: None,
         })
     }
 
@@ -294,7 +296,11 @@ fn prebuilt(
     let mut modules = Modules::new();
     for benchmark @ Benchmark { name, keys, .. } in benchmarks {
         if let Some(file) = &keys.module {
-            let module = load_adapted(workspace, name, &files[file], benchmark.adaptation())?;
+            let adaptation = Adaptation {
+                may_call_nothing: !workload.needs_entry,
+                ..benchmark.adaptation()
+            };
+            let module = load_adapted(workspace, name, &files[file], adaptation)?;
             check_kind(benchmark, &module.facts)?;
             wasm.push((name, module));
         }

@@ -161,9 +161,11 @@ fn benchmark_key(benchmark: &Benchmark, workload: &Workload, modules: &Modules) 
         unit,
         aside,
         exclude,
-        // These two change the module, whose digest is in the key.
+        setup,
+        // These change the module, whose digest is in the key.
         invoke: _,
         stub_imports: _,
+        clocks: _,
         http,
         // The method of measuring is no part of the work.
         turns: _,
@@ -204,6 +206,9 @@ fn benchmark_key(benchmark: &Benchmark, workload: &Workload, modules: &Modules) 
     });
     if let Some(status) = expect_status.filter(|status| *status != 0) {
         key["expect_status"] = status.into();
+    }
+    if let Some(setup) = setup {
+        key["setup"] = json!(setup);
     }
     if let Some(ignored) = ignore_output {
         key["ignore_output"] = json!(ignored);

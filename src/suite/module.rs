@@ -28,6 +28,8 @@ pub struct Module {
     pub facts: Facts,
     /// If it invokes a function, the command that tells whether each call does the same.
     pub sameness_check: Option<PathBuf>,
+    /// If it was adapted, the size of the binary that the user gave.
+    pub own_bytes: Option<u64>,
 }
 
 /// Programs by feature set and benchmark.
@@ -91,6 +93,7 @@ fn keep(cache: &Cache, binary: Vec<u8>) -> Result<Module> {
         facts: inspect::inspect_bytes(&binary)?,
         path: frozen(cache, &Blob::of(binary), "module.wasm")?,
         sameness_check: None,
+        own_bytes: None,
     })
 }
 
@@ -113,6 +116,7 @@ pub fn load_adapted(
         Some(_) => adapt::sameness_check(&binary, adaptation)?,
         None => None,
     };
+    let own_bytes = adapted.is_some().then_some(binary.len() as u64);
     let Adapted { bytes, choices } = adapted.unwrap_or(Adapted {
         bytes: binary,
         choices: Vec::new(),
@@ -126,6 +130,7 @@ pub fn load_adapted(
     let check = check.map(|check| frozen(cache, &Blob::of(check), "module.wasm"));
     Ok(Module {
         sameness_check: check.transpose()?,
+        own_bytes,
         ..keep(cache, bytes).map_err(|error| explain(blob, error))?
     })
 }
@@ -143,5 +148,6 @@ pub fn load_native(cache: &Cache, blob: &Blob) -> Result<Module> {
         path,
         facts: Facts::plain(blob.sha256.clone()),
         sameness_check: None,
+        own_bytes: None,
     })
 }

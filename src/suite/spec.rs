@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{http::HttpTable, manifest::split_dir};
+use super::{adapt::ImportedClock, http::HttpTable, manifest::split_dir};
 use crate::{
     manifest::text::Pattern,
     model::{
@@ -155,7 +155,10 @@ pub struct BenchmarkTable {
     pub native: Option<String>,
     /// A call of one of the module's functions, such as `triangle(100)`.
     pub invoke: Option<String>,
+    /// A call that is made once, before those of `invoke`.
+    pub setup: Option<String>,
     pub stub_imports: Option<bool>,
+    pub clocks: Option<Vec<ImportedClock>>,
     pub sources: Option<Vec<String>>,
     pub program: Option<String>,
     pub args: Option<Vec<String>>,
@@ -213,8 +216,8 @@ impl BenchmarkTable {
         macro_rules! each {
             ($($key:ident)+) => { Self { $($key: self.$key.or_else(|| defaults.$key.clone())),+ } };
         }
-        each!(description module native invoke stub_imports sources program args env stdin dirs scratch expect expect_status
-            ignore_output timing pattern unit aside exclude turns http)
+        each!(description module native invoke setup stub_imports clocks sources program args env stdin dirs scratch
+            expect expect_status ignore_output timing pattern unit aside exclude turns http)
     }
 }
 

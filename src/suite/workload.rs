@@ -51,6 +51,8 @@ pub struct Workload {
     pub feature_sets: Vec<FeatureSet>,
     pub options: Vec<String>,
     pub quick: bool,
+    /// False if no measure of the command runs a module's work, so that a library will do.
+    pub needs_entry: bool,
     /// The C harness, if wasmdig builds the suite.
     pub harness: BTreeMap<String, Blob>,
     /// The compiler that builds it, if wasmdig does.
@@ -197,6 +199,7 @@ impl Workload {
             feature_sets: sorted(feature_sets),
             options: sorted(options),
             quick: filter.quick,
+            needs_entry: true,
             harness,
             zig_version: zig_version.to_owned(),
             pinned: BTreeMap::new(),

@@ -83,12 +83,12 @@ impl Args {
             usage("give the versions with --from and --to, not after the runtime's name")
         );
         let supplier = app.supplier()?;
-        let workload = self.work.workload(&supplier, &[])?;
+        let mut workload = self.work.workload(&supplier, &[])?;
         ensure!(
             workload.feature_sets.len() <= 1,
             usage("a bisection is of one feature set; choose it with --features")
         );
-        let settings = self.measure.settings(&workload)?;
+        let settings = self.measure.settings(&mut workload)?;
         ensure!(
             settings.precision.is_none(),
             usage("a bisection adds rounds as it needs them; leave out --precision")

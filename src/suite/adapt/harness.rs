@@ -80,6 +80,10 @@ impl<'a> Harness<'a> {
         self.fields.push(fields.into());
     }
 
+    pub fn imports_wasi(&self, name: &str) -> bool {
+        self.imports.contains_key(name)
+    }
+
     /// Imports a call as `$NAME`, from the version of WASI that the module uses.
     pub fn import_wasi(&mut self, name: &str, signature: &str) {
         let mut imports = self.module.imports.iter();

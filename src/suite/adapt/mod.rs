@@ -1,8 +1,10 @@
 //! Making a WASI command of any core module, so that no runtime needs to know of other shapes.
 
 mod call;
+mod clocks;
 mod code;
 mod customs;
+mod entry;
 mod harness;
 mod indices;
 mod link;
@@ -21,18 +23,19 @@ pub mod watch;
 use anyhow::{Result, ensure};
 use wasmparser::{ExternalKind, Import, Parser, TypeRef, Validator, WasmFeatures};
 
+pub use self::{
+    clocks::ImportedClock,
+    sameness::{DIFFERS, sameness_check},
+    timing::{REPEAT_ARGS, TURNS_VARIABLE},
+    variable::with_turns_variable,
+};
 use self::{
-    call::Call,
+    entry::Entry,
     harness::{Harness, put},
     link::Options,
     parts::Parts,
     room::Room,
     slot::Slot,
-};
-pub use self::{
-    sameness::{DIFFERS, sameness_check},
-    timing::{REPEAT_ARGS, TURNS_VARIABLE},
-    variable::with_turns_variable,
 };
 use super::inspect::is_wasi_call;
 use crate::model::{names::some_of, record::MARKER};
@@ -43,12 +46,19 @@ const QUOTED_CHARS: usize = 36;
 const SECOND_MEMORY: &str = "adds a second memory, which older runtimes refuse, since the module's own \
                              starts smaller than 64 KiB";
 
+const CALLS_NOTHING: &str = "adds an entry point that calls nothing, so no answer is checked";
+
 /// What the user asks for, beyond what the module's shape calls for.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Adaptation<'a> {
     /// A call such as `triangle(100)`.
     pub invoke: Option<&'a str>,
+    /// A call that is made once, before that one.
+    pub setup: Option<&'a str>,
     pub stub_imports: bool,
+    pub clocks: &'a [ImportedClock],
+    /// Whether a module that cannot be run is still wanted, as a command that does nothing.
+    pub may_call_nothing: bool,
 }
 
 pub struct Adapted {
@@ -116,7 +126,11 @@ fn full_name(import: &Import) -> String {
 
 /// Has the harness take the place of each imported function that runtimes do not offer, and gives
 /// the indices of those that became traps.
-fn take_over_imports(harness: &mut Harness, times_region: bool) -> Vec<u32> {
+fn take_over_imports(
+    harness: &mut Harness,
+    times_region: bool,
+    clocks: &[ImportedClock],
+) -> Result<Vec<u32>> {
     let parts = harness.module;
     let mut stubs = Vec::new();
     harness.add("(func $ignore)");
@@ -125,6 +139,11 @@ fn take_over_imports(harness: &mut Harness, times_region: bool) -> Vec<u32> {
             && parts
                 .signature(function)
                 .is_ok_and(|ty| ty.params() == [wasmparser::ValType::I32]);
+        if let Some(clock) = clocks.iter().find(|clock| clock.is(import)) {
+            let name = clock.add(harness, function)?;
+            harness.add(format!(r#"(export "{function}" (func ${name}))"#));
+            continue;
+        }
         let replacement = match (is_hook(parts, function, import), is_wasi_call(import)) {
             (true, _) if !times_region => "ignore".to_owned(),
             (true, _) if import.name == "start" => "open_region".to_owned(),
@@ -144,7 +163,7 @@ fn take_over_imports(harness: &mut Harness, times_region: bool) -> Vec<u32> {
         };
         harness.add(format!(r#"(export "{function}" (func ${replacement}))"#));
     }
-    stubs
+    Ok(stubs)
 }
 
 /// Refuses a module that may call one of the `stubs`, starting from the functions `called`.
@@ -161,7 +180,8 @@ fn check_stubs_are_unused(parts: &Parts, stubs: &[u32], called: Vec<u32>) -> Res
     ensure!(
         missing.is_empty(),
         "it may call {}, {}: only WASI preview 1 is on offer. If the work never does, \
-         --stub-imports supplies functions that trap",
+         --stub-imports supplies functions that trap. If it asks for the time, give \
+         --clock MODULE.NAME=UNIT",
         some_of(&missing, 6),
         if missing.len() == 1 {
             "a missing import"
@@ -192,26 +212,21 @@ fn supplies(parts: &Parts) -> Option<String> {
 }
 
 fn adapt_valid(module: &[u8], parts: &Parts, adaptation: Adaptation) -> Result<Adapted> {
-    let call = match adaptation.invoke {
-        Some(text) => Call::parse(parts, text)?,
-        None => Call::implied(parts)?,
-    };
-    let preparations = call.preparations(parts)?;
+    let entry = Entry::of(parts, adaptation)?;
+    let call = &entry.call;
     let times_region = adaptation.invoke.is_none() && has_hooks(parts);
-    let called = [&preparations[..], &[call.function]].concat();
+    let called = entry.called();
     let has_results = !parts.signature(call.function)?.results().is_empty();
-    let reports = adaptation.invoke.is_some() || times_region || has_results;
+    let reports =
+        adaptation.invoke.is_some() || times_region || has_results || !adaptation.clocks.is_empty();
     let room = Room::choose(parts, &called, reports)?;
     let mut harness = Harness::new(parts, room);
     harness.add(include_str!("numbers.wat"));
-    let stubs = take_over_imports(&mut harness, times_region);
+    let stubs = take_over_imports(&mut harness, times_region, adaptation.clocks)?;
     if !adaptation.stub_imports {
         check_stubs_are_unused(parts, &stubs, called.clone())?;
     }
-    let mut prepare = String::new();
-    for function in preparations {
-        prepare += &format!("(call {})", harness.import(function)?);
-    }
+    let prepare = entry.add_preparations(&mut harness)?;
     let mut choices = Vec::from_iter(supplies(parts));
     if room == Room::Apart {
         choices.push(SECOND_MEMORY.to_owned());
@@ -223,7 +238,7 @@ fn adapt_valid(module: &[u8], parts: &Parts, adaptation: Adaptation) -> Result<A
     let ready = format!("{MARKER}ready");
     let start = if adaptation.invoke.is_some() {
         let slot = Slot::choose(module, parts, call.function, &called)?;
-        timing::add_repeated_call(&mut harness, &call, slot)?;
+        timing::add_repeated_call(&mut harness, call, slot)?;
         options.slot = Some(slot);
         // wasmdig looks for this text in a program's bytes to learn that it can take turns.
         options.label = Some(&ready);
@@ -231,7 +246,7 @@ fn adapt_valid(module: &[u8], parts: &Parts, adaptation: Adaptation) -> Result<A
     } else {
         let is_usual = parts.exported_function("_start") == Some(call.function);
         choices.extend((!is_usual).then(|| format!("calls {}", call.words)));
-        prepare + &timing::add_single_call(&mut harness, &call)?
+        prepare + &timing::add_single_call(&mut harness, call)?
     };
     let start = if times_region {
         timing::add_region(&mut harness);
@@ -241,6 +256,16 @@ fn adapt_valid(module: &[u8], parts: &Parts, adaptation: Adaptation) -> Result<A
     };
     let bytes = harness.link(&start, &options)?;
     Ok(Adapted { bytes, choices })
+}
+
+/// A command that has all of the module's code and runs none of it.
+fn calling_nothing(parts: &Parts) -> Result<Adapted> {
+    let mut harness = Harness::new(parts, Room::Enlarged);
+    take_over_imports(&mut harness, false, &[])?;
+    Ok(Adapted {
+        bytes: harness.link("", &Options::default())?,
+        choices: vec![CALLS_NOTHING.to_owned()],
+    })
 }
 
 /// The module as a WASI command, or none if it is one already. What is not a valid core module
@@ -254,10 +279,13 @@ pub fn adapt(module: &[u8], adaptation: Adaptation) -> Result<Option<Adapted>> {
         return Ok(None);
     };
     let mut validator = Validator::new_with_features(WasmFeatures::all());
-    if (adaptation.invoke.is_none() && is_plain_command(&parts))
-        || validator.validate_all(module).is_err()
-    {
+    let asks_for_nothing = adaptation.invoke.is_none() && adaptation.clocks.is_empty();
+    if (asks_for_nothing && is_plain_command(&parts)) || validator.validate_all(module).is_err() {
         return Ok(None);
     }
-    adapt_valid(module, &parts, adaptation).map(Some)
+    match adapt_valid(module, &parts, adaptation) {
+        Err(_) if asks_for_nothing && adaptation.may_call_nothing => calling_nothing(&parts),
+        adapted => adapted,
+    }
+    .map(Some)
 }

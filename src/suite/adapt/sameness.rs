@@ -9,7 +9,7 @@ use wasmparser::ValType;
 
 use super::{
     Adaptation,
-    call::Call,
+    entry::Entry,
     harness::{Harness, put},
     link::Options,
     parts::Parts,
@@ -80,23 +80,19 @@ fn add_result_check(harness: &mut Harness, results: &[ValType]) {
 /// The command for a module that [`super::adapt`] has taken with this `adaptation`, if that invokes
 /// a function.
 pub fn sameness_check(module: &[u8], adaptation: Adaptation) -> Result<Option<Vec<u8>>> {
-    let Some(text) = adaptation.invoke else {
+    if adaptation.invoke.is_none() || wasmparser::Parser::is_component(module) {
         return Ok(None);
-    };
+    }
     let parts = Parts::read(module)?;
-    let call = Call::parse(&parts, text)?;
-    let preparations = call.preparations(&parts)?;
-    let called = [&preparations[..], &[call.function]].concat();
+    let entry = Entry::of(&parts, adaptation)?;
+    let (call, called) = (&entry.call, entry.called());
     let mut harness = Harness::new(&parts, Room::choose(&parts, &called, true)?);
     harness.add(include_str!("numbers.wat"));
-    take_over_imports(&mut harness, false);
-    let mut prepare = String::new();
-    for function in preparations {
-        prepare += &format!("(call {})", harness.import(function)?);
-    }
-    let push = add_arguments(&mut harness, &call);
+    take_over_imports(&mut harness, false, adaptation.clocks)?;
+    let prepare = entry.add_preparations(&mut harness)?;
+    let push = add_arguments(&mut harness, call);
     let function = harness.import(call.function)?;
-    let keep = add_results(&mut harness, &call)?;
+    let keep = add_results(&mut harness, call)?;
     add_result_check(&mut harness, parts.signature(call.function)?.results());
     add_growth_check(&mut harness);
 

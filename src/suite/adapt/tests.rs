@@ -1,7 +1,7 @@
 //! What adapting makes of each shape of module. `.ci/module-runs` runs such modules, and
 //! `.ci/adapt-runs` runs generated ones both adapted and untouched.
 
-use super::*;
+use super::{call::Call, *};
 use crate::{
     model::{digest::Sha256, feature::Feature},
     suite::inspect::inspect_bytes,
@@ -13,7 +13,7 @@ const MEMORY: &str = r#"(memory (export "memory") 1)"#;
 fn adapted(text: &str, invoke: Option<&str>) -> Result<Option<Adapted>> {
     let adaptation = Adaptation {
         invoke,
-        stub_imports: false,
+        ..Adaptation::default()
     };
     adapt(&wat::parse_str(text).unwrap(), adaptation)
 }
@@ -145,7 +145,7 @@ fn modules_of_later_proposals_stay_valid() {
         }
         let adaptation = Adaptation {
             invoke: Some("f"),
-            stub_imports: false,
+            ..Adaptation::default()
         };
         let check = sameness_check(&wat::parse_str(text).unwrap(), adaptation);
         inspect_bytes(&check.unwrap().unwrap()).unwrap();
@@ -260,8 +260,8 @@ fn a_missing_import_needs_a_stub_only_if_it_can_be_called() {
     for body in ["(call $log)", "(call_indirect (i32.const 0))"] {
         assert!(refusal(&module(body), None).contains("`env.log`, a missing import"));
         let stubbed = Adaptation {
-            invoke: None,
             stub_imports: true,
+            ..Adaptation::default()
         };
         let bytes = adapt(&wat::parse_str(module(body)).unwrap(), stubbed)
             .unwrap()

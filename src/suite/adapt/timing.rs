@@ -180,7 +180,11 @@ pub fn add_single_call(harness: &mut Harness, call: &Call) -> Result<String> {
     Ok(code)
 }
 
-fn add_clock(harness: &mut Harness) {
+/// Defines `$now`, `$since` and `$report_batch`, unless the harness has them.
+pub fn add_clock(harness: &mut Harness) {
+    if harness.imports_wasi("clock_time_get") {
+        return;
+    }
     harness.import_wasi("clock_time_get", "(param i32 i64 i32) (result i32)");
     harness.add(include_str!("clock.wat"));
     let count = "(call $put_integer (global.get $batch_count))";

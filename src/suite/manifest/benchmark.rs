@@ -26,6 +26,18 @@ pub struct Benchmark {
     pub keys: BenchmarkTable,
     /// Whether its time is that of the region that its module marks with `bench.start` and `bench.end`.
     pub marks_region: bool,
+    /// Set if it is one of several benchmarks whose times one program prints.
+    pub timing: Option<NamedTiming>,
+}
+
+/// One of the timings that a pattern tells apart by its group `name`.
+#[derive(Debug, Clone)]
+pub struct NamedTiming {
+    /// The name that the manifest gives to the benchmark which prints them all.
+    pub whole: String,
+    pub name: String,
+    /// The names of all that it prints.
+    pub all: Vec<String>,
 }
 
 impl Benchmark {
@@ -44,7 +56,10 @@ impl Benchmark {
     pub fn adaptation(&self) -> Adaptation<'_> {
         Adaptation {
             invoke: self.keys.invoke.as_deref(),
+            setup: self.keys.setup.as_deref(),
             stub_imports: self.keys.stub_imports == Some(true),
+            clocks: self.keys.clocks.as_deref().unwrap_or_default(),
+            may_call_nothing: false,
         }
     }
 
@@ -63,8 +78,13 @@ impl Benchmark {
         once
     }
 
+    pub fn name_in_manifest(&self) -> &str {
+        self.timing.as_ref().map_or(&self.name, |one| &one.whole)
+    }
+
     pub fn program(&self) -> &str {
-        self.keys.program.as_deref().unwrap_or(&self.name)
+        let own = self.keys.program.as_deref();
+        own.unwrap_or(self.name_in_manifest())
     }
 
     /// The folders to preopen, as host and guest paths.
@@ -93,6 +113,7 @@ impl Benchmark {
         let mut words = variables
             .map(|(name, value)| format!("{name}={value}"))
             .collect::<Vec<_>>();
+        words.extend(keys.setup.iter().map(|call| format!("{call};")));
         words.extend(keys.invoke.clone());
         words.extend(keys.http.as_ref().and_then(|http| http.request.clone()));
         // What wasmdig fills in is the same in every series.

@@ -32,8 +32,13 @@ pub fn benchmark(suite: &Suite, benchmark: &Benchmark) -> Result<()> {
         "has both `module` and `sources`; keep one",
     )?;
     require(
-        keys.module.is_some() || (keys.invoke.is_none() && keys.stub_imports.is_none()),
-        "has `invoke` or `stub_imports`, which apply only to a prebuilt `module`",
+        keys.module.is_some()
+            || (keys.invoke.is_none() && keys.stub_imports.is_none() && keys.clocks.is_none()),
+        "has `invoke`, `stub_imports` or `clocks`, which apply only to a prebuilt `module`",
+    )?;
+    require(
+        keys.setup.is_none() || keys.invoke.is_some(),
+        "has a `setup`, and so needs the `invoke` that it comes before",
     )?;
     if let Some(http) = &keys.http {
         let at_its_name = |error| {
@@ -52,10 +57,12 @@ pub fn benchmark(suite: &Suite, benchmark: &Benchmark) -> Result<()> {
             "is a server, so it takes no `args`, `stdin`, `timing`, `pattern` or `expect_status`",
         )?;
     }
-    let has_group = keys.pattern.iter().any(|pattern| pattern.has_group());
+    let gives_a_time = keys.pattern.iter().any(|pattern| {
+        pattern.time_group().is_some() && (keys.unit.is_some() || pattern.catches_unit())
+    });
     require(
-        benchmark.clock() != Clock::Pattern || (has_group && keys.unit.is_some()),
-        "needs a `pattern` with a group in brackets, and a `unit`",
+        benchmark.clock() != Clock::Pattern || gives_a_time,
+        "needs a `pattern` with a group in brackets, and a `unit` or a group `(?<unit>…)`",
     )?;
     let uses_source = keys.expect.iter().any(|path| path.starts_with(IN_SOURCE));
     require(
@@ -70,6 +77,7 @@ pub fn twin(suite: &Suite, benchmark: &Benchmark) -> Result<()> {
         name,
         keys,
         marks_region,
+        ..
     } = benchmark;
     let is_timed_inside = benchmark.repeats_a_call() || (*marks_region && keys.timing.is_none());
     suite.text.require(

@@ -176,6 +176,7 @@ impl Suite {
             name,
             keys,
             marks_region: false,
+            timing: None,
         };
         if benchmark.repeats_a_call() {
             let args = benchmark.keys.args.get_or_insert_default();
