@@ -5,6 +5,43 @@ use anyhow::Result;
 use wasm_encoder::InstructionSink;
 use wasmparser::{BinaryReader, FunctionBody, Operator};
 
+use super::parts::Parts;
+
+/// Where a module's code counts its steps.
+#[derive(Clone, Copy)]
+pub struct Counter {
+    pub global: u32,
+    /// The functions that count a length of 32 bits and of 64, and give it back.
+    pub of_length: [u32; 2],
+}
+
+/// For an instruction whose work depends on a length, which is its last operand, whether that has
+/// 64 bits.
+fn has_wide_length(operator: &Operator, module: &Parts) -> Option<bool> {
+    let memory = |index: u32| module.memories[index as usize].memory64;
+    let table = |index: u32| module.table_types[index as usize].table64;
+    Some(match *operator {
+        Operator::MemoryFill { mem } => memory(mem),
+        Operator::MemoryCopy { dst_mem, src_mem } => memory(dst_mem) && memory(src_mem),
+        Operator::TableFill { table: index } => table(index),
+        Operator::TableCopy {
+            dst_table,
+            src_table,
+        } => table(dst_table) && table(src_table),
+        Operator::MemoryInit { .. }
+        | Operator::TableInit { .. }
+        | Operator::ArrayNew { .. }
+        | Operator::ArrayNewDefault { .. }
+        | Operator::ArrayNewData { .. }
+        | Operator::ArrayNewElem { .. }
+        | Operator::ArrayFill { .. }
+        | Operator::ArrayCopy { .. }
+        | Operator::ArrayInitData { .. }
+        | Operator::ArrayInitElem { .. } => false,
+        _ => return None,
+    })
+}
+
 /// A function's body with new indices.
 pub struct Body {
     pub bytes: Vec<u8>,
@@ -54,8 +91,9 @@ impl Body {
         Ok(new)
     }
 
-    /// The body with instructions that add 1 to the global `counter`, at its start and in each loop.
-    pub fn counting(&self, counter: u32) -> Result<Vec<u8>> {
+    /// The body with instructions that count a step at its start and in each loop, and that count
+    /// the length of each bulk instruction.
+    pub fn counting(&self, counter: Counter, module: &Parts) -> Result<Vec<u8>> {
         let body = FunctionBody::new(BinaryReader::new(&self.bytes, 0));
         let mut operators = body.get_operators_reader()?;
         let mut counting = Vec::new();
@@ -63,12 +101,15 @@ impl Body {
         let mut is_step = true;
         while !operators.eof() {
             let (operator, position) = operators.read_with_offset()?;
+            counting.extend(&self.bytes[copied..position as usize]);
+            copied = position as usize;
+            let mut code = InstructionSink::new(&mut counting);
             if is_step {
-                counting.extend(&self.bytes[copied..position as usize]);
-                copied = position as usize;
-                let mut code = InstructionSink::new(&mut counting);
-                code.global_get(counter).i64_const(1).i64_add();
-                code.global_set(counter);
+                code.global_get(counter.global).i64_const(1).i64_add();
+                code.global_set(counter.global);
+            }
+            if let Some(is_wide) = has_wide_length(&operator, module) {
+                code.call(counter.of_length[usize::from(is_wide)]);
             }
             is_step = matches!(operator, Operator::Loop { .. });
         }

@@ -3,7 +3,7 @@
 //! The harness is a module too. It imports function N of the module as `"module" "N"`, and takes
 //! over the module's imported function N by exporting `"N"`. Its first memory stands for the one that WASI
 //! sees, and its `_start` becomes the command's. If it exports a global `"steps"`, the module's code
-//! counts its steps in that.
+//! counts its steps in that, and passes lengths through its functions `"length32"` and `"length64"`.
 //!
 //! The result's functions are, in order: the imports that are left, the harness's further imports,
 //! one for each import that was taken over, the module's own, and the harness's own.
@@ -20,7 +20,7 @@ use wasm_encoder::{
 use wasmparser::{ExternalKind, Import};
 
 use super::{
-    code::Body,
+    code::{Body, Counter},
     customs,
     indices::{OfHarness, OfModule},
     parts::Parts,
@@ -37,6 +37,9 @@ pub struct Options<'a> {
     pub slot: Option<Slot>,
     /// Whether functions without a name get one, from an export or from the index that they had.
     pub names_all: bool,
+    /// Whether such a name of one letter is written `export[f]`. Wasmtime takes a bare `f` for the
+    /// mangled name of a C++ type, and shows it as `float`.
+    pub marks_letters: bool,
     /// A text to keep in a custom section.
     pub label: Option<&'a str>,
 }
@@ -301,10 +304,15 @@ impl<'a> Linker<'a> {
         Ok(function)
     }
 
-    /// The global in which the module's code counts its steps, if it is to.
-    fn counter(&self) -> Option<u32> {
-        let index = self.harness.exported("steps", ExternalKind::Global)?;
-        Some(self.added.first_global + index)
+    /// Where the module's code counts its steps, if it is to.
+    fn counter(&self) -> Option<Counter> {
+        let global = self.harness.exported("steps", ExternalKind::Global)?;
+        let function =
+            |name| Some(self.added.functions[self.harness.exported_function(name)? as usize]);
+        Some(Counter {
+            global: self.added.first_global + global,
+            of_length: [function("length32")?, function("length64")?],
+        })
     }
 
     fn code(&mut self, bodies: &[Body]) -> Result<CodeSection> {
@@ -316,7 +324,7 @@ impl<'a> Linker<'a> {
         for body in bodies {
             match counter {
                 None => section.raw(&body.bytes),
-                Some(counter) => section.raw(&body.counting(counter)?),
+                Some(counter) => section.raw(&body.counting(counter, self.module)?),
             };
         }
         for body in &self.harness.bodies {
@@ -357,7 +365,12 @@ impl<'a> Linker<'a> {
             }
             let exports = module.exports.iter();
             for export in exports.filter(|export| export.kind == ExternalKind::Func) {
-                name(export.index, export.name.to_owned());
+                match export.name {
+                    letter if letter.len() == 1 && self.options.marks_letters => {
+                        name(export.index, format!("export[{letter}]"));
+                    }
+                    word => name(export.index, word.to_owned()),
+                }
             }
         }
         for (index, given) in customs::function_names(module) {

@@ -233,6 +233,8 @@ fn adapt_valid(module: &[u8], parts: &Parts, adaptation: Adaptation) -> Result<A
     }
     let mut options = Options {
         names_all: true,
+        // The bytes of any other adapted module name a series that a release has stored.
+        marks_letters: adaptation.invoke.is_some() && has_results,
         ..Options::default()
     };
     let ready = format!("{MARKER}ready");

@@ -1,8 +1,8 @@
 //! A command that tells whether an invoked function does the same each time that it is called.
 //!
 //! The time of a call is that of later calls, which says nothing if only the first did the work. This
-//! command is never timed. It counts each call's *steps*, which are the functions entered and the
-//! turns of loops, so its verdict does not depend on a runtime or on noise.
+//! command is never timed. It counts each call's *steps*, which are the functions entered, the
+//! turns of loops and the lengths of bulk instructions, so its verdict does not depend on a runtime or on noise.
 
 use anyhow::Result;
 use wasmparser::ValType;
@@ -28,6 +28,9 @@ const MAX_STEPS: u64 = 100_000_000;
 /// Two calls do the same work unless one takes twice the steps of the other and this many more. That
 /// leaves room for an allocator that sets itself up.
 const SLACK_STEPS: u64 = 1000;
+/// A bulk instruction such as `memory.fill` takes a step for this many bytes or elements, as a loop
+/// over vectors would.
+const LENGTH_OF_A_STEP: u64 = 16;
 /// Steps that never fall, and that rise from one call to the next this often, do not rise by chance.
 const LEAST_RISES: u32 = 8;
 /// About as many steps as a timed process takes, and the share by which a call may grow in those.
@@ -112,6 +115,12 @@ pub fn sameness_check(module: &[u8], adaptation: Adaptation) -> Result<Option<Ve
         r#"(global $steps (export "steps") (mut i64) (i64.const 0))
            (global $first_steps (mut i64) (i64.const 0))
            (global $calls (mut i64) (i64.const 0))
+           (func $length64 (export "length64") (param $length i64) (result i64)
+             (global.set $steps (i64.add (global.get $steps)
+               (i64.div_u (local.get $length) (i64.const {LENGTH_OF_A_STEP}))))
+             (local.get $length))
+           (func (export "length32") (param $length i32) (result i32)
+             (i32.wrap_i64 (call $length64 (i64.extend_i32_u (local.get $length)))))
            (func $far_exceeds (param $one i64) (param $other i64) (result i32)
              (i64.gt_u (local.get $one)
                (i64.add (i64.shl (local.get $other) (i64.const 1)) (i64.const {SLACK_STEPS}))))

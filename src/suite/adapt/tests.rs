@@ -63,6 +63,25 @@ fn an_object_that_a_call_returns_is_kept_so_that_no_jit_leaves_its_work_out() {
 }
 
 #[test]
+fn counting_the_lengths_of_bulk_instructions_keeps_a_module_valid() {
+    let text = r#"(memory $wide i64 1) (memory $narrow (export "memory") 1) (table i64 1 funcref)
+        (type $bytes (array (mut i8))) (data $text "a")
+        (func (export "f")
+          (memory.fill $wide (i64.const 0) (i32.const 0) (i64.const 1))
+          (memory.copy $wide $wide (i64.const 0) (i64.const 0) (i64.const 1))
+          (memory.copy $wide $narrow (i64.const 0) (i32.const 0) (i32.const 1))
+          (memory.init $wide $text (i64.const 0) (i32.const 0) (i32.const 1))
+          (table.fill (i64.const 0) (ref.null func) (i64.const 1))
+          (drop (array.new_default $bytes (i32.const 1))))"#;
+    let adaptation = Adaptation {
+        invoke: Some("f"),
+        ..Adaptation::default()
+    };
+    let check = sameness_check(&wat::parse_str(text).unwrap(), adaptation);
+    inspect_bytes(&check.unwrap().unwrap()).unwrap();
+}
+
+#[test]
 fn a_command_that_runs_everywhere_keeps_its_bytes() {
     let command = format!(r#"{EXIT} {MEMORY} (func (export "_start") (call $exit (i32.const 0)))"#);
     for more in ["", "(func $quiet) (start $quiet)"] {
@@ -163,7 +182,7 @@ fn a_module_that_cannot_notice_the_harness_keeps_its_digest() {
     let cases = [
         (
             r#"(func (export "f") (result i32) (i32.const 1))"#,
-            "6c294ce5944524de",
+            "5e2b4c98ace3bd2a",
         ),
         (
             r#"(memory 0) (func (export "f")) (func (drop (memory.size)))"#,
@@ -171,12 +190,12 @@ fn a_module_that_cannot_notice_the_harness_keeps_its_digest() {
         ),
         (
             r#"(import "env" "memory" (memory 0)) (func (export "f") (result i32) (memory.size))"#,
-            "4cf7f9e444c0923d",
+            "f2fca1ab518959ec",
         ),
         (
             r#"(memory 1) (table 1 funcref) (elem (i32.const 0) $g) (func $g)
                (func (export "f") (result i32) (call_indirect (i32.const 0)) (memory.size))"#,
-            "2e8f4d7188395b0c",
+            "a1ac5e49c2b75de8",
         ),
     ];
     for (text, digest) in cases {

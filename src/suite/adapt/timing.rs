@@ -18,6 +18,11 @@ pub const REPEAT_ARGS: [&str; 2] = ["warmup_ns={warmup_ns}", "budget_ns={budget_
 
 const BATCH_NS: &str = "(call $put_integer (global.get $batch_ns))";
 
+/// What stands for a reference when results are compared. An `i31` has its own value, which is
+/// neither of these.
+const NULL: i64 = 1 << 32;
+const OBJECT: i64 = 2 << 32;
+
 /// The instructions that append the result in `global` to the line.
 fn put_result(ty: ValType, global: &str) -> String {
     let value = format!("(global.get {global})");
@@ -37,7 +42,14 @@ fn put_result(ty: ValType, global: &str) -> String {
             };
             put("0x") + &half(1) + &half(0)
         }
-        ValType::Ref(_) => put("reference"),
+        ValType::Ref(_) => format!(
+            "(if (i64.eq {value} (i64.const {NULL})) (then {})
+               (else (if (i64.eq {value} (i64.const {OBJECT})) (then {})
+                 (else {} (call $put_integer {value})))))",
+            put("null"),
+            put("reference"),
+            put("i31 ")
+        ),
     }
 }
 
@@ -57,6 +69,30 @@ fn is_of_gc(module: &Parts, reference: RefType) -> bool {
     }
 }
 
+/// Gives the instructions that take a reference off the stack, and set `global` to the number that
+/// stands for it.
+fn add_reference(harness: &mut Harness, reference: RefType, global: &str) -> String {
+    harness.add(format!("(global {global} (mut i64) (i64.const 0))"));
+    let null_or_object = format!(
+        "(ref.is_null) (if (result i64) (then (i64.const {NULL})) (else (i64.const {OBJECT})))"
+    );
+    if !is_of_gc(harness.module, reference) {
+        return format!("{null_or_object} (global.set {global})");
+    }
+    // A JIT leaves out the work that goes into an object which nothing keeps.
+    harness.add(format!(
+        "(global {global}.kept (mut anyref) (ref.null any))"
+    ));
+    let kept = format!("(global.get {global}.kept)");
+    format!(
+        "(global.set {global}.kept)
+         (if (result i64) (ref.test (ref i31) {kept})
+           (then (i64.extend_i32_s (i31.get_s (ref.cast (ref i31) {kept}))))
+           (else {kept} {null_or_object}))
+         (global.set {global})"
+    )
+}
+
 /// Defines `$print_result`, and gives the instructions that take a call's results off the stack.
 pub fn add_results(harness: &mut Harness, call: &Call) -> Result<String> {
     let types = harness.module.signature(call.function)?.results();
@@ -70,13 +106,7 @@ pub fn add_results(harness: &mut Harness, call: &Call) -> Result<String> {
     for (index, ty) in types.iter().enumerate() {
         let global = format!("$result{index}");
         if let ValType::Ref(reference) = ty {
-            if is_of_gc(harness.module, *reference) {
-                // A JIT leaves out the work that goes into an object which nothing keeps.
-                harness.add(format!("(global {global} (mut anyref) (ref.null any))"));
-                keep.insert_str(0, &format!("(global.set {global})"));
-            } else {
-                keep.insert_str(0, "(drop)");
-            }
+            keep.insert_str(0, &add_reference(harness, *reference, &global));
         } else {
             let zero = if *ty == ValType::V128 {
                 "i64x2 0 0"
@@ -103,13 +133,12 @@ fn bits_of(ty: ValType, global: &str) -> Vec<String> {
     };
     match ty {
         ValType::I32 => vec![format!("(i64.extend_i32_u {value})")],
-        ValType::I64 => vec![value],
+        ValType::I64 | ValType::Ref(_) => vec![value],
         ValType::F32 => vec![of_float(&format!("(f64.promote_f32 {value})"))],
         ValType::F64 => vec![of_float(&value)],
         ValType::V128 => (0..2)
             .map(|lane| format!("(i64x2.extract_lane {lane} {value})"))
             .collect(),
-        ValType::Ref(_) => Vec::new(),
     }
 }
 

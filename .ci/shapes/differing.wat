@@ -1,0 +1,17 @@
+;; Functions whose later calls differ from the first in ways that no loop and no number shows.
+(module
+  (type $box (struct))
+  (memory 16)
+  (global $calls (mut i32) (i32.const 0))
+  (func $is_later (result i32)
+    (global.set $calls (i32.add (global.get $calls) (i32.const 1)))
+    (i32.gt_u (global.get $calls) (i32.const 1)))
+  (func (export "fills_once")
+    (memory.fill (i32.const 0) (i32.const 1)
+      (select (i32.const 1000) (i32.const 999_984) (call $is_later))))
+  (func (export "another_i31") (result i31ref) (ref.i31 (call $is_later)))
+  (func (export "null_later") (result anyref)
+    (select (result anyref) (ref.null any) (struct.new $box) (call $is_later)))
+  (func (export "references") (result i31ref anyref externref (ref $box))
+    (ref.i31 (i32.const -7)) (ref.null any) (ref.null extern) (struct.new $box))
+  (func (export "f") (result i32) (unreachable)))
