@@ -44,13 +44,28 @@ fn takes_our_output(file: &std::fs::Metadata) -> bool {
         })
 }
 
-/// The target of a link, if that is a relative path to something in `root`.
+/// The target for a copy of a link, if the link is a relative path to something in `root`.
 fn inner_target(link: &Path, root: &Path) -> Option<PathBuf> {
     let target = std::fs::read_link(link)
         .ok()
         .filter(|path| path.is_relative())?;
-    let is_inside = |path: &Path| path.canonicalize().is_ok_and(|path| path.starts_with(root));
-    (is_inside(link) && is_inside(link.parent()?)).then_some(target)
+    let within = |path: &Path| {
+        Some(
+            path.canonicalize()
+                .ok()?
+                .strip_prefix(root)
+                .ok()?
+                .to_owned(),
+        )
+    };
+    let folder = link.parent()?;
+    let (end, _) = within(link).zip(within(folder))?;
+    if target.iter().all(|part| part != "..") {
+        return Some(target);
+    }
+    // Its way may lead out of the folder and back in, but nothing lies around the copy.
+    let way_up = folder.strip_prefix(root).ok()?.iter().map(|_| "..");
+    Some(Path::new(".").join(PathBuf::from_iter(way_up)).join(end))
 }
 
 impl Preopened {

@@ -67,6 +67,19 @@ fn a_link_that_leads_outside_cannot_be_written_through() {
 }
 
 #[test]
+fn a_link_that_leaves_a_folder_and_comes_back_leads_to_the_copy() {
+    let read = "echo new > job && cat round deep/round";
+    let home = with_queue(read, read);
+    home.write("q/deep/.keep", "");
+    for (target, link) in [("../q/job", "q/round"), ("../../q/job", "q/deep/round")] {
+        std::os::unix::fs::symlink(target, home.path(link)).unwrap();
+    }
+    home.write("expected", "new\nnew\n");
+    home.run(&format!("{RUN_ON_Q} --expect expected")).exits(0);
+    assert_eq!(home.sql(STATUSES), ["1.0.0,ok", "2.0.0,ok"]);
+}
+
+#[test]
 fn the_files_that_a_process_writes_are_part_of_its_answer() {
     for (second, message) in [
         (":", "it did not write the file /q/out"),
