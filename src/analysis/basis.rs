@@ -10,7 +10,7 @@ use super::{
     standing::Standing,
     stats::MIN_CHANGE,
 };
-use crate::model::record::Aggregate;
+use crate::model::{record::Aggregate, selection::Shard};
 
 #[derive(Debug, Clone)]
 pub struct Basis {
@@ -76,6 +76,14 @@ impl Basis {
         let pending = self.pending(point);
         if !names.is_empty() && !pending.is_empty() {
             caveats.push(Caveat::Pending(pending));
+        }
+        let count = point.main_run().shards;
+        let missing = point.missing_shards().into_iter();
+        let missing: Vec<_> = missing
+            .map(|index| Shard { index, count }.to_string())
+            .collect();
+        if !names.is_empty() && !missing.is_empty() {
+            caveats.push(Caveat::Partial(missing));
         }
         let of_recipes = point.recipe_caveats(&names).into_iter();
         caveats.extend(of_recipes.map(|text| Caveat::Recipe(text.to_owned())));

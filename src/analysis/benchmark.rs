@@ -128,10 +128,12 @@ impl FailureRecord {
             })
         });
         let of_benchmarks = point.cells().filter_map(|(from, name, cell)| {
+            let own = from.failure_on(name).or(cell.flake.as_ref());
+            let (from, failure) = own.map(|own| (from, own)).or(point.wrong_answer(name))?;
             Some(Self {
-                failure: from.failure_on(name).or(cell.flake.as_ref())?.clone(),
+                failure: failure.clone(),
                 benchmark: Some(name.clone()),
-                is_flaky: cell.flake.is_some(),
+                is_flaky: cell.flake.is_some() || own.is_none(),
                 has_value: cell.outcome.is_ok(),
                 run_id: from.run.run_id.clone(),
             })

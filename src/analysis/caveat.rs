@@ -53,6 +53,8 @@ pub enum Caveat {
     Aside(String),
     /// The benchmarks that a mean lacks until they are measured again.
     Pending(Vec<String>),
+    /// The shards that a mean lacks.
+    Partial(Vec<String>),
     /// The ratio of a run's control to itself, which is a clear change.
     FailedControl(f64),
     /// The same, where it is too great for a change to have a verdict.
@@ -65,6 +67,8 @@ pub enum Caveat {
     OtherBenchmarks,
     /// A rank by `time` among whole programs of which only some were compiled ahead.
     CompilingNotCounted,
+    /// A rank among such programs that goes by `total`, beside a figure of `time`.
+    RankedByTotal,
     MixedSources(Vec<String>),
     MixedMethods(Vec<String>),
     /// The sources of two builds of one runtime, which differ in more than their version.
@@ -108,6 +112,12 @@ impl fmt::Display for Caveat {
             Self::Recipe(text) => f.write_str(text),
             Self::CompilingNotCounted => {
                 f.write_str("ranked without compiling ahead; the measure `total` is the fair one")
+            }
+            Self::RankedByTotal => {
+                f.write_str("ranked by the measure `total`, as only some compile ahead")
+            }
+            Self::Partial(shards) => {
+                write!(f, "partial, until shard {} is merged in", shards.join(", "))
             }
             Self::Aside(reason) => write!(f, "kept out of the mean: {reason}"),
             Self::Pending(names) => {

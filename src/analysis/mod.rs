@@ -17,6 +17,7 @@ mod caveat;
 mod cell;
 mod change;
 pub mod comparison;
+mod contest;
 mod figure;
 pub mod finding;
 mod flags;
@@ -57,4 +58,4 @@ pub use self::{
 
 /// Raise this with any change to the rows that the same samples give. Summaries that carry a lower
 /// number are rebuilt when their database is next opened.
-pub const VERSION: u32 = 5;
+pub const VERSION: u32 = 6;

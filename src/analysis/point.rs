@@ -137,10 +137,26 @@ impl Point {
     fn find_flags(&self) -> Vec<(String, Flag)> {
         let mut all = Vec::new();
         for (from, name, cell) in self.cells() {
-            let raised = flags::of_cell(from, name, cell).into_iter();
-            all.extend(raised.map(|flag| (name.clone(), flag)));
+            let mut raised = BTreeSet::from_iter(flags::of_cell(from, name, cell));
+            if cell.outcome.is_ok() && self.wrong_answer(name).is_some() {
+                raised.insert(Flag::SometimesWrong);
+            }
+            all.extend(raised.into_iter().map(|flag| (name.clone(), flag)));
         }
         all
+    }
+
+    /// The latest wrong answer to a benchmark in any of its runs. Right answers in another run do not
+    /// undo it, as the build and the work are the same.
+    pub(super) fn wrong_answer(&self, benchmark: &str) -> Option<(&Measurement, &Failure)> {
+        self.measurements.iter().rev().find_map(|from| {
+            let cell = from.cells.get(benchmark)?;
+            let mut failures = cell.failure().into_iter().chain(&cell.flake);
+            Some((
+                &**from,
+                failures.find(|one| one.status == Status::WrongOutput)?,
+            ))
+        })
     }
 
     pub fn latest(&self) -> &Measurement {

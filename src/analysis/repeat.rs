@@ -101,6 +101,21 @@ impl RunResults {
             .measurements
             .iter()
             .filter(|one| one.engine.runtime != NATIVE);
-        runtimes.filter_map(repeat).collect()
+        let mut repeats: Vec<Repeat> = runtimes.clone().filter_map(repeat).collect();
+        // The reference is 1× in any run, so alone it shows nothing.
+        let is_reference = |one: &Arc<Measurement>| Some(one.id) == series.reference_point;
+        if runtimes
+            .filter(|one| repeat(one).is_some())
+            .all(is_reference)
+        {
+            for alone in repeats
+                .iter_mut()
+                .filter(|one| one.reproduced.starts_with("yes"))
+            {
+                alone.change = Ratio::default();
+                alone.reproduced = "unknown: only the reference ran";
+            }
+        }
+        repeats
     }
 }

@@ -2,30 +2,25 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
+    rc::Rc,
     sync::Arc,
 };
 
 use super::{
     builds::Family,
     calendar::{AsOf, Calendar},
-    caveat::Caveat,
     comparison::Comparison,
     hosts,
     line::Line,
     measurement::{Control, RunResults},
     point::{Point, VersionKey, points_of},
-    ranking::Ranking,
     scale,
     version::VersionResult,
 };
 use crate::model::{
-    date::Date,
     feature::FeatureSet,
     record::{Dated, Run, Series},
 };
-
-/// Versions that stand for no date were asked for by name. Up to this many all compete.
-const MAX_NAMED: usize = 12;
 
 #[derive(Debug, Clone)]
 pub struct Results {
@@ -40,6 +35,8 @@ pub struct Results {
     pub successors: Vec<(Dated, i64)>,
     /// Whether its versions were chosen by name, so that all of them compete.
     pub are_named: bool,
+    /// The results of `total` for the same work, if these are the times of whole programs.
+    pub total: Option<Rc<Self>>,
 }
 
 #[derive(Debug, Clone)]
@@ -48,15 +45,6 @@ pub struct RunSummary {
     pub control: Option<Control>,
     /// What a run of `compare` or `bisect` found.
     pub comparison: Option<Comparison>,
-}
-
-/// The ranking of one date, or with none that of the versions that stood for no date.
-pub struct DatedRanking<'a> {
-    /// None if each runtime is ranked on its best build.
-    pub feature_set: Option<FeatureSet>,
-    pub ranking: Ranking<'a>,
-    /// The date of each entrant, in their order.
-    pub dates: Vec<AsOf>,
 }
 
 /// Each version that was had on several feature sets learns which simpler one has its bytes.
@@ -91,52 +79,6 @@ fn lines_of(points: Vec<Point>, dates: Vec<Vec<AsOf>>) -> Vec<Line> {
     let mut lines: Vec<Line> = by_line.into_values().map(Line::new).collect();
     find_same_builds(&mut lines);
     lines
-}
-
-/// A ranking for each date of `entries`. A runtime that has no figure for a date enters with that
-/// of its latest earlier date, so that adding a date to one runtime drops no other.
-fn by_date<'a>(
-    feature_set: Option<FeatureSet>,
-    entries: Vec<(&'a VersionResult, AsOf)>,
-) -> Vec<DatedRanking<'a>> {
-    let mut by_date: BTreeMap<Option<Date>, Vec<_>> = BTreeMap::new();
-    for entry in entries.into_iter().filter(|(one, _)| one.point.has_mean()) {
-        by_date.entry(entry.1.as_of).or_default().push(entry);
-    }
-    let mut latest = BTreeMap::new();
-    let mut rankings = Vec::new();
-    for (date, mut entries) in by_date {
-        if date.is_some() {
-            for (version, when) in entries {
-                let line = &version.key.line;
-                latest.insert((&line.runtime, &line.mode), (version, when));
-            }
-            entries = latest.values().cloned().collect();
-        }
-        let versions: Vec<_> = entries.iter().map(|(version, _)| *version).collect();
-        let whens: BTreeMap<_, _> = entries.iter().map(|(one, when)| (&one.key, when)).collect();
-        let mut ranking = Ranking::of(&versions);
-        let mut dates = Vec::new();
-        for entrant in &mut ranking.entrants {
-            let when = whens[&entrant.version.key];
-            let earlier = when.as_of.filter(|_| when.as_of != date);
-            entrant
-                .figure
-                .caveats
-                .extend(earlier.map(Caveat::EarlierDate));
-            dates.push(AsOf {
-                as_of: date,
-                year: date.map(Date::year),
-                ..when.clone()
-            });
-        }
-        rankings.push(DatedRanking {
-            feature_set,
-            ranking,
-            dates,
-        });
-    }
-    rankings
 }
 
 impl Results {
@@ -178,6 +120,7 @@ impl Results {
             runs: Vec::new(),
             successors: Vec::new(),
             are_named: false,
+            total: None,
         }
     }
 
@@ -220,19 +163,6 @@ impl Results {
         sets
     }
 
-    /// The versions that compete on a feature set: all that were asked for by name, or else each
-    /// runtime's newest that has a figure.
-    pub fn entrants(&self, set: FeatureSet) -> Vec<&VersionResult> {
-        let lines = || self.runtimes().filter(|line| line.id.feature_set == set);
-        let all: Vec<_> = lines().flat_map(Line::measured).collect();
-        let are_few_and_undated =
-            all.len() <= MAX_NAMED && all.iter().all(|one| one.as_of().is_none());
-        if self.are_named || are_few_and_undated {
-            return all;
-        }
-        lines().filter_map(Line::newest).collect()
-    }
-
     /// Whether it holds the times of programs from their start to their end.
     pub fn times_whole_programs(&self) -> bool {
         let measured = self.runtimes().flat_map(Line::measured);
@@ -257,30 +187,5 @@ impl Results {
         families
             .filter(|lines| !lines[0].id.is_native())
             .map(Family::of)
-    }
-
-    /// The rankings of each date, on each feature set and on each runtime's best build.
-    pub fn rankings(&self) -> Vec<DatedRanking<'_>> {
-        let versions = || self.runtimes().flat_map(|line| &line.versions);
-        let engine = |version: &VersionResult| version.point.latest().id.0;
-        let dated = versions().filter(|one| one.as_of().is_some());
-        let dated_engines: BTreeSet<i64> = dated.map(engine).collect();
-        let mut by_build: BTreeMap<Option<FeatureSet>, Vec<_>> = BTreeMap::new();
-        for version in versions() {
-            let entries = by_build
-                .entry(Some(version.key.line.feature_set))
-                .or_default();
-            entries.extend(version.dates.iter().map(|when| (version, when.clone())));
-            if !dated_engines.contains(&engine(version)) {
-                entries.push((version, AsOf::default()));
-            }
-        }
-        let best_builds = self.families().flat_map(|family| family.best_builds());
-        by_build.insert(
-            None,
-            best_builds.map(|best| (best.version, best.when)).collect(),
-        );
-        let of_build = |(set, entries)| by_date(set, entries);
-        by_build.into_iter().flat_map(of_build).collect()
     }
 }

@@ -193,7 +193,7 @@ impl<'a> Shown<'a> {
     }
 }
 
-/// An added `total` has no report or rows of its own, but stands beside `time`.
+/// An added `total` has rows, but no report of its own, as it stands beside `time`.
 pub fn print<'a>(
     app: &App,
     context: &MeasureContext,
@@ -203,7 +203,8 @@ pub fn print<'a>(
     let mut views = Vec::new();
     let mut rows = Vec::new();
     let mut shown = Shown::default();
-    for outcome in &outcomes.asked {
+    let asked_for = outcomes.asked.iter().map(|outcome| (outcome, true));
+    for (outcome, has_report) in asked_for.chain(outcomes.added_total.iter().zip([false])) {
         context.db.reading(|| {
             let results = results_of(context, experiment, outcome)?;
             let asked = asked(experiment, outcome, &results);
@@ -213,8 +214,10 @@ pub fn print<'a>(
                     .iter()
                     .map(|one| flat_row(&subject.results, outcome, one)),
             );
-            views.extend(view(&subject, outcome, &asked));
-            shown.add(&subject.results, outcome);
+            if has_report {
+                views.extend(view(&subject, outcome, &asked));
+                shown.add(&subject.results, outcome);
+            }
             Ok(())
         })?;
     }

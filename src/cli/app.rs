@@ -45,6 +45,9 @@ use crate::{
     },
 };
 
+/// What follows a database's name in the names of its files.
+const DB_ENDINGS: [&str; 4] = ["", "-wal", "-shm", "-journal"];
+
 pub const NO_RESULTS: &str =
     "there are no results yet; `wasmdig backfill 2024.. --quick --nearest` measures some";
 
@@ -212,7 +215,7 @@ impl App {
 
     fn own_files(&self) -> Result<Vec<PathBuf>> {
         let db = self.db_path()?.display().to_string();
-        let of_db = ["", "-wal", "-shm", "-journal"].map(|ending| format!("{db}{ending}").into());
+        let of_db = DB_ENDINGS.map(|ending| format!("{db}{ending}").into());
         Ok([&[self.home()?.join("cache")], &of_db[..]].concat())
     }
 
@@ -223,14 +226,20 @@ impl App {
         }
     }
 
-    /// Refuses to write over a database, such as the one that holds the results.
+    /// Refuses to write over a database, such as the one that holds the results, or over its log.
     pub fn check_output(&self, file: &Path) -> Result<()> {
         let advice = format!(
-            "{} is a database, which would be lost; choose another file",
+            "{} is a database or part of one, which would be lost; choose another file",
             file.display()
         );
+        let path = file.canonicalize().or_else(|_| std::path::absolute(file))?;
+        let (path, own) = (path.to_string_lossy(), self.db_path()?);
+        let mut databases = DB_ENDINGS
+            .iter()
+            .filter_map(|ending| path.strip_suffix(ending))
+            .map(Path::new);
         ensure!(
-            !Db::is_at(file) && std::path::absolute(file)? != self.db_path()?,
+            !databases.any(|db| Db::is_at(db) || db == own),
             usage(advice)
         );
         Ok(())

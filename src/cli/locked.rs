@@ -14,11 +14,8 @@ use crate::{
     manifest::ManifestFiles,
     model::names::unknown,
     runtime::supplier::Supplier,
-    snapshot::{
-        replay::{self, Replay},
-        trust,
-    },
-    sys::progress::Progress,
+    snapshot::{replay::Replay, trust},
+    sys::{progress::Progress, redact::secret_variable},
 };
 
 #[derive(clap::Args)]
@@ -50,7 +47,7 @@ impl LockedArgs {
     /// A variable counts only under wasmdig's prefix, so that a snapshot cannot ask for any other.
     fn secrets(&self, names: &[String]) -> Result<BTreeMap<String, String>> {
         let from_environment = |name: &String| {
-            let value = std::env::var(replay::secret_variable(name)).ok();
+            let value = std::env::var(secret_variable(name)).ok();
             Some((name.clone(), value.filter(|value| !value.is_empty())?))
         };
         let mut secrets = names

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
 use anyhow::{Result, ensure};
 
-use crate::{model::record::Host, store::Db, sys::progress::Progress};
+use crate::{model::record::Host, report::words, store::Db, sys::progress::Progress};
 
 /// What one file added.
 #[derive(serde::Serialize)]
@@ -12,6 +12,40 @@ pub struct Merged {
     pub database: String,
     pub runs_added: i64,
     pub samples_added: i64,
+}
+
+/// Names the runs that stand for one version and do not add up, so that only some are shown.
+fn warn_of_what_is_hidden(
+    db: &Db,
+    series: &BTreeSet<String>,
+    progress: &dyn Progress,
+) -> Result<()> {
+    let mut warnings = BTreeSet::new();
+    for id in series {
+        warnings.extend(db.rival_splits(id)?.into_iter().map(|one| {
+            format!(
+                "{} on {} has sets of shards that do not add up, as they differ in their N ({}) or \
+                 their snapshot. Only one set gives a version's figure: a whole one, or else the \
+                 latest. `wasmdig runs exclude` sets a run aside",
+                one.suite, one.host, one.counts
+            )
+        }));
+    }
+    for (name, definitions) in db.variants()? {
+        if definitions.len() > 1 && !series.is_empty() {
+            let quoted: Vec<_> = definitions
+                .iter()
+                .map(|flags| format!("`{flags}`"))
+                .collect();
+            warnings.insert(format!(
+                "{name} stands for {}, and a report shows only the latest for each version. \
+                 `wasmdig runs exclude` sets a run aside",
+                words::and(&quoted)
+            ));
+        }
+    }
+    warnings.iter().for_each(|warning| progress.warn(warning));
+    Ok(())
 }
 
 /// Adds all the files to `db`, or none of them. `host` names the runs that are new to it.
@@ -65,6 +99,7 @@ pub fn merge(
             });
         }
         series.iter().try_for_each(|id| db.summarise(id))?;
+        warn_of_what_is_hidden(db, &series, &**progress)?;
         Ok(merged)
     })
 }

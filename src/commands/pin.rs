@@ -1,16 +1,23 @@
 //! `pin`: installing and building a selection, and writing its snapshot and bundle.
 
-use std::path::Path;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 use anyhow::{Result, ensure};
 
 use crate::{
     measure::experiment::Experiment,
+    model::names::some_of,
     runtime::supplier::Supplier,
     snapshot::{format::Snapshot, own::OwnSnapshots, pin},
-    suite::workload::Workload,
+    suite::{manifest::Content, workload::Workload},
     sys::{files, host, progress::Progress},
 };
+
+/// How many files a note names.
+const MAX_LISTED: usize = 20;
 
 pub struct Outputs<'a> {
     pub snapshot: &'a Path,
@@ -19,17 +26,38 @@ pub struct Outputs<'a> {
     pub bundle: Option<&'a Path>,
 }
 
-fn tell_what_is_left_out(pinned: &pin::Pinned, workload: &Workload, progress: &dyn Progress) {
+fn tell_what_is_held(pinned: &pin::Pinned, workload: &Workload, progress: &dyn Progress) {
     for name in &pinned.snapshot.secrets {
         progress.note(&format!(
             "the value of {name} is left out, so a replay asks for it; `--public {name}` keeps it"
         ));
     }
+    let mut by_word: BTreeMap<&str, Vec<&String>> = BTreeMap::new();
     for (file, word) in &pinned.withheld {
-        progress.note(&format!(
-            "{file} is pinned only by its digest, so a replay needs a copy; `--public {word}` \
-             keeps it"
-        ));
+        by_word.entry(word).or_default().push(file);
+    }
+    for (word, files) in by_word {
+        let names = some_of(&files, MAX_LISTED);
+        progress.note(&match files.len() {
+            1 => format!(
+                "{names} is pinned only by its digest, so a replay needs a copy; `--public {word}` \
+                 keeps it"
+            ),
+            _ => format!(
+                "{names} are pinned only by their digests, so a replay needs copies; `--public \
+                 {word}` keeps them"
+            ),
+        });
+    }
+    let files = workload.suite.files.iter();
+    let on_disk = files.filter(|(_, blob)| matches!(blob.content, Content::Disk(_)));
+    let digests: BTreeSet<_> = on_disk.map(|(_, blob)| &blob.sha256).collect();
+    let files = pinned.snapshot.suite.files.iter();
+    let held = files.filter(|(_, file)| file.text.is_some() && digests.contains(&file.sha256));
+    let held: Vec<&String> = held.map(|(name, _)| name).collect();
+    if !held.is_empty() {
+        let names = some_of(&held, MAX_LISTED);
+        progress.note(&format!("the snapshot holds the text of {names}"));
     }
     let mut benchmarks = workload.benchmarks.iter();
     if benchmarks.any(|one| one.dirs().next().is_some()) {
@@ -67,6 +95,6 @@ pub fn write(
     }
     files::replace_with(output, text.as_bytes())?;
     own.remember(&pinned.snapshot, &pinned.places)?;
-    tell_what_is_left_out(&pinned, &experiment.workload, &*supplier.workspace.progress);
+    tell_what_is_held(&pinned, &experiment.workload, &*supplier.workspace.progress);
     Ok(pinned.snapshot)
 }

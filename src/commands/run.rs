@@ -191,6 +191,12 @@ fn run_measure(
         })?;
     }
 
+    if finished.is_empty() {
+        // The user may have gone back to an earlier build, which `report` must then show too.
+        let db = &context.db;
+        db.transaction(|| db.bring_forward(&series, &context.host.host))?;
+    }
+
     let mut setbacks = setbacks_of_runtimes(&backlog, &workload.feature_sets)?;
     let mut latest = backlog.latest_run();
     if let Some(last) = finished.last() {

@@ -23,6 +23,7 @@ use crate::{
         spec::{BenchmarkTable, SuiteTable},
         workload::{Filter, Workload},
     },
+    sys::redact::has_private_path,
 };
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
@@ -35,13 +36,23 @@ fn path_end(path: &Path, count: usize) -> String {
     end.to_string_lossy().into_owned()
 }
 
-/// A module is named by its file, or by as much of its path as tells it from the others. None if a
-/// path comes twice.
+/// A module is named by its file, or by as much of its path as tells it from the others. A private
+/// path's folders are not shown, so a number does that. None if a path comes twice.
 pub fn module_names(paths: &[PathBuf]) -> Option<Vec<String>> {
-    let ends = |count| paths.iter().map(|path| path_end(path, count)).collect();
+    let ends = |count| -> Vec<String> { paths.iter().map(|path| path_end(path, count)).collect() };
     let are_distinct =
         |names: &Vec<String>| names.iter().collect::<BTreeSet<_>>().len() == names.len();
-    (1..32).map(ends).find(are_distinct)
+    let names = (1..32).map(ends).find(are_distinct)?;
+    let is_private = |path: &PathBuf| has_private_path(&path.to_string_lossy());
+    if names == ends(1) || !paths.iter().any(is_private) {
+        return Some(names);
+    }
+    let numbered = ends(1).into_iter().zip(1..);
+    Some(
+        numbered
+            .map(|(name, place)| format!("{name}-{place}"))
+            .collect(),
+    )
 }
 
 /// The suite whose manifest would hold just these benchmarks.

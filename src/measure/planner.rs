@@ -21,7 +21,7 @@ use crate::{
         names::Named,
         record::{ModuleUse, Participant, Probe, Sample, Status},
     },
-    runtime::{resolve::Choice, supplier::Supplier},
+    runtime::{private, resolve::Choice, supplier::Supplier},
     suite::{
         build,
         manifest::Benchmark,
@@ -58,19 +58,26 @@ impl<'p> Planner<'p> {
         }
     }
 
-    fn redactor(&self, assignments: &[Assignment]) -> Redactor {
-        let runtimes = assignments
+    fn redactor(&self, assignments: &[Assignment]) -> Result<Redactor> {
+        let resolved = assignments
             .iter()
             .flat_map(|one| one.configuration.resolved);
-        let variants = runtimes.flat_map(|one| one.request.runtime.variants.get(&one.request.mode));
-        let redactor = self.workload.redactor(variants);
-        self.supplier.workspace.with_folders(redactor)
+        let requests = resolved.map(|one| &one.request);
+        let variants = requests
+            .clone()
+            .flat_map(|one| one.runtime.variants.get(&one.mode));
+        let mut redactor = self.workload.redactor(variants);
+        let files: BTreeMap<_, _> = requests.flat_map(|one| &one.runtime.files).collect();
+        for (path, text) in files {
+            private::redacted(&self.supplier.catalog.library, path, text, &mut redactor)?;
+        }
+        Ok(self.supplier.workspace.with_folders(redactor))
     }
 
     pub fn plan(&self, assignments: Vec<Assignment>) -> Result<Plan> {
         let assignments = Assignment::merged(assignments);
         let mut plan = Plan {
-            redactor: self.redactor(&assignments),
+            redactor: self.redactor(&assignments)?,
             ..Plan::default()
         };
         let started = self.start_engines(&assignments, &mut plan)?;

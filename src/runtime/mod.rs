@@ -7,6 +7,7 @@ pub mod first_use;
 pub mod install;
 pub mod manifest;
 pub mod pinned;
+pub mod private;
 pub mod programs;
 pub mod recipe;
 pub mod resolve;

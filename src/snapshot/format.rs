@@ -29,7 +29,7 @@ pub struct Snapshot {
     /// A digest of the rest, by which a file that was cut short or changed is noticed.
     pub checksum: Option<Sha256>,
     /// The private values that a replay must be given. Each stands as `<NAME>` in the suite's
-    /// manifest or in a variant.
+    /// manifest, a runtime's or a variant.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub secrets: Vec<String>,
     pub settings: PinnedSettings,

@@ -30,12 +30,12 @@ use crate::{
         install,
         install::{Receipt, toolchain},
         pinned::{PinnedArtifact, PinnedRuntime},
+        private,
         recipe::{Case, Machine},
         resolve::{Choice, RuntimeRequest},
         sources,
         supplier::Supplier,
         tool::Tool,
-        variant::Definition,
     },
     suite::{
         build,
@@ -234,17 +234,11 @@ fn pin_modules(
 fn pin_manifests(
     supplier: &Supplier,
     workload: &Workload,
-    all: &[ResolvedRuntime],
+    mut texts: BTreeMap<String, String>,
     redactor: &mut Redactor,
 ) -> Result<BTreeMap<String, String>> {
-    let mut texts: BTreeMap<String, String> = all
-        .iter()
-        .flat_map(|one| one.request.runtime.files.clone())
-        .collect();
     for (path, text) in &mut texts {
-        if path.starts_with(Definition::FOLDER) {
-            *text = redactor.line(text);
-        }
+        *text = private::redacted(&supplier.catalog.library, path, text, redactor)?;
     }
     for name in workload.harness.keys() {
         let path = format!("harness/{name}");
@@ -343,8 +337,17 @@ pub fn pin(
     let all = install_all(supplier, &requests)?;
     let workload = &experiment.workload;
     let mut redactor = workload.suite.redactor();
+    let files = all.iter().flat_map(|one| one.request.runtime.files.clone());
+    let files: BTreeMap<String, String> = files.collect();
+    redactor.avoid_names_in(&toml::to_string(&workload.suite.spec)?);
+    for (_, text) in files
+        .iter()
+        .filter(|(path, _)| !path.starts_with("launchers/"))
+    {
+        redactor.avoid_names_in(text);
+    }
     let suite = suite::pin(&workload.suite, folder, &mut redactor)?;
-    let files = pin_manifests(supplier, workload, &all, &mut redactor)?;
+    let files = pin_manifests(supplier, workload, files, &mut redactor)?;
     let snapshot = Snapshot {
         format: FORMAT,
         checksum: None,

@@ -25,8 +25,11 @@ use crate::{
         version::Version,
     },
     runtime::{
-        install::toolchain, pinned::PinnedRuntime, resolve::RuntimeRequest, supplier::Supplier,
-        variant::Definition,
+        install::toolchain,
+        pinned::PinnedRuntime,
+        private::{self, Setting},
+        resolve::RuntimeRequest,
+        supplier::Supplier,
     },
     store::Db,
     suite::{
@@ -34,7 +37,12 @@ use crate::{
         spec::{BenchmarkTable, SuiteTable},
         workload::{Filter, Workload},
     },
-    sys::{archive, archive::Tree, cache::Cache, redact::placeholder, shell},
+    sys::{
+        archive,
+        archive::Tree,
+        cache::Cache,
+        redact::{PLACEHOLDER, secret_variable},
+    },
 };
 
 pub struct Replay {
@@ -85,12 +93,6 @@ impl Bundle {
         let is_held = self.digests.contains(digest);
         is_held.then(|| folder.join(digest.as_str()))
     }
-}
-
-/// The variable from which a replay takes the private value of this name.
-pub fn secret_variable(name: &str) -> String {
-    let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    format!("WASMDIG_SECRET_{}", name.to_uppercase())
 }
 
 impl Replay {
@@ -160,11 +162,13 @@ impl Replay {
     /// Puts the private values into a text, each as `spell` writes it.
     fn fill(&self, text: &str, spell: fn(&str) -> String) -> Result<String> {
         let names = &self.snapshot.secrets;
-        let mut filled = text.to_owned();
-        for name in names
-            .iter()
-            .filter(|name| text.contains(&placeholder(name)))
-        {
+        let (mut filled, mut copied) = (String::new(), 0);
+        // It takes one pass, since a value may itself hold a name in angle brackets.
+        for found in PLACEHOLDER.find_iter(text) {
+            let name = found.as_str().trim_matches(['<', '>']);
+            if !names.iter().any(|known| known == name) {
+                continue;
+            }
             let value = self.secrets.get(name).with_context(|| {
                 let missing = names.iter().filter(|name| !self.secrets.contains_key(*name));
                 format!(
@@ -175,20 +179,24 @@ impl Replay {
                     secret_variable(name)
                 )
             })?;
-            filled = filled.replace(&placeholder(name), &spell(value));
+            filled += &text[copied..found.start()];
+            filled += &spell(value);
+            copied = found.end();
         }
-        Ok(filled)
+        Ok(filled + &text[copied..])
     }
 
     /// Its manifests, launchers, harness and variants, by their paths under `manifests/`.
     pub fn files(&self) -> Result<BTreeMap<String, String>> {
         let mut files = self.snapshot.files.clone();
         for (path, text) in &mut files {
-            if let Some(words) = shlex::split(text).filter(|_| path.starts_with(Definition::FOLDER))
-            {
-                let filled = words.iter().map(|word| self.fill(word, str::to_owned));
-                *text = shell::line(&filled.collect::<Result<Vec<_>>>()?);
-            }
+            *text = private::with_settings(path, text, &mut |setting| match setting {
+                Setting::Variable { value, .. } => Ok(vec![self.fill(value, str::to_owned)?]),
+                Setting::Variant(words) => words
+                    .iter()
+                    .map(|word| self.fill(word, str::to_owned))
+                    .collect(),
+            })?;
         }
         Ok(files)
     }

@@ -145,6 +145,31 @@ fn is_preopened(suite: &Suite, name: &String, blob: &Blob) -> bool {
     !is_program && path.canonicalize().is_ok_and(is_inside)
 }
 
+/// Whether a folder among the `inputs` has brought in a file that its author may not have had in
+/// mind: a hidden one, or one that a link leads to outside that folder.
+fn is_swept_in(suite: &Suite, name: &str, blob: &Blob) -> bool {
+    let Content::Disk(path) = &blob.content else {
+        return false;
+    };
+    let inputs = suite.spec.inputs.iter().flatten();
+    let is_in_plain_sight = |input: &String| {
+        let folder = Path::new(".").join(&suite.base).join(input);
+        let Ok(rest) = Path::new(".")
+            .join(name)
+            .strip_prefix(Path::new(".").join(input))
+            .map(Path::to_owned)
+        else {
+            return None;
+        };
+        let is_hidden = rest
+            .iter()
+            .any(|part| part.as_encoded_bytes().starts_with(b"."));
+        let (path, folder) = (path.canonicalize().ok()?, folder.canonicalize().ok()?);
+        Some(!is_hidden && path.starts_with(folder))
+    };
+    inputs.filter_map(is_in_plain_sight).max() == Some(false)
+}
+
 /// What guests are given to read, and the files that may repeat that or a private value.
 fn private_inputs<'a>(suite: &'a Suite, redactor: &Redactor) -> BTreeMap<&'a String, &'static str> {
     let mut all = BTreeMap::new();
@@ -159,6 +184,8 @@ fn private_inputs<'a>(suite: &'a Suite, redactor: &Redactor) -> BTreeMap<&'a Str
             all.insert(name, "dir");
         } else if text_of(blob).is_some_and(repeats_a_value) {
             all.insert(name, "all");
+        } else if !redactor.is_public("inputs") && is_swept_in(suite, name, blob) {
+            all.insert(name, "inputs");
         }
     }
     for keys in suite.runnable().map(|benchmark| &benchmark.keys) {
@@ -176,10 +203,11 @@ fn private_inputs<'a>(suite: &'a Suite, redactor: &Redactor) -> BTreeMap<&'a Str
             all.entry(expect).or_insert("all");
         }
     }
-    // A copy or a link is as private as its original.
+    // A copy or a link is as private as its original, but a hidden file may be empty or a copy.
     let digest = |name: &String| suite.files.get(name).map(|blob| &blob.sha256);
     let by_digest: BTreeMap<_, _> = all
         .iter()
+        .filter(|(_, word)| **word != "inputs")
         .map(|(name, word)| (digest(name), *word))
         .collect();
     for name in suite.files.keys() {

@@ -9,14 +9,14 @@ use crate::{
     manifest::{ManifestFiles, SHIPPED, text::Text},
     model::{
         digest::Sha256,
-        pin::{Client, Package},
+        pin::{Artifact, Client, Package},
         version::Version,
     },
     runtime::{
         manifest::{Index, Runtime},
         pinned::{PinnedArtifact, PinnedRuntime},
         recipe::Machine,
-        sources,
+        sources::{self, packages},
         supplier::{Endpoints, Supplier},
     },
     suite::spec::SuiteTable,
@@ -114,13 +114,33 @@ fn is_makers_address(endpoints: &Endpoints, runtime: &Runtime, url: &str) -> boo
     !may_leave && bases.iter().any(|base| url.starts_with(&is_under(base)))
 }
 
-/// Whether a package is the one that the runtime's manifest names. Conda's come with those that
-/// they depend on, which follow them.
+/// The names of the packages that a runtime's conda package needs, by the channel's word. There are
+/// none if the channel cannot be asked.
+fn needed_packages(supplier: &Supplier, runtime: &Runtime, pinned: &PinnedRuntime) -> Vec<String> {
+    let artifacts = pinned.artifacts.iter();
+    let mut of_conda = artifacts.filter_map(|artifact| {
+        let package = artifact.package.as_ref()?;
+        let is_here = artifact.platform == supplier.machine.platform;
+        (is_here && package.client == Client::Conda).then_some((artifact, package))
+    });
+    let (Some((artifact, main)), Some(_)) = (of_conda.next(), of_conda.next()) else {
+        return Vec::new();
+    };
+    if !is_makers_package(runtime, pinned, artifact, main, &[]) {
+        return Vec::new();
+    }
+    let solved = packages::solve(supplier, main).unwrap_or_default();
+    let packages = solved.iter().filter_map(Artifact::package);
+    packages.map(|package| package.name.clone()).collect()
+}
+
+/// Whether a package is the one that the runtime's manifest names, or one of those `needed` by it.
 fn is_makers_package(
     runtime: &Runtime,
     pinned: &PinnedRuntime,
     artifact: &PinnedArtifact,
     package: &Package,
+    needed: &[String],
 ) -> bool {
     let Ok(source) = runtime.source(&artifact.source) else {
         return false;
@@ -140,11 +160,6 @@ fn is_makers_package(
         let name = source.package.as_ref().map(|name| vars.expand(name));
         name.is_some_and(|name| name.is_ok_and(|name| name == package.name))
     };
-    let is_sibling =
-        |one: &&PinnedArtifact| (&one.source, one.platform) == (&source.name, artifact.platform);
-    let first = pinned.artifacts.iter().find(is_sibling);
-    let is_dependency = package.client == Client::Conda
-        && first.is_some_and(|first| first.package.as_ref() != Some(package));
     // A client takes an address or another package's name in place of a version.
     let is_plain = |text: &String| {
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || ".,_+-".contains(c);
@@ -157,7 +172,7 @@ fn is_makers_package(
             .all(is_plain)
         && (is_named(&[])
             || is_named(&Machine::EXTENSIONS)
-            || is_dependency && is_plain(&package.name))
+            || package.client == Client::Conda && needed.contains(&package.name))
 }
 
 fn other_downloads(supplier: &Supplier, snapshot: &Snapshot) -> Result<Vec<String>> {
@@ -169,10 +184,13 @@ fn other_downloads(supplier: &Supplier, snapshot: &Snapshot) -> Result<Vec<Strin
     all.extend(snapshot.toolchain.iter().zip([&catalog.toolchain]));
     let mut found = Vec::new();
     for (pinned, runtime) in all {
+        let needed = needed_packages(supplier, runtime, pinned);
         let artifacts = pinned.artifacts.iter();
         for artifact in artifacts.filter(|one| one.platform == supplier.machine.platform) {
             let other = match (&artifact.package, &artifact.url) {
-                (Some(package), _) if !is_makers_package(runtime, pinned, artifact, package) => {
+                (Some(package), _)
+                    if !is_makers_package(runtime, pinned, artifact, package, &needed) =>
+                {
                     format!("{}'s {}", package.client, artifact.artifact().name())
                 }
                 (_, Some(url))

@@ -16,7 +16,8 @@ pub struct SeriesRow {
     pub series: String,
     pub host: String,
     pub suite: String,
-    pub last_run: String,
+    /// The greatest `ordinal` of the runs that give its figures.
+    pub latest: i64,
 }
 
 /// A row of the view `runs`.
@@ -64,6 +65,15 @@ pub struct FeatureSupport {
     pub message: Option<String>,
 }
 
+/// A suite of which one version was measured on a host in sets of shards that do not add up.
+#[derive(Debug, Deserialize)]
+pub struct Splits {
+    pub suite: String,
+    pub host: String,
+    /// The numbers of shards in those sets.
+    pub counts: String,
+}
+
 /// A suite whose figures lack some shards on a host.
 #[derive(Debug, Deserialize)]
 pub struct MissingShards {
@@ -76,7 +86,7 @@ impl Db {
     /// The series that have figures, the fullest first, and then the newest.
     pub fn series_with_figures(&self) -> Result<Vec<SeriesRow>> {
         self.get(
-            "SELECT v.series, v.host, suite, run_id AS last_run, max(ordinal) AS latest
+            "SELECT v.series, v.host, suite, max(ordinal) AS latest
              FROM (SELECT series, host, suite, run_id, benchmarks FROM sum_measures UNION ALL
                    SELECT series, host, suite, run_id, 0 FROM sum_comparisons) v
              JOIN raw_runs USING (run_id)
@@ -114,6 +124,40 @@ impl Db {
         let sql = "SELECT DISTINCT suite, host, missing_shards FROM sum_measures
                    WHERE missing_shards NOTNULL";
         self.get(sql, [])
+    }
+
+    pub fn rival_splits(&self, series: &str) -> Result<Vec<Splits>> {
+        let sql =
+            "SELECT DISTINCT suite, host, group_concat(DISTINCT shards ORDER BY shards) AS counts
+                   FROM raw_runs r JOIN raw_series USING (series) JOIN raw_points p ON p.run = r.id
+                   WHERE series = ? AND finished_at NOTNULL AND NOT is_neighbour
+                       AND r.id NOT IN (SELECT run FROM raw_exclusions WHERE excluded)
+                   GROUP BY host, engine, feature_set
+                   HAVING count(DISTINCT concat(shards, ' ', iif(shards > 1, snapshot, ''))) > 1";
+        self.get(sql, [series])
+    }
+
+    /// Makes a series the latest build of its workload on a host, if it is not. Its runs keep their
+    /// order.
+    pub fn bring_forward(&self, series: &Series, host: &str) -> Result<()> {
+        let id = series.id();
+        let mut rows = self.series_with_figures()?;
+        rows.retain(|row| row.host == host && row.suite == series.suite);
+        let Some(own) = rows.iter().find(|row| row.series == id) else {
+            return Ok(());
+        };
+        let mut latest = own.latest;
+        for row in rows.iter().filter(|row| row.latest > own.latest) {
+            if self.series(&row.series)?.rebuilds(series) {
+                latest = latest.max(row.latest + 1);
+            }
+        }
+        if latest > own.latest {
+            let sql = "UPDATE raw_runs SET ordinal = ordinal + ? WHERE series = ? AND host = ?";
+            self.connection
+                .execute(sql, (latest - own.latest, id, host))?;
+        }
+        Ok(())
     }
 
     /// The runs of one series, or with none all runs, oldest first.

@@ -15,7 +15,6 @@ struct RunOrigin {
     host: String,
     /// Runs of earlier releases did not record it.
     machine: Option<String>,
-    shards: u32,
 }
 
 /// The names in the merged database, by what they were in the file.
@@ -44,7 +43,7 @@ impl HostNames {
 
 impl Db {
     fn run_origins(&self) -> Result<Vec<RunOrigin>> {
-        let sql = "SELECT id, host, shards,
+        let sql = "SELECT id, host,
                        CASE WHEN json_valid(host_state) THEN host_state ->> 'machine' END AS machine
                    FROM raw_runs ORDER BY ordinal, run_id";
         self.get(sql, [])
@@ -52,7 +51,8 @@ impl Db {
 
     /// A run that is here already keeps its name here. Each other run is `named`, or else follows
     /// the runs of its machine that are here. Failing that it keeps its name, with a suffix if that
-    /// is a derived name and the run is another machine's. Shards get no suffix, as they add up.
+    /// is a derived name and the run is another machine's. Shards of one snapshot add up under
+    /// any names.
     pub fn host_names(&self, from: &Self, named: Option<&str>) -> Result<HostNames> {
         let own = self.run_origins()?;
         let known: HashMap<i64, &String> = own.iter().map(|run| (run.id, &run.host)).collect();
@@ -69,13 +69,13 @@ impl Db {
         );
         let mut by_machine: BTreeMap<_, Vec<&RunOrigin>> = BTreeMap::new();
         for run in &runs {
-            let machine = (&run.host, &run.machine, run.shards > 1);
+            let machine = (&run.host, &run.machine);
             by_machine.entry(machine).or_default().push(run);
         }
         let mut names = HostNames::default();
-        for ((host, machine, are_shards), runs) in by_machine {
+        for ((host, machine), runs) in by_machine {
             let suffix = match machine {
-                _ if are_shards || derived.iter().all(|one| one.host != *host) => None,
+                _ if derived.iter().all(|one| one.host != *host) => None,
                 Some(machine) => (*machine != host::machine()).then(|| machine.clone()),
                 None => (own.iter().any(|run| run.host == *host))
                     .then(|| Sha256::of_value(&runs[0].id).as_str()[..6].to_owned()),

@@ -36,7 +36,14 @@ impl Command {
     pub(super) fn redacted(&self, redactor: &Redactor) -> Self {
         let variable = |(name, value): (&String, &String)| match name.as_str() {
             "PATH" => (name.clone(), placeholder(name)),
-            _ => (name.clone(), redactor.word(value, name)),
+            _ if OWN_VARIABLES.contains(&name.as_str()) => {
+                (name.clone(), redactor.word(value, name))
+            }
+            // A recipe's value may have had a placeholder, and so be known only in part.
+            _ => (
+                name.clone(),
+                redactor.without_values(&redactor.word(value, name)),
+            ),
         };
         Self {
             command: redactor.command(&self.command),

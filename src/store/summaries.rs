@@ -1,6 +1,6 @@
 //! Results from the stored samples, and the summary tables that hold them for the views.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, rc::Rc};
 
 use anyhow::{Context, Result};
 use rusqlite::{
@@ -15,7 +15,10 @@ use super::{
 };
 use crate::{
     analysis::{self, Results, RunResults},
-    model::record::{Run, Series},
+    model::{
+        measure::Measure,
+        record::{Kind, Run, Series},
+    },
     sys::redact::Redactor,
 };
 
@@ -66,7 +69,15 @@ impl Db {
     /// The results of a series on each host, computed from its samples.
     pub fn results(&self, series: &Series) -> Result<Vec<Results>> {
         let runs = self.run_results(series, |_| true)?;
-        Ok(Results::of(series, runs, &self.dates(&series.id())?))
+        let mut all = Results::of(series, runs, &self.dates(&series.id())?);
+        if series.kind == Kind::Run && all.iter().any(Results::times_whole_programs) {
+            for total in self.results(&series.clone().measuring(Measure::Total))? {
+                if let Some(of_time) = all.iter_mut().find(|one| one.host == total.host) {
+                    of_time.total = Some(Rc::new(total));
+                }
+            }
+        }
+        Ok(all)
     }
 
     /// Its results under one host's name, or under the names of the hosts of some shards.
@@ -106,7 +117,8 @@ impl Db {
 
     /// Rebuilds a series' summaries from its samples. The caller holds a transaction.
     pub fn summarise(&self, id: &str) -> Result<()> {
-        let all = self.results(&self.series(id)?)?;
+        let series = self.series(id)?;
+        let all = self.results(&series)?;
         let mut tables = HashMap::new();
         for view in VIEWS {
             tables.insert(view, self.clear(view, id)?);
@@ -118,7 +130,22 @@ impl Db {
             })?;
         }
         self.put_dated_engines(id, &all)?;
+        if series.measure == Measure::Total {
+            self.summarise_times_of(&series)?;
+        }
         self.mark_summarised(id, "REPLACE")
+    }
+
+    /// Rebuilds the summaries of each series of `time` whose ranks may go by this one of `total`.
+    fn summarise_times_of(&self, total: &Series) -> Result<()> {
+        let sql =
+            "SELECT series FROM raw_series WHERE suite = ? AND measure = 'time' AND kind = 'run'";
+        for id in self.get::<String>(sql, [&total.suite])? {
+            if self.series(&id)?.measuring(Measure::Total).id() == total.id() {
+                self.summarise(&id)?;
+            }
+        }
+        Ok(())
     }
 
     /// Records that a series' summaries are those of this version of the analysis.

@@ -6,8 +6,8 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     analysis::{
-        Amount, AsOf, BenchmarkResult, BestBuild, Caveat, ChangeKind, Coverage, Figure, Line,
-        LineChange, LineId, Ratio, Results, RunSummary, VersionResult,
+        Amount, BenchmarkResult, BestBuild, Caveat, ChangeKind, Coverage, Figure, Line, LineChange,
+        LineId, Ratio, Results, RunSummary, VersionResult,
     },
     model::{
         measure::Measure,
@@ -368,19 +368,14 @@ impl Writer<'_, '_> {
     }
 
     fn rankings(&mut self) -> Result<()> {
-        let is_unfair = self.results.mixes_compilation();
-        for dated in self.results.rankings() {
-            let build = dated.feature_set.map_or("best", Named::name);
-            for (index, entrant) in dated.ranking.entrants.iter().enumerate() {
-                let when: &AsOf = &dated.dates[index];
-                let rank = json!({ "build": build, "rank": 1 + entrant.behind.len() });
-                let mut figure = entrant.figure.clone();
-                figure
-                    .caveats
-                    .extend(is_unfair.then_some(Caveat::CompilingNotCounted));
-                let fields = row([json!(when), figure_fields(Measure::Time, &figure), rank]);
-                self.put("ranking", [&key_fields(entrant.version), &fields])?;
-            }
+        for place in self.results.places() {
+            let build = place.feature_set.map_or("best", Named::name);
+            let fields = row([
+                json!(place.when),
+                figure_fields(Measure::Time, &place.figure),
+                json!({ "build": build, "rank": place.rank }),
+            ]);
+            self.put("ranking", [&key_fields(place.version), &fields])?;
         }
         Ok(())
     }

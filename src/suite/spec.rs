@@ -184,6 +184,7 @@ pub struct BenchmarkTable {
 impl BenchmarkTable {
     /// The same keys with a name in place of each private value, which `redactor` learns.
     pub fn redacted(mut self, redactor: &mut Redactor) -> Self {
+        redactor.begin_benchmark();
         for (name, value) in self.env.iter_mut().flatten() {
             *value = redactor.value(name, value);
         }

@@ -57,6 +57,21 @@ pub fn placeholder(name: &str) -> String {
     format!("<{name}>")
 }
 
+/// The variable from which a replay takes the private value of this name.
+pub fn secret_variable(name: &str) -> String {
+    let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    format!("WASMDIG_SECRET_{}", name.to_uppercase())
+}
+
+/// Each name in angle brackets, whether it stands for a value or not.
+pub static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| regex("<([^<>]+)>"));
+
+/// Whether `text` holds one of the `values` that is too long to be there by chance.
+fn holds<'a>(text: &str, values: impl IntoIterator<Item = &'a String>) -> bool {
+    let is_held = |value: &String| value.len() >= MIN_SOUGHT_BYTES && text.contains(value);
+    values.into_iter().any(is_held)
+}
+
 /// A word as a shell would take it, unless it holds the name of a private value.
 pub fn shell_word(word: &str) -> String {
     let bare = word.replace(['<', '>'], "");
@@ -110,6 +125,11 @@ pub struct Redactor {
     /// The names whose values the user has called public.
     public: Vec<String>,
     values: BTreeMap<String, String>,
+    /// The value that has taken each name, by [`secret_variable`], so that no variable stands for two.
+    /// It may be a public one, or none if a text has that name in angle brackets already.
+    taken: BTreeMap<String, Option<String>>,
+    /// The first value of each name in the current benchmark, which is what `--public NAME` means.
+    firsts: BTreeMap<String, String>,
     /// The values that the user has called secret, which no suite can make public.
     secrets: Vec<String>,
     /// Each with what stands for it, the longest first. No pattern could tell where a folder ends
@@ -127,24 +147,35 @@ impl Redactor {
 
     /// The same, with values that are private however plain they look.
     pub fn knowing(self, values: BTreeMap<String, String>) -> Self {
-        let secrets = values.values().cloned().collect();
+        let taken = values.iter();
+        let taken = taken.map(|(name, value)| (secret_variable(name), Some(value.clone())));
         Self {
+            taken: taken.collect(),
+            secrets: values.values().cloned().collect(),
             values,
-            secrets,
             ..self
         }
     }
 
-    fn holds_secret(&self, value: &str) -> bool {
-        let holds = |secret: &String| secret.len() >= MIN_SOUGHT_BYTES && value.contains(secret);
-        self.secrets
-            .iter()
-            .any(|secret| secret == value || holds(secret))
+    /// Keeps from giving a value any name that `text` has in angle brackets, where a replay would
+    /// put that value.
+    pub fn avoid_names_in(&mut self, text: &str) {
+        for found in PLACEHOLDER.captures_iter(text) {
+            self.taken.entry(secret_variable(&found[1])).or_default();
+        }
+    }
+
+    pub fn begin_benchmark(&mut self) {
+        self.firsts.clear();
+    }
+
+    fn is_secret(&self, value: &str) -> bool {
+        self.secrets.iter().any(|secret| secret == value) || holds(value, &self.secrets)
     }
 
     pub fn is_public(&self, name: &str) -> bool {
         let mut public = self.public.iter();
-        public.any(|known| known == ALL || known.eq_ignore_ascii_case(name))
+        public.any(|known| known == ALL || known == name)
     }
 
     /// The private values that it has met, by the names that stand for them.
@@ -188,23 +219,32 @@ impl Redactor {
     /// What may be shown for a value that is private unless its name is public. A second value of
     /// one name gets a number.
     pub fn value(&mut self, name: &str, value: &str) -> String {
-        let is_public = self.is_public(name) && !self.holds_secret(value);
-        if value.is_empty() || value == placeholder(name) || is_public {
+        if value.is_empty() || value == placeholder(name) {
             return value.to_owned();
         }
         let numbered = (2..).map(|number| format!("{name}_{number}"));
         let mut names = [name.to_owned()].into_iter().chain(numbered);
-        let is_free = |name: &String| self.values.get(name).is_none_or(|known| known == value);
-        let name = names.find(is_free).expect("the numbers have no end");
-        self.values.insert(name.clone(), value.to_owned());
-        placeholder(&name)
+        let take = |name: &String| {
+            let holder = self.taken.entry(secret_variable(name));
+            holder.or_insert(Some(value.to_owned())).as_deref() == Some(value)
+        };
+        let own = names.find(take).expect("the numbers have no end");
+        let is_first = self
+            .firsts
+            .entry(name.to_owned())
+            .or_insert(value.to_owned())
+            == value;
+        let is_public = self.is_public(&own) || is_first && self.is_public(name);
+        if is_public && !self.is_secret(value) {
+            return value.to_owned();
+        }
+        self.values.insert(own.clone(), value.to_owned());
+        placeholder(&own)
     }
 
     /// What may be shown for a value that is public if it is plain.
     pub fn argument(&mut self, name: &str, value: &str) -> String {
-        let mut known = self.values.values();
-        let is_known = self.holds_secret(value)
-            || known.any(|known| known.len() >= MIN_SOUGHT_BYTES && value.contains(known));
+        let is_known = self.is_secret(value) || holds(value, self.values.values());
         if is_plain(value) && !SECRET_NAME.is_match(name) && !is_known {
             return value.to_owned();
         }
@@ -343,7 +383,7 @@ mod tests {
 
     fn arguments(line: &str) -> String {
         let words = shlex::split(line).unwrap();
-        Redactor::new(&["Open".to_owned()])
+        Redactor::new(&["open".to_owned()])
             .arguments(&words)
             .join(" ")
     }
@@ -383,6 +423,31 @@ mod tests {
         ] {
             assert_eq!(arguments(line), shown);
         }
+    }
+
+    #[test]
+    fn a_public_name_shows_one_value_in_each_benchmark() {
+        assert_eq!(
+            arguments("--open Zx81kQ --open Qk18xZ --Open Yy77kQ"),
+            "--open Zx81kQ --open <open_2> --Open <Open_3>"
+        );
+        let mut redactor = Redactor::new(&["N".to_owned(), "K_2".to_owned()]);
+        for value in ["1", "2"] {
+            redactor.begin_benchmark();
+            assert_eq!(redactor.value("N", value), value);
+        }
+        assert_eq!(
+            ["a", "b"].map(|value| redactor.value("K", value)),
+            ["<K>", "b"]
+        );
+    }
+
+    #[test]
+    fn no_two_values_share_a_variable() {
+        assert_eq!(
+            arguments("--api-key one --api_key two"),
+            "--api-key <api-key> --api_key <api_key_2>"
+        );
     }
 
     #[test]

@@ -1,6 +1,9 @@
 //! Which series a report shows, and which of their versions.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use anyhow::{Result, bail, ensure};
 
@@ -64,12 +67,13 @@ pub struct Contents {
 }
 
 /// A series on a host.
-#[derive(Clone)]
 struct Candidate {
     row: SeriesRow,
     series: Series,
     /// Its versions, other than the native build. A comparison has none.
     versions: Vec<VersionKey>,
+    /// Whether its workload has since been measured in another build.
+    is_outdated: bool,
 }
 
 impl Candidate {
@@ -77,13 +81,27 @@ impl Candidate {
         self.series.kind != Kind::Run
     }
 
-    /// Whether its workload has since been rebuilt.
-    fn is_outdated(&self, all: &[Self]) -> bool {
-        all.iter().any(|other| {
-            (&other.row.host, other.series.kind) == (&self.row.host, self.series.kind)
-                && other.row.last_run > self.row.last_run
-                && other.series.rebuilds(&self.series)
-        })
+    fn is_rebuilt_by(&self, other: &Self) -> bool {
+        (&other.row.host, other.series.kind) == (&self.row.host, self.series.kind)
+            && other.row.latest > self.row.latest
+            && other.series.rebuilds(&self.series)
+    }
+
+    /// What the series have in common of which a report shows one.
+    fn group(&self) -> impl Ord + use<'_> {
+        // Two builds are compared on each runtime in a series of its own.
+        let point = self.series.reference_point;
+        let runtime = point.filter(|(_, feature_set)| *feature_set == FeatureSet::OldBuild);
+        (
+            &self.row.suite,
+            &self.row.host,
+            self.series.measure,
+            runtime,
+        )
+    }
+
+    fn has(&self, spec: &RuntimeSpec) -> bool {
+        self.versions.iter().any(|key| names_version(spec, key))
     }
 
     /// How it is named among the series that are not shown.
@@ -103,7 +121,7 @@ impl Candidate {
     }
 }
 
-/// Every series with figures, the one most worth showing first.
+/// Every series with figures, the fullest first.
 fn candidates(db: &Db) -> Result<Vec<Candidate>> {
     ensure!(!db.is_empty()?, app::NO_RESULTS);
     let mut all = Vec::new();
@@ -114,21 +132,17 @@ fn candidates(db: &Db) -> Result<Vec<Candidate>> {
             series: db.series(&row.series)?,
             row,
             versions,
+            is_outdated: false,
         });
     }
     ensure!(
         !all.is_empty(),
         "no finished run counts yet; `wasmdig runs` lists what is stored"
     );
-    let mut ordered = all.clone();
-    ordered.sort_by_cached_key(|one| {
-        (
-            one.is_comparison(),
-            one.is_outdated(&all),
-            one.series.measure,
-        )
-    });
-    Ok(ordered)
+    for index in 0..all.len() {
+        all[index].is_outdated = all.iter().any(|other| all[index].is_rebuilt_by(other));
+    }
+    Ok(all)
 }
 
 /// Keeps the candidates whose `field` fits what was typed, if anything was. An error calls it a `kind`.
@@ -297,28 +311,61 @@ impl Choice {
         })
     }
 
+    /// Puts first the series most worth showing, which with `-r` has most of what was named.
+    fn order(&self, all: &mut [Candidate]) {
+        let is_narrowed = !self.runtime.is_empty() || !self.features.is_empty();
+        all.sort_by_cached_key(|one| {
+            let named = self.runtime.iter().filter(|spec| one.has(spec)).count();
+            let fit = is_narrowed.then_some(Reverse((named, one.versions.len())));
+            (
+                one.is_comparison(),
+                one.is_outdated,
+                one.series.measure,
+                fit,
+            )
+        });
+    }
+
+    /// What a series that is left out has, and the `shown` one of its group has not.
+    fn contrast(&self, other: &Candidate, shown: &Candidate) -> String {
+        let mut text = String::new();
+        if other.series.reference != shown.series.reference {
+            text += &format!(", against {}", other.series.reference);
+        }
+        let only_there = self
+            .runtime
+            .iter()
+            .filter(|spec| other.has(spec) && !shown.has(spec));
+        let only_there: Vec<String> = only_there.map(RuntimeSpec::to_string).collect();
+        if !only_there.is_empty() {
+            text += &format!(", which alone has {}", words::and(&only_there));
+        }
+        text
+    }
+
     /// With `only_one`, the first series alone is shown.
     pub fn load(&self, db: &Db, host: Option<&str>, only_one: bool) -> Result<Contents> {
         let sets = self.feature_sets()?;
         let mut fitting = candidates(db)?;
         self.narrow(&mut fitting, host, &sets)?;
+        self.order(&mut fitting);
         let has_other_hosts = fitting
             .iter()
             .any(|one| one.row.host != fitting[0].row.host);
         let shows_comparisons = fitting[0].is_comparison();
         let mut shown: Vec<(&Candidate, String)> = Vec::new();
         let mut others = Vec::new();
-        let mut seen = BTreeSet::new();
+        let mut firsts = BTreeMap::new();
         for one in &fitting {
             let mut title = subject::title(&one.series);
             if has_other_hosts {
                 title += &format!(" on {}", one.row.host);
             }
-            // Two builds are compared on each runtime in a series of its own.
-            let point = one.series.reference_point;
-            let runtime = point.filter(|(_, feature_set)| *feature_set == FeatureSet::OldBuild);
-            let is_first =
-                seen.insert((&one.row.suite, &one.row.host, one.series.measure, runtime));
+            if one.is_outdated && !one.is_comparison() {
+                title += ", an earlier build";
+            }
+            let first = *firsts.entry(one.group()).or_insert(one);
+            let is_first = std::ptr::eq(first, one);
             let is_shown = match only_one {
                 true => shown.is_empty(),
                 false => {
@@ -327,7 +374,7 @@ impl Choice {
                 }
             };
             if !is_shown {
-                others.push(one.mention(&title));
+                others.push(one.mention(&title) + &self.contrast(one, first));
                 continue;
             }
             if shown

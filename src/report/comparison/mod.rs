@@ -116,10 +116,12 @@ pub(super) fn failures(names: [&str; 2], comparison: &Comparison) -> Vec<String>
             }
         }
         for (kind, (benchmark, message)) in first_of_kind {
-            notes.push(format!(
-                "{name}, {benchmark}: {kind}: {}",
-                words::brief(message)
-            ));
+            // The one benchmark of two builds has the second's name, whichever of them failed.
+            let place = match comparison.is_of_builds() {
+                true => name.to_owned(),
+                false => format!("{name}, {benchmark}"),
+            };
+            notes.push(format!("{place}: {kind}: {}", words::brief(message)));
         }
     }
     notes

@@ -120,7 +120,7 @@ pub fn of(outline: &Outline) -> Vec<Note> {
     notes.extend(has_idle.then(|| IDLE.into()));
     if outline
         .measured()
-        .any(|one| outline.total_of(one).is_some())
+        .any(|one| outline.results.total_of(one).is_some())
     {
         notes.push(format!("{}.", measures::WHY_TOTAL).into());
     } else if outline.results.mixes_compilation() {

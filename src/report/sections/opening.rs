@@ -174,7 +174,7 @@ pub fn figure_cells(outline: &Outline, version: &Labelled) -> [Cell; 4] {
     [
         Some(figure_cell(version)),
         time,
-        outline.total_of(version).map(figure_cell),
+        outline.results.total_of(version).map(figure_cell),
         version.extras.idle_bytes.map(Cell::size),
     ]
     .map(Option::unwrap_or_default)

@@ -89,14 +89,7 @@ pub fn figure_cell(version: &VersionResult) -> Cell {
         return Cell::absent(words::no_figure(version.status));
     };
     let mut caveats = words::caveats(&figure.caveats);
-    let missing = version.origin.missing_shards.iter();
-    let missing: Vec<String> = missing.map(ToString::to_string).collect();
-    if !missing.is_empty() {
-        caveats.push(format!(
-            "partial, until shard {} is merged in",
-            missing.join(", ")
-        ));
-    } else if !figure.left_out.is_empty() {
+    if version.origin.missing_shards.is_empty() && !figure.left_out.is_empty() {
         caveats.push(format!(
             "a mean of {} benchmarks, without {}",
             words::coverage(figure.coverage),
@@ -151,13 +144,9 @@ impl<'a> Outline<'a> {
     fn of(subject: &'a Subject, set: FeatureSet) -> Self {
         let results = &subject.results;
         let entrants = results.entrants(set);
-        let total_of = |one: &&VersionResult| {
-            let total = subject.total.as_ref()?.version(&one.key)?;
-            total.has_figure().then_some(total)
-        };
-        let totals: Option<Vec<_>> = entrants.iter().map(total_of).collect();
-        let totals = totals.filter(|_| results.mixes_compilation());
-        let ranking = Ranking::of(totals.as_ref().unwrap_or(&entrants));
+        let by_total = results.by_total(&entrants);
+        let is_ranked_by_total = by_total.is_some();
+        let ranking = by_total.unwrap_or_else(|| Ranking::of(&entrants));
         let mut lines: Vec<&Line> = results.runtimes().collect();
         lines.retain(|line| line.id.feature_set == set);
         lines.sort_by_key(|line| {
@@ -173,7 +162,7 @@ impl<'a> Outline<'a> {
             set,
             versions: lines.into_iter().flat_map(Labelled::all_of).collect(),
             native: native.and_then(|line| Labelled::all_of(line).pop()),
-            is_ranked_by_total: totals.is_some(),
+            is_ranked_by_total,
             ranking: (ranking.entrants.len() > 1).then_some(ranking),
         }
     }
@@ -220,11 +209,5 @@ impl<'a> Outline<'a> {
             }
         }
         current
-    }
-
-    /// A version's result for `total`, if that has a figure.
-    pub fn total_of(&self, version: &VersionResult) -> Option<&'a VersionResult> {
-        let total = self.subject.total.as_ref()?.version(&version.key)?;
-        total.has_figure().then_some(total)
     }
 }

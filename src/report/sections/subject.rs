@@ -6,10 +6,7 @@ use anyhow::Result;
 
 use crate::{
     analysis::Results,
-    model::{
-        measure::Measure,
-        record::{Host, Kind, Series},
-    },
+    model::record::{Host, Kind, Series},
     report::{measures, words},
     store::{Db, FeatureSupport, RunRow},
 };
@@ -17,8 +14,6 @@ use crate::{
 pub struct Subject {
     pub title: String,
     pub results: Results,
-    /// The results of `total` for the same work, if these are the times of whole programs.
-    pub total: Option<Results>,
     /// Several, if the series was measured in shards.
     pub hosts: Vec<Host>,
     /// All runs of the series, whether they count or not, oldest first.
@@ -68,13 +63,8 @@ impl Subject {
         runs.retain(|run| includes_host(host, &run.host));
         let mut support = db.feature_support()?;
         support.retain(|probe| includes_host(host, &probe.host));
-        let mut totals = Vec::new();
-        if series.kind == Kind::Run && results.times_whole_programs() {
-            totals = db.results(&series.clone().measuring(Measure::Total))?;
-        }
         Ok(Self {
             title: title(series),
-            total: totals.into_iter().find(|total| total.host == *host),
             hosts,
             runs,
             recipe_caveats: db.caveats(&series.id())?,

@@ -68,9 +68,8 @@ fn a_stored_comparison_names_its_builds_by_what_tells_their_paths_apart() {
     let home = two_builds();
     home.write("main/app.wasm", stub::module("light"));
     home.write("branch/app.wasm", stub::module("heavy"));
-    let [old, new] = ["main/app.wasm", "branch/app.wasm"].map(|file| home.path(file));
-    let mut compare = home.command("compare -r stub@1 --timing protocol --rounds 2");
-    assert!(compare.args([old, new]).output().unwrap().status.success());
+    home.run("compare main/app.wasm branch/app.wasm -r stub@1 --timing protocol --rounds 2")
+        .exits(0);
     assert_eq!(
         home.sql("SELECT DISTINCT a, b FROM comparisons"),
         ["main/app on stub@1.0.0:default,branch/app on stub@1.0.0:default"]

@@ -248,12 +248,13 @@ fn total_goes_beside_time_where_only_some_runtimes_compile_ahead() {
     assert_eq!(measured(), ["time"], "named measures are all that is taken");
     let rows = home.json(&format!("run -r stub@1,stub@2 {module}"));
     assert_eq!(measured(), ["time", "total"], "whatever the format");
-    assert!(rows.iter().all(|row| row["measure"] == "time"));
+    let measures = Vec::from_iter(rows.iter().map(|row| &row["measure"]));
+    assert_eq!(measures, ["time", "time", "total", "total"]);
     home.run(&format!("run -r stub@1,stub@2 {module}"))
         .exits(0)
         .prints(&["in total time", "Total time", "the fair figure here"]);
     assert_eq!(
-        home.sql("SELECT DISTINCT flags LIKE '%`total` is the fair one%' FROM ranking"),
+        home.sql("SELECT DISTINCT flags LIKE '%ranked by the measure `total`%' FROM ranking"),
         ["1"]
     );
     let compared = home

@@ -1,5 +1,6 @@
 //! Measuring and storing: processes, figures, the database, and the commands built on them.
 
+mod agreement;
 mod answers;
 mod bad_luck;
 mod bisect;

@@ -2,7 +2,9 @@
 
 use std::io::Read;
 
-use super::rig::{DB, SUITE, allow_guest_settings, bytes, connect, extend_suite, single, yearly};
+use super::rig::{
+    DB, SUITE, allow_guest_settings, bytes, connect, extend_suite, plain, single, yearly,
+};
 use crate::support::{home::Home, stub};
 
 /// Each planted value and folder has one of these in it.
@@ -109,7 +111,7 @@ fn a_result_belongs_to_its_private_values_whoever_may_see_them() {
         home.run(&line).exits(0)
     };
     run("--env N=1").prints(&["N=<N>"]);
-    let again = run("--env N=1 --public n").tells(&["stored already"]);
+    let again = run("--env N=1 --public N").tells(&["stored already"]);
     assert!(!again.stderr.contains("other flags"), "{again}");
     run("--env N=2 --public N").prints(&["N=2"]);
     assert_eq!(
@@ -128,7 +130,10 @@ fn a_snapshot_holds_no_private_value_input_or_path_and_a_replay_asks_for_them() 
     let flags = outside.flags();
     home.run(&format!("pin --bundle all.tar.gz {flags}"))
         .exits(0)
-        .tells(&["`--public API_TOKEN` keeps it", "`--public stdin` keeps it"]);
+        .tells(&[
+            "`--public API_TOKEN` keeps it",
+            "`--public stdin` keeps them",
+        ]);
     assert_clean("the snapshot", &bytes(&home, "wasmdig.lock"));
     let mut bundle = Vec::new();
     let packed = bytes(&home, "all.tar.gz");
@@ -371,6 +376,9 @@ fn a_build_s_inputs_bring_no_private_value_or_preopened_file_into_a_snapshot() {
     home.write("built/a.wasm", stub::module(""));
     home.write("built/data/file", "Zq7planted");
     home.write("built/notes.txt", "for all to see");
+    home.write("built/src/.env", "Zq7hidden");
+    home.write("outside", "Zq7linked");
+    std::os::unix::fs::symlink("../outside", home.path("built/link")).unwrap();
     home.write(
         "built/suite.toml",
         "format = 1\nname = 'built'\ninputs = ['.']\n[build]\ncommand = ['cp', 'a.wasm', '{output}']\n\
@@ -379,9 +387,68 @@ fn a_build_s_inputs_bring_no_private_value_or_preopened_file_into_a_snapshot() {
     );
     home.run("pin -r stub@1 --suite built")
         .exits(0)
-        .tells(&["suite.toml is pinned only by its digest", "`--public dir`"]);
+        .tells(&["suite.toml is pinned only by its digest", "`--public dir`"])
+        .tells(&[
+            "link, src/.env are pinned only",
+            "holds the text of notes.txt\n",
+        ]);
     let snapshot = home.text("wasmdig.lock");
     assert!(!snapshot.contains("Zq7") && snapshot.contains("for all to see"));
     home.run("run --locked wasmdig.lock --rounds 2 --secret PIN=Zq7")
         .exits(0);
+}
+
+#[test]
+fn a_runtime_manifests_values_are_private_unless_they_are_plain() {
+    let home =
+        single(r#"echo "$LICENCE $KEPT $LEVEL" > "$top/given"; cat "$top/given" >&2; exit 1"#);
+    home.extend(&format!(
+        "env = {{ LICENCE = '{{scratch}}/{ENV}', LEVEL = '3' }}\n[variants]\nmine = 'KEPT={FLAG}'"
+    ));
+    home.run("pin -r stub:mine --suite mine --rounds 2")
+        .exits(0);
+    assert_clean("the snapshot", &bytes(&home, "wasmdig.lock"));
+    let replay = format!("run --locked wasmdig.lock --secret KEPT={FLAG}");
+    home.run(&replay).exits(1).tells(&["--secret LICENCE="]);
+    home.run(&format!("{replay} --secret LICENCE={{scratch}}/{ENV}"));
+    assert!(home.text("given").ends_with(&format!("/{ENV} {FLAG} 3\n")));
+    home.run("run -r stub:mine --suite mine --rounds 2 --again");
+    assert_clean("the database", &bytes(&home, DB));
+    let stored = "SELECT count(DISTINCT recipe), environment ->> 'LEVEL' FROM results
+                  WHERE runtime = 'stub' AND command NOTNULL";
+    assert_eq!(home.sql(stored), ["1,3"]);
+}
+
+#[test]
+fn a_replay_fills_in_only_what_was_left_out() {
+    let home = single(r#"shift; echo "$*" > "$top/given""#);
+    allow_guest_settings(&home);
+    home.write("a.wasm", stub::module(""));
+    home.run(
+        "pin -r stub --module a.wasm --rounds 2 --env A='<B>' --env TOK=abcd --env B=b -- '<TOK>'",
+    )
+    .exits(0);
+    home.run("run --locked wasmdig.lock --secret A=<TOK_2> --secret TOK_2=abcd --secret B_2=b")
+        .exits(0);
+    assert_eq!(home.text("given"), "<TOK> A=<TOK_2> B=b TOK=abcd\n");
+}
+
+#[test]
+fn modules_of_one_name_are_not_named_by_private_folders() {
+    let (home, outside) = (plain(), Outside::new());
+    for folder in ["old", "new"] {
+        home.write(&format!("{folder}/app.wasm"), stub::module(folder));
+    }
+    let private = format!("'{}'", outside.path("app.wasm"));
+    for first in [&private, "old/app.wasm"] {
+        let modules = format!("--module {first} --module new/app.wasm");
+        home.run(&format!(
+            "run -r stub {modules} --timing protocol --rounds 2"
+        ))
+        .exits(0);
+    }
+    assert_eq!(
+        home.sql("SELECT suite FROM series ORDER BY 1"),
+        ["app-1+app-2", "new/app+old/app"]
+    );
 }

@@ -54,6 +54,10 @@ fn shards_of_one_snapshot_add_up_to_one_figure_and_a_missing_one_is_named() {
         .exits(0)
         .tells(&["missing shard 1/2"]);
     assert_eq!(home.sql(FIGURES), ["y,4.0,1,1,1/2"]);
+    assert_eq!(
+        home.sql("SELECT DISTINCT flags FROM ranking"),
+        ["\"partial, until shard 1/2 is merged in\""]
+    );
     assert!(
         !home
             .run("merge x.sqlite")
@@ -199,4 +203,51 @@ fn an_unfinished_shard_counts_only_once_it_is_finished_and_merged_again() {
     home.run("merge fork.sqlite")
         .exits(1)
         .tells(&["resumed in two places"]);
+}
+
+#[test]
+fn runs_that_displace_each_other_in_a_merge_are_named() {
+    let home = pinned();
+    for (name, flags) in [
+        ("half", "-r stub --shard 2/2"),
+        ("other-half", "-r stub --shard 1/2"),
+        ("third", "-r stub --shard 1/3"),
+        ("one", "-r stub:x --variant stub:x=LEVEL=1"),
+        ("two", "-r stub:x --variant stub:x=LEVEL=2"),
+    ] {
+        home.run(&format!(
+            "run --suite mine --rounds 2 {flags} --db {name}.sqlite"
+        ))
+        .exits(0);
+    }
+    let fitting = home.run("merge half.sqlite other-half.sqlite one.sqlite");
+    assert!(!fitting.stderr.contains("warning"), "{fitting}");
+    home.run("merge third.sqlite")
+        .tells(&["do not add up", "(2,3)"]);
+    home.run("merge two.sqlite")
+        .tells(&["stub:x stands for `LEVEL=1` and `LEVEL=2`"]);
+}
+
+#[test]
+fn another_machines_shards_add_up_with_each_other_and_leave_yours_alone() {
+    let home = pinned();
+    let replay = "run --locked wasmdig.lock --shard";
+    for (part, name) in [("1/2", "x"), ("2/2", "y")] {
+        home.run(&format!("{replay} {part}")).exits(0);
+        home.run(&format!("{replay} {part} --db {name}.sqlite"))
+            .exits(0);
+        let sql = "UPDATE raw_runs SET host_state = json_set(host_state, '$.machine', ?)";
+        connect(&home, &format!("{name}.sqlite"))
+            .execute(sql, [name])
+            .unwrap();
+    }
+    let own = home.sql("SELECT host FROM hosts").remove(0);
+    home.run("merge x.sqlite y.sqlite").exits(0);
+    assert_eq!(
+        home.sql(FIGURES),
+        [
+            format!("{own},4.0,3,1,"),
+            format!("{own}-x+{own}-y,4.0,3,2,")
+        ]
+    );
 }

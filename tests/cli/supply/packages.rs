@@ -298,6 +298,19 @@ fn a_conda_package_is_pinned_with_its_dependencies_and_no_address() {
     home.run("install --locked wasmdig.lock")
         .exits(1)
         .tells(&["SHA-256 mismatch for libz 1.0.0"]);
+
+    // In someone else's snapshot, only a package that the channel says is needed goes unseen.
+    std::fs::remove_dir_all(home.path("db/snapshots")).unwrap();
+    let look = "install --locked wasmdig.lock --dry-run";
+    let ran = home.run(look).exits(0);
+    assert!(!ran.stderr.contains("sandbox"), "{ran}");
+    home.run(&format!("{look} --offline"))
+        .tells(&["from conda's libz 1.0.0"]);
+    home.replace(LOCK, "checksum", "# checksum");
+    home.replace(LOCK, "name = \"libz\"", "name = \"other\"");
+    home.run("install --locked wasmdig.lock")
+        .exits(1)
+        .tells(&["from conda's other 1.0.0", "add --trust"]);
 }
 
 #[test]

@@ -151,7 +151,15 @@ fn the_addresses_and_packages_of_the_study_raise_no_question() {
     ] {
         let line = format!("install --locked {LOCK} --offline --dry-run");
         let ran = home.run_env(&line, &[("WASMDIG_PLATFORM", platform)]);
-        assert!(!ran.stderr.contains("sandbox"), "{ran}");
+        // Offline, nothing can confirm the libraries that conda's packages need.
+        let is_library = |line: &str| {
+            let name = line
+                .split_once("from conda's ")
+                .and_then(|(_, rest)| rest.split(' ').next());
+            name.is_some_and(|name| !["nodejs", "wasmer", "wabt"].contains(&name))
+        };
+        let mut shown = ran.stderr.lines().filter(|line| line.starts_with("  It "));
+        assert!(shown.all(is_library), "{ran}");
         ran.exits(0);
     }
 }

@@ -88,6 +88,11 @@ pub fn with_dependencies(supplier: &Supplier, artifacts: &[Artifact]) -> Result<
     else {
         return Ok(artifacts.to_vec());
     };
+    solve(supplier, main)
+}
+
+/// A conda package, and then all that the channel says it needs.
+pub fn solve(supplier: &Supplier, main: &Package) -> Result<Vec<Artifact>> {
     let workspace = &supplier.workspace;
     let _lock = workspace.cache.exclusive(LOCK)?;
     let label = format!("solving {} {}", main.name, main.version);

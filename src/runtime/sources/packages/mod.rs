@@ -14,7 +14,7 @@ use self::client::Call;
 pub use self::{
     client::{find, programs},
     compile::{crate_archive, crate_folder},
-    conda::with_dependencies,
+    conda::{solve, with_dependencies},
 };
 use super::answers;
 use crate::{
