@@ -19,8 +19,8 @@ const USUAL_HEADERS: [&str; 4] = ["accept", "accept-encoding", "connection", "co
 /// The top folders that are private on any machine, and those that are the same on all.
 const USERS_FOLDERS: [&str; 6] = ["home", "Users", "root", "tmp", "var", "private"];
 const SYSTEM_FOLDERS: [&str; 8] = ["bin", "dev", "etc", "lib", "lib64", "proc", "sys", "usr"];
-/// Signs that generated passwords have, and names of modes and sizes do not.
-const PASSWORD_SIGNS: [char; 7] = ['!', '#', '$', '&', '*', '@', '^'];
+/// Signs that generated passwords and Windows paths have, and names of modes and sizes do not.
+const PASSWORD_SIGNS: [char; 8] = ['!', '#', '$', '&', '*', '@', '^', '\\'];
 /// A shorter value would be found by chance in any message.
 const MIN_SOUGHT_BYTES: usize = 4;
 /// A message may cut a value short or escape it, so any piece of this length is taken out too.
@@ -33,7 +33,7 @@ fn regex(pattern: &str) -> Regex {
 /// How the name of a secret ends.
 const SECRET_ENDING: &str = concat!(
     "(?i)(pass(word|wd|phrase)?|pwd|\\bpin|token|key|secret|auth(orization)?|credentials?",
-    "|signature|cookie|user|login)"
+    "|signature|cookie|session|\\bsid|user|login)"
 );
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| regex(&format!("{SECRET_ENDING}$")));
 static SECRET_FLAG: LazyLock<Regex> =
@@ -47,6 +47,8 @@ static WORD_OR_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     let number = r"\d{1,12}([A-Za-z]{1,3}\d{0,2})?|0x[0-9a-f]{1,8}";
     regex(&format!("^({word}|{number}|)$"))
 });
+/// Letters give way to digits three times in a generated token, and seldom in a name.
+static GENERATED: LazyLock<Regex> = LazyLock::new(|| regex(r"([A-Za-z]\d.*){3}"));
 /// What comes before an absolute path, and the path.
 static PATH: LazyLock<Regex> =
     LazyLock::new(|| regex(r#"(^|[\s"'`=:,(\[<]|file://|-[A-Za-z])((?:/[^\s/"'`:,)\]>]+){2,})"#));
@@ -115,6 +117,7 @@ fn is_plain(value: &str) -> bool {
     let mut parts = value.split(|c: char| !c.is_ascii_alphanumeric());
     parts.all(|part| WORD_OR_NUMBER.is_match(part))
         && !value.contains(PASSWORD_SIGNS)
+        && !GENERATED.is_match(value)
         && !HOLDS_SECRET.is_match(value)
         && !has_private_path(value)
 }
@@ -265,7 +268,7 @@ impl Redactor {
                 && (is_plain(word) || SECRET_FLAG.is_match(word));
             shown.push(match (NAMED.captures(word), flag) {
                 _ if is_flag => word.clone(),
-                (Some(found), _) if !follows_secret => {
+                (Some(found), _) if !follows_secret && !GENERATED.is_match(&found[2]) => {
                     format!("{}{}", &found[1], self.argument(&found[2], &found[3]))
                 }
                 (_, Some(flag)) => self.argument(flag, word),
@@ -412,6 +415,8 @@ mod tests {
             ),
             ("--key word --db=x/word", "--key <key> --db=<db>"),
             ("x!y9z8 v8^Tr", "<arg1> <arg2>"),
+            ("g7-Hq2_Lp9.Zx4 Zq9x7Ab01=x", "<arg1> <arg2>"),
+            (r"'C:\Users\me' sid=word", "<arg1> sid=<sid>"),
             ("--token -word", "--token <token>"),
             ("--pwd=word --pin=4821", "--pwd=<pwd> --pin=<pin>"),
             ("--user me:word", "--user <user>"),
