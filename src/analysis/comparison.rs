@@ -179,6 +179,20 @@ fn second_side(first: &Measurement, second: &Measurement) -> Cells {
     cells
 }
 
+/// A flag, tied to its side. The one benchmark of two builds has the second's name, so that is left out.
+fn of_side(side: &Measurement, caveat: Caveat) -> Caveat {
+    let build = match side.feature_set {
+        FeatureSet::OldBuild => "the old build",
+        FeatureSet::NewBuild => "the new build",
+        _ => return Caveat::OfSide(side.engine.label(), caveat.into()),
+    };
+    let unnamed = match caveat {
+        Caveat::Flagged(flag, _) => Caveat::Flagged(flag, Vec::new()),
+        other => other,
+    };
+    Caveat::OfSide(build.to_owned(), unnamed.into())
+}
+
 impl RunResults {
     /// The two configurations that this run compares. A `compare` of an earlier release did not
     /// store them, but it has no others.
@@ -221,7 +235,7 @@ impl RunResults {
                     let flags = flags::of_cell(side, name, cell).into_iter();
                     flags.map(move |flag| (name, flag))
                 });
-                let of_side = |caveat: Caveat| Caveat::OfSide(side.engine.label(), caveat.into());
+                let of_side = |caveat| of_side(side, caveat);
                 caveats.extend(flags::gathered(raised).into_iter().map(of_side));
             }
             let of_recipes = &first.recipe_caveats(names) | &second.recipe_caveats(names);

@@ -135,6 +135,15 @@ fn a_failure_of_the_first_build_does_not_bear_the_seconds_name() {
     home.write("good.wasm", stub::module(""));
     home.run("compare late.wasm good.wasm -r stub --timing protocol --rounds 2")
         .prints(&["late.wasm: crash"]);
+
+    let fails_once =
+        r#"grep -q broken "$1" && [ -e "$top/began" ] && mkdir "$top/failed" && exit 1"#;
+    let begins = r#"grep -q broken "$1" && touch "$top/began""#;
+    let home = single(&format!("{fails_once}\n{begins}\n{}", reports("1000")));
+    home.write("late.wasm", stub::module("broken"));
+    home.write("good.wasm", stub::module(""));
+    home.run("compare late.wasm good.wasm -r stub --timing protocol --rounds 3")
+        .prints(&["the old build is flaky (it"]);
 }
 
 #[test]
