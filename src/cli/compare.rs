@@ -38,7 +38,7 @@ use crate::{
         words,
     },
     runtime::supplier::Supplier,
-    suite::workload::Workload,
+    suite::{script::is_script, workload::Workload},
     sys::redact::has_private_path,
 };
 
@@ -59,7 +59,7 @@ impl FromStr for Operand {
             .split('@')
             .next()
             .is_some_and(|name| name.contains('/'));
-        if has_folder || lower.ends_with(".wasm") || lower.ends_with(".wat") {
+        if has_folder || lower.ends_with(".wasm") || lower.ends_with(".wat") || is_script(text) {
             return Ok(Self::Build(text.into()));
         }
         text.parse().map(Self::Runtime)
@@ -78,7 +78,7 @@ Examples:
   wasmdig compare wasmtime wasmtime@pr --local wasmtime@pr=./wasmtime --fail-if-slower 3%
   wasmdig compare old.wasm new.wasm -r wasmtime,node --fail-if-slower 3%")]
 pub struct Args {
-    /// NAME[@VERSION][:MODE][:FEATURE_SET], `native`, or a .wasm or .wat file
+    /// NAME[@VERSION][:MODE][:FEATURE_SET], `native`, or a module or a script
     a: Operand,
     /// The same, for the other side
     b: Operand,

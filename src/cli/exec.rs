@@ -14,7 +14,7 @@ use crate::{
     commands::exec::exec, engine::launch::Guest, model::selection::RuntimeSpec, suite::manifest,
 };
 
-/// Run a module under any past version of a runtime
+/// Run a module or a script under any past version of a runtime
 ///
 /// Standard input, output and error, and the exit status, pass through. Nothing is stored.
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ Examples:
 pub struct Args {
     #[arg(value_name = "NAME[@VERSION][:MODE]")]
     runtime: RuntimeSpec,
-    #[arg(value_name = "FILE.wasm")]
+    #[arg(value_name = "FILE")]
     module: PathBuf,
     #[command(flatten)]
     adapt: AdaptArgs,

@@ -118,8 +118,8 @@ impl RequestArgs {
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Your own modules")]
 pub struct ModuleArgs {
-    /// Measure this .wasm or .wat file in place of a suite; may be repeated
-    #[arg(long, value_name = "FILE.wasm")]
+    /// Measure this module (.wasm, .wat) or script (.mjs, .js, .cjs) in place of a suite; may be repeated
+    #[arg(long, value_name = "FILE")]
     module: Vec<PathBuf>,
     #[command(flatten)]
     adapt: AdaptArgs,

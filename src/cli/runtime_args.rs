@@ -73,7 +73,7 @@ fn local_build(text: &str) -> Result<LocalBuild> {
     })
 }
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Default, Clone)]
 #[command(next_help_heading = "Runtimes")]
 pub struct VersionArgs {
     /// Where a version cannot be had or does not start, take the nearest one that works, and mark it
@@ -126,7 +126,7 @@ impl VersionArgs {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Runtimes")]
 pub struct RuntimeArgs {
     /// Which runtimes; `wasmdig runtimes` lists them [default: all those of the study, and Deno]
@@ -142,6 +142,22 @@ pub struct RuntimeArgs {
 }
 
 impl RuntimeArgs {
+    /// The same choice, where the default is only the runtimes that have JavaScript.
+    pub fn for_scripts(&self, supplier: &Supplier) -> Self {
+        let mut choice = self.clone();
+        if self.runtime.is_empty() && self.versions.local.is_empty() {
+            let runtimes = supplier.catalog.runtimes.iter();
+            let usual =
+                runtimes.filter(|one| one.runs_scripts() && one.spec.default != Some(false));
+            choice.runtime.extend(usual.map(|one| RuntimeSpec {
+                name: one.name().to_owned(),
+                version: None,
+                mode: None,
+            }));
+        }
+        choice
+    }
+
     pub fn resolve(&self, supplier: &Supplier, when: When) -> Result<Vec<RuntimeRequest>> {
         let VersionArgs { nearest, local } = &self.versions;
         RuntimeQuery {

@@ -103,6 +103,7 @@ fn run_steps(runtime: &Runtime, case: Case) -> Vec<RecipeLine> {
     for (step, kind) in [
         ("run.command", ModuleKind::Command),
         ("run.http", ModuleKind::Http),
+        ("run.script", ModuleKind::Script),
     ] {
         let recipe = runtime.recipe_for(case, kind, &Features::new());
         if runtime.offers(case, kind) {

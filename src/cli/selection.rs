@@ -40,7 +40,7 @@ pub fn seconds(text: &str) -> Result<Duration> {
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Workload")]
 pub struct WorkloadArgs {
-    /// apps, libsodium, libsodium-study, wasi, http, or the path of your own suite [default: libsodium]
+    /// apps, libsodium, libsodium-study, wasi, http, npm, or the path of your own suite [default: libsodium]
     #[arg(long, value_name = "NAME|PATH", conflicts_with = "module")]
     suite: Option<String>,
     /// Only the benchmarks that match; may be repeated
@@ -247,7 +247,13 @@ impl SelectionArgs {
         if self.measure.rounds.is_none() && settings.precision.is_none() {
             settings.rounds_in_turns = workload.rounds_in_turns();
         }
-        let requests = self.runtimes.resolve(supplier, when)?;
+        let requests = if workload.suite.is_of_scripts() {
+            self.runtimes
+                .for_scripts(supplier)
+                .resolve(supplier, when)?
+        } else {
+            self.runtimes.resolve(supplier, when)?
+        };
         let versions = &self.runtimes.versions;
         let request = |spec| versions.request(supplier, spec, supplier.policy.today);
         let reference = self.reference.as_ref().map(request).transpose()?;

@@ -135,6 +135,10 @@ impl ComparisonRequest {
             "only one of the two files marks a timed region; add --timing process to time all of both"
         );
         old.needs_entry = new.needs_entry;
+        ensure!(
+            old.suite.is_of_scripts() == new.suite.is_of_scripts(),
+            "only one of the two files is a script; compare two scripts, or two modules"
+        );
         let name = new.benchmarks[0].name.clone();
         let mut modules = Modules::new();
         for (set, workload) in BUILDS.into_iter().zip([&mut old, &mut new]) {

@@ -8,7 +8,7 @@ use crate::{
     engine::{launch::Guest, provision::ResolvedRuntime},
     model::record::Failure,
     runtime::{programs::Programs, resolve::RuntimeRequest, supplier::Supplier},
-    suite::{adapt::Adaptation, manifest::Blob, module},
+    suite::{adapt::Adaptation, manifest::Blob, module, script},
     sys::process,
 };
 
@@ -22,7 +22,18 @@ pub fn exec(
 ) -> Result<()> {
     let workspace = &supplier.workspace;
     let blob = Blob::at(file.to_owned())?;
-    let module = module::load_adapted(workspace, &file.display().to_string(), &blob, adaptation)?;
+    let name = &file.display().to_string();
+    let module = if script::is_script(file) {
+        let source = script::Source {
+            name,
+            blob: &blob.packed()?,
+            adaptation,
+            packages: &[],
+        };
+        script::load(&workspace.cache, None, &source)?
+    } else {
+        module::load_adapted(workspace, name, &blob, adaptation)?
+    };
     let programs = Programs {
         kinds: [module.facts.kind].into(),
         ..Programs::default()

@@ -51,6 +51,7 @@ impl<'a> Executor<'a> {
         if self.is_dry && !workload.suite.is_prebuilt() {
             return Ok(Modules::new());
         }
+        workload.may_fetch = !self.is_dry;
         build_ahead(self.supplier, workload)
     }
 

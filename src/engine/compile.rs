@@ -8,6 +8,7 @@ use super::{
     Engine,
     failure::{Attempt, failure_of, paused, persist},
     launch::{Guest, Launch},
+    scripts::ScriptLaunch,
 };
 use crate::{
     manifest::template::Vars,
@@ -215,6 +216,10 @@ impl Engine {
             recipe: Arc::new(recipe),
             run,
             vars,
+            script: module.script.clone().map(|script| ScriptLaunch {
+                script,
+                search_path: self.script_path.clone(),
+            }),
         };
         Ok(Ok(Prepared {
             launch,

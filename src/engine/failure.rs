@@ -56,7 +56,17 @@ pub fn failure_of(recipe: &Recipe, finished: &Finished, otherwise: Status) -> Op
         _ if matching_line(&recipe.unsupported_output, finished).is_some() => Status::Unsupported,
         _ => otherwise,
     };
-    Some(Failure::new(status, finished.summary()))
+    let mut message = finished.summary();
+    let cause = matching_line(&recipe.cause_output, finished);
+    if let Some(cause) = cause.filter(|cause| {
+        !message
+            .lines()
+            .next()
+            .is_some_and(|first| first.contains(cause))
+    }) {
+        message = format!("{cause} ({message})");
+    }
+    Some(Failure::new(status, message))
 }
 
 /// Work on an engine that may fail in two ways: with a [`Failure`], which is a result to be stored,

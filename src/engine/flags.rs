@@ -109,7 +109,7 @@ impl Engine {
     /// The failure to give if this release rejects the flags that its manifest has for `need`. It is
     /// never remembered, and its status is one that is always tried again.
     pub fn rejection(&self, workspace: &Workspace, need: Need) -> Result<Option<Failure>> {
-        if !self.has_flags_for(need) {
+        if self.is_for_scripts() || !self.has_flags_for(need) {
             return Ok(None);
         }
         let question = format!("flags for {}", need.name());

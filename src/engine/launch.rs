@@ -9,11 +9,12 @@ use std::{
 
 use anyhow::Result;
 
-use super::twin;
+use super::{scripts::ScriptLaunch, twin};
 use crate::{
     manifest::template::Vars,
     model::record::{Failure, Status},
     runtime::recipe::Recipe,
+    suite::script::Script,
     sys::{files, process::Job, workspace::Workspace},
 };
 
@@ -27,6 +28,8 @@ pub struct Guest {
     pub dirs: Vec<(PathBuf, String)>,
     /// The real paths of the user's folders, each with the copy that stands for it in `dirs`.
     pub copied_from: Vec<(PathBuf, PathBuf)>,
+    /// If it is a script, the copy of its own folder that this process has.
+    pub script_copy: Option<PathBuf>,
     /// What it is told as a server, if it is one.
     pub listen: Option<Listen>,
 }
@@ -58,6 +61,7 @@ pub enum Launch {
         recipe: Arc<Recipe>,
         run: Vec<String>,
         vars: Vars,
+        script: Option<ScriptLaunch>,
     },
 }
 
@@ -83,9 +87,26 @@ impl Launch {
         }
     }
 
+    pub fn script(&self) -> Option<&Script> {
+        match self {
+            Self::Wasm { script, .. } => Some(&script.as_ref()?.script),
+            Self::Native(_) => None,
+        }
+    }
+
+    /// Whether its program sees this machine's paths, in place of a guest's.
+    pub fn is_unsandboxed(&self) -> bool {
+        matches!(self, Self::Native(_)) || self.script().is_some()
+    }
+
     /// Why this guest cannot be given what it needs.
     pub fn refusal(&self, guest: &Guest) -> Option<Failure> {
-        let Self::Wasm { recipe, .. } = self else {
+        let Self::Wasm {
+            recipe,
+            script: None,
+            ..
+        } = self
+        else {
             return None;
         };
         let lacks = [
@@ -143,19 +164,30 @@ impl Launch {
                     job.env.insert("THREADS".to_owned(), threads.to_string());
                 }
             }
-            Self::Wasm { recipe, run, vars } => {
+            Self::Wasm {
+                recipe,
+                run,
+                vars,
+                script,
+            } => {
                 let mut vars = vars.clone().with("scratch", files::text_of(scratch)?);
                 if let Some(listen) = guest.listen {
                     vars = listen.add_to(vars);
                 }
                 let flags = vars.expand_all(&recipe.flags)?;
-                let vars = vars
-                    .with_list("flags", flags)
-                    .with_list("dirs", dir_arguments(recipe, guest)?)
-                    .with_list("vars", variable_arguments(recipe, guest)?)
-                    .with_list("args", guest.args.clone());
+                let vars = vars.with_list("flags", flags);
+                let vars = match script {
+                    Some(script) => vars.with("module", files::text_of(&script.entry(guest))?),
+                    None => vars
+                        .with_list("dirs", dir_arguments(recipe, guest)?)
+                        .with_list("vars", variable_arguments(recipe, guest)?)
+                        .with_list("args", guest.args.clone()),
+                };
                 job.argv = vars.expand_all(run)?;
                 job.env = environment(workspace, recipe, &vars, scratch)?;
+                if let Some(script) = script {
+                    script.arrange(&mut job, guest, scratch)?;
+                }
             }
         }
         Ok(job)

@@ -11,6 +11,7 @@ pub mod phases;
 pub mod probe;
 mod probe_modules;
 pub mod provision;
+mod scripts;
 mod start;
 pub mod twin;
 
@@ -26,7 +27,10 @@ use anyhow::{Result, ensure};
 use crate::{
     manifest::template::Vars,
     model::{
-        digest::Sha256, feature::Features, pin::Unobtainable, record::EngineIdentity,
+        digest::Sha256,
+        feature::{Features, ModuleKind},
+        pin::Unobtainable,
+        record::EngineIdentity,
         version::Version,
     },
     runtime::{
@@ -55,6 +59,9 @@ pub struct Engine {
     runtime: Arc<Runtime>,
     version: Version,
     machine: Machine,
+    plain_kind: ModuleKind,
+    /// The `PATH` of its scripts.
+    script_path: String,
     /// The placeholders that are the same for every module.
     vars: Vars,
     component_vars: components::ComponentVars,
@@ -63,9 +70,10 @@ pub struct Engine {
 
 /// A digest of how this case runs modules, known before anything is installed.
 fn recipe_id(supplier: &Supplier, request: &RuntimeRequest, case: Case) -> String {
-    let mut id = request
-        .runtime
-        .stored_digest(case, &request.programs.topics);
+    let mut id = match request.programs.plain_kind() {
+        ModuleKind::Script => request.runtime.kind_digest(case, ModuleKind::Script),
+        _ => (request.runtime).stored_digest(case, &request.programs.topics),
+    };
     if request.runtime.placeholders(case).contains(&"zig") {
         id += &format!("+zig{}", toolchain::zig_version(supplier));
     }
@@ -146,7 +154,8 @@ impl Engine {
         for (name, path) in &install.programs {
             vars = vars.with(&format!("program:{name}"), files::text_of(path)?);
         }
-        let placeholders = runtime.placeholders(case);
+        let plain_kind = request.programs.plain_kind();
+        let placeholders = runtime.placeholders_for(case, plain_kind);
         for name in &placeholders {
             if let Some(value) = machine_value(supplier, runtime, name)? {
                 vars = vars.with(name, value);
@@ -159,8 +168,16 @@ impl Engine {
         };
         let component_vars =
             components::provide(supplier, &request.programs, runtime, case, &vars)?;
+        let script_path = match plain_kind {
+            ModuleKind::Script => {
+                scripts::search_path(supplier, runtime.makers_name(), install.program())?
+            }
+            _ => supplier.workspace.search_path.clone(),
+        };
         Ok(Self {
             identity,
+            plain_kind,
+            script_path,
             local_files: install.local_files.clone(),
             runtime: runtime.clone(),
             version,
@@ -180,9 +197,9 @@ impl Engine {
         }
     }
 
-    /// The recipe for a core module with these needs.
+    /// The recipe for a core module with these needs, or for a script if the workload is of those.
     fn recipe(&self, needs: &Features) -> Recipe {
-        self.runtime.recipe(self.case(), needs)
+        self.runtime.recipe_for(self.case(), self.plain_kind, needs)
     }
 
     /// The recipe for this very module or component.

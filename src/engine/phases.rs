@@ -8,12 +8,8 @@ use super::{
     failure::Attempt,
     launch::{Guest, Launch},
     probe::TIMEOUT,
-    probe_modules::probe_module,
 };
-use crate::{
-    suite::{manifest::Blob, module},
-    sys::workspace::Workspace,
-};
+use crate::sys::workspace::Workspace;
 
 impl Launch {
     /// Whether its module was turned into something else before it could run.
@@ -41,7 +37,7 @@ impl Engine {
 
     /// Its peak memory while it runs the smallest module, or none if that fails.
     pub fn idle_bytes(&self, workspace: &Workspace) -> Result<Option<f64>> {
-        let smallest = module::load(&workspace.cache, &Blob::of(probe_module(None)))?;
+        let smallest = self.smallest_program(&workspace.cache)?;
         let Ok(prepared) = self.prepare(workspace, &smallest)? else {
             return Ok(None);
         };

@@ -18,7 +18,11 @@ use crate::{
         names::Named,
         record::{Failure, MARKER, Status},
     },
-    suite::{inspect::inspect_bytes, manifest::Blob, module},
+    suite::{
+        inspect::inspect_bytes,
+        manifest::Blob,
+        module::{self, Module},
+    },
     sys::{
         cache::{Bucket, Cache},
         files, host,
@@ -105,11 +109,10 @@ impl Engine {
     fn probe(
         &self,
         workspace: &Workspace,
-        bytes: Vec<u8>,
+        module: &Module,
         run: fn(&Workspace, &Launch) -> Attempt<()>,
     ) -> Result<Option<Failure>> {
-        let module = module::load(&workspace.cache, &Blob::of(bytes))?;
-        Ok(match self.prepare(workspace, &module)? {
+        Ok(match self.prepare(workspace, module)? {
             Ok(prepared) => persist(|| run(workspace, &prepared.launch))?.err(),
             Err(failure) => Some(failure),
         })
@@ -120,7 +123,11 @@ impl Engine {
         workspace: &Workspace,
         feature: Option<Feature>,
     ) -> Result<Option<Failure>> {
-        self.probe(workspace, probe_module(feature), run_probe)
+        let module = match feature {
+            Some(_) => module::load(&workspace.cache, &Blob::of(probe_module(feature)))?,
+            None => self.smallest_program(&workspace.cache)?,
+        };
+        self.probe(workspace, &module, run_probe)
     }
 
     fn answer_path(&self, workspace: &Workspace, question: &str) -> Result<PathBuf> {
@@ -197,14 +204,17 @@ impl Engine {
     /// Why programs of this kind cannot take turns on it, if they cannot.
     pub fn turn_refusal(&self, workspace: &Workspace, kind: ModuleKind) -> Result<Option<String>> {
         let recipe = self.runtime.recipe_for(self.case(), kind, &Features::new());
-        if recipe.unsupported.is_some() {
+        if recipe.unsupported.is_some() || kind == ModuleKind::Script {
             return Ok(None);
         }
         if kind.is_component() && recipe.var.is_none() {
             let reason = "its recipe has no way to set a component's variable";
             return Ok(Some(reason.to_owned()));
         }
-        let ask = || self.probe(workspace, echo_module(), run_echo);
+        let ask = || {
+            let echo = module::load(&workspace.cache, &Blob::of(echo_module()))?;
+            self.probe(workspace, &echo, run_echo)
+        };
         let failure = self.remembered(workspace, TURNS, is_lasting, ask)?;
         Ok(failure.map(|failure| failure.message))
     }

@@ -179,6 +179,12 @@ pub fn echo_module() -> Vec<u8> {
     )
 }
 
+/// A script that has its runtime compile the empty module. It is valid as an ES module and as CommonJS.
+pub fn probe_script() -> String {
+    let compile = "new WebAssembly.Module(new Uint8Array([0, 97, 115, 109, 1, 0, 0, 0]));";
+    format!("{compile}\nconsole.log({ANSWER:?});\n")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

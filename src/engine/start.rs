@@ -5,14 +5,13 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex_lite::Regex;
 
-use super::{Engine, loader, probe::TIMEOUT, probe_modules::probe_module};
+use super::{Engine, loader, probe::TIMEOUT};
 use crate::{
     model::{
         feature::Features,
         pin::LOCAL,
         record::{Failure, Status},
     },
-    suite::{manifest::Blob, module},
     sys::workspace::Workspace,
 };
 
@@ -63,7 +62,7 @@ impl Engine {
         };
         // The recipe's flags and environment may name a module or its output.
         let out = workspace.cache.stage()?;
-        let smallest = module::load(&workspace.cache, &Blob::of(probe_module(None)))?;
+        let smallest = self.smallest_program(&workspace.cache)?;
         let vars = self.module_vars(&recipe, &smallest, out.path())?;
         let finished = self.run_step(workspace, &recipe, &vars, command, TIMEOUT)?;
         if !finished.succeeded() {

@@ -118,10 +118,10 @@ fn written_difference(right: &Written, actual: &Written) -> Option<String> {
 }
 
 impl Answer {
-    /// What is stored for it: a function's result, or else a digest.
+    /// What is stored for it: a function's result, or else a digest. A script's text may be private.
     pub fn in_brief(&self) -> String {
         match &lines(&self.output).collect::<Vec<_>>()[..] {
-            [only] if only.starts_with(Timing::RESULT.as_bytes()) => {
+            [only] if only.starts_with(Timing::RESULT.as_bytes()) && !only.contains(&b'"') => {
                 String::from_utf8_lossy(only.trim_ascii_end()).into_owned()
             }
             _ => Sha256::of(&self.output).short().to_owned(),

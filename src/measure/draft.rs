@@ -124,7 +124,11 @@ impl<'a> Drafter<'a> {
 
     pub fn draft(&mut self, task: &Arc<Task>, entrants: &[Entrant]) -> Result<Draft> {
         let phase = self.approach.measure.phase();
-        let preferred = self.approach.method;
+        let preferred = if self.needs_every_core(task, entrants) {
+            Method::Sequential
+        } else {
+            self.approach.method
+        };
         // `total` ends where a program first waits for a turn, but its processes run one by one.
         let wants_turns =
             phase == Phase::FirstResult || (phase.is_run() && preferred != Method::Sequential);
@@ -155,6 +159,24 @@ impl<'a> Drafter<'a> {
         Ok(draft)
     }
 
+    /// Whether a script would lose by sharing one core with the other processes.
+    fn needs_every_core(&self, task: &Task, entrants: &[Entrant]) -> bool {
+        let mut scripts = entrants.iter().flat_map(|one| &one.module.script);
+        let starter = scripts.find_map(|script| script.starter_of_threads.as_ref());
+        let Some(file) = starter.filter(|_| !task.insists_on_turns()) else {
+            return false;
+        };
+        if self.approach.method != Method::Sequential && task.may_take_turns() {
+            self.workspace.progress.note(&format!(
+                "{} may start threads or processes, in {}, so it runs alone on every core and takes \
+                 no turns",
+                task.name(),
+                file.display()
+            ));
+        }
+        true
+    }
+
     /// Turns need two cells that can take them, unless one cell is all there is, and a program
     /// whose data stays in the caches.
     fn gain_by_turns(&self, task: &Task, cells: &[Cell]) -> Result<bool> {
@@ -164,7 +186,7 @@ impl<'a> Drafter<'a> {
         }
         let of_runtimes = able.filter(|cell| matches!(cell.launch, Launch::Wasm { .. }));
         match of_runtimes.min_by_key(|cell| cell.warmup_ms()) {
-            Some(quickest) if !task.insists_on_turns() => {
+            Some(quickest) if !task.insists_on_turns() && quickest.launch.script().is_none() => {
                 Ok(!turns::is_too_large(self.workspace, quickest)?)
             }
             _ => Ok(true),

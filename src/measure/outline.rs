@@ -47,6 +47,7 @@ impl Planner<'_> {
             recipe: Arc::new(recipe),
             run: Vec::new(),
             vars: Default::default(),
+            script: None,
         })
     }
 

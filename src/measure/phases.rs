@@ -15,6 +15,7 @@ use crate::{
         launch::Launch,
     },
     model::{
+        feature::ModuleKind,
         measure::{Measure, Phase},
         record::{Failure, Method, Sample, Status, Timing, Usage},
     },
@@ -91,8 +92,11 @@ pub fn module_for(
     if measure.phase() != Phase::Start {
         return Ok(Ok(module.clone()));
     }
-    if module.facts.kind.is_component() {
-        let message = "a component's first instruction cannot be marked; `--measure total` includes its start-up";
+    if module.facts.kind != ModuleKind::Core {
+        let message = format!(
+            "the first instruction of {} cannot be marked; `--measure total` includes its start-up",
+            module.facts.kind.phrase()
+        );
         return Ok(Err(Failure::new(Status::Unsupported, message)));
     }
     Ok(match adapt::until_start(&fs_err::read(&module.path)?) {

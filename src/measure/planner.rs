@@ -254,6 +254,7 @@ impl<'p> Planner<'p> {
                     .map(|engine| (engine.identity.id(), engine)),
             );
         }
+        engines.retain(|_, engine| !engine.is_for_scripts());
         let with_features = |engine| Feature::ALL.iter().map(move |feature| (engine, *feature));
         let questions: Vec<(&Engine, Feature)> =
             engines.into_values().flat_map(with_features).collect();

@@ -21,6 +21,7 @@ use crate::{
         spec::Clock,
         workload::Workload,
     },
+    sys::redact::has_private_path,
 };
 
 /// Not `/`, under which some runtimes keep new files in memory whatever is mapped there.
@@ -47,15 +48,39 @@ fn input_file(supplier: &Supplier, suite: &Suite, name: &str) -> Result<PathBuf>
 }
 
 /// Refuses a folder that a native twin could reach only by its real path, where it might write.
-fn check_twin_paths(benchmark: &Benchmark) -> Result<()> {
+fn check_twin_paths(benchmark: &Benchmark, who: &str) -> Result<()> {
     for (_, path) in benchmark.dirs() {
         let values = benchmark.keys.env.iter().flat_map(BTreeMap::values);
         let mut texts = benchmark.keys.args.iter().flatten().chain(values);
         let is_named = texts.any(|text| twin::split_at_path(text, path).is_some());
         ensure!(
             is_named || twin::is_in_working_folder(path) || !Path::new(path).exists(),
-            "the native twin of `{}` would use the real {path}, and not a copy of it. Name that \
+            "{who} `{}` would use the real {path}, and not a copy of it. Name that \
              path in an argument, or preopen the folder under a relative path, as in `{path}::data`",
+            benchmark.name
+        );
+    }
+    Ok(())
+}
+
+/// Refuses a path by which a script could read what is no part of its series, or write the user's files.
+fn check_script_paths(benchmark: &Benchmark, workload: &Workload) -> Result<()> {
+    let values = benchmark.keys.env.iter().flat_map(BTreeMap::values);
+    for text in benchmark.keys.args.iter().flatten().chain(values) {
+        let path = text.rsplit('=').next().unwrap_or(text);
+        let is_copied = benchmark.dirs().any(|(name, guest)| {
+            let Preopened { root, as_named, .. } = &*workload.preopened[name];
+            let mut real = [root, as_named].into_iter();
+            real.any(|real| Path::new(path).starts_with(real))
+                || twin::split_at_path(text, guest).is_some()
+        });
+        ensure!(
+            is_copied
+                || !path.starts_with('/')
+                || !has_private_path(path)
+                || !Path::new(path).exists(),
+            "the script `{}` would use the real {path}, which could change unseen; give its folder \
+             with --dir, and the script gets a copy",
             benchmark.name
         );
     }
@@ -76,8 +101,11 @@ impl Task {
             stdin: file(&keys.stdin)?,
             ..Guest::default()
         };
-        if suite.has_native() {
-            check_twin_paths(benchmark)?;
+        if benchmark.is_script() {
+            check_twin_paths(benchmark, "the script")?;
+            check_script_paths(benchmark, workload)?;
+        } else if suite.has_native() {
+            check_twin_paths(benchmark, "the native twin of")?;
         }
         let preopened = benchmark.dirs();
         let preopened =

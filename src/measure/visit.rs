@@ -77,7 +77,10 @@ impl<'a> Pending<'a> {
             && !cell.task.is_one_shot()
             && cell.slot != Slot::Copies
             && (1..usage.wall_ns).contains(&(warmup_ns as i64));
-        if !warms_up || !tiering::compiled_throughout(usage) {
+        // A script's own threads cannot be told from a compiler's.
+        let script = cell.launch.script();
+        let has_threads = script.is_some_and(|one| one.starter_of_threads.is_some());
+        if !warms_up || has_threads || !tiering::compiled_throughout(usage) {
             return false;
         }
         timing.settled = false;

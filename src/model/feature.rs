@@ -75,13 +75,15 @@ pub enum ModuleKind {
     Command,
     /// A component that exports `wasi:http/incoming-handler`.
     Http,
+    /// JavaScript, which loads any WebAssembly itself.
+    Script,
 }
 
 pub type ModuleKinds = BTreeSet<ModuleKind>;
 
 impl ModuleKind {
     pub fn is_component(self) -> bool {
-        self != Self::Core
+        matches!(self, Self::Command | Self::Http)
     }
 
     /// What a message calls a program of this kind.
@@ -90,12 +92,13 @@ impl ModuleKind {
             Self::Core => "a core module",
             Self::Command => "a WASI 0.2 command component",
             Self::Http => "a wasi:http handler",
+            Self::Script => "a script",
         }
     }
 }
 
-/// What a program is built for, simplest first. `custom` labels prebuilt modules that need
-/// more than any other set allows.
+/// What a program is built for, simplest first. `custom` labels scripts, and prebuilt modules
+/// that need more than any other set allows.
 #[derive(
     Debug,
     Clone,

@@ -24,6 +24,13 @@ impl Default for Programs {
 }
 
 impl Programs {
+    /// The kind by which a runtime is started and known. Components add to what core modules need,
+    /// and scripts need none of that.
+    pub fn plain_kind(&self) -> ModuleKind {
+        let script = self.kinds.get(&ModuleKind::Script);
+        script.copied().unwrap_or(ModuleKind::Core)
+    }
+
     pub fn component_kinds(&self) -> impl Iterator<Item = ModuleKind> {
         self.kinds
             .iter()

@@ -51,6 +51,8 @@ pub struct Recipe {
     pub unsupported: Option<String>,
     pub unsupported_output: Option<Vec<Pattern>>,
     pub fallback_output: Option<Vec<Pattern>>,
+    /// Matches the line that names the cause of a crash, which a long trace may bury.
+    pub cause_output: Option<Vec<Pattern>>,
     pub profile: Option<Profiling>,
     pub caveats: BTreeMap<Topic, String>,
     /// The cause and cure of a failure to build or start, by a phrase in that failure.
@@ -144,6 +146,7 @@ impl Recipe {
             unsupported,
             unsupported_output,
             fallback_output,
+            cause_output,
             profile
         );
         self.targets.extend(later.targets.clone());

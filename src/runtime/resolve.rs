@@ -8,7 +8,6 @@ use super::{
     manifest::Runtime,
     pinned::PinnedRuntime,
     programs::Programs,
-    recipe::{Case, Recipe},
     sources::listing::{ListQuery, Listing},
     stand_in::with_stand_ins,
     supplier::Supplier,
@@ -16,7 +15,6 @@ use super::{
 use crate::{
     model::{
         date::{Date, Period},
-        feature::Features,
         names::unknown,
         pin::{DateBasis, Release},
         selection::RuntimeSpec,
@@ -204,22 +202,6 @@ impl RuntimeRequest {
     pub fn wanted(&self) -> Option<&str> {
         let by_date = self.dates.last().map(|(_, wanted)| wanted.as_str());
         self.asked.as_ref().map(Version::as_str).or(by_date)
-    }
-
-    pub fn recipe(
-        &self,
-        supplier: &Supplier,
-        version: &Version,
-        source: &str,
-        needs: &Features,
-    ) -> Recipe {
-        let case = Case {
-            version,
-            machine: &supplier.machine,
-            source,
-            mode: &self.mode,
-        };
-        self.runtime.recipe(case, needs)
     }
 
     /// False for a date before the runtime's first release.

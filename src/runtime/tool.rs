@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     manifest::{
         template::{self, Vars},
-        text::Text,
+        text::{FORMAT, Text},
     },
     model::{
         digest::Sha256,
@@ -23,12 +23,12 @@ pub struct Tool {
     caveat: Option<String>,
     /// The first is the tool's own, and gives it its version.
     #[serde(rename = "package")]
-    packages: Vec<ToolPackage>,
+    packages: Vec<NpmPackage>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct ToolPackage {
+pub struct NpmPackage {
     pub name: String,
     version: String,
     /// The one platform that needs it, if not all do.
@@ -36,7 +36,7 @@ pub struct ToolPackage {
     sha256: Sha256,
 }
 
-impl ToolPackage {
+impl NpmPackage {
     pub fn artifact(&self) -> Artifact {
         Artifact {
             origin: Origin::Package(Package {
@@ -50,7 +50,7 @@ impl ToolPackage {
     }
 
     /// Its name becomes a folder and its version part of npm's argument, so both must be plain.
-    fn check(&self, text: &Text) -> Result<()> {
+    pub fn check(&self, text: &Text) -> Result<()> {
         let form = regex_lite::Regex::new(r"^(@\w[\w.-]*/)?\w[\w.-]*$").expect("it is valid");
         let Self { name, version, .. } = self;
         let rule = format!("`{name}` is not the name of an npm package");
@@ -61,6 +61,19 @@ impl ToolPackage {
 }
 
 impl Tool {
+    /// The packages that a suite pins for a script, if there are any.
+    pub fn of(packages: &[NpmPackage]) -> Option<Self> {
+        (!packages.is_empty()).then(|| Self {
+            format: FORMAT,
+            caveat: None,
+            packages: packages.to_vec(),
+        })
+    }
+
+    pub fn first_name(&self) -> &str {
+        &self.packages[0].name
+    }
+
     pub fn parse(text: &Text) -> Result<Self> {
         let tool: Self = text.parse()?;
         text.check_format(tool.format)?;
@@ -89,13 +102,13 @@ impl Tool {
         Sha256::of_value(&self.packages)
     }
 
-    pub fn packages_for(&self, platform: Platform) -> Vec<&ToolPackage> {
-        let is_needed = |package: &&ToolPackage| package.platform.is_none_or(|one| one == platform);
+    pub fn packages_for(&self, platform: Platform) -> Vec<&NpmPackage> {
+        let is_needed = |package: &&NpmPackage| package.platform.is_none_or(|one| one == platform);
         self.packages.iter().filter(is_needed).collect()
     }
 
     pub fn caveat(&self) -> Option<String> {
-        let add = |vars: Vars, package: &ToolPackage| vars.with(&package.name, &package.version);
+        let add = |vars: Vars, package: &NpmPackage| vars.with(&package.name, &package.version);
         let versions = self.packages.iter().fold(Vars::default(), add);
         versions.expand(self.caveat.as_ref()?).ok()
     }

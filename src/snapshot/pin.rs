@@ -398,6 +398,17 @@ impl Pinned {
         for (name, tool) in &self.tools {
             contents.extend(install::tool::archives(supplier, name, tool)?);
         }
+        for pinned in workload
+            .benchmarks
+            .iter()
+            .flat_map(|one| Tool::of(one.packages()))
+        {
+            contents.extend(install::tool::archives(
+                supplier,
+                pinned.first_name(),
+                &pinned,
+            )?);
+        }
         contents.extend(source::archives(supplier, suite, &workload.benchmarks)?);
         for blob in &self.to_bundle {
             contents.push(module::frozen(&supplier.workspace.cache, blob, "input")?);

@@ -34,6 +34,7 @@ use crate::{
     store::Db,
     suite::{
         manifest::{Blob, Folder, Suite, split_dir},
+        script,
         spec::{BenchmarkTable, SuiteTable},
         workload::{Filter, Workload},
     },
@@ -257,6 +258,8 @@ impl Replay {
                 })?
             }
         };
+        let is_unpacked = blob.sha256 != file.sha256 && script::is_script(name);
+        let blob = if is_unpacked { blob.packed()? } else { blob };
         ensure!(
             blob.sha256 == file.sha256,
             "SHA-256 mismatch for {name}\n  expected {} (from the snapshot)\n  actual   {}\n\

@@ -15,6 +15,7 @@ use crate::{
     manifest::template,
     suite::{
         manifest::{Blob, Content, Suite, split_dir},
+        script,
         spec::{BenchmarkTable, SuiteTable},
     },
     sys::{
@@ -122,14 +123,22 @@ fn text_of(blob: &Blob) -> Option<String> {
         Content::Memory(bytes) => bytes.clone(),
         Content::Disk(path) if files::is_executable(path) => return None,
         Content::Disk(path) => files::read_limited(path, MAX_INLINE_MIB).ok()?,
+        Content::Packed(_) => return None,
     };
     let text = String::from_utf8(bytes).ok();
     text.filter(|text| !text.contains('\0'))
 }
 
+/// Its own text, or those of the files of a script.
+fn texts_of(blob: &Blob) -> impl Iterator<Item = String> {
+    let inner = blob.inner_paths().iter();
+    let inner = inner.filter_map(|path| std::fs::read_to_string(path).ok());
+    text_of(blob).into_iter().chain(inner)
+}
+
 /// Whether a file lies in a folder that a guest is given, and is not itself what is measured.
 fn is_preopened(suite: &Suite, name: &String, blob: &Blob) -> bool {
-    let Content::Disk(path) = &blob.content else {
+    let Some(path) = blob.path() else {
         return false;
     };
     let mut keys = suite.benchmarks.iter().map(|one| &one.keys);
@@ -140,9 +149,14 @@ fn is_preopened(suite: &Suite, name: &String, blob: &Blob) -> bool {
             .any(|one| one == name)
     });
     let dirs = suite.benchmarks.iter().flat_map(|one| one.dirs());
-    let mut folders = dirs.filter_map(|(host, _)| suite.base.join(host).canonicalize().ok());
-    let is_inside = |path: PathBuf| folders.any(|folder| path.starts_with(folder));
-    !is_program && path.canonicalize().is_ok_and(is_inside)
+    let folders = dirs.filter_map(|(host, _)| suite.base.join(host).canonicalize().ok());
+    let folders: Vec<PathBuf> = folders.collect();
+    let is_inside = |path: &PathBuf| folders.iter().any(|folder| path.starts_with(folder));
+    let mut data = blob
+        .inner_paths()
+        .iter()
+        .filter(|path| !script::is_program(path));
+    data.any(is_inside) || !is_program && path.canonicalize().is_ok_and(|path| is_inside(&path))
 }
 
 /// Whether a folder among the `inputs` has brought in a file that its author may not have had in
@@ -182,7 +196,7 @@ fn private_inputs<'a>(suite: &'a Suite, redactor: &Redactor) -> BTreeMap<&'a Str
         };
         if !redactor.is_public("dir") && is_preopened(suite, name, blob) {
             all.insert(name, "dir");
-        } else if text_of(blob).is_some_and(repeats_a_value) {
+        } else if texts_of(blob).any(repeats_a_value) {
             all.insert(name, "all");
         } else if !redactor.is_public("inputs") && is_swept_in(suite, name, blob) {
             all.insert(name, "inputs");
@@ -210,8 +224,12 @@ fn private_inputs<'a>(suite: &'a Suite, redactor: &Redactor) -> BTreeMap<&'a Str
         .filter(|(_, word)| **word != "inputs")
         .map(|(name, word)| (digest(name), *word))
         .collect();
-    for name in suite.files.keys() {
-        all.extend(by_digest.get(&digest(name)).map(|word| (name, *word)));
+    for (name, blob) in &suite.files {
+        let inner = blob.inner_paths().iter();
+        let inner = inner.filter_map(|path| files::digest(path).ok());
+        for sha256 in inner.chain([blob.sha256.clone()]) {
+            all.extend(by_digest.get(&Some(&sha256)).map(|word| (name, *word)));
+        }
     }
     all
 }
@@ -258,13 +276,13 @@ pub fn pin(suite: &Suite, folder: &Path, redactor: &mut Redactor) -> Result<Pinn
             path: None,
             text: text_of(blob),
         };
-        if let (Content::Disk(_), Some(word)) = (&blob.content, private.get(typed)) {
+        if let (Some(_), Some(word)) = (blob.path(), private.get(typed)) {
             file.text = None;
             pinned.withheld.insert(name.clone(), word);
         } else if file.text.is_none() {
             pinned.to_bundle.push(blob.clone());
         }
-        if let (Content::Disk(path), None) = (&blob.content, &file.text) {
+        if let (Some(path), None) = (blob.path(), &file.text) {
             file.path = way(path, folder)?;
             if file.path.is_none() {
                 place(&name, path)?;

@@ -19,7 +19,7 @@ use crate::{
         sources::{self, packages},
         supplier::{Endpoints, Supplier},
     },
-    suite::spec::SuiteTable,
+    suite::{script::is_script, spec::SuiteTable},
     sys::http,
 };
 
@@ -82,6 +82,22 @@ fn own_suite(own: &ManifestFiles, snapshot: &Snapshot) -> Result<Vec<String>> {
         let dirs = keys.dirs.iter().flatten().map(|dir| from.join(dir));
         found.extend(dirs.map(|dir| format!("It lets a guest read {}", dir.display())));
     }
+    let has_modules = spec
+        .benchmark
+        .values()
+        .chain([&spec.defaults])
+        .any(|keys| keys.module.is_some());
+    let scripts = suite
+        .files
+        .iter()
+        .filter(|(name, _)| has_modules && is_script(name));
+    found.extend(scripts.map(|(name, file)| {
+        let text = file
+            .text
+            .as_ref()
+            .map_or(String::new(), |text| format!(":\n{text}"));
+        format!("It runs the script {name} and the packages for it, outside any sandbox{text}")
+    }));
     if has_sources || spec.build.is_some() || spec.source.is_some() || !spec.sources.is_empty() {
         found.push(format!("It builds and runs a suite of its own:\n{body}"));
         // A source that is built natively is as much a program as a command is.

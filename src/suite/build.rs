@@ -14,7 +14,7 @@ use super::{
     inspect::Facts,
     manifest::{Benchmark, Blob},
     module::{Module, Modules, frozen, load, load_adapted, load_native, write_blob},
-    source,
+    script, source,
     workload::Workload,
 };
 use crate::{
@@ -30,7 +30,6 @@ use crate::{
         files, host, parallel,
         process::Job,
         progress::Size,
-        workspace::Workspace,
     },
 };
 
@@ -226,6 +225,7 @@ impl Builder<'_> {
             facts: Cache::read_json(&entry.join(FACTS))?,
             sameness_check: None,
             own_bytes: None,
+            script: None,
         })
     }
 
@@ -276,7 +276,7 @@ fn check_kind(benchmark: &Benchmark, facts: &Facts) -> Result<()> {
             "`{name}` is a wasi:http handler; say what to send it with --request, or with `http` in \
              its suite"
         ),
-        (ModuleKind::Core | ModuleKind::Command, Some(_)) => bail!(
+        (ModuleKind::Core | ModuleKind::Command | ModuleKind::Script, Some(_)) => bail!(
             "`{name}` is {}, and only a wasi:http handler can be sent a request; build it for the \
              world wasi:http/proxy",
             facts.kind.phrase()
@@ -286,10 +286,11 @@ fn check_kind(benchmark: &Benchmark, facts: &Facts) -> Result<()> {
 }
 
 fn prebuilt(
-    workspace: &Workspace,
+    supplier: &Supplier,
     workload: &Workload,
     benchmarks: &[&Benchmark],
 ) -> Result<Modules> {
+    let workspace = &supplier.workspace;
     let cache = &workspace.cache;
     let files = &workload.suite.files;
     let mut wasm = Vec::new();
@@ -300,7 +301,17 @@ fn prebuilt(
                 may_call_nothing: !workload.needs_entry,
                 ..benchmark.adaptation()
             };
-            let module = load_adapted(workspace, name, &files[file], adaptation)?;
+            let module = if benchmark.is_script() {
+                let source = script::Source {
+                    name: file,
+                    blob: &files[file],
+                    adaptation,
+                    packages: benchmark.packages(),
+                };
+                script::load(cache, workload.may_fetch.then_some(supplier), &source)?
+            } else {
+                load_adapted(workspace, name, &files[file], adaptation)?
+            };
             check_kind(benchmark, &module.facts)?;
             wasm.push((name, module));
         }
@@ -318,6 +329,7 @@ fn prebuilt(
         .iter()
         .filter(|(_, module)| module.facts.kind.is_component());
     let feature_set = match components.count() {
+        0 if workload.suite.is_of_scripts() => FeatureSet::Custom,
         0 => FeatureSet::covering(&needs.collect()),
         count if count == wasm.len() => FeatureSet::Wasip2,
         _ => FeatureSet::Custom,
@@ -419,7 +431,7 @@ pub fn build(
     targets: &[FeatureSet],
 ) -> Result<Modules> {
     if workload.suite.is_prebuilt() {
-        return prebuilt(&supplier.workspace, workload, benchmarks);
+        return prebuilt(supplier, workload, benchmarks);
     }
     let programs = build_programs(supplier, workload, benchmarks, targets)?;
     let mut modules = Modules::new();

@@ -68,6 +68,7 @@ fn file_digest(owner: &str, name: &str, blob: &Blob) -> String {
         let source = match &blob.content {
             Content::Memory(bytes) => String::from_utf8(bytes.clone()).ok()?,
             Content::Disk(path) => std::fs::read_to_string(path).ok()?,
+            Content::Packed(_) => return None,
         };
         let code = code_digest(&source);
         rows.find(|(known, _)| *known == code.short())
@@ -166,6 +167,7 @@ fn benchmark_key(benchmark: &Benchmark, workload: &Workload, modules: &Modules) 
         invoke: _,
         stub_imports: _,
         clocks: _,
+        packages: _,
         http,
         // The method of measuring is no part of the work.
         turns: _,

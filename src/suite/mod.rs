@@ -10,6 +10,7 @@ pub mod manifest;
 pub mod module;
 pub mod names;
 pub mod preopened;
+pub mod script;
 pub mod source;
 pub mod spec;
 pub mod workload;

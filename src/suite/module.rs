@@ -3,14 +3,16 @@
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::{
     adapt::{self, Adaptation, Adapted},
     inspect::{self, Facts},
     manifest::{Blob, Content},
+    script::Script,
 };
 use crate::{
     model::feature::FeatureSet,
@@ -30,6 +32,8 @@ pub struct Module {
     pub sameness_check: Option<PathBuf>,
     /// If it was adapted, the size of the binary that the user gave.
     pub own_bytes: Option<u64>,
+    /// Set if it is JavaScript. `path` then lies in a folder that lasts as long as this does.
+    pub script: Option<Arc<Script>>,
 }
 
 /// Programs by feature set and benchmark.
@@ -39,6 +43,7 @@ pub fn write_blob(blob: &Blob, to: &Path) -> Result<()> {
     fs_err::create_dir_all(to.with_file_name(""))?;
     match &blob.content {
         Content::Memory(bytes) => fs_err::write(to, bytes)?,
+        Content::Packed(packed) => fs_err::write(to, &packed.bytes)?,
         Content::Disk(from) => {
             fs_err::copy(from, to)?;
             ensure!(
@@ -75,6 +80,7 @@ pub fn binary(blob: &Blob) -> Result<Vec<u8>> {
     let bytes = match &blob.content {
         Content::Memory(bytes) => bytes.clone(),
         Content::Disk(path) => files::read_limited(path, inspect::MAX_MIB)?,
+        Content::Packed(_) => bail!("a script is not a module"),
     };
     Ok(assembled(&bytes)
         .map_err(|error| explain(blob, error))?
@@ -82,9 +88,9 @@ pub fn binary(blob: &Blob) -> Result<Vec<u8>> {
 }
 
 fn explain(blob: &Blob, error: anyhow::Error) -> anyhow::Error {
-    match &blob.content {
-        Content::Memory(_) => error,
-        Content::Disk(path) => error.context(format!("cannot use {}", path.display())),
+    match blob.path() {
+        None => error,
+        Some(path) => error.context(format!("cannot use {}", path.display())),
     }
 }
 
@@ -94,6 +100,7 @@ fn keep(cache: &Cache, binary: Vec<u8>) -> Result<Module> {
         path: frozen(cache, &Blob::of(binary), "module.wasm")?,
         sameness_check: None,
         own_bytes: None,
+        script: None,
     })
 }
 
@@ -149,5 +156,6 @@ pub fn load_native(cache: &Cache, blob: &Blob) -> Result<Module> {
         facts: Facts::plain(blob.sha256.clone()),
         sameness_check: None,
         own_bytes: None,
+        script: None,
     })
 }

@@ -12,6 +12,7 @@ use crate::{
         feature::FeatureSet,
         record::{Aggregate, Pair},
     },
+    runtime::tool::NpmPackage,
     sys::redact::{Redactor, has_private_path},
 };
 
@@ -159,6 +160,8 @@ pub struct BenchmarkTable {
     pub setup: Option<String>,
     pub stub_imports: Option<bool>,
     pub clocks: Option<Vec<ImportedClock>>,
+    /// For a script, the npm packages that wasmdig fetches for it.
+    pub packages: Option<Vec<NpmPackage>>,
     pub sources: Option<Vec<String>>,
     pub program: Option<String>,
     pub args: Option<Vec<String>>,
@@ -217,8 +220,8 @@ impl BenchmarkTable {
         macro_rules! each {
             ($($key:ident)+) => { Self { $($key: self.$key.or_else(|| defaults.$key.clone())),+ } };
         }
-        each!(description module native invoke setup stub_imports clocks sources program args env stdin dirs scratch
-            expect expect_status ignore_output timing pattern unit aside exclude turns http)
+        each!(description module native invoke setup stub_imports clocks packages sources program args env stdin dirs
+            scratch expect expect_status ignore_output timing pattern unit aside exclude turns http)
     }
 }
 

@@ -53,6 +53,8 @@ pub struct Workload {
     pub quick: bool,
     /// False if no measure of the command runs a module's work, so that a library will do.
     pub needs_entry: bool,
+    /// False in a dry run, whose scripts go without their pinned packages.
+    pub may_fetch: bool,
     /// The C harness, if wasmdig builds the suite.
     pub harness: BTreeMap<String, Blob>,
     /// The compiler that builds it, if wasmdig does.
@@ -200,6 +202,7 @@ impl Workload {
             options: sorted(options),
             quick: filter.quick,
             needs_entry: true,
+            may_fetch: true,
             harness,
             zig_version: zig_version.to_owned(),
             pinned: BTreeMap::new(),

@@ -52,7 +52,7 @@ impl ProcessPool<'_> {
         };
         let rule = &cell.task.check.answer;
         let mut output = fs_err::read(&spool.path)?;
-        if matches!(cell.launch, Launch::Native(_)) {
+        if cell.launch.is_unsandboxed() {
             output = twin::with_guest_paths(output, &loaded.guest);
         }
         if let Some(rest) = &finished.stdout.overflow {

@@ -186,9 +186,9 @@ impl<'a> ProcessPool<'a> {
         let mut written = Written::new();
         for mut copy in loaded.copies.drain(..) {
             let mut dirs = loaded.guest.dirs.iter();
-            let (_, path) = dirs
-                .find(|(host, _)| host == copy.path())
-                .expect("it was given");
+            // A script's own folder is the one that it has under no other path.
+            let given = dirs.find(|(host, _)| host == copy.path());
+            let path = given.map_or("", |(_, path)| path);
             let in_guest = |(name, digest)| (Path::new(path).join(name), digest);
             written.extend(copy.restore()?.into_iter().map(in_guest));
             self.experience().idle_copies.push(copy);
@@ -224,10 +224,15 @@ impl<'a> ProcessPool<'a> {
             .preopened
             .iter()
             .map(|(original, _)| self.working_copy(original));
-        let copies: Vec<WorkingCopy> = copies.collect::<Result<_>>()?;
+        let mut copies: Vec<WorkingCopy> = copies.collect::<Result<_>>()?;
         let paths: Vec<&Path> = copies.iter().map(WorkingCopy::path).collect();
         let mut guest = task.guest(&scratch, &paths, order.warmup_ns, budget_ns)?;
         guest.listen = listen;
+        if let Some(script) = launch.script() {
+            let copy = self.working_copy(&script.folder)?;
+            guest.script_copy = Some(copy.path().to_owned());
+            copies.push(copy);
+        }
         if method == Method::Turns {
             guest.env.insert(TURNS_VARIABLE.to_owned(), "1".to_owned());
         }

@@ -82,7 +82,6 @@ pub fn unsupported(
     version: &Version,
     source: &str,
 ) -> Option<Failure> {
-    let recipe = request.recipe(supplier, version, source, &Features::new());
     let case = Case {
         version,
         machine: &supplier.machine,
@@ -97,7 +96,7 @@ pub fn unsupported(
     };
     let kinds = request.programs.kinds.iter().copied();
     let refusals: Option<Vec<String>> = kinds.map(refusal).collect();
-    let reason = recipe.unsupported.or_else(|| refusals?.pop())?;
+    let reason = refusal(request.programs.plain_kind()).or_else(|| refusals?.pop())?;
     Some(Failure::new(Status::Unsupported, reason))
 }
 

@@ -27,7 +27,8 @@ fn fetch_all(supplier: &Supplier, name: &str, tool: &Tool, stage: &Path) -> Resu
     fetch::fetch(supplier, &release, &artifacts, false, stage)
 }
 
-fn fill(supplier: &Supplier, name: &str, tool: &Tool, entry: &Path) -> Result<()> {
+/// Puts its packages into the `node_modules` of `entry`.
+pub fn fill(supplier: &Supplier, name: &str, tool: &Tool, entry: &Path) -> Result<()> {
     let cache = &supplier.workspace.cache;
     let stage = cache.stage()?;
     let packages = tool.packages_for(supplier.machine.platform);

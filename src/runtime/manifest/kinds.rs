@@ -59,7 +59,13 @@ impl Runtime {
 
     /// Whether the manifest speaks of this kind. A recipe for core modules alone does not suffice.
     pub fn offers(&self, case: Case, kind: ModuleKind) -> bool {
-        !kind.is_component() || self.fitting(case, kind).any(|one| !one.kinds.is_empty())
+        kind == ModuleKind::Core || self.fitting(case, kind).any(|one| !one.kinds.is_empty())
+    }
+
+    /// Whether any of its releases runs JavaScript.
+    pub fn runs_scripts(&self) -> bool {
+        let mut recipes = self.spec.recipes.iter();
+        recipes.any(|recipe| recipe.kinds.contains(&ModuleKind::Script))
     }
 
     pub fn recipe_for(&self, case: Case, kind: ModuleKind, needs: &Features) -> Recipe {
@@ -78,7 +84,7 @@ impl Runtime {
     /// The placeholders that this case uses for any program of this kind.
     pub fn placeholders_for(&self, case: Case, kind: ModuleKind) -> Vec<&str> {
         let plain = self.recipe_for(case, kind, &Features::new());
-        if kind.is_component() && plain.unsupported.is_some() {
+        if kind != ModuleKind::Core && plain.unsupported.is_some() {
             return Vec::new();
         }
         let recipes = self.fitting(case, kind);

@@ -1,9 +1,10 @@
 //! One benchmark of a suite, and what follows from its keys.
 
 use crate::{
-    runtime::recipe::Topic,
+    runtime::{recipe::Topic, tool::NpmPackage},
     suite::{
         adapt::{self, Adaptation},
+        script,
         spec::{BenchmarkTable, Clock},
     },
     sys::redact::{self, Redactor},
@@ -51,6 +52,14 @@ impl Benchmark {
             None if self.keys.invoke.is_some() || self.marks_region => Clock::Protocol,
             None => Clock::Process,
         }
+    }
+
+    pub fn is_script(&self) -> bool {
+        self.keys.module.as_ref().is_some_and(script::is_script)
+    }
+
+    pub fn packages(&self) -> &[NpmPackage] {
+        self.keys.packages.as_deref().unwrap_or_default()
     }
 
     pub fn adaptation(&self) -> Adaptation<'_> {

@@ -40,6 +40,13 @@ pub fn benchmark(suite: &Suite, benchmark: &Benchmark) -> Result<()> {
         keys.setup.is_none() || keys.invoke.is_some(),
         "has a `setup`, and so needs the `invoke` that it comes before",
     )?;
+    require(
+        benchmark.is_script() || keys.packages.is_none(),
+        "has `packages`, which apply only to a `module` that is a script",
+    )?;
+    for package in benchmark.packages() {
+        package.check(&suite.text)?;
+    }
     if let Some(http) = &keys.http {
         let at_its_name = |error| {
             suite
@@ -117,6 +124,11 @@ fn benchmarks_are_alike(suite: &Suite) -> Result<()> {
         prebuilt == 0 || prebuilt == all,
         "module",
         "either every benchmark has a prebuilt `module` or none has",
+    )?;
+    suite.text.require(
+        !suite.is_of_scripts() || suite.runnable().all(Benchmark::is_script),
+        "module",
+        "scripts and modules run on different runtimes, so measure them in separate commands",
     )?;
     suite.text.require(
         [0, all].contains(&count(|keys| keys.http.is_some())),

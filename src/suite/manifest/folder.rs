@@ -1,15 +1,26 @@
 //! A suite's files, which may be on disk, built in, or held by a snapshot.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::{manifest::ManifestFiles, model::digest::Sha256, sys::files};
+use crate::{
+    manifest::ManifestFiles,
+    model::digest::Sha256,
+    suite::script::{self, Packed},
+    sys::{archive, files},
+};
 
 #[derive(Debug, Clone)]
 pub enum Content {
     Memory(Vec<u8>),
     Disk(PathBuf),
+    /// A script on disk, with all that it loads.
+    Packed(Arc<Packed>),
 }
 
 /// A file with its digest.
@@ -33,6 +44,37 @@ impl Blob {
             sha256: files::digest(&path)?,
             content: Content::Disk(path),
         })
+    }
+
+    /// A script's file with all that it loads. One that is packed already, or built in, stays as it is.
+    pub fn packed(self) -> Result<Self> {
+        match &self.content {
+            Content::Disk(path) if !archive::is_packed(path) => {
+                let packed = script::pack(path)?;
+                Ok(Self {
+                    sha256: Sha256::of(&packed.bytes),
+                    content: Content::Packed(packed.into()),
+                })
+            }
+            _ => Ok(self),
+        }
+    }
+
+    /// Where it was read from, if that is on disk.
+    pub fn path(&self) -> Option<&Path> {
+        match &self.content {
+            Content::Memory(_) => None,
+            Content::Disk(path) => Some(path),
+            Content::Packed(packed) => Some(&packed.script),
+        }
+    }
+
+    /// The user's other files that it holds, if it is a script.
+    pub fn inner_paths(&self) -> &[PathBuf] {
+        match &self.content {
+            Content::Packed(packed) => &packed.own_files,
+            Content::Memory(_) | Content::Disk(_) => &[],
+        }
     }
 }
 

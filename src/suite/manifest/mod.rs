@@ -16,7 +16,7 @@ pub use self::{
     folder::{Blob, Content, Folder},
 };
 use super::{
-    adapt, module,
+    adapt, module, script,
     spec::{BenchmarkTable, BuildTable, Clock, SuiteTable},
 };
 use crate::{
@@ -62,10 +62,9 @@ impl Suite {
 
     /// Where those of its files are that are on disk.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.files.values().filter_map(|blob| match &blob.content {
-            Content::Disk(path) => Some(path.as_path()),
-            Content::Memory(_) => None,
-        })
+        let inner = self.files.values().flat_map(Blob::inner_paths);
+        let named = self.files.values().filter_map(Blob::path);
+        named.chain(inner.map(PathBuf::as_path))
     }
 
     /// Whether `path` is its manifest or one of the files that it reads.
@@ -195,6 +194,10 @@ impl Suite {
         for path in paths.into_iter().flatten() {
             self.read(path, folder)?;
         }
+        if let Some(script) = keys.module.as_ref().filter(|name| script::is_script(name)) {
+            let packed = self.files[script].clone().packed()?;
+            self.files.insert(script.clone(), packed);
+        }
         for source in keys.sources.iter().flatten() {
             self.read_build_input(source, folder)?;
         }
@@ -237,6 +240,11 @@ impl Suite {
     pub fn is_of_servers(&self) -> bool {
         self.runnable()
             .any(|benchmark| benchmark.keys.http.is_some())
+    }
+
+    /// Whether its benchmarks are scripts. If one is, all are.
+    pub fn is_of_scripts(&self) -> bool {
+        self.runnable().any(Benchmark::is_script)
     }
 
     pub fn is_prebuilt(&self) -> bool {

@@ -28,6 +28,7 @@ mod privacy;
 mod processes;
 mod profile;
 pub mod rig;
+mod scripts;
 mod servers;
 mod shards;
 mod sql;

@@ -50,6 +50,12 @@ pub const SERVES: &str = r#"[[recipe]]
 kinds = ["http"]
 run = ["{program:stub}", "{module}", "{port}", "{threads}"]"#;
 
+/// A recipe by which the stub takes scripts. It finds the script in `$1`, and its arguments after that.
+pub const RUNS_SCRIPTS: &str = r#"[[recipe]]
+kinds = ["script"]
+run = ["{program:stub}", "{module}"]
+unsupported = """#;
+
 /// The least that passes for a `wasi:http` handler, in the text format.
 pub const HANDLER: &str = r#"(component
     (instance $entry)
