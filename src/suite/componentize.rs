@@ -1,4 +1,4 @@
-//! Making a component of a core module that a suite has built.
+//! Making a component of a core module that a suite has built, or that wasmdig has written.
 
 use std::path::Path;
 
@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME as ADAPTER_NAME,
     WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER as ADAPTER,
+    WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER as REACTOR_ADAPTER,
 };
 use wit_component::{ComponentEncoder, StringEncoding};
 
@@ -22,6 +23,37 @@ fn adapted(module: &[u8]) -> Result<Vec<u8>> {
     ComponentEncoder::default()
         .module(module)?
         .adapter(ADAPTER_NAME, ADAPTER)?
+        .encode()
+}
+
+/// Whether a preview 1 module is run by its `_start`, or is called through its exports.
+pub enum Adapter {
+    Command,
+    Reactor,
+}
+
+/// The component of a preview 1 module that also imports and exports the WIT `items`.
+pub fn of_world(mut module: Vec<u8>, items: &str, adapter: Adapter) -> Result<Vec<u8>> {
+    let mut resolve = wit_parser::Resolve::default();
+    let wit = format!("package wasmdig:harness; world harness {{ {items} }}");
+    let package = resolve.push_str("harness.wit", &wit)?;
+    let world = resolve.select_world(&[package], None)?;
+    wit_component::embed_component_metadata(
+        &mut module,
+        &resolve,
+        world,
+        StringEncoding::UTF8,
+        false,
+    )?;
+    let adapter = match adapter {
+        Adapter::Command => ADAPTER,
+        Adapter::Reactor => REACTOR_ADAPTER,
+    };
+    ComponentEncoder::default()
+        // The module's own allocator keeps nothing from one call to the next.
+        .realloc_via_memory_grow(true)
+        .module(&module)?
+        .adapter(ADAPTER_NAME, adapter)?
         .encode()
 }
 

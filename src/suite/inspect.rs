@@ -1,6 +1,6 @@
 //! Reading a WebAssembly module or component: whether it is a WASI program, and what it needs.
 
-mod component;
+pub mod component;
 
 use std::{collections::BTreeSet, path::Path};
 

@@ -1,5 +1,7 @@
 //! Which function holds a module's work, and what it is called with.
 
+use std::str::FromStr;
+
 use anyhow::{Context, Result, bail, ensure};
 use wasmparser::{ExternalKind, ValType};
 
@@ -25,7 +27,7 @@ pub struct Call {
 }
 
 /// A whole number in decimal, in hexadecimal or with an exponent, as in `1e8`.
-fn integer(text: &str) -> Option<i128> {
+pub fn integer(text: &str) -> Option<i128> {
     let (sign, digits) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
     let size = match (digits.strip_prefix("0x"), digits.split_once('e')) {
         (Some(hex), _) => u64::from_str_radix(hex, 16).ok()?,
@@ -38,6 +40,12 @@ fn integer(text: &str) -> Option<i128> {
     Some(sign * i128::from(size))
 }
 
+/// A number that is too large is refused, as it would pass for infinity.
+pub fn float<T: FromStr + Copy + Into<f64>>(text: &str) -> Option<T> {
+    let fits = |value: &T| !(*value).into().is_infinite() || text.contains("inf");
+    text.parse().ok().filter(fits)
+}
+
 /// As in the text format, an integer may be signed or unsigned.
 fn literal(ty: ValType, typed: &str) -> Option<String> {
     let text = typed.replace('_', "").to_lowercase();
@@ -45,16 +53,12 @@ fn literal(ty: ValType, typed: &str) -> Option<String> {
         let value = integer(&text).filter(|value| (-1 << (bits - 1)..1 << bits).contains(value))?;
         Some(value.to_string())
     };
-    // A number that is too large would otherwise pass for infinity.
-    let float = |value: f64| {
-        let fits = !value.is_infinite() || text.contains("inf");
-        fits.then(|| format!("{value:e}").to_lowercase())
-    };
+    let spelt = |value: f64| format!("{value:e}").to_lowercase();
     match ty {
         ValType::I32 => of_width(32),
         ValType::I64 => of_width(64),
-        ValType::F32 => float(text.parse::<f32>().ok()?.into()),
-        ValType::F64 => float(text.parse().ok()?),
+        ValType::F32 => Some(spelt(float::<f32>(&text)?.into())),
+        ValType::F64 => Some(spelt(float(&text)?)),
         ValType::V128 | ValType::Ref(_) => None,
     }
 }

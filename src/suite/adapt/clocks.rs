@@ -91,7 +91,7 @@ impl ImportedClock {
     }
 }
 
-fn check_are_imported(parts: &Parts, clocks: &[ImportedClock]) -> Result<()> {
+pub(super) fn check_are_imported(parts: &Parts, clocks: &[ImportedClock]) -> Result<()> {
     for (place, clock) in clocks.iter().enumerate() {
         let name = &clock.import;
         if !parts.imported_functions().any(|import| clock.is(import)) {
@@ -107,15 +107,14 @@ fn check_are_imported(parts: &Parts, clocks: &[ImportedClock]) -> Result<()> {
 
 /// Defines what the `clocks` read, and gives the instructions that set them to zero. Counted from
 /// there, the time fits in a narrow number for as long as it can.
-pub(super) fn add_origin(harness: &mut Harness, clocks: &[ImportedClock]) -> Result<&'static str> {
-    check_are_imported(harness.module, clocks)?;
+pub(super) fn add_origin(harness: &mut Harness, clocks: &[ImportedClock]) -> &'static str {
     if clocks.is_empty() {
-        return Ok("");
+        return "";
     }
     timing::add_clock(harness);
     harness.add(
         "(global $origin (mut i64) (i64.const 0))
          (func $since_origin (result i64) (call $since (global.get $origin)))",
     );
-    Ok("(global.set $origin (call $now))")
+    "(global.set $origin (call $now))"
 }

@@ -13,6 +13,7 @@ pub struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     pub fn of(parts: &Parts, adaptation: Adaptation<'a>) -> Result<Self> {
+        clocks::check_are_imported(parts, adaptation.clocks)?;
         let call = match adaptation.invoke {
             Some(text) => Call::parse(parts, text)?,
             None => Call::implied(parts)?,
@@ -37,7 +38,7 @@ impl<'a> Entry<'a> {
 
     /// Gives the instructions that must run once before the work.
     pub fn add_preparations(&self, harness: &mut Harness) -> Result<String> {
-        let mut code = clocks::add_origin(harness, self.clocks)?.to_owned();
+        let mut code = clocks::add_origin(harness, self.clocks).to_owned();
         for function in &self.initialisers {
             code += &format!("(call {})", harness.import(*function)?);
         }

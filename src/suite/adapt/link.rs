@@ -31,6 +31,8 @@ use super::{
 
 /// The name under which the harness imports the module's functions.
 pub const MODULE: &str = "module";
+/// The name of the custom section that holds [`Options::label`].
+pub const LABEL_SECTION: &str = "wasmdig";
 
 #[derive(Default)]
 pub struct Options<'a> {
@@ -412,7 +414,7 @@ impl<'a> Linker<'a> {
         }
         if let Some(label) = self.options.label {
             linked.section(&CustomSection {
-                name: "wasmdig".into(),
+                name: LABEL_SECTION.into(),
                 data: label.as_bytes().into(),
             });
         }

@@ -1,8 +1,9 @@
-//! Making a WASI command of any core module, so that no runtime needs to know of other shapes.
+//! Making a WASI command of any core module or component, so that no runtime needs to know of other shapes.
 
 mod call;
 mod clocks;
 mod code;
+mod component;
 mod customs;
 mod entry;
 mod harness;
@@ -25,6 +26,7 @@ use wasmparser::{ExternalKind, Import, Parser, TypeRef, Validator, WasmFeatures}
 
 pub use self::{
     clocks::ImportedClock,
+    link::LABEL_SECTION,
     sameness::{DIFFERS, sameness_check},
     timing::{REPEAT_ARGS, TURNS_VARIABLE},
     variable::with_turns_variable,
@@ -35,7 +37,6 @@ use self::{
     link::Options,
     parts::Parts,
     room::Room,
-    slot::Slot,
 };
 use super::inspect::is_wasi_call;
 use crate::model::{names::some_of, record::MARKER};
@@ -102,7 +103,7 @@ fn has_hooks(parts: &Parts) -> bool {
 
 /// Whether the module marks its own timed region, which it then reports by the line protocol.
 pub fn marks_a_region(module: &[u8]) -> bool {
-    Parts::read(module).is_ok_and(|parts| has_hooks(&parts))
+    Parts::read(module).is_ok_and(|parts| has_hooks(&parts)) || component::marks_a_region(module)
 }
 
 /// Whether every runtime takes it as it is. Some insist on an exported memory, refuse a command
@@ -226,7 +227,6 @@ fn adapt_valid(module: &[u8], parts: &Parts, adaptation: Adaptation) -> Result<A
     if !adaptation.stub_imports {
         check_stubs_are_unused(parts, &stubs, called.clone())?;
     }
-    let prepare = entry.add_preparations(&mut harness)?;
     let mut choices = Vec::from_iter(supplies(parts));
     if room == Room::Apart {
         choices.push(SECOND_MEMORY.to_owned());
@@ -237,18 +237,13 @@ fn adapt_valid(module: &[u8], parts: &Parts, adaptation: Adaptation) -> Result<A
         marks_letters: adaptation.invoke.is_some() && has_results,
         ..Options::default()
     };
-    let ready = format!("{MARKER}ready");
     let start = if adaptation.invoke.is_some() {
-        let slot = Slot::choose(module, parts, call.function, &called)?;
-        timing::add_repeated_call(&mut harness, call, slot)?;
-        options.slot = Some(slot);
-        // wasmdig looks for this text in a program's bytes to learn that it can take turns.
-        options.label = Some(&ready);
-        format!("(call $read_args) (call $read_environ) {prepare} (call $repeat)")
+        let bytes = harness.module_bytes();
+        timing::add_repeating(&mut harness, module, &entry, &bytes, &mut options)?
     } else {
         let is_usual = parts.exported_function("_start") == Some(call.function);
         choices.extend((!is_usual).then(|| format!("calls {}", call.words)));
-        prepare + &timing::add_single_call(&mut harness, call)?
+        entry.add_preparations(&mut harness)? + &timing::add_single_call(&mut harness, call)?
     };
     let start = if times_region {
         timing::add_region(&mut harness);
@@ -270,17 +265,16 @@ fn calling_nothing(parts: &Parts) -> Result<Adapted> {
     })
 }
 
-/// The module as a WASI command, or none if it is one already. What is not a valid core module
+/// The module as a WASI command, or none if it is one already. What is not valid
 /// also gives none, and is left for `inspect` to explain.
 pub fn adapt(module: &[u8], adaptation: Adaptation) -> Result<Option<Adapted>> {
-    ensure!(
-        adaptation.invoke.is_none() || !Parser::is_component(module),
-        "it is a component, and only a core module's function can be invoked"
-    );
+    let mut validator = Validator::new_with_features(WasmFeatures::all());
+    if Parser::is_component(module) && validator.validate_all(module).is_ok() {
+        return component::adapt(module, adaptation);
+    }
     let Ok(parts) = Parts::read(module) else {
         return Ok(None);
     };
-    let mut validator = Validator::new_with_features(WasmFeatures::all());
     let asks_for_nothing = adaptation.invoke.is_none() && adaptation.clocks.is_empty();
     if (asks_for_nothing && is_plain_command(&parts)) || validator.validate_all(module).is_err() {
         return Ok(None);

@@ -5,7 +5,9 @@ use wasmparser::{AbstractHeapType, FuncType, HeapType, RefType, ValType};
 
 use super::{
     call::Call,
+    entry::Entry,
     harness::{Harness, LINE_BYTES, declared, put, word},
+    link::Options,
     parts::Parts,
     slot::Slot,
 };
@@ -15,6 +17,9 @@ pub const TURNS_VARIABLE: &str = "WASMDIG_TURNS";
 
 /// The last two arguments of a module that is to repeat its call, as a manifest would spell them.
 pub const REPEAT_ARGS: [&str; 2] = ["warmup_ns={warmup_ns}", "budget_ns={budget_ns}"];
+
+/// wasmdig looks for this text in a program's bytes to learn that it can take turns.
+const READY: &str = "@wasmdig ready";
 
 const BATCH_NS: &str = "(call $put_integer (global.get $batch_ns))";
 
@@ -299,7 +304,12 @@ fn add_slot(harness: &mut Harness, slot: Slot) -> Result<String> {
 }
 
 /// Defines `$repeat`, and `$read_args` and `$read_environ`, which must run before it.
-pub fn add_repeated_call(harness: &mut Harness, call: &Call, slot: Slot) -> Result<()> {
+fn add_repeated_call(
+    harness: &mut Harness,
+    call: &Call,
+    slot: Slot,
+    data_bytes: &str,
+) -> Result<()> {
     add_clock(harness);
     harness.add(include_str!("repeat.wat"));
     add_settings(
@@ -323,7 +333,7 @@ pub fn add_repeated_call(harness: &mut Harness, call: &Call, slot: Slot) -> Resu
         "cannot read a turn from standard input; try --method sequential",
     );
     harness.say("say_cold", &(put("cold ") + BATCH_NS));
-    let bytes = format!("(call $put_integer {})", harness.module_bytes());
+    let bytes = format!("(call $put_integer {data_bytes})");
     harness.say("say_memory", &(put("memory ") + &bytes));
     harness.say("say_ready", &put("ready"));
 
@@ -347,4 +357,23 @@ pub fn add_repeated_call(harness: &mut Harness, call: &Call, slot: Slot) -> Resu
            (call $since (local.get $start)) {check})"
     ));
     Ok(())
+}
+
+/// Gives the instructions that prepare `module` and repeat its call, and sets the `options` that
+/// they need. `data_bytes` is an instruction that gives the size of the data which the call uses.
+pub fn add_repeating(
+    harness: &mut Harness,
+    module: &[u8],
+    entry: &Entry,
+    data_bytes: &str,
+    options: &mut Options,
+) -> Result<String> {
+    let prepare = entry.add_preparations(harness)?;
+    let slot = Slot::choose(module, harness.module, entry.call.function, &entry.called())?;
+    add_repeated_call(harness, &entry.call, slot, data_bytes)?;
+    options.slot = Some(slot);
+    options.label = Some(READY);
+    Ok(format!(
+        "(call $read_args) (call $read_environ) {prepare} (call $repeat)"
+    ))
 }

@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, bail};
 use wasmparser::{ComponentTypeRef, Parser, Payload};
 
-use crate::model::feature::ModuleKind;
+use crate::{model::feature::ModuleKind, suite::adapt::LABEL_SECTION};
 
+const RUN: &str = "wasi:cli/run";
 /// The interface that each kind exports. Some toolchains give a handler a `run` that does nothing,
 /// so a component that has both is taken for the first.
 const ENTRIES: [(&str, ModuleKind); 2] = [
     ("wasi:http/incoming-handler", ModuleKind::Http),
-    ("wasi:cli/run", ModuleKind::Command),
+    (RUN, ModuleKind::Command),
 ];
 /// The packages that make up WASI 0.2.
 const PACKAGES: [&str; 7] = [
@@ -62,50 +63,95 @@ fn kind_of(exports: &[&str]) -> Result<ModuleKind> {
     )
 }
 
-/// Reads a valid component. One that needs more than WASI 0.2, or that has no entry, is refused.
-pub fn world(bytes: &[u8]) -> Result<World> {
-    let mut imports = Vec::new();
-    let mut exports = Vec::new();
-    let mut is_adapted = false;
-    // What the modules and components inside import is supplied by the outermost one.
+/// The interface of an import that runtimes offer. Any other import is refused.
+pub fn offered(name: &str) -> Result<&str> {
+    wasi_interface(name).with_context(|| {
+        format!(
+            "it imports `{name}`, a missing import: only WASI 0.2 is on offer. Compose it with a \
+             component that exports this"
+        )
+    })
+}
+
+/// A component's own sections, without those of the modules and components inside it.
+pub fn top_level(bytes: &[u8]) -> Result<Vec<Payload<'_>>> {
+    let mut payloads = Vec::new();
     let mut depth = 0;
     for payload in Parser::new(0).parse_all(bytes) {
         match payload? {
             Payload::Version { .. } => depth += 1,
             Payload::End(_) => depth -= 1,
-            Payload::ComponentImportSection(section) if depth == 1 => {
-                for import in section {
-                    let import = import?;
-                    if !matches!(import.ty, ComponentTypeRef::Type(_)) {
-                        imports.push(import.name.name);
-                    }
-                }
-            }
-            Payload::ComponentExportSection(section) if depth == 1 => {
-                for export in section {
-                    exports.push(export?.name.name);
-                }
-            }
-            Payload::ImportSection(section) => {
-                let mut inner = section.into_imports().flatten();
-                is_adapted |= inner.any(|import| import.module == ADAPTED_MODULE);
-            }
+            payload if depth == 1 => payloads.push(payload),
             _ => {}
         }
     }
-    let kind = kind_of(&exports)?;
-    let offered = |name: &str| {
-        wasi_interface(name).map(str::to_owned).with_context(|| {
-            format!(
-                "it imports `{name}`, a missing import: only WASI 0.2 is on offer. Compose it with \
-                 a component that exports this"
-            )
-        })
-    };
+    Ok(payloads)
+}
+
+/// The names of what a component exports, and of what it imports besides types.
+#[derive(Default)]
+pub struct Outline<'a> {
+    pub imports: Vec<&'a str>,
+    pub exports: Vec<&'a str>,
+}
+
+impl<'a> Outline<'a> {
+    pub fn read(bytes: &'a [u8]) -> Result<Self> {
+        let mut outline = Self::default();
+        for payload in top_level(bytes)? {
+            match payload {
+                Payload::ComponentImportSection(section) => {
+                    for import in section {
+                        let import = import?;
+                        if !matches!(import.ty, ComponentTypeRef::Type(_)) {
+                            outline.imports.push(import.name.name);
+                        }
+                    }
+                }
+                Payload::ComponentExportSection(section) => {
+                    for export in section {
+                        outline.exports.push(export?.name.name);
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(outline)
+    }
+
+    /// The name under which it exports `wasi:cli/run`.
+    pub fn command_entry(&self) -> Option<&'a str> {
+        let mut exports = self.exports.iter().copied();
+        exports.find(|name| wasi_interface(name) == Some(RUN))
+    }
+}
+
+/// Whether it holds an adapter other than those that serve wasmdig's own additions.
+fn is_adapted(bytes: &[u8]) -> Result<bool> {
+    let (mut adapters, mut additions) = (0, 0);
+    for payload in Parser::new(0).parse_all(bytes) {
+        match payload? {
+            Payload::ImportSection(section) => {
+                let mut imports = section.into_imports().flatten();
+                adapters += u32::from(imports.any(|import| import.module == ADAPTED_MODULE));
+            }
+            Payload::CustomSection(section) if section.name() == LABEL_SECTION => additions += 1,
+            _ => {}
+        }
+    }
+    Ok(adapters > additions)
+}
+
+/// Reads a valid component. One that needs more than WASI 0.2, or that has no entry, is refused.
+pub fn world(bytes: &[u8]) -> Result<World> {
+    let Outline { imports, exports } = Outline::read(bytes)?;
+    let imports = imports
+        .into_iter()
+        .map(|name| Ok(offered(name)?.to_owned()));
     Ok(World {
-        kind,
-        imports: imports.into_iter().map(offered).collect::<Result<_>>()?,
-        is_adapted,
+        kind: kind_of(&exports)?,
+        imports: imports.collect::<Result<_>>()?,
+        is_adapted: is_adapted(bytes)?,
     })
 }
 
