@@ -28,6 +28,8 @@ pub enum Flag {
     FailedRequests,
     #[strum(to_string = "uneven")]
     Uneven,
+    #[strum(to_string = "the last of several printed times")]
+    LastPrinted,
 }
 
 /// What a figure is shown beside.

@@ -50,6 +50,11 @@ pub fn of_cell(from: &Measurement, name: &str, cell: &CellResult) -> Vec<Flag> {
             Flag::NearFloor,
             is_memory && peak_kib.is_some_and(|kib| kib < FLOOR_KIB),
         ),
+        (
+            Flag::LastPrinted,
+            from.series.measure.is_time()
+                && values.is_some_and(|v| v.metrics.contains_key(Timing::TIMES_PRINTED)),
+        ),
         (Flag::BeatsNative, beats_native),
         (Flag::GeneratorBound, is_generator_bound(cell)),
         (Flag::ReferenceBound, is_reference_bound),

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::{
     executor::Executor,
-    measures::{PerMeasure, each_measure, mixes_compilation},
+    measures::{self, PerMeasure, each_measure, mixes_compilation},
     selection::module_names,
 };
 use crate::{
@@ -149,6 +149,19 @@ impl ComparisonRequest {
         Ok((new, modules))
     }
 
+    /// The workload and its modules as one measure takes them.
+    pub(super) fn subject(
+        &self,
+        executor: Executor,
+        workload: &Workload,
+        built: &Modules,
+        settings: &Settings,
+    ) -> Result<(Workload, Modules)> {
+        let sides = self.pairs.iter().flatten();
+        let requests: Vec<&RuntimeRequest> = sides.flat_map(|side| &side.request).collect();
+        measures::subject(executor, workload, built, settings, &requests)
+    }
+
     /// The names of two builds: as much of their paths as tells them apart.
     fn build_names(&self) -> Option<[String; 2]> {
         let builds = [self.old_build.as_ref()?, &self.workload].map(|build| &build.benchmarks[0]);
@@ -201,6 +214,8 @@ impl ComparisonRequest {
     pub fn run(&self, context: &MeasureContext) -> Result<PerMeasure<Vec<Compared>>> {
         let (workload, built) = self.modules(Executor::real(context))?;
         let take = |settings: &Settings| -> Result<Vec<Compared>> {
+            let (workload, built) =
+                self.subject(Executor::real(context), &workload, &built, settings)?;
             let compare = |sides| self.compare(context, &workload, &built, sides, settings);
             self.pairs.iter().map(compare).collect()
         };

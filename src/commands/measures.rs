@@ -1,15 +1,20 @@
-//! The one loop over a command's measures, and the rule for adding `total` to `time`.
+//! The one loop over a command's measures, what each is taken of, and the rule for adding `total` to `time`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
+use super::executor::Executor;
 use crate::{
     engine::provision::ResolvedRuntime,
-    measure::context::Settings,
+    measure::{
+        context::Settings,
+        experiment::Experiment,
+        timings::{self, Survey},
+    },
     model::{measure::Measure, record::Purpose},
-    runtime::supplier::Supplier,
-    suite::workload::Workload,
+    runtime::{resolve::RuntimeRequest, supplier::Supplier},
+    suite::{manifest::Benchmark, module::Modules, workload::Workload},
 };
 
 /// A figure that nobody asked for must not take long.
@@ -72,6 +77,59 @@ pub fn each_measure<T>(
             .filter_map(|measure| taken.remove(measure))
             .collect(),
     })
+}
+
+/// The workload and its modules as one measure takes them. `requests` are the runtimes that may
+/// be asked which timings a program prints.
+pub fn subject(
+    executor: Executor,
+    workload: &Workload,
+    built: &Modules,
+    settings: &Settings,
+    requests: &[&RuntimeRequest],
+) -> Result<(Workload, Modules)> {
+    let supplier = executor.supplier;
+    let mut built = built.clone();
+    if settings.measure == Measure::WasmSize {
+        for module in built.values_mut() {
+            *module = module.marked_with_its_size(&supplier.workspace.cache)?;
+        }
+    }
+    if !settings.measure.is_time() || !workload.benchmarks.iter().any(Benchmark::names_its_timings)
+    {
+        return Ok((workload.clone(), built));
+    }
+    let survey = Survey {
+        supplier,
+        workload,
+        built: &built,
+        settings,
+    };
+    let names = if executor.is_dry {
+        survey.known().unwrap_or_else(|| {
+            supplier.workspace.progress.note(
+                "the program has yet to show how many timings it prints; each takes as long as this",
+            );
+            Default::default()
+        })
+    } else {
+        survey.learn(requests)?
+    };
+    timings::split(workload, &built, &names)
+}
+
+/// An experiment and its modules, for the one measure of `settings`.
+pub fn experiment_for(
+    executor: Executor,
+    experiment: &Experiment,
+    built: &Modules,
+    settings: &Settings,
+) -> Result<(Experiment, Modules)> {
+    let mut own = experiment.with(settings);
+    let requests = experiment.reference_candidates();
+    let (workload, built) = subject(executor, &own.workload, built, settings, &requests)?;
+    own.workload = workload;
+    Ok((own, built))
 }
 
 /// Whether some of these runtimes compile the workload ahead, while others compile it in the

@@ -6,7 +6,7 @@ use anyhow::Result;
 use super::{
     backlog::{Backlog, PlannedRun},
     executor::Executor,
-    measures::{PerMeasure, each_measure, mixes_compilation},
+    measures::{PerMeasure, each_measure, experiment_for, mixes_compilation},
 };
 use crate::{
     analysis::{RunResults, Standing, repeat::Repeat},
@@ -157,8 +157,10 @@ pub fn run(
 ) -> Result<PerMeasure<RunOutcome>> {
     let built = Executor::real(context).modules(&mut experiment.workload)?;
     experiment.set_programs(&built);
-    let take =
-        |settings: &Settings| run_measure(context, &experiment.with(settings), &built, original);
+    let take = |settings: &Settings| {
+        let (own, built) = experiment_for(Executor::real(context), experiment, &built, settings)?;
+        run_measure(context, &own, &built, original)
+    };
     let is_mixed = |time: &RunOutcome| mixes_compilation(context.supplier, &time.resolved_runtimes);
     each_measure(&experiment.settings, &experiment.workload, take, is_mixed)
 }

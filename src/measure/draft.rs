@@ -68,7 +68,11 @@ impl Approach {
     /// What is measured from outside has a first go that does not count, as that one may have to
     /// read files or fill a cache.
     pub(super) fn needs_first_go(self, task: &Task) -> bool {
-        !self.measure.phase().is_run() || task.clock() == Clock::Process
+        match self.measure.phase() {
+            Phase::File => false,
+            Phase::Run => task.clock() == Clock::Process,
+            _ => true,
+        }
     }
 
     pub fn of(settings: &Settings) -> Self {
@@ -335,7 +339,13 @@ impl<'a> Drafter<'a> {
                 let with_latency = self.approach.with_latency;
                 Action::Serve { with_latency }
             } else {
-                Action::giving(measure, entrant.engine, &prepared.launch, takes_turns)?
+                Action::giving(
+                    measure,
+                    entrant.engine,
+                    entrant.module,
+                    &prepared.launch,
+                    takes_turns,
+                )?
             };
             Ok((prepared, action))
         }))
@@ -418,7 +428,7 @@ impl<'a> Drafter<'a> {
             .filter(|text| !text.is_empty())
             .collect();
         match measure {
-            Measure::Size => texts.clear(),
+            Measure::Size | Measure::WasmSize => texts.clear(),
             Measure::Time => {
                 texts.extend((method == Method::Together).then_some(together::CAVEAT));
                 if cell.warmup_ms() > 0 && cell.task.is_one_shot() {

@@ -30,6 +30,7 @@ mod simulations;
 mod steady;
 mod task;
 mod tiering;
+pub mod timings;
 mod together;
 mod turns;
 mod visit;

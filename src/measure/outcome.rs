@@ -7,13 +7,9 @@ use anyhow::Result;
 use super::{answer::AnswerRule, printed, protocol::Report, steady};
 use crate::{
     engine::failure::{Attempt, failure_of, killed, paused},
-    manifest::text::Pattern,
     model::record::{Batch, Failure, MARKER, Status, Timing},
     runtime::recipe::Recipe,
-    suite::{
-        manifest::Benchmark,
-        spec::{Clock, Unit},
-    },
+    suite::{manifest::Benchmark, spec::Clock},
     sys::process::{End, Finished, Job, Spool},
 };
 
@@ -25,7 +21,7 @@ const CLOCK_SLACK_NS: f64 = 2e6;
 #[derive(Clone)]
 pub struct Check {
     clock: Clock,
-    pattern: Option<(Pattern, Unit)>,
+    printed: Option<printed::Reader>,
     expected_status: i32,
     pub answer: AnswerRule,
 }
@@ -53,31 +49,6 @@ fn protocol_timing(report: &Report, warmup_ns: u64, cpu_ns: i64) -> Result<Timin
     })
 }
 
-fn printed_timing(
-    pattern: &Pattern,
-    unit: Unit,
-    job: &Job,
-    finished: &Finished,
-) -> Attempt<Timing> {
-    let mut caught = printed::last_match(pattern, &finished.stdout, job.stdout_spool.as_ref())?;
-    if caught.is_none() {
-        caught = printed::last_match(pattern, &finished.stderr, job.stderr_spool.as_ref())?;
-    }
-    let Some(text) = caught else {
-        let message = format!(
-            "its output does not match the pattern; {}",
-            finished.summary()
-        );
-        return Ok(Err(Failure::new(Status::WrongOutput, message)));
-    };
-    Ok(printed::parse(&text).map(|printed| Timing {
-        ns_per_op: unit.to_ns(printed.value),
-        tick_ns: Some(unit.to_ns(printed.value) * printed.tick / printed.value),
-        settled: true,
-        ..Timing::default()
-    }))
-}
-
 /// Fails if a program has reported more time than it lived for, and then says what `to_check`.
 fn within(lifetime_ns: f64, reported_ns: f64, to_check: &str) -> Result<(), Failure> {
     if reported_ns <= lifetime_ns * CLOCK_TOLERANCE + CLOCK_SLACK_NS {
@@ -93,10 +64,14 @@ fn within(lifetime_ns: f64, reported_ns: f64, to_check: &str) -> Result<(), Fail
 impl Check {
     pub fn new(benchmark: &Benchmark, expect: Option<&Path>) -> Result<Self> {
         let keys = &benchmark.keys;
-        let pattern = keys.pattern.clone().zip(keys.unit);
+        let printed = keys.pattern.clone().map(|pattern| printed::Reader {
+            pattern,
+            unit: keys.unit,
+            timing: benchmark.timing.clone(),
+        });
         Ok(Self {
             clock: benchmark.clock(),
-            pattern: pattern.filter(|_| benchmark.clock() == Clock::Pattern),
+            printed: printed.filter(|_| benchmark.clock() == Clock::Pattern),
             expected_status: keys.expect_status.unwrap_or(0).into(),
             answer: AnswerRule::new(benchmark, expect)?,
         })
@@ -105,7 +80,7 @@ impl Check {
     /// Has the job keep as much of its output as the check needs, in files beside `scratch`. A
     /// server's answer is its reply, and not its output.
     pub fn keep_output(&self, job: &mut Job, scratch: &Path) {
-        let searched = self.pattern.as_ref().map(|_| printed::MAX_SEARCHED_BYTES);
+        let searched = self.printed.as_ref().map(|_| printed::MAX_SEARCHED_BYTES);
         let spool = |ending: &str, max_bytes| Spool {
             path: scratch.with_extension(ending),
             max_bytes,
@@ -113,6 +88,12 @@ impl Check {
         job.stdout_spool = (self.clock != Clock::Http)
             .then(|| spool("stdout", self.answer.max_bytes().max(searched.unwrap_or(0))));
         job.stderr_spool = searched.map(|bytes| spool("stderr", bytes));
+    }
+
+    /// The names of the timings that a process has printed.
+    pub fn printed_names(&self, job: &Job, finished: &Finished) -> Attempt<Vec<String>> {
+        let printed = self.printed.as_ref();
+        printed.map_or(Ok(Ok(Vec::new())), |printed| printed.names(job, finished))
     }
 
     /// The time of a process whose answer has yet to be checked. It cannot have spent more than
@@ -128,8 +109,9 @@ impl Check {
         let report = Report::parse(finished.stdout.marked.iter().chain(&finished.stderr.marked));
         let mut timing = if let Some(failure) = self.failure(recipe, finished, &report) {
             Err(failure)
-        } else if let Some((pattern, unit)) = &self.pattern {
-            printed_timing(pattern, *unit, job, finished)?
+        } else if let Some(printed) = &self.printed {
+            printed
+                .timing(job, finished)?
                 .and_then(|timing| within(lifetime_ns, timing.ns_per_op, "--unit").map(|()| timing))
         } else if self.clock == Clock::Protocol {
             let batches_ns: f64 = report.batches.iter().map(|batch| batch.1).sum();

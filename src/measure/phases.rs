@@ -37,6 +37,8 @@ pub enum Action {
     Serve {
         with_latency: bool,
     },
+    /// Nothing runs, as the size of this module's file is the figure.
+    Weigh(Arc<Module>),
     Compile(Arc<Engine>),
     /// Its module, changed to announce its first instruction, runs until then.
     Start,
@@ -53,6 +55,7 @@ impl Action {
     pub fn giving(
         measure: Measure,
         engine: Option<&Engine>,
+        module: &Module,
         launch: &Launch,
         takes_turns: bool,
     ) -> Result<Self, Failure> {
@@ -63,6 +66,7 @@ impl Action {
                 .map(Arc::new)
         };
         match measure.phase() {
+            Phase::File => Ok(Self::Weigh(Arc::new(module.clone()))),
             Phase::Run => Ok(Self::Run),
             Phase::Start => Ok(Self::Start),
             Phase::FirstResult => Ok(Self::FirstResult {
@@ -142,10 +146,7 @@ fn process_of(
 fn compile(pool: &ProcessPool, order: Order, engine: &Engine) -> Result<Process> {
     let cost = engine.compile_afresh(pool.workspace, &order.cell.launch)?;
     order.cell.check_files(cost.is_err())?;
-    let mut command = Command {
-        command: Vec::new(),
-        environment: Default::default(),
-    };
+    let mut command = Command::default();
     let usage = cost.as_ref().ok().map(|cost| cost.usage);
     let outcome = cost.map(|cost| {
         command.command = cost.command;
@@ -293,6 +294,10 @@ fn act(pool: &ProcessPool, order: Order) -> Result<Process> {
                 .expect("only a server serves");
             demand.sample(pool, order, *with_latency)
         }
+        Action::Weigh(module) => {
+            let size = Ok(lasting(module.file_bytes()? as f64));
+            Ok(process_of(pool, order, size, None, Command::default()))
+        }
         Action::Compile(engine) => compile(pool, order, engine),
         Action::Start => start(pool, order),
         Action::FirstResult {
@@ -311,6 +316,7 @@ pub fn read(measure: Measure, cell: &Cell, sample: &mut Sample) {
     let metric = |name: &str| timing.metrics.get(name).copied();
     let cost = match measure {
         Measure::Time
+        | Measure::WasmSize
         | Measure::Compile
         | Measure::Startup
         | Measure::Total

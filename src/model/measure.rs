@@ -33,6 +33,8 @@ pub enum Measure {
     CompileMemory,
     /// The size of what that step writes
     Size,
+    /// The size of the .wasm file itself
+    WasmSize,
     /// From starting the process to the guest's first instruction
     Startup,
     /// From the .wasm file to the first result, with compilation wherever it happens
@@ -50,6 +52,8 @@ pub enum Measure {
 /// The processes that a measure is read from. Measures of one phase can share them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Phase {
+    /// None at all, as the module itself has the answer.
+    File,
     Compile,
     Start,
     FirstResult,
@@ -85,6 +89,7 @@ impl Measure {
     pub fn phase(self) -> Phase {
         match self {
             Self::Compile | Self::CompileMemory | Self::Size => Phase::Compile,
+            Self::WasmSize => Phase::File,
             Self::Startup => Phase::Start,
             Self::Total => Phase::FirstResult,
             Self::Time | Self::Memory | Self::Throughput | Self::P50 | Self::P99 => Phase::Run,
@@ -93,7 +98,7 @@ impl Measure {
 
     pub fn quantity(self) -> Quantity {
         match self {
-            Self::CompileMemory | Self::Size | Self::Memory => Quantity::Bytes,
+            Self::CompileMemory | Self::Size | Self::WasmSize | Self::Memory => Quantity::Bytes,
             Self::Throughput => Quantity::RequestsPerSecond,
             _ => Quantity::Nanoseconds,
         }

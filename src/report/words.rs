@@ -113,6 +113,9 @@ pub fn caveats<'a>(caveats: impl IntoIterator<Item = &'a Caveat>) -> Vec<String>
             Caveat::Flagged(Flag::Uneven, _) => {
                 "a few calls take much of its time, which is a mean"
             }
+            Caveat::Flagged(Flag::LastPrinted, _) => {
+                "a group (?<name>…) in the pattern measures each"
+            }
             Caveat::Flagged(Flag::NearFloor, _) => "the true peak may be a few MiB lower",
             _ => return caveat.to_string(),
         };

@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// What a process was started with.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct Command {
     pub command: Vec<String>,
     pub environment: BTreeMap<String, String>,

@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::{Result, bail, ensure};
+use wasm_encoder::{CustomSection, Section};
 
 use super::{
     adapt::{self, Adaptation, Adapted},
@@ -34,6 +35,34 @@ pub struct Module {
     pub own_bytes: Option<u64>,
     /// Set if it is JavaScript. `path` then lies in a folder that lasts as long as this does.
     pub script: Option<Arc<Script>>,
+}
+
+impl Module {
+    /// The size of the binary as the user gave it, or as its suite built it.
+    pub fn file_bytes(&self) -> Result<u64> {
+        let on_disk = || Ok(fs_err::metadata(&self.path)?.len());
+        self.own_bytes.map_or_else(on_disk, Ok)
+    }
+
+    /// The same program, with bytes that differ wherever [`Self::file_bytes`] do. Adapting drops
+    /// some sections, so files of two sizes could otherwise share a stored figure.
+    pub fn marked_with_its_size(&self, cache: &Cache) -> Result<Self> {
+        let Some(own_bytes) = self.own_bytes else {
+            return Ok(self.clone());
+        };
+        let mut binary = fs_err::read(&self.path)?;
+        let mark = CustomSection {
+            name: "wasmdig.size".into(),
+            data: own_bytes.to_string().into_bytes().into(),
+        };
+        mark.append_to(&mut binary);
+        let Self { path, facts, .. } = keep(cache, binary)?;
+        Ok(Self {
+            path,
+            facts,
+            ..self.clone()
+        })
+    }
 }
 
 /// Programs by feature set and benchmark.

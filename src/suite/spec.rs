@@ -95,6 +95,16 @@ pub enum Unit {
 }
 
 impl Unit {
+    /// The unit that a program means by this text.
+    pub fn of_printed(text: &str) -> Option<Self> {
+        let text = text.to_lowercase().replace(['µ', 'μ'], "u");
+        let second = ["seconds", "second", "secs", "sec"].into_iter();
+        let text = second.fold(text, |text, word| text.replace(word, "s"));
+        let prefixes = [("pico", "p"), ("nano", "n"), ("micro", "u"), ("milli", "m")].into_iter();
+        let text = prefixes.fold(text, |text, (word, letter)| text.replace(word, letter));
+        clap::ValueEnum::from_str(&text, true).ok()
+    }
+
     /// A printed time in nanoseconds. A rate becomes the time of one operation or one byte, so that
     /// lower is faster whatever the unit.
     pub fn to_ns(self, value: f64) -> f64 {

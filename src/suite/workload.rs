@@ -254,6 +254,10 @@ impl Workload {
             return Ok(());
         }
         ensure!(
+            measure != Measure::WasmSize || !self.suite.is_of_scripts(),
+            "a script has no measure `{measure}`; give the .wasm file that it loads as the --module"
+        );
+        ensure!(
             !measure.is_of_servers(),
             "only a server has the measure `{measure}`; choose another, or --suite http"
         );

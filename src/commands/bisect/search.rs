@@ -13,6 +13,7 @@ use crate::{
         search::{self, Position},
         stats::Verdict,
     },
+    commands::{executor::Executor, measures},
     engine::provision::ResolvedRuntime,
     measure::{
         context::{MeasureContext, Settings},
@@ -198,6 +199,9 @@ pub fn search_among(
     settings: &Settings,
 ) -> Result<Finding> {
     let supplier = context.supplier;
+    let ends = [&first.request, &last.request];
+    let (workload, built) =
+        &measures::subject(Executor::real(context), workload, built, settings, &ends)?;
     let reference = (&first.identity, workload.feature_sets[0]);
     let trials = Trials {
         context,

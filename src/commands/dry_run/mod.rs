@@ -16,7 +16,7 @@ use super::{
     backlog::Backlog,
     compare::ComparisonRequest,
     executor::Executor,
-    measures::{PerMeasure, each_measure, mixes_compilation},
+    measures::{PerMeasure, each_measure, experiment_for, mixes_compilation},
 };
 use crate::{
     engine::provision::ResolvedRuntime,
@@ -117,7 +117,8 @@ pub fn of_run(executor: Executor, experiment: &Experiment) -> Result<Vec<Planned
     experiment.set_programs(&built);
     let mut counted = HashSet::new();
     let take = |settings: &Settings| {
-        of_backlog(executor, &experiment.with(settings), &built, &mut counted)
+        let (own, built) = experiment_for(executor, &experiment, &built, settings)?;
+        of_backlog(executor, &own, &built, &mut counted)
     };
     let Experiment {
         workload, settings, ..
@@ -131,6 +132,7 @@ pub fn of_comparison(executor: Executor, request: &ComparisonRequest) -> Result<
     let (workload, built) = request.modules(executor)?;
     let mut counted = HashSet::new();
     let take = |settings: &Settings| {
+        let (workload, built) = request.subject(executor, &workload, &built, settings)?;
         let mut steps = Vec::new();
         let mut is_mixed = false;
         for sides in &request.pairs {

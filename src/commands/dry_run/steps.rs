@@ -197,7 +197,7 @@ impl<'a> ProcessCounter<'a> {
                 processes: 0,
                 seconds: 0.0,
             });
-        if is_new {
+        if is_new && self.settings.measure.phase() != Phase::File {
             let at_once = if cell.slot == Slot::Copies {
                 self.settings.copies
             } else {

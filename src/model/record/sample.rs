@@ -105,6 +105,8 @@ impl Timing {
     pub const RESULT: &str = "result ";
     /// The metric for a runtime's peak memory with the smallest module.
     pub const IDLE_BYTES: &str = "idle_bytes";
+    /// The metric for how often a program printed its time, where that was more than once.
+    pub const TIMES_PRINTED: &str = "wasmdig.times_printed";
     /// The metric for the size of what a compile step wrote.
     pub const SIZE_BYTES: &str = "size_bytes";
     /// The metric for a process's mean time per call over its median, where that is far above 1.

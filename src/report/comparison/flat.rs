@@ -89,11 +89,14 @@ impl NamedComparison<'_> {
         Table::of(FIELDS, std::iter::once(overall).chain(each))
     }
 
-    /// One row for a comparison of two builds, which has one benchmark, with its runtime.
+    /// The rows for a comparison of two builds, with its runtime. Most have one benchmark, and then
+    /// no overall row.
     pub fn summary_row(&self, run_id: &str) -> Table {
         let (engine, _) = &self.comparison.sides[0];
         let mut table = self.rows(run_id);
-        table.rows.remove(0);
+        if self.comparison.details.len() == 1 {
+            table.rows.remove(0);
+        }
         table
             .columns
             .splice(..0, ["runtime", "version", "mode"].map(str::to_owned));

@@ -117,7 +117,7 @@ pub(super) fn failures(names: [&str; 2], comparison: &Comparison) -> Vec<String>
         }
         for (kind, (benchmark, message)) in first_of_kind {
             // The one benchmark of two builds has the second's name, whichever of them failed.
-            let place = match comparison.is_of_builds() {
+            let place = match comparison.is_of_builds() && comparison.details.len() == 1 {
                 true => name.to_owned(),
                 false => format!("{name}, {benchmark}"),
             };
@@ -169,11 +169,17 @@ pub fn section_of_builds([old, new]: [&str; 2], all: &[(String, &Comparison)]) -
             Some((_, runtimes)) => runtimes.push(runtime.clone()),
             None => outcomes.push((outcome, vec![runtime.clone()])),
         }
-        let names = [runtime.into(), measure.to_string().into()].into_iter();
-        rows.push(Row::new(
-            "",
-            names.chain(cells(measure, &comparison.details[0], &comparison.caveats)),
-        ));
+        for detail in &comparison.details {
+            let what = match comparison.details.len() {
+                1 => measure.to_string(),
+                _ => format!("{measure} of {}", detail.benchmark),
+            };
+            let names = [runtime.into(), what.into()].into_iter();
+            rows.push(Row::new(
+                "",
+                names.chain(cells(measure, detail, &comparison.caveats)),
+            ));
+        }
         for failure in failures([old, new], comparison) {
             let note = format!("{runtime}, {failure}");
             if !notes.contains(&note) {

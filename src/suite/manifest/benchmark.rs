@@ -1,6 +1,7 @@
 //! One benchmark of a suite, and what follows from its keys.
 
 use crate::{
+    manifest::text::Pattern,
     runtime::{recipe::Topic, tool::NpmPackage},
     suite::{
         adapt::{self, Adaptation},
@@ -85,6 +86,24 @@ impl Benchmark {
             once.keys.timing = Some(Clock::Process);
         }
         once
+    }
+
+    /// Whether it prints timings that its pattern tells apart by name.
+    pub fn names_its_timings(&self) -> bool {
+        self.clock() == Clock::Pattern && self.keys.pattern.iter().any(Pattern::catches_name)
+    }
+
+    /// The benchmark, called `name`, for one `timing` among `all` that this one prints.
+    pub fn of_timing(&self, name: String, timing: &str, all: &[String]) -> Self {
+        Self {
+            name,
+            timing: Some(NamedTiming {
+                whole: self.name.clone(),
+                name: timing.to_owned(),
+                all: all.to_vec(),
+            }),
+            ..self.clone()
+        }
     }
 
     pub fn name_in_manifest(&self) -> &str {

@@ -12,7 +12,7 @@ use std::{
 use anyhow::{Result, ensure};
 
 pub use self::{
-    benchmark::{Benchmark, split_dir, with_single_braces},
+    benchmark::{Benchmark, NamedTiming, split_dir, with_single_braces},
     folder::{Blob, Content, Folder},
 };
 use super::{
