@@ -9,6 +9,7 @@ mod closing;
 mod compare;
 mod doctor;
 mod exec;
+mod explain;
 mod ignored;
 mod install;
 mod load;
@@ -21,12 +22,14 @@ mod plan;
 mod profile;
 mod releases;
 mod report;
+mod reproduction;
 mod resolve;
 mod run;
 mod runs;
 mod runtime_args;
 mod runtimes;
 mod selection;
+mod sides;
 mod sql;
 mod terminal;
 mod usage;
@@ -79,6 +82,7 @@ enum Verb {
     Compare(compare::Args),
     Bisect(bisect::Args),
     Profile(profile::Args),
+    Explain(explain::Args),
     Report(report::Args),
     Sql(sql::Args),
     Runs(runs::Args),
@@ -105,6 +109,7 @@ fn dispatch(verb: Verb, app: &App) -> Result<()> {
         Verb::Compare(args) => args.run(app),
         Verb::Bisect(args) => args.run(app),
         Verb::Profile(args) => args.run(app),
+        Verb::Explain(args) => args.run(app),
         Verb::Report(args) => args.run(app),
         Verb::Sql(args) => args.run(app),
         Verb::Runs(args) => args.run(app),

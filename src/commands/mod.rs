@@ -8,6 +8,7 @@ pub mod doctor;
 pub mod dry_run;
 pub mod exec;
 pub mod executor;
+pub mod explain;
 pub mod gate;
 pub mod measures;
 pub mod merge;

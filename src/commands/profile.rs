@@ -1,4 +1,4 @@
-//! `profile`: one benchmark on one or two sides, under `perf`.
+//! One benchmark on one or two sides, under `perf`: all of `profile`, and a part of `explain`.
 
 use std::{path::Path, time::Duration};
 
@@ -6,21 +6,21 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use crate::{
     analysis::profile::Times,
-    engine::provision::ResolvedRuntime,
+    engine::{Engine, provision::ResolvedRuntime},
     measure::{
         draft::Approach,
         plan::{Assignment, Configuration},
         planner::Planner,
         pool::ProcessPool,
-        profile::Profiled,
+        profile::{Profiled, Recording},
     },
     model::feature::FeatureSet,
-    runtime::{resolve::RuntimeRequest, supplier::Supplier},
+    runtime::{recipe::Profiling, resolve::RuntimeRequest, supplier::Supplier},
     suite::{
         build,
         manifest::Blob,
-        module::{self, Modules},
-        names,
+        module::{self, Module, Modules},
+        names::{self, FunctionNames, Functions},
         workload::Workload,
     },
     sys::{host, perf::Perf, progress::Size},
@@ -35,92 +35,123 @@ pub struct Sampled {
     pub is_one_shot: bool,
 }
 
-struct ReadySide {
+pub struct ReadySide {
     /// What the side is called in messages.
-    label: String,
-    profiled: Profiled,
-    has_names: bool,
+    pub label: String,
+    pub engine: Engine,
+    /// The benchmark's module, with its names.
+    pub module: Module,
+    pub profiled: Profiled,
 }
 
-/// Gets the workload's one benchmark ready on a runtime. With no feature set, it has its own.
-fn prepare(
-    supplier: &Supplier,
-    workload: &Workload,
-    request: &RuntimeRequest,
-    feature_set: Option<FeatureSet>,
-) -> Result<ReadySide> {
-    let benchmarks = [&workload.benchmarks[0]];
-    let target = feature_set.or(workload.feature_sets.first().copied());
-    let built = build::build(supplier, workload, &benchmarks, target.as_slice())?;
-    let resolved =
-        &ResolvedRuntime::install(supplier, &request.to_run(&workload.programs(&built)))?;
-    let (key, named) = built
-        .into_iter()
-        .find(|((set, _), _)| *set != FeatureSet::Native)
-        .context("the benchmark has no module")?;
-    let (bytes, names) = names::take(&fs_err::read(&named.path)?)?;
-    let nameless = module::load(&supplier.workspace.cache, &Blob::of(bytes))?;
+/// What its manifest says of profiling a runtime.
+pub fn profiling(supplier: &Supplier, runtime: &ResolvedRuntime) -> Profiling {
+    let recipe = runtime.workload_recipe(supplier);
+    recipe.and_then(|it| it.profile).unwrap_or_default()
+}
 
-    let configuration = Configuration::of(resolved, key.0);
-    let mut label = resolved.identity.label();
-    label.extend(feature_set.map(|set| format!(":{set}")));
-    let planner = Planner {
-        supplier,
-        workload,
-        built: &Modules::from([(key, nameless)]),
-        approach: Approach::PLAIN,
-    };
-    let plan = planner.plan(vec![Assignment::new(configuration, &benchmarks)])?;
-    let Some(cell) = plan.cells().next() else {
-        let failure = plan.refusals.iter().find_map(|sample| sample.failure());
-        bail!(
-            "cannot profile {label}: {}",
-            failure.context("it has nothing to run")?
-        );
-    };
-    if let Some(wanted) = resolved.stands_for() {
-        supplier
-            .workspace
-            .progress
-            .note(&format!("{label} stands in for {wanted}"));
+impl ReadySide {
+    /// Gets the workload's one benchmark ready on a runtime. With no feature set, it has its own.
+    pub fn prepare(
+        supplier: &Supplier,
+        workload: &Workload,
+        request: &RuntimeRequest,
+        feature_set: Option<FeatureSet>,
+    ) -> Result<Self> {
+        let workspace = &supplier.workspace;
+        let workload = &mut workload.clone();
+        names::keep(workload);
+        let benchmarks = [&workload.benchmarks[0]];
+        let target = feature_set.or(workload.feature_sets.first().copied());
+        let built = build::build(supplier, workload, &benchmarks, target.as_slice())?;
+        let resolved =
+            &ResolvedRuntime::install(supplier, &request.to_run(&workload.programs(&built)))?;
+        let (key, named) = built
+            .into_iter()
+            .find(|((set, _), _)| *set != FeatureSet::Native)
+            .context("the benchmark has no module")?;
+        let bytes = fs_err::read(&named.path)?;
+        let functions = Functions::of(&bytes)?;
+        // Runtimes spell names in many ways, so each gets a module whose names can only be indices.
+        let names = match profiling(supplier, resolved).numbered_names {
+            true => functions.numbered(),
+            false => FunctionNames::new(),
+        };
+        let renamed = module::load(&workspace.cache, &Blob::of(names::renamed(&bytes, &names)?))?;
+
+        let configuration = Configuration::of(resolved, key.0);
+        let mut label = resolved.identity.label();
+        label.extend(feature_set.map(|set| format!(":{set}")));
+        let cannot = |error: &dyn std::fmt::Display| anyhow!("cannot profile {label}: {error}");
+        let planner = Planner {
+            supplier,
+            workload,
+            built: &Modules::from([(key, renamed)]),
+            approach: Approach::PLAIN,
+        };
+        let plan = planner.plan(vec![Assignment::new(configuration, &benchmarks)])?;
+        let Some(cell) = plan.cells().next() else {
+            let failure = plan.refusals.iter().find_map(|sample| sample.failure());
+            return Err(cannot(failure.context("it has nothing to run")?));
+        };
+        if let Some(wanted) = resolved.stands_for() {
+            let note = format!("{label} stands in for {wanted}");
+            workspace.progress.note(&note);
+        }
+        Ok(Self {
+            profiled: Profiled::new(workspace, cell.clone(), functions)
+                .map_err(|it| cannot(&it))?,
+            engine: resolved
+                .engine(supplier)?
+                .map_err(|it| cannot(&it))?
+                .clone(),
+            module: named,
+            label,
+        })
     }
-    let has_names = names.values().any(|name| name != "_start");
-    let profiled = Profiled::new(cell.clone(), names)
-        .map_err(|error| anyhow!("cannot profile {label}: {error}"))?;
-    Ok(ReadySide {
-        label,
-        profiled,
-        has_names,
-    })
 }
 
-/// The times of each side in each round. The sides go first by turns, so that a machine which is
-/// slowing down favours neither.
-fn sample(
+/// What each side showed in each round. The sides go first by turns, so that a machine which is
+/// slowing down favours neither. Without `perf` they only give their code.
+pub fn record(
     supplier: &Supplier,
-    perf: &Perf,
+    perf: Option<&Perf>,
     sides: &[ReadySide],
     rounds: u32,
     timeout: Duration,
-) -> Result<Vec<Vec<Times>>> {
+) -> Result<Vec<Vec<Recording>>> {
     let workspace = &supplier.workspace;
+    let is_nameless = |side: &ReadySide| {
+        let mut names = side.profiled.functions.names.values();
+        names.all(|name| name == "_start")
+    };
+    if sides.iter().any(is_nameless) {
+        let note = "the module does not name its functions; build it without stripping it";
+        workspace.progress.note(note);
+    }
     let progress = workspace
         .progress
         .task("profiling", Size::Steps(rounds.into()));
     let pool = ProcessPool::new(workspace, 1, timeout)?;
-    let mut all = vec![Vec::new(); sides.len()];
+    let mut all: Vec<Vec<Recording>> = sides.iter().map(|_| Vec::new()).collect();
     for round in 0..rounds as usize {
         for turn in 0..sides.len() {
             let index = (round + turn) % sides.len();
             let ReadySide {
                 label, profiled, ..
             } = &sides[index];
-            let times = profiled.run(&pool, perf);
-            all[index].push(times.with_context(|| format!("cannot profile {label}"))?);
+            let recording = profiled.run(&pool, perf);
+            all[index].push(recording.with_context(|| format!("cannot profile {label}"))?);
         }
         progress.advance(1);
     }
     Ok(all)
+}
+
+/// For each side, the times of each round.
+pub fn times(recordings: &[Vec<Recording>]) -> Vec<Vec<Times>> {
+    let of_side = |rounds: &Vec<Recording>| rounds.iter().map(|it| it.times.clone()).collect();
+    recordings.iter().map(of_side).collect()
 }
 
 /// Profiles the workload's one benchmark on each side, which is a runtime with any feature set.
@@ -132,20 +163,19 @@ pub fn run(
     timeout: Duration,
     timing_lock: &Path,
 ) -> Result<Sampled> {
-    let progress = &supplier.workspace.progress;
-    let mut workload = workload.clone();
-    names::keep(&mut workload);
     let perf = Perf::find(&supplier.workspace)?;
-    let _timing_lock = host::claim(timing_lock, &**progress)?;
+    let _timing_lock = host::claim(timing_lock, &*supplier.workspace.progress)?;
     let sides: Vec<ReadySide> = sides
         .iter()
-        .map(|(request, feature_set)| prepare(supplier, &workload, request, *feature_set))
+        .map(|(request, set)| ReadySide::prepare(supplier, workload, request, *set))
         .collect::<Result<_>>()?;
-    if !sides[0].has_names {
-        progress.note("the module does not name its functions; build it without stripping it");
+    for side in &sides {
+        if let Some(reason) = side.profiled.profiling.refusal() {
+            bail!("cannot profile {}: {reason}", side.label);
+        }
     }
     Ok(Sampled {
-        times: sample(supplier, &perf, &sides, rounds, timeout)?,
+        times: times(&record(supplier, Some(&perf), &sides, rounds, timeout)?),
         is_one_shot: sides[0].profiled.is_one_shot(),
         labels: sides.into_iter().map(|side| side.label).collect(),
     })

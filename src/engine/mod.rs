@@ -10,6 +10,7 @@ mod loader;
 pub mod phases;
 pub mod probe;
 mod probe_modules;
+pub mod profile;
 pub mod provision;
 mod scripts;
 mod start;

@@ -1,21 +1,28 @@
-//! Running a cell under `perf`, and giving each of the guest's functions its time.
+//! Running a cell under `perf`, and giving each of the guest's functions its time and its code.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::{
     plan::Cell,
     pool::{Order, ProcessPool},
 };
 use crate::{
-    analysis::profile::{OUTSIDE, Times},
-    engine::launch::Launch,
-    manifest::text::Pattern,
+    analysis::{
+        code::listing::Body,
+        profile::{OUTSIDE, Times},
+    },
+    engine::launch::{Guest, Launch},
     model::record::{Batch, Method, Sample},
-    runtime::recipe::Recipe,
-    suite::names::FunctionNames,
-    sys::perf::{Hit, PERIOD_NS, Perf},
+    runtime::recipe::Profiling,
+    suite::names::Functions,
+    sys::{
+        code::{self, Place, Symbol},
+        files,
+        perf::{Hit, PERIOD_NS, Perf},
+        workspace::Workspace,
+    },
 };
 
 /// Enough for some 600 hits in each process.
@@ -23,11 +30,21 @@ const BUDGET_NS: u64 = 300_000_000;
 /// Writing its map slows a compiler, so it gets this many times its usual warm-up.
 const WARM_UPS: u64 = 2;
 
-/// A cell whose runtime has been told to write a map of its code.
+/// A cell whose runtime has been told to write a map of its code, and to give up that code.
 pub struct Profiled {
     cell: Cell,
-    function: Pattern,
-    names: FunctionNames,
+    pub profiling: Profiling,
+    pub functions: Functions,
+    /// Holds the module, if it had to be compiled again.
+    _out: tempfile::TempDir,
+}
+
+/// What one process showed.
+pub struct Recording {
+    /// Empty if it ran without `perf`.
+    pub times: Times,
+    /// The code of the guest's functions, each with its index.
+    pub bodies: Vec<(u32, Body)>,
 }
 
 /// The calls that were made after the warm-up, and how long they took in all.
@@ -58,24 +75,18 @@ fn last_hits(hits: Vec<Located>, span_ns: f64) -> Vec<Located> {
 }
 
 impl Profiled {
-    pub fn new(mut cell: Cell, names: FunctionNames) -> Result<Self> {
-        let profiling = cell.launch.recipe().profile.clone().unwrap_or_default();
-        if let Some(reason) = profiling.unsupported.filter(|reason| !reason.is_empty()) {
-            bail!(reason);
+    pub fn new(workspace: &Workspace, mut cell: Cell, functions: Functions) -> Result<Self> {
+        let out = workspace.cache.stage()?;
+        if let Some(engine) = &cell.runtime {
+            engine.add_profiling(workspace, &mut cell.launch, out.path())?;
         }
-        let (Some(function), Launch::Wasm { recipe, .. }) = (profiling.function, &mut cell.launch)
-        else {
-            bail!("its manifest names no way to have it write a map of its code for `perf`");
-        };
-        Arc::<Recipe>::make_mut(recipe)
-            .flags
-            .extend(profiling.flags);
         let task = Arc::make_mut(&mut cell.task);
         task.budget_ns = task.budget_ns.max(BUDGET_NS);
         Ok(Self {
+            profiling: cell.launch.recipe().profile.clone().unwrap_or_default(),
             cell,
-            function,
-            names,
+            functions,
+            _out: out,
         })
     }
 
@@ -84,22 +95,72 @@ impl Profiled {
         self.cell.task.is_one_shot()
     }
 
-    fn index_of(&self, hit: &Hit) -> Option<u32> {
-        let caught = self.function.regex.captures(hit.symbol.as_ref()?)?;
-        caught.get(1)?.as_str().parse().ok()
+    fn warmup_ns(&self) -> u64 {
+        u64::from(self.cell.warmup_ms()) * 1_000_000 * WARM_UPS
     }
 
-    fn name(&self, function: Option<u32>) -> String {
-        let Some(index) = function else {
-            return OUTSIDE.to_owned();
+    /// What its guest is given, with `scratch` as its own folder and `folder` for each of the user's.
+    pub fn guest(&self, scratch: &Path, folder: &Path) -> Result<Guest> {
+        let task = &self.cell.task;
+        let folders = vec![folder; task.preopened.len()];
+        task.guest(scratch, &folders, self.warmup_ns(), task.budget_ns)
+    }
+
+    fn index_of(&self, symbol: &str) -> Option<u32> {
+        let caught = self.profiling.function.as_ref()?.regex.captures(symbol)?;
+        let group = caught.iter().skip(1).flatten().next()?.as_str();
+        let exported = || self.functions.exports.get(group).copied();
+        group.parse().ok().or_else(exported)
+    }
+
+    /// The code of the guest's functions, which a process that ran in `scratch` has left.
+    fn symbols(&self, scratch: &Path) -> Result<Vec<Symbol>> {
+        let (Some(place), Launch::Wasm { vars, .. }) = (&self.profiling.code, &self.cell.launch)
+        else {
+            return Ok(Vec::new());
         };
-        let name = self.names.get(&index).cloned();
-        name.unwrap_or_else(|| format!("function[{index}]"))
+        let vars = vars.clone().with("scratch", files::text_of(scratch)?);
+        let is_wanted = |name: &str| self.index_of(name).is_some();
+        code::read(Path::new(&vars.expand(place)?), &is_wanted)
+    }
+
+    /// Each symbol with the hits that fell in it. Code of another size is not the code that ran.
+    fn bodies(&self, symbols: Vec<Symbol>, hits: &[Located]) -> Vec<(u32, Body)> {
+        let mut by_function: BTreeMap<u32, Vec<&Hit>> = BTreeMap::new();
+        for (hit, function) in hits {
+            if let Some(function) = function {
+                by_function.entry(*function).or_default().push(hit);
+            }
+        }
+        let body = |Symbol { name, place, bytes }| {
+            let function = self.index_of(&name)?;
+            let mut start = match place {
+                Place::Address(start) | Place::Offset(start) => Some(start),
+                Place::Unknown => None,
+            };
+            let mut samples = Vec::new();
+            for hit in by_function.get(&function).into_iter().flatten() {
+                let mapped = hit.symbol.as_ref()?;
+                let is_elsewhere = matches!(place, Place::Address(own) if own != mapped.start);
+                if mapped.size == bytes.len() as u64 && !is_elsewhere {
+                    start = Some(mapped.start);
+                    samples.push((hit.address - mapped.start) as usize);
+                }
+            }
+            let body = Body {
+                symbol: name,
+                start,
+                bytes,
+                samples,
+            };
+            Some((function, body))
+        };
+        symbols.into_iter().filter_map(body).collect()
     }
 
     /// Runs one process, whose answer is checked as in any measurement.
-    pub fn run(&self, pool: &ProcessPool, perf: &Perf) -> Result<Times> {
-        let warmup_ns = u64::from(self.cell.warmup_ms()) * 1_000_000 * WARM_UPS;
+    pub fn run(&self, pool: &ProcessPool, perf: Option<&Perf>) -> Result<Recording> {
+        let warmup_ns = self.warmup_ns();
         let order = Order {
             cell: &self.cell,
             folder: 0,
@@ -107,22 +168,29 @@ impl Profiled {
             warmup_ns,
         };
         let mut loaded = pool.load(order, 0, Method::Sequential)?;
-        loaded.job = perf.recording(loaded.job)?;
+        if let Some(perf) = perf {
+            loaded.job = perf.recording(loaded.job)?;
+        }
         let finished = loaded.job.run()?;
-        // Reading the hits also removes the runtime's map, so it comes before any failure.
-        let hits = perf.hits();
+        // Judging a process empties its folder, and reading the hits removes the runtime's map, so
+        // both readings come before any failure.
+        let symbols = self.symbols(&loaded.job.cwd);
+        let hits = perf.map(|perf| perf.hits(symbols.as_deref().unwrap_or_default()));
         let Sample {
             outcome, batches, ..
         } = pool
             .judge(order, loaded, &finished, Method::Sequential)?
             .sample;
         let timing = outcome.map_err(|failure| anyhow!("{failure}"))?;
-        let hits = hits?;
+        let Some(hits) = hits.transpose()? else {
+            return Ok(Recording {
+                times: Times::new(),
+                bodies: self.bodies(symbols?, &[]),
+            });
+        };
 
-        let mut located = hits
-            .iter()
-            .map(|hit| (hit, self.index_of(hit)))
-            .collect::<Vec<_>>();
+        let function_of = |hit: &Hit| self.index_of(&hit.symbol.as_ref()?.name);
+        let mut located: Vec<Located> = hits.iter().map(|hit| (hit, function_of(hit))).collect();
         let mut calls = 1;
         if !self.is_one_shot() {
             let cold_ns = timing.cold_ns.unwrap_or(0.0);
@@ -134,16 +202,18 @@ impl Profiled {
             located = last_hits(located, steady_ns);
             calls = steady_calls;
         }
+        let bodies = self.bodies(symbols?, &located);
         ensure!(
             located.iter().any(|(_, function)| function.is_some()),
             "`perf` never met it in a function of the guest. Give the guest more work; if it has \
              enough, the runtime wrote no map of its code"
         );
-        let mut times = BTreeMap::new();
+        let mut times = Times::new();
         for (_, function) in located {
-            *times.entry(self.name(function)).or_default() += PERIOD_NS as f64 / calls as f64;
+            let name = function.map_or(OUTSIDE.to_owned(), |it| self.functions.name(it));
+            *times.entry(name).or_default() += PERIOD_NS as f64 / calls as f64;
         }
-        Ok(times)
+        Ok(Recording { times, bodies })
     }
 }
 
@@ -164,6 +234,7 @@ mod tests {
             thread,
             at_ns,
             symbol: None,
+            address: 0,
         });
         let functions = [Some(0), Some(0), None, None, Some(1), None];
         let kept = last_hits(hits.iter().zip(functions).collect(), 4.0);

@@ -2,6 +2,7 @@
 
 pub mod comparison;
 pub mod document;
+pub mod explain;
 pub mod finding;
 pub mod measures;
 pub mod page;

@@ -69,7 +69,7 @@ impl NamedProfile<'_> {
         format!("In {benchmark}, from A, {a}, to B, {b}, {outcome}.")
     }
 
-    fn grid(&self) -> Option<Grid> {
+    pub fn grid(&self) -> Option<Grid> {
         let has_two = self.sides.len() == 2;
         let titles: &[&str] = if has_two {
             &[
@@ -99,7 +99,7 @@ impl NamedProfile<'_> {
         Grid::fields(titles.iter().copied(), self.all_rows().map(row))
     }
 
-    fn notes(&self) -> Vec<String> {
+    pub fn notes(&self) -> Vec<String> {
         let span = if self.is_one_shot {
             "the whole process"
         } else {

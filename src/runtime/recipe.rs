@@ -59,16 +59,37 @@ pub struct Recipe {
     pub hints: BTreeMap<String, String>,
 }
 
-/// How a runtime is made to write the map of its generated code that `perf` users know.
+/// How a runtime is made to write the map of its generated code that `perf` users know, and to give
+/// up that code. None of it bears on a measurement, so none of it is in a digest.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Profiling {
     /// What `run` gets after its other flags.
     pub flags: Vec<String>,
-    /// Matches the entry of a guest's function in the map. Its group is the function's index.
+    /// What the last step of `prepare` gets after its other arguments.
+    pub prepare_flags: Vec<String>,
+    /// Whether each function is to be named `f` and its index, for a runtime that gives no indices.
+    pub numbered_names: bool,
+    /// Matches the name of a guest's function in the map and in `code`. The first group that
+    /// matches is the function's index, or its export's name without leading underscores.
     pub function: Option<Pattern>,
-    /// Why this version or mode cannot be profiled.
+    /// The file or the folder that holds the machine code once a process has ended.
+    pub code: Option<String>,
+    /// Why this version or mode cannot be sampled.
     pub unsupported: Option<String>,
+}
+
+impl Profiling {
+    /// Why its samples cannot be given to functions, if they cannot.
+    pub fn refusal(&self) -> Option<&str> {
+        let lack = "its manifest names no way to have it write a map of its code for `perf`";
+        let reason = self.unsupported.as_deref().filter(|it| !it.is_empty());
+        reason.or(self.function.is_none().then_some(lack))
+    }
+
+    pub fn gives_code(&self) -> bool {
+        self.function.is_some() && self.code.is_some()
+    }
 }
 
 /// The benchmarks that a caveat concerns: those that time file calls, those timed as a whole process,

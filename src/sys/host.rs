@@ -189,7 +189,7 @@ pub fn machine() -> String {
 #[derive(Debug, Clone, Serialize)]
 pub struct HostState {
     machine: String,
-    kernel: Option<String>,
+    pub kernel: Option<String>,
     governor: Option<String>,
     boost: Option<bool>,
     affinity: Option<String>,

@@ -2,6 +2,7 @@
 
 pub mod archive;
 pub mod cache;
+pub mod code;
 pub mod file_system;
 pub mod files;
 pub mod git;

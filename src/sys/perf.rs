@@ -9,6 +9,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 
 use super::{
+    code::{Place, Symbol},
     files,
     process::{self, Job},
     workspace::Workspace,
@@ -24,13 +25,22 @@ const TIMEOUT: Duration = Duration::from_secs(600);
 pub struct Hit {
     pub thread: u32,
     pub at_ns: f64,
-    /// The name that the runtime gave the code there, if it generated that code.
-    pub symbol: Option<String>,
+    /// The generated code that it was in, if any.
+    pub symbol: Option<Mapped>,
+    pub address: u64,
 }
 
-/// The size and name of each piece of generated code, by its first address.
+/// A piece of generated code, under the name that the runtime gave it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Mapped {
+    pub name: String,
+    pub start: u64,
+    pub size: u64,
+}
+
+/// Each piece of generated code, by its first address.
 #[derive(Default)]
-struct CodeMap(BTreeMap<u64, (u64, String)>);
+struct CodeMap(BTreeMap<u64, Mapped>);
 
 fn hexadecimal(word: &str) -> Option<u64> {
     u64::from_str_radix(word.trim_start_matches("0x"), 16).ok()
@@ -48,7 +58,8 @@ impl CodeMap {
                     .0
                     .extract_if(start..start.saturating_add(size), |_, _| true);
                 covered.for_each(drop);
-                map.0.insert(start, (size, name.to_owned()));
+                let name = name.to_owned();
+                map.0.insert(start, Mapped { name, start, size });
             }
         }
         map
@@ -62,9 +73,21 @@ impl CodeMap {
         Self::parse(&String::from_utf8_lossy(&bytes))
     }
 
-    fn name_at(&self, address: u64) -> Option<&str> {
-        let (start, (size, name)) = self.0.range(..=address).next_back()?;
-        (address - start < *size).then_some(name)
+    /// The code whose address is known without a map, as that of a program's own functions is.
+    fn of_symbols(symbols: &[Symbol]) -> Self {
+        let mapped = |symbol: &Symbol| {
+            let Place::Address(start) = symbol.place else {
+                return None;
+            };
+            let (name, size) = (symbol.name.clone(), symbol.bytes.len() as u64);
+            Some((start, Mapped { name, start, size }))
+        };
+        Self(symbols.iter().filter_map(mapped).collect())
+    }
+
+    fn at(&self, address: u64) -> Option<&Mapped> {
+        let (start, mapped) = self.0.range(..=address).next_back()?;
+        (address - start < mapped.size).then_some(mapped)
     }
 }
 
@@ -147,8 +170,9 @@ impl Perf {
         Ok(finished.stdout.text)
     }
 
-    /// The hits of the last recording, in order of time.
-    pub fn hits(&self) -> Result<Vec<Hit>> {
+    /// The hits of the last recording, in order of time. `symbols` stand in for a missing map.
+    pub fn hits(&self, symbols: &[Symbol]) -> Result<Vec<Hit>> {
+        let known = CodeMap::of_symbols(symbols);
         let script = self.script(self.folder.path())?;
         let raw = script.lines().filter_map(parse_hit).collect::<Vec<_>>();
         let processes = raw
@@ -162,7 +186,8 @@ impl Perf {
         let hit = |(process, thread, seconds, address): (u32, u32, f64, u64)| Hit {
             thread,
             at_ns: seconds * 1e9,
-            symbol: maps[&process].name_at(address).map(str::to_owned),
+            symbol: maps[&process].at(address).or(known.at(address)).cloned(),
+            address,
         };
         Ok(raw.into_iter().map(hit).collect())
     }
@@ -175,7 +200,7 @@ mod tests {
     #[test]
     fn an_address_belongs_to_the_last_code_that_was_written_there() {
         let map = CodeMap::parse("0x100 10 first one\n120 10 second\n118 20 third\nnonsense\n");
-        let names = [0xff, 0x10f, 0x110, 0x125].map(|address| map.name_at(address));
+        let names = [0xff, 0x10f, 0x110, 0x125].map(|address| Some(&*map.at(address)?.name));
         assert_eq!(names, [None, Some("first one"), None, Some("third")]);
     }
 

@@ -159,7 +159,7 @@ fn run_examples(lines: impl Iterator<Item = String>) -> usize {
     // A stub has no history to build, no guest code to profile, and no turns for `doctor` to try.
     // Those have tests of their own.
     let words = words.filter(|words| {
-        !["profile ", " --git ", "doctor --releases"]
+        !["profile ", "explain ", " --git ", "doctor --releases"]
             .iter()
             .any(|part| words.contains(part))
     });

@@ -1,20 +1,25 @@
 //! `wasmdig bisect`.
 
 mod git;
-mod reproduction;
 
 use anyhow::{Result, ensure};
 
 use super::{
     app::App,
+    reproduction::{Repeat, redactor},
     runtime_args::VersionArgs,
     selection::{MeasureArgs, WorkloadArgs},
     usage::usage,
 };
 use crate::{
-    commands::bisect::{self, BisectTarget, SearchRange},
+    analysis::finding::Finding,
+    commands::{
+        bisect::{self, BisectTarget, SearchRange},
+        explain,
+    },
     model::{date::Period, selection::RuntimeSpec},
     report::{
+        document::Section,
         finding,
         table::{Format, Table},
     },
@@ -52,6 +57,22 @@ pub struct Args {
     measure: MeasureArgs,
     #[command(flatten)]
     git: git::GitArgs,
+}
+
+/// The words that name the two sides of what a bisection found.
+fn side_words(finding: &Finding) -> Vec<String> {
+    let sides = [&finding.before, &finding.after];
+    let mut words = sides.map(|side| side.label()).to_vec();
+    let programs = finding.commit.iter().flat_map(|commit| &commit.programs);
+    for (side, program) in sides.into_iter().zip(programs) {
+        words.push(format!(
+            "--local={}@{}={}",
+            side.runtime,
+            side.version,
+            program.display()
+        ));
+    }
+    words
 }
 
 impl Args {
@@ -110,14 +131,7 @@ impl Args {
         };
         let context = app.measure_context(&supplier)?;
         // Markdown is for a bug report. In any other format the command is for the user to run.
-        let redactor = (app.format() == Format::Markdown).then(|| {
-            let variants = supplier
-                .catalog
-                .runtimes
-                .iter()
-                .flat_map(|one| one.variants.values());
-            supplier.workspace.with_folders(workload.redactor(variants))
-        });
+        let redactor = (app.format() == Format::Markdown).then(|| redactor(&supplier, &workload));
         let mut sections = Vec::new();
         let mut rows = Vec::new();
         let mut failure = None;
@@ -130,8 +144,20 @@ impl Args {
                     continue;
                 }
             };
-            let command = reproduction::command(&found, &app.typed, redactor.as_ref());
+            let repeat = Repeat::new(app, redactor.as_ref());
+            let mut words = side_words(&found);
+            let measure = found.whole.measure;
+            words.extend((!measure.is_time()).then(|| format!("--measure={measure}")));
+            let command = repeat.command("compare", words);
             sections.extend(finding::sections(&found, &command));
+            if let Some(step) = found.step.as_ref().filter(|_| !found.is_step_of_source)
+                && explain::is_of_use(&supplier, &workload, step)
+            {
+                sections.push(Section {
+                    command: Some(repeat.explain(side_words(&found), step)),
+                    ..Section::text("To see why:")
+                });
+            }
             rows.push(finding::row(&found, &command));
         }
         if !rows.is_empty() {

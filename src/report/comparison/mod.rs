@@ -19,7 +19,7 @@ use crate::{
     model::{measure::Measure, record::Purpose},
 };
 
-const LETTERS: [&str; 2] = ["A", "B"];
+pub const LETTERS: [&str; 2] = ["A", "B"];
 
 /// The overall change, as in `−12.0% (−14.1% to −9.9%) in time, on 3 of 4 benchmarks`.
 pub(super) fn overall(comparison: &Comparison) -> String {
@@ -101,7 +101,7 @@ pub(super) fn grid(
 }
 
 /// The first message of each kind of failure on each side.
-pub(super) fn failures(names: [&str; 2], comparison: &Comparison) -> Vec<String> {
+pub fn failures(names: [&str; 2], comparison: &Comparison) -> Vec<String> {
     let mut notes = Vec::new();
     for (side, name) in names.into_iter().enumerate() {
         let mut first_of_kind = BTreeMap::new();

@@ -157,6 +157,8 @@ impl RuntimeTable {
             let rule = "`function` needs a group in brackets around the function's index";
             text.require(has_group, "function", rule)?;
             template::check(text, &profile.flags, &["scratch"])?;
+            template::check(text, &profile.prepare_flags, &["out"])?;
+            template::check(text, &profile.code, &["scratch", "out", "compiled"])?;
         }
         template::check(text, recipe.dir.iter().flatten(), &["host", "guest"])?;
         template::check(text, recipe.var.iter().flatten(), &["name", "value"])?;

@@ -13,6 +13,7 @@ mod compare;
 mod components;
 mod database;
 mod dry_run;
+mod explain;
 mod fault_injection;
 mod figures;
 mod folders;

@@ -1,0 +1,198 @@
+//! `explain`: a comparison, a profile of the benchmark that changed most, and one function's code.
+
+use anyhow::{Result, bail, ensure};
+
+use super::{
+    compare::ComparisonRequest,
+    profile::{self, ReadySide},
+};
+use crate::{
+    analysis::{
+        code::{
+            Contrast,
+            instruction::Architecture,
+            listing::{Body, Listing},
+        },
+        comparison::{Comparison, Detail},
+        explanation::{Choice, Explanation, function_of},
+        profile::Profile,
+    },
+    engine::provision::ResolvedRuntime,
+    measure::profile::Recording,
+    model::{
+        feature::{FeatureSet, Features},
+        names::unknown,
+        record::EngineIdentity,
+    },
+    runtime::{recipe::Case, supplier::Supplier},
+    suite::{module::Modules, workload::Workload},
+    sys::perf::Perf,
+};
+
+/// More processes under `perf` would seldom change which function is chosen.
+const MAX_ROUNDS: u32 = 6;
+const TOP_FUNCTIONS: usize = 6;
+
+fn gives_code(supplier: &Supplier, engine: &EngineIdentity) -> bool {
+    let case = Case {
+        version: &engine.ordered_version(),
+        machine: &supplier.machine,
+        source: &engine.source,
+        mode: &engine.mode,
+    };
+    let runtime = supplier.catalog.runtime(&engine.runtime).ok();
+    let profiling = runtime.and_then(|runtime| runtime.recipe(case, &Features::new()).profile);
+    profiling.is_some_and(|profiling| profiling.gives_code())
+}
+
+/// Whether a comparison found a change that `explain` could say more about.
+pub fn is_of_use(supplier: &Supplier, workload: &Workload, comparison: &Comparison) -> bool {
+    let has_changed =
+        comparison.change().is_clear() || comparison.details.iter().any(|it| it.change.is_clear());
+    let has_code = |(engine, set): &(EngineIdentity, FeatureSet)| {
+        !matches!(set, FeatureSet::Wasip2 | FeatureSet::Custom) && gives_code(supplier, engine)
+    };
+    has_changed
+        && comparison.measure.is_time()
+        && !workload.suite.is_of_servers()
+        && !workload.suite.is_of_scripts()
+        && comparison.sides.iter().all(has_code)
+}
+
+/// The indices of the functions that go by a name. `function[N]` names any function.
+fn indices(side: &ReadySide, name: &str) -> Result<Vec<u32>> {
+    let functions = &side.profiled.functions;
+    let is_it =
+        |index: &u32| functions.name(*index) == name || format!("function[{index}]") == name;
+    let indices: Vec<u32> = functions.defined.clone().filter(is_it).collect();
+    let names = functions.defined.clone().map(|it| functions.name(it));
+    ensure!(!indices.is_empty(), unknown("function", name, names));
+    Ok(indices)
+}
+
+/// The steps that follow a comparison of one pair of runtimes, and what they need.
+pub struct Explainer<'a> {
+    supplier: &'a Supplier,
+    request: &'a ComparisonRequest,
+    function: Option<&'a str>,
+    /// What takes the samples, or why none can be taken.
+    perf: Result<Perf, String>,
+    /// The sides, if they were made ready before the comparison.
+    ready: Option<[ReadySide; 2]>,
+}
+
+impl<'a> Explainer<'a> {
+    /// Refuses what could not be explained, before any time is spent on measuring it.
+    pub fn new(
+        supplier: &'a Supplier,
+        request: &'a ComparisonRequest,
+        function: Option<&'a str>,
+    ) -> Result<Self> {
+        let mut perf = Perf::find(&supplier.workspace).map_err(|error| format!("{error:#}"));
+        let programs = request.workload.programs(&Modules::new());
+        for side in request.pairs[0].iter().flat_map(|side| &side.request) {
+            let runtime = ResolvedRuntime::install(supplier, &side.to_run(&programs))?;
+            let label = runtime.identity.label();
+            if let Err(failure) = runtime.installed() {
+                bail!("cannot explain {label}: {failure}");
+            }
+            let profiling = profile::profiling(supplier, &runtime);
+            if !profiling.gives_code() {
+                let lack = "its manifest names no way to get its machine code";
+                let reason = profiling.unsupported.as_deref().unwrap_or(lack);
+                bail!("cannot explain {label}: {reason}; `compare` measures the change");
+            }
+            if let Some(reason) = profiling.refusal() {
+                perf = Err(format!("{label} cannot be sampled: {reason}"));
+            }
+        }
+        if let (Err(reason), None) = (&perf, function) {
+            bail!("{reason}. Without samples, name the function to show with --function");
+        }
+        let mut explainer = Self {
+            supplier,
+            request,
+            function,
+            perf,
+            ready: None,
+        };
+        if let [only] = &request.workload.benchmarks[..] {
+            explainer.ready = Some(explainer.prepare(&only.name)?);
+        }
+        Ok(explainer)
+    }
+
+    fn prepare(&self, benchmark: &str) -> Result<[ReadySide; 2]> {
+        let prepare = |index: usize| {
+            let workload = self.request.workload_of(index, benchmark);
+            let side = &self.request.pairs[0][index];
+            let request = side.request.as_ref().expect("no side is native");
+            let set = side.feature_set.filter(|_| !workload.suite.is_prebuilt());
+            let ready = ReadySide::prepare(self.supplier, &workload, request, set)?;
+            self.function.map(|it| indices(&ready, it)).transpose()?;
+            anyhow::Ok(ready)
+        };
+        Ok([prepare(0)?, prepare(1)?])
+    }
+
+    fn listing(
+        &self,
+        side: &ReadySide,
+        rounds: &[Recording],
+        name: &str,
+    ) -> Result<Option<Listing>> {
+        let indices = indices(side, name)?;
+        let bodies = rounds.iter().flat_map(|recording| &recording.bodies);
+        let bodies = bodies.filter(|(index, _)| indices.contains(index));
+        let bodies: Vec<&Body> = bodies.map(|(_, body)| body).collect();
+        Listing::hottest(Architecture::of(self.supplier.machine.platform), &bodies)
+    }
+
+    /// Explains the change in one benchmark.
+    pub fn run(mut self, detail: &Detail) -> Result<(Explanation, [ReadySide; 2])> {
+        let sides = match self.ready.take() {
+            Some(sides) => sides,
+            None => self.prepare(&detail.benchmark)?,
+        };
+        let settings = &self.request.settings;
+        let perf = self.perf.as_ref().ok();
+        let rounds = perf.map_or(1, |_| settings.rounds.min(MAX_ROUNDS));
+        let recordings = profile::record(self.supplier, perf, &sides, rounds, settings.timeout)?;
+        let profile = match &self.perf {
+            Ok(_) => Ok(Profile::of(&profile::times(&recordings), TOP_FUNCTIONS)),
+            Err(reason) => Err(reason.clone()),
+        };
+        let function = match (self.function, &profile) {
+            (Some(name), _) => Some((name.to_owned(), Choice::Named)),
+            (None, profile) => profile.as_ref().ok().and_then(|it| function_of(it, detail)),
+        };
+        let listing = |side: usize| match &function {
+            Some((name, _)) => self.listing(&sides[side], &recordings[side], name),
+            None => Ok(None),
+        };
+        let code = match [listing(0)?, listing(1)?] {
+            [Some(a), Some(b)] => Ok(Contrast::of([a, b])),
+            listings => Err((0..2).filter(|side| listings[*side].is_none()).collect()),
+        };
+        let explanation = Explanation {
+            detail: detail.clone(),
+            profile,
+            is_one_shot: sides[0].profiled.is_one_shot(),
+            function,
+            code,
+        };
+        Ok((explanation, sides))
+    }
+}
+
+impl ComparisonRequest {
+    /// A side's workload, with only one benchmark. Each of two builds has only one anyway.
+    pub fn workload_of(&self, side: usize, benchmark: &str) -> Workload {
+        let old_build = self.old_build.as_ref().filter(|_| side == 0);
+        let mut workload = old_build.unwrap_or(&self.workload).clone();
+        if workload.benchmarks.len() > 1 {
+            workload.benchmarks.retain(|one| one.name == benchmark);
+        }
+        workload
+    }
+}
