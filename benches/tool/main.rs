@@ -5,6 +5,7 @@ mod costs;
 mod database;
 mod first_run;
 mod generator;
+mod placement;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/cli/support/mod.rs"]
 mod support;
@@ -15,7 +16,7 @@ use std::{
     time::Instant,
 };
 
-const PARTS: [(&str, fn()); 12] = [
+const PARTS: &[(&str, fn())] = &[
     ("process", costs::process),
     ("resolve", costs::resolve),
     ("install", costs::install),
@@ -26,6 +27,10 @@ const PARTS: [(&str, fn()); 12] = [
     ("itself", trust::itself),
     ("narrower", trust::narrower),
     ("more-work", trust::more_work),
+    ("placement", placement::on_wasmtime),
+    ("placement-wasmer", placement::on_wasmer),
+    ("placement-node", placement::on_node),
+    ("bisect", placement::bisection),
     ("full", trust::full),
     ("first-run", first_run::against_first_release),
 ];
@@ -91,7 +96,7 @@ fn main() {
         .skip(1)
         .filter(|word| !word.starts_with('-'))
         .collect();
-    let names = PARTS.map(|(name, _)| name);
+    let names: Vec<&str> = PARTS.iter().map(|(name, _)| *name).collect();
     assert!(
         named.iter().all(|name| names.contains(&name.as_str())),
         "choose from {names:?}"

@@ -6,23 +6,26 @@ use serde_json::Value;
 
 use crate::{median, show, support::home::Ran};
 
-const RUNTIME: &str = "wasmtime@46.0.1";
+pub const RUNTIME: &str = "wasmtime@46.0.1";
 const TRIALS: usize = 20;
 /// How often each method compares two versions. One interval's width is itself rough.
 const ALTERNATIONS: usize = 6;
 
-/// The rows that wasmdig prints, with the user's cache and a database of the benchmark's own.
-fn wasmdig(line: &str) -> Vec<Value> {
+/// Runs wasmdig with the user's cache and a database of the benchmark's own.
+pub fn ran(line: &str) -> Ran {
     let mut command = Command::new(env!("CARGO_BIN_EXE_wasmdig"));
     command
         .args(["--sources", "package", "--format", "json", "--db"])
         .arg(Path::new(env!("CARGO_TARGET_TMPDIR")).join("trust.sqlite"));
     Ran::from(command.args(shlex::split(line).unwrap()).output().unwrap())
-        .exits(0)
-        .rows()
 }
 
-fn interval(row: &Value) -> (f64, f64) {
+/// The rows that it prints.
+pub fn wasmdig(line: &str) -> Vec<Value> {
+    ran(line).exits(0).rows()
+}
+
+pub fn interval(row: &Value) -> (f64, f64) {
     (row["low"].as_f64().unwrap(), row["high"].as_f64().unwrap())
 }
 

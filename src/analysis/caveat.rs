@@ -30,6 +30,8 @@ pub enum Flag {
     Uneven,
     #[strum(to_string = "the last of several printed times")]
     LastPrinted,
+    #[strum(to_string = "far slower in a wild round")]
+    WildRound,
 }
 
 /// What a figure is shown beside.
@@ -80,6 +82,8 @@ pub enum Caveat {
     MeasuredApart,
     /// Nothing puts two absolute figures on one scale, so the machine's load alone may part them.
     NotLinked,
+    /// A change between single placements, of a size that placement alone can cause.
+    OnePlacement,
     /// Versions, each with the one that it stands in for.
     StandIns {
         pairs: Vec<[String; 2]>,
@@ -156,6 +160,9 @@ impl fmt::Display for Caveat {
             Self::MeasuredApart => {
                 f.write_str("measured in different runs, whose difference the interval leaves out")
             }
+            Self::OnePlacement => f.write_str(
+                "no verdict, as where the code lies can cause a change of this size; `compare` can tell",
+            ),
             Self::NotLinked => {
                 f.write_str("no verdict, as no version was measured in both their runs")
             }

@@ -5,7 +5,10 @@ use std::{
     sync::Arc,
 };
 
-use super::stats::{Estimate, mean, median};
+use super::{
+    stats::{Estimate, mean, median},
+    wild,
+};
 use crate::model::{
     measure::Measure,
     record::{Failure, Method, Run, Sample, Status, Timing},
@@ -35,10 +38,11 @@ pub struct Values {
     /// In a run of few rounds, the logarithm of the control's ratio to itself on this benchmark, by
     /// round. Otherwise it is empty.
     noise: Vec<f64>,
-    /// How many of the rounds chose the number of the rest.
-    pilot_rounds: Option<u32>,
+    design: Design,
     pub max_rss_kib: Option<f64>,
     pub never_steady: bool,
+    /// How many of `steady` hold the mean of the others, in place of a time far above them.
+    pub wild_rounds: usize,
     /// Whether a few batches took much of the time in every process, so that its times are means.
     pub is_uneven: bool,
     /// Whether each time is that of a whole process, from its start to its end.
@@ -48,6 +52,40 @@ pub struct Values {
     pub metrics: BTreeMap<String, f64>,
     /// The different outputs that its processes gave, where no `expect` checked them.
     pub outputs: BTreeSet<String>,
+}
+
+/// What an interval must know of how a run's rounds came about.
+#[derive(Debug, Clone, Copy)]
+struct Design {
+    /// How many of the rounds chose the number of the rest.
+    pilot_rounds: Option<u32>,
+    /// How many placements there were, if there were several and some had more than one round.
+    repeated_placements: Option<u32>,
+    has_ended_early: bool,
+}
+
+impl Design {
+    fn of(run: &Run) -> Self {
+        Self {
+            pilot_rounds: run.pilot_rounds,
+            repeated_placements: run
+                .placements
+                .filter(|count| (2..run.rounds).contains(count)),
+            has_ended_early: run.planned_rounds > Some(run.rounds),
+        }
+    }
+
+    fn estimate(self, logs: &[f64]) -> Option<Estimate> {
+        let estimate = match (self.repeated_placements, self.pilot_rounds) {
+            (Some(count), _) => Estimate::of_placements(logs, count as usize),
+            (None, Some(pilot)) => Estimate::of_two_stages(logs, pilot as usize),
+            (None, None) => Estimate::of_rounds(logs),
+        }?;
+        Some(match self.has_ended_early {
+            true => estimate.ended_early(),
+            false => estimate,
+        })
+    }
 }
 
 /// Which of a process's times a ratio is of.
@@ -134,7 +172,8 @@ impl Values {
                 .collect(),
             slack: rounding_slack(timings),
             noise: Vec::new(),
-            pilot_rounds: run.pilot_rounds,
+            design: Design::of(run),
+            wild_rounds: 0,
             max_rss_kib: median(peaks),
             is_whole_process: samples.iter().zip(timings).all(is_whole_process),
             never_steady: unsettled * 2 > timings.len(),
@@ -205,7 +244,8 @@ impl CellResult {
             cold: None,
             slack,
             noise: Vec::new(),
-            pilot_rounds: run.pilot_rounds,
+            design: Design::of(run),
+            wild_rounds: 0,
             max_rss_kib: None,
             never_steady: false,
             is_uneven: false,
@@ -276,6 +316,19 @@ impl CellResult {
     }
 }
 
+/// Leaves out the wild rounds of the cells of one benchmark.
+pub fn drop_wild_rounds(cells: Vec<&mut CellResult>) {
+    let all = cells.into_iter().flat_map(|cell| &mut cell.outcome);
+    let all: Vec<&mut Values> = all.collect();
+    let excesses = wild::excesses(&all.iter().map(|one| &one.steady[..]).collect::<Vec<_>>());
+    for (values, excesses) in all.into_iter().zip(excesses) {
+        values.wild_rounds = excesses.len();
+        for (round, excess) in excesses {
+            values.steady[round] -= excess;
+        }
+    }
+}
+
 /// Logarithms of times or of ratios, one for each round of a run.
 #[derive(Debug, Clone)]
 pub struct Rounds {
@@ -283,7 +336,9 @@ pub struct Rounds {
     /// The same for the run's control on the same benchmarks, if the run has few rounds.
     noise: Vec<f64>,
     slack: f64,
-    pilot_rounds: Option<u32>,
+    /// How many rounds were left out of each benchmark, on average.
+    wild_rounds: f64,
+    design: Design,
 }
 
 /// The control's ratio on the benchmarks of some cells, as far as it has them, round by round.
@@ -310,7 +365,8 @@ impl Rounds {
             logs: (0..all.first()?.steady.len()).map(of_round).collect(),
             noise: mean_noise(&all),
             slack: all.iter().map(|one| one.slack).sum::<f64>() / count,
-            pilot_rounds: all[0].pilot_rounds,
+            wild_rounds: all.iter().map(|one| one.wild_rounds as f64).sum::<f64>() / count,
+            design: all[0].design,
         })
     }
 
@@ -321,18 +377,18 @@ impl Rounds {
             logs: pairs.map(|(above, below)| above - below).collect(),
             noise: self.noise.clone(),
             slack: self.slack + other.slack,
-            pilot_rounds: self.pilot_rounds,
+            wild_rounds: self.wild_rounds + other.wild_rounds,
+            design: self.design,
         };
         ratios.estimate()
     }
 
     fn estimate(&self) -> Option<Estimate> {
-        let estimate = match self.pilot_rounds {
-            Some(pilot) => Estimate::of_two_stages(&self.logs, pilot as usize),
-            None => Estimate::of_rounds(&self.logs),
-        };
         let floor = Estimate::of_rounds(&self.noise).map_or(0.0, |noise| noise.variance);
-        let mut estimate = estimate?.with_slack(self.slack);
+        let estimate = self.design.estimate(&self.logs)?;
+        let mut estimate = estimate
+            .less_rounds(self.wild_rounds)
+            .with_slack(self.slack);
         estimate.variance = estimate.variance.max(floor);
         Some(estimate)
     }
@@ -344,6 +400,7 @@ pub fn mean_ratio(pairs: &[[&CellResult; 2]], time: Time) -> Option<Estimate> {
     let count = pairs.len() as f64;
     let mut sums = vec![0.0; first.steady.len()];
     let mut slack = 0.0;
+    let mut wild_rounds = 0;
     let mut noisy = Vec::new();
     for [over, under] in pairs {
         let over = over.values()?;
@@ -354,6 +411,7 @@ pub fn mean_ratio(pairs: &[[&CellResult; 2]], time: Time) -> Option<Estimate> {
         // A cell over itself is exactly 1, however its times were rounded.
         if !std::ptr::eq(over, under) {
             slack += over.slack + under.slack;
+            wild_rounds += over.wild_rounds + under.wild_rounds;
             noisy.extend((!over.noise.is_empty()).then_some(over));
         }
     }
@@ -362,7 +420,8 @@ pub fn mean_ratio(pairs: &[[&CellResult; 2]], time: Time) -> Option<Estimate> {
         logs: sums,
         noise: mean_noise(&noisy),
         slack: slack / count,
-        pilot_rounds: first.pilot_rounds,
+        wild_rounds: wild_rounds as f64 / count,
+        design: first.design,
     };
     ratios.estimate()
 }

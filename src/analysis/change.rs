@@ -74,6 +74,11 @@ impl Change {
             change.caveats.insert(0, Caveat::NotLinked);
             change.has_verdict = false;
         }
+        let allowance = from.placement_allowance().max(to.placement_allowance());
+        if change.cost.log.abs() < allowance && change.is_clear() {
+            change.caveats.insert(0, Caveat::OnePlacement);
+            change.has_verdict = false;
+        }
         Some(change)
     }
 

@@ -45,6 +45,7 @@ pub fn of_cell(from: &Measurement, name: &str, cell: &CellResult) -> Vec<Flag> {
         ),
         (Flag::SometimesWrong, flake == Some(Status::WrongOutput)),
         (Flag::NeverSteady, values.is_some_and(|v| v.never_steady)),
+        (Flag::WildRound, values.is_some_and(|v| v.wild_rounds > 0)),
         (Flag::Uneven, values.is_some_and(|v| v.is_uneven)),
         (
             Flag::NearFloor,

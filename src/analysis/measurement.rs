@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    cell::{CellResult, Cells, Names, Time, Values, paired, passed_by_all},
+    cell::{CellResult, Cells, Names, Time, Values, drop_wild_rounds, paired, passed_by_all},
     figure::Ratio,
     stats::Estimate,
 };
@@ -157,6 +157,12 @@ impl<'a> Index<'a> {
         };
         let cells = by_cell(&data.samples, data.run.rounds).into_iter();
         let mut cells: HashMap<_, _> = cells.filter_map(result).collect();
+        let mut by_benchmark: HashMap<_, Vec<_>> = HashMap::new();
+        for ((_, slot, benchmark), cell) in &mut cells {
+            let key = (*slot == Slot::Copies, benchmark.map(|(name, _)| name));
+            by_benchmark.entry(key).or_default().push(cell);
+        }
+        by_benchmark.into_values().for_each(drop_wild_rounds);
         if data.run.rounds <= FEW_ROUNDS {
             share_noise(&mut cells);
         }

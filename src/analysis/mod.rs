@@ -40,6 +40,7 @@ pub mod steps;
 #[cfg(test)]
 mod tests;
 mod version;
+mod wild;
 
 pub use self::{
     benchmark::{BenchmarkResult, FailureRecord},

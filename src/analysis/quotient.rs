@@ -14,6 +14,9 @@ use super::{
     stats::Estimate,
 };
 
+/// The most that the address of its code has been seen to move one benchmark, rounded up.
+const PLACEMENT_RATIO: f64 = 1.2;
+
 /// How a quotient was arrived at, the most direct first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -90,6 +93,7 @@ pub struct Side<'a> {
     chain: &'a Chain,
     names: &'a Names<'a>,
     cost: OnceCell<Option<Estimate>>,
+    allowance: OnceCell<f64>,
     /// Its mean in each round, if one measurement is in force for all the benchmarks.
     rounds: OnceCell<Option<(&'a Measurement, Rounds)>>,
 }
@@ -101,6 +105,7 @@ impl<'a> Side<'a> {
             chain,
             names,
             cost: OnceCell::new(),
+            allowance: OnceCell::new(),
             rounds: OnceCell::new(),
         }
     }
@@ -195,6 +200,23 @@ impl<'a> Side<'a> {
         }
         let chained = self.chain.quotient(self.point, other.point, self.names);
         Some(chained.unwrap_or(direct))
+    }
+
+    /// How far placement alone may have moved the logarithm of its mean, if any benchmark was
+    /// measured in one placement that nobody chose.
+    pub fn placement_allowance(&self) -> f64 {
+        let is_unvaried = |name: &&str| {
+            let from = self.point.in_force(name);
+            from.is_some_and(|from| from.run.placements.is_none())
+        };
+        *self.allowance.get_or_init(|| {
+            let measure = self.point.series().measure;
+            match (measure.is_speed() || measure.is_latency()) && self.names.iter().any(is_unvaried)
+            {
+                true => PLACEMENT_RATIO.ln() / self.names.len() as f64,
+                false => 0.0,
+            }
+        })
     }
 
     /// Whether a run or a scale links the two sides. The machine's load alone may part absolute

@@ -38,6 +38,7 @@ pub struct Entrant<'a> {
 pub enum Doubt {
     FewRounds,
     NotLinked,
+    OnePlacement,
     FailedControl,
 }
 
@@ -81,6 +82,9 @@ impl Gaps {
                     }
                     Some(_) => is_wide().then_some(Doubt::FewRounds),
                     None if gap.caveats.contains(&Caveat::NotLinked) => Some(Doubt::NotLinked),
+                    None if gap.caveats.contains(&Caveat::OnePlacement) => {
+                        Some(Doubt::OnePlacement)
+                    }
                     None => Some(Doubt::FailedControl),
                 };
                 doubts.extend(doubt.map(|doubt| ([first, second], doubt)));

@@ -68,6 +68,16 @@ pub struct Estimate {
     slack: f64,
 }
 
+/// The error rate of the interval of a comparison that has ended early.
+const EARLY_ALPHA: f64 = 0.01;
+/// A change is settled once its margin is at most this share of it.
+const SETTLED_SHARE: f64 = 0.1;
+
+/// After how many of its `planned` rounds a comparison may end, if it has enough to spare any.
+pub fn first_look(planned: u32) -> Option<u32> {
+    (planned >= 8).then_some(if planned < 20 { 4 } else { 8 })
+}
+
 pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
@@ -135,6 +145,44 @@ impl Estimate {
         } else {
             usual
         })
+    }
+
+    /// From rounds whose placements repeat after `placements` of them. Rounds that share one are not
+    /// independent, so each placement gives one value.
+    pub fn of_placements(logs: &[f64], placements: usize) -> Option<Self> {
+        let of_placement = |first: usize| {
+            let own: Vec<f64> = logs[first..].iter().step_by(placements).copied().collect();
+            mean(&own)
+        };
+        Self::of_rounds(&(0..placements).map(of_placement).collect::<Vec<_>>())
+    }
+
+    /// Widened for `lost` of its rounds holding only the mean of the others.
+    pub fn less_rounds(self, lost: f64) -> Self {
+        if lost == 0.0 || self.df == 0.0 {
+            return self;
+        }
+        let df = (self.df - lost).max(1.0);
+        Self {
+            variance: self.variance * self.df * (self.df + 1.0) / (df * (df + 1.0)),
+            df,
+            ..self
+        }
+    }
+
+    /// Widened for having been chosen by its narrowness, as in a run that has ended early.
+    pub fn ended_early(self) -> Self {
+        let quantiles = t_quantile(EARLY_ALPHA, self.df).zip(t_quantile(ALPHA, self.df));
+        Self {
+            variance: self.variance * quantiles.map_or(1.0, |(wide, usual)| wide / usual).powi(2),
+            ..self
+        }
+    }
+
+    /// Whether more rounds would tell nothing new of a change.
+    pub fn is_settled(self) -> bool {
+        let is_narrow = |margin| margin <= SETTLED_SHARE * self.log.abs();
+        self.verdict(ALPHA).is_change() && self.margin(ALPHA).is_some_and(is_narrow)
     }
 
     pub fn with_slack(self, slack: f64) -> Self {

@@ -17,6 +17,7 @@ use crate::{
     runtime::{resolve::When, supplier::Supplier},
     snapshot::replay::Replay,
     suite::{
+        adapt::MAX_PLACEMENTS,
         manifest::Suite,
         workload::{Filter, Workload},
     },
@@ -127,6 +128,12 @@ pub struct MeasureArgs {
     /// Add as many rounds as a pilot says are needed for an interval of ± this much, such as 2%
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     precision: Option<f64>,
+    /// Average over up to this many placements of the code in memory; 1 measures the exact binary [default: one for each round, unless compiling them is slow]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_PLACEMENTS)))]
+    placements: Option<u32>,
+    /// Measure this many benchmarks at once, each on a core of its own [default: what suits the machine]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroU32>,
     /// How processes share the machine [default: turns for programs that can take them]
     #[arg(long, ignore_case = true)]
     method: Option<Method>,
@@ -175,6 +182,9 @@ impl MeasureArgs {
             measures,
             rounds,
             precision,
+            may_end_early: self.rounds.is_none() && precision.is_none(),
+            placements: self.placements.or(usual.placements),
+            jobs: self.jobs.map(u32::from),
             method: self.method.or(usual.method),
             timeout: self.timeout.unwrap_or(usual.timeout),
             seed: self.seed.or(usual.seed),

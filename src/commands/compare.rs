@@ -10,7 +10,7 @@ use super::{
     selection::module_names,
 };
 use crate::{
-    analysis::{RunResults, comparison::Comparison},
+    analysis::comparison::Comparison,
     engine::provision::ResolvedRuntime,
     measure::{
         context::{MeasureContext, Settings},
@@ -246,13 +246,9 @@ impl ComparisonRequest {
             ..settings.clone()
         };
         let mut session = Session::open(context, &series, plan, &settings)?;
-        let needed = |pilot: &RunResults, rounds, precision| {
-            let overall = pilot
-                .compare(&series, ids)
-                .and_then(|comparison| comparison.cost());
-            overall.map_or(rounds, |overall| overall.rounds_for(rounds, precision))
-        };
-        let results = session.complete("measuring", needed)?;
+        let results = session.complete("measuring", |pilot| {
+            Vec::from_iter(pilot.compare(&series, ids).and_then(|pair| pair.cost()))
+        })?;
         Ok(Compared {
             stands_for: runtimes
                 .each_ref()

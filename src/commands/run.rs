@@ -68,14 +68,7 @@ fn execute(
         Some(stored) => Session::resume(context, series, planned.plan, settings, stored)?,
         None => Session::begin(context, series, planned.plan, settings)?,
     };
-    let needed = |pilot: &RunResults, rounds, precision| {
-        let slowdowns = pilot.slowdowns(series).into_iter();
-        slowdowns
-            .map(|one| one.rounds_for(rounds, precision))
-            .max()
-            .unwrap_or(rounds)
-    };
-    let results = session.complete("measuring", needed)?;
+    let results = session.complete("measuring", |pilot| pilot.slowdowns(series))?;
     Ok(FinishedRun {
         measured: session.measured,
         results,

@@ -88,6 +88,9 @@ pub fn usual_settings(workload: &Workload) -> Settings {
         rounds: workload.default_rounds(),
         rounds_in_turns: None,
         precision: None,
+        may_end_early: true,
+        placements: None,
+        jobs: None,
         method: None,
         timeout: DEFAULT_TIMEOUT,
         seed: None,
@@ -104,6 +107,7 @@ pub fn pinned_settings(replay: &Replay, workload: &Workload) -> Result<Settings>
         measures: pinned.measures.clone(),
         rounds: pinned.rounds.into(),
         precision: pinned.precision,
+        placements: pinned.placements.map(u32::from),
         // Snapshots from before there were turns name no method.
         method: pinned.method.or(Some(Method::Sequential)),
         timeout: Duration::from_secs_f64(pinned.timeout_s),

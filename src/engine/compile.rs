@@ -45,6 +45,7 @@ pub struct CompileCost {
 /// A module made ready for an engine.
 pub struct Prepared {
     pub launch: Launch,
+    pub module: Module,
     pub compilation: Option<Compilation>,
     /// What its figures include beyond the runtime and the program.
     pub caveats: Vec<String>,
@@ -54,6 +55,7 @@ impl Prepared {
     pub fn native(program: &Module) -> Self {
         Self {
             launch: Launch::Native(program.path.clone()),
+            module: program.clone(),
             compilation: None,
             caveats: Vec::new(),
         }
@@ -188,7 +190,7 @@ impl Engine {
     }
 
     /// Compiles the module ahead if the recipe can, once per engine, module and CPU.
-    pub(super) fn prepare(&self, workspace: &Workspace, module: &Module) -> Attempt<Prepared> {
+    pub fn prepare(&self, workspace: &Workspace, module: &Module) -> Attempt<Prepared> {
         let recipe = self.recipe_of(module);
         if let Some(failure) = refusal(&recipe, module) {
             return Ok(Err(failure));
@@ -223,6 +225,7 @@ impl Engine {
         };
         Ok(Ok(Prepared {
             launch,
+            module: module.clone(),
             compilation,
             caveats,
         }))

@@ -57,6 +57,8 @@ pub struct Engine {
     pub identity: EngineIdentity,
     /// The files of a local build, which may be replaced at any moment.
     pub local_files: Vec<PathBuf>,
+    /// The programs and libraries that its recipes name.
+    pub programs: Vec<PathBuf>,
     runtime: Arc<Runtime>,
     version: Version,
     machine: Machine,
@@ -180,6 +182,7 @@ impl Engine {
             plain_kind,
             script_path,
             local_files: install.local_files.clone(),
+            programs: install.programs.values().cloned().collect(),
             runtime: runtime.clone(),
             version,
             machine: supplier.machine.clone(),

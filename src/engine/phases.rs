@@ -1,5 +1,7 @@
 //! The costs of an engine apart from running a guest's work: compiling, and its idle memory.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use super::{
@@ -20,6 +22,19 @@ impl Launch {
     /// Whether it runs code that was compiled ahead of time.
     pub fn is_precompiled(&self) -> bool {
         self.recipe().compiles_ahead()
+    }
+
+    /// The file of machine code that a process may be given a copy of. A twin outside the cache may
+    /// look for files by its own path, so it has none.
+    pub fn own_code(&self, workspace: &Workspace) -> Option<PathBuf> {
+        let path = match self {
+            Self::Native(path) => path.clone(),
+            Self::Wasm { vars, .. } if self.is_precompiled() => {
+                vars.expand("{compiled}").ok()?.into()
+            }
+            Self::Wasm { .. } => return None,
+        };
+        (path.starts_with(workspace.cache.root()) && path.is_file()).then_some(path)
     }
 }
 

@@ -13,7 +13,10 @@ use crate::{
     },
     runtime::supplier::Supplier,
     store::Db,
-    sys::host::{self, HostState},
+    sys::{
+        cores::Capacity,
+        host::{self, HostState},
+    },
 };
 
 /// What to measure, how thoroughly, and by which method.
@@ -28,6 +31,12 @@ pub struct Settings {
     /// The fewer rounds that do for a run in which everything takes turns.
     pub rounds_in_turns: Option<u32>,
     pub precision: Option<f64>,
+    /// Whether a comparison may end before its last round, as nothing has fixed their number.
+    pub may_end_early: bool,
+    /// With none, a run has as many as it can afford.
+    pub placements: Option<u32>,
+    /// With none, as many as suit the machine.
+    pub jobs: Option<u32>,
     /// With none, benchmarks take turns if they can, and a figure by either method counts as stored.
     pub method: Option<Method>,
     pub timeout: Duration,
@@ -89,6 +98,7 @@ pub struct MeasureContext<'a> {
     pub host: Host,
     /// As it was before wasmdig's own builds added to the load.
     pub state: HostState,
+    pub(super) capacity: Capacity,
     pub(super) shared: SharedVisits,
     _timing_lock: File,
 }
@@ -100,6 +110,7 @@ impl<'a> MeasureContext<'a> {
         Ok(Self {
             supplier,
             db,
+            capacity: Capacity::now(host.memory_gib),
             host,
             state: HostState::now(),
             shared: SharedVisits::default(),

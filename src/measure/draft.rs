@@ -5,7 +5,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    path::Path,
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
@@ -15,6 +15,7 @@ use super::{
     context::Settings,
     observation::Observer,
     phases::{self, Action},
+    placement::Placements,
     plan::Cell,
     task::Task,
     tiering, together, turns,
@@ -158,7 +159,7 @@ impl<'a> Drafter<'a> {
             let texts = self.caveats(cell, &topics, draft.method);
             draft
                 .caveats
-                .extend(texts.into_iter().map(|text| caveat_on(cell, text)));
+                .extend(texts.into_iter().map(|text| cell.caveat(text)));
         }
         Ok(draft)
     }
@@ -228,6 +229,21 @@ impl<'a> Drafter<'a> {
         Ok(self.idle_bytes[&id].filter(|_| self.approach.measure == Measure::Memory))
     }
 
+    /// A twin that runs where the user keeps it, or a runtime's own programs, unless all that is timed
+    /// is code that its JIT writes.
+    fn fixed_code(&self, task: &Task, engine: Option<&Engine>, launch: &Launch) -> Vec<PathBuf> {
+        let is_of_jit = launch.recipe().warmup_ms > Some(0)
+            && self.approach.measure.phase().is_run()
+            && task.clock() != Clock::Process;
+        match (engine, launch) {
+            (Some(engine), _) if !is_of_jit => engine.programs.clone(),
+            (_, Launch::Native(path)) if launch.own_code(self.workspace).is_none() => {
+                vec![path.clone()]
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// What must run before a cell's first sample.
     fn trials(&self, cell: &Cell, entrant: Entrant) -> Attempt<Vec<Cell>> {
         let mut trials = Vec::new();
@@ -237,6 +253,7 @@ impl<'a> Drafter<'a> {
                 Ok((Prepared { launch, .. }, action)) => trials.push(Cell {
                     launch,
                     action,
+                    placements: Placements::default(),
                     ..cell.clone()
                 }),
                 Err(failure) => return Ok(Err(failure)),
@@ -269,6 +286,8 @@ impl<'a> Drafter<'a> {
         let local_files = engine.iter().flat_map(|engine| engine.local_files.clone());
         let mut cell = Cell {
             task: task.clone(),
+            placements: Placements::of(&prepared, task.clock()),
+            fixed_code: self.fixed_code(task, engine, &prepared.launch),
             launch: prepared.launch,
             runtime: engine.cloned().map(Arc::new),
             engine: entrant.engine_id(),
@@ -286,9 +305,7 @@ impl<'a> Drafter<'a> {
             Err(failure) => return Ok(Err(failure)),
         };
         let caveats = prepared.caveats.into_iter();
-        draft
-            .caveats
-            .extend(caveats.map(|text| caveat_on(&cell, text)));
+        draft.caveats.extend(caveats.map(|text| cell.caveat(text)));
         let compilation = prepared
             .compilation
             .filter(|_| self.approach.measure.is_time());
@@ -457,13 +474,4 @@ fn speak_turns(task: &Task, entrants: &[Entrant]) -> Result<bool> {
         }
     }
     Ok(true)
-}
-
-fn caveat_on(cell: &Cell, text: String) -> Caveat {
-    Caveat {
-        engine: cell.engine,
-        benchmark: Some(cell.task.name().to_owned()),
-        module: Some(cell.module),
-        text,
-    }
 }

@@ -2,17 +2,20 @@
 //!
 //! The [`planner`] gets every *cell* ready, which is one benchmark on one engine. A [`session`] measures
 //! the plan in rounds. Each round makes one [`visit`] to every benchmark, in which its cells take
-//! [`turns`] or run one after another.
+//! [`turns`] or run one after another. Each round has another [`placement`] of the code, and visits in
+//! turns are made in several [`lanes`] at once.
 
 mod answer;
 pub mod context;
 pub mod draft;
 pub mod experiment;
+mod lanes;
 mod observation;
 mod outcome;
 mod outline;
 mod patience;
 mod phases;
+mod placement;
 pub mod plan;
 pub mod planner;
 mod polish;

@@ -112,6 +112,8 @@ impl Planner<'_> {
                         module,
                         slot: Slot::Main,
                         action: Action::Run,
+                        placements: Default::default(),
+                        fixed_code: Vec::new(),
                         runtime: None,
                         trials: Vec::new(),
                         is_apart: false,

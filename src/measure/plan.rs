@@ -2,12 +2,13 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
     sync::Arc,
 };
 
 use anyhow::{Result, ensure};
 
-use super::{phases::Action, task::Task};
+use super::{phases::Action, placement::Placements, task::Task};
 use crate::{
     engine::{Engine, launch::Launch, provision::ResolvedRuntime},
     model::{
@@ -95,6 +96,9 @@ impl<'a> Assignment<'a> {
 pub struct Cell {
     pub task: Arc<Task>,
     pub launch: Launch,
+    pub(super) placements: Placements,
+    /// The files of timed code that no process can be given a copy of.
+    pub(super) fixed_code: Vec<PathBuf>,
     /// What runs it, unless it is native.
     pub(super) runtime: Option<Arc<Engine>>,
     pub engine: i64,
@@ -128,6 +132,15 @@ impl Cell {
         (self.engine, self.module, self.task.name().to_owned())
     }
 
+    pub(super) fn caveat(&self, text: String) -> Caveat {
+        Caveat {
+            engine: self.engine,
+            benchmark: Some(self.task.name().to_owned()),
+            module: Some(self.module),
+            text,
+        }
+    }
+
     pub fn gave(&self, sample: &Sample) -> bool {
         (sample.engine, sample.module, sample.slot) == (self.engine, Some(self.module), self.slot)
     }
@@ -156,6 +169,15 @@ pub struct BenchmarkPlan {
     pub cells: Vec<Cell>,
 }
 
+impl BenchmarkPlan {
+    /// Whether other benchmarks may run on other cores meanwhile. Turns need only one core, and the
+    /// caches that it has to itself. A program that insists on turns may have more data than those hold.
+    pub fn may_share_machine(&self) -> bool {
+        let is_small = |cell: &Cell| !cell.is_apart && !cell.task.insists_on_turns();
+        self.method == Method::Turns && self.cells.iter().all(is_small)
+    }
+}
+
 #[derive(Default)]
 pub struct Plan {
     pub participants: Vec<Participant>,
@@ -177,6 +199,11 @@ impl Plan {
         self.benchmarks
             .values()
             .flat_map(|benchmark| &benchmark.cells)
+    }
+
+    pub(super) fn cells_mut(&mut self) -> impl Iterator<Item = &mut Cell> {
+        let benchmarks = self.benchmarks.values_mut();
+        benchmarks.flat_map(|benchmark| &mut benchmark.cells)
     }
 
     /// `turns`, `sequential` or `mixed`.

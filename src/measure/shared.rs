@@ -52,15 +52,15 @@ impl SharedVisits {
                 .map(|cell| (cell.engine, cell.module, cell.slot))
                 .collect(),
         };
-        let mut visits = self.0.lock().expect("no holder panics");
-        if let Some((visit, readers)) = visits.get_mut(&key)
+        let visits = || self.0.lock().expect("no holder panics");
+        if let Some((visit, readers)) = visits().get_mut(&key)
             && !readers.contains(&settings.measure)
         {
             readers.push(settings.measure);
             return Ok(visit.clone());
         }
         let visit = make()?;
-        visits.insert(key, (visit.clone(), vec![settings.measure]));
+        visits().insert(key, (visit.clone(), vec![settings.measure]));
         Ok(visit)
     }
 }

@@ -7,7 +7,10 @@ use super::{
     schedule::{generator, shuffled},
 };
 use crate::{
-    analysis::{Results, RunResults, VersionResult},
+    analysis::{
+        Results, RunResults, VersionResult,
+        stats::{ALPHA, Estimate, first_look, mean},
+    },
     model::{
         digest::Sha256,
         feature::FeatureSet,
@@ -100,6 +103,8 @@ struct Simulation<'a> {
     method: Method,
     rounds: u32,
     disturbance: Disturbance<'a>,
+    /// The log of the factor by which a run's luck slows the runtime on a benchmark in a round.
+    luck: &'a dyn Fn(u32, usize, u32) -> f64,
 }
 
 const QUIET: Simulation = Simulation {
@@ -107,6 +112,7 @@ const QUIET: Simulation = Simulation {
     method: Method::Sequential,
     rounds: ROUNDS,
     disturbance: &|_, _| 0.0,
+    luck: &|_, _, _| 0.0,
 };
 
 impl Simulation<'_> {
@@ -130,7 +136,9 @@ impl Simulation<'_> {
             for benchmark in shuffled(names.len(), &mut machine.random) {
                 // Each shard's machine has another speed.
                 let native_ns = 1000.0 * f64::from(shard.index) * (benchmark + 1) as f64;
-                let times = machine.visit([native_ns, native_ns * TRUE_SLOWDOWN], self.method);
+                let luck = (self.luck)(seed, benchmark, round).exp();
+                let runtime_ns = native_ns * TRUE_SLOWDOWN * luck;
+                let times = machine.visit([native_ns, runtime_ns], self.method);
                 samples.extend(engines.iter().zip(times).map(|(engine, ns_per_op)| Sample {
                     engine: *engine,
                     benchmark: Some(names[benchmark].clone()),
@@ -277,6 +285,108 @@ fn the_interval_holds_when_a_pilot_chooses_the_rounds() {
     assert!(
         (0.945..=0.985).contains(&share),
         "it covered the truth in {share} of the runs"
+    );
+}
+
+/// The coverage of some estimates, their mean error and their mean margin.
+fn quality(estimates: impl Iterator<Item = Estimate>) -> [f64; 3] {
+    let judge = |one: Estimate| {
+        let (error, margin) = (one.log - TRUE_SLOWDOWN.ln(), one.margin(ALPHA).unwrap());
+        [f64::from(error.abs() <= margin), error, margin]
+    };
+    let all: Vec<[f64; 3]> = estimates.map(judge).collect();
+    [0, 1, 2].map(|place| mean(&all.iter().map(|one| one[place]).collect::<Vec<_>>()))
+}
+
+/// The runtime's slowdown on the benchmark `b0` alone, as wasmdig estimates it.
+fn of_first_benchmark(data: RunData) -> Estimate {
+    let series = Series {
+        benchmarks: vec!["b0".into()],
+        ..series()
+    };
+    RunResults::new(&series, data).slowdowns(&series)[1]
+}
+
+/// The logarithm of that slowdown in each round.
+fn rounds_of_first_benchmark(data: &RunData) -> Vec<f64> {
+    let samples = data.samples.iter();
+    let own = samples.filter(|sample| sample.benchmark.as_deref() == Some("b0"));
+    let logs: Vec<f64> = own
+        .map(|one| one.outcome.as_ref().unwrap().ns_per_op.ln())
+        .collect();
+    logs.chunks(2).map(|pair| pair[1] - pair[0]).collect()
+}
+
+/// Leaving the wild round out is set beside the plain mean, and beside dropping the two extreme rounds.
+#[test]
+fn a_wild_round_costs_neither_coverage_nor_precision() {
+    for rounds in [4, 6, 12] {
+        let wild = Simulation {
+            rounds,
+            luck: &|seed, _, round| f64::from(round == 1 + seed % rounds) * 2.1f64.ln(),
+            ..QUIET
+        };
+        let runs: Vec<RunData> = (0..TRIALS).map(|seed| wild.data(seed)).collect();
+        let of_rounds = |keep: fn(&[f64]) -> &[f64]| {
+            quality(runs.iter().map(|data| {
+                let mut logs = rounds_of_first_benchmark(data);
+                logs.sort_by(f64::total_cmp);
+                Estimate::of_rounds(keep(&logs)).unwrap()
+            }))
+        };
+        let plain = of_rounds(|logs| logs);
+        let trimmed = of_rounds(|logs| &logs[1..logs.len() - 1]);
+        let [coverage, error, margin] = quality(runs.iter().cloned().map(of_first_benchmark));
+        println!("{rounds}: {coverage} {error} {margin}; plain {plain:?}; trimmed {trimmed:?}");
+        assert!(coverage >= 0.93, "{rounds} rounds: {coverage}");
+        assert!(error.abs() < plain[1] / 10.0 && margin < plain[2] / 4.0);
+        assert!(trimmed[0] < coverage);
+    }
+}
+
+#[test]
+fn the_interval_holds_when_placements_repeat() {
+    let luck = |seed: u32, benchmark: usize, round: u32| {
+        let mut random = generator(seed, 100 * (1 + benchmark as u32) + round % 4);
+        0.05 * normal(&mut random)
+    };
+    let coverage = |placements| {
+        let estimate = |seed| {
+            let mut data = Simulation {
+                rounds: 12,
+                luck: &luck,
+                ..QUIET
+            }
+            .data(seed);
+            data.run.placements = placements;
+            of_first_benchmark(data)
+        };
+        quality((0..TRIALS).map(estimate))[0]
+    };
+    assert!((0.925..=0.98).contains(&coverage(Some(4))));
+    // Taking the twelve rounds for independent would not do.
+    assert!(coverage(None) < 0.85);
+}
+
+#[test]
+fn the_interval_holds_when_a_clear_change_ends_the_run() {
+    let mut ended_early = 0;
+    let estimate = |seed| {
+        let with = |rounds| {
+            let mut data = Simulation { rounds, ..QUIET }.data(seed);
+            data.run.planned_rounds = Some(10);
+            of_first_benchmark(data)
+        };
+        let first = with(first_look(10).unwrap());
+        ended_early += u32::from(first.is_settled());
+        if first.is_settled() { first } else { with(10) }
+    };
+    let [coverage, ..] = quality((0..2 * TRIALS).map(estimate));
+    assert!((0.945..=0.985).contains(&coverage), "{coverage}");
+    // The bias is worst where some runs end early and some do not.
+    assert!(
+        (TRIALS / 2..3 * TRIALS / 2).contains(&ended_early),
+        "{ended_early}"
     );
 }
 

@@ -116,6 +116,7 @@ pub fn caveats<'a>(caveats: impl IntoIterator<Item = &'a Caveat>) -> Vec<String>
             Caveat::Flagged(Flag::LastPrinted, _) => {
                 "a group (?<name>…) in the pattern measures each"
             }
+            Caveat::Flagged(Flag::WildRound, _) => "that process is left out",
             Caveat::Flagged(Flag::NearFloor, _) => "the true peak may be a few MiB lower",
             _ => return caveat.to_string(),
         };

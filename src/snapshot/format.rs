@@ -57,6 +57,8 @@ pub struct PinnedSettings {
     pub reference: Option<String>,
     pub rounds: std::num::NonZeroU32,
     pub precision: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub placements: Option<std::num::NonZeroU32>,
     pub method: Option<Method>,
     pub timeout_s: f64,
     pub copies: std::num::NonZeroU32,

@@ -200,6 +200,7 @@ fn pin_settings(experiment: &Experiment, reference: Option<String>) -> Result<Pi
         reference,
         rounds: settings.rounds.try_into()?,
         precision: settings.precision,
+        placements: settings.placements.map(TryInto::try_into).transpose()?,
         method: settings.method.or(Some(Method::Turns)),
         timeout_s: settings.timeout.as_secs_f64(),
         copies: settings.copies.try_into()?,

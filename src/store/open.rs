@@ -13,10 +13,11 @@ use crate::sys::{
 
 /// Append-only. A database's `user_version` is how many it has had. They are applied by hand, since
 /// the version must be read under the write lock: several processes may open a new file at once.
-const MIGRATIONS: [&str; 3] = [
+const MIGRATIONS: [&str; 4] = [
     include_str!("../../db/migrations/0001_initial.sql"),
     include_str!("../../db/migrations/0002_turns.sql"),
     include_str!("../../db/migrations/0003_measures.sql"),
+    include_str!("../../db/migrations/0004_placements.sql"),
 ];
 /// "wdig" in ASCII.
 const APPLICATION_ID: i32 = 0x7764_6967;

@@ -103,21 +103,23 @@ impl Db {
         for compilation in &data.compilations {
             self.put_with("raw_compilations", compilation, &run)?;
         }
-        for Caveat {
-            engine,
-            benchmark,
-            module,
-            text,
-        } in &data.caveats
-        {
-            let benchmark = benchmark.as_deref().unwrap_or_default();
-            let module = module.unwrap_or_default();
-            let row =
-                json!({ "engine": engine, "benchmark": benchmark, "module": module, "text": text });
-            self.put_with("raw_caveats", &row, &run)?;
-        }
+        self.put_caveats(data.run.id, &data.caveats)?;
         for sample in &data.samples {
             self.put_sample(data.run.id, sample, None, false, redactor)?;
+        }
+        Ok(())
+    }
+
+    pub fn put_caveats(&self, run: i64, caveats: &[Caveat]) -> Result<()> {
+        for caveat in caveats {
+            let row = json!({
+                "run": run,
+                "engine": caveat.engine,
+                "benchmark": caveat.benchmark.as_deref().unwrap_or_default(),
+                "module": caveat.module.unwrap_or_default(),
+                "text": caveat.text,
+            });
+            self.put("raw_caveats", &row)?;
         }
         Ok(())
     }

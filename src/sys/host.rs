@@ -23,7 +23,7 @@ const MAX_STEAL: f64 = 0.02;
 const MAX_OTHER_USE: f64 = 0.2;
 const TICKS_PER_S: f64 = 100.0;
 
-fn read(path: &str) -> Option<String> {
+pub(super) fn read(path: &str) -> Option<String> {
     std::fs::read_to_string(path)
         .ok()
         .map(|text| text.trim().to_owned())

@@ -3,11 +3,13 @@
 pub mod archive;
 pub mod cache;
 pub mod code;
+pub mod cores;
 pub mod file_system;
 pub mod files;
 pub mod git;
 pub mod host;
 pub mod http;
+pub mod pages;
 pub mod parallel;
 pub mod perf;
 pub mod process;

@@ -65,12 +65,26 @@ fn is_same_release(one: &EngineIdentity, other: &EngineIdentity) -> bool {
         == (&other.runtime, &other.version, &other.mode, &other.source)
 }
 
+/// Whether a run is of the one exact binary if that is asked for, or else has enough placements.
+fn has_placements(run: &Run, settings: &Settings) -> bool {
+    let had = run.placements.unwrap_or(1);
+    match settings
+        .placements
+        .filter(|_| settings.measure.phase().is_run())
+    {
+        None => true,
+        Some(1) => run.placements == Some(1),
+        Some(wanted) => had >= wanted,
+    }
+}
+
 fn can_go_on(run: &Run, settings: &Settings) -> bool {
     run.finished_at.is_none()
         && (run.shard(), &run.snapshot) == (settings.shard, &settings.snapshot)
         && run.turns_allowed == settings.allows_turns()
         && (run.method == Method::Together.name())
             == (settings.preferred_method() == Method::Together)
+        && has_placements(run, settings)
         && settings.seed.is_none_or(|seed| seed == run.seed)
 }
 
@@ -181,6 +195,7 @@ impl<'a> Stored<'a> {
                 Some(Standing::Good) => {
                     run.rounds >= self.settings.rounds_for(used == Some(Method::Turns))
                         && is_precise
+                        && has_placements(run, self.settings)
                 }
                 Some(Standing::Lasting) => {
                     !measurement.timed_out_on(benchmark) || run.timeout_s >= timeout.as_secs_f64()

@@ -27,7 +27,7 @@ use crate::{
     suite::{adapt::TURNS_VARIABLE, preopened::Preopened},
     sys::{
         files, parallel,
-        process::{Job, Supervisor},
+        process::{Job, OwnCopy, Supervisor},
         workspace::Workspace,
     },
 };
@@ -78,7 +78,7 @@ pub struct ProcessPool<'a> {
     /// One for each copy.
     supervisors: Vec<Mutex<Supervisor>>,
     timeout: Duration,
-    experience: Mutex<Experience>,
+    experience: Arc<Mutex<Experience>>,
     stage: tempfile::TempDir,
 }
 
@@ -89,8 +89,16 @@ impl<'a> ProcessPool<'a> {
             workspace,
             supervisors: supervisors.collect::<Result<_>>()?,
             timeout,
-            experience: Mutex::default(),
+            experience: Arc::default(),
             stage: workspace.cache.stage()?,
+        })
+    }
+
+    /// A pool with a supervisor and folders of its own, which shares what this one learns.
+    pub fn companion(&self) -> Result<Self> {
+        Ok(Self {
+            experience: self.experience.clone(),
+            ..Self::new(self.workspace, 1, self.timeout)?
         })
     }
 
@@ -211,6 +219,7 @@ impl<'a> ProcessPool<'a> {
         let Cell {
             task,
             launch,
+            placements,
             engine,
             slot,
             ..
@@ -240,7 +249,12 @@ impl<'a> ProcessPool<'a> {
             .experience()
             .patience
             .timeout(*engine, task.name(), self.timeout);
+        let launch = placements.in_round(order.round).unwrap_or(launch);
         let mut job = launch.job(self.workspace, &guest, &scratch, timeout)?;
+        job.own_copy = launch.own_code(self.workspace).map(|original| OwnCopy {
+            original,
+            folder: scratch.with_extension("code"),
+        });
         job.marker = Some(MARKER.to_owned());
         task.check.keep_output(&mut job, &scratch);
         Ok(Loaded {

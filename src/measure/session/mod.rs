@@ -2,6 +2,7 @@
 
 pub mod due;
 mod rounds;
+mod visitor;
 
 use std::collections::BTreeSet;
 
@@ -10,14 +11,19 @@ use jiff::Timestamp;
 
 use super::{
     context::{MeasureContext, Settings},
+    lanes, placement,
     plan::{Cell, Plan},
 };
 use crate::{
-    analysis::{RunResults, stats::MAX_ROUNDS},
+    analysis::{
+        RunResults,
+        stats::{self, Estimate, MAX_ROUNDS},
+    },
     model::{
         digest::Sha256,
+        measure::Measure,
         names::Named,
-        record::{Dated, Method, Run, RunData, Sample, Series, Status},
+        record::{Dated, Kind, Method, Run, RunData, Sample, Series, Status},
     },
     sys::{host::HostState, progress::Progress},
 };
@@ -47,6 +53,7 @@ fn plan_digest(host: &str, series: &Series, plan: &Plan, settings: &Settings) ->
         shard,
         snapshot,
         purpose,
+        placements,
         ..
     } = settings;
     let participants: Vec<_> = plan.participants.iter().map(|one| one.id()).collect();
@@ -68,6 +75,7 @@ fn plan_digest(host: &str, series: &Series, plan: &Plan, settings: &Settings) ->
         snapshot,
         plan.method(),
         purpose.map_or("", Into::into),
+        placements,
     );
     Sha256::of_value(&(series.id(), host, participants, cells, how))
         .short()
@@ -101,6 +109,23 @@ fn fit_to_stored(plan: &mut Plan, stored: &RunData) {
 
 fn rounds_to_begin(plan: &Plan, settings: &Settings) -> u32 {
     settings.rounds_for(plan.method() == Method::Turns.name())
+}
+
+/// How many benchmarks a run visits at once. A runtime's memory depends on the cores that it sees.
+fn jobs(context: &MeasureContext, plan: &Plan, settings: &Settings) -> u32 {
+    if settings.measures.contains(&Measure::Memory) {
+        return 1;
+    }
+    let capacity = &context.capacity;
+    let most = capacity.cores.len().max(1);
+    if let Some(asked) = settings.jobs.filter(|asked| *asked as usize > most) {
+        context.supplier.workspace.progress.note(&format!(
+            "--jobs {asked} is lowered to {most}, as each job needs a core that it can be kept to"
+        ));
+    }
+    let benchmarks = plan.benchmarks.values();
+    let visits = benchmarks.filter(|one| one.may_share_machine()).count();
+    lanes::divide(capacity, settings.jobs, visits).len().max(1) as u32
 }
 
 /// A resumed run keeps every round that it has begun, even if fewer are asked for now.
@@ -205,6 +230,9 @@ impl<'a> Session<'a> {
             now.subsec_millisecond(),
             fastrand::u32(..1 << 20)
         );
+        let rounds = rounds_to_begin(&plan, settings);
+        let first_look = stats::first_look(rounds)
+            .filter(|_| settings.may_end_early && series.kind == Kind::Compare);
         let run = Run {
             id: Sha256::of(run_id.as_bytes()).id(),
             run_id,
@@ -212,7 +240,10 @@ impl<'a> Session<'a> {
             series: series.id(),
             host: host.host.clone(),
             plan: plan_digest(&host.host, series, &plan, settings),
-            rounds: rounds_to_begin(&plan, settings),
+            rounds: first_look.unwrap_or(rounds),
+            planned_rounds: first_look.map(|_| rounds),
+            placements: placement::limit(&plan, series.kind, settings),
+            jobs: jobs(context, &plan, settings),
             precision: settings.precision,
             pilot_rounds: settings.precision.map(|_| settings.rounds),
             method: plan.method().to_owned(),
@@ -260,6 +291,11 @@ impl<'a> Session<'a> {
     /// The first `rounds` rounds, measured if need be.
     pub fn look(&mut self, rounds: u32, label: &str) -> Result<RunResults> {
         self.measure(rounds, label)?;
+        self.results(rounds)
+    }
+
+    /// The first `rounds` rounds, which have been measured.
+    fn results(&mut self, rounds: u32) -> Result<RunResults> {
         self.whole_rounds = self.whole_rounds.max(rounds);
         let db = &self.context.db;
         let data = db.reading(|| {
@@ -271,19 +307,17 @@ impl<'a> Session<'a> {
         Ok(RunResults::new(self.series, data))
     }
 
-    /// All the rounds that the settings call for. With a precision, the usual rounds come first,
-    /// and `needed` says from their results how many there must be in all.
-    pub fn complete(
-        &mut self,
-        label: &str,
-        needed: impl Fn(&RunResults, u32, f64) -> u32,
-    ) -> Result<RunResults> {
-        let is_in_turns = self.run.method == Method::Turns.name();
-        let pilot = self.look(self.settings.rounds_for(is_in_turns), label)?;
+    /// How many rounds the `estimates` of the first ones call for in all.
+    fn rounds_needed(&self, first: u32, estimates: &[Estimate]) -> u32 {
+        if let Some(planned) = self.run.planned_rounds {
+            let is_settled = estimates.iter().any(|change| change.is_settled());
+            return if is_settled { first } else { planned };
+        }
         let Some(precision) = self.settings.precision else {
-            return Ok(pilot);
+            return first;
         };
-        let rounds = needed(&pilot, self.settings.rounds, precision);
+        let needs = estimates.iter().map(|one| one.rounds_for(first, precision));
+        let rounds = needs.max().unwrap_or(first);
         let limit = if rounds >= MAX_ROUNDS {
             ", the most allowed, which may fall short"
         } else {
@@ -292,7 +326,28 @@ impl<'a> Session<'a> {
         let percent = precision * 100.0;
         self.progress()
             .note(&format!("±{percent:.1}% calls for {rounds} rounds{limit}"));
-        self.look(rounds, label)
+        rounds
+    }
+
+    /// All the rounds that the settings call for, which may depend on the `estimates` that the
+    /// first ones give.
+    pub fn complete(
+        &mut self,
+        label: &str,
+        estimates: impl Fn(&RunResults) -> Vec<Estimate>,
+    ) -> Result<RunResults> {
+        let usual = self
+            .settings
+            .rounds_for(self.run.method == Method::Turns.name());
+        let first = self.run.planned_rounds.and_then(stats::first_look);
+        let first = first.unwrap_or(usual);
+        let pilot = self.look(first, label)?;
+        let rounds = self.rounds_needed(first, &estimates(&pilot));
+        if rounds > first {
+            self.measure(rounds, label)?;
+        }
+        self.examine_placements()?;
+        self.results(rounds)
     }
 
     /// Marks the run complete and brings the summaries up to date, both or neither.

@@ -1,122 +1,60 @@
 //! The rounds of a run: making each visit that is not stored yet, and storing it.
 
-use std::collections::HashMap;
+use std::{
+    collections::{BTreeSet, HashMap},
+    thread,
+};
 
 use anyhow::Result;
 
-use super::Session;
+use super::{
+    Session,
+    visitor::{self, Appointment, Visitor},
+};
 use crate::{
     measure::{
-        phases,
+        lanes::{self, Lane, MEMORY_SHARE},
+        placement,
         plan::{BenchmarkPlan, Cell},
         pool::{Order, ProcessPool},
         schedule::{History, generator, shuffled},
-        together, turns,
-        visit::{self, Recorded, Visit},
+        visit::{Recorded, Visit},
     },
     model::{
         measure::Measure,
-        record::{Method, Sample},
+        record::{Caveat, Sample},
     },
-    sys::progress::Size,
+    sys::{cores, pages, progress::Size},
 };
 
-/// The processes that are alive at once may take this share of the machine's memory.
-const MEMORY_SHARE: u64 = 4;
+/// The stored samples, by round and benchmark.
+type StoredVisits = HashMap<(u32, String), Vec<Sample>>;
 
-/// A visit that is still to be made, or one that is stored and only has to be recalled.
-enum Step {
-    Make { replaces_stored: bool },
-    Recall(Vec<Sample>),
+fn add_to_histories(histories: &mut [History], cells: &[Cell], samples: &[Sample]) {
+    for (cell, history) in cells.iter().zip(histories) {
+        let own = samples.iter().filter(|sample| cell.gave(sample));
+        own.for_each(|sample| history.add(sample));
+    }
 }
 
-impl Step {
-    /// A stored visit stands if it has a sample of every cell that is still worth running.
-    fn after(stored: Vec<Sample>, cells: &[Cell], histories: &[History]) -> Self {
-        let mut due = cells
-            .iter()
-            .zip(histories)
-            .filter(|(_, history)| history.is_worth_running());
-        if due.all(|(cell, _)| stored.iter().any(|sample| cell.gave(sample))) {
-            Self::Recall(stored)
-        } else {
-            Self::Make {
-                replaces_stored: !stored.is_empty(),
-            }
-        }
-    }
+/// A pool for each lane, whose supervisor is started on that lane's processors and so stays there.
+fn open_lanes<'a>(
+    pool: &ProcessPool<'a>,
+    lanes: Vec<Vec<usize>>,
+) -> Result<Vec<Lane<ProcessPool<'a>>>> {
+    let open = |processors: Vec<usize>| {
+        let start = || {
+            cores::confine(&processors);
+            pool.companion()
+        };
+        let worker = thread::scope(|scope| scope.spawn(start).join());
+        let worker = worker.expect("starting a pool does not panic")?;
+        Ok(Lane { processors, worker })
+    };
+    lanes.into_iter().map(open).collect()
 }
 
 impl Session<'_> {
-    /// Runs the cells that are still worth running.
-    fn visit(
-        &self,
-        pool: &ProcessPool,
-        benchmark: &BenchmarkPlan,
-        histories: &[History],
-        round: u32,
-        random: fastrand::Rng,
-    ) -> Result<Visit> {
-        let orders: Vec<Order> = (benchmark.cells.iter().zip(histories).enumerate())
-            .filter(|(_, (_, history))| history.is_worth_running())
-            .map(|(folder, (cell, history))| Order {
-                cell,
-                folder,
-                round,
-                warmup_ns: history.warmup_ns(cell.warmup_ms()),
-            })
-            .collect();
-        let make = || self.run_cells(pool, benchmark.method, orders.clone(), random);
-        let mut visit = self
-            .context
-            .shared
-            .get_or_make(self.settings, &orders, make)?;
-        for Recorded { process, .. } in &mut visit.processes {
-            if let Some(cell) = benchmark
-                .cells
-                .iter()
-                .find(|cell| cell.gave(&process.sample))
-            {
-                phases::read(self.settings.measure, cell, &mut process.sample);
-            }
-        }
-        Ok(visit)
-    }
-
-    fn run_cells(
-        &self,
-        pool: &ProcessPool,
-        method: Method,
-        mut orders: Vec<Order>,
-        mut random: fastrand::Rng,
-    ) -> Result<Visit> {
-        // The leader gives the answer that the others are held to, and anchors every group.
-        let cells: Vec<&Cell> = orders.iter().map(|order| order.cell).collect();
-        let Some(leader) = self.plan.leader(&cells, self.series.reference_id()) else {
-            return Ok(Visit::default());
-        };
-        let follows = |order: &Order| !std::ptr::eq(order.cell, leader);
-        if method == Method::Sequential {
-            random.shuffle(&mut orders);
-            if !pool.knows_answer(leader) {
-                orders.sort_by_key(follows);
-            }
-            return Visit::sequential(pool, &orders);
-        }
-        // Rotating keeps a runtime's versions together, and moves the borders between groups.
-        let shift = random.usize(..orders.len());
-        orders.rotate_left(shift);
-        orders.sort_by_key(|order| (order.cell.is_apart, follows(order)));
-        let max_kib = (u64::from(self.context.host.memory_gib.max(1)) << 20) / MEMORY_SHARE;
-        Visit::in_groups(&orders, |orders| match method {
-            Method::Together => together::run_group(pool, orders, &mut random),
-            _ if orders.iter().any(|order| order.cell.is_apart) => {
-                visit::run_apart(pool, orders, &mut random)
-            }
-            _ => turns::run_group(pool, orders, max_kib, &mut random),
-        })
-    }
-
     /// Commits a visit whole, since the two sides of a ratio must have been close in time. Gives
     /// the samples that count.
     fn store(&self, visit: Visit, replaces: Option<(u32, &str)>) -> Result<Vec<Sample>> {
@@ -140,15 +78,114 @@ impl Session<'_> {
         Ok(counted.map(|one| one.process.sample).collect())
     }
 
-    /// The stored samples, by round and benchmark.
-    fn stored_visits(&self) -> Result<HashMap<(u32, String), Vec<Sample>>> {
+    fn stored_samples(&self) -> Result<Vec<Sample>> {
         let db = &self.context.db;
-        let mut visits: HashMap<_, Vec<Sample>> = HashMap::new();
-        for sample in db.reading(|| db.run_data(self.run.clone()))?.samples {
-            let key = (sample.round, sample.benchmark.clone().unwrap_or_default());
-            visits.entry(key).or_default().push(sample);
+        Ok(db.reading(|| db.run_data(self.run.clone()))?.samples)
+    }
+
+    fn store_caveats(&self, caveats: &[Caveat]) -> Result<()> {
+        let db = &self.context.db;
+        db.transaction(|| db.put_caveats(self.run.id, caveats))
+    }
+
+    /// The visits of a round that are not stored, in their order. A stored visit stands if it has a
+    /// sample of every cell that is still worth running, and only adds to the `histories`.
+    fn appointments(
+        &self,
+        round: u32,
+        stored: &mut StoredVisits,
+        histories: &mut [Vec<History>],
+    ) -> Vec<Appointment<'_>> {
+        let benchmarks: Vec<(&String, &BenchmarkPlan)> = self.plan.benchmarks.iter().collect();
+        let mut random = generator(self.run.seed, round);
+        let mut due = Vec::new();
+        for index in shuffled(benchmarks.len(), &mut random) {
+            let (name, benchmark) = benchmarks[index];
+            let random = random.fork();
+            let earlier = stored.remove(&(round, name.clone())).unwrap_or_default();
+            let orders = visitor::orders(&benchmark.cells, &histories[index], round);
+            let has_run = |order: &Order| earlier.iter().any(|sample| order.cell.gave(sample));
+            if orders.iter().all(has_run) {
+                add_to_histories(&mut histories[index], &benchmark.cells, &earlier);
+            } else {
+                due.push(Appointment {
+                    index,
+                    benchmark,
+                    orders,
+                    random,
+                    replaces_stored: !earlier.is_empty(),
+                });
+            }
         }
-        Ok(visits)
+        due
+    }
+
+    /// Makes each visit of the first `rounds` rounds that is not stored, and says if there was any.
+    fn make_visits(&self, pool: &ProcessPool, rounds: u32, label: &str) -> Result<bool> {
+        let capacity = &self.context.capacity;
+        let mut lanes = Vec::new();
+        if self.run.jobs > 1 {
+            let processors = lanes::divide(capacity, Some(self.run.jobs), usize::MAX);
+            lanes = open_lanes(pool, processors)?;
+        }
+        let visitor = |jobs: usize| Visitor {
+            plan: &self.plan,
+            settings: self.settings,
+            shared: &self.context.shared,
+            reference: self.series.reference_id(),
+            max_kib: capacity.memory_kib / MEMORY_SHARE / jobs.max(1) as u64,
+        };
+        let (in_lanes, alone) = (visitor(lanes.len()), visitor(1));
+        let mut stored = StoredVisits::new();
+        for sample in self.stored_samples()? {
+            let key = (sample.round, sample.benchmark.clone().unwrap_or_default());
+            stored.entry(key).or_default().push(sample);
+        }
+        let benchmarks = self.plan.benchmarks.values();
+        let mut histories: Vec<Vec<History>> = benchmarks
+            .map(|benchmark| vec![History::default(); benchmark.cells.len()])
+            .collect();
+        let fixed_files: BTreeSet<_> = self
+            .plan
+            .cells()
+            .flat_map(|cell| &cell.fixed_code)
+            .collect();
+        let label = match self.settings.measure {
+            Measure::Time => label.to_owned(),
+            other => format!("{label} ({other})"),
+        };
+        let steps_of = |visit: &Appointment| visit.benchmark.cells.len() as u64;
+        let per_round = self.plan.cells().count() as u64;
+        let mut progress = None;
+        for round in 1..=rounds {
+            let due = self.appointments(round, &mut stored, &mut histories);
+            if due.is_empty() {
+                continue;
+            }
+            let progress = progress.get_or_insert_with(|| {
+                let steps = per_round * u64::from(rounds - round + 1);
+                self.progress().task(&label, Size::Steps(steps))
+            });
+            progress.advance(per_round - due.iter().map(steps_of).sum::<u64>());
+            // A file that has gone shows when its process fails to start.
+            fixed_files.iter().for_each(|path| _ = pages::renew(path));
+            let mut take = |appointment: &Appointment, visit: Visit| {
+                let cells = &appointment.benchmark.cells;
+                let replaces = (round, cells[0].task.name());
+                let samples = self.store(visit, appointment.replaces_stored.then_some(replaces))?;
+                add_to_histories(&mut histories[appointment.index], cells, &samples);
+                progress.advance(steps_of(appointment));
+                Ok(())
+            };
+            let shares = |one: &Appointment| !lanes.is_empty() && one.benchmark.may_share_machine();
+            let (sharing, others): (Vec<_>, Vec<_>) = due.into_iter().partition(shares);
+            let visit = |pool: &ProcessPool, one: &Appointment| in_lanes.visit(pool, one);
+            lanes::spread(&lanes, &sharing, visit, &mut take)?;
+            for appointment in &others {
+                take(appointment, alone.visit(pool, appointment)?)?;
+            }
+        }
+        Ok(progress.is_some())
     }
 
     /// Measures whatever is missing of the first `rounds` rounds.
@@ -166,47 +203,30 @@ impl Session<'_> {
             self.progress().warn(&warning);
         }
         let workspace = &self.context.supplier.workspace;
+        let placements = self.run.placements.unwrap_or(1).min(rounds);
+        let unshifted = placement::prepare(workspace, &mut self.plan, placements)?;
+        self.store_caveats(&unshifted)?;
         let pool = ProcessPool::new(workspace, self.settings.copies, self.settings.timeout)?;
-        let mut stored = self.stored_visits()?;
-        let benchmarks: Vec<(&String, &BenchmarkPlan)> = self.plan.benchmarks.iter().collect();
-        let mut histories: Vec<Vec<History>> = benchmarks
-            .iter()
-            .map(|(_, benchmark)| vec![History::default(); benchmark.cells.len()])
-            .collect();
-        let mut steps_left = self.plan.cells().count() as u64 * u64::from(rounds);
-        let mut progress = None;
-        let label = match self.settings.measure {
-            Measure::Time => label.to_owned(),
-            other => format!("{label} ({other})"),
-        };
-        for round in 1..=rounds {
-            let mut random = generator(self.run.seed, round);
-            for index in shuffled(benchmarks.len(), &mut random) {
-                let (name, benchmark) = benchmarks[index];
-                let histories = &mut histories[index];
-                let steps = benchmark.cells.len() as u64;
-                let random = random.fork();
-                let earlier = stored.remove(&(round, name.clone())).unwrap_or_default();
-                let samples = match Step::after(earlier, &benchmark.cells, histories) {
-                    Step::Recall(samples) => samples,
-                    Step::Make { replaces_stored } => {
-                        progress.get_or_insert_with(|| {
-                            workspace.progress.task(&label, Size::Steps(steps_left))
-                        });
-                        let visit = self.visit(&pool, benchmark, histories, round, random)?;
-                        self.measured = true;
-                        self.store(visit, replaces_stored.then_some((round, name)))?
-                    }
-                };
-                for (cell, history) in benchmark.cells.iter().zip(histories) {
-                    samples
-                        .iter()
-                        .filter(|sample| cell.gave(sample))
-                        .for_each(|sample| history.add(sample));
-                }
-                steps_left -= steps;
-                progress.iter().for_each(|progress| progress.advance(steps));
-            }
+        self.measured |= self.make_visits(&pool, rounds, label)?;
+        self.cpu_s += pool.cpu_s();
+        Ok(())
+    }
+
+    /// Stores a caveat for each cell whose speed depends on its placement.
+    pub(super) fn examine_placements(&mut self) -> Result<()> {
+        if !self.measured || !self.settings.measure.is_time() {
+            return Ok(());
+        }
+        let workspace = &self.context.supplier.workspace;
+        let _task = self
+            .progress()
+            .task("checking placements", Size::UsuallyBrief);
+        let pool = ProcessPool::new(workspace, 1, self.settings.timeout)?;
+        let samples = self.stored_samples()?;
+        for (name, benchmark) in &self.plan.benchmarks {
+            let is_own = |sample: &&Sample| sample.benchmark.as_ref() == Some(name);
+            let own: Vec<&Sample> = samples.iter().filter(is_own).collect();
+            self.store_caveats(&placement::findings(&pool, benchmark, &own)?)?;
         }
         self.cpu_s += pool.cpu_s();
         Ok(())

@@ -26,6 +26,12 @@ pub struct Run {
     pub precision: Option<f64>,
     /// How many of the rounds were the pilot that chose the rest, if there was a precision.
     pub pilot_rounds: Option<u32>,
+    /// The rounds that it would have had if its first ones had shown no clear change.
+    pub planned_rounds: Option<u32>,
+    /// After how many rounds the placements of its code repeat. None if it had one, not by choice.
+    pub placements: Option<u32>,
+    /// How many benchmarks it visited at once, of those that allow it.
+    pub jobs: u32,
     /// `turns`, `sequential` or `mixed`.
     pub method: String,
     /// Whether every benchmark that could take turns did.

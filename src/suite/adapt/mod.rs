@@ -12,6 +12,7 @@ mod link;
 mod parts;
 mod room;
 mod sameness;
+mod shift;
 mod slot;
 mod supply;
 #[cfg(test)]
@@ -28,6 +29,7 @@ pub use self::{
     clocks::ImportedClock,
     link::LABEL_SECTION,
     sameness::{DIFFERS, sameness_check},
+    shift::{MAX_PLACEMENTS, shifted},
     timing::{REPEAT_ARGS, TURNS_VARIABLE},
     variable::with_turns_variable,
 };

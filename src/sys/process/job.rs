@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::Supervisor;
 use crate::{
     model::{digest::Sha256, record::Usage},
-    sys::file_system,
+    sys::{file_system, files, pages::Copier},
 };
 
 /// A summary keeps this much of the start, and of the end, of what a process said.
@@ -31,12 +31,21 @@ pub struct Job {
     pub timeout: Duration,
     /// Keeps all its threads on one core. Jobs with equal numbers share theirs.
     pub core: Option<usize>,
+    pub own_copy: Option<OwnCopy>,
     /// Lines that begin with this are set apart from the rest of the output.
     pub marker: Option<String>,
     /// How much of the start, and of the end, of each stream to keep in memory.
     pub keep_bytes: usize,
     pub stdout_spool: Option<Spool>,
     pub stderr_spool: Option<Spool>,
+}
+
+/// A file that a job's command line names. Its process gets a copy in `folder` in its place, and so
+/// has physical pages of its own.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct OwnCopy {
+    pub original: PathBuf,
+    pub folder: PathBuf,
 }
 
 /// A file that receives a stream, less its marked lines, up to a limit.
@@ -88,6 +97,7 @@ impl Job {
             stdin: None,
             timeout,
             core: None,
+            own_copy: None,
             marker: None,
             keep_bytes: 64 << 10,
             stdout_spool: None,
@@ -107,6 +117,18 @@ impl Job {
     /// Runs it under a supervisor of its own.
     pub fn run(&self) -> Result<Finished> {
         Supervisor::start()?.run(self)
+    }
+
+    /// The job with its [`OwnCopy`] made, and named in place of the original.
+    pub(super) fn with_own_copy(mut self, copier: &mut Copier) -> Result<Self> {
+        if let Some(OwnCopy { original, folder }) = self.own_copy.take() {
+            let copy = copier.copy(&original, &folder)?;
+            let (original, copy) = (files::text_of(&original)?, files::text_of(&copy)?);
+            for word in &mut self.argv {
+                *word = word.replace(&original, &copy);
+            }
+        }
+        Ok(self)
     }
 
     pub(super) fn command(&self) -> Command {

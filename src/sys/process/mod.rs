@@ -29,7 +29,7 @@ use anyhow::{Context, Result, ensure};
 use rustix::process::{Resource, getrlimit, setrlimit};
 use serde::de::DeserializeOwned;
 
-pub use self::job::{End, Finished, Job, Spool, Stream};
+pub use self::job::{End, Finished, Job, OwnCopy, Spool, Stream};
 pub use self::reading::{ThreadTimes, tells_thread_times};
 pub use self::service::{Service, Stopped};
 use self::{strays::LiveGroups, supervisor::Request};

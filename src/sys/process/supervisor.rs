@@ -15,6 +15,7 @@ use super::{
     core::SharedCore,
     strays,
 };
+use crate::sys::pages::Copier;
 
 /// What a supervisor is started as. It does not contain `wasmdig`, so that killing every wasmdig by
 /// name leaves the supervisors to clear up.
@@ -46,6 +47,7 @@ struct Server {
     events: Events,
     held: HashMap<Held, Child>,
     started: usize,
+    copier: Copier,
 }
 
 impl Server {
@@ -55,9 +57,11 @@ impl Server {
             events,
             held,
             started,
+            copier,
         } = self;
         Ok(match request {
             Request::Run(job) => {
+                let job = job.with_own_copy(copier)?;
                 let child = {
                     // A child inherits the core that its parent is on as it starts.
                     let _shared = job.core.and_then(|choice| SharedCore::new(&[], choice));
@@ -65,8 +69,12 @@ impl Server {
                 };
                 json!(child.finish(events)?)
             }
-            Request::Serve(job) => json!(Child::start(&job, Input::OfJob)?.serve(events)?),
+            Request::Serve(job) => {
+                let job = job.with_own_copy(copier)?;
+                json!(Child::start(&job, Input::OfJob)?.serve(events)?)
+            }
             Request::Hold { job, until } => {
+                let job = job.with_own_copy(copier)?;
                 let mut child = Child::start(&job, Input::Pipe)?;
                 let answer = child.await_answer(&until, job.timeout, events)?;
                 *started += 1;
@@ -126,6 +134,7 @@ pub fn serve() -> Result<()> {
         events: Events::new()?,
         held: HashMap::new(),
         started: 0,
+        copier: Copier::default(),
     };
     for line in io::stdin().lock().lines() {
         let answer = server.answer(serde_json::from_str(&line?)?);

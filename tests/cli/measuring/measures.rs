@@ -73,8 +73,8 @@ fn what_is_not_asked_for_costs_nothing_and_measures_of_one_step_share_it() {
     home.run(RUN_BOTH).exits(0);
     assert_eq!(
         compiles(&home),
-        2,
-        "once for each version, as the two modules are the same bytes"
+        2 * 3,
+        "once for each version and placement, as the two modules are the same bytes"
     );
     let line = format!("{RUN_BOTH} --measure compile,compile-memory,SIZE");
     home.run(&format!("{line} --dry-run"))
@@ -83,7 +83,7 @@ fn what_is_not_asked_for_costs_nothing_and_measures_of_one_step_share_it() {
     home.run(&line).exits(0);
     assert_eq!(
         compiles(&home),
-        2 + 2 * (3 * 3 + 2),
+        2 * 3 + 2 * (3 * 3 + 2),
         "two modules; three rounds of two versions and the control, and a first go of each version"
     );
     assert_eq!(

@@ -26,6 +26,7 @@ mod measures;
 mod modules;
 mod neighbours;
 mod odd_output;
+mod placements;
 mod privacy;
 mod processes;
 mod profile;

@@ -337,20 +337,20 @@ fn compilers(compile: &str) -> Home {
 }
 
 #[test]
-fn compiled_code_is_made_once_per_release_and_module() {
+fn compiled_code_is_made_once_per_release_module_and_placement() {
     let home = compilers("");
     home.run(RUN_BOTH).exits(0);
     home.run(&format!("{RUN_BOTH} --again"))
         .exits(0)
         .prints(&["2.00×", "3.00×"]);
-    assert_eq!(home.text("compiled").lines().count(), 4);
+    assert_eq!(home.text("compiled").lines().count(), 4 * 3);
     assert_eq!(
         home.sql("SELECT benchmarks, compile_ns > 0, size_bytes > 0 FROM by_version"),
         ["2,1,1", "2,1,1"]
     );
     home.extend("flags = ['-O3']");
     home.run(RUN_BOTH).exits(0);
-    assert_eq!(home.text("compiled").lines().count(), 8);
+    assert_eq!(home.text("compiled").lines().count(), 8 * 3);
 }
 
 #[test]

@@ -26,7 +26,7 @@ echo '@wasmdig done'"#,
 }
 
 /// A home in which the suite's programs can take turns.
-fn in_turns(benchmarks: &[&str], bodies: &[String], native: &str) -> Home {
+pub fn in_turns(benchmarks: &[&str], bodies: &[String], native: &str) -> Home {
     let home = yearly(benchmarks, bodies);
     allow_guest_settings(&home);
     home.replace(SUITE, "names =", "budget_ms = 12\nnames =");
@@ -43,7 +43,7 @@ fn in_turns(benchmarks: &[&str], bodies: &[String], native: &str) -> Home {
     home
 }
 
-fn steady(ns: &str) -> String {
+pub fn steady(ns: &str) -> String {
     takes_turns(ns, ":")
 }
 

@@ -12,7 +12,8 @@ use serde_json::Value;
 use super::{forge, server::Server, stub};
 
 /// All that is on the binary's PATH, so that no package client can be reached.
-const TOOLS: &str = "sh cat chmod cp dd env grep head kill ls mkdir mv rm seq sleep touch tr yes";
+const TOOLS: &str =
+    "sh cat chmod cp dd env grep head kill ls mkdir mv rm seq sleep touch tr wc yes";
 
 pub const MANIFEST: &str = "manifests/runtimes/stub.toml";
 

@@ -1,0 +1,233 @@
+//! Where a program's code lies, which can move its time by a tenth or more. Each round runs another
+//! *placement* of the module, so a figure is the mean over placements and its interval covers them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::{
+    context::Settings,
+    plan::{BenchmarkPlan, Cell, Plan},
+    pool::{Order, ProcessPool},
+    turns,
+};
+use crate::{
+    analysis::stats::{mean, median},
+    engine::{compile::Prepared, launch::Launch},
+    model::record::{Caveat, Kind, Method, Sample, Slot},
+    suite::{
+        adapt::{self, MAX_PLACEMENTS},
+        manifest::Blob,
+        module::{self, Module},
+        spec::Clock,
+    },
+    sys::{host, parallel, progress::Size, workspace::Workspace},
+};
+
+/// Placements come in multiples of this, which puts a loop at each place in a cache line as often.
+const BALANCED: u32 = 4;
+/// The seconds of compiling that further placements may take. A comparison has [`BALANCED`] of them
+/// whatever they take.
+const SURVEY_BUDGET_S: f64 = 10.0;
+const COMPARISON_BUDGET_S: f64 = 60.0;
+/// Two placements are said to differ from this ratio of their times on.
+const NOTABLE: f64 = 1.04;
+
+const UNSHIFTED: &str = "it refused the module once that was shifted, so its interval leaves out \
+                         where its code lies";
+
+/// What a cell runs in each placement.
+#[derive(Clone, Default)]
+pub struct Placements {
+    /// The module to shift. None if the cell has only one placement.
+    module: Option<Module>,
+    /// What compiling it once took.
+    compile_s: f64,
+    /// Those after the first, which is the module as it is.
+    shifted: Vec<Launch>,
+}
+
+impl Placements {
+    /// Pads would add to a time that includes compiling, a step that only translates would be
+    /// repeated for nothing, and a script loads its modules itself.
+    pub fn of(prepared: &Prepared, clock: Clock) -> Self {
+        let launch = &prepared.launch;
+        let can_move = launch.is_precompiled()
+            || (matches!(launch, Launch::Wasm { .. })
+                && !launch.is_prepared()
+                && launch.script().is_none()
+                && clock != Clock::Process);
+        let compile_ns = prepared.compilation.as_ref().map(|one| one.compile_ns);
+        Self {
+            module: can_move.then(|| prepared.module.clone()),
+            compile_s: compile_ns.unwrap_or(0) as f64 / 1e9,
+            shifted: Vec::new(),
+        }
+    }
+
+    /// What runs in a round, unless that is the module as it is.
+    pub fn in_round(&self, round: u32) -> Option<&Launch> {
+        let placement = round.saturating_sub(1) as usize % (self.shifted.len() + 1);
+        self.shifted.get(placement.checked_sub(1)?)
+    }
+}
+
+/// How many placements a run of this kind can afford, if each takes `compile_s`.
+fn affordable(kind: Kind, compile_s: f64) -> Option<u32> {
+    let (budget_s, least) = match kind {
+        Kind::Run => (SURVEY_BUDGET_S, 0),
+        _ => (COMPARISON_BUDGET_S, BALANCED),
+    };
+    let count = (1.0 + budget_s / compile_s).min(MAX_PLACEMENTS.into()) as u32;
+    Some((count - count % BALANCED).max(least)).filter(|count| *count > 0)
+}
+
+/// The most placements that a run is to have. None leaves it with one, and not by choice.
+pub fn limit(plan: &Plan, kind: Kind, settings: &Settings) -> Option<u32> {
+    let main_cells = plan.cells().filter(|cell| cell.slot == Slot::Main);
+    let compile_s = main_cells.map(|cell| cell.placements.compile_s).sum();
+    let usual = match plan.cells().any(|cell| cell.placements.module.is_some()) {
+        true => affordable(kind, compile_s),
+        false => Some(1),
+    };
+    settings
+        .placements
+        .or(usual)
+        .filter(|_| settings.measure.phase().is_run())
+}
+
+/// A cell's launches up to the placement `count`, or none if its engine refuses one.
+fn shift(workspace: &Workspace, cell: &Cell, count: u32) -> Result<Option<Vec<Launch>>> {
+    let mut shifted = cell.placements.shifted.clone();
+    let (Some(engine), Some(module)) = (&cell.runtime, &cell.placements.module) else {
+        return Ok(Some(shifted));
+    };
+    cell.check_files(true)?;
+    let bytes = fs_err::read(&module.path)?;
+    for placement in shifted.len() as u32 + 1..count {
+        let blob = Blob::of(adapt::shifted(&bytes, placement)?);
+        let mut moved = module.clone();
+        moved.path = module::frozen(&workspace.cache, &blob, "module.wasm")?;
+        moved.facts.sha256 = blob.sha256;
+        match engine.prepare(workspace, &moved)? {
+            Ok(prepared) => shifted.push(prepared.launch),
+            Err(_) => return Ok(None),
+        }
+    }
+    Ok(Some(shifted))
+}
+
+/// Gives every cell `count` placements, and a caveat for each that cannot have them.
+pub fn prepare(workspace: &Workspace, plan: &mut Plan, count: u32) -> Result<Vec<Caveat>> {
+    let lacks_some = |cell: &&Cell| {
+        let Placements {
+            module, shifted, ..
+        } = &cell.placements;
+        cell.slot == Slot::Main && module.is_some() && shifted.len() + 1 < count as usize
+    };
+    let cells: Vec<&Cell> = plan.cells().filter(lacks_some).collect();
+    let compiles = cells.iter().any(|cell| cell.launch.is_precompiled());
+    let size = match compiles {
+        true => Size::Steps(cells.len() as u64),
+        false => Size::UsuallyBrief,
+    };
+    let progress = workspace.progress.task("compiling placements", size);
+    let made = parallel::try_map(&cells, host::threads(), |cell| {
+        let shifted = shift(workspace, cell, count)?;
+        progress.advance(1);
+        Ok((cell.key(), shifted))
+    })?;
+    let made: BTreeMap<_, _> = made.into_iter().collect();
+    let mut caveats = BTreeSet::new();
+    for cell in plan.cells_mut() {
+        match made.get(&cell.key()) {
+            Some(Some(shifted)) => cell.placements.shifted.clone_from(shifted),
+            Some(None) => {
+                cell.placements = Placements::default();
+                caveats.insert(cell.caveat(UNSHIFTED.to_owned()));
+            }
+            None => {}
+        }
+    }
+    Ok(caveats.into_iter().collect())
+}
+
+/// The rounds in which a cell did best and worst beside the others of its benchmark, if those are
+/// far apart.
+fn extreme_rounds(cell: &Cell, samples: &[&Sample]) -> Option<[u32; 2]> {
+    let log = |sample: &Sample| Some(sample.outcome.as_ref().ok()?.ns_per_op.ln());
+    let beside_others = |own: &&Sample| {
+        let others = samples.iter().filter(|other| {
+            (other.round, other.slot) == (own.round, Slot::Main) && !cell.gave(other)
+        });
+        let level = median(others.filter_map(|other| log(other)));
+        Some((log(own)? - level.unwrap_or(0.0), own.round))
+    };
+    let own = samples.iter().filter(|sample| cell.gave(sample));
+    let mut rounds: Vec<(f64, u32)> = own.map(beside_others).collect::<Option<_>>()?;
+    rounds.sort_by(|one, other| one.0.total_cmp(&other.0));
+    let (best, worst) = (rounds.first()?, rounds.last()?);
+    (worst.0 - best.0 >= NOTABLE.ln()).then_some([best.1, worst.1])
+}
+
+/// The ratio of two placements' times, each run twice in one group, if both tries show it.
+fn measured_gap(pool: &ProcessPool, cell: &Cell, rounds: [u32; 2]) -> Result<Option<f64>> {
+    let order = |folder: usize| Order {
+        cell,
+        folder,
+        round: rounds[folder % 2],
+        warmup_ns: u64::from(cell.warmup_ms()) * 1_000_000,
+    };
+    let orders = [0, 1, 2, 3].map(order);
+    let mut random = fastrand::Rng::with_seed(rounds[0].into());
+    let processes = turns::run_group(pool, &orders, u64::MAX, &mut random)?;
+    let timings = processes.iter().flat_map(|one| &one.sample.outcome);
+    let logs: Vec<f64> = timings.map(|timing| timing.ns_per_op.ln()).collect();
+    let [fast, slow, fast_again, slow_again] = logs[..] else {
+        return Ok(None);
+    };
+    let is_shown = slow.min(slow_again) - fast.max(fast_again) >= NOTABLE.ln();
+    Ok(is_shown.then(|| mean(&[slow - fast, slow_again - fast_again]).exp()))
+}
+
+/// A caveat for each cell that placement alone moves. Rounds differ for many reasons, so the two
+/// that differ most only name the suspects, which are then measured against each other afresh.
+pub fn findings(
+    pool: &ProcessPool,
+    benchmark: &BenchmarkPlan,
+    samples: &[&Sample],
+) -> Result<Vec<Caveat>> {
+    let mut caveats = Vec::new();
+    for cell in &benchmark.cells {
+        let can_tell = benchmark.method == Method::Turns
+            && (cell.slot, cell.is_apart) == (Slot::Main, false)
+            && cell.warmup_ms() == 0
+            && !cell.placements.shifted.is_empty();
+        if can_tell
+            && let Some(rounds) = extreme_rounds(cell, samples)
+            && let Some(gap) = measured_gap(pool, cell, rounds)?
+        {
+            caveats.push(cell.caveat(format!(
+                "placement alone moves {} on {} by {:.0}%",
+                cell.task.name(),
+                cell.label(),
+                (gap - 1.0) * 100.0
+            )));
+        }
+    }
+    Ok(caveats)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_comparison_always_has_placements_and_a_survey_only_cheap_ones() {
+        let both = |compile_s| [Kind::Run, Kind::Compare].map(|kind| affordable(kind, compile_s));
+        assert_eq!(both(0.0), [Some(64), Some(64)]);
+        assert_eq!(both(1.0), [Some(8), Some(60)]);
+        assert_eq!(both(4.0), [None, Some(16)]);
+        assert_eq!(both(500.0), [None, Some(4)]);
+    }
+}

@@ -1,0 +1,169 @@
+//! Rounds as independent draws of where the code lies, and the visits that share the machine.
+
+use std::collections::BTreeSet;
+
+use super::{
+    rig::*,
+    turns::{in_turns, steady},
+};
+use crate::support::{home::Home, stub::reports};
+
+const COMPARE: &str = "compare stub@1 stub@2 --suite mine";
+const MODULE: &str = "manifests/suites/mine/a.wasm";
+
+fn distinct(home: &Home, file: &str) -> BTreeSet<String> {
+    home.text(file).lines().map(str::to_owned).collect()
+}
+
+/// Two releases that compile ahead, and note the length and the inode of each file that they run.
+fn noting_their_files() -> Home {
+    let body = format!(
+        r#"[ $# = 1 ] && exit; echo $(wc -c < "$1") >> "$top/lengths"; set -- $(ls -i "$1"); echo $1 >> "$top/inodes"; {}"#,
+        reports("2000")
+    );
+    let home = yearly(&["a"], &[&body, &body]);
+    compile_ahead(&home, r#"cp "$1" "$2""#);
+    home
+}
+
+#[test]
+fn each_round_has_another_placement_and_each_process_its_own_copy() {
+    let home = noting_their_files();
+    home.run(&format!("{COMPARE} --rounds 4")).exits(0);
+    assert_eq!(distinct(&home, "lengths").len(), 4);
+    assert_eq!(distinct(&home, "inodes").len(), 4 * 3);
+    assert_eq!(home.sql("SELECT placements FROM runs"), ["4"]);
+    // The samples are filed under the user's module, whose digest is the one that is pinned.
+    let modules = "SELECT count(DISTINCT module_sha256) FROM results";
+    assert_eq!(home.sql(modules), ["1"]);
+}
+
+#[test]
+fn one_placement_is_the_exact_binary_and_a_snapshot_keeps_that() {
+    let home = noting_their_files();
+    let selection = "-r stub@1 --suite mine --rounds 4";
+    home.run(&format!("pin {selection} --placements 1"))
+        .exits(0);
+    home.run("run --locked wasmdig.lock").exits(0);
+    let length = bytes(&home, MODULE).len().to_string();
+    assert_eq!(distinct(&home, "lengths"), [length].into());
+
+    home.run(&format!("run {selection} --placements 1"))
+        .exits(0)
+        .tells(&["stored already"]);
+    home.run(&format!("run {selection} --placements 2"))
+        .exits(0);
+    assert_eq!(distinct(&home, "lengths").len(), 2);
+}
+
+#[test]
+fn sizes_and_compile_times_are_of_the_module_as_it_is() {
+    let home = noting_their_files();
+    let rows = home.json(&format!("{COMPARE} --rounds 4 --measure size"));
+    assert_eq!(rows[0]["ratio"], 1.0);
+    assert_eq!(
+        home.sql("SELECT DISTINCT CAST(value AS INTEGER) FROM all_results"),
+        [bytes(&home, MODULE).len().to_string()]
+    );
+}
+
+/// Shell text that is 1 if the module in `$1` has been shifted, and else 0.
+const IS_SHIFTED: &str = r#"$(grep -c wasmdig.pad0 "$1")"#;
+
+#[test]
+fn a_lucky_placement_gets_no_verdict_and_is_named() {
+    let lucky = format!("moved={IS_SHIFTED}\n{}", steady("1700 + 300 * moved"));
+    let home = in_turns(&["a"], &[steady("2000"), lucky], &steady("1000"));
+    let exact = home.json(&format!("{COMPARE} --rounds 4 --placements 1"));
+    assert_eq!(exact[0]["verdict"], "faster");
+    let ran = home.run(&format!("{COMPARE} --rounds 4")).exits(0);
+    let ran = ran.prints(&[
+        "inconclusive",
+        "placement alone moves a on stub@2.0.0:default by 18%",
+    ]);
+    assert!(!ran.stdout.contains("on stub@1.0.0:default by"));
+}
+
+#[test]
+fn rounds_that_differ_for_another_reason_are_not_blamed_on_placement() {
+    let early = format!("{COUNT}\n{}", steady("call < 4 ? 2300 : 2000"));
+    let home = in_turns(&["a"], &[steady("2000"), early], &steady("1000"));
+    let ran = home.run(&format!("{COMPARE} --rounds 4")).exits(0);
+    assert!(!ran.stdout.contains("placement alone"), "{}", ran.stdout);
+}
+
+#[test]
+fn a_compiler_that_refuses_a_shifted_module_keeps_its_figure_and_says_so() {
+    let home = yearly(&["a"], &[reports("2000"), reports("3000")]);
+    compile_ahead(&home, &format!(r#"[ {IS_SHIFTED} = 0 ] && cp "$1" "$2""#));
+    home.run(&format!("{COMPARE} --rounds 2"))
+        .exits(0)
+        .prints(&["+50.0%", "its interval leaves out where its code lies"]);
+}
+
+#[test]
+fn a_survey_of_one_placement_gives_no_verdict_that_placement_could_explain() {
+    let home = yearly(&["a"], &["2000", "2200", "3000"].map(reports));
+    home.run("backfill 2024..2026 -r stub --suite mine --rounds 2")
+        .exits(0);
+    let verdicts = "SELECT coalesce(verdict, note) FROM year_over_year ORDER BY to_version";
+    assert_eq!(home.sql(verdicts), ["slower", "slower"]);
+    // A run that could not afford placements stores none.
+    let unvaried = "UPDATE raw_runs SET placements = NULL";
+    connect(&home, DB).execute(unvaried, []).unwrap();
+    home.run("runs include last").exits(0);
+    let [small, large] = home.sql(verdicts).try_into().unwrap();
+    assert!(small.contains("where the code lies"), "{small}");
+    assert_eq!(large, "slower");
+}
+
+#[test]
+fn a_wild_round_neither_spoils_a_figure_nor_hides() {
+    let once = format!("{COUNT}\n{}", reports("call == 3 ? 5000 : 2200"));
+    let home = yearly(&["a"], &[reports("2000"), once]);
+    home.run(&format!("{COMPARE} --rounds 6"))
+        .exits(0)
+        .prints(&["+10.0% (+10.0% to +10.0%)", "far slower in a wild round"]);
+}
+
+#[test]
+fn a_clear_change_ends_early_unless_the_rounds_were_named() {
+    let home = yearly(&["a"], &["2000", "3000", "2000"].map(reports));
+    for line in [
+        COMPARE,
+        "compare stub@1 stub@3 --suite mine",
+        &format!("{COMPARE} --rounds 10"),
+    ] {
+        home.run(line).exits(0);
+    }
+    let rounds = "SELECT rounds FROM runs ORDER BY run_id";
+    assert_eq!(home.sql(rounds), ["8", "24", "10"]);
+}
+
+fn four_benchmarks() -> Home {
+    in_turns(&["a", "b", "c", "d"], &[steady("2000")], &steady("1000"))
+}
+
+#[test]
+fn jobs_give_the_same_figures_and_are_stored() {
+    let home = four_benchmarks();
+    home.run(&format!("{RUN} --jobs 1")).exits(0);
+    home.run(&format!("{RUN} --jobs 999 --again"))
+        .exits(0)
+        .tells(&["--jobs 999 is lowered to"]);
+    let figures = "SELECT DISTINCT round(ns_per_op) FROM results WHERE runtime = 'stub'";
+    assert_eq!(home.sql(figures), ["2000.0"]);
+    let jobs = home.sql("SELECT jobs FROM runs ORDER BY run_id");
+    assert_eq!(jobs[0], "1");
+    assert!((1..=4).contains(&jobs[1].parse::<u32>().unwrap()));
+}
+
+#[test]
+fn what_cannot_take_turns_and_what_is_measured_for_memory_runs_alone() {
+    let home = four_benchmarks();
+    for flags in ["--method sequential", "--measure time,memory"] {
+        home.run(&format!("{RUN} --jobs 2 --again {flags}"))
+            .exits(0);
+    }
+    assert_eq!(home.sql("SELECT DISTINCT jobs FROM runs"), ["1"]);
+}
