@@ -45,6 +45,10 @@
       (i64.mul (local.get $sum) (global.get $scale)))
     (func (export "count") (result i32)
       (global.set $calls (i32.add (global.get $calls) (i32.const 1))) (global.get $calls))
+    ;; Only its first call does any work.
+    (func (export "once")
+      (memory.fill (i32.const 0x8000) (i32.const 0) (select (i32.const 0) (i32.const 100_000) (global.get $calls)))
+      (global.set $calls (i32.const 1)))
     (func (export "same") (param i32) (result i32) (local.get 0))
     (func (export "half") (param f64) (result f64) (f64.mul (local.get 0) (f64.const 0.5)))
     (func (export "last") (param $at i32) (param $count i32) (result i32)
@@ -65,6 +69,7 @@
   (func (export "scale") (param "by" u64) (canon lift (core func $code "scale")))
   (func (export "squares") (param "n" u64) (result u64) (canon lift (core func $code "squares")))
   (func (export "count") (result u32) (canon lift (core func $code "count")))
+  (func (export "once") (canon lift (core func $code "once")))
   (func (export "same") (param "value" u32) (result u32) (canon lift (core func $code "same")))
   (func (export "code") (param "letter" char) (result u32) (canon lift (core func $code "same")))
   (func (export "last") (param "items" (list s16)) (result s16)

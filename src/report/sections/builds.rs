@@ -4,7 +4,7 @@ use std::iter::once;
 
 use super::{
     benchmarks::{name_cell, value_cell},
-    notes::{self, THROUGH_ADAPTER},
+    notes,
     outline::{Labelled, Outline, figure_cell},
     versions::{MAX_IN_BRIEF, one_a_year},
 };
@@ -16,6 +16,9 @@ use crate::{
         words,
     },
 };
+
+const THROUGH_ADAPTER: &str = "A component here is the preview 1 module wrapped in the adapter, \
+    so its calls go through that on their way to WASI 0.2.";
 
 /// One version on each feature set that it was tried on, simplest first.
 struct Builds<'f, 'a> {

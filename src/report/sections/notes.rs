@@ -5,12 +5,10 @@ use std::collections::BTreeMap;
 use super::outline::{Labelled, Outline, STAND_IN, names};
 use crate::{
     analysis::{ChangeKind, stats::Verdict},
-    model::{feature::FeatureSet, measure::Phase, names::some_of, record::Status},
+    model::{measure::Phase, names::some_of, record::Status},
     report::{document::Note, measures, words},
 };
 
-pub const THROUGH_ADAPTER: &str = "A component here is the preview 1 module wrapped in the adapter, \
-    so its calls go through that on their way to WASI 0.2.";
 const IDLE: &str = "Idle is the runtime's peak memory with the smallest module.";
 const WITHOUT_TOTAL: &str = "These times leave out compiling for the runtimes that compile ahead, \
     and count it for the others. `--measure total` gives the fair figure.";
@@ -113,7 +111,6 @@ pub fn of(outline: &Outline) -> Vec<Note> {
     let mut notes: Vec<Note> = stand_ins(outline).into_iter().collect();
     notes.extend(missing(outline, &outline.versions, ""));
     notes.extend(not_run(outline));
-    notes.extend((outline.set == FeatureSet::Wasip2).then(|| THROUGH_ADAPTER.into()));
     let has_idle = outline
         .measured()
         .any(|one| one.extras.idle_bytes.is_some());

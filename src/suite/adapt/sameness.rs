@@ -30,7 +30,7 @@ const MAX_STEPS: u64 = 100_000_000;
 const SLACK_STEPS: u64 = 1000;
 /// A bulk instruction such as `memory.fill` takes a step for this many bytes or elements, as a loop
 /// over vectors would.
-const LENGTH_OF_A_STEP: u64 = 16;
+pub const LENGTH_OF_A_STEP: u64 = 16;
 /// Steps that never fall, and that rise from one call to the next this often, do not rise by chance.
 const LEAST_RISES: u32 = 8;
 /// About as many steps as a timed process takes, and the share by which a call may grow in those.
@@ -83,21 +83,36 @@ fn add_result_check(harness: &mut Harness, results: &[ValType]) {
 /// The command for a module that [`super::adapt`] has taken with this `adaptation`, if that invokes
 /// a function.
 pub fn sameness_check(module: &[u8], adaptation: Adaptation) -> Result<Option<Vec<u8>>> {
-    if adaptation.invoke.is_none() || wasmparser::Parser::is_component(module) {
+    if adaptation.invoke.is_none() {
         return Ok(None);
+    }
+    if wasmparser::Parser::is_component(module) {
+        return super::component::sameness_check(module, adaptation).map(Some);
     }
     let parts = Parts::read(module)?;
     let entry = Entry::of(&parts, adaptation)?;
-    let (call, called) = (&entry.call, entry.called());
-    let mut harness = Harness::new(&parts, Room::choose(&parts, &called, true)?);
+    let mut harness = Harness::new(&parts, Room::choose(&parts, &entry.called(), true)?);
     harness.add(include_str!("numbers.wat"));
     take_over_imports(&mut harness, false, adaptation.clocks)?;
-    let prepare = entry.add_preparations(&mut harness)?;
-    let push = add_arguments(&mut harness, call);
+    let start = add_comparison(&mut harness, &entry, &[])?;
+    harness.link(&start, &Options::default()).map(Some)
+}
+
+/// Gives the instructions that prepare the module and compare its calls. `counters` are those of
+/// its functions that give the steps which were taken outside it since they were last called.
+pub fn add_comparison(harness: &mut Harness, entry: &Entry, counters: &[u32]) -> Result<String> {
+    let (parts, call) = (harness.module, &entry.call);
+    let mut collect = String::new();
+    for counter in counters {
+        let take = harness.import(*counter)?;
+        collect += &format!("(global.set $steps (i64.add (global.get $steps) (call {take})))");
+    }
+    let prepare = entry.add_preparations(harness)?;
+    let push = add_arguments(harness, call);
     let function = harness.import(call.function)?;
-    let keep = add_results(&mut harness, call)?;
-    add_result_check(&mut harness, parts.signature(call.function)?.results());
-    add_growth_check(&mut harness);
+    let keep = add_results(harness, call)?;
+    add_result_check(harness, parts.signature(call.function)?.results());
+    add_growth_check(harness);
 
     let number = |global: &str| format!("(call $put_integer (global.get {global}))");
     let later_call = put(&format!("{DIFFERS}call ")) + &number("$calls");
@@ -128,7 +143,7 @@ pub fn sameness_check(module: &[u8], adaptation: Adaptation) -> Result<Option<Ve
              (loop $again
                (global.set $calls (i64.add (global.get $calls) (i64.const 1)))
                (global.set $steps (i64.const 0))
-               {push} (call {function}) {keep}
+               {push} (call {function}) {keep} {collect}
                (if (i64.eq (global.get $calls) (i64.const 1))
                  (then (global.set $first_steps (global.get $steps))))
                (if (i32.eqz (call $is_same_result)) (then (call $say_result) (return)))
@@ -142,6 +157,5 @@ pub fn sameness_check(module: &[u8], adaptation: Adaptation) -> Result<Option<Ve
                                       (i64.lt_u (local.get $spent) (i64.const {MAX_STEPS})))))
              (if (call $keeps_growing) (then (call $say_work))))"#
     ));
-    let start = format!("{prepare} (call $compare)");
-    harness.link(&start, &Options::default()).map(Some)
+    Ok(format!("{prepare} {collect} (call $compare)"))
 }

@@ -8,7 +8,7 @@ use wit_parser::{Function, FunctionKind, Type, TypeDefKind, abi::WasmType};
 
 use super::{arguments::Memory, digest::Digests, exports::Exports};
 use crate::suite::{
-    adapt::{Adaptation, Entry, Harness, Options, Parts, Room, timing},
+    adapt::{Adaptation, Entry, Harness, Options, Parts, Room, sameness, timing},
     componentize::{self, Adapter},
 };
 
@@ -16,6 +16,15 @@ pub const INVOKE: &str = "invoke";
 pub const SETUP: &str = "setup";
 /// The import that the harness takes over, by which a call says that it has failed.
 const FAILURE: &str = r#"(import "wasmdig" "failed" (func $failed))"#;
+
+/// What a caller makes its calls for.
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    /// It reports `data_bytes` as the size of the called component's data.
+    Time { data_bytes: u64 },
+    /// The exports that are named in `counters` give the called component's steps.
+    Compare { counters: &'a [String] },
+}
 
 pub struct Caller<'a> {
     exports: &'a Exports,
@@ -134,8 +143,7 @@ impl<'a> Caller<'a> {
         wat::parse_str(text).context("wasmdig's caller does not assemble")
     }
 
-    /// `data_bytes` is what it reports as the size of the called component's data.
-    pub fn finish(self, data_bytes: u64) -> Result<Vec<u8>> {
+    pub fn finish(self, purpose: Purpose) -> Result<Vec<u8>> {
         let module = self.module()?;
         let parts = Parts::read(&module)?;
         let adaptation = Adaptation {
@@ -149,8 +157,18 @@ impl<'a> Caller<'a> {
         harness.fail("failed", "the function returned an error");
         harness.add(r#"(export "0" (func $failed))"#);
         let mut options = Options::default();
-        let bytes = format!("(i64.const {data_bytes})");
-        let start = timing::add_repeating(&mut harness, &module, &entry, &bytes, &mut options)?;
+        let start = match purpose {
+            Purpose::Time { data_bytes } => {
+                let bytes = format!("(i64.const {data_bytes})");
+                timing::add_repeating(&mut harness, &module, &entry, &bytes, &mut options)?
+            }
+            Purpose::Compare { counters } => {
+                let counters = counters
+                    .iter()
+                    .filter_map(|name| parts.exported_function(name));
+                sameness::add_comparison(&mut harness, &entry, &counters.collect::<Vec<_>>())?
+            }
+        };
         let command = harness.link(&start, &options)?;
         componentize::of_world(command, &self.world.join("\n"), Adapter::Command)
     }

@@ -7,6 +7,7 @@ mod compose;
 mod digest;
 mod exports;
 mod region;
+mod steps;
 #[cfg(test)]
 mod tests;
 
@@ -15,7 +16,7 @@ use wasm_encoder::ComponentExportKind as Kind;
 use wasmparser::{Operator, Parser, Payload};
 
 use self::{
-    caller::{Caller, INVOKE, SETUP},
+    caller::{Caller, INVOKE, Purpose, SETUP},
     compose::{Command, Item},
     exports::Exports,
     region::HOOKS,
@@ -72,12 +73,25 @@ fn split_call(text: &str) -> Result<(&str, &str)> {
 }
 
 /// Adds the component and a caller, and gives the function that runs the latter.
-fn add_invoked(command: &mut Command, component: &[u8], adaptation: Adaptation) -> Result<Item> {
+fn add_invoked(
+    command: &mut Command,
+    component: &[u8],
+    adaptation: Adaptation,
+    purpose: Purpose,
+) -> Result<Item> {
     let library = add_untimed(command, component)?;
     let exports = Exports::read(component)?;
     let mut caller = Caller::new(&exports);
     let mut supplied = Vec::new();
-    for (role, text) in [(SETUP, adaptation.setup), (INVOKE, adaptation.invoke)] {
+    let mut calls = vec![(SETUP, adaptation.setup), (INVOKE, adaptation.invoke)];
+    if let Purpose::Compare { counters } = purpose {
+        calls.extend(
+            counters
+                .iter()
+                .map(|name| (name.as_str(), Some(name.as_str()))),
+        );
+    }
+    for (role, text) in calls {
         let Some(text) = text else { continue };
         let (name, list) = split_call(text)?;
         let export = exports.find(name)?;
@@ -88,12 +102,25 @@ fn add_invoked(command: &mut Command, component: &[u8], adaptation: Adaptation) 
             command.function(library, interface, &export.function.name),
         ));
     }
-    let caller = caller.finish(data_bytes(component)?)?;
+    let caller = caller.finish(purpose)?;
     let instance = command.add(&caller, |name| {
         let found = supplied.iter().find(|(role, _)| *role == name);
         found.map(|(_, function)| *function)
     })?;
     command.run_of(instance, &caller)
+}
+
+/// The command that tells whether each call of an invoked export does the same.
+pub fn sameness_check(component: &[u8], adaptation: Adaptation) -> Result<Vec<u8>> {
+    let (copy, counters) = &steps::counting(component)?;
+    let mut command = Command::default();
+    let run = add_invoked(
+        &mut command,
+        copy,
+        adaptation,
+        Purpose::Compare { counters },
+    )?;
+    Ok(command.finish(run))
 }
 
 /// A valid component as a command, or none if it is a command or a handler already.
@@ -106,7 +133,13 @@ pub fn adapt(component: &[u8], adaptation: Adaptation) -> Result<Option<Adapted>
     let mut command = Command::default();
     let mut choices = Vec::new();
     let run = if adaptation.invoke.is_some() {
-        add_invoked(&mut command, component, adaptation)?
+        let data_bytes = data_bytes(component)?;
+        add_invoked(
+            &mut command,
+            component,
+            adaptation,
+            Purpose::Time { data_bytes },
+        )?
     } else if outline.exports.iter().any(|name| name.starts_with("wasi:")) {
         if !marks_a_region(component) {
             return Ok(None);

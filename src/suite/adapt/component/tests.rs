@@ -42,7 +42,9 @@ fn adapted(text: &str, invoke: Option<&str>) -> Result<Facts> {
         invoke,
         ..Adaptation::default()
     };
-    let adapted = adapt(&wat::parse_str(text).unwrap(), adaptation)?;
+    let component = wat::parse_str(text).unwrap();
+    let adapted = adapt(&component, adaptation)?;
+    inspect_bytes(&sameness_check(&component, adaptation).unwrap()).unwrap();
     Ok(inspect_bytes(&adapted.unwrap().bytes).unwrap())
 }
 
