@@ -115,7 +115,7 @@ pub fn subject(
     } else {
         survey.learn(requests)?
     };
-    timings::split(workload, &built, &names)
+    timings::split(&supplier.workspace, workload, &built, &names)
 }
 
 /// An experiment and its modules, for the one measure of `settings`.

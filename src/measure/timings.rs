@@ -15,10 +15,13 @@ use super::{
 };
 use crate::{
     engine::{failure::Attempt, provision::ResolvedRuntime},
-    model::record::{Kind, Method, Status},
+    model::record::{Kind, Method, Pair, Status},
     runtime::{resolve::RuntimeRequest, supplier::Supplier},
     suite::{manifest::Benchmark, module::Modules, workload::Workload},
-    sys::cache::{Bucket, Cache},
+    sys::{
+        cache::{Bucket, Cache},
+        workspace::Workspace,
+    },
 };
 
 /// The names of the timings that each benchmark prints, for those that print any.
@@ -103,13 +106,16 @@ impl Survey<'_> {
     }
 }
 
-/// The name of the benchmark for one of the timings of `whole`.
-fn joined(whole: &str, timing: &str) -> String {
-    format!("{whole}/{timing}")
-}
-
 /// The workload and its modules, with a benchmark for each timing in place of the one that prints it.
-pub fn split(workload: &Workload, built: &Modules, names: &Names) -> Result<(Workload, Modules)> {
+pub fn split(
+    workspace: &Workspace,
+    workload: &Workload,
+    built: &Modules,
+    names: &Names,
+) -> Result<(Workload, Modules)> {
+    // A program may name a timing after a private value or path that it was given.
+    let redactor = workspace.with_folders(workload.redactor(std::iter::empty()));
+    let joined = |whole: &str, timing: &str| format!("{whole}/{}", redactor.text(timing));
     let new_names = |whole: &String| match names.get(whole) {
         Some(all) => all.iter().map(|timing| joined(whole, timing)).collect(),
         None => vec![whole.clone()],
@@ -129,7 +135,7 @@ pub fn split(workload: &Workload, built: &Modules, names: &Names) -> Result<(Wor
             .find(|pair| pair[0].name == pair[1].name)
         {
             bail!(
-                "`{}` is both a benchmark and a timing; rename one",
+                "two benchmarks would be called `{}`; rename one, or its timing",
                 pair[0].name
             );
         }
@@ -137,6 +143,18 @@ pub fn split(workload: &Workload, built: &Modules, names: &Names) -> Result<(Wor
     if let Some(quick) = &mut workload.suite.spec.quick {
         *quick = quick.iter().flat_map(new_names).collect();
     }
+    let of_each_timing = |pair: &Pair| match names.get(&pair.before) {
+        Some(all) => (all.iter())
+            .map(|timing| Pair {
+                name: joined(&pair.name, timing),
+                before: joined(&pair.before, timing),
+                after: joined(&pair.after, timing),
+            })
+            .collect(),
+        None => vec![pair.clone()],
+    };
+    let pairs = &mut workload.suite.spec.pair;
+    *pairs = pairs.iter().flat_map(of_each_timing).collect();
     for digests in workload.pinned.values_mut() {
         for (whole, digest) in std::mem::take(digests) {
             digests.extend(

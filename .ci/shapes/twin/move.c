@@ -1,4 +1,4 @@
-// Moves the first line of one file into another, and says so. It cannot do that twice in one folder.
+// Moves the line of one file into another, which it cannot do twice in one folder.
 #include <stdio.h>
 
 int main(int count, char **arguments) {

@@ -148,7 +148,9 @@ fn a_suite_s_timings_are_replayed_from_its_snapshot() {
         "own/suite.toml",
         r"format = 1
           name = 'own'
-          [benchmark.both]
+          names = ['old', 'new']
+          pair = [{ name = 'advice', before = 'old', after = 'new' }]
+          [defaults]
           module = '../app.wasm'
           args = ['{name}']
           pattern = '(?<name>\w+) took (\S+)'
@@ -159,6 +161,21 @@ fn a_suite_s_timings_are_replayed_from_its_snapshot() {
     home.run("run --locked wasmdig.lock").exits(0);
     assert_eq!(
         home.sql(TIMES),
-        ["1.0.0,both/both,15000000.0", "1.0.0,both/sort,25000000.0"]
+        [
+            "1.0.0,new/new,15000000.0",
+            "1.0.0,new/sort,25000000.0",
+            "1.0.0,old/old,15000000.0",
+            "1.0.0,old/sort,25000000.0"
+        ]
     );
+    assert_eq!(home.sql("SELECT advice FROM advice"), ["advice/sort"]);
+}
+
+#[test]
+fn a_timing_s_name_shows_no_private_value() {
+    let home = printing(&[r#"echo "${2#KEY=} took 15 ms""#]);
+    allow_guest_settings(&home);
+    home.run(&run(&format!("{NAMED} --env KEY=hunter2hunter2")))
+        .exits(0);
+    assert_eq!(home.sql(TIMES), ["1.0.0,app/<KEY>,15000000.0"]);
 }
