@@ -16,6 +16,9 @@ const MIN_SHARE: f64 = 0.002;
 /// A function with this much of one side's time, and none of the other's, has clearly changed.
 const CLEAR_SHARE: f64 = 0.05;
 
+/// A function that is inlined at its hot calls may still take this much of its time at the others.
+const ABSENT_RATIO: f64 = 0.02;
+
 /// The nanoseconds that each function took of one call, in one process.
 pub type Times = BTreeMap<String, f64>;
 
@@ -32,9 +35,12 @@ pub struct FunctionTime {
 }
 
 impl FunctionTime {
-    /// Whether it matters on one side and was never seen on the other, as when that inlines it.
-    pub fn is_one_sided(&self) -> bool {
-        self.ns.contains(&0.0) && self.shares.iter().any(|share| *share >= CLEAR_SHARE)
+    /// The side that all but never runs it, if it matters on the other, as when one side inlines it.
+    pub fn absent_side(&self) -> Option<usize> {
+        let most = self.ns.iter().copied().fold(0.0, f64::max);
+        let matters = self.shares.iter().any(|share| *share >= CLEAR_SHARE);
+        let absent = self.ns.iter().position(|ns| *ns <= most * ABSENT_RATIO);
+        absent.filter(|_| matters)
     }
 
     /// How much longer the second side took, in nanoseconds.
@@ -100,7 +106,7 @@ impl Profile {
     /// Of the functions that clearly changed, the one whose time changed most.
     pub fn biggest_change(&self) -> Option<&FunctionTime> {
         let has_changed = |row: &&FunctionTime| {
-            row.is_one_sided() || row.change.verdict.is_some_and(|it| it.is_change())
+            row.absent_side().is_some() || row.change.verdict.is_some_and(|it| it.is_change())
         };
         let size = |row: &FunctionTime| row.difference_ns().abs();
         let changed = self.functions.iter().filter(has_changed);

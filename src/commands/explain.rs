@@ -25,7 +25,7 @@ use crate::{
         record::EngineIdentity,
     },
     runtime::{recipe::Case, supplier::Supplier},
-    suite::{module::Modules, workload::Workload},
+    suite::{calls::callees, manifest::Benchmark, module::Modules, workload::Workload},
     sys::perf::Perf,
 };
 
@@ -45,6 +45,21 @@ fn gives_code(supplier: &Supplier, engine: &EngineIdentity) -> bool {
     profiling.is_some_and(|profiling| profiling.gives_code())
 }
 
+/// Why no change in this workload can be explained, and what to do about it.
+pub fn refusal(workload: &Workload) -> Option<&'static str> {
+    if workload.suite.is_of_servers() {
+        Some("a server cannot be explained; choose a program that runs to its end")
+    } else if workload.suite.is_of_scripts() {
+        Some("a script cannot be explained; give the module that it loads, or use `profile`")
+    } else if workload.benchmarks.iter().any(Benchmark::names_its_timings) {
+        Some(
+            "samples do not tell a program's timings apart; narrow the pattern to one, with no group `name`",
+        )
+    } else {
+        None
+    }
+}
+
 /// Whether a comparison found a change that `explain` could say more about.
 pub fn is_of_use(supplier: &Supplier, workload: &Workload, comparison: &Comparison) -> bool {
     let has_changed =
@@ -54,8 +69,7 @@ pub fn is_of_use(supplier: &Supplier, workload: &Workload, comparison: &Comparis
     };
     has_changed
         && comparison.measure.is_time()
-        && !workload.suite.is_of_servers()
-        && !workload.suite.is_of_scripts()
+        && refusal(workload).is_none()
         && comparison.sides.iter().all(has_code)
 }
 
@@ -68,6 +82,12 @@ fn indices(side: &ReadySide, name: &str) -> Result<Vec<u32>> {
     let names = functions.defined.clone().map(|it| functions.name(it));
     ensure!(!indices.is_empty(), unknown("function", name, names));
     Ok(indices)
+}
+
+fn calls(side: &ReadySide, caller: &str, callee: &str) -> Result<bool> {
+    let module = fs_err::read(&side.module.path)?;
+    let called = callees(&module, &side.profiled.functions, &indices(side, caller)?)?;
+    Ok(indices(side, callee)?.iter().any(|it| called.contains(it)))
 }
 
 /// The steps that follow a comparison of one pair of runtimes, and what they need.
@@ -162,9 +182,13 @@ impl<'a> Explainer<'a> {
             Ok(_) => Ok(Profile::of(&profile::times(&recordings), TOP_FUNCTIONS)),
             Err(reason) => Err(reason.clone()),
         };
+        let calls = |side: usize, caller: &str, callee: &str| {
+            calls(&sides[side], caller, callee).unwrap_or(false)
+        };
         let function = match (self.function, &profile) {
             (Some(name), _) => Some((name.to_owned(), Choice::Named)),
-            (None, profile) => profile.as_ref().ok().and_then(|it| function_of(it, detail)),
+            (None, Ok(profile)) => function_of(profile, detail.change, calls),
+            (None, Err(_)) => None,
         };
         let listing = |side: usize| match &function {
             Some((name, _)) => self.listing(&sides[side], &recordings[side], name),

@@ -49,10 +49,10 @@ impl NamedProfile<'_> {
             );
         };
         let outcome = match profile.biggest_change() {
-            Some(row) if row.is_one_sided() => format!(
+            Some(row) if row.absent_side().is_some() && name(row) != OUTSIDE => format!(
                 "the biggest change is in {}, which only {} runs as a function of its own",
                 name(row),
-                if row.ns[0] > 0.0 { "A" } else { "B" }
+                if row.ns[0] > row.ns[1] { "A" } else { "B" }
             ),
             Some(row) => format!(
                 "the biggest change is in {}: {}, from {} to {}",

@@ -2,6 +2,7 @@
 
 pub mod adapt;
 pub mod build;
+pub mod calls;
 pub mod componentize;
 pub mod http;
 pub mod identity;

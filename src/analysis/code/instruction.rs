@@ -11,8 +11,6 @@ use crate::model::platform::Platform;
 /// The mnemonic of bytes that Capstone does not know.
 pub const UNKNOWN: &str = "(unknown)";
 const LONGEST_BYTES: usize = 15;
-/// Where Linux and macOS put a process's code and data.
-const ADDRESSES: std::ops::Range<u64> = 1 << 40..1 << 47;
 
 fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is valid")
@@ -221,9 +219,6 @@ impl<'a> Decoder<'a> {
         match operation.as_str() {
             "push" => one.store = Some(Memory::Stack),
             "pop" => one.load = Some(Memory::Stack),
-            "movabs" if one.last_number().is_some_and(|it| ADDRESSES.contains(&it)) => {
-                one.end_with("address");
-            }
             _ => {}
         }
         if let Some(found) = NEAR_DATA.captures(&one.operands) {

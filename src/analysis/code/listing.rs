@@ -153,6 +153,7 @@ impl Listing {
             instructions: sweep.run(),
             other_samples: 0,
         };
+        listing.hide_addresses();
         listing.add_labels();
         listing.add_samples(body);
         Ok(listing)
@@ -192,6 +193,28 @@ impl Listing {
     pub(super) fn index_at(&self, offset: usize) -> Option<usize> {
         let index = self.instructions.partition_point(|it| it.offset < offset);
         (index < self.instructions.len()).then_some(index)
+    }
+
+    /// Puts a word in the place of each 64-bit number that is then called or read through. Those
+    /// are the runtime's own addresses, which differ in every process.
+    fn hide_addresses(&mut self) {
+        for index in 0..self.instructions.len() {
+            let [one, later @ ..] = &mut self.instructions[index..] else {
+                break;
+            };
+            if one.mnemonic != "movabs" {
+                continue;
+            }
+            let register = one.operands.split(',').next().unwrap_or_default();
+            let first_use = later.iter().find(|it| it.operands.contains(register));
+            let is_address = first_use.is_some_and(|it| {
+                let goes_there = matches!(it.flow, Flow::Call | Flow::IndirectJump);
+                goes_there || it.load.is_some() && it.operands.contains(&format!("[{register}]"))
+            });
+            if is_address {
+                one.end_with("address");
+            }
+        }
     }
 
     fn add_labels(&mut self) {

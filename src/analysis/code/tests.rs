@@ -150,7 +150,7 @@ fn addresses_and_registers_hide_no_difference_and_make_none() {
         start,
         ..x86(code, &[])
     };
-    let code = "49ba0010a0b0c07f0000 e800100000 488b442408 83c001 c3";
+    let code = "49ba0010a0b0c07f0000 41ffd2 48b9ffffffffff0f0000 e800100000 488b442408 83c001 c3";
     let likeness = |old: &str, new: &str, start| {
         let other = placed(&code.replace(old, new), start);
         Contrast::of([placed(code, Some(0x1040)), other]).likeness()
@@ -160,6 +160,7 @@ fn addresses_and_registers_hide_no_difference_and_make_none() {
     assert_eq!(likeness("c3", "c3", Some(0)), Likeness::PlacedDifferently);
     assert_eq!(likeness("c3", "90c3", None), Likeness::PlacedDifferently);
     assert_eq!(likeness("442408", "4c2410", None), Likeness::OtherOperands);
+    assert_eq!(likeness("ff0f00", "ff0300", None), Likeness::Different);
     assert_eq!(likeness("83c001", "83c002", None), Likeness::Different);
     assert_eq!(likeness("442408", "4708", None), Likeness::Different);
     assert_eq!(likeness("83c001", "4883c001", None), Likeness::Different);

@@ -15,7 +15,12 @@ use super::{
 };
 use crate::{
     analysis::explanation::benchmark_of,
-    commands::{compare::ComparisonRequest, dry_run, executor::Executor, explain::Explainer},
+    commands::{
+        compare::ComparisonRequest,
+        dry_run,
+        executor::Executor,
+        explain::{Explainer, refusal},
+    },
     model::names::some_of,
     report::{comparison, document::Section, explain::NamedExplanation, measures},
     sys::progress::Progress,
@@ -66,14 +71,9 @@ impl Args {
             request.pairs[0].iter().all(|side| side.request.is_some()),
             usage("a native build cannot be explained; give two runtimes, or use `compare`")
         );
-        ensure!(
-            !workload.suite.is_of_servers(),
-            usage("a server cannot be explained; choose a program that runs to its end")
-        );
-        ensure!(
-            !workload.suite.is_of_scripts(),
-            usage("a script cannot be explained; give the module that it loads, or use `profile`")
-        );
+        if let Some(reason) = refusal(workload) {
+            bail!(usage(reason));
+        }
         ensure!(
             request.settings.measures.iter().all(|it| it.is_time()),
             usage("only a change in `time` can be explained; leave out --measure")

@@ -51,27 +51,28 @@ impl NamedExplanation<'_> {
         })
     }
 
-    /// What changed more than the function that is shown, but has no code on one side or on both.
+    /// What changed more than the function that is shown.
     fn on_bigger_change(&self, profile: &Profile) -> Option<String> {
         let row = profile.biggest_change()?;
         let name = row.function.as_deref()?;
         let shown_ns = self.time_of_function().map(|it| it.difference_ns().abs());
-        if shown_ns >= Some(row.difference_ns().abs()) {
+        let is_inlined = row.absent_side().is_some();
+        if !is_inlined && shown_ns >= Some(row.difference_ns().abs()) {
             return None;
         }
-        Some(match row.ns.iter().position(|ns| *ns == 0.0) {
+        Some(match row.absent_side() {
             _ if name == OUTSIDE => format!(
-                "The biggest change is outside the guest, in the runtime's own code: {}. The \
-                 guest's code cannot account for that.",
+                "The biggest change is outside the guest, in the runtime's own code: {}.",
                 from_to(row)
             ),
             Some(side) => format!(
-                "Only {} spends time in {name} itself ({}); {} may have inlined it.",
+                "The biggest change is in {name}, where {} spends {} and {} next to nothing, as if \
+                 it had inlined it.",
                 LETTERS[1 - side],
                 words::time(row.ns[1 - side]),
                 LETTERS[side]
             ),
-            None => format!("There is a bigger change in {name}: {}.", from_to(row)),
+            None => format!("The biggest change is in {name}: {}.", from_to(row)),
         })
     }
 
@@ -89,6 +90,7 @@ impl NamedExplanation<'_> {
             Choice::MovedMost => {
                 format!("The function that moved most, though not beyond doubt, is {name}. It goes")
             }
+            Choice::Caller => format!("Its hottest caller is {name}, which goes"),
             Choice::Hottest => {
                 format!("No function stands out as the cause. The hottest is {name}, which goes")
             }
