@@ -95,10 +95,14 @@ impl Sweep<'_> {
             }
         }
         // V8 ends a function with calls that trap, and then a table that begins with a small count.
-        let counts = if is_padded { 0..0x1_0000 } else { 0..0x40 };
-        let is_count = self.word(offset).is_some_and(|word| counts.contains(&word));
-        let may_be_over = self.has_returned && is_past_targets && last.flow != Flow::Next;
-        may_be_over && last.flow != Flow::Branch && offset.is_multiple_of(4) && is_count
+        let most = if is_padded && self.has_returned {
+            0xffff
+        } else {
+            0x3f
+        };
+        let is_count = self.word(offset).is_some_and(|it| (0..=most).contains(&it));
+        let may_be_over = is_past_targets && !matches!(last.flow, Flow::Next | Flow::Branch);
+        may_be_over && offset.is_multiple_of(4) && is_count
     }
 
     fn take(&mut self, one: Instruction) {
@@ -130,6 +134,15 @@ impl Sweep<'_> {
             if !is_padding {
                 self.take(next);
             }
+        }
+        // Older releases of V8 end with a call for each access that may fault, which only a signal
+        // handler reaches.
+        while let [.., before, last] = &self.instructions[..]
+            && [before.flow, last.flow] == [Flow::Call; 2]
+            && self.has_returned
+            && !self.targets.contains(&last.offset)
+        {
+            self.instructions.pop();
         }
         self.instructions
     }

@@ -115,16 +115,16 @@ impl Contrast {
         Some(Parts([0, 1].map(part)))
     }
 
-    /// How many of a loop's instructions lie after the function's last return, though it begins
-    /// before that.
-    pub fn out_of_line(&self, parts: &Parts) -> [usize; 2] {
+    /// How many of a loop's instructions are a rare path: they lie after the function's last return,
+    /// where compilers put such paths, and had none of the loop's samples.
+    pub fn rare_paths(&self, parts: &Parts) -> [usize; 2] {
         [0, 1].map(|side| {
             let mut all = self.listings[side].instructions.iter();
             let last_return = all.rfind(|one| one.flow == Flow::Return);
-            let end = last_return.map_or(0, |one| one.offset);
-            let in_line = parts.0[side].partition_point(|one| one.offset < end);
-            let has_begun = in_line > 0;
-            usize::from(has_begun) * (parts.0[side].len() - in_line)
+            let end = last_return.map_or(usize::MAX, |one| one.offset);
+            let after = &parts.0[side][parts.0[side].partition_point(|one| one.offset < end)..];
+            let is_cold = parts.samples()[side] > 0 && after.iter().all(|one| one.samples == 0);
+            if is_cold { after.len() } else { 0 }
         })
     }
 

@@ -105,6 +105,12 @@ fn tables_constants_and_padding_are_no_instructions() {
             "7401 c3 e800100000 90 0f1f00 05000000 91000000",
             "je L1; ret; call elsewhere",
         ),
+        ("90 9090 e800100000 02000000 91000000", "call elsewhere"),
+        // The calls that only a fault leads to.
+        (
+            "7401 c3 e800100000 e800100000 e800100000",
+            "je L1; ret; call elsewhere",
+        ),
         // A table that is made of jumps is code.
         (
             "488d0d02000000 ffe1 e905000000 e901000000 c3 c3",
@@ -124,7 +130,7 @@ fn a_rare_path_that_jumps_back_is_no_loop_but_may_be_part_of_one() {
     let checked = x86("483b0f 7305 ffc8 75f7 c3 e800100000 ebf4", &[5]);
     let contrast = Contrast::of([plain, checked]);
     let parts = contrast.hottest_loop().unwrap();
-    assert_eq!(contrast.out_of_line(&parts), [0, 2]);
+    assert_eq!(contrast.rare_paths(&parts), [0, 2]);
     let lines = contrast.aligned(&parts);
     let added = lines.iter().filter(|line| !line.is_alike);
     assert_eq!(

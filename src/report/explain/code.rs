@@ -95,14 +95,14 @@ fn on_loop(contrast: &Contrast, parts: &Parts) -> String {
         return format!("Its {name} has the same {count} instructions on both sides.");
     }
     let mut text = format!("Its {name} {}", difference(parts, &Kind::ALL[2..]));
-    let sides = LETTERS.iter().zip(contrast.out_of_line(parts));
+    let sides = LETTERS.iter().zip(contrast.rare_paths(parts));
     let apart = sides.filter(|(_, count)| *count > 0);
     let apart: Vec<String> = apart
-        .map(|(side, count)| format!("{count} of {side}'s"))
+        .map(|(side, count)| format!("{} of {side}'s", amount(count)))
         .collect();
     if !apart.is_empty() {
         text += &format!(
-            " {} are out of line, where compilers put rare paths.",
+            " {} lie after the function's return, and had no samples.",
             words::and(&apart)
         );
     }
