@@ -69,7 +69,8 @@ fn stage() -> Home {
             &format!("name = '{name}'\nmodes = ['cranelift', 'winch']"),
         );
         let manifest = manifest.replace("\"{args}\"", "\"{args}\", \"{dirs}\"")
-            + "dir = ['{host}::{guest}']\n";
+            + "dir = ['{host}::{guest}']\n"
+            + stub::RUNS_SCRIPTS;
         home.write(&format!("manifests/runtimes/{name}.toml"), manifest);
     }
     home.write_program("native", &format!("#!/bin/sh\n{}\n", reports("1000")));
@@ -101,6 +102,9 @@ fn stage() -> Home {
             "format = 1\nname = '{name}'\nnames = ['generichash', 'scalarmult', 'sign']\nrounds = 2\n[defaults]\n{keys}\n"
         );
         home.write(&format!("{folder}/suite.toml"), suite);
+    }
+    for folder in [".", "old", "new"] {
+        home.write(&format!("{folder}/bench.mjs"), format!("// {folder}"));
     }
     home.write("app.txt", "");
     home.write("data/file", "");

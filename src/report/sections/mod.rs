@@ -19,6 +19,7 @@ use super::{
     document::{Section, Tool, View},
     words,
 };
+use crate::model::feature::FeatureSet;
 
 fn lead(outline: &Outline) -> String {
     let is_partial = outline
@@ -32,10 +33,11 @@ fn lead(outline: &Outline) -> String {
         count => format!(" Each figure is a geometric mean of all {count} benchmarks."),
     };
     let meaning = outline.meaning();
-    format!(
-        "{meaning}{mean} Brackets hold 95% intervals. The {} build.",
-        outline.set
-    )
+    let build = match outline.set {
+        FeatureSet::Custom => String::new(),
+        set => format!(" The {set} build."),
+    };
+    format!("{meaning}{mean} Brackets hold 95% intervals.{build}")
 }
 
 fn page_sections(outline: &Outline) -> Vec<Section> {
