@@ -15,6 +15,6 @@ export async function prepare(size) {
 }
 
 /** @param {string} name */
-export const later = async (name) => ({ name, big: 2n ** 64n, bytes: Uint8Array.of(count(7)) });
+export const later = async (name) => ({ name, big: 2n ** 53n + 1n, bytes: Uint8Array.of(count(7)) });
 
 export const drifting = () => Uint8Array.of(++calls < 50 ? 0 : 1);

@@ -50,6 +50,25 @@ pub fn profiling(supplier: &Supplier, runtime: &ResolvedRuntime) -> Profiling {
     recipe.and_then(|it| it.profile).unwrap_or_default()
 }
 
+/// Runtimes spell names in many ways, so each gets a module whose names can only be indices.
+fn with_plain_names(
+    supplier: &Supplier,
+    runtime: &ResolvedRuntime,
+    module: &Module,
+) -> Result<(Module, Functions)> {
+    let bytes = fs_err::read(&module.path)?;
+    let functions = Functions::of(&bytes)?;
+    let names = match profiling(supplier, runtime).numbered_names {
+        true => functions.numbered(),
+        false => FunctionNames::new(),
+    };
+    let renamed = Blob::of(names::renamed(&bytes, &names)?);
+    Ok((
+        module::load(&supplier.workspace.cache, &renamed)?,
+        functions,
+    ))
+}
+
 impl ReadySide {
     /// Gets the workload's one benchmark ready on a runtime. With no feature set, it has its own.
     pub fn prepare(
@@ -70,14 +89,10 @@ impl ReadySide {
             .into_iter()
             .find(|((set, _), _)| *set != FeatureSet::Native)
             .context("the benchmark has no module")?;
-        let bytes = fs_err::read(&named.path)?;
-        let functions = Functions::of(&bytes)?;
-        // Runtimes spell names in many ways, so each gets a module whose names can only be indices.
-        let names = match profiling(supplier, resolved).numbered_names {
-            true => functions.numbered(),
-            false => FunctionNames::new(),
+        let (renamed, functions) = match named.script {
+            Some(_) => (named.clone(), Functions::default()),
+            None => with_plain_names(supplier, resolved, &named)?,
         };
-        let renamed = module::load(&workspace.cache, &Blob::of(names::renamed(&bytes, &names)?))?;
 
         let configuration = Configuration::of(resolved, key.0);
         let mut label = resolved.identity.label();
@@ -123,7 +138,7 @@ pub fn record(
     let workspace = &supplier.workspace;
     let is_nameless = |side: &ReadySide| {
         let mut names = side.profiled.functions.names.values();
-        names.all(|name| name == "_start")
+        side.module.script.is_none() && names.all(|name| name == "_start")
     };
     if sides.iter().any(is_nameless) {
         let note = "the module does not name its functions; build it without stripping it";

@@ -16,7 +16,7 @@ use crate::{
     engine::launch::{Guest, Launch},
     model::record::{Batch, Method, Sample},
     runtime::recipe::Profiling,
-    suite::names::Functions,
+    suite::{names::Functions, script},
     sys::{
         code::{self, Place, Symbol},
         files,
@@ -74,6 +74,17 @@ fn last_hits(hits: Vec<Located>, span_ns: f64) -> Vec<Located> {
     hits.into_iter().filter(is_inside).collect()
 }
 
+/// Takes out the time in which a script's results were checked, as its clock stood still for that.
+fn cut_out_checks(hits: &mut Vec<Hit>) {
+    let mut cut_ns = 0.0;
+    hits.retain_mut(|hit| {
+        let is_check = hit.symbol.iter().any(|one| script::is_check(&one.name));
+        cut_ns += if is_check { PERIOD_NS as f64 } else { 0.0 };
+        hit.at_ns -= cut_ns;
+        !is_check
+    });
+}
+
 impl Profiled {
     pub fn new(workspace: &Workspace, mut cell: Cell, functions: Functions) -> Result<Self> {
         let out = workspace.cache.stage()?;
@@ -106,9 +117,34 @@ impl Profiled {
         task.guest(scratch, &folders, self.warmup_ns(), task.budget_ns)
     }
 
-    fn index_of(&self, symbol: &str) -> Option<u32> {
+    /// What the manifest's pattern catches of a symbol, if that is a function of the guest's.
+    fn caught<'a>(&self, symbol: &'a str) -> Option<&'a str> {
         let caught = self.profiling.function.as_ref()?.regex.captures(symbol)?;
-        let group = caught.iter().skip(1).flatten().next()?.as_str();
+        Some(caught.iter().skip(1).flatten().next()?.as_str())
+    }
+
+    /// The function that each hit fell in. A script's modules are not known, so its functions are
+    /// numbered here, and their names in the map are given too.
+    fn locate<'a>(&self, hits: &'a [Hit]) -> (Vec<Located<'a>>, Vec<&'a str>) {
+        let mut script_names = Vec::new();
+        let mut function_of = |hit: &'a Hit| {
+            let symbol = &hit.symbol.as_ref()?.name;
+            if self.cell.launch.script().is_none() {
+                return self.index_of(symbol);
+            }
+            let name = self.caught(symbol)?;
+            let known = script_names.iter().position(|known| *known == name);
+            Some(known.unwrap_or_else(|| {
+                script_names.push(name);
+                script_names.len() - 1
+            }) as u32)
+        };
+        let located = hits.iter().map(|hit| (hit, function_of(hit))).collect();
+        (located, script_names)
+    }
+
+    fn index_of(&self, symbol: &str) -> Option<u32> {
+        let group = self.caught(symbol)?;
         let exported = || self.functions.exports.get(group).copied();
         group.parse().ok().or_else(exported)
     }
@@ -182,15 +218,15 @@ impl Profiled {
             .judge(order, loaded, &finished, Method::Sequential)?
             .sample;
         let timing = outcome.map_err(|failure| anyhow!("{failure}"))?;
-        let Some(hits) = hits.transpose()? else {
+        let Some(mut hits) = hits.transpose()? else {
             return Ok(Recording {
                 times: Times::new(),
                 bodies: self.bodies(symbols?, &[]),
             });
         };
 
-        let function_of = |hit: &Hit| self.index_of(&hit.symbol.as_ref()?.name);
-        let mut located: Vec<Located> = hits.iter().map(|hit| (hit, function_of(hit))).collect();
+        cut_out_checks(&mut hits);
+        let (mut located, script_names) = self.locate(&hits);
         let mut calls = 1;
         if !self.is_one_shot() {
             let cold_ns = timing.cold_ns.unwrap_or(0.0);
@@ -210,7 +246,12 @@ impl Profiled {
         );
         let mut times = Times::new();
         for (_, function) in located {
-            let name = function.map_or(OUTSIDE.to_owned(), |it| self.functions.name(it));
+            let name = match function.map(|index| (index, script_names.get(index as usize))) {
+                None => OUTSIDE.to_owned(),
+                Some((index, None)) => self.functions.name(index),
+                Some((_, Some(&""))) => "(anonymous)".to_owned(),
+                Some((_, Some(name))) => (*name).to_owned(),
+            };
             *times.entry(name).or_default() += PERIOD_NS as f64 / calls as f64;
         }
         Ok(Recording { times, bodies })

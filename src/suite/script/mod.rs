@@ -41,6 +41,8 @@ use crate::{
 
 const MANIFEST: &str = "package.json";
 const PACKAGES: &str = "node_modules";
+/// The program that makes the calls of `--invoke`.
+const CALLER: &str = "wasmdig-caller";
 const EXTENSIONS: [&str; 3] = ["js", "mjs", "cjs"];
 /// What code must hold to start a thread or a process.
 const SIGNS_OF_THREADS: [&str; 5] = [
@@ -74,6 +76,12 @@ fn is_code(path: &Path) -> bool {
 /// Whether one of a script's files is a part of what is measured, and not data for it.
 pub fn is_program(path: &Path) -> bool {
     is_code(path) || has_extension(path, &["wasm"])
+}
+
+/// Whether a profiler's symbol is one of the functions by which the caller checks a result.
+pub fn is_check(symbol: &str) -> bool {
+    let checks = ["check ", "checksum ", "describe ", "withContents "];
+    symbol.contains(CALLER) && checks.iter().any(|name| symbol.contains(name))
 }
 
 /// What to make a script of.
@@ -136,13 +144,13 @@ fn add_entry(root: &Path, script: PathBuf, adaptation: Adaptation) -> Result<Pat
     let Some(invoke) = adaptation.invoke else {
         return Ok(script);
     };
-    let (name, loader) = match is_es_module(&root.join(&script))? {
-        true => ("wasmdig-caller.mjs", "import"),
-        false => ("wasmdig-caller.cjs", "require"),
+    let (extension, loader) = match is_es_module(&root.join(&script))? {
+        true => ("mjs", "import"),
+        false => ("cjs", "require"),
     };
     let own_name = script.file_name().unwrap_or_default().to_string_lossy();
     let text = call::caller(&own_name, loader, invoke, adaptation.setup)?;
-    let entry = script.with_file_name(name);
+    let entry = script.with_file_name(CALLER).with_extension(extension);
     fs_err::write(root.join(&entry), text)?;
     Ok(entry)
 }

@@ -29,6 +29,12 @@ const LONGEST_REWARMED_NS = 10e6;
 // Not for ever, so that a promise which never settles lets the process end.
 const KEPT_AWAKE_MS = 30e3;
 
+/** A later call that did not give the first call's result. */
+class WrongResult extends Error {}
+
+/** A call of something that the script does not export. */
+class NoExport extends Error {}
+
 /**
  * A script that has used a standard stream may have made it non-blocking.
  *
@@ -167,13 +173,11 @@ function bound(exported, { name, args }) {
     const owner = owners.find((one) => typeof one[name] === "function");
     if (!owner) {
         const names = Object.keys(exported).filter((one) => typeof exported[one] === "function");
-        throw new Error(`the script exports no function ${name}, but ${names.join(", ") || "none"}`);
+        const others = names.join(", ") || "none";
+        throw new NoExport(`the script exports no function ${name}; those it has: ${others}`);
     }
     return owner[name].bind(owner, ...args);
 }
-
-/** A later call that did not give the first call's result. */
-class WrongResult extends Error {}
 
 /**
  * What makes a number of calls, checks each result against the first, and gives their nanoseconds.
@@ -364,7 +368,7 @@ async function measure(load, script, invoked, setup) {
             const advice = "`--timing process` times a single call";
             host.say(`@wasmdig fail ${error.message}, so it cannot be repeated; ${advice}`);
         } else {
-            console.error(error);
+            console.error(error instanceof NoExport ? `Error: ${error.message}` : error);
         }
         await host.exit(1);
     }
