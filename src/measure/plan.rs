@@ -171,9 +171,12 @@ pub struct BenchmarkPlan {
 
 impl BenchmarkPlan {
     /// Whether other benchmarks may run on other cores meanwhile. Turns need only one core, and the
-    /// caches that it has to itself. A program that insists on turns may have more data than those hold.
+    /// caches that it has to itself. A program that insists on turns may have more data than those hold,
+    /// and so may a script.
     pub fn may_share_machine(&self) -> bool {
-        let is_small = |cell: &Cell| !cell.is_apart && !cell.task.insists_on_turns();
+        let is_small = |cell: &Cell| {
+            !cell.is_apart && !cell.task.insists_on_turns() && cell.launch.script().is_none()
+        };
         self.method == Method::Turns && self.cells.iter().all(is_small)
     }
 }

@@ -163,7 +163,9 @@ pub fn remedy(status: Status) -> Option<&'static str> {
             "`wasmdig doctor` checks the sources, and --sources or --nearest allows others"
         }
         Status::CannotStart => "give the runtime what it lacks to start, or choose another version",
-        Status::Unsupported => "choose a later version, or a build with fewer features",
+        Status::Unsupported => {
+            "choose a later version, another runtime, or a build with fewer features"
+        }
         Status::CompileError | Status::Crash | Status::WrongOutput => {
             "`wasmdig exec` runs a module once and shows all its output"
         }

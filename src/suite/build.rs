@@ -302,12 +302,7 @@ fn prebuilt(
                 ..benchmark.adaptation()
             };
             let module = if benchmark.is_script() {
-                let source = script::Source {
-                    name: file,
-                    blob: &files[file],
-                    adaptation,
-                    packages: benchmark.packages(),
-                };
+                let source = script::Source::of(&workload.suite, benchmark);
                 script::load(cache, workload.may_fetch.then_some(supplier), &source)?
             } else {
                 load_adapted(workspace, name, &files[file], adaptation)?

@@ -251,14 +251,20 @@ pub fn work_digest(workload: &Workload, modules: &Modules) -> Sha256 {
 
 #[cfg(test)]
 mod tests {
-    use std::{collections::BTreeMap, path::Path};
+    use std::{collections::BTreeMap, path::Path, sync::Arc};
 
     use super::*;
     use crate::{
         manifest::ManifestFiles,
         model::record::Kind,
         runtime::catalog::Catalog,
-        suite::{manifest::Suite, workload::Filter},
+        suite::{
+            manifest::Suite,
+            script::{self, Source},
+            workload::Filter,
+        },
+        sys::cache::Cache,
+        testing::Silent,
     };
 
     /// Each built-in selection as suite, `--quick` and `--option`, with its id when it was released.
@@ -287,6 +293,27 @@ mod tests {
         let zig_version = catalog.toolchain.dates.keys().next().unwrap();
         let workload = Workload::new(&catalog.library, zig_version, suite, &filter, &[]).unwrap();
         workload.series(Kind::Run, &Modules::new(), None, 1).id()
+    }
+
+    /// The digest of the suite `npm` covers its scripts, its pins and the code that makes the calls.
+    #[test]
+    fn the_suite_of_scripts_keeps_its_released_work_in_a_checkout_too() {
+        let work = |home: &Path| {
+            let library = ManifestFiles::new(home, BTreeMap::new());
+            let suite = Suite::find(&library, "npm").unwrap();
+            let workload = Workload::new(&library, "", suite, &Filter::default(), &[]).unwrap();
+            let stage = tempfile::tempdir().unwrap();
+            let cache = Cache::new(stage.path().to_owned(), Arc::new(Silent));
+            let load = |benchmark: &Benchmark| {
+                let source = Source::of(&workload.suite, benchmark);
+                let key = (FeatureSet::Custom, benchmark.name.clone());
+                (key, script::load(&cache, None, &source).unwrap())
+            };
+            let modules = workload.benchmarks.iter().map(load).collect();
+            work_digest(&workload, &modules).short().to_owned()
+        };
+        assert_eq!(work(tempfile::tempdir().unwrap().path()), "NPMID");
+        assert_eq!(work(Path::new(env!("CARGO_MANIFEST_DIR"))), "NPMID");
     }
 
     /// The id of the quick libsodium set, in a home whose copy of one shipped file is edited.

@@ -53,7 +53,8 @@ static GENERATED: LazyLock<Regex> = LazyLock::new(|| regex(r"([A-Za-z]\d.*){3}")
 static PATH: LazyLock<Regex> =
     LazyLock::new(|| regex(r#"(^|[\s"'`=:,(\[<]|file://|-[A-Za-z])((?:/[^\s/"'`:,)\]>]+){2,})"#));
 static FOLDERS_LEFT: LazyLock<Regex> = LazyLock::new(|| regex(r#"…(?:/[^\s/"'`:]+)*/"#));
-static STAGED: LazyLock<Regex> = LazyLock::new(|| regex(r"cache/staging(?:/[\w-]+){2,3}"));
+static STAGED: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"cache/staging(?:/[\w-]+){2}(?:/\d+-\d+)?"));
 
 pub fn placeholder(name: &str) -> String {
     format!("<{name}>")

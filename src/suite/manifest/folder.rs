@@ -114,6 +114,15 @@ impl Folder<'_> {
         Ok(inner.iter().map(|path| format!("{prefix}{path}")).collect())
     }
 
+    /// Whether a file is one of a built-in suite, which loads nothing from the folders around it.
+    pub(super) fn ships(&self, name: &str, blob: &Blob) -> bool {
+        let Self::ManifestFiles(manifests, base) = self else {
+            return false;
+        };
+        let shipped = manifests.shipped(&format!("{base}/{name}"));
+        shipped.is_some_and(|text| Sha256::of(text.body.as_bytes()) == blob.sha256)
+    }
+
     pub(super) fn blob(&self, name: &str) -> Result<Blob> {
         match self {
             Self::Disk(base) => Blob::at(base.join(name)),

@@ -194,7 +194,9 @@ impl Suite {
         for path in paths.into_iter().flatten() {
             self.read(path, folder)?;
         }
-        if let Some(script) = keys.module.as_ref().filter(|name| script::is_script(name)) {
+        if let Some(script) = keys.module.as_ref().filter(|name| script::is_script(name))
+            && !folder.ships(script, &self.files[script])
+        {
             let packed = self.files[script].clone().packed()?;
             self.files.insert(script.clone(), packed);
         }

@@ -21,7 +21,7 @@ pub use self::gather::{Packed, pack};
 use super::{
     adapt::Adaptation,
     inspect::Facts,
-    manifest::Blob,
+    manifest::{Benchmark, Blob, Suite},
     module::{self, Module},
     preopened::Preopened,
 };
@@ -93,6 +93,19 @@ pub struct Source<'a> {
     pub adaptation: Adaptation<'a>,
     /// The packages that its suite pins for it.
     pub packages: &'a [NpmPackage],
+}
+
+impl<'a> Source<'a> {
+    /// For a benchmark whose `module` is a script.
+    pub fn of(suite: &'a Suite, benchmark: &'a Benchmark) -> Self {
+        let name = benchmark.keys.module.as_deref().unwrap_or_default();
+        Self {
+            name,
+            blob: &suite.files[name],
+            adaptation: benchmark.adaptation(),
+            packages: benchmark.packages(),
+        }
+    }
 }
 
 /// A script that is ready to run.
