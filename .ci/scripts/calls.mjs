@@ -1,5 +1,6 @@
 // Exports of every shape that `--invoke` must handle. The package is `counting.cjs`.
 
+import process from "node:process";
 import library from "counting";
 
 let step = 1;
@@ -16,5 +17,7 @@ export async function prepare(size) {
 
 /** @param {string} name */
 export const later = async (name) => ({ name, big: 2n ** 53n + 1n, bytes: Uint8Array.of(count(7)) });
+
+export const leaving = () => process.exit(0);
 
 export const drifting = () => Uint8Array.of(++calls < 50 ? 0 : 1);

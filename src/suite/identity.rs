@@ -312,8 +312,14 @@ mod tests {
             let modules = workload.benchmarks.iter().map(load).collect();
             work_digest(&workload, &modules).short().to_owned()
         };
-        assert_eq!(work(tempfile::tempdir().unwrap().path()), "NPMID");
-        assert_eq!(work(Path::new(env!("CARGO_MANIFEST_DIR"))), "NPMID");
+        assert_eq!(
+            work(tempfile::tempdir().unwrap().path()),
+            "1b7cdb6fe8fc5a88"
+        );
+        assert_eq!(
+            work(Path::new(env!("CARGO_MANIFEST_DIR"))),
+            "1b7cdb6fe8fc5a88"
+        );
     }
 
     /// The id of the quick libsodium set, in a home whose copy of one shipped file is edited.

@@ -5,7 +5,7 @@ const file = new URL("node_modules/vscode-oniguruma/release/onig.wasm", import.m
 await oniguruma.loadWASM(new Uint8Array(readFileSync(file)).buffer);
 
 const scanner = new oniguruma.OnigScanner([
-    String.raw`//.*$`,
+    "//.*$",
     String.raw`"(?:[^"\\]|\\.)*"`,
     String.raw`\b(?:const|if|return)\b`,
     String.raw`\b\d+(?:\.\d+)?\b`,

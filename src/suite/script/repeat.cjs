@@ -19,6 +19,7 @@
  * @property {(line: string) => void} say
  * @property {() => Promise<unknown>} runPendingTasks
  * @property {(status: number) => Promise<void>} exit
+ * @property {(isFailure: () => boolean) => void} checkAtExit Whatever ends the process.
  */
 
 const QUOTED_CHARACTERS = 80;
@@ -67,6 +68,7 @@ function denoHost(deno) {
         say: (line) => deno.stderr.writeSync(new TextEncoder().encode(`${line}\n`)),
         runPendingTasks: () => new Promise((resolve) => setTimeout(resolve, 0)),
         exit: async (status) => deno.exit(status),
+        checkAtExit: (isFailure) => addEventListener("unload", () => isFailure() && deno.exit(1)),
     };
 }
 
@@ -101,6 +103,7 @@ function nodeHost(fs) {
             }
             process.exit(status);
         },
+        checkAtExit: (isFailure) => process.on("exit", () => isFailure() && process.exit(1)),
     };
 }
 
@@ -360,16 +363,27 @@ async function run(host, loadScript, invoked, setup) {
 async function measure(load, script, invoked, setup) {
     // @ts-expect-error: only Deno has this global.
     const host = typeof Deno === "undefined" ? nodeHost(await load("fs")) : denoHost(Deno);
+    let status = 0;
+    let isUnderWay = true;
+    host.checkAtExit(() => {
+        if (!isUnderWay) {
+            return false;
+        }
+        isUnderWay = false;
+        host.say(`@wasmdig fail the script ended before its call of ${invoked.name} had returned`);
+        return true;
+    });
     try {
         await run(host, () => load(script), invoked, setup);
-        await host.exit(0);
     } catch (error) {
+        status = 1;
         if (error instanceof WrongResult) {
             const advice = "`--timing process` times a single call";
             host.say(`@wasmdig fail ${error.message}, so it cannot be repeated; ${advice}`);
         } else {
             console.error(error instanceof NoExport ? `Error: ${error.message}` : error);
         }
-        await host.exit(1);
     }
+    isUnderWay = false;
+    await host.exit(status);
 }
