@@ -34,7 +34,7 @@ SELECT r.run_id, s.kind, r.series, s.suite, s.selection, r.host,
     c.ratio AS control, c.low AS control_low, c.high AS control_high, r.warnings,
     CASE WHEN x.excluded THEN x.reason END AS excluded_because,
     r.snapshot, r.seed, r.precision, r.timeout_s, r.wasmdig_version, r.host_state, r.method, s.measure,
-    min(r.placements, r.rounds) AS placements, r.jobs
+    min(max(r.placements, 1), r.rounds) AS placements, r.jobs
 FROM raw_runs r
 JOIN raw_series s USING (series)
 LEFT JOIN raw_exclusions x ON x.run = r.id

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    stats::{Estimate, mean, median},
+    stats::{Estimate, WILD_RATIO, mean, median},
     wild,
 };
 use crate::model::{
@@ -43,6 +43,8 @@ pub struct Values {
     pub never_steady: bool,
     /// How many of `steady` hold the mean of the others, in place of a time far above them.
     pub wild_rounds: usize,
+    /// Whether its slowest placement was as slow when tried again, and so is no wild round.
+    is_slow_again: bool,
     /// Whether a few batches took much of the time in every process, so that its times are means.
     pub is_uneven: bool,
     /// Whether each time is that of a whole process, from its start to its end.
@@ -158,7 +160,9 @@ impl Values {
         let means = means.filter(|means| means.len() > 1);
         let medians = || timings.iter().map(|timing| timing.ns_per_op).collect();
         let names = timings[0].metrics.keys();
-        let names = names.filter(|name| *name != Timing::MEAN_OVER_MEDIAN);
+        let names = names.filter(|name| {
+            ![Timing::MEAN_OVER_MEDIAN, Timing::SLOW_AGAIN].contains(&name.as_str())
+        });
         Self {
             is_uneven: means.is_some(),
             steady: means
@@ -174,6 +178,9 @@ impl Values {
             noise: Vec::new(),
             design: Design::of(run),
             wild_rounds: 0,
+            is_slow_again: timings
+                .iter()
+                .any(|timing| timing.metrics.get(Timing::SLOW_AGAIN) >= Some(&WILD_RATIO)),
             max_rss_kib: median(peaks),
             is_whole_process: samples.iter().zip(timings).all(is_whole_process),
             never_steady: unsettled * 2 > timings.len(),
@@ -246,6 +253,7 @@ impl CellResult {
             noise: Vec::new(),
             design: Design::of(run),
             wild_rounds: 0,
+            is_slow_again: false,
             max_rss_kib: None,
             never_steady: false,
             is_uneven: false,
@@ -321,7 +329,8 @@ pub fn drop_wild_rounds(cells: Vec<&mut CellResult>) {
     let all = cells.into_iter().flat_map(|cell| &mut cell.outcome);
     let all: Vec<&mut Values> = all.collect();
     let excesses = wild::excesses(&all.iter().map(|one| &one.steady[..]).collect::<Vec<_>>());
-    for (values, excesses) in all.into_iter().zip(excesses) {
+    let all = all.into_iter().zip(excesses);
+    for (values, excesses) in all.filter(|(values, _)| !values.is_slow_again) {
         values.wild_rounds = excesses.len();
         for (round, excess) in excesses {
             values.steady[round] -= excess;

@@ -10,6 +10,9 @@ use strum::{Display, IntoStaticStr, VariantArray};
 pub const ALPHA: f64 = 0.05;
 /// The least change that counts as one.
 pub const MIN_CHANGE: f64 = 0.02;
+/// A wild round takes at least this many times as long as the next slowest, which is more than an
+/// ordinary placement adds.
+pub const WILD_RATIO: f64 = 1.25;
 /// The most rounds that `--precision` will ask for.
 pub const MAX_ROUNDS: u32 = 100;
 

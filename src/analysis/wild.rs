@@ -1,16 +1,13 @@
 //! Rounds in which one process took far longer than it did in any other, as when its code lay in
 //! unlucky pages. That process is left out, and its benchmark is flagged.
 
-use super::stats::{mean, median};
+use super::stats::{WILD_RATIO, mean, median};
 
 /// Fewer rounds cannot show that one is unlike the rest.
 const MIN_ROUNDS: usize = 4;
 /// One round in this many may be wild, and one in any run. More are a part of the program's speed.
 const ROUNDS_PER_WILD: usize = 8;
-/// A wild round takes at least this many times as long as the next slowest, which is more than an
-/// ordinary placement adds.
-const MIN_RATIO: f64 = 1.25;
-/// Its lead over the next slowest is also this many times the range of the rest.
+/// Besides [`WILD_RATIO`], a wild round's lead over the next slowest is this many times the range of the rest.
 const MIN_RANGES: f64 = 2.0;
 
 fn centred(logs: &[f64]) -> Vec<f64> {
@@ -23,7 +20,7 @@ fn centred(logs: &[f64]) -> Vec<f64> {
 pub fn excesses(cells: &[&[f64]]) -> Vec<Vec<(usize, f64)>> {
     let cells: Vec<Vec<f64>> = cells.iter().map(|logs| centred(logs)).collect();
     let of_cell = |(index, own): (usize, &Vec<f64>)| {
-        let stands_out = |round: usize| own[round] >= MIN_RATIO.ln();
+        let stands_out = |round: usize| own[round] >= WILD_RATIO.ln();
         if own.len() < MIN_ROUNDS || !(0..own.len()).any(stands_out) {
             return Vec::new();
         }
@@ -40,7 +37,7 @@ pub fn excesses(cells: &[&[f64]]) -> Vec<Vec<(usize, f64)>> {
         let fastest = slowest_first[own.len() - 1].1;
         let are_wild = |count: &usize| {
             let ((round, last), (_, next)) = (slowest_first[count - 1], slowest_first[*count]);
-            stands_out(round) && last - next >= MIN_RATIO.ln().max(MIN_RANGES * (next - fastest))
+            stands_out(round) && last - next >= WILD_RATIO.ln().max(MIN_RANGES * (next - fastest))
         };
         let most = (own.len() / ROUNDS_PER_WILD).max(1);
         let count = (1..=most).rev().find(are_wild).unwrap_or(0);

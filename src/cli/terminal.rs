@@ -1,11 +1,11 @@
 //! Notes and progress on standard error: bars on a terminal, and plain lines in a log.
 
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     io::{self, IsTerminal, Write},
     sync::{Arc, Mutex, Once, Weak},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -19,9 +19,9 @@ use crate::{
     sys::progress::{Progress, ProgressTask, Size},
 };
 
-/// How often a log hears of a task in its first minute, and how often after that.
-const EARLY_LOG_INTERVAL_S: usize = 5;
-const LATE_LOG_INTERVAL_S: usize = 30;
+/// A log hears of work that is usually brief after this long, and of any work after this long a silence.
+const BRIEF_S: usize = 5;
+const SILENCE: Duration = Duration::from_secs(30);
 /// An estimate needs two stretches of this many steps, whose rates differ by at most this factor.
 const MIN_STEPS_TO_ESTIMATE: f64 = 3.0;
 const MAX_RATE_CHANGE: f64 = 1.5;
@@ -29,6 +29,8 @@ const MAX_RATE_CHANGE: f64 = 1.5;
 pub struct Terminal {
     bars: MultiProgress,
     said: Mutex<HashSet<String>>,
+    /// When a task last began a line of the log with each word.
+    phases: Mutex<HashMap<String, Instant>>,
     tasks: Arc<Mutex<Vec<LiveTask>>>,
     heartbeat: Once,
 }
@@ -71,7 +73,7 @@ struct LiveTask {
 }
 
 impl LiveTask {
-    /// Redraws the task's bar, or gives its line for the log if one is due.
+    /// Redraws the task's bar, or gives its line for the log.
     fn beat(&mut self) -> Option<String> {
         let task = self.task.upgrade()?;
         let bar = &task.bar;
@@ -86,15 +88,6 @@ impl LiveTask {
         if task.is_drawn {
             bar.set_prefix(left);
             bar.tick();
-            return None;
-        }
-        let beats = self.positions.len();
-        let interval = if beats < 60 {
-            EARLY_LOG_INTERVAL_S
-        } else {
-            LATE_LOG_INTERVAL_S
-        };
-        if !beats.is_multiple_of(interval) {
             return None;
         }
         let done = match task.size {
@@ -115,30 +108,32 @@ impl LiveTask {
     }
 }
 
-/// Gives the lines that are due. If every task is of the brief kind, only the newest is reported,
-/// since the others are waiting for it.
-fn beat_all(tasks: &mut Vec<LiveTask>) -> Vec<String> {
+/// Beats for every task, and gives the one line that tells most: that of the oldest task, unless all
+/// are of the brief kind, and so are waiting for the newest. It is due if the log `has_been_silent`.
+fn beat_all(tasks: &mut Vec<LiveTask>, has_been_silent: bool) -> Option<String> {
     tasks.retain(|live| live.task.strong_count() > 0);
     if tasks.iter().all(LiveTask::is_brief) {
-        return Vec::from_iter(tasks.last_mut().and_then(LiveTask::beat));
+        let newest = tasks.last_mut()?;
+        let line = newest.beat();
+        return line.filter(|_| has_been_silent || newest.positions.len() == BRIEF_S);
     }
-    tasks
-        .iter_mut()
-        .filter(|live| !live.is_brief())
-        .filter_map(LiveTask::beat)
-        .collect()
+    let shown = tasks.iter_mut().filter(|live| !live.is_brief());
+    let lines: Vec<String> = shown.filter_map(LiveTask::beat).collect();
+    lines.into_iter().next().filter(|_| has_been_silent)
 }
 
-/// Shows that every task is alive. It wakes only once a second, so as not to disturb measuring.
+/// Shows that the work goes on. It wakes only once a second, so as not to disturb measuring.
 fn heartbeat(tasks: &Weak<Mutex<Vec<LiveTask>>>, bars: &MultiProgress) {
+    let mut last_line = Instant::now();
     loop {
         thread::sleep(Duration::from_secs(1));
         let Some(tasks) = tasks.upgrade() else { return };
         let mut tasks = tasks.lock().expect("no holder panics");
-        let lines = beat_all(&mut tasks);
+        let line = beat_all(&mut tasks, last_line.elapsed() >= SILENCE);
         drop(tasks);
-        for line in lines {
+        if let Some(line) = line {
             bars.suspend(|| print(&line));
+            last_line = Instant::now();
         }
     }
 }
@@ -149,6 +144,7 @@ impl Terminal {
             // Drawing takes time from whatever is being measured.
             bars: MultiProgress::with_draw_target(ProgressDrawTarget::stderr_with_hz(5)),
             said: Mutex::default(),
+            phases: Mutex::default(),
             tasks: Arc::default(),
             heartbeat: Once::new(),
         }
@@ -168,6 +164,21 @@ impl Terminal {
                 .spawn(move || heartbeat(&tasks, &bars))
                 .ok();
         });
+    }
+
+    /// Whether a task is no further part of a phase that the log has just heard of, as one download
+    /// among many is. Its first word names the phase.
+    fn begins_phase(&self, label: &str, size: Size) -> bool {
+        let word = label.split(' ').next().unwrap_or_default();
+        let mut phases = self.phases.lock().expect("no holder panics");
+        let is_part = matches!(size, Size::Unknown | Size::Bytes(_))
+            && phases
+                .get(word)
+                .is_some_and(|began| began.elapsed() < SILENCE);
+        if !is_part {
+            phases.insert(word.to_owned(), Instant::now());
+        }
+        !is_part
     }
 
     fn say(&self, line: String) {
@@ -260,7 +271,7 @@ impl Progress for Terminal {
         if is_drawn {
             bar = self.bars.add(bar);
             bar.tick();
-        } else if is_announced {
+        } else if is_announced && self.begins_phase(label, size) {
             self.say(label.to_owned());
         }
         let task = Arc::new(Bar {
@@ -295,7 +306,7 @@ mod tests {
     }
 
     /// What a log is told in five beats while these tasks run, without the time that has passed.
-    fn logged(tasks: &[(&'static str, Size)]) -> Vec<String> {
+    fn logged(tasks: &[(&'static str, Size)], was_silent: bool) -> Vec<String> {
         let start = |(label, size): &(&'static str, Size)| {
             let bar = ProgressBar::hidden().with_message(*label).with_position(3);
             Arc::new(Bar {
@@ -312,26 +323,35 @@ mod tests {
         let mut live = bars.iter().map(watch).collect();
         let elapsed = regex_lite::Regex::new(r"\d+ s$").unwrap();
         (0..5)
-            .flat_map(|_| beat_all(&mut live))
+            .flat_map(|beat| beat_all(&mut live, was_silent && beat == 0))
             .map(|line| elapsed.replace(&line, "TIME").into_owned())
             .collect()
     }
 
     #[test]
-    fn a_log_hears_within_five_seconds_of_a_step_that_makes_no_progress() {
+    fn a_log_hears_once_of_work_that_should_have_been_brief() {
         let command = ("working", Size::UsuallyBrief);
-        assert_eq!(logged(&[command]), ["still working: TIME"]);
-        assert_eq!(
-            logged(&[command, ("waiting", Size::UsuallyBrief)]),
-            ["still waiting: TIME"]
-        );
-        assert_eq!(
-            logged(&[
-                command,
-                ("compiling", Size::Steps(8)),
-                ("building", Size::Unknown)
-            ]),
-            ["still compiling: 3 of 8 after TIME", "still building: TIME"]
-        );
+        assert_eq!(logged(&[command], false), ["still working: TIME"]);
+        let waiting = [command, ("waiting", Size::UsuallyBrief)];
+        assert_eq!(logged(&waiting, false), ["still waiting: TIME"]);
+    }
+
+    #[test]
+    fn a_silence_ends_with_one_line_however_many_tasks_there_are() {
+        let tasks = [
+            ("working", Size::UsuallyBrief),
+            ("compiling", Size::Steps(8)),
+            ("building", Size::Unknown),
+        ];
+        assert_eq!(logged(&tasks, false), [""; 0]);
+        assert_eq!(logged(&tasks, true), ["still compiling: 3 of 8 after TIME"]);
+    }
+
+    #[test]
+    fn many_downloads_are_one_phase() {
+        let terminal = Terminal::new();
+        let labels = ["downloading a", "downloading b", "building c"];
+        let begun = labels.map(|label| terminal.begins_phase(label, Size::Unknown));
+        assert_eq!(begun, [true, false, true]);
     }
 }

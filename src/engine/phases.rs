@@ -39,6 +39,11 @@ impl Launch {
 }
 
 impl Engine {
+    /// Zig compiles a file of C on one thread. Runtimes' own compilers use many.
+    pub fn compiles_on_one_core(&self) -> bool {
+        !self.zig_env.is_empty()
+    }
+
     /// Repeats the steps that made `launch` ready. They write to an empty folder, so nothing that
     /// an earlier time has left can speed them up.
     pub fn compile_afresh(&self, workspace: &Workspace, launch: &Launch) -> Attempt<CompileCost> {

@@ -13,10 +13,7 @@ use crate::{
     },
     runtime::supplier::Supplier,
     store::Db,
-    sys::{
-        cores::Capacity,
-        host::{self, HostState},
-    },
+    sys::host::{self, HostState},
 };
 
 /// What to measure, how thoroughly, and by which method.
@@ -98,7 +95,6 @@ pub struct MeasureContext<'a> {
     pub host: Host,
     /// As it was before wasmdig's own builds added to the load.
     pub state: HostState,
-    pub(super) capacity: Capacity,
     pub(super) shared: SharedVisits,
     _timing_lock: File,
 }
@@ -110,7 +106,6 @@ impl<'a> MeasureContext<'a> {
         Ok(Self {
             supplier,
             db,
-            capacity: Capacity::now(host.memory_gib),
             host,
             state: HostState::now(),
             shared: SharedVisits::default(),

@@ -51,6 +51,7 @@ pub struct Approach {
     pub(super) measure: Measure,
     /// Whether any measure of the command is a latency, as all are read from the same servers.
     with_latency: bool,
+    pub(super) jobs: Option<u32>,
 }
 
 impl Approach {
@@ -59,6 +60,7 @@ impl Approach {
         method: Method::Sequential,
         measure: Measure::Time,
         with_latency: false,
+        jobs: None,
     };
 
     /// A measure that does not run the program has it run once all the same, for its answer.
@@ -80,6 +82,7 @@ impl Approach {
         Self {
             method: settings.preferred_method(),
             measure: settings.measure,
+            jobs: settings.jobs,
             with_latency: settings.measures.iter().any(|measure| measure.is_latency()),
         }
     }

@@ -9,10 +9,10 @@ use super::{
     context::Settings,
     plan::{BenchmarkPlan, Cell, Plan},
     pool::{Order, ProcessPool},
-    turns,
+    turns, visit,
 };
 use crate::{
-    analysis::stats::{mean, median},
+    analysis::stats::{WILD_RATIO, mean, median},
     engine::{compile::Prepared, launch::Launch},
     model::record::{Caveat, Kind, Method, Sample, Slot},
     suite::{
@@ -65,10 +65,13 @@ impl Placements {
         }
     }
 
+    fn number_in(&self, round: u32) -> usize {
+        round.saturating_sub(1) as usize % (self.shifted.len() + 1)
+    }
+
     /// What runs in a round, unless that is the module as it is.
     pub fn in_round(&self, round: u32) -> Option<&Launch> {
-        let placement = round.saturating_sub(1) as usize % (self.shifted.len() + 1);
-        self.shifted.get(placement.checked_sub(1)?)
+        self.shifted.get(self.number_in(round).checked_sub(1)?)
     }
 }
 
@@ -82,13 +85,15 @@ fn affordable(kind: Kind, compile_s: f64) -> Option<u32> {
     Some((count - count % BALANCED).max(least)).filter(|count| *count > 0)
 }
 
-/// The most placements that a run is to have. None leaves it with one, and not by choice.
+/// The value of a new run's [`placements`](crate::model::record::Run::placements).
 pub fn limit(plan: &Plan, kind: Kind, settings: &Settings) -> Option<u32> {
     let main_cells = plan.cells().filter(|cell| cell.slot == Slot::Main);
     let compile_s = main_cells.map(|cell| cell.placements.compile_s).sum();
     let usual = match plan.cells().any(|cell| cell.placements.module.is_some()) {
+        false => Some(0),
+        // Rounds that share placements could not reach a precision.
+        true if settings.precision.is_some() && kind != Kind::Run => Some(MAX_PLACEMENTS),
         true => affordable(kind, compile_s),
-        false => Some(1),
     };
     settings
         .placements
@@ -117,8 +122,25 @@ fn shift(workspace: &Workspace, cell: &Cell, count: u32) -> Result<Option<Vec<La
     Ok(Some(shifted))
 }
 
-/// Gives every cell `count` placements, and a caveat for each that cannot have them.
-pub fn prepare(workspace: &Workspace, plan: &mut Plan, count: u32) -> Result<Vec<Caveat>> {
+/// What is said of figures that have fewer placements than rounds.
+fn limit_in_words(limit: Option<u32>, rounds: u32) -> Option<String> {
+    match limit? {
+        1 => Some("of one exact binary, so its interval leaves out where its code lies".to_owned()),
+        count if count < rounds => Some(format!(
+            "its interval is over {count} placements, and only more --placements narrow it much"
+        )),
+        _ => None,
+    }
+}
+
+/// Gives every cell a placement for each round, up to the `limit`, and a caveat if it has fewer.
+pub fn prepare(
+    workspace: &Workspace,
+    plan: &mut Plan,
+    limit: Option<u32>,
+    rounds: u32,
+) -> Result<Vec<Caveat>> {
+    let count = limit.unwrap_or(1).min(rounds);
     let lacks_some = |cell: &&Cell| {
         let Placements {
             module, shifted, ..
@@ -148,13 +170,16 @@ pub fn prepare(workspace: &Workspace, plan: &mut Plan, count: u32) -> Result<Vec
             }
             None => {}
         }
+        if cell.placements.module.is_some() {
+            caveats.extend(limit_in_words(limit, rounds).map(|text| cell.caveat(text)));
+        }
     }
     Ok(caveats.into_iter().collect())
 }
 
-/// The rounds in which a cell did best and worst beside the others of its benchmark, if those are
-/// far apart.
-fn extreme_rounds(cell: &Cell, samples: &[&Sample]) -> Option<[u32; 2]> {
+/// The rounds in which a cell did best and worst beside the others of its benchmark, if their ratio
+/// is at least `least`.
+fn extreme_rounds(cell: &Cell, samples: &[&Sample], least: f64) -> Option<[u32; 2]> {
     let log = |sample: &Sample| Some(sample.outcome.as_ref().ok()?.ns_per_op.ln());
     let beside_others = |own: &&Sample| {
         let others = samples.iter().filter(|other| {
@@ -167,55 +192,79 @@ fn extreme_rounds(cell: &Cell, samples: &[&Sample]) -> Option<[u32; 2]> {
     let mut rounds: Vec<(f64, u32)> = own.map(beside_others).collect::<Option<_>>()?;
     rounds.sort_by(|one, other| one.0.total_cmp(&other.0));
     let (best, worst) = (rounds.first()?, rounds.last()?);
-    (worst.0 - best.0 >= NOTABLE.ln()).then_some([best.1, worst.1])
+    let placement = |round| cell.placements.number_in(round);
+    let differ = placement(best.1) != placement(worst.1);
+    (differ && worst.0 - best.0 >= least.ln()).then_some([best.1, worst.1])
 }
 
-/// The ratio of two placements' times, each run twice in one group, if both tries show it.
-fn measured_gap(pool: &ProcessPool, cell: &Cell, rounds: [u32; 2]) -> Result<Option<f64>> {
+/// The logarithms of the times of two placements, each run twice, in turns or one after another.
+fn tried_again(
+    pool: &ProcessPool,
+    cell: &Cell,
+    rounds: [u32; 2],
+    in_turns: bool,
+) -> Result<Vec<f64>> {
     let order = |folder: usize| Order {
         cell,
         folder,
         round: rounds[folder % 2],
-        warmup_ns: u64::from(cell.warmup_ms()) * 1_000_000,
+        warmup_ns: 0,
     };
     let orders = [0, 1, 2, 3].map(order);
-    let mut random = fastrand::Rng::with_seed(rounds[0].into());
-    let processes = turns::run_group(pool, &orders, u64::MAX, &mut random)?;
-    let timings = processes.iter().flat_map(|one| &one.sample.outcome);
-    let logs: Vec<f64> = timings.map(|timing| timing.ns_per_op.ln()).collect();
-    let [fast, slow, fast_again, slow_again] = logs[..] else {
-        return Ok(None);
+    let random = &mut fastrand::Rng::with_seed(rounds[0].into());
+    let processes = match in_turns {
+        true => turns::run_group(pool, &orders, u64::MAX, random)?,
+        false => visit::run_apart(pool, &orders, random)?,
     };
-    let is_shown = slow.min(slow_again) - fast.max(fast_again) >= NOTABLE.ln();
-    Ok(is_shown.then(|| mean(&[slow - fast, slow_again - fast_again]).exp()))
+    let timings = processes.iter().flat_map(|one| &one.sample.outcome);
+    Ok(timings.map(|timing| timing.ns_per_op.ln()).collect())
 }
 
-/// A caveat for each cell that placement alone moves. Rounds differ for many reasons, so the two
-/// that differ most only name the suspects, which are then measured against each other afresh.
-pub fn findings(
+/// A cell that placement alone moves.
+pub struct Gap<'a> {
+    pub cell: &'a Cell,
+    /// The round of its worst placement.
+    pub round: u32,
+    /// That placement's time over the best one's.
+    pub ratio: f64,
+}
+
+/// Rounds differ for many reasons, so the two that differ most only name the suspects, which are
+/// then measured against each other afresh. Out of turns only a wide gap can be told from noise. A
+/// JIT puts its code where it likes, whatever the module.
+pub fn gaps<'a>(
     pool: &ProcessPool,
-    benchmark: &BenchmarkPlan,
+    benchmark: &'a BenchmarkPlan,
     samples: &[&Sample],
-) -> Result<Vec<Caveat>> {
-    let mut caveats = Vec::new();
-    for cell in &benchmark.cells {
-        let can_tell = benchmark.method == Method::Turns
-            && (cell.slot, cell.is_apart) == (Slot::Main, false)
-            && cell.warmup_ms() == 0
-            && !cell.placements.shifted.is_empty();
-        if can_tell
-            && let Some(rounds) = extreme_rounds(cell, samples)
-            && let Some(gap) = measured_gap(pool, cell, rounds)?
+) -> Result<Vec<Gap<'a>>> {
+    let is_moved = |cell: &&Cell| {
+        cell.slot == Slot::Main && cell.warmup_ms() == 0 && !cell.placements.shifted.is_empty()
+    };
+    let mut gaps = Vec::new();
+    for cell in benchmark.cells.iter().filter(is_moved) {
+        let in_turns = benchmark.method == Method::Turns && !cell.is_apart;
+        let least = if in_turns { NOTABLE } else { WILD_RATIO };
+        if let Some(rounds) = extreme_rounds(cell, samples, least)
+            && let [fast, slow, fast_again, slow_again] =
+                tried_again(pool, cell, rounds, in_turns)?[..]
+            && slow.min(slow_again) - fast.max(fast_again) >= least.ln()
         {
-            caveats.push(cell.caveat(format!(
-                "placement alone moves {} on {} by {:.0}%",
-                cell.task.name(),
-                cell.label(),
-                (gap - 1.0) * 100.0
-            )));
+            gaps.push(Gap {
+                cell,
+                round: rounds[1],
+                ratio: mean(&[slow - fast, slow_again - fast_again]).exp(),
+            });
         }
     }
-    Ok(caveats)
+    Ok(gaps)
+}
+
+pub fn caveat(cell: &Cell, ratio: f64) -> Caveat {
+    let (name, percent) = (cell.task.name(), (ratio - 1.0) * 100.0);
+    cell.caveat(format!(
+        "placement alone moves {name} on {} by {percent:.0}%",
+        cell.label()
+    ))
 }
 
 #[cfg(test)]

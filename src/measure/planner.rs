@@ -10,13 +10,14 @@ use anyhow::{Result, ensure};
 use super::{
     context::Settings,
     draft::{Approach, Draft, Drafter, Entrant},
+    lanes,
     plan::{Assignment, BenchmarkPlan, Plan, changed},
     task::Task,
 };
 use crate::{
-    engine::{Engine, provision::ResolvedRuntime},
+    engine::{Engine, launch::Guest, provision::ResolvedRuntime},
     model::{
-        feature::{self, Feature, FeatureSet},
+        feature::{self, Feature, FeatureSet, ModuleKind},
         measure::Measure,
         names::Named,
         record::{ModuleUse, Participant, Probe, Sample, Status},
@@ -28,7 +29,7 @@ use crate::{
         module::{Module, Modules},
         workload::Workload,
     },
-    sys::{host, parallel, progress::Size, redact::Redactor},
+    sys::{cores::Capacity, host, parallel, progress::Size, redact::Redactor},
 };
 
 /// Makes plans for one workload.
@@ -97,13 +98,13 @@ impl<'p> Planner<'p> {
             .collect();
         let modules = self.modules(&benchmarks, &targets)?;
 
-        // Modules are compiled one at a time, as compile times are results too.
         let steps = Size::Steps(benchmarks.len() as u64);
         let progress = self
             .supplier
             .workspace
             .progress
             .task("compiling modules", steps);
+        self.compile_side_by_side(&started, &modules)?;
         let mut drafter = Drafter::new(&self.supplier.workspace, self.approach);
         for benchmark in benchmarks {
             let module_for =
@@ -119,6 +120,33 @@ impl<'p> Planner<'p> {
         }
         self.check_local_builds(&assignments)?;
         Ok(plan)
+    }
+
+    /// Compile times are results too, so a compiler that uses every core gets the machine to itself.
+    /// Those that use one get a core each, as visits do. Their refusals show when a cell is drafted.
+    fn compile_side_by_side(&self, started: &[Started], modules: &Modules) -> Result<()> {
+        let mut work = BTreeMap::new();
+        for (assignment, engine) in started {
+            for name in &assignment.benchmarks {
+                let module = modules.get(&(assignment.configuration.feature_set, name.clone()));
+                if let Some((engine, module)) = engine.zip(module)
+                    && engine.compiles_on_one_core()
+                    && module.facts.kind == ModuleKind::Core
+                {
+                    work.insert(
+                        (engine.identity.id(), &module.facts.sha256),
+                        (engine, module),
+                    );
+                }
+            }
+        }
+        let work: Vec<(&Engine, &Module)> = work.into_values().collect();
+        let threads = lanes::divide(&Capacity::now(), self.approach.jobs, work.len()).len();
+        parallel::try_map(&work, threads, |(engine, module)| {
+            let ready = engine.ready(&self.supplier.workspace, module, &Guest::default());
+            ready.map(drop)
+        })?;
+        Ok(())
     }
 
     fn start_engines<'a>(
@@ -240,7 +268,8 @@ impl<'p> Planner<'p> {
         Ok(())
     }
 
-    /// Asks each engine about every feature, for the view `feature_support`.
+    /// Asks each engine about every feature, for the view `feature_support`. A quick run asks only
+    /// about those that its feature sets allow.
     pub fn probe_features(&self, assignments: &[Assignment]) -> Result<Vec<Probe>> {
         let workspace = &self.supplier.workspace;
         let mut engines = BTreeMap::new();
@@ -255,7 +284,11 @@ impl<'p> Planner<'p> {
             );
         }
         engines.retain(|_, engine| !engine.is_for_scripts());
-        let with_features = |engine| Feature::ALL.iter().map(move |feature| (engine, *feature));
+        let sets = &self.workload.feature_sets;
+        let mut features = Feature::ALL.to_vec();
+        features
+            .retain(|feature| !self.workload.quick || sets.iter().any(|set| set.allows(*feature)));
+        let with_features = |engine| features.iter().map(move |feature| (engine, *feature));
         let questions: Vec<(&Engine, Feature)> =
             engines.into_values().flat_map(with_features).collect();
         let progress = workspace

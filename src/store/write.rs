@@ -200,6 +200,22 @@ impl Db {
         Ok(())
     }
 
+    /// Adds a metric to the samples of an engine, a module, a benchmark and a round.
+    pub fn put_metric(
+        &self,
+        run: i64,
+        (engine, module, benchmark, round): (i64, i64, &str, u32),
+        name: &str,
+        value: f64,
+    ) -> Result<()> {
+        self.connection.execute(
+            "UPDATE raw_samples SET metrics = json_patch(coalesce(metrics, '{}'), json_object(?, ?))
+             WHERE (run, engine, module, benchmark, round) = (?, ?, ?, ?, ?)",
+            params![name, value, run, engine, module, benchmark, round],
+        )?;
+        Ok(())
+    }
+
     /// Sets aside what an interrupted visit to a benchmark had stored.
     pub fn supersede(&self, run: i64, round: u32, benchmark: &str) -> Result<()> {
         self.connection.execute(

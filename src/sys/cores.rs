@@ -10,12 +10,12 @@ pub struct Capacity {
     pub cores: Vec<Vec<usize>>,
     /// How many processors' time it may take.
     pub quota: usize,
+    /// The machine's memory, or its container's if that is less.
     pub memory_kib: u64,
 }
 
 impl Capacity {
-    /// `memory_gib` is the machine's, of which a container may have less.
-    pub fn now(memory_gib: u32) -> Self {
+    pub fn now() -> Self {
         let mut cores: BTreeMap<String, Vec<usize>> = BTreeMap::new();
         for processor in allowed() {
             let path = format!("/sys/devices/system/cpu/cpu{processor}/topology/core_cpus_list");
@@ -25,7 +25,7 @@ impl Capacity {
         let mut cores: Vec<_> = cores.into_values().collect();
         cores.sort();
         let limit = read("/sys/fs/cgroup/memory.max").and_then(|bytes| bytes.parse::<u64>().ok());
-        let of_machine = u64::from(memory_gib.max(1)) << 20;
+        let of_machine = (host::memory_bytes().unwrap_or(1e9) / 1024.0) as u64;
         Self {
             cores,
             quota: host::threads(),

@@ -96,7 +96,7 @@ pub fn cpu_key() -> Sha256 {
     KEY.clone()
 }
 
-fn memory_bytes() -> Option<f64> {
+pub(super) fn memory_bytes() -> Option<f64> {
     let Some(info) = read("/proc/meminfo") else {
         return sysctl("hw.memsize")?.parse().ok();
     };

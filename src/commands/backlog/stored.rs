@@ -65,16 +65,15 @@ fn is_same_release(one: &EngineIdentity, other: &EngineIdentity) -> bool {
         == (&other.runtime, &other.version, &other.mode, &other.source)
 }
 
-/// Whether a run is of the one exact binary if that is asked for, or else has enough placements.
+/// Whether a run has the placements that are asked for. One exact binary stands for no others.
 fn has_placements(run: &Run, settings: &Settings) -> bool {
-    let had = run.placements.unwrap_or(1);
-    match settings
+    let wanted = settings
         .placements
-        .filter(|_| settings.measure.phase().is_run())
-    {
-        None => true,
-        Some(1) => run.placements == Some(1),
-        Some(wanted) => had >= wanted,
+        .filter(|_| settings.measure.phase().is_run());
+    match wanted {
+        None => run.placements != Some(1),
+        Some(1) => matches!(run.placements, Some(0 | 1)),
+        Some(wanted) => run.placements >= Some(wanted),
     }
 }
 
@@ -85,6 +84,7 @@ fn can_go_on(run: &Run, settings: &Settings) -> bool {
         && (run.method == Method::Together.name())
             == (settings.preferred_method() == Method::Together)
         && has_placements(run, settings)
+        && settings.jobs.is_none_or(|jobs| jobs >= run.jobs)
         && settings.seed.is_none_or(|seed| seed == run.seed)
 }
 

@@ -25,7 +25,7 @@ use crate::{
         names::Named,
         record::{Dated, Kind, Method, Run, RunData, Sample, Series, Status},
     },
-    sys::{host::HostState, progress::Progress},
+    sys::{cores::Capacity, host::HostState, progress::Progress},
 };
 
 pub struct Session<'a> {
@@ -54,6 +54,7 @@ fn plan_digest(host: &str, series: &Series, plan: &Plan, settings: &Settings) ->
         snapshot,
         purpose,
         placements,
+        jobs,
         ..
     } = settings;
     let participants: Vec<_> = plan.participants.iter().map(|one| one.id()).collect();
@@ -76,6 +77,7 @@ fn plan_digest(host: &str, series: &Series, plan: &Plan, settings: &Settings) ->
         plan.method(),
         purpose.map_or("", Into::into),
         placements,
+        jobs,
     );
     Sha256::of_value(&(series.id(), host, participants, cells, how))
         .short()
@@ -116,7 +118,7 @@ fn jobs(context: &MeasureContext, plan: &Plan, settings: &Settings) -> u32 {
     if settings.measures.contains(&Measure::Memory) {
         return 1;
     }
-    let capacity = &context.capacity;
+    let capacity = &Capacity::now();
     let most = capacity.cores.len().max(1);
     if let Some(asked) = settings.jobs.filter(|asked| *asked as usize > most) {
         context.supplier.workspace.progress.note(&format!(

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     measure::{
         lanes::{self, Lane, MEMORY_SHARE},
-        placement,
+        placement::{self, Gap},
         plan::{BenchmarkPlan, Cell},
         pool::{Order, ProcessPool},
         schedule::{History, generator, shuffled},
@@ -22,9 +22,13 @@ use crate::{
     },
     model::{
         measure::Measure,
-        record::{Caveat, Sample},
+        record::{Caveat, Sample, Timing},
     },
-    sys::{cores, pages, progress::Size},
+    sys::{
+        cores::{self, Capacity},
+        pages,
+        progress::Size,
+    },
 };
 
 /// The stored samples, by round and benchmark.
@@ -122,7 +126,7 @@ impl Session<'_> {
 
     /// Makes each visit of the first `rounds` rounds that is not stored, and says if there was any.
     fn make_visits(&self, pool: &ProcessPool, rounds: u32, label: &str) -> Result<bool> {
-        let capacity = &self.context.capacity;
+        let capacity = &Capacity::now();
         let mut lanes = Vec::new();
         if self.run.jobs > 1 {
             let processors = lanes::divide(capacity, Some(self.run.jobs), usize::MAX);
@@ -203,9 +207,8 @@ impl Session<'_> {
             self.progress().warn(&warning);
         }
         let workspace = &self.context.supplier.workspace;
-        let placements = self.run.placements.unwrap_or(1).min(rounds);
-        let unshifted = placement::prepare(workspace, &mut self.plan, placements)?;
-        self.store_caveats(&unshifted)?;
+        let limits = placement::prepare(workspace, &mut self.plan, self.run.placements, rounds)?;
+        self.store_caveats(&limits)?;
         let pool = ProcessPool::new(workspace, self.settings.copies, self.settings.timeout)?;
         self.measured |= self.make_visits(&pool, rounds, label)?;
         self.cpu_s += pool.cpu_s();
@@ -226,7 +229,14 @@ impl Session<'_> {
         for (name, benchmark) in &self.plan.benchmarks {
             let is_own = |sample: &&Sample| sample.benchmark.as_ref() == Some(name);
             let own: Vec<&Sample> = samples.iter().filter(is_own).collect();
-            self.store_caveats(&placement::findings(&pool, benchmark, &own)?)?;
+            for Gap { cell, round, ratio } in placement::gaps(&pool, benchmark, &own)? {
+                let db = &self.context.db;
+                db.transaction(|| {
+                    db.put_caveats(self.run.id, &[placement::caveat(cell, ratio)])?;
+                    let key = (cell.engine, cell.module, name.as_str(), round);
+                    db.put_metric(self.run.id, key, Timing::SLOW_AGAIN, ratio)
+                })?;
+            }
         }
         self.cpu_s += pool.cpu_s();
         Ok(())

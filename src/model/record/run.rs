@@ -28,7 +28,8 @@ pub struct Run {
     pub pilot_rounds: Option<u32>,
     /// The rounds that it would have had if its first ones had shown no clear change.
     pub planned_rounds: Option<u32>,
-    /// After how many rounds the placements of its code repeat. None if it had one, not by choice.
+    /// After how many rounds the placements of its code repeat: 0 if it had no code that could be
+    /// moved, and none if it could not afford to move any.
     pub placements: Option<u32>,
     /// How many benchmarks it visited at once, of those that allow it.
     pub jobs: u32,

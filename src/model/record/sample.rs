@@ -111,6 +111,8 @@ impl Timing {
     pub const SIZE_BYTES: &str = "size_bytes";
     /// The metric for a process's mean time per call over its median, where that is far above 1.
     pub const MEAN_OVER_MEDIAN: &str = "wasmdig.mean_over_median";
+    /// The metric for how much slower than the best a process's placement was when it was tried again.
+    pub const SLOW_AGAIN: &str = "wasmdig.slow_again";
     /// The metric for the share of the time in which the load generator was at work.
     pub const GENERATOR_BUSY: &str = "generator_busy";
     /// The same share while requests were sent at a fixed rate.

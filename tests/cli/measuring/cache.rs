@@ -124,7 +124,7 @@ fn a_long_compilation_is_reported_and_whoever_waits_for_it_names_its_process() {
     let mut waiting = Running::start(home.command("exec stub manifests/suites/mine/a.wasm"));
     waiting.until_it_says(&format!("(pid {})", compiling.pid()));
     waiting.until_it_says("still waiting for stub-");
-    compiling.until_it_says("still compiling");
+    compiling.until_it_says("compiling modules");
     remove(&home, "hold");
     compiling.finish().exits(0);
     waiting.finish().exits(0);

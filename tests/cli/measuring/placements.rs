@@ -52,8 +52,35 @@ fn one_placement_is_the_exact_binary_and_a_snapshot_keeps_that() {
         .exits(0)
         .tells(&["stored already"]);
     home.run(&format!("run {selection} --placements 2"))
-        .exits(0);
+        .exits(0)
+        .prints(&["its interval is over 2 placements"]);
     assert_eq!(distinct(&home, "lengths").len(), 2);
+}
+
+#[test]
+fn a_figure_of_one_exact_binary_says_so_and_stands_for_no_other() {
+    let home = noting_their_files();
+    home.run(&format!("{RUN} --placements 1"))
+        .exits(0)
+        .prints(&["of one exact binary"]);
+    let again = home.run(RUN).exits(0);
+    assert!(!again.stdout.contains("exact binary"));
+    assert_eq!(
+        home.sql("SELECT placements FROM runs ORDER BY run_id"),
+        ["1", "2"]
+    );
+}
+
+#[test]
+fn a_placement_that_is_slow_each_time_is_no_wild_round() {
+    let unlucky = format!("moved={IS_SHIFTED}\n{}", steady("4000 - 2000 * moved"));
+    let home = in_turns(&["a"], &[steady("2000"), unlucky], &steady("1000"));
+    for method in ["turns", "sequential"] {
+        let gate = format!("--rounds 4 --method {method} --fail-if-slower 3% --strict");
+        let ran = home.run(&format!("{COMPARE} {gate}")).exits(3);
+        let ran = ran.prints(&["+18.9%", "by 100%"]);
+        assert!(!ran.stdout.contains("wild"));
+    }
 }
 
 #[test]
@@ -156,6 +183,17 @@ fn jobs_give_the_same_figures_and_are_stored() {
     let jobs = home.sql("SELECT jobs FROM runs ORDER BY run_id");
     assert_eq!(jobs[0], "1");
     assert!((1..=4).contains(&jobs[1].parse::<u32>().unwrap()));
+}
+
+#[test]
+fn a_run_is_not_resumed_with_more_jobs_than_are_asked_for() {
+    let home = four_benchmarks();
+    home.run(RUN).exits(0);
+    let interrupted = "UPDATE raw_runs SET finished_at = NULL, jobs = 2";
+    connect(&home, DB).execute(interrupted, []).unwrap();
+    home.run(&format!("{RUN} --jobs 1")).exits(0);
+    let runs = "SELECT state, jobs FROM runs ORDER BY run_id";
+    assert_eq!(home.sql(runs), ["incomplete,2", "complete,1"]);
 }
 
 #[test]
