@@ -44,6 +44,12 @@ struct Sweep<'a> {
     has_returned: bool,
 }
 
+/// Whether it can begin a table that is made of jumps. A table of distances may well begin with the
+/// bytes of a short jump.
+fn is_entry_of_jumps(one: &Instruction) -> bool {
+    one.flow == Flow::Jump && one.target.is_some() && one.size_bytes >= 4
+}
+
 impl Sweep<'_> {
     fn word(&self, offset: usize) -> Option<i32> {
         let bytes = self.bytes.get(offset..)?.first_chunk()?;
@@ -82,8 +88,7 @@ impl Sweep<'_> {
         let is_padded = last.offset + last.size_bytes < offset;
         if let Some(is_read) = self.data.get(&offset) {
             // An address may also be that of a call's return, or of a table that is made of jumps.
-            let is_jump = next.target.is_some() && next.size_bytes >= 4;
-            return *is_read || (is_padded || !last.flow.may_go_on()) && !is_jump;
+            return *is_read || (is_padded || !last.flow.may_go_on()) && !is_entry_of_jumps(next);
         }
         let is_past_targets = self.next_target(offset) == self.bytes.len();
         if !last.flow.may_go_on() {
@@ -115,7 +120,7 @@ impl Sweep<'_> {
         if one.flow == Flow::IndirectJump {
             let is_table = self.data.contains_key(&end)
                 && end < self.bytes.len()
-                && self.decoder.at(end).target.is_none_or(|to| to <= end + 2);
+                && !is_entry_of_jumps(&self.decoder.at(end));
             self.has_unknown_targets |= !(is_table && self.read_table(end));
         }
         self.instructions.push(one);

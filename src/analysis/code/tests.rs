@@ -122,6 +122,20 @@ fn tables_constants_and_padding_are_no_instructions() {
 }
 
 #[test]
+fn a_table_is_read_whatever_instruction_its_first_entry_looks_like() {
+    for distance in 4..0x300u32 {
+        let padding = "90".repeat(distance as usize - 4);
+        let entry = format!("{:08x}", distance.swap_bytes());
+        let listing = x86(&format!("488d0d02000000 ffe1 {entry} {padding} c3"), &[]);
+        assert_eq!(
+            texts(&listing.instructions),
+            "lea rcx, [data]; jmp rcx; ret",
+            "{distance}"
+        );
+    }
+}
+
+#[test]
 fn a_rare_path_that_jumps_back_is_no_loop_but_may_be_part_of_one() {
     let no_loop = x86("7403 ffc0 c3 e800100000 ebf6", &[2]);
     assert_eq!(hottest_loops(no_loop.clone(), no_loop), None);
