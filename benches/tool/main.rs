@@ -3,13 +3,14 @@
 
 mod costs;
 mod database;
-mod first_run;
 mod generator;
+mod jobs;
 mod placement;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/cli/support/mod.rs"]
 mod support;
 mod trust;
+mod waiting;
 
 use std::{
     process::{Command, Stdio},
@@ -32,7 +33,10 @@ const PARTS: &[(&str, fn())] = &[
     ("placement-node", placement::on_node),
     ("bisect", placement::bisection),
     ("full", trust::full),
-    ("first-run", first_run::against_first_release),
+    ("jobs", jobs::on_libsodium),
+    ("jobs-jits", jobs::with_jits),
+    ("build", waiting::build),
+    ("first-run", waiting::first_run),
 ];
 
 fn show(what: &str, found: String, target: &str, met: bool) {
