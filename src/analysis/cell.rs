@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    stats::{Estimate, WILD_RATIO, mean, median},
+    stats::{Estimate, WILD_RATIO, every_nth, mean, median},
     wild,
 };
 use crate::model::{
@@ -61,8 +61,8 @@ pub struct Values {
 struct Design {
     /// How many of the rounds chose the number of the rest.
     pilot_rounds: Option<u32>,
-    /// How many placements there were, if there were several and some had more than one round.
-    repeated_placements: Option<u32>,
+    /// After how many rounds the placements repeat, if there were several.
+    placements: Option<u32>,
     has_ended_early: bool,
 }
 
@@ -70,18 +70,24 @@ impl Design {
     fn of(run: &Run) -> Self {
         Self {
             pilot_rounds: run.pilot_rounds,
-            repeated_placements: run
-                .placements
-                .filter(|count| (2..run.rounds).contains(count)),
+            placements: run.placements.filter(|count| *count > 1),
             has_ended_early: run.planned_rounds > Some(run.rounds),
         }
     }
 
     fn estimate(self, logs: &[f64]) -> Option<Estimate> {
-        let estimate = match (self.repeated_placements, self.pilot_rounds) {
-            (Some(count), _) => Estimate::of_placements(logs, count as usize),
-            (None, Some(pilot)) => Estimate::of_two_stages(logs, pilot as usize),
-            (None, None) => Estimate::of_rounds(logs),
+        let of_stage = match self.placements {
+            Some(_) => Estimate::of_placements,
+            None => Estimate::of_rounds,
+        };
+        let estimate = match (self.placements, self.pilot_rounds) {
+            // Rounds that share a placement are not independent, so each placement gives one value.
+            (Some(count), _) if logs.len() > count as usize => {
+                let groups = every_nth(logs, count as usize);
+                of_stage(&groups.iter().map(|group| mean(group)).collect::<Vec<_>>())
+            }
+            (_, Some(pilot)) => Estimate::of_two_stages(logs, pilot as usize, of_stage),
+            (_, None) => of_stage(logs),
         }?;
         Some(match self.has_ended_early {
             true => estimate.ended_early(),

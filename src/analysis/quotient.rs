@@ -203,19 +203,22 @@ impl<'a> Side<'a> {
     }
 
     /// How far placement alone may have moved the logarithm of its mean, if any benchmark was
-    /// measured in one placement that nobody chose.
+    /// measured in one placement that nobody chose. Benchmarks that share a module move together.
     pub fn placement_allowance(&self) -> f64 {
-        let is_unvaried = |name: &&str| {
-            let from = self.point.in_force(name);
-            from.is_some_and(|from| from.run.placements.is_none())
-        };
         *self.allowance.get_or_init(|| {
-            let measure = self.point.series().measure;
-            match (measure.is_speed() || measure.is_latency()) && self.names.iter().any(is_unvaried)
-            {
-                true => PLACEMENT_RATIO.ln() / self.names.len() as f64,
-                false => 0.0,
+            let mut unvaried: BTreeMap<Option<i64>, usize> = BTreeMap::new();
+            for name in self.names {
+                let from = self.point.in_force(name);
+                if let Some(from) = from.filter(|from| from.run.placements.is_none()) {
+                    *unvaried
+                        .entry(from.modules.get(*name).copied())
+                        .or_default() += 1;
+                }
             }
+            let measure = self.point.series().measure;
+            let most = unvaried.into_values().max();
+            let most = most.filter(|_| measure.is_speed() || measure.is_latency());
+            PLACEMENT_RATIO.ln() * most.unwrap_or(0) as f64 / self.names.len() as f64
         })
     }
 

@@ -13,6 +13,8 @@ pub const MIN_CHANGE: f64 = 0.02;
 /// A wild round takes at least this many times as long as the next slowest, which is more than an
 /// ordinary placement adds.
 pub const WILD_RATIO: f64 = 1.25;
+/// Placements go round this many places in a cache line, one after another.
+pub const PHASES: u32 = 4;
 /// The most rounds that `--precision` will ask for.
 pub const MAX_ROUNDS: u32 = 100;
 
@@ -85,6 +87,12 @@ pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
 
+/// The values that are `step` apart, from each of the first `step` on.
+pub fn every_nth(values: &[f64], step: usize) -> Vec<Vec<f64>> {
+    let from = |first: usize| values[first..].iter().step_by(step).copied().collect();
+    (0..step).map(from).collect()
+}
+
 pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let mut sorted: Vec<f64> = values.into_iter().collect();
     sorted.sort_by(f64::total_cmp);
@@ -134,9 +142,13 @@ impl Estimate {
     /// ends a run early and makes the usual interval too narrow. Stein's interval, which takes the
     /// spread from the pilot alone, is exact. The wider of the two is used, so that noise that came
     /// after the pilot still shows.
-    pub fn of_two_stages(logs: &[f64], pilot: usize) -> Option<Self> {
-        let usual = Self::of_rounds(logs)?;
-        let first = Self::of_rounds(logs.get(..pilot).unwrap_or(logs))?;
+    pub fn of_two_stages(
+        logs: &[f64],
+        pilot: usize,
+        of_stage: fn(&[f64]) -> Option<Self>,
+    ) -> Option<Self> {
+        let usual = of_stage(logs)?;
+        let first = of_stage(logs.get(..pilot).unwrap_or(logs))?;
         let share = (pilot as f64 / logs.len() as f64).min(1.0);
         let stein = Self {
             log: usual.log,
@@ -150,14 +162,25 @@ impl Estimate {
         })
     }
 
-    /// From rounds whose placements repeat after `placements` of them. Rounds that share one are not
-    /// independent, so each placement gives one value.
-    pub fn of_placements(logs: &[f64], placements: usize) -> Option<Self> {
-        let of_placement = |first: usize| {
-            let own: Vec<f64> = logs[first..].iter().step_by(placements).copied().collect();
-            mean(&own)
-        };
-        Self::of_rounds(&(0..placements).map(of_placement).collect::<Vec<_>>())
+    /// From one log ratio per placement. Every place in a cache line is visited in turn, so what those
+    /// places add is no chance: with two of each, the spread is taken within them.
+    pub fn of_placements(logs: &[f64]) -> Option<Self> {
+        let phases = PHASES as usize;
+        if logs.len() < 2 * phases {
+            return Self::of_rounds(logs);
+        }
+        let groups = every_nth(logs, phases);
+        let means: Vec<f64> = groups.iter().map(|group| mean(group)).collect();
+        let residual = |(round, log): (usize, &f64)| (log - means[round % phases]).powi(2);
+        let df = (logs.len() - phases) as f64;
+        let spread = logs.iter().enumerate().map(residual).sum::<f64>() / df;
+        let shares = groups.iter().map(|group| spread / group.len() as f64);
+        Some(Self {
+            log: Self::of_rounds(&means)?.log,
+            variance: shares.sum::<f64>() / (phases * phases) as f64,
+            df,
+            slack: 0.0,
+        })
     }
 
     /// Widened for `lost` of its rounds holding only the mean of the others.
@@ -317,6 +340,21 @@ mod tests {
         assert_eq!(verdict(-0.05, 0.001), Verdict::Faster);
         assert_eq!(verdict(0.01, 0.001), Verdict::Same);
         assert_eq!(verdict(0.05, 0.1), Verdict::Inconclusive);
+    }
+
+    #[test]
+    fn the_swing_between_places_in_a_line_is_not_taken_for_noise() {
+        // Two sides that are slow in opposite places, with 14% more work on one.
+        let logs = |rounds: usize| -> Vec<f64> {
+            let log = |round: usize| 0.13 + [0.5, -0.5][round % 2] + 0.001 * (round % 3) as f64;
+            (0..rounds).map(log).collect()
+        };
+        for rounds in [8, 11, 24] {
+            let change = Estimate::of_placements(&logs(rounds)).unwrap();
+            assert!((change.log - 0.131).abs() < 0.001 && change.margin(ALPHA) < Some(0.002));
+        }
+        let few = Estimate::of_placements(&logs(6)).unwrap();
+        assert_eq!(few.verdict(ALPHA), Verdict::Inconclusive);
     }
 
     #[test]

@@ -12,9 +12,9 @@ use super::{
     turns, visit,
 };
 use crate::{
-    analysis::stats::{WILD_RATIO, mean, median},
+    analysis::stats::{PHASES, WILD_RATIO, mean, median},
     engine::{compile::Prepared, launch::Launch},
-    model::record::{Caveat, Kind, Method, Sample, Slot},
+    model::record::{Caveat, Kind, Method, Sample, Sides, Slot},
     suite::{
         adapt::{self, MAX_PLACEMENTS},
         manifest::Blob,
@@ -24,9 +24,7 @@ use crate::{
     sys::{host, parallel, progress::Size, workspace::Workspace},
 };
 
-/// Placements come in multiples of this, which puts a loop at each place in a cache line as often.
-const BALANCED: u32 = 4;
-/// The seconds of compiling that further placements may take. A comparison has [`BALANCED`] of them
+/// The seconds of compiling that further placements may take. A comparison has [`PHASES`] of them
 /// whatever they take.
 const SURVEY_BUDGET_S: f64 = 10.0;
 const COMPARISON_BUDGET_S: f64 = 60.0;
@@ -79,10 +77,10 @@ impl Placements {
 fn affordable(kind: Kind, compile_s: f64) -> Option<u32> {
     let (budget_s, least) = match kind {
         Kind::Run => (SURVEY_BUDGET_S, 0),
-        _ => (COMPARISON_BUDGET_S, BALANCED),
+        _ => (COMPARISON_BUDGET_S, PHASES),
     };
     let count = (1.0 + budget_s / compile_s).min(MAX_PLACEMENTS.into()) as u32;
-    Some((count - count % BALANCED).max(least)).filter(|count| *count > 0)
+    Some((count - count % PHASES).max(least)).filter(|count| *count > 0)
 }
 
 /// The value of a new run's [`placements`](crate::model::record::Run::placements).
@@ -259,12 +257,22 @@ pub fn gaps<'a>(
     Ok(gaps)
 }
 
-pub fn caveat(cell: &Cell, ratio: f64) -> Caveat {
-    let (name, percent) = (cell.task.name(), (ratio - 1.0) * 100.0);
-    cell.caveat(format!(
-        "placement alone moves {name} on {} by {percent:.0}%",
-        cell.label()
-    ))
+impl Gap<'_> {
+    /// Two builds share their benchmark's name, so each goes by its file's.
+    pub fn caveat(&self, plan: &Plan) -> Caveat {
+        let Self { cell, ratio, .. } = self;
+        let build = plan.sides.as_ref().and_then(|Sides(first, _, builds)| {
+            let mut modules = plan.modules.iter();
+            let is_first =
+                modules.any(|used| (used.feature_set, used.module) == (first.1, cell.module));
+            Some(builds.as_ref()?[usize::from(!is_first)].as_str())
+        });
+        let (name, engine) = (build.unwrap_or(cell.task.name()), cell.label());
+        let percent = (ratio - 1.0) * 100.0;
+        cell.caveat(format!(
+            "placement alone moves {name} on {engine} by {percent:.0}%"
+        ))
+    }
 }
 
 #[cfg(test)]

@@ -369,6 +369,22 @@ fn the_interval_holds_when_placements_repeat() {
 }
 
 #[test]
+fn the_interval_holds_when_places_in_a_line_differ() {
+    let in_phases = Simulation {
+        rounds: 10,
+        luck: &|_, _, round| [0.2, -0.1, -0.1, 0.0][round as usize % 4],
+        ..QUIET
+    };
+    let estimate = |seed| {
+        let mut data = in_phases.data(seed);
+        data.run.placements = Some(64);
+        of_first_benchmark(data)
+    };
+    let [coverage, _, margin] = quality((0..TRIALS).map(estimate));
+    assert!((0.925..=0.98).contains(&coverage) && margin < 0.03);
+}
+
+#[test]
 fn the_interval_holds_when_a_clear_change_ends_the_run() {
     let mut ended_early = 0;
     let estimate = |seed| {

@@ -184,7 +184,7 @@ fn start<'a>(
 }
 
 /// Nothing is timed yet, so as many warm up at once as there are cores.
-fn warm_up(supervisor: &mut Supervisor, players: &mut [Player]) -> Result<()> {
+fn warm_up(pool: &ProcessPool, supervisor: &mut Supervisor, players: &mut [Player]) -> Result<()> {
     let at_once = host::threads();
     for _ in 0..MAX_WARMUP_STEPS * players.len() {
         let mut cold: Vec<(&mut Player, u64)> = players
@@ -201,6 +201,7 @@ fn warm_up(supervisor: &mut Supervisor, players: &mut [Player]) -> Result<()> {
         let left_ns = |player: &Player| player.warm_up.goal_ns - player.spent_ns;
         cold.sort_by(|(one, _), (other, _)| left_ns(other).total_cmp(&left_ns(one)));
         cold.truncate(at_once);
+        let _shared = pool.share_machine();
         let exchanges = cold
             .iter()
             .map(|(player, calls)| player.ask_for(*calls))
@@ -316,8 +317,16 @@ pub fn run_group(
     random: &mut fastrand::Rng,
 ) -> Result<Vec<Process>> {
     let supervisor = &mut pool.supervisor(0);
-    let mut players = start(pool, supervisor, orders, max_kib)?;
-    warm_up(supervisor, &mut players)?;
+    let start = |supervisor: &mut Supervisor| start(pool, supervisor, orders, max_kib);
+    // A JIT's cold call takes twice as long if its compiler's threads have no core of their own.
+    let mut players = if orders.iter().any(|order| order.cell.warmup_ms() > 0) {
+        pool.with_whole_machine(supervisor, start)?
+    } else {
+        let _shared = pool.share_machine();
+        start(supervisor)?
+    };
+    warm_up(pool, supervisor, &mut players)?;
+    let _shared = pool.share_machine();
     play(supervisor, &mut players, random)?;
     let finished = players
         .into_iter()

@@ -3,6 +3,8 @@
 
 use std::collections::BTreeMap;
 
+use rustix::process::Pid;
+
 use super::host::{self, read};
 
 pub struct Capacity {
@@ -49,9 +51,20 @@ pub fn confine(processors: &[usize]) {
     confine_thread(None, processors);
 }
 
+/// The same for every thread of another process.
+pub fn confine_process(process: Pid, processors: &[usize]) {
+    let threads = std::fs::read_dir(format!("/proc/{}/task", process.as_raw_pid()));
+    for thread in threads.into_iter().flatten().flatten() {
+        let id = thread.file_name().to_str().and_then(|id| id.parse().ok());
+        if let thread @ Some(_) = id.and_then(Pid::from_raw) {
+            confine_thread(thread, processors);
+        }
+    }
+}
+
 /// The same for a process's main thread, or with none for this thread.
 #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
-pub fn confine_thread(thread: Option<rustix::process::Pid>, processors: &[usize]) {
+pub fn confine_thread(thread: Option<Pid>, processors: &[usize]) {
     #[cfg(target_os = "linux")]
     {
         let mut set = rustix::thread::CpuSet::new();

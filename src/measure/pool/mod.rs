@@ -6,7 +6,7 @@ use std::{
     collections::{HashMap, HashSet},
     path::{Path, PathBuf},
     sync::{
-        Arc, Mutex, MutexGuard,
+        Arc, Mutex, MutexGuard, RwLock, RwLockReadGuard,
         mpsc::{self, RecvTimeoutError},
     },
     time::{Duration, Instant},
@@ -26,7 +26,7 @@ use crate::{
     store::Command,
     suite::{adapt::TURNS_VARIABLE, preopened::Preopened},
     sys::{
-        files, parallel,
+        cores, files, parallel,
         process::{Job, OwnCopy, Supervisor},
         workspace::Workspace,
     },
@@ -79,6 +79,10 @@ pub struct ProcessPool<'a> {
     supervisors: Vec<Mutex<Supervisor>>,
     timeout: Duration,
     experience: Arc<Mutex<Experience>>,
+    /// A lane holds this while its processes run.
+    machine: Arc<RwLock<()>>,
+    /// The processors of its lane, and those of all lanes.
+    processors: Option<[Vec<usize>; 2]>,
     stage: tempfile::TempDir,
 }
 
@@ -90,16 +94,43 @@ impl<'a> ProcessPool<'a> {
             supervisors: supervisors.collect::<Result<_>>()?,
             timeout,
             experience: Arc::default(),
+            machine: Arc::default(),
+            processors: None,
             stage: workspace.cache.stage()?,
         })
     }
 
-    /// A pool with a supervisor and folders of its own, which shares what this one learns.
-    pub fn companion(&self) -> Result<Self> {
-        Ok(Self {
+    /// A pool whose processes stay on these processors, and which shares what this one learns.
+    pub fn for_lane(&self, processors: &[usize]) -> Result<Self> {
+        let pool = Self {
             experience: self.experience.clone(),
+            machine: self.machine.clone(),
+            processors: Some([processors.to_vec(), cores::allowed()]),
             ..Self::new(self.workspace, 1, self.timeout)?
-        })
+        };
+        pool.supervisor(0).confine(processors)?;
+        Ok(pool)
+    }
+
+    /// Keeps other lanes from having the machine to themselves, until it is dropped.
+    pub fn share_machine(&self) -> RwLockReadGuard<'_, ()> {
+        self.machine.read().expect("no holder panics")
+    }
+
+    /// Does `work` with every core, while the other lanes wait.
+    pub fn with_whole_machine<T>(
+        &self,
+        supervisor: &mut Supervisor,
+        work: impl FnOnce(&mut Supervisor) -> Result<T>,
+    ) -> Result<T> {
+        let Some([own, all]) = &self.processors else {
+            return work(supervisor);
+        };
+        let _alone = self.machine.write().expect("no holder panics");
+        supervisor.confine(all)?;
+        let outcome = work(supervisor)?;
+        supervisor.confine(own)?;
+        Ok(outcome)
     }
 
     pub fn supervisor(&self, copy: usize) -> MutexGuard<'_, Supervisor> {

@@ -1,9 +1,6 @@
 //! The rounds of a run: making each visit that is not stored yet, and storing it.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    thread,
-};
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
@@ -24,11 +21,7 @@ use crate::{
         measure::Measure,
         record::{Caveat, Sample, Timing},
     },
-    sys::{
-        cores::{self, Capacity},
-        pages,
-        progress::Size,
-    },
+    sys::{cores::Capacity, pages, progress::Size},
 };
 
 /// The stored samples, by round and benchmark.
@@ -39,23 +32,6 @@ fn add_to_histories(histories: &mut [History], cells: &[Cell], samples: &[Sample
         let own = samples.iter().filter(|sample| cell.gave(sample));
         own.for_each(|sample| history.add(sample));
     }
-}
-
-/// A pool for each lane, whose supervisor is started on that lane's processors and so stays there.
-fn open_lanes<'a>(
-    pool: &ProcessPool<'a>,
-    lanes: Vec<Vec<usize>>,
-) -> Result<Vec<Lane<ProcessPool<'a>>>> {
-    let open = |processors: Vec<usize>| {
-        let start = || {
-            cores::confine(&processors);
-            pool.companion()
-        };
-        let worker = thread::scope(|scope| scope.spawn(start).join());
-        let worker = worker.expect("starting a pool does not panic")?;
-        Ok(Lane { processors, worker })
-    };
-    lanes.into_iter().map(open).collect()
 }
 
 impl Session<'_> {
@@ -129,8 +105,10 @@ impl Session<'_> {
         let capacity = &Capacity::now();
         let mut lanes = Vec::new();
         if self.run.jobs > 1 {
-            let processors = lanes::divide(capacity, Some(self.run.jobs), usize::MAX);
-            lanes = open_lanes(pool, processors)?;
+            for processors in lanes::divide(capacity, Some(self.run.jobs), usize::MAX) {
+                let worker = pool.for_lane(&processors)?;
+                lanes.push(Lane { processors, worker });
+            }
         }
         let visitor = |jobs: usize| Visitor {
             plan: &self.plan,
@@ -229,10 +207,11 @@ impl Session<'_> {
         for (name, benchmark) in &self.plan.benchmarks {
             let is_own = |sample: &&Sample| sample.benchmark.as_ref() == Some(name);
             let own: Vec<&Sample> = samples.iter().filter(is_own).collect();
-            for Gap { cell, round, ratio } in placement::gaps(&pool, benchmark, &own)? {
+            for gap in placement::gaps(&pool, benchmark, &own)? {
+                let Gap { cell, round, ratio } = gap;
                 let db = &self.context.db;
                 db.transaction(|| {
-                    db.put_caveats(self.run.id, &[placement::caveat(cell, ratio)])?;
+                    db.put_caveats(self.run.id, &[gap.caveat(&self.plan)])?;
                     let key = (cell.engine, cell.module, name.as_str(), round);
                     db.put_metric(self.run.id, key, Timing::SLOW_AGAIN, ratio)
                 })?;

@@ -20,10 +20,7 @@ fn explain(doubt: Doubt) -> [&'static str; 2] {
     match doubt {
         Doubt::FewRounds => ["too few rounds", "More --rounds would settle it"],
         Doubt::NotLinked => ["no run in common", "`--again` measures them side by side"],
-        Doubt::OnePlacement => [
-            "one placement of their code",
-            "`--placements 4` would settle it",
-        ],
+        Doubt::OnePlacement => ["too few placements", "`--placements 4` would settle it"],
         Doubt::FailedControl => [
             "too disturbed a run",
             "Measure them with `--again` on a quiet machine",

@@ -167,6 +167,11 @@ impl Supervisor {
         self.ask(&Request::ExchangeAtOnce(exchanges))
     }
 
+    /// Keeps the supervisor, every thread of its children and all later ones to these processors.
+    pub fn confine(&mut self, processors: &[usize]) -> Result<()> {
+        self.ask(&Request::Confine(processors.to_vec()))
+    }
+
     pub fn status(&mut self, child: Held) -> Result<ChildStatus> {
         self.ask(&Request::Status(child))
     }

@@ -15,7 +15,7 @@ use super::{
     core::SharedCore,
     strays,
 };
-use crate::sys::pages::Copier;
+use crate::sys::{cores, pages::Copier};
 
 /// What a supervisor is started as. It does not contain `wasmdig`, so that killing every wasmdig by
 /// name leaves the supervisors to clear up.
@@ -36,6 +36,7 @@ pub(super) enum Request {
         core: Option<usize>,
     },
     ExchangeAtOnce(Vec<Exchange>),
+    Confine(Vec<usize>),
     Status(Held),
     Release {
         child: Held,
@@ -112,6 +113,13 @@ impl Server {
                     answers.push(child.await_answer(&until, wait, events)?);
                 }
                 json!(answers)
+            }
+            Request::Confine(processors) => {
+                cores::confine(&processors);
+                for child in held.values().filter_map(Child::pid) {
+                    cores::confine_process(child, &processors);
+                }
+                Value::Null
             }
             Request::Status(child) => json!(held.get(&child).context(NOT_HELD)?.status()),
             Request::Release { child, input } => {

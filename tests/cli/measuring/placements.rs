@@ -6,7 +6,10 @@ use super::{
     rig::*,
     turns::{in_turns, steady},
 };
-use crate::support::{home::Home, stub::reports};
+use crate::support::{
+    home::Home,
+    stub::{module, reports},
+};
 
 const COMPARE: &str = "compare stub@1 stub@2 --suite mine";
 const MODULE: &str = "manifests/suites/mine/a.wasm";
@@ -112,6 +115,35 @@ fn a_lucky_placement_gets_no_verdict_and_is_named() {
 }
 
 #[test]
+fn of_two_builds_the_one_that_placement_moves_is_named() {
+    let speed = r#"$(grep -c old "$1") * moved * 300 + 2000"#;
+    let body = format!("moved={IS_SHIFTED}; ns=$(({speed}))\n{}", steady("ns"));
+    let home = in_turns(&["a"], &[body], &steady("1000"));
+    for build in ["old", "new"] {
+        home.write(
+            &format!("{build}.wasm"),
+            module(&format!("{build} @wasmdig ready")),
+        );
+    }
+    let ran = home.run("compare old.wasm new.wasm -r stub@1 --timing protocol --rounds 4 -- x");
+    let ran = ran.exits(0).prints(&["placement alone moves old"]);
+    assert!(!ran.stdout.contains("moves new"));
+}
+
+#[test]
+fn a_jit_makes_its_cold_call_with_every_core_whatever_the_jobs() {
+    let note = r#"[ $# = 1 ] || grep -s Cpus_allowed_list /proc/$$/status >> "$top/cores""#;
+    let jit = format!("{note}\n{}", steady("2000"));
+    let home = in_turns(&["a", "b"], &[jit], &steady("1000"));
+    home.extend("warmup_ms = 1");
+    for jobs in [1, 2] {
+        home.run(&format!("{RUN} --jobs {jobs} --again")).exits(0);
+    }
+    let lists = usize::from(cfg!(target_os = "linux"));
+    assert_eq!(distinct(&home, "cores").len(), lists);
+}
+
+#[test]
 fn rounds_that_differ_for_another_reason_are_not_blamed_on_placement() {
     let early = format!("{COUNT}\n{}", steady("call < 4 ? 2300 : 2000"));
     let home = in_turns(&["a"], &[steady("2000"), early], &steady("1000"));
@@ -130,7 +162,8 @@ fn a_compiler_that_refuses_a_shifted_module_keeps_its_figure_and_says_so() {
 
 #[test]
 fn a_survey_of_one_placement_gives_no_verdict_that_placement_could_explain() {
-    let home = yearly(&["a"], &["2000", "2200", "3000"].map(reports));
+    // The three benchmarks are one module, so their mean is no safer than one of them.
+    let home = yearly(&["a", "b", "c"], &["2000", "2200", "3000"].map(reports));
     home.run("backfill 2024..2026 -r stub --suite mine --rounds 2")
         .exits(0);
     let verdicts = "SELECT coalesce(verdict, note) FROM year_over_year ORDER BY to_version";
