@@ -92,7 +92,9 @@ fn on_loop(contrast: &Contrast, parts: &Parts) -> String {
     let name = loop_name(parts);
     if contrast.has_same_shapes(parts) {
         let count = amount(parts.0[0].len());
-        return format!("Its {name} has the same {count} instructions on both sides.");
+        return format!(
+            "Its {name} has the same {count} instructions on both sides, registers and displacements aside."
+        );
     }
     let mut text = format!("Its {name} {}", difference(parts, &Kind::ALL[2..]));
     let sides = LETTERS.iter().zip(contrast.rare_paths(parts));

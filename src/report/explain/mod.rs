@@ -61,6 +61,11 @@ impl NamedExplanation<'_> {
             return None;
         }
         Some(match row.absent_side() {
+            _ if name == OUTSIDE && self.explanation.is_one_shot => format!(
+                "The biggest change is outside the guest, where the runtime starts, compiles and \
+                 writes out its code for this profile: {}.",
+                from_to(row)
+            ),
             _ if name == OUTSIDE => format!(
                 "The biggest change is outside the guest, in the runtime's own code: {}.",
                 from_to(row)
