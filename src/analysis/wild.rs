@@ -16,22 +16,26 @@ fn centred(logs: &[f64]) -> Vec<f64> {
 }
 
 /// For each cell of one benchmark, given as the logarithms of its times, what to take off each of
-/// its wild rounds to make it the mean of the rest. A round that is as slow for the other cells is the machine's doing, and stays.
+/// its wild rounds to make it the mean of the rest. A round that is as slow for another cell is the machine's doing or the placement's, and stays.
 pub fn excesses(cells: &[&[f64]]) -> Vec<Vec<(usize, f64)>> {
     let cells: Vec<Vec<f64>> = cells.iter().map(|logs| centred(logs)).collect();
     let of_cell = |(index, own): (usize, &Vec<f64>)| {
-        let stands_out = |round: usize| own[round] >= WILD_RATIO.ln();
-        if own.len() < MIN_ROUNDS || !(0..own.len()).any(stands_out) {
-            return Vec::new();
-        }
-        let beside_others = |round: usize| {
+        let others = |round: usize| {
             let others = cells
                 .iter()
                 .enumerate()
-                .filter(|(other, _)| *other != index);
-            let level = median(others.map(|(_, logs)| logs[round]));
-            (round, own[round] - level.unwrap_or(0.0))
+                .filter(move |(other, _)| *other != index);
+            others.map(move |(_, logs)| logs[round])
         };
+        let stands_out = |round: usize| {
+            let is_far_above = |level: f64| own[round] - level >= WILD_RATIO.ln();
+            is_far_above(0.0) && others(round).all(is_far_above)
+        };
+        if own.len() < MIN_ROUNDS || !(0..own.len()).any(stands_out) {
+            return Vec::new();
+        }
+        let beside_others =
+            |round: usize| (round, own[round] - median(others(round)).unwrap_or(0.0));
         let mut slowest_first: Vec<_> = (0..own.len()).map(beside_others).collect();
         slowest_first.sort_by(|one, other| other.1.total_cmp(&one.1));
         let fastest = slowest_first[own.len() - 1].1;
@@ -70,6 +74,8 @@ mod tests {
         assert_eq!(wild(&[&[1.0, 2.1, 1.0, 1.0]]), [[1]]);
         let none = [[0; 0]; 2];
         assert_eq!(wild(&[&[1.0, 2.0, 1.0, 1.0], &[5.0, 9.9, 5.0, 5.0]]), none);
+        let twins = wild(&[&[1.0, 2.0, 1.0, 1.0], &[1.0, 2.0, 1.0, 1.0], &calm]);
+        assert_eq!(twins, [[0; 0]; 3]);
         assert_eq!(wild(&[&[1.0, 2.0, 1.0, 2.0], &calm]), none);
         assert_eq!(wild(&[&[1.0, 1.16, 1.0, 1.0], &calm]), none);
         assert_eq!(wild(&[&[1.0, 2.1, 1.0], &calm[..3]]), none);

@@ -28,13 +28,7 @@ impl supply::Taker for FirstOffer<'_> {
     type Taken = ResolvedRuntime;
 
     fn shortcut(&self, version: &Version, source: &str) -> Option<ResolvedRuntime> {
-        let wanted = identity(self.supplier, self.request, version, source, None);
-        let stored = (self.shortcut)(&wanted)?;
-        Some(ResolvedRuntime::new(
-            self.request,
-            stored,
-            InstallState::Stored,
-        ))
+        ResolvedRuntime::stored(self.supplier, self.request, version, source, self.shortcut)
     }
 
     fn take(&self, pin: Pin) -> Result<ResolvedRuntime> {

@@ -97,13 +97,7 @@ impl supply::Taker for Installer<'_> {
     type Taken = ResolvedRuntime;
 
     fn shortcut(&self, version: &Version, source: &str) -> Option<ResolvedRuntime> {
-        let wanted = identity(self.supplier, self.request, version, source, None);
-        let stored = (self.shortcut)(&wanted)?;
-        Some(ResolvedRuntime::new(
-            self.request,
-            stored,
-            InstallState::Stored,
-        ))
+        ResolvedRuntime::stored(self.supplier, self.request, version, source, self.shortcut)
     }
 
     fn take(&self, pin: Pin) -> Result<ResolvedRuntime> {
@@ -147,6 +141,18 @@ impl ResolvedRuntime {
             ..identity
         };
         Self::new(request, identity, InstallState::Installed(install.into()))
+    }
+
+    /// The build of a version that need not be installed, if `shortcut` knows of one.
+    pub(super) fn stored(
+        supplier: &Supplier,
+        request: &RuntimeRequest,
+        version: &Version,
+        source: &str,
+        shortcut: Shortcut,
+    ) -> Option<Self> {
+        let stored = shortcut(&identity(supplier, request, version, source, None))?;
+        Some(Self::new(request, stored, InstallState::Stored))
     }
 
     pub(super) fn failed(supplier: &Supplier, request: &RuntimeRequest, failure: Failure) -> Self {

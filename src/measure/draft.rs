@@ -23,7 +23,7 @@ use super::{
 use crate::{
     engine::{Engine, compile::Prepared, failure::Attempt, launch::Launch},
     model::{
-        feature::ModuleKind,
+        feature::{Feature, ModuleKind},
         measure::{Measure, Phase},
         record::{Caveat, Compilation, EngineIdentity, Failure, Method, Sample, Slot},
     },
@@ -147,7 +147,7 @@ impl<'a> Drafter<'a> {
                     method: Method::Sequential,
                     ..in_turns
                 }
-            } else if self.gain_by_turns(task, &in_turns.cells)? {
+            } else if self.gain_by_turns(task, entrants, &in_turns.cells)? {
                 in_turns
             } else {
                 self.cells(task, entrants, Method::Sequential)?
@@ -187,9 +187,14 @@ impl<'a> Drafter<'a> {
 
     /// Turns need two cells that can take them, unless one cell is all there is, and a program
     /// whose data stays in the caches.
-    fn gain_by_turns(&self, task: &Task, cells: &[Cell]) -> Result<bool> {
+    fn gain_by_turns(&self, task: &Task, entrants: &[Entrant], cells: &[Cell]) -> Result<bool> {
         let able = cells.iter().filter(|cell| !cell.is_apart);
         if able.clone().count() < cells.len().min(2) {
+            return Ok(false);
+        }
+        // Nothing tells how much data lies on a collected heap.
+        let has_heap = |one: &Entrant| one.module.facts.needs.contains(&Feature::Gc);
+        if !task.insists_on_turns() && entrants.iter().any(has_heap) {
             return Ok(false);
         }
         let of_runtimes = able.filter(|cell| matches!(cell.launch, Launch::Wasm { .. }));

@@ -127,18 +127,7 @@ fn process_of(
     usage: Option<Usage>,
     command: Command,
 ) -> Process {
-    let Order { cell, round, .. } = order;
-    let sample = Sample {
-        engine: cell.engine,
-        benchmark: Some(cell.task.name().to_owned()),
-        module: Some(cell.module),
-        round,
-        slot: cell.slot,
-        method: Method::Sequential,
-        outcome,
-        usage,
-        batches: Vec::new(),
-    };
+    let sample = order.sample(Method::Sequential, outcome, usage);
     pool.learn_from(&sample);
     Process { sample, command }
 }

@@ -8,13 +8,13 @@ use anyhow::Result;
 use super::{
     context::Settings,
     plan::{BenchmarkPlan, Cell, Plan},
-    pool::{Order, ProcessPool},
+    pool::{Order, Process, ProcessPool},
     turns, visit,
 };
 use crate::{
-    analysis::stats::{PHASES, WILD_RATIO, mean, median},
+    analysis::stats::{PHASES, WILD_RATIO, every_nth, mean, median},
     engine::{compile::Prepared, launch::Launch},
-    model::record::{Caveat, Kind, Method, Sample, Sides, Slot},
+    model::record::{Caveat, Kind, Method, Sample, Sides, Slot, Timing},
     suite::{
         adapt::{self, MAX_PLACEMENTS},
         manifest::Blob,
@@ -195,27 +195,29 @@ fn extreme_rounds(cell: &Cell, samples: &[&Sample], least: f64) -> Option<[u32; 
     (differ && worst.0 - best.0 >= least.ln()).then_some([best.1, worst.1])
 }
 
-/// The logarithms of the times of two placements, each run twice, in turns or one after another.
+/// The logarithms of the times of two placements, each run twice in turns, or thrice out of them.
+/// None if a process failed.
 fn tried_again(
     pool: &ProcessPool,
     cell: &Cell,
     rounds: [u32; 2],
     in_turns: bool,
-) -> Result<Vec<f64>> {
+) -> Result<Option<Vec<Vec<f64>>>> {
     let order = |folder: usize| Order {
         cell,
         folder,
         round: rounds[folder % 2],
         warmup_ns: 0,
     };
-    let orders = [0, 1, 2, 3].map(order);
+    let orders = [0, 1, 2, 3, 4, 5].map(order);
     let random = &mut fastrand::Rng::with_seed(rounds[0].into());
     let processes = match in_turns {
-        true => turns::run_group(pool, &orders, u64::MAX, random)?,
+        true => turns::run_group(pool, &orders[..4], u64::MAX, random)?,
         false => visit::run_apart(pool, &orders, random)?,
     };
-    let timings = processes.iter().flat_map(|one| &one.sample.outcome);
-    Ok(timings.map(|timing| timing.ns_per_op.ln()).collect())
+    let log = |process: Process| Some(process.sample.outcome.ok()?.ns_per_op.ln());
+    let logs: Option<Vec<f64>> = processes.into_iter().map(log).collect();
+    Ok(logs.map(|logs| every_nth(&logs, 2)))
 }
 
 /// A cell that placement alone moves.
@@ -238,19 +240,26 @@ pub fn gaps<'a>(
     let is_moved = |cell: &&Cell| {
         cell.slot == Slot::Main && cell.warmup_ms() == 0 && !cell.placements.shifted.is_empty()
     };
+    // An interrupted command may have found some already.
+    let is_new = |cell: &&Cell| {
+        let own = samples.iter().filter(|sample| cell.gave(sample));
+        let mut timings = own.flat_map(|sample| &sample.outcome);
+        !timings.any(|timing| timing.metrics.contains_key(Timing::SLOW_AGAIN))
+    };
     let mut gaps = Vec::new();
-    for cell in benchmark.cells.iter().filter(is_moved) {
+    for cell in benchmark.cells.iter().filter(is_moved).filter(is_new) {
         let in_turns = benchmark.method == Method::Turns && !cell.is_apart;
         let least = if in_turns { NOTABLE } else { WILD_RATIO };
         if let Some(rounds) = extreme_rounds(cell, samples, least)
-            && let [fast, slow, fast_again, slow_again] =
-                tried_again(pool, cell, rounds, in_turns)?[..]
-            && slow.min(slow_again) - fast.max(fast_again) >= least.ln()
+            && let Some([fast, slow]) = tried_again(pool, cell, rounds, in_turns)?.as_deref()
+            && slow
+                .iter()
+                .all(|slow| fast.iter().all(|fast| slow - fast >= least.ln()))
         {
             gaps.push(Gap {
                 cell,
                 round: rounds[1],
-                ratio: mean(&[slow - fast, slow_again - fast_again]).exp(),
+                ratio: (mean(slow) - mean(fast)).exp(),
             });
         }
     }

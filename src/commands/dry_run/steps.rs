@@ -178,12 +178,12 @@ impl<'a> ProcessCounter<'a> {
             };
             let is_new = !self.settings.shares_processes() || self.counted.insert(key());
             for cell in &visit.cells {
-                self.add_cell(owner_of(cell), cell, is_new);
+                self.add_cell(owner_of(cell), cell, is_new, visit.jobs);
             }
         }
     }
 
-    fn add_cell(&mut self, owner: &Participant, cell: &Cell, is_new: bool) {
+    fn add_cell(&mut self, owner: &Participant, cell: &Cell, is_new: bool, jobs: u32) {
         let role = match cell.slot {
             Slot::Control => Role::Control,
             _ if owner.is_neighbour || owner.engine.runtime == NATIVE => Role::Neighbour,
@@ -204,7 +204,7 @@ impl<'a> ProcessCounter<'a> {
                 1
             };
             share.processes += u64::from(at_once);
-            share.seconds += self.estimator.seconds(cell);
+            share.seconds += self.estimator.seconds(cell) / f64::from(jobs);
         }
     }
 

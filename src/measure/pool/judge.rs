@@ -72,7 +72,7 @@ impl ProcessPool<'_> {
         finished: &Finished,
         method: Method,
     ) -> Result<Process> {
-        let Order { cell, round, .. } = order;
+        let cell = order.cell;
         if let End::NotStarted(cause) = &finished.end {
             cell.check_files(true)?;
             match cell.launch {
@@ -125,15 +125,8 @@ impl ProcessPool<'_> {
             }
         }
         let sample = Sample {
-            engine: cell.engine,
-            benchmark: Some(cell.task.name().to_owned()),
-            module: Some(cell.module),
-            round,
-            slot: cell.slot,
-            method,
-            outcome,
-            usage: Some(finished.usage),
             batches,
+            ..order.sample(method, outcome, Some(finished.usage))
         };
         self.learn_from(&sample);
         let command = Command {

@@ -22,7 +22,7 @@ use crate::measure::{
 };
 use crate::{
     engine::launch::{Guest, Listen},
-    model::record::{MARKER, Method, Sample, Slot, Timing, Usage},
+    model::record::{Failure, MARKER, Method, Sample, Slot, Timing, Usage},
     store::Command,
     suite::{adapt::TURNS_VARIABLE, preopened::Preopened},
     sys::{
@@ -43,6 +43,28 @@ pub struct Order<'a> {
     pub folder: usize,
     pub round: u32,
     pub warmup_ns: u64,
+}
+
+impl Order<'_> {
+    /// A sample of it with no batches.
+    pub fn sample(
+        self,
+        method: Method,
+        outcome: Result<Timing, Failure>,
+        usage: Option<Usage>,
+    ) -> Sample {
+        Sample {
+            engine: self.cell.engine,
+            benchmark: Some(self.cell.task.name().to_owned()),
+            module: Some(self.cell.module),
+            round: self.round,
+            slot: self.cell.slot,
+            method,
+            outcome,
+            usage,
+            batches: Vec::new(),
+        }
+    }
 }
 
 /// A sample, with the command that gave it.

@@ -1,6 +1,6 @@
 //! The visits that a session would make, for a dry run.
 
-use super::{fit_to_stored, rounds_to_begin, rounds_to_resume};
+use super::{fit_to_stored, jobs, rounds_to_begin, rounds_to_resume};
 use crate::{
     measure::{
         context::Settings,
@@ -13,6 +13,8 @@ pub struct DueVisit {
     /// Round 0 holds the cells' trials.
     pub round: u32,
     pub cells: Vec<Cell>,
+    /// How many visits are made at once with it, itself among them.
+    pub jobs: u32,
 }
 
 /// Each visit of the plan that an `unfinished` run has not made, with the cells that have not
@@ -27,6 +29,7 @@ pub fn due_visits(
         fit_to_stored(plan, stored);
         rounds = rounds_to_resume(stored, settings);
     }
+    let jobs = jobs(plan, settings);
     let mut visits = Vec::new();
     for (name, benchmark) in &plan.benchmarks {
         let samples: Vec<&Sample> = unfinished
@@ -51,6 +54,11 @@ pub fn due_visits(
                 visits.push(DueVisit {
                     round,
                     cells: cells.clone(),
+                    jobs: if benchmark.may_share_machine() {
+                        jobs
+                    } else {
+                        1
+                    },
                 });
             }
         }
@@ -60,6 +68,7 @@ pub fn due_visits(
             visits.push(DueVisit {
                 round: 0,
                 cells: trials,
+                jobs: 1,
             });
         }
     }

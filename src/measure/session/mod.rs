@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use super::{
     context::{MeasureContext, Settings},
     lanes, placement,
-    plan::{Cell, Plan},
+    plan::{BenchmarkPlan, Cell, Plan},
 };
 use crate::{
     analysis::{
@@ -114,20 +114,14 @@ fn rounds_to_begin(plan: &Plan, settings: &Settings) -> u32 {
 }
 
 /// How many benchmarks a run visits at once. A runtime's memory depends on the cores that it sees.
-fn jobs(context: &MeasureContext, plan: &Plan, settings: &Settings) -> u32 {
-    if settings.measures.contains(&Measure::Memory) {
-        return 1;
-    }
-    let capacity = &Capacity::now();
-    let most = capacity.cores.len().max(1);
-    if let Some(asked) = settings.jobs.filter(|asked| *asked as usize > most) {
-        context.supplier.workspace.progress.note(&format!(
-            "--jobs {asked} is lowered to {most}, as each job needs a core that it can be kept to"
-        ));
-    }
-    let benchmarks = plan.benchmarks.values();
-    let visits = benchmarks.filter(|one| one.may_share_machine()).count();
-    lanes::divide(capacity, settings.jobs, visits).len().max(1) as u32
+fn jobs(plan: &Plan, settings: &Settings) -> u32 {
+    let shares = |one: &&BenchmarkPlan| {
+        one.may_share_machine() && !settings.measures.contains(&Measure::Memory)
+    };
+    let visits = plan.benchmarks.values().filter(shares).count();
+    lanes::divide(&Capacity::now(), settings.jobs, visits)
+        .len()
+        .max(1) as u32
 }
 
 /// A resumed run keeps every round that it has begun, even if fewer are asked for now.
@@ -232,6 +226,14 @@ impl<'a> Session<'a> {
             now.subsec_millisecond(),
             fastrand::u32(..1 << 20)
         );
+        if let Some(asked) = settings.jobs
+            && let most = Capacity::now().cores.len().max(1)
+            && asked as usize > most
+        {
+            context.supplier.workspace.progress.note(&format!(
+                "--jobs {asked} is lowered to {most}, as each job needs a core that it can be kept to"
+            ));
+        }
         let rounds = rounds_to_begin(&plan, settings);
         let first_look = stats::first_look(rounds)
             .filter(|_| settings.may_end_early && series.kind == Kind::Compare);
@@ -245,7 +247,7 @@ impl<'a> Session<'a> {
             rounds: first_look.unwrap_or(rounds),
             planned_rounds: first_look.map(|_| rounds),
             placements: placement::limit(&plan, series.kind, settings),
-            jobs: jobs(context, &plan, settings),
+            jobs: jobs(&plan, settings),
             precision: settings.precision,
             pilot_rounds: settings.precision.map(|_| settings.rounds),
             method: plan.method().to_owned(),

@@ -195,7 +195,7 @@ impl Session<'_> {
 
     /// Stores a caveat for each cell whose speed depends on its placement.
     pub(super) fn examine_placements(&mut self) -> Result<()> {
-        if !self.measured || !self.settings.measure.is_time() {
+        if self.run.finished_at.is_some() || !self.settings.measure.is_time() {
             return Ok(());
         }
         let workspace = &self.context.supplier.workspace;

@@ -112,11 +112,13 @@ fn it_follows_the_reference_where_there_is_no_native_build() {
 fn it_counts_the_added_total_and_no_compiler_that_is_not_there() {
     let home = counting(&["a"]);
     home.extend("[[recipe]]\nversions = '>=2'\ncompiled = 'code'\nprepare = [['cp', '{module}', '{compiled}']]");
-    let run = format!("run -r stub@1,stub@2 --reference stub@1 --module {MODULE} --rounds 5");
+    // Times on the real clock may differ enough for placements to be tried again.
+    let work = format!("--module {MODULE} --placements 1");
+    let run = format!("run -r stub@1,stub@2 --reference stub@1 {work} --rounds 5");
     // Each version also runs once untimed, for each measure.
     assert_eq!(checked(&home, &run), 3 * (5 + 4) + 2 * 2);
     assert_eq!(checked(&home, &run), 0);
-    let compare = format!("compare stub@1 stub@2 --module {MODULE} --rounds 2");
+    let compare = format!("compare stub@1 stub@2 {work} --rounds 2");
     assert_eq!(checked(&home, &compare), 3 * (2 + 2) + 2 * 2);
     let compile = run.replace("--reference stub@1", "--measure compile --dry-run");
     let steps = home.json(&compile);

@@ -115,6 +115,17 @@ fn a_lucky_placement_gets_no_verdict_and_is_named() {
 }
 
 #[test]
+fn a_run_that_was_interrupted_after_its_last_round_still_examines_placements() {
+    let lucky = format!("moved={IS_SHIFTED}\n{}", steady("1700 + 300 * moved"));
+    let home = in_turns(&["a"], &[lucky], &steady("1000"));
+    home.run(RUN).exits(0);
+    let undo = "UPDATE raw_runs SET finished_at = NULL; DELETE FROM raw_caveats;
+                UPDATE raw_samples SET metrics = NULL";
+    connect(&home, DB).execute_batch(undo).unwrap();
+    home.run(RUN).exits(0).prints(&["placement alone moves a"]);
+}
+
+#[test]
 fn of_two_builds_the_one_that_placement_moves_is_named() {
     let speed = r#"$(grep -c old "$1") * moved * 300 + 2000"#;
     let body = format!("moved={IS_SHIFTED}; ns=$(({speed}))\n{}", steady("ns"));

@@ -71,6 +71,20 @@ fn a_change_in_the_machine_s_speed_cancels_out() {
 }
 
 #[test]
+fn a_program_with_a_collected_heap_runs_alone() {
+    let home = in_turns(&["a"], &[steady("2000")], &steady("1000"));
+    let text = r#"(module (type $words (array i32)) (memory (export "memory") 1)
+        (data (i32.const 0) "@wasmdig ready")
+        (func (export "_start") (drop (array.new_default $words (i32.const 9)))))"#;
+    home.write(
+        "manifests/suites/mine/a.wasm",
+        wat::parse_str(text).unwrap(),
+    );
+    home.run(RUN).exits(0);
+    assert_eq!(home.sql(FIGURES), ["1.0.0,2.0,sequential"]);
+}
+
+#[test]
 fn a_stall_while_warming_up_does_not_shorten_the_turns() {
     for stalled in [1, 2] {
         let stalls = takes_turns(&format!("2000 * (turn == {stalled} ? 500 : 1)"), ":");
