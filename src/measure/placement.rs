@@ -12,7 +12,7 @@ use super::{
     turns, visit,
 };
 use crate::{
-    analysis::stats::{PHASES, WILD_RATIO, every_nth, mean, median},
+    analysis::stats::{PHASES, WILD_RATIO, every_nth, median},
     engine::{compile::Prepared, launch::Launch},
     model::record::{Caveat, Kind, Method, Sample, Sides, Slot, Timing},
     suite::{
@@ -246,6 +246,8 @@ pub fn gaps<'a>(
         let mut timings = own.flat_map(|sample| &sample.outcome);
         !timings.any(|timing| timing.metrics.contains_key(Timing::SLOW_AGAIN))
     };
+    // Whatever else befalls a process only slows it.
+    let best = |logs: &[f64]| logs.iter().copied().fold(f64::INFINITY, f64::min);
     let mut gaps = Vec::new();
     for cell in benchmark.cells.iter().filter(is_moved).filter(is_new) {
         let in_turns = benchmark.method == Method::Turns && !cell.is_apart;
@@ -259,7 +261,7 @@ pub fn gaps<'a>(
             gaps.push(Gap {
                 cell,
                 round: rounds[1],
-                ratio: (mean(slow) - mean(fast)).exp(),
+                ratio: (best(slow) - best(fast)).exp(),
             });
         }
     }

@@ -126,6 +126,18 @@ fn a_run_that_was_interrupted_after_its_last_round_still_examines_placements() {
 }
 
 #[test]
+fn one_slow_try_does_not_inflate_what_placement_does() {
+    // The first process sizes the program, the next eight are its rounds, and four tries follow.
+    let ns = steady("(2000 + 200 * moved) * (call == 11 ? 20 : 1)");
+    let body = format!("[ $# = 1 ] || {{ {COUNT}; }}; moved={IS_SHIFTED}\n{ns}");
+    let home = in_turns(&["a"], &[body], &steady("1000"));
+    home.run("compare native stub@1 --suite mine --rounds 8")
+        .exits(0)
+        .prints(&["by 10%"]);
+    assert_eq!(home.text("calls").lines().count(), 13);
+}
+
+#[test]
 fn of_two_builds_the_one_that_placement_moves_is_named() {
     let speed = r#"$(grep -c old "$1") * moved * 300 + 2000"#;
     let body = format!("moved={IS_SHIFTED}; ns=$(({speed}))\n{}", steady("ns"));
