@@ -187,7 +187,9 @@ fn of_side(side: &Measurement, caveat: Caveat) -> Caveat {
         _ => return Caveat::OfSide(side.engine.label(), caveat.into()),
     };
     let unnamed = match caveat {
-        Caveat::Flagged(flag, _) => Caveat::Flagged(flag, Vec::new()),
+        Caveat::Flagged(flag, _) if side.series.benchmarks.len() == 1 => {
+            Caveat::Flagged(flag, Vec::new())
+        }
         other => other,
     };
     Caveat::OfSide(build.to_owned(), unnamed.into())

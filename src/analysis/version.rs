@@ -167,6 +167,11 @@ impl VersionResult {
         self.figure.amount.is_some()
     }
 
+    /// Whether any benchmark has a value, though they may be too few for a figure.
+    pub fn has_any_value(&self) -> bool {
+        self.benchmarks.values().any(|one| one.amount.is_some())
+    }
+
     /// The last date that it stood for.
     pub fn as_of(&self) -> Option<Date> {
         self.dates.last()?.as_of

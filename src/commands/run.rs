@@ -133,8 +133,17 @@ fn repeats(
     };
     let db = &context.db;
     let repeats = replay::repeats(db, original.unwrap_or(db), series, run)?;
-    if original.is_some() && repeats.is_empty() && run.purpose.is_none() {
-        context.supplier.workspace.progress.warn(
+    if !repeats.is_empty() || run.purpose.is_some() {
+        return Ok(repeats);
+    }
+    let progress = &context.supplier.workspace.progress;
+    if original.unwrap_or(db).has_other_build(series)? {
+        progress.warn(
+            "nothing was compared, as the earlier run had other work: a preopened folder's \
+             contents, a private value or a build differs",
+        );
+    } else if original.is_some() {
+        progress.warn(
             "the database given with --against has no finished run of this selection, so nothing \
              was compared",
         );

@@ -137,6 +137,17 @@ impl Db {
         self.get(sql, [series])
     }
 
+    /// Whether another build of a series' workload has figures.
+    pub fn has_other_build(&self, series: &Series) -> Result<bool> {
+        for row in self.series_with_figures()? {
+            let other = self.series(&row.series)?;
+            if other.kind == series.kind && other.rebuilds(series) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Makes a series the latest build of its workload on a host, if it is not. Its runs keep their
     /// order.
     pub fn bring_forward(&self, series: &Series, host: &str) -> Result<()> {

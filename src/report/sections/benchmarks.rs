@@ -84,8 +84,19 @@ pub fn are_worth_printing(outline: &Outline) -> bool {
         .flat_map(|one| one.benchmarks.values());
     let has_metrics = series.measure.is_speed() && results.any(|one| !one.metrics.is_empty());
     let is_few = series.benchmarks.len() <= FEW_BENCHMARKS;
-    let is_wanted =
-        is_few || has_metrics || !series.pairs.is_empty() || series.measure.is_of_servers();
+    // The reference's own figure is 1× whatever it took.
+    let is_reference = |one: &Labelled| {
+        format!(
+            "{}@{}:{}",
+            one.key.line.runtime, one.key.version, one.key.line.mode
+        ) == series.reference
+    };
+    let says_nothing_else = outline.measured().all(is_reference);
+    let is_wanted = is_few
+        || says_nothing_else
+        || has_metrics
+        || !series.pairs.is_empty()
+        || series.measure.is_of_servers();
     series.benchmarks.len() > 1 && is_wanted && !outline.current().is_empty()
 }
 

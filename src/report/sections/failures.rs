@@ -118,9 +118,9 @@ fn note(cause: &Cause, entries: &[Entry], all_benchmarks: usize) -> Note {
 }
 
 pub fn section(outline: &Outline, medium: Medium) -> Section {
-    // Text has folded the versions with no figure into its notes.
+    // Text has folded the versions with no value at all into its notes.
     let versions = outline.versions.iter();
-    let listed = versions.filter(|one| medium == Medium::Page || one.has_figure());
+    let listed = versions.filter(|one| medium == Medium::Page || one.has_any_value());
     let causes = by_cause(
         (listed.chain(&outline.native))
             .map(|one| (&*one.engine, &*one.key.version, &*one.failures)),

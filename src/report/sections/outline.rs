@@ -202,10 +202,8 @@ impl<'a> Outline<'a> {
         let mut current = self.ranked();
         for line in self.lines() {
             if current.iter().all(|one| one.engine != line[0].engine) {
-                let has_value =
-                    |one: &&Labelled| one.benchmarks.values().any(|on| on.amount.is_some());
                 let newest = line.iter().rfind(|one| one.has_figure());
-                current.extend(newest.or_else(|| line.iter().rfind(has_value)));
+                current.extend(newest.or_else(|| line.iter().rfind(|one| one.has_any_value())));
             }
         }
         current

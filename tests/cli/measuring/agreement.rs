@@ -156,3 +156,35 @@ fn a_report_is_not_written_over_a_databases_log() {
             .tells(&["part of one"]);
     }
 }
+
+#[test]
+fn a_report_with_no_figure_to_compare_shows_each_benchmark() {
+    let names = ["a", "b", "c", "d", "e", "f"];
+    let mostly_fails = format!("[ $2 = a ] || exit 1\n{}", reports("3000"));
+    let home = yearly(&names, &[reports("2000"), mostly_fails]);
+    home.run("run -r stub@2 --suite mine --rounds 2").prints(&[
+        "Each benchmark",
+        "3.00 µs",
+        "crash in 5 benchmarks (b, c, d",
+    ]);
+    home.replace(SUITE, "native = 'native'\n", "");
+    home.run("run -r stub@1 --suite mine --rounds 2")
+        .exits(0)
+        .prints(&["Each benchmark", "2.00 µs"]);
+}
+
+#[test]
+fn a_replay_on_other_contents_says_why_it_is_not_compared() {
+    let home = plain();
+    allow_guest_settings(&home);
+    home.write("app.wasm", stub::module(""));
+    home.write("data/in", "one");
+    home.run("pin -r stub --module app.wasm --dir data::/data --timing protocol --rounds 2")
+        .exits(0);
+    let first = home.run("run --locked wasmdig.lock").exits(0);
+    assert!(!first.stderr.contains("nothing was compared"), "{first}");
+    home.write("data/in", "two");
+    home.run("run --locked wasmdig.lock")
+        .exits(0)
+        .tells(&["nothing was compared", "a preopened folder's contents"]);
+}
