@@ -108,7 +108,8 @@ pub fn subject(
     let names = if executor.is_dry {
         survey.known().unwrap_or_else(|| {
             supplier.workspace.progress.note(
-                "the program has yet to show how many timings it prints; each takes as long as this",
+                "an untimed process will show how many timings are printed; each is then \
+                 measured as a benchmark of its own",
             );
             Default::default()
         })
