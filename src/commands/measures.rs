@@ -12,7 +12,10 @@ use crate::{
         experiment::Experiment,
         timings::{self, Survey},
     },
-    model::{measure::Measure, record::Purpose},
+    model::{
+        measure::{Measure, Phase},
+        record::Purpose,
+    },
     runtime::{resolve::RuntimeRequest, supplier::Supplier},
     suite::{manifest::Benchmark, module::Modules, workload::Workload},
 };
@@ -90,9 +93,9 @@ pub fn subject(
 ) -> Result<(Workload, Modules)> {
     let supplier = executor.supplier;
     let mut built = built.clone();
-    if settings.measure == Measure::WasmSize {
+    if matches!(settings.measure.phase(), Phase::File | Phase::Compile) {
         for module in built.values_mut() {
-            *module = module.marked_with_its_size(&supplier.workspace.cache)?;
+            *module = module.marked_with_its_original(&supplier.workspace.cache)?;
         }
     }
     if !settings.measure.is_time() || !workload.benchmarks.iter().any(Benchmark::names_its_timings)

@@ -6,7 +6,6 @@
 use std::{collections::HashSet, path::Path};
 
 use anyhow::{Result, ensure};
-use regex_lite::Captures;
 
 use super::working_copy::Written;
 use crate::{
@@ -203,11 +202,7 @@ impl AnswerRule {
     pub fn read(&self, output: &[u8], mut written: Written) -> Answer {
         let timeless = self.time.as_ref().map(|time| {
             let text = String::from_utf8_lossy(output);
-            let with_name = |found: &Captures| {
-                let name = found.name(Pattern::NAME);
-                format!("{}TIME", name.map_or("", |name| name.as_str()))
-            };
-            time.regex.replace_all(&text, with_name).into_owned()
+            time.regex.replace_all(&text, "TIME").into_owned()
         });
         let output = timeless.as_ref().map_or(output, String::as_bytes);
         let mut kept = Vec::with_capacity(output.len());

@@ -29,7 +29,7 @@ pub struct Check {
 pub fn too_short() -> Failure {
     Failure::new(
         Status::BelowResolution,
-        "no batch lasted 100 µs; make more calls in each",
+        "no batch lasted 100 µs; make more calls in each, or mark a longer region",
     )
 }
 

@@ -93,6 +93,11 @@ pub fn module_for(
     cache: &Cache,
     module: &Module,
 ) -> Result<Result<Module, Failure>> {
+    // The code that calls and times a module may be many times the module's own.
+    if let (Phase::Compile, Some(original)) = (measure.phase(), &module.original) {
+        let bytes = adapt::calling_nothing(&fs_err::read(original)?)?;
+        return Ok(Ok(module::load(cache, &Blob::of(bytes))?));
+    }
     if measure.phase() != Phase::Start {
         return Ok(Ok(module.clone()));
     }

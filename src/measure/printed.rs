@@ -1,9 +1,13 @@
 //! Reading the times that a program prints in its own words.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::{BTreeMap, HashSet},
+    ops::Range,
+    sync::LazyLock,
+};
 
 use anyhow::Result;
-use regex_lite::{Captures, Match};
+use regex_lite::{Captures, Match, Regex};
 
 use crate::{
     engine::failure::Attempt,
@@ -37,6 +41,10 @@ struct Caught {
     context: String,
     /// The letters of that, besides those of the time and the unit, which say what was timed.
     words: String,
+    /// Whether the time is only a part of a number, whose rest lies outside the match.
+    is_cut: bool,
+    /// The word after the time, which may be its unit.
+    next_word: String,
 }
 
 /// How the times that a benchmark prints are read.
@@ -67,7 +75,40 @@ fn searched(stream: &Stream, spool: Option<&Spool>) -> Result<String> {
     })
 }
 
+/// Whether the number at `time` goes on before or after the `whole` match that holds it.
+fn is_cut(text: &str, whole: &Range<usize>, time: Range<usize>) -> bool {
+    static ENDS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [r"\d([.,]|[eE][-+]?)?$", r"^([.,]|[eE][-+]?)?\d"]
+            .map(|end| Regex::new(end).expect("the pattern is valid"))
+    });
+    let before = &text[text.floor_char_boundary(time.start.saturating_sub(3))..time.start];
+    let after = &text[time.end..text.floor_char_boundary(time.end + 3)];
+    (whole.start == time.start && ENDS[0].is_match(before))
+        || (whole.end == time.end && ENDS[1].is_match(after))
+}
+
 impl Reader {
+    /// A timing that the pattern misses, or catches only in part, because `\w` is ASCII's alone.
+    fn missed<'a>(&self, text: &'a str) -> Option<&'a str> {
+        let mut plain = String::new();
+        for letter in text.chars() {
+            if !letter.is_ascii() && letter.is_alphabetic() {
+                plain += &"x".repeat(letter.len_utf8());
+            } else {
+                plain.push(letter);
+            }
+        }
+        let spans = |text| {
+            self.pattern
+                .regex
+                .find_iter(text)
+                .map(|found| found.range())
+        };
+        let found: HashSet<Range<usize>> = spans(text).collect();
+        let missed = spans(&plain).find(|span| !found.contains(span));
+        text.get(missed?).map(str::trim)
+    }
+
     fn matches(&self, text: &str) -> Vec<Caught> {
         let all: Vec<Captures> = self.pattern.regex.captures_iter(text).collect();
         let span = |place: usize| Some(all.get(place)?.get(0)?.range());
@@ -96,6 +137,11 @@ impl Reader {
                 time: trimmed(time),
                 unit: unit.map(trimmed),
                 context: text[start..end].trim().chars().take(QUOTED_CHARS).collect(),
+                is_cut: is_cut(text, &own, time.range()),
+                next_word: text[time.end()..end.max(time.end())]
+                    .split_whitespace()
+                    .take(1)
+                    .collect(),
                 words: letters.map(|(_, letter)| letter).collect(),
             })
         };
@@ -104,10 +150,24 @@ impl Reader {
 
     /// The matches of each name, in order. Those of one name must be repeats of one timing.
     fn by_name(&self, job: &Job, finished: &Finished) -> Attempt<BTreeMap<String, Vec<Caught>>> {
-        let mut all = self.matches(&searched(&finished.stdout, job.stdout_spool.as_ref())?);
-        // Runtimes write to standard error too, and a pattern with no name may match by chance.
-        if all.is_empty() || self.pattern.catches_name() {
-            all.extend(self.matches(&searched(&finished.stderr, job.stderr_spool.as_ref())?));
+        let mut all = Vec::new();
+        for (stream, spool) in [
+            (&finished.stdout, &job.stdout_spool),
+            (&finished.stderr, &job.stderr_spool),
+        ] {
+            // Runtimes write to standard error too, and a pattern with no name may match by chance.
+            if !all.is_empty() && !self.pattern.catches_name() {
+                break;
+            }
+            let text = searched(stream, spool.as_ref())?;
+            if !text.is_ascii()
+                && let Some(missed) = self.missed(&text)
+            {
+                return Ok(Err(wrong(format!(
+                    r"the pattern misses `{missed}`, as \w matches only ASCII; write \S in its place"
+                ))));
+            }
+            all.extend(self.matches(&text));
         }
         let mut by_name: BTreeMap<String, Vec<Caught>> = BTreeMap::new();
         for caught in all {
@@ -146,6 +206,12 @@ impl Reader {
     /// The time of the last of these repeats.
     fn timing_of(&self, repeats: &[Caught]) -> Result<Timing, Failure> {
         let last = repeats.last().expect("a name has a match");
+        if last.is_cut {
+            return Err(wrong(format!(
+                "the pattern caught `{}`, which is only a part of the number in `{}`",
+                last.time, last.context
+            )));
+        }
         let printed = parse(&last.time)?;
         let unit = match &last.unit {
             Some(text) => Unit::of_printed(text).ok_or_else(|| {
@@ -156,6 +222,15 @@ impl Reader {
             None => (self.unit)
                 .ok_or_else(|| wrong(format!("`{}` has no unit; give --unit", last.context))),
         }?;
+        let next_word = last
+            .next_word
+            .trim_end_matches(|letter: char| !letter.is_alphabetic());
+        if last.unit.is_none() && Unit::of_printed(next_word).is_some_and(|own| own != unit) {
+            return Err(wrong(format!(
+                "`{}` has another unit than --unit gives; correct that, or catch it with (?<unit>\\S+)",
+                last.context
+            )));
+        }
         let ns = unit.to_ns(printed.value);
         let count = (repeats.len() > 1).then_some(repeats.len() as f64);
         Ok(Timing {

@@ -224,7 +224,7 @@ impl Builder<'_> {
             path: entry.join(self.file_name()),
             facts: Cache::read_json(&entry.join(FACTS))?,
             sameness_check: None,
-            own_bytes: None,
+            original: None,
             script: None,
         })
     }

@@ -31,8 +31,8 @@ pub struct Module {
     pub facts: Facts,
     /// If it invokes a function, the command that tells whether each call does the same.
     pub sameness_check: Option<PathBuf>,
-    /// If it was adapted, the size of the binary that the user gave.
-    pub own_bytes: Option<u64>,
+    /// If it was adapted, the binary that the user gave.
+    pub original: Option<PathBuf>,
     /// Set if it is JavaScript. `path` then lies in a folder that lasts as long as this does.
     pub script: Option<Arc<Script>>,
 }
@@ -40,20 +40,19 @@ pub struct Module {
 impl Module {
     /// The size of the binary as the user gave it, or as its suite built it.
     pub fn file_bytes(&self) -> Result<u64> {
-        let on_disk = || Ok(fs_err::metadata(&self.path)?.len());
-        self.own_bytes.map_or_else(on_disk, Ok)
+        Ok(fs_err::metadata(self.original.as_ref().unwrap_or(&self.path))?.len())
     }
 
-    /// The same program, with bytes that differ wherever [`Self::file_bytes`] do. Adapting drops
-    /// some sections, so files of two sizes could otherwise share a stored figure.
-    pub fn marked_with_its_size(&self, cache: &Cache) -> Result<Self> {
-        let Some(own_bytes) = self.own_bytes else {
+    /// The same program, with bytes that differ wherever its original's do. Adapting drops some
+    /// sections, so two files could otherwise share a figure that is taken of the original.
+    pub fn marked_with_its_original(&self, cache: &Cache) -> Result<Self> {
+        let Some(original) = &self.original else {
             return Ok(self.clone());
         };
         let mut binary = fs_err::read(&self.path)?;
         let mark = CustomSection {
-            name: "wasmdig.size".into(),
-            data: own_bytes.to_string().into_bytes().into(),
+            name: "wasmdig.original".into(),
+            data: files::digest(original)?.to_string().into_bytes().into(),
         };
         mark.append_to(&mut binary);
         let Self { path, facts, .. } = keep(cache, binary)?;
@@ -128,7 +127,7 @@ fn keep(cache: &Cache, binary: Vec<u8>) -> Result<Module> {
         facts: inspect::inspect_bytes(&binary)?,
         path: frozen(cache, &Blob::of(binary), "module.wasm")?,
         sameness_check: None,
-        own_bytes: None,
+        original: None,
         script: None,
     })
 }
@@ -152,7 +151,10 @@ pub fn load_adapted(
         Some(_) => adapt::sameness_check(&binary, adaptation)?,
         None => None,
     };
-    let own_bytes = adapted.is_some().then_some(binary.len() as u64);
+    let cache = &workspace.cache;
+    let original = adapted
+        .is_some()
+        .then(|| frozen(cache, &Blob::of(binary.clone()), "module.wasm"));
     let Adapted { bytes, choices } = adapted.unwrap_or(Adapted {
         bytes: binary,
         choices: Vec::new(),
@@ -162,11 +164,10 @@ pub fn load_adapted(
             .progress
             .note(&format!("to run {name}, wasmdig {}", choices.join(" and ")));
     }
-    let cache = &workspace.cache;
     let check = check.map(|check| frozen(cache, &Blob::of(check), "module.wasm"));
     Ok(Module {
         sameness_check: check.transpose()?,
-        own_bytes,
+        original: original.transpose()?,
         ..keep(cache, bytes).map_err(|error| explain(blob, error))?
     })
 }
@@ -184,7 +185,7 @@ pub fn load_native(cache: &Cache, blob: &Blob) -> Result<Module> {
         path,
         facts: Facts::plain(blob.sha256.clone()),
         sameness_check: None,
-        own_bytes: None,
+        original: None,
         script: None,
     })
 }

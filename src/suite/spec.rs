@@ -95,8 +95,11 @@ pub enum Unit {
 }
 
 impl Unit {
-    /// The unit that a program means by this text.
+    /// The unit that a program means by this text. A rate in `b/s` may be one of bits, and has none.
     pub fn of_printed(text: &str) -> Option<Self> {
+        if text.contains("b/s") {
+            return None;
+        }
         let text = text.to_lowercase().replace(['µ', 'μ'], "u");
         let second = ["seconds", "second", "secs", "sec"].into_iter();
         let text = second.fold(text, |text, word| text.replace(word, "s"));

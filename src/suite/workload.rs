@@ -127,7 +127,8 @@ fn read_preopened(
             let folder = suite.base.join(name);
             ensure!(
                 folder.is_dir(),
-                "the benchmark `{}` preopens {}, which is not a folder",
+                "the benchmark `{}` preopens {}, which is not a folder; write it as HOST or \
+                 HOST::GUEST",
                 benchmark.name,
                 folder.display()
             );

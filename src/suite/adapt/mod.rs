@@ -49,6 +49,7 @@ const QUOTED_CHARS: usize = 36;
 const SECOND_MEMORY: &str = "adds a second memory, which older runtimes refuse, since the module's own \
                              starts smaller than 64 KiB";
 
+const IGNORES_HOOKS: &str = "times the whole call, and so ignores bench.start and bench.end";
 const CALLS_NOTHING: &str = "adds an entry point that calls nothing, so no answer is checked";
 
 /// What the user asks for, beyond what the module's shape calls for.
@@ -240,6 +241,7 @@ fn adapt_valid(module: &[u8], parts: &Parts, adaptation: Adaptation) -> Result<A
         ..Options::default()
     };
     let start = if adaptation.invoke.is_some() {
+        choices.extend(has_hooks(parts).then(|| IGNORES_HOOKS.to_owned()));
         let bytes = harness.module_bytes();
         timing::add_repeating(&mut harness, module, &entry, &bytes, &mut options)?
     } else {
@@ -257,33 +259,33 @@ fn adapt_valid(module: &[u8], parts: &Parts, adaptation: Adaptation) -> Result<A
     Ok(Adapted { bytes, choices })
 }
 
-/// A command that has all of the module's code and runs none of it.
-fn calling_nothing(parts: &Parts) -> Result<Adapted> {
-    let mut harness = Harness::new(parts, Room::Enlarged);
+/// A command that has all the code of a valid module or component, and runs none of it.
+pub fn calling_nothing(module: &[u8]) -> Result<Vec<u8>> {
+    if Parser::is_component(module) {
+        return component::calling_nothing(module);
+    }
+    let parts = Parts::read(module)?;
+    let mut harness = Harness::new(&parts, Room::Enlarged);
     take_over_imports(&mut harness, false, &[])?;
-    Ok(Adapted {
-        bytes: harness.link("", &Options::default())?,
-        choices: vec![CALLS_NOTHING.to_owned()],
-    })
+    harness.link("", &Options::default())
 }
 
 /// The module as a WASI command, or none if it is one already. What is not valid
 /// also gives none, and is left for `inspect` to explain.
 pub fn adapt(module: &[u8], adaptation: Adaptation) -> Result<Option<Adapted>> {
     let mut validator = Validator::new_with_features(WasmFeatures::all());
-    if Parser::is_component(module) && validator.validate_all(module).is_ok() {
-        return component::adapt(module, adaptation);
-    }
-    let Ok(parts) = Parts::read(module) else {
-        return Ok(None);
-    };
     let asks_for_nothing = adaptation.invoke.is_none() && adaptation.clocks.is_empty();
-    if (asks_for_nothing && is_plain_command(&parts)) || validator.validate_all(module).is_err() {
-        return Ok(None);
-    }
-    match adapt_valid(module, &parts, adaptation) {
-        Err(_) if asks_for_nothing && adaptation.may_call_nothing => calling_nothing(&parts),
+    let adapted = match Parts::read(module) {
+        Ok(parts) if asks_for_nothing && is_plain_command(&parts) => Ok(None),
+        _ if validator.validate_all(module).is_err() => Ok(None),
+        Ok(parts) => adapt_valid(module, &parts, adaptation).map(Some),
+        Err(_) => component::adapt(module, adaptation),
+    };
+    match adapted {
+        Err(_) if asks_for_nothing && adaptation.may_call_nothing => Ok(Some(Adapted {
+            bytes: calling_nothing(module)?,
+            choices: vec![CALLS_NOTHING.to_owned()],
+        })),
         adapted => adapted,
     }
-    .map(Some)
 }

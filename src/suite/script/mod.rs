@@ -225,7 +225,7 @@ pub fn load(cache: &Cache, supplier: Option<&Supplier>, source: &Source) -> Resu
             ..Facts::plain(sha256)
         },
         sameness_check: None,
-        own_bytes: None,
+        original: None,
         script: Some(Arc::new(Script {
             starter_of_threads: starter_of_threads(&folder, caller)?,
             folder: folder.into(),

@@ -121,3 +121,31 @@ fn a_set_up_or_a_clock_that_does_not_fit_is_refused() {
             .tells(&[words]);
     }
 }
+
+#[test]
+fn the_code_that_makes_a_call_is_no_part_of_what_is_compiled() {
+    let home = with_library(&reports("2000"));
+    compile_ahead(&home, r#"cp "$1" "$2""#);
+    for call in ["", "--invoke 'fill(1)'"] {
+        home.run(&format!(
+            "run -r stub --module lib.wasm --rounds 2 --measure size {call}"
+        ))
+        .exits(0);
+    }
+    assert_eq!(
+        home.sql("SELECT count(value), count(DISTINCT round(value)) FROM measures"),
+        ["2,1"]
+    );
+}
+
+#[test]
+fn a_note_says_that_a_call_is_timed_whole_despite_its_hooks() {
+    let home = single(":");
+    home.write(
+        "hooks.wat",
+        r#"(module (import "bench" "start" (func)) (func (export "run") (call 0)))"#,
+    );
+    home.run("exec stub hooks.wat --invoke run")
+        .exits(0)
+        .tells(&["ignores bench.start"]);
+}

@@ -179,3 +179,36 @@ fn a_timing_s_name_shows_no_private_value() {
         .exits(0);
     assert_eq!(home.sql(TIMES), ["1.0.0,app/<KEY>,15000000.0"]);
 }
+
+#[test]
+fn a_pattern_that_would_misread_a_timing_gives_no_time() {
+    let ascii = r"'(?<name>\w+) took (\S+) (?<unit>\w+)'";
+    for (output, pattern, cause) in [
+        ("took 1.25 ms", r"'(\d+) ms' --unit ms", "only a part"),
+        ("took 1,250 us", r"'([\d.]+) us' --unit us", "only a part"),
+        ("took 12.5e3", r"'took ([\d.]+)' --unit us", "only a part"),
+        ("took 1.25 ms.", r"'took (\S+)' --unit us", "another unit"),
+        ("250 Mb/s", r"'(\S+) (?<unit>\S+)'", "`Mb/s`"),
+        ("a took 12 ms\nb took 34 µs", ascii, "misses `b took 34 µs`"),
+        ("größe took 34 us", ascii, "misses `größe took 34 us`"),
+    ] {
+        let home = printing(&[&format!("echo '{output}'")]);
+        let ran = home.run(&run(&format!("--pattern {pattern}"))).exits(1);
+        let said = format!("{} {}", ran.unwrapped(), ran.stderr);
+        assert!(said.contains(cause), "{said}");
+    }
+    let home = printing(&["echo 'größe,1000,1.25'"]);
+    home.run(&run(r"--pattern ',([\d.]+)$' --unit ms")).exits(0);
+    assert_eq!(home.sql(TIMES), ["1.0.0,app,1250000.0"]);
+}
+
+#[test]
+fn timings_may_come_in_any_order() {
+    let [sort, hash] = ["echo 'sort took 15 ms'", "echo 'hash took 25 ms'"];
+    let home = printing(&[&format!("{sort}; {hash}"), &format!("{hash}; {sort}")]);
+    home.run(&format!(
+        "compare stub@1 stub@2 --module app.wasm --rounds 2 {NAMED}"
+    ))
+    .exits(0);
+    assert_eq!(home.sql("SELECT DISTINCT status FROM raw_samples"), ["ok"]);
+}

@@ -14,8 +14,9 @@ use crate::suite::{
 
 pub const INVOKE: &str = "invoke";
 pub const SETUP: &str = "setup";
-/// The import that the harness takes over, by which a call says that it has failed.
-const FAILURE: &str = r#"(import "wasmdig" "failed" (func $failed))"#;
+/// The first two imports, which the harness takes over. By them each call says that it has failed.
+const FAILURES: &str = r#"(import "wasmdig" "invoke" (func $invoke_failed))
+                          (import "wasmdig" "setup" (func $setup_failed))"#;
 
 /// What a caller makes its calls for.
 #[derive(Clone, Copy)]
@@ -77,23 +78,27 @@ impl<'a> Caller<'a> {
 
     /// The type of the number that stands for a result, and the instructions that give it once the
     /// arguments are on the stack. `flat` is the core type of a result that needs no memory.
-    fn result(&mut self, call: &str, result: Option<&Type>, flat: String) -> (String, String) {
+    fn result(&mut self, role: &str, result: Option<&Type>, flat: String) -> (String, String) {
+        let call = format!("(call ${role})");
         let Some(ty) = result else {
-            return (flat, call.to_owned());
+            return (flat, call);
         };
         let may_fail = matches!(self.exports.kind(ty), Some(TypeDefKind::Result(_)));
         if !flat.is_empty() {
             return match self.exports.unaliased(ty) {
-                _ if may_fail => (String::new(), format!("{call} (if (then (call $failed)))")),
+                _ if may_fail => (
+                    String::new(),
+                    format!("{call} (if (then (call ${role}_failed)))"),
+                ),
                 Type::U32 => (" i64".to_owned(), format!("{call} (i64.extend_i32_u)")),
-                _ => (flat, call.to_owned()),
+                _ => (flat, call),
             };
         }
         let size = self.exports.sizes.size(ty).size_wasm32();
         let at = format!("(i32.const {})", self.memory.place(&vec![0; size]));
         let mut code = format!("(global.set $free (global.get $arena)) {at} {call}");
         if may_fail {
-            code += &format!("(if (i32.load8_u {at}) (then (call $failed)))");
+            code += &format!("(if (i32.load8_u {at}) (then (call ${role}_failed)))");
         }
         let mix = self.digests.of(ty);
         code +=
@@ -122,8 +127,7 @@ impl<'a> Caller<'a> {
         self.imports += &format!(
             r#"(import "$root" "{role}" (func ${role} (param{params}) (result{results})))"#
         );
-        let call = format!("(call ${role})");
-        let (ty, code) = self.result(&call, function.result.as_ref(), results);
+        let (ty, code) = self.result(role, function.result.as_ref(), results);
         self.functions += &format!(r#"(func (export "{role}") (result{ty}) {push} {code})"#);
         self.has_setup |= role == SETUP;
         Ok(())
@@ -132,7 +136,7 @@ impl<'a> Caller<'a> {
     fn module(&self) -> Result<Vec<u8>> {
         let data: String = (self.memory.0.iter().map(|byte| format!("\\{byte:02x}"))).collect();
         let text = format!(
-            r#"(module {FAILURE} {} (memory (export "memory") {}) (data (i32.const 0) "{data}")
+            r#"(module {FAILURES} {} (memory (export "memory") {}) (data (i32.const 0) "{data}")
                  {} {} {})"#,
             self.imports,
             self.memory.0.len() / (1 << 16) + 1,
@@ -154,8 +158,9 @@ impl<'a> Caller<'a> {
         let entry = Entry::of(&parts, adaptation)?;
         let mut harness = Harness::new(&parts, Room::Declared);
         harness.add(include_str!("../numbers.wat"));
-        harness.fail("failed", "the function returned an error");
-        harness.add(r#"(export "0" (func $failed))"#);
+        harness.fail("invoke_failed", "the function returned an error");
+        harness.fail("setup_failed", "the set-up returned an error");
+        harness.add(r#"(export "0" (func $invoke_failed)) (export "1" (func $setup_failed))"#);
         let mut options = Options::default();
         let start = match purpose {
             Purpose::Time { data_bytes } => {

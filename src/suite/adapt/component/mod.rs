@@ -21,7 +21,7 @@ use self::{
     exports::Exports,
     region::HOOKS,
 };
-use super::{Adaptation, Adapted, CALLS_NOTHING, room::page_bits};
+use super::{Adaptation, Adapted, IGNORES_HOOKS, room::page_bits};
 use crate::{model::names::some_of, suite::inspect::component::Outline};
 
 /// The most that a memory can hold.
@@ -123,6 +123,14 @@ pub fn sameness_check(component: &[u8], adaptation: Adaptation) -> Result<Vec<u8
     Ok(command.finish(run))
 }
 
+pub fn calling_nothing(component: &[u8]) -> Result<Vec<u8>> {
+    let mut command = Command::default();
+    add_untimed(&mut command, component)?;
+    let idle = region::add_idle(&mut command)?;
+    let run = command.function(idle, None, "run");
+    Ok(command.finish(run))
+}
+
 /// A valid component as a command, or none if it is a command or a handler already.
 pub fn adapt(component: &[u8], adaptation: Adaptation) -> Result<Option<Adapted>> {
     ensure!(
@@ -133,6 +141,7 @@ pub fn adapt(component: &[u8], adaptation: Adaptation) -> Result<Option<Adapted>
     let mut command = Command::default();
     let mut choices = Vec::new();
     let run = if adaptation.invoke.is_some() {
+        choices.extend(marks_a_region(component).then(|| IGNORES_HOOKS.to_owned()));
         let data_bytes = data_bytes(component)?;
         add_invoked(
             &mut command,
@@ -145,11 +154,6 @@ pub fn adapt(component: &[u8], adaptation: Adaptation) -> Result<Option<Adapted>
             return Ok(None);
         }
         region::add_timed(&mut command, component)?
-    } else if adaptation.may_call_nothing {
-        add_untimed(&mut command, component)?;
-        choices.push(CALLS_NOTHING.to_owned());
-        let idle = region::add_idle(&mut command)?;
-        command.function(idle, None, "run")
     } else {
         let forms = Exports::read(component).map_or(Vec::new(), |exports| exports.forms());
         if forms.is_empty() {

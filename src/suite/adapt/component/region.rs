@@ -5,7 +5,7 @@ use wasm_encoder::ComponentExportKind as Kind;
 
 use super::compose::{Command, Item};
 use crate::suite::{
-    adapt::{Harness, Options, Parts, Room, take_over_imports, timing},
+    adapt::{Harness, Options, Parts, Room, timing},
     componentize::{self, Adapter},
     inspect::component::offered,
 };
@@ -69,8 +69,17 @@ fn timer() -> Result<Vec<u8>> {
     let parts = Parts::read(&relay)?;
     let mut harness = Harness::new(&parts, Room::Declared);
     harness.add(include_str!("../numbers.wat"));
-    take_over_imports(&mut harness, true, &[])?;
     timing::add_region(&mut harness);
+    // A program that ends well must have closed its region. Any other has its own error to show.
+    harness.add(
+        r#"(export "0" (func $open_region))
+           (export "1" (func $close_region))
+           (func (export "2") (param $status i32)
+             (if (i32.eqz (local.get $status)) 
+               (then (call $return_from_program))
+               (else (call $report_region)))
+             (call $proc_exit (local.get $status)))"#,
+    );
     let options = Options {
         label: Some("timer"),
         ..Options::default()
