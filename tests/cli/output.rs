@@ -60,15 +60,10 @@ fn transcript(home: &Home, lines: &[&str]) -> String {
             db.execute("UPDATE raw_runs SET warnings = NULL", [])
                 .unwrap();
         }
-        // Downloads run side by side, so the order of their notes varies.
+        // Downloads run side by side, so which of them a log hears of varies.
         let stderr = scrubbed(home, &ran.stderr);
         let mut notes: Vec<&str> = stderr.lines().collect();
-        notes.sort_by_key(|note| {
-            ["downloading", "unpacking"]
-                .iter()
-                .any(|verb| note.starts_with(verb))
-                .then_some(*note)
-        });
+        notes.retain(|note| !note.starts_with("downloading") && !note.starts_with("unpacking"));
         all += &format!(
             "$ wasmdig {line}\nstatus: {}\n--- stdout\n{}--- stderr\n{}\n\n",
             ran.status.unwrap(),

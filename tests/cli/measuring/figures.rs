@@ -225,7 +225,8 @@ fn a_benchmark_set_aside_is_stored_and_beating_native_by_far_is_suspect() {
 fn the_interval_is_student_s_over_the_rounds_and_one_round_has_none() {
     // A round runs the figure's slot and the control, so both see the round's number.
     let home = single(&format!("{COUNT}\n{}", reports("1000 << ((call + 1) / 2)")));
-    home.run("run -r stub --suite mine --rounds 3").exits(0);
+    home.run("run -r stub --suite mine --rounds 3 --placements 1")
+        .exits(0);
     // The ratios are 2, 4 and 8, and t(0.975, 2) is 4.3027.
     assert_eq!(
         home.sql("SELECT round(slowdown, 3), round(low, 3), round(high, 2) FROM by_version"),
