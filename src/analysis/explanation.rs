@@ -1,5 +1,7 @@
 //! Which benchmark and which function account for a change.
 
+use std::collections::BTreeSet;
+
 use super::{
     code::Contrast,
     comparison::{Comparison, Detail},
@@ -33,6 +35,8 @@ pub struct Explanation {
     pub function: Option<(String, Choice)>,
     /// The function's code, or the sides that gave none.
     pub code: Result<Contrast, Vec<usize>>,
+    /// If the sides have different modules, the functions of both whose Wasm code differs.
+    pub changed_in_wasm: Option<BTreeSet<String>>,
 }
 
 /// 1 if a ratio is clearly up, −1 if it is clearly down.
@@ -73,7 +77,8 @@ pub fn function_of(
         && let Some(side) = callee.absent_side()
     {
         let is_caller = |row: &&FunctionTime| {
-            row.absent_side() != Some(side) && calls(side, &name(row), &name(callee))
+            let has_its_time = row.ns[side] >= callee.ns[1 - side] * MIN_PART_OF_CHANGE;
+            has_its_time && calls(1 - side, &name(row), &name(callee))
         };
         let callers = of_guest().filter(is_caller);
         if let Some(caller) = callers.max_by(|a, b| a.ns[side].total_cmp(&b.ns[side])) {
@@ -139,6 +144,16 @@ mod tests {
             ];
             assert_eq!(chosen(&functions), ("outer".into(), Choice::Caller));
         }
+    }
+
+    #[test]
+    fn a_caller_that_took_up_none_of_the_time_has_not_inlined_it() {
+        let functions = [
+            ("inner", 600.0, 0.0),
+            ("outer", 5.0, 5.0),
+            ("hot", 90.0, 90.0),
+        ];
+        assert_eq!(chosen(&functions), ("hot".into(), Choice::Hottest));
     }
 
     #[test]

@@ -1,6 +1,8 @@
 //! `explain`: a comparison, a profile of the benchmark that changed most, and one function's code.
 
-use anyhow::{Result, bail, ensure};
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail};
 
 use super::{
     compare::ComparisonRequest,
@@ -73,21 +75,29 @@ pub fn is_of_use(supplier: &Supplier, workload: &Workload, comparison: &Comparis
         && comparison.sides.iter().all(has_code)
 }
 
-/// The indices of the functions that go by a name. `function[N]` names any function.
-fn indices(side: &ReadySide, name: &str) -> Result<Vec<u32>> {
+/// The indices of the functions that go by a name.
+fn indices(side: &ReadySide, name: &str) -> Vec<u32> {
     let functions = &side.profiled.functions;
-    let is_it =
-        |index: &u32| functions.name(*index) == name || format!("function[{index}]") == name;
-    let indices: Vec<u32> = functions.defined.clone().filter(is_it).collect();
-    let names = functions.defined.clone().map(|it| functions.name(it));
-    ensure!(!indices.is_empty(), unknown("function", name, names));
-    Ok(indices)
+    let is_it = |index: &u32| functions.name(*index) == name;
+    functions.defined.clone().filter(is_it).collect()
+}
+
+fn check_name(sides: &[ReadySide; 2], name: &str) -> Result<()> {
+    let functions = sides.iter().map(|side| &side.profiled.functions);
+    let names = functions.flat_map(|all| all.defined.clone().map(|index| all.name(index)));
+    let mut names: BTreeSet<String> = names.collect();
+    if names.contains(name) {
+        return Ok(());
+    }
+    // What wasmdig has added to a module would crowd out the user's own functions.
+    names.retain(|name| !name.starts_with("wasmdig."));
+    Err(unknown("function", name, names))
 }
 
 fn calls(side: &ReadySide, caller: &str, callee: &str) -> Result<bool> {
     let module = fs_err::read(&side.module.path)?;
-    let called = callees(&module, &side.profiled.functions, &indices(side, caller)?)?;
-    Ok(indices(side, callee)?.iter().any(|it| called.contains(it)))
+    let called = callees(&module, &side.profiled.functions, &indices(side, caller))?;
+    Ok(indices(side, callee).iter().any(|it| called.contains(it)))
 }
 
 /// The steps that follow a comparison of one pair of runtimes, and what they need.
@@ -97,8 +107,13 @@ pub struct Explainer<'a> {
     function: Option<&'a str>,
     /// What takes the samples, or why none can be taken.
     perf: Result<Perf, String>,
-    /// The sides, if they were made ready before the comparison.
-    ready: Option<[ReadySide; 2]>,
+    /// Set if the sides were made ready before the comparison.
+    ready: Option<Ready>,
+}
+
+struct Ready {
+    sides: [ReadySide; 2],
+    changed_in_wasm: Option<BTreeSet<String>>,
 }
 
 impl<'a> Explainer<'a> {
@@ -142,17 +157,23 @@ impl<'a> Explainer<'a> {
         Ok(explainer)
     }
 
-    fn prepare(&self, benchmark: &str) -> Result<[ReadySide; 2]> {
+    fn prepare(&self, benchmark: &str) -> Result<Ready> {
         let prepare = |index: usize| {
             let workload = self.request.workload_of(index, benchmark);
             let side = &self.request.pairs[0][index];
             let request = side.request.as_ref().expect("no side is native");
             let set = side.feature_set.filter(|_| !workload.suite.is_prebuilt());
-            let ready = ReadySide::prepare(self.supplier, &workload, request, set)?;
-            self.function.map(|it| indices(&ready, it)).transpose()?;
-            anyhow::Ok(ready)
+            ReadySide::prepare(self.supplier, &workload, request, set)
         };
-        Ok([prepare(0)?, prepare(1)?])
+        let mut sides = [prepare(0)?, prepare(1)?];
+        let changed_in_wasm = profile::pair_functions(&mut sides)?;
+        if let Some(name) = self.function {
+            check_name(&sides, name)?;
+        }
+        Ok(Ready {
+            sides,
+            changed_in_wasm,
+        })
     }
 
     fn listing(
@@ -161,7 +182,7 @@ impl<'a> Explainer<'a> {
         rounds: &[Recording],
         name: &str,
     ) -> Result<Option<Listing>> {
-        let indices = indices(side, name)?;
+        let indices = indices(side, name);
         let bodies = rounds.iter().flat_map(|recording| &recording.bodies);
         let bodies = bodies.filter(|(index, _)| indices.contains(index));
         let bodies: Vec<&Body> = bodies.map(|(_, body)| body).collect();
@@ -170,8 +191,11 @@ impl<'a> Explainer<'a> {
 
     /// Explains the change in one benchmark.
     pub fn run(mut self, detail: &Detail) -> Result<(Explanation, [ReadySide; 2])> {
-        let sides = match self.ready.take() {
-            Some(sides) => sides,
+        let Ready {
+            sides,
+            changed_in_wasm,
+        } = match self.ready.take() {
+            Some(ready) => ready,
             None => self.prepare(&detail.benchmark)?,
         };
         let settings = &self.request.settings;
@@ -204,6 +228,7 @@ impl<'a> Explainer<'a> {
             is_one_shot: sides[0].profiled.is_one_shot(),
             function,
             code,
+            changed_in_wasm,
         };
         Ok((explanation, sides))
     }

@@ -1,6 +1,6 @@
 //! One benchmark on one or two sides, under `perf`: all of `profile`, and a part of `explain`.
 
-use std::{path::Path, time::Duration};
+use std::{collections::BTreeSet, path::Path, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail};
 
@@ -21,6 +21,7 @@ use crate::{
         manifest::Blob,
         module::{self, Module, Modules},
         names::{self, FunctionNames, Functions},
+        pairing,
         workload::Workload,
     },
     sys::{host, perf::Perf, progress::Size},
@@ -126,6 +127,20 @@ impl ReadySide {
     }
 }
 
+/// Where two sides have different modules, gives the same functions the same names. Gives those
+/// whose Wasm code differs.
+pub fn pair_functions(sides: &mut [ReadySide]) -> Result<Option<BTreeSet<String>>> {
+    let [a, b] = sides else {
+        return Ok(None);
+    };
+    if a.module.facts.sha256 == b.module.facts.sha256 {
+        return Ok(None);
+    }
+    let modules = [fs_err::read(&a.module.path)?, fs_err::read(&b.module.path)?];
+    let functions = [&mut a.profiled.functions, &mut b.profiled.functions];
+    pairing::pair([&modules[0], &modules[1]], functions).map(Some)
+}
+
 /// What each side showed in each round. The sides go first by turns, so that a machine which is
 /// slowing down favours neither. Without `perf` they only give their code.
 pub fn record(
@@ -138,7 +153,8 @@ pub fn record(
     let workspace = &supplier.workspace;
     let is_nameless = |side: &ReadySide| {
         let mut names = side.profiled.functions.names.values();
-        side.module.script.is_none() && names.all(|name| name == "_start")
+        side.module.script.is_none()
+            && names.all(|name| name == "_start" || name.starts_with("function["))
     };
     if sides.iter().any(is_nameless) {
         let note = "the module does not name its functions; build it without stripping it";
@@ -180,10 +196,11 @@ pub fn run(
 ) -> Result<Sampled> {
     let perf = Perf::find(&supplier.workspace)?;
     let _timing_lock = host::claim(timing_lock, &*supplier.workspace.progress)?;
-    let sides: Vec<ReadySide> = sides
+    let mut sides: Vec<ReadySide> = sides
         .iter()
         .map(|(request, set)| ReadySide::prepare(supplier, workload, request, *set))
         .collect::<Result<_>>()?;
+    pair_functions(&mut sides)?;
     for side in &sides {
         if let Some(reason) = side.profiled.profiling.refusal() {
             bail!("cannot profile {}: {reason}", side.label);

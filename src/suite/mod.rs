@@ -10,6 +10,7 @@ pub mod inspect;
 pub mod manifest;
 pub mod module;
 pub mod names;
+pub mod pairing;
 pub mod preopened;
 pub mod script;
 pub mod source;

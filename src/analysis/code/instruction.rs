@@ -226,8 +226,23 @@ impl<'a> Decoder<'a> {
             let is_ahead = found.get(1).is_none_or(|sign| sign.as_str() == "+");
             let end = (one.offset + one.size_bytes) as u64;
             one.data = self.inside(end + distance).filter(|_| is_ahead);
-            one.operands = NEAR_DATA.replace(&one.operands, "[data]").into_owned();
+            let place = self.constant(one).unwrap_or_else(|| "data".to_owned());
+            let place = format!("[{place}]");
+            one.operands = NEAR_DATA.replace(&one.operands, place).into_owned();
         }
+    }
+
+    /// The constant that an instruction of x86-64 reads from its own function, as in `=0x3ff0`.
+    fn constant(&self, one: &Instruction) -> Option<String> {
+        let widths = [("dword [", 4), ("qword [", 8), ("xmmword [", 16)];
+        let (_, width) = widths
+            .iter()
+            .find(|(word, _)| one.operands.contains(word))?;
+        let bytes = self.bytes.get(one.data?..)?.get(..*width)?;
+        let value = bytes
+            .iter()
+            .rfold(0, |value, byte| value << 8 | u128::from(*byte));
+        Some(format!("={value:#x}"))
     }
 
     fn read_aarch64(&self, one: &mut Instruction) {

@@ -94,7 +94,7 @@ fn tables_constants_and_padding_are_no_instructions() {
         // A constant, after zeros that align it.
         (
             "f20f100508000000 c3 00000000000000 c3c3c3c3c3c3c3c3",
-            "movsd xmm0, qword [data]; ret",
+            "movsd xmm0, qword [=0xc3c3c3c3c3c3c3c3]; ret",
         ),
         // V8's table of cases and its table of safepoints, after a call that traps.
         (

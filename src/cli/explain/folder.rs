@@ -137,7 +137,14 @@ impl BugReport<'_> {
             let shown = shown.map(|word| redactor.without_values(&word));
             shell::line(&shown.collect::<Vec<_>>())
         };
-        let mut lines = vec![format!("mkdir -p {scratch}")];
+        let has_scratch = guest
+            .dirs
+            .iter()
+            .any(|(host, _)| host == Path::new(&scratch));
+        let mut lines = vec![format!(
+            "mkdir -p {}",
+            if has_scratch { &scratch } else { out }
+        )];
         lines.extend(alone.steps.iter().chain([&job.argv]).map(line));
         let mut text = lines.join(" && ");
         text.extend(

@@ -19,6 +19,8 @@ use crate::{
 
 const MNEMONICS_IN_WORDS: usize = 4;
 const MNEMONICS_IN_TABLE: usize = 8;
+/// A loop that is this much longer than the other may hold more copies of the same body.
+const UNROLLED_RATIO: f64 = 1.25;
 const MAX_LINES: usize = 40;
 /// Samples in other code of the same function are worth a note from this share on.
 const OTHER_CODE_SHARE: f64 = 0.1;
@@ -55,7 +57,7 @@ fn difference(parts: &Parts, kinds: &[Kind]) -> String {
     changed.retain(|(_, [a, b])| a != b);
     let more_or_fewer = |(mnemonic, [a, b]): &(&str, [usize; 2])| {
         let word = if b > a { "more" } else { "fewer" };
-        format!("{} {word} {mnemonic}", amount(a.abs_diff(*b)))
+        format!("{} {word} `{mnemonic}`", amount(a.abs_diff(*b)))
     };
     let biggest = changed.iter().take(MNEMONICS_IN_WORDS);
     let biggest = words::and(&biggest.map(more_or_fewer).collect::<Vec<_>>());
@@ -104,9 +106,15 @@ fn on_loop(contrast: &Contrast, parts: &Parts) -> String {
         .collect();
     if !apart.is_empty() {
         text += &format!(
-            " {} lie after the function's return, and had no samples.",
+            " {} instructions lie after the function's return, and had no samples.",
             words::and(&apart)
         );
+    }
+    let [a, b] = parts.count(Kind::Instructions);
+    // Another number of calls tells of inlining or of a new check, and not of unrolling.
+    let [calls, other_calls] = parts.count(Kind::Calls);
+    if calls == other_calls && a.max(b) as f64 >= a.min(b) as f64 * UNROLLED_RATIO {
+        text += " A longer loop may be unrolled further, and then does more in each pass.";
     }
     text
 }
@@ -144,7 +152,12 @@ pub fn sentences(name: &str, contrast: &Contrast) -> Vec<String> {
             return [of_whole].into_iter().chain(of_loop).collect();
         }
     };
-    vec![in_one]
+    let reads_data = |one: &&Instruction| one.load.is_some() && one.operands.contains("data");
+    let caveat = whole.0[0]
+        .iter()
+        .any(reads_data)
+        .then_some(" Its constants at `data` were not compared.");
+    vec![in_one + caveat.unwrap_or_default()]
 }
 
 fn signed([a, b]: [usize; 2]) -> String {

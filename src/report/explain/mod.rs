@@ -13,12 +13,12 @@ use super::{
 };
 use crate::{
     analysis::{
-        code::counts::Kind,
+        code::{Likeness, counts::Kind},
         comparison::Comparison,
         explanation::{Choice, Explanation},
         profile::{FunctionTime, OUTSIDE, Profile},
     },
-    model::record::Host,
+    model::{names::some_of, record::Host},
 };
 
 pub struct NamedExplanation<'a> {
@@ -28,7 +28,10 @@ pub struct NamedExplanation<'a> {
 }
 
 fn from_to(row: &FunctionTime) -> String {
-    let [a, b] = [0, 1].map(|side| words::time(row.ns[side]));
+    let [a, b] = [0, 1].map(|side| match row.ns[side] {
+        0.0 => "too little to sample".to_owned(),
+        ns => words::time(ns),
+    });
     format!("from {a} to {b}")
 }
 
@@ -70,13 +73,20 @@ impl NamedExplanation<'_> {
                 "The biggest change is outside the guest, in the runtime's own code: {}.",
                 from_to(row)
             ),
-            Some(side) => format!(
-                "The biggest change is in {name}, where {} spends {} and {} next to nothing, as if \
-                 it had inlined it.",
-                LETTERS[1 - side],
-                words::time(row.ns[1 - side]),
-                LETTERS[side]
-            ),
+            Some(side) => {
+                let has_caller = matches!(self.explanation.function, Some((_, Choice::Caller)));
+                format!(
+                    "The biggest change is in {name}, where {} spends {} and {} next to nothing{}.",
+                    LETTERS[1 - side],
+                    words::time(row.ns[1 - side]),
+                    LETTERS[side],
+                    if has_caller {
+                        ", as if it had inlined it"
+                    } else {
+                        ""
+                    }
+                )
+            }
             None => format!("The biggest change is in {name}: {}.", from_to(row)),
         })
     }
@@ -96,6 +106,9 @@ impl NamedExplanation<'_> {
                 format!("The function that moved most, though not beyond doubt, is {name}. It goes")
             }
             Choice::Caller => format!("Its hottest caller is {name}, which goes"),
+            Choice::Hottest if !self.explanation.detail.change.is_clear() => {
+                format!("The hottest function is {name}, which goes")
+            }
             Choice::Hottest => {
                 format!("No function stands out as the cause. The hottest is {name}, which goes")
             }
@@ -105,7 +118,23 @@ impl NamedExplanation<'_> {
             false => "call",
         };
         let (own, all) = (from_to(row), from_to(&profile.whole));
-        format!("{opening} {own}, as the whole {whole} goes {all}.")
+        format!("{opening} {own}, as the whole {whole} goes {all} of sampled processor time.")
+    }
+
+    /// Which functions the two modules spell differently: the one shown, and then the hottest.
+    fn on_modules(&self) -> Option<String> {
+        let mut changed = Vec::from_iter(self.explanation.changed_in_wasm.as_ref()?);
+        let hot = self.explanation.profile.iter().flat_map(|it| &it.functions);
+        let hot = hot.flat_map(|row| row.function.as_deref());
+        let first: Vec<&str> = self.function().into_iter().chain(hot).collect();
+        changed.sort_by_key(|name| first.iter().position(|it| it == name).unwrap_or(usize::MAX));
+        Some(match changed.is_empty() {
+            true => "The functions that both modules have are the same in Wasm.".to_owned(),
+            false => format!(
+                "The modules differ in the Wasm code of {}.",
+                some_of(&changed, 4)
+            ),
+        })
     }
 
     /// Where the change is, and what differs there.
@@ -120,17 +149,28 @@ impl NamedExplanation<'_> {
             Err(reason) => findings.push(format!("There are no samples: {reason}.")),
         }
         match (self.function(), code) {
-            (Some(name), Ok(contrast)) => findings.extend(code::sentences(name, contrast)),
+            (Some(name), Ok(contrast)) => {
+                findings.extend(code::sentences(name, contrast));
+                let has_changed = self
+                    .time_of_function()
+                    .is_some_and(|it| it.change.is_clear());
+                findings.extend((has_changed && contrast.likeness() == Likeness::Identical).then(|| {
+                    "So its instructions do not account for its time: see how often it is called, \
+                     and with what data."
+                        .to_owned()
+                }));
+            }
             (Some(name), Err(sides)) => {
                 let sides: Vec<&str> = sides.iter().map(|side| LETTERS[*side]).collect();
                 findings.push(format!(
-                    "{} gave no code for {name}. A runtime may have none for a function that it \
-                     inlined or never called, or in a release that does not compile ahead.",
+                    "{} gave no code for {name}. There may be none for a function that was inlined, \
+                     never called or not in the module, or from a release that does not compile ahead.",
                     words::and(&sides)
                 ));
             }
             (None, _) => {}
         }
+        findings.extend(self.on_modules());
         findings
     }
 

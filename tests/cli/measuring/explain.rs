@@ -37,8 +37,9 @@ fn a_named_function_is_shown_without_perf() {
     home.run(&named).exits(0).prints(&[
         "+100.0%",
         "There are no samples",
-        "_start has 3 instructions on A and 4 on B. B has 1 more inc.",
+        "_start has 3 instructions on A and 4 on B. B has 1 more `inc`.",
         "Its longest inner loop has 2 instructions on A and 3 on B",
+        "A longer loop may be unrolled further",
     ]);
     let row = &home.json(&named)[0];
     assert_eq!(row["b_loop_instructions"], 3);
@@ -135,6 +136,29 @@ fn what_cannot_be_explained_is_refused_before_it_is_measured() {
         .tells(&["cannot explain stub@2.0.0:default: it only interprets"]);
     assert!(home.sql("SELECT run_id FROM runs").is_empty());
     assert_eq!(home.text("full/notes.txt"), "mine");
+}
+
+#[test]
+fn two_builds_say_where_their_wasm_differs_and_what_was_not_compared() {
+    // `mov rax, [rip+0x1000]; ret`, for the functions 0 and 1.
+    let code = r"printf '\110\213\005\000\020\000\000\303' > f0; printf '\110\213\005\000\020\000\000\303' > f1";
+    let home = releases(&["slow"], [code, code]);
+    let memory = r#"(memory (export "memory") 1)"#;
+    let start = r#"(func (export "_start")"#;
+    home.write("old.wat", format!("(module {memory} (func nop) {start}))"));
+    home.write(
+        "new.wat",
+        format!("(module {memory} (func return) (func nop) {start} nop))"),
+    );
+    let line = "explain old.wat new.wat -r stub@1 --timing protocol --rounds 2 --function";
+    home.run(&format!("{line} function[0]")).exits(0).prints(&[
+        "function[0] is the same code on both sides: 2 instructions. Its constants at `data` were not",
+        "The modules differ in the Wasm code of _start.",
+    ]);
+    // A function has one name, which is not its index if it has another.
+    home.run(&format!("{line} function[1]"))
+        .exits(1)
+        .tells(&["unknown function"]);
 }
 
 /// The lines of a report that are commands.
