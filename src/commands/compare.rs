@@ -121,6 +121,24 @@ fn check_distinct(a: &ResolvedRuntime, b: &ResolvedRuntime) -> Result<()> {
     Ok(())
 }
 
+/// A script's library lies out of sight, in whichever `node_modules` is nearest.
+fn tell_difference_of_scripts(executor: Executor, builds: &Modules) {
+    let mut scripts = builds.values().flat_map(|module| &module.script);
+    let (Some(old), Some(new)) = (scripts.next(), scripts.next_back()) else {
+        return;
+    };
+    let progress = &executor.supplier.workspace.progress;
+    let upgrades = old.upgrades_to(new);
+    if !upgrades.is_empty() {
+        progress.note(&format!("the scripts differ by {}", upgrades.join(", ")));
+    } else if old.has_contents_of(new) {
+        progress.warn(
+            "both scripts load the same bytes; to compare two releases of a library, install one in \
+             each script's folder",
+        );
+    }
+}
+
 impl ComparisonRequest {
     /// The workload with its feature sets, and its modules. Two builds become two feature sets of
     /// the new one's benchmark.
@@ -145,6 +163,7 @@ impl ComparisonRequest {
             let built = executor.modules(workload)?.into_values();
             modules.extend(built.map(|module| ((set, name.clone()), module)));
         }
+        tell_difference_of_scripts(executor, &modules);
         new.feature_sets = BUILDS.into();
         Ok((new, modules))
     }

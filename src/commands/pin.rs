@@ -67,6 +67,20 @@ fn tell_what_is_held(pinned: &pin::Pinned, workload: &Workload, progress: &dyn P
     }
 }
 
+/// The user has not named these one by one, and may be about to publish them, so none goes unlisted.
+fn tell_files_of_scripts(pinned: &pin::Pinned, progress: &dyn Progress) -> Result<()> {
+    let paths = pinned.to_bundle.iter().flat_map(|blob| blob.inner_paths());
+    let names = paths.map(|path| files::relative(path, Path::new(".")));
+    let names = names.collect::<Result<BTreeSet<_>>>()?;
+    if !names.is_empty() {
+        let names = Vec::from_iter(names).join(", ");
+        progress.note(&format!(
+            "the bundle holds {names}, and the packages that they import"
+        ));
+    }
+    Ok(())
+}
+
 pub fn write(
     supplier: &Supplier,
     experiment: &mut Experiment,
@@ -92,6 +106,7 @@ pub fn write(
     );
     if let Some(bundle) = bundle {
         pinned.bundle(supplier, &experiment.workload, bundle)?;
+        tell_files_of_scripts(&pinned, &*supplier.workspace.progress)?;
     }
     files::replace_with(output, text.as_bytes())?;
     own.remember(&pinned.snapshot, &pinned.places)?;

@@ -98,7 +98,8 @@ pub fn arrange(job: &mut Job, guest: &Guest, scratch: &Path) -> Result<()> {
     Ok(())
 }
 
-/// A twin's output, with the guest's paths back in the places of those that it was given.
+/// A twin's output, with the guest's paths back in the places of those that it was given. A
+/// script's own folder differs from one process to the next, and becomes `/script`.
 pub fn with_guest_paths(output: Vec<u8>, guest: &Guest) -> Vec<u8> {
     let Ok(text) = str::from_utf8(&output) else {
         return output;
@@ -106,6 +107,9 @@ pub fn with_guest_paths(output: Vec<u8>, guest: &Guest) -> Vec<u8> {
     let mut text = text.to_owned();
     for (host, path) in &guest.dirs {
         text = text.replace(&*host.to_string_lossy(), path.trim_end_matches('/'));
+    }
+    if let Some(copy) = &guest.script_copy {
+        text = text.replace(&*copy.to_string_lossy(), "/script");
     }
     text.into_bytes()
 }

@@ -53,7 +53,7 @@ pub struct Pinned {
     /// The private inputs, which no bundle holds, each with the word that would make it public.
     pub withheld: BTreeMap<String, &'static str>,
     /// The suite's other files that the snapshot does not hold.
-    to_bundle: Vec<Blob>,
+    pub to_bundle: Vec<Blob>,
     receipts: Vec<Receipt>,
     /// The tools that its components need, by name.
     tools: BTreeMap<String, Tool>,

@@ -314,11 +314,11 @@ mod tests {
         };
         assert_eq!(
             work(tempfile::tempdir().unwrap().path()),
-            "1b7cdb6fe8fc5a88"
+            "a7d12973aa80c697"
         );
         assert_eq!(
             work(Path::new(env!("CARGO_MANIFEST_DIR"))),
-            "1b7cdb6fe8fc5a88"
+            "a7d12973aa80c697"
         );
     }
 

@@ -13,7 +13,7 @@ use super::{
     adapt::{self, Adaptation, Adapted},
     inspect::{self, Facts},
     manifest::{Blob, Content},
-    script::Script,
+    script::{self, Script},
 };
 use crate::{
     model::feature::FeatureSet,
@@ -105,6 +105,12 @@ fn assembled(bytes: &[u8]) -> Result<Option<Vec<u8>>> {
 
 /// A file of the user's in the binary format, whichever format it is in.
 pub fn binary(blob: &Blob) -> Result<Vec<u8>> {
+    if let Some(path) = blob.path().filter(|path| script::is_typescript(path)) {
+        bail!(
+            "{} is TypeScript; compile it to a script that ends in .mjs, .js or .cjs",
+            path.display()
+        );
+    }
     let bytes = match &blob.content {
         Content::Memory(bytes) => bytes.clone(),
         Content::Disk(path) => files::read_limited(path, inspect::MAX_MIB)?,

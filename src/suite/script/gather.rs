@@ -61,7 +61,7 @@ fn is_installed(path: &Path) -> bool {
 }
 
 /// The installed package that a path lies in.
-fn installed_package(path: &Path) -> Option<&Path> {
+pub fn installed_package(path: &Path) -> Option<&Path> {
     let is_named = |folder: &Path, test: fn(&str) -> bool| {
         let name = folder.file_name().and_then(|name| name.to_str());
         name.is_some_and(test)
@@ -322,7 +322,31 @@ impl Gatherer {
         self.add(&path)
     }
 
-    fn scan(&mut self, file: &Path) -> Result<()> {
+    /// Takes a file that is named from the project's folder, where a user starts a script. Its copy
+    /// starts in `start`, so a link there leads to the file.
+    fn add_from_project(&mut self, folder: &Path, start: &Path, text: &str) -> Result<()> {
+        let Some(project) = scope_of(folder).filter(|project| *project != folder) else {
+            return Ok(());
+        };
+        let path = Path::new(text.trim_start_matches("./"));
+        let Some(Component::Normal(top)) = path.components().next() else {
+            return Ok(());
+        };
+        if !project.join(path).is_file() || folder.join(top).exists() {
+            return Ok(());
+        }
+        self.add(&project.join(path))?;
+        let is_taken = self
+            .items
+            .contains_key(&fs_err::canonicalize(project.join(path))?);
+        if is_taken && folder == start && top != PACKAGES && top != MANIFEST {
+            let target = self.reach(&project.join(top), 0)?;
+            self.items.insert(start.join(top), Item::Link(target));
+        }
+        Ok(())
+    }
+
+    fn scan(&mut self, file: &Path, start: &Path) -> Result<()> {
         let folder = file.parent().context("a file lies in a folder")?;
         let source = files::read_limited(file, MAX_MIB)?;
         for Mention {
@@ -339,6 +363,7 @@ impl Gatherer {
                 absolute.display()
             );
             self.add_named(folder, &text)?;
+            self.add_from_project(folder, start, &text)?;
             if may_be_package {
                 self.import(folder, &text)?;
             }
@@ -401,7 +426,7 @@ pub fn pack(script: &Path) -> Result<Packed> {
     gatherer.add_own_file(real.clone());
     gatherer.add(&real)?;
     while let Some(file) = gatherer.unscanned.pop() {
-        gatherer.scan(&file)?;
+        gatherer.scan(&file, real.parent().context("a file lies in a folder")?)?;
     }
     let items = gatherer.items.iter();
     let own = items.filter(|(path, item)| matches!(item, Item::File) && !is_installed(path));

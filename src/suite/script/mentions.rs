@@ -1,7 +1,16 @@
 //! The strings in JavaScript that may name a file or a package.
 //!
-//! This is no parser: it takes whatever stands between two quotation marks, in comments too. A string
+//! This is no parser: it takes whatever stands between two quotation marks outside a comment. A string
 //! that names nothing costs nothing, and a file that is missed is absent when the script runs.
+
+use std::sync::LazyLock;
+
+use regex_lite::{Captures, Regex};
+
+/// The marks follow white space, as those in an address or a pattern do not.
+static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)(?:^|[\s;])(?://([^\n]*)|/\*((?s:.*?))\*/)").expect("the pattern is valid")
+});
 
 /// A longer string is data.
 const MAX_BYTES: usize = 512;
@@ -25,7 +34,25 @@ fn with_stars(template: &str) -> String {
     text
 }
 
+/// Only a comment that begins with `loads` names files. A very long line is minified code, in which
+/// the marks were part of a string.
+fn without_comments(source: &str) -> String {
+    let kept = |found: &Captures| {
+        let is_code = found.get(1).is_some_and(|line| line.len() > MAX_BYTES);
+        let text = found
+            .get(1)
+            .or(found.get(2))
+            .map_or("", |text| text.as_str());
+        match is_code || text.trim_start().starts_with("loads ") {
+            true => found[0].to_owned(),
+            false => " ".to_owned(),
+        }
+    };
+    COMMENT.replace_all(source, kept).into_owned()
+}
+
 pub fn mentions(source: &str) -> Vec<Mention> {
+    let source = without_comments(source);
     let pieces: Vec<&str> = source.split(['"', '\'', '`']).collect();
     let mut found = Vec::new();
     let mut add = |text: String, may_be_package| {

@@ -10,6 +10,7 @@ mod mentions;
 mod tests;
 
 use std::{
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
     sync::{Arc, LazyLock},
 };
@@ -23,7 +24,7 @@ use super::{
     inspect::Facts,
     manifest::{Benchmark, Blob, Suite},
     module::{self, Module},
-    preopened::Preopened,
+    preopened::{Entry, Preopened},
 };
 use crate::{
     model::{digest::Sha256, feature::ModuleKind},
@@ -68,9 +69,13 @@ pub fn is_script(path: impl AsRef<Path>) -> bool {
     has_extension(path.as_ref(), &EXTENSIONS)
 }
 
+pub fn is_typescript(path: &Path) -> bool {
+    has_extension(path, &["ts", "mts", "cts"])
+}
+
 /// Whether some runtime would take the file for code, which may load other files.
 fn is_code(path: &Path) -> bool {
-    is_script(path) || has_extension(path, &["ts", "mts", "cts"])
+    is_script(path) || is_typescript(path)
 }
 
 /// Whether one of a script's files is a part of what is measured, and not data for it.
@@ -118,6 +123,52 @@ pub struct Script {
     /// A file of it that may start a thread or a process, if any does.
     pub starter_of_threads: Option<PathBuf>,
     _stage: tempfile::TempDir,
+}
+
+impl Script {
+    /// The versions of its installed packages, by name.
+    fn versions(&self) -> BTreeMap<String, BTreeSet<String>> {
+        let mut all = BTreeMap::<_, BTreeSet<_>>::new();
+        let names = self.folder.entries.keys();
+        for folder in names.filter(|name| gather::installed_package(name) == Some(name)) {
+            let manifest = gather::manifest_of(&self.folder.root.join(folder));
+            if let [Some(name), Some(version)] =
+                ["name", "version"].map(|key| manifest[key].as_str())
+            {
+                all.entry(name.to_owned())
+                    .or_default()
+                    .insert(version.to_owned());
+            }
+        }
+        all
+    }
+
+    /// Each package that `new` has in another version, as `NAME 1.0.0 to 1.1.0`.
+    pub fn upgrades_to(&self, new: &Self) -> Vec<String> {
+        let new = new.versions();
+        let list = |versions: &BTreeSet<String>| Vec::from_iter(versions.clone()).join(" and ");
+        let upgrade = |(name, before): (String, _)| {
+            let after = new.get(&name).filter(|after| **after != before)?;
+            Some(format!("{name} {} to {}", list(&before), list(after)))
+        };
+        self.versions().into_iter().filter_map(upgrade).collect()
+    }
+
+    /// Whether both can load the same bytes, whatever their names and places.
+    pub fn has_contents_of(&self, other: &Self) -> bool {
+        let contents = |script: &Self| -> BTreeSet<Sha256> {
+            let files = script.folder.entries.iter();
+            let files = files.filter(|(name, _)| {
+                !name.ends_with(MANIFEST) && name.file_stem() != Some(CALLER.as_ref())
+            });
+            let digest = |(_, entry): (_, &Entry)| match entry {
+                Entry::File(digest) => Some(digest.clone()),
+                _ => None,
+            };
+            files.filter_map(digest).collect()
+        };
+        contents(self) == contents(other)
+    }
 }
 
 /// Writes the script's files into `root`, and gives its path there.

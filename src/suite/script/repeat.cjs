@@ -27,14 +27,16 @@ const SHORTEST_BATCH_NS = 1e6;
 const BATCHES_IN_BUDGET = 30;
 // A longer call loses too little to cold caches to be worth making twice.
 const LONGEST_REWARMED_NS = 10e6;
-// Not for ever, so that a promise which never settles lets the process end.
-const KEPT_AWAKE_MS = 30e3;
+// A run of calls lasts this many times as long as the check of its result.
+const RUN_OVER_CHECK = 4;
+// A process that works for less than this in a second is waiting.
+const IDLE_MICROSECONDS = 10e3;
 
 /** A later call that did not give the first call's result. */
 class WrongResult extends Error {}
 
-/** A call of something that the script does not export. */
-class NoExport extends Error {}
+/** A call that cannot be made or checked. */
+class Misuse extends Error {}
 
 /**
  * A script that has used a standard stream may have made it non-blocking.
@@ -73,6 +75,16 @@ function denoHost(deno) {
 }
 
 /**
+ * With nothing pending, Node waits for its compilers to finish, and may hang (nodejs/node#54918).
+ * So a timer is pending for as long as the process works, which lets it end if a promise never settles.
+ */
+function stayAwake() {
+    // Early releases of Bun lack this.
+    const before = process.cpuUsage ? process.cpuUsage() : undefined;
+    setTimeout(() => before && process.cpuUsage(before).user > IDLE_MICROSECONDS && stayAwake(), 1000);
+}
+
+/**
  * @param {typeof import("fs")} fs
  * @returns {Host}
  */
@@ -81,8 +93,7 @@ function nodeHost(fs) {
     const runPendingTasks = () => new Promise((resolve) => setImmediate(resolve));
     /** @type {import("worker_threads").Worker[]} */
     const workers = [];
-    // With nothing pending, Node waits for its compilers to finish, and may hang (nodejs/node#54918).
-    setTimeout(() => {}, KEPT_AWAKE_MS);
+    stayAwake();
     process.on("worker", (worker) => workers.push(worker));
     return {
         args: process.argv,
@@ -122,6 +133,25 @@ function checksum(length, unitAt) {
 }
 
 /**
+ * What keeps a result from showing that the work was done, if anything does.
+ *
+ * @param {any} value
+ */
+function faultOf(value) {
+    if (value instanceof Error) {
+        return `an error (${value})`;
+    }
+    if (typeof value.then === "function") {
+        return "a promise that nothing awaits";
+    }
+    if (typeof value.next === "function") {
+        return "an iterator, whose work is not done until it is read";
+    }
+    const isPlain = Array.isArray(value) || [Object.prototype, null].includes(Object.getPrototypeOf(value));
+    return isPlain || Object.keys(value).length > 0 ? undefined : "an object that shows no contents";
+}
+
+/**
  * A replacer for the values that JSON would refuse or leave empty.
  *
  * @this {Record<string, unknown>}
@@ -134,7 +164,16 @@ function withContents(key, asJson) {
         return Array.from(value.entries());
     }
     const isBytes = value instanceof ArrayBuffer || ArrayBuffer.isView(value);
-    return isBytes || typeof value === "bigint" ? describe(value) : asJson;
+    if (isBytes || typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value))) {
+        return describe(value);
+    }
+    const isOpaque = key === "" && ["function", "symbol"].includes(typeof value);
+    const isObject = typeof asJson === "object" && asJson !== null;
+    const fault = isOpaque ? `a ${typeof value}` : isObject && faultOf(asJson);
+    if (fault) {
+        throw new Misuse(`its result holds ${fault}; return numbers, text, bytes or plain data`);
+    }
+    return asJson;
 }
 
 /**
@@ -157,7 +196,7 @@ function describe(value) {
         const bytes = new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
         return `${bytes.length} bytes with checksum ${checksum(bytes.length, (at) => bytes[at])}`;
     }
-    const text = JSON.stringify(value, withContents) || typeof value;
+    const text = JSON.stringify(value, withContents);
     if (text.length <= QUOTED_CHARACTERS) {
         return text;
     }
@@ -177,13 +216,45 @@ function bound(exported, { name, args }) {
     if (!owner) {
         const names = Object.keys(exported).filter((one) => typeof exported[one] === "function");
         const others = names.join(", ") || "none";
-        throw new NoExport(`the script exports no function ${name}; those it has: ${others}`);
+        throw new Misuse(`the script exports no function ${name}; those it has: ${others}`);
     }
     return owner[name].bind(owner, ...args);
 }
 
 /**
- * What makes a number of calls, checks each result against the first, and gives their nanoseconds.
+ * Reading an object may take far longer than making it, and leaves the caches cold. So the clock
+ * stops for a check, and short calls are made in runs, of which the last result is checked.
+ *
+ * @param {() => number} now
+ * @param {() => any} call
+ * @param {boolean} isAsync
+ * @param {(result: unknown) => void} check
+ * @returns {(count: number) => Promise<number>}
+ */
+function objectTimer(now, call, isAsync, check) {
+    let callsInRun = 1;
+    return async (count) => {
+        let ns = 0;
+        for (let left = count; left > 0; ) {
+            const calls = Math.min(left, callsInRun);
+            let result;
+            const start = now();
+            for (let done = 0; done < calls; done++) {
+                result = isAsync ? await call() : call();
+            }
+            const end = now();
+            check(result);
+            const nsPerCall = Math.max(end - start, 1) / calls;
+            callsInRun = Math.max(1, Math.ceil((RUN_OVER_CHECK * (now() - end)) / nsPerCall));
+            ns += end - start;
+            left -= calls;
+        }
+        return ns;
+    };
+}
+
+/**
+ * What makes a number of calls, checks their results against the first, and gives their nanoseconds.
  *
  * @param {Host} host
  * @param {() => any} call
@@ -200,17 +271,7 @@ function timer({ now }, call, first, isAsync) {
         }
     };
     if (typeof first === "object" && first !== null) {
-        // Reading an object may take longer than making it, so the clock stops for that.
-        return async (count) => {
-            let ns = 0;
-            for (let done = 0; done < count; done++) {
-                const start = now();
-                const result = isAsync ? await call() : call();
-                ns += now() - start;
-                check(result);
-            }
-            return ns;
-        };
+        return objectTimer(now, call, isAsync, check);
     }
     if (isAsync) {
         return async (count) => {
@@ -255,46 +316,58 @@ function readTurn(host) {
 }
 
 /**
+ * What makes and reports a batch of calls, and gives its nanoseconds. The tasks that it leaves count
+ * if they take longer than the calls, as then they are the work.
+ *
  * @param {Host} host
  * @param {(count: number) => number | Promise<number>} time
- * @param {number} count
+ * @returns {Promise<(count: number) => Promise<number>>}
  */
-async function reportBatch(host, time, count) {
-    const ns = await time(count);
-    // Finalisers free a library's objects, and run only between tasks.
-    await host.runPendingTasks();
-    host.say(`@wasmdig batch ${count} ${Math.round(ns)}`);
-    return ns;
+async function reporter(host, time) {
+    const pendingNs = async () => {
+        const start = host.now();
+        await host.runPendingTasks();
+        return host.now() - start;
+    };
+    const idleNs = Math.min(await pendingNs(), await pendingNs(), await pendingNs());
+    return async (count) => {
+        const ownNs = await time(count);
+        // Finalisers, and work that a call has not awaited, run only between tasks.
+        const leftNs = (await pendingNs()) - idleNs;
+        const ns = leftNs > ownNs + idleNs ? ownNs + leftNs : ownNs;
+        host.say(`@wasmdig batch ${count} ${Math.round(ns)}`);
+        return ns;
+    };
 }
 
 /**
  * @param {Host} host
- * @param {(count: number) => number | Promise<number>} time
+ * @param {(count: number) => Promise<number>} batch
+ * @param {() => any} call
  */
-async function takeTurns(host, time) {
+async function takeTurns(host, batch, call) {
     let nsPerCall = Number.POSITIVE_INFINITY;
     host.say("@wasmdig ready");
     for (let count = readTurn(host); count > 0; count = readTurn(host)) {
         // The size of a script's data is not known, so it may not have stayed in the caches.
         if (nsPerCall < LONGEST_REWARMED_NS) {
-            await time(1);
+            await call();
         }
-        nsPerCall = (await reportBatch(host, time, count)) / count;
+        nsPerCall = (await batch(count)) / count;
     }
 }
 
 /**
- * @param {Host} host
- * @param {(count: number) => number | Promise<number>} time
+ * @param {(count: number) => Promise<number>} batch
  * @param {number} warmupNs What is left of the warm-up.
  * @param {number} budgetNs
  */
-async function runAlone(host, time, warmupNs, budgetNs) {
+async function runAlone(batch, warmupNs, budgetNs) {
     let count = 1;
     let spentNs = 0;
     let steadyNs = 0;
     for (;;) {
-        const ns = await reportBatch(host, time, count);
+        const ns = await batch(count);
         steadyNs += spentNs >= warmupNs ? ns : 0;
         if (steadyNs >= budgetNs && ns >= SHORTEST_BATCH_NS) {
             return;
@@ -343,12 +416,12 @@ async function run(host, loadScript, invoked, setup) {
     if (!durations) {
         return;
     }
-    const time = timer(host, call, first, isAsync);
+    const batch = await reporter(host, timer(host, call, first, isAsync));
     host.say(`@wasmdig cold ${Math.round(coldNs)}`);
     if (host.takesTurns) {
-        await takeTurns(host, time);
+        await takeTurns(host, batch, call);
     } else {
-        await runAlone(host, time, durations.warmupNs - coldNs, durations.budgetNs);
+        await runAlone(batch, durations.warmupNs - coldNs, durations.budgetNs);
     }
     host.say("@wasmdig done");
 }
@@ -381,7 +454,7 @@ async function measure(load, script, invoked, setup) {
             const advice = "`--timing process` times a single call";
             host.say(`@wasmdig fail ${error.message}, so it cannot be repeated; ${advice}`);
         } else {
-            console.error(error instanceof NoExport ? `Error: ${error.message}` : error);
+            console.error(error instanceof Misuse ? `Error: ${error.message}` : error);
         }
     }
     isUnderWay = false;

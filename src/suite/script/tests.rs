@@ -72,6 +72,27 @@ fn a_named_folder_is_taken_but_no_hidden_file_and_never_the_whole_project() {
 }
 
 #[test]
+fn a_file_that_a_comment_only_mentions_is_not_taken() {
+    let script = "// see \"a.json\"\nrun(); // or 'a.json'\n/**\n * `a.json`\n */\nget('http://host', 1, 'b.json')";
+    let files = [("bench.mjs", script), ("a.json", ""), ("b.json", "")];
+    assert_eq!(packed(&files), ["bench.mjs", "b.json"]);
+}
+
+#[test]
+fn a_file_that_is_named_from_the_projects_folder_is_found_from_the_scripts() {
+    for script in [r#"read("data/a.txt")"#, r#"join(root, "data", "a.txt")"#] {
+        let files = [
+            ("bench/b.mjs", script),
+            ("package.json", "{}"),
+            ("data/a.txt", ""),
+            ("data/unused.txt", ""),
+        ];
+        let expected = ["bench/b.mjs", "bench/data", "data/a.txt", "package.json"];
+        assert_eq!(packed(&files), expected, "{script}");
+    }
+}
+
+#[test]
 fn a_package_comes_whole_with_what_it_depends_on() {
     let files = [
         ("bench/b.mjs", "import a from '@s/a/sub'; import 'absent'"),

@@ -45,6 +45,10 @@ fn a_runtime_without_javascript_is_unsupported_and_not_downloaded() {
     home.write("bench.cjs", "");
     let planned = home.json("run -r stub --module bench.cjs --dry-run");
     assert_eq!(planned[0]["state"], "unsupported");
+    home.write("bench.ts", "");
+    home.run("exec stub bench.ts")
+        .exits(1)
+        .tells(&["is TypeScript; compile it"]);
     home.run("exec stub bench.cjs")
         .exits(1)
         .tells(&["no way to run a script"]);
@@ -86,6 +90,15 @@ fn each_process_starts_from_the_same_files_and_the_users_are_never_written() {
 }
 
 #[test]
+fn the_path_of_a_scripts_own_copy_is_no_part_of_its_answer() {
+    let home = able();
+    home.write("app/bench.mjs", r#"echo "$0""#);
+    home.write("answer.txt", "/script/bench.mjs");
+    home.run(&format!("{RUN} --expect answer.txt")).exits(0);
+    assert_eq!(home.sql("SELECT DISTINCT status FROM results"), ["ok"]);
+}
+
+#[test]
 fn a_script_cannot_hand_its_work_to_another_runtime() {
     let home = able();
     home.write_program("tools/node", "#!/bin/sh\n");
@@ -102,11 +115,17 @@ fn two_releases_of_a_library_are_compared_and_can_fail_a_gate() {
         let script = "# require('lib')\n. ./node_modules/lib/index.js";
         home.write(&format!("{folder}/bench.js"), script);
         home.write(&format!("{folder}/node_modules/lib/index.js"), reports(ns));
+        let manifest = format!(r#"{{"name": "lib", "version": "{ns}"}}"#);
+        home.write(&format!("{folder}/node_modules/lib/package.json"), manifest);
     }
     let flags = "-r stub --timing protocol --rounds 4 --fail-if-slower 3%";
     home.run(&format!("compare old/bench.js new/bench.js {flags}"))
         .exits(3)
+        .tells(&["differ by lib 1000 to 2000"])
         .prints(&["+100"]);
+    home.write("new/again/bench.js", home.text("new/bench.js"));
+    home.run(&format!("compare new/bench.js new/again/bench.js {flags}"))
+        .tells(&["both scripts load the same bytes"]);
     home.run(&format!("compare new/bench.js old/bench.js {flags}"))
         .exits(0);
     home.write("old.wasm", stub::module(""));
@@ -148,7 +167,9 @@ fn a_snapshot_notices_an_upgrade_and_a_bundle_replays_without_the_files() {
     let home = able();
     home.write("answer.txt", "own\none\n");
     let pin = "pin --module app/bench.mjs --expect answer.txt --rounds 2 --bundle all.tar.gz";
-    home.run(pin).exits(0);
+    home.run(pin)
+        .exits(0)
+        .tells(&["the bundle holds app/bench.mjs, app/own.txt, and"]);
     home.run("run --locked wasmdig.lock").exits(0);
     home.write("app/node_modules/lib/index.js", "two\n");
     home.run("run --locked wasmdig.lock")
