@@ -20,7 +20,7 @@ use crate::{
     sys::{
         code::{self, Place, Symbol},
         files,
-        perf::{Hit, PERIOD_NS, Perf},
+        perf::{Hit, PERIOD_NS, Perf, run_unsampled},
         workspace::Workspace,
     },
 };
@@ -36,7 +36,7 @@ pub struct Profiled {
     pub profiling: Profiling,
     pub functions: Functions,
     /// Holds the module, if it had to be compiled again.
-    _out: tempfile::TempDir,
+    out: tempfile::TempDir,
 }
 
 /// What one process showed.
@@ -97,7 +97,7 @@ impl Profiled {
             profiling: cell.launch.recipe().profile.clone().unwrap_or_default(),
             cell,
             functions,
-            _out: out,
+            out,
         })
     }
 
@@ -204,10 +204,13 @@ impl Profiled {
             warmup_ns,
         };
         let mut loaded = pool.load(order, 0, Method::Sequential)?;
-        if let Some(perf) = perf {
-            loaded.job = perf.recording(loaded.job)?;
-        }
-        let finished = loaded.job.run()?;
+        let finished = match perf {
+            Some(perf) => {
+                loaded.job = perf.recording(loaded.job)?;
+                loaded.job.run()?
+            }
+            None => run_unsampled(&loaded.job, &self.out.path().join("process"))?,
+        };
         // Judging a process empties its folder, and reading the hits removes the runtime's map, so
         // both readings come before any failure.
         let symbols = self.symbols(&loaded.job.cwd);

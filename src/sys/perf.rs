@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use super::{
     code::{Place, Symbol},
     files,
-    process::{self, Job},
+    process::{self, Finished, Job},
     workspace::Workspace,
 };
 
@@ -103,6 +103,19 @@ fn parse_hit(line: &str) -> Option<(u32, u32, f64, u64)> {
         seconds,
         address,
     ))
+}
+
+/// Runs a job that may write a map though nothing samples it, and removes that map. The process
+/// notes its id in the file `note`, as only that id tells its map from those of others.
+pub fn run_unsampled(job: &Job, note: &Path) -> Result<Finished> {
+    let mut job = job.clone();
+    let script = r#"echo $$ > "$0" && exec "$@""#;
+    let words = ["/bin/sh", "-c", script, &files::text_of(note)?];
+    job.argv.splice(..0, words.map(str::to_owned));
+    let finished = job.run();
+    let noted = std::fs::read_to_string(note).unwrap_or_default();
+    drop(noted.trim().parse().map(CodeMap::take));
+    finished
 }
 
 pub struct Perf {

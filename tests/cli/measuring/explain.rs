@@ -4,7 +4,7 @@ use std::fs;
 
 use super::rig::{allow_guest_settings, bytes, yearly};
 use crate::support::{
-    home::Home,
+    home::{Home, MANIFEST},
     stub::{self, reports},
 };
 
@@ -44,6 +44,18 @@ fn a_named_function_is_shown_without_perf() {
     let row = &home.json(&named)[0];
     assert_eq!(row["b_loop_instructions"], 3);
     assert_eq!(row["code"], "different");
+}
+
+#[test]
+fn a_map_is_removed_though_nothing_has_read_it() {
+    let maps = r#"[ "$3" = map ] && : > /tmp/perf-$$.map && echo $$ > "$top/last""#;
+    let home = releases(&["slow"], [SHORT, maps]);
+    // Only the process that is to give its code gets the flag, which the stub finds in `$3`.
+    home.replace(MANIFEST, r#""{args}""#, r#""{args}", "{flags}""#);
+    home.extend("profile.flags = ['map']");
+    home.run(&format!("{EXPLAIN} --function _start")).exits(0);
+    let process: u32 = home.text("last").trim().parse().unwrap();
+    assert!(!fs::exists(format!("/tmp/perf-{process}.map")).unwrap());
 }
 
 #[test]
