@@ -272,7 +272,8 @@ fn a_change_near_the_threshold_has_one_verdict() {
         reports("2000 + 76 + 72 * (call % 2 * 2 - 1)")
     );
     let home = yearly(&["a"], &[reports("2000"), wavering]);
-    let line = "bisect stub --from 1.0.0 --suite mine --rounds 2";
+    // With placements, times that alternate would be put down to those.
+    let line = "bisect stub --from 1.0.0 --suite mine --rounds 2 --placements 1";
     let ran = home
         .run(line)
         .exits(0)

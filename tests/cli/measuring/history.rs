@@ -195,7 +195,7 @@ fn a_report_shows_the_latest_build_of_a_module() {
 
 #[test]
 fn a_bisection_does_not_call_ends_alike_that_it_could_not_tell_apart() {
-    let bisect = format!("bisect stub --from 1.0.0 --find speed {MINE}");
+    let bisect = format!("bisect stub --from 1.0.0 --find speed {MINE} --placements 1");
     let broken = yearly(
         &["a", "b", "c"],
         &[
