@@ -120,7 +120,7 @@ async function aCopiedTableStandsAlone(page) {
 async function csvHoldsNumbers(page) {
     const [heading, , ...changes] = parsed(await copied(page, page.locator("#compare"), "CSV"));
     const shown = await columnOf(page.locator("#compare"), 2);
-    const expected = shown.map((text) => [...(text.match(/[−+]?[\d.]+(?=%)/g) ?? []).map(numberOf), text.split(" ")[1]]);
+    const expected = shown.map((text) => [...(text.match(/[−+]?[\d.]+(?=%)/g) ?? []).map(numberOf), text.match(/% ([a-z ]+) \(/)?.[1]]);
     assert.deepEqual(changes.map(([, value, low, high, verdict]) => [...[value, low, high].map(Number), verdict]), expected);
     assert.match(heading[1], /\(%\)$/);
 

@@ -16,7 +16,8 @@ async function twoVersionsCanBeCompared(page) {
     assert((await page.locator(".answer").innerText()).includes(`${overall} ${interval}`), "the ends should agree with the answer");
     const changes = await columnOf(section, 2);
     assert.equal(changes.length, BENCHMARKS.length);
-    for (const change of changes) assert.match(change, /^[−+]?[\d.]+% (faster|slower|same|inconclusive)/);
+    for (const change of changes) assert.match(change, /^[−+]?[\d.]+% (faster|slower|same|inconclusive|no verdict.*†)/);
+    assert.match(await section.innerText(), /no verdict, as where the code lies/);
     const percents = changes.map(numberOf);
     assert.deepEqual(percents, [...percents].sort((a, b) => a - b));
     const verdict = await section.locator("tbody tr > :nth-child(2)").first().boundingBox();

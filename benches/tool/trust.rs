@@ -15,7 +15,8 @@ const ALTERNATIONS: usize = 6;
 pub fn ran(line: &str) -> Ran {
     let mut command = Command::new(env!("CARGO_BIN_EXE_wasmdig"));
     command
-        .args(["--sources", "package", "--format", "json", "--db"])
+        .env("WASMDIG_SOURCES", "package")
+        .args(["--format", "json", "--db"])
         .arg(Path::new(env!("CARGO_TARGET_TMPDIR")).join("trust.sqlite"));
     Ran::from(command.args(shlex::split(line).unwrap()).output().unwrap())
 }

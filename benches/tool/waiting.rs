@@ -57,7 +57,8 @@ impl Newcomer {
 
     fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(["--sources", "package", "--format", "json", "--home"]);
+        command.env("WASMDIG_SOURCES", "package");
+        command.args(["--format", "json", "--home"]);
         command.arg(self.home.path()).env_remove("WASMDIG_DB");
         command
     }

@@ -8,7 +8,7 @@ use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER as ADAPTER,
     WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER as REACTOR_ADAPTER,
 };
-use wit_component::{ComponentEncoder, StringEncoding};
+use wit_component::{ComponentEncoder, StringEncoding, embed_component_metadata};
 
 use crate::{model::digest::Sha256, sys::files};
 
@@ -38,13 +38,7 @@ pub fn of_world(mut module: Vec<u8>, items: &str, adapter: Adapter) -> Result<Ve
     let wit = format!("package wasmdig:harness; world harness {{ {items} }}");
     let package = resolve.push_str("harness.wit", &wit)?;
     let world = resolve.select_world(&[package], None)?;
-    wit_component::embed_component_metadata(
-        &mut module,
-        &resolve,
-        world,
-        StringEncoding::UTF8,
-        false,
-    )?;
+    embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8, false)?;
     let adapter = match adapter {
         Adapter::Command => ADAPTER,
         Adapter::Reactor => REACTOR_ADAPTER,
@@ -85,13 +79,7 @@ pub fn make_handler(path: &Path, wit: &Path) -> Result<()> {
             format!("cannot read {HANDLER_WORLD} from its WIT; check the suite's `wit`")
         })?;
     convert(path, |mut module| {
-        wit_component::embed_component_metadata(
-            &mut module,
-            &resolve,
-            world,
-            StringEncoding::UTF8,
-            false,
-        )?;
+        embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8, false)?;
         ComponentEncoder::default().module(&module)?.encode()
     })
     .with_context(|| format!("its imports and exports must be those of {HANDLER_WORLD}"))

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::texts::Texts;
 use crate::{
-    analysis::{Change, Ratio, Route, VersionResult, stats::Verdict},
+    analysis::{Caveat, Change, Ratio, Route, VersionResult, stats::Verdict},
     model::names::Named,
     report::{document::Cell, sections::outline::Outline, words},
 };
@@ -46,6 +46,9 @@ pub struct Pair {
     verdicts: [String; 2],
     /// The benchmarks on which the two never ran in one run.
     across_runs: Vec<usize>,
+    /// The benchmarks whose change placement could explain.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unplaced: Vec<usize>,
 }
 
 /// The verdicts as they are worded and coloured. The last is the lack of one.
@@ -92,7 +95,12 @@ impl Pair {
                 .as_ref()
                 .is_some_and(|one| one.route != Route::Together)
         };
+        let is_unplaced = |index: &usize| {
+            let mut caveats = each[*index].iter().flat_map(|one| &one.caveats);
+            caveats.any(|caveat| *caveat == Caveat::OnePlacement)
+        };
         Some(Self {
+            unplaced: (0..each.len()).filter(is_unplaced).collect(),
             overall: [overall.ratio(), overall.reversed().ratio()].map(Cell::verdict),
             coverage: words::coverage(overall.coverage),
             route: overall.route,

@@ -8,6 +8,7 @@ import { narrowed, table } from "./tables.js";
 
 const BAR_WIDTH = 240;
 const ACROSS_RUNS = "taken across runs, as no run had both versions";
+const UNPLACED = "no verdict, as where the code lies can cause a change of this size; wasmdig compare can tell";
 const NOT_PARTED = "The ranking, which allows for how many pairs it compares, does not part these two.";
 const ROUTES = {
   together: "Both ran in one run, and are compared round by round.",
@@ -109,7 +110,8 @@ function changeGrid(versions, sides, pair, way) {
     const values = sides.map((side) => valueCell(side.values[index], versions));
     if (!change) return [name, { text: "" }, { text: "" }, ...values];
     const verdict = page.verdicts[Number(pair?.verdicts[way][index])];
-    const caveats = [...(marked.includes(index) ? [ACROSS_RUNS] : []), ...values.flatMap((value) => value.caveats ?? [])];
+    const reasons = [marked.includes(index) ? [ACROSS_RUNS] : [], pair?.unplaced?.includes(index) ? [UNPLACED] : []];
+    const caveats = [...reasons.flat(), ...values.flatMap((value) => value.caveats ?? [])];
     return [name, { ...changeCell(change, verdict), caveats }, { text: "", picture: bar(change, verdict, reach) }, ...values];
   });
   return gridOf(["Benchmark", "Change from A to B", "", `A: ${nameOf(sides[0])}`, `B: ${nameOf(sides[1])}`], rows);

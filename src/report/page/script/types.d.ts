@@ -73,6 +73,7 @@ interface Pair {
   changes: [forward: (Change | null)[], backward: (Change | null)[]];
   verdicts: [string, string];
   across_runs: number[];
+  unplaced?: number[];
 }
 
 interface Versions {
