@@ -314,11 +314,11 @@ mod tests {
         };
         assert_eq!(
             work(tempfile::tempdir().unwrap().path()),
-            "a7d12973aa80c697"
+            "d3eef9b462cb2dc1"
         );
         assert_eq!(
             work(Path::new(env!("CARGO_MANIFEST_DIR"))),
-            "a7d12973aa80c697"
+            "d3eef9b462cb2dc1"
         );
     }
 

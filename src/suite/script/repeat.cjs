@@ -317,7 +317,8 @@ function readTurn(host) {
 
 /**
  * What makes and reports a batch of calls, and gives its nanoseconds. The tasks that it leaves count
- * if they take longer than the calls, as then they are the work.
+ * if they take longer than the calls and grow with their number, as then they are the work. A cost of
+ * each pause alone is not: Bun 1.1 takes up to 16 ms whenever it is let run tasks.
  *
  * @param {Host} host
  * @param {(count: number) => number | Promise<number>} time
@@ -330,11 +331,27 @@ async function reporter(host, time) {
         return host.now() - start;
     };
     const idleNs = Math.min(await pendingNs(), await pendingNs(), await pendingNs());
+    /** @param {number} count */
+    const sortedLeftNs = async (count) => {
+        const all = [];
+        while (all.length < 5) {
+            await time(count);
+            all.push((await pendingNs()) - idleNs);
+        }
+        return all.sort((one, other) => one - other);
+    };
+    /** @type {boolean | undefined} */
+    let leavesWork;
     return async (count) => {
         const ownNs = await time(count);
         // Finalisers, and work that a call has not awaited, run only between tasks.
         const leftNs = (await pendingNs()) - idleNs;
-        const ns = leftNs > ownNs + idleNs ? ownNs + leftNs : ownNs;
+        const outweighs = leftNs > ownNs + idleNs;
+        if (outweighs && leavesWork === undefined) {
+            const [few, many] = [await sortedLeftNs(count), await sortedLeftNs(8 * count)];
+            leavesWork = few[0] > ownNs && many[0] > 4 * few[2];
+        }
+        const ns = outweighs && leavesWork ? ownNs + leftNs : ownNs;
         host.say(`@wasmdig batch ${count} ${Math.round(ns)}`);
         return ns;
     };
