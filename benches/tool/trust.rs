@@ -84,7 +84,7 @@ struct Margins {
 fn margins(method: &str) -> Margins {
     let began = Instant::now();
     let rows = wasmdig(&format!(
-        "compare wasmtime@34 wasmtime@45 --quick --method {method}"
+        "compare wasmtime@34 wasmtime@45 --quick --placements 1 --jobs 1 --method {method}"
     ));
     let scale = began.elapsed().as_secs_f64().sqrt();
     Margins {
