@@ -122,7 +122,7 @@ pub struct MeasureArgs {
     /// What to measure; several may be given [default: time, or for a server throughput,p50,p99]
     #[arg(long, value_name = "WHAT,…", value_delimiter = ',', ignore_case = true)]
     measure: Vec<Measure>,
-    /// How many times each benchmark is run on each runtime [default: 10 to 24, more for fewer benchmarks; 4 to 6 with --quick]
+    /// How many times each benchmark is run on each runtime [default: the suite's, or 10 to 24; 4 to 6 with --quick]
     #[arg(long, value_name = "N")]
     rounds: Option<NonZeroU32>,
     /// Add as many rounds as a pilot says are needed for an interval of ± this much, such as 2%

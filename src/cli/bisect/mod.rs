@@ -48,7 +48,7 @@ pub struct Args {
     /// What to look for; `auto` means speed if the ends differ in it, and otherwise an outcome
     #[arg(long, ignore_case = true, value_name = "WHAT", default_value = "auto")]
     find: BisectTarget,
-    /// Where an end cannot be had, take the highest earlier release that can
+    /// Where an end cannot be had, take the nearest release that can
     #[arg(long)]
     nearest: bool,
     #[command(flatten)]
