@@ -37,10 +37,10 @@ pub fn margin(row: &Value) -> f64 {
 }
 
 /// The whole command is timed, so its start and its summaries count against it too. With one job,
-/// its children's times do not overlap.
+/// its children's times do not overlap. A first run leaves nothing to be compiled.
 pub fn outside() {
     let backfill = "backfill 2024..2026 -r wasmtime --quick --nearest --jobs 1 --again";
-    wasmdig(&format!("{backfill} --rounds 1"));
+    wasmdig(backfill);
     let began = Instant::now();
     let run = wasmdig(backfill)[0]["run_id"].as_str().unwrap().to_owned();
     let whole = began.elapsed().as_secs_f64();

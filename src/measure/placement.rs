@@ -195,14 +195,38 @@ fn extreme_rounds(cell: &Cell, samples: &[&Sample], least: f64) -> Option<[u32; 
     (differ && worst.0 - best.0 >= least.ln()).then_some([best.1, worst.1])
 }
 
-/// The logarithms of the times of two placements, each run twice in turns, or thrice out of them.
-/// None if a process failed.
+/// A cell's best and worst placements, run against each other afresh.
+pub struct Retrial<'a> {
+    pub cell: &'a Cell,
+    /// The round of its worst placement.
+    pub round: u32,
+    /// Of the best and the worst alternately: two of each in turns, or three out of them.
+    pub processes: Vec<Process>,
+    /// The least ratio that counts as a gap.
+    least: f64,
+}
+
+impl Retrial<'_> {
+    /// The worst placement's time over the best one's, if every try showed a gap.
+    pub fn gap(&self) -> Option<f64> {
+        let time = |process: &Process| Some(process.sample.outcome.as_ref().ok()?.ns_per_op);
+        let times: Vec<f64> = self.processes.iter().map(time).collect::<Option<_>>()?;
+        let [fast, slow] = &every_nth(&times, 2)[..] else {
+            return None;
+        };
+        // Whatever else befalls a process only slows it.
+        let best = |times: &[f64]| times.iter().copied().fold(f64::INFINITY, f64::min);
+        let is_clear = fast.iter().all(|fast| best(slow) / fast >= self.least);
+        is_clear.then(|| best(slow) / best(fast))
+    }
+}
+
 fn tried_again(
     pool: &ProcessPool,
     cell: &Cell,
     rounds: [u32; 2],
     in_turns: bool,
-) -> Result<Option<Vec<Vec<f64>>>> {
+) -> Result<Vec<Process>> {
     let order = |folder: usize| Order {
         cell,
         folder,
@@ -211,32 +235,20 @@ fn tried_again(
     };
     let orders = [0, 1, 2, 3, 4, 5].map(order);
     let random = &mut fastrand::Rng::with_seed(rounds[0].into());
-    let processes = match in_turns {
-        true => turns::run_group(pool, &orders[..4], u64::MAX, random)?,
-        false => visit::run_apart(pool, &orders, random)?,
-    };
-    let log = |process: Process| Some(process.sample.outcome.ok()?.ns_per_op.ln());
-    let logs: Option<Vec<f64>> = processes.into_iter().map(log).collect();
-    Ok(logs.map(|logs| every_nth(&logs, 2)))
-}
-
-/// A cell that placement alone moves.
-pub struct Gap<'a> {
-    pub cell: &'a Cell,
-    /// The round of its worst placement.
-    pub round: u32,
-    /// That placement's time over the best one's.
-    pub ratio: f64,
+    match in_turns {
+        true => turns::run_group(pool, &orders[..4], u64::MAX, random),
+        false => visit::run_apart(pool, &orders, random),
+    }
 }
 
 /// Rounds differ for many reasons, so the two that differ most only name the suspects, which are
 /// then measured against each other afresh. Out of turns only a wide gap can be told from noise. A
 /// JIT puts its code where it likes, whatever the module.
-pub fn gaps<'a>(
+pub fn retrials<'a>(
     pool: &ProcessPool,
     benchmark: &'a BenchmarkPlan,
     samples: &[&Sample],
-) -> Result<Vec<Gap<'a>>> {
+) -> Result<Vec<Retrial<'a>>> {
     let is_moved = |cell: &&Cell| {
         cell.slot == Slot::Main && cell.warmup_ms() == 0 && !cell.placements.shifted.is_empty()
     };
@@ -246,44 +258,36 @@ pub fn gaps<'a>(
         let mut timings = own.flat_map(|sample| &sample.outcome);
         !timings.any(|timing| timing.metrics.contains_key(Timing::SLOW_AGAIN))
     };
-    // Whatever else befalls a process only slows it.
-    let best = |logs: &[f64]| logs.iter().copied().fold(f64::INFINITY, f64::min);
-    let mut gaps = Vec::new();
+    let mut retrials = Vec::new();
     for cell in benchmark.cells.iter().filter(is_moved).filter(is_new) {
         let in_turns = benchmark.method == Method::Turns && !cell.is_apart;
         let least = if in_turns { NOTABLE } else { WILD_RATIO };
-        if let Some(rounds) = extreme_rounds(cell, samples, least)
-            && let Some([fast, slow]) = tried_again(pool, cell, rounds, in_turns)?.as_deref()
-            && slow
-                .iter()
-                .all(|slow| fast.iter().all(|fast| slow - fast >= least.ln()))
-        {
-            gaps.push(Gap {
+        if let Some(rounds) = extreme_rounds(cell, samples, least) {
+            retrials.push(Retrial {
                 cell,
                 round: rounds[1],
-                ratio: (best(slow) - best(fast)).exp(),
+                processes: tried_again(pool, cell, rounds, in_turns)?,
+                least,
             });
         }
     }
-    Ok(gaps)
+    Ok(retrials)
 }
 
-impl Gap<'_> {
-    /// Two builds share their benchmark's name, so each goes by its file's.
-    pub fn caveat(&self, plan: &Plan) -> Caveat {
-        let Self { cell, ratio, .. } = self;
-        let build = plan.sides.as_ref().and_then(|Sides(first, _, builds)| {
-            let mut modules = plan.modules.iter();
-            let is_first =
-                modules.any(|used| (used.feature_set, used.module) == (first.1, cell.module));
-            Some(builds.as_ref()?[usize::from(!is_first)].as_str())
-        });
-        let (name, engine) = (build.unwrap_or(cell.task.name()), cell.label());
-        let percent = (ratio - 1.0) * 100.0;
-        cell.caveat(format!(
-            "placement alone moves {name} on {engine} by {percent:.0}%"
-        ))
-    }
+/// Says that placement alone moves a cell by `ratio`. Two builds share their benchmark's name, so
+/// each goes by its file's.
+pub fn caveat(plan: &Plan, cell: &Cell, ratio: f64) -> Caveat {
+    let build = plan.sides.as_ref().and_then(|Sides(first, _, builds)| {
+        let mut modules = plan.modules.iter();
+        let is_first =
+            modules.any(|used| (used.feature_set, used.module) == (first.1, cell.module));
+        Some(builds.as_ref()?[usize::from(!is_first)].as_str())
+    });
+    let (name, engine) = (build.unwrap_or(cell.task.name()), cell.label());
+    let percent = (ratio - 1.0) * 100.0;
+    cell.caveat(format!(
+        "placement alone moves {name} on {engine} by {percent:.0}%"
+    ))
 }
 
 #[cfg(test)]

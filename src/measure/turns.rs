@@ -160,8 +160,8 @@ fn start<'a>(
             break;
         }
         let loaded = pool.load(*order, 0, Method::Turns)?;
-        let (child, answer) =
-            pool.watching(order.cell, || supervisor.hold(&loaded.job, "ready"))?;
+        pool.watch(order.cell, supervisor);
+        let (child, answer) = supervisor.hold(&loaded.job, "ready")?;
         let status = supervisor.status(child)?;
         resident_kib += status.resident_kib.unwrap_or(0);
         let cold_ns = Report::parse(&status.marked).cold_ns.unwrap_or(0.0);

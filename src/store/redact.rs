@@ -23,14 +23,16 @@ static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("^[A-Z_][A-Z0-9_]*=").expect("the pattern is valid"));
 
 impl Command {
-    /// Has `redactor` learn the folders of the files that the command names.
-    pub(super) fn add_folders_to(&self, redactor: &mut Redactor) {
+    /// A redactor that also knows the folders of the files that the command names.
+    pub(super) fn with_folders(&self, redactor: &Redactor) -> Redactor {
+        let mut redactor = redactor.clone();
         let home = self.environment.get("HOME");
         if let Some((home, _)) = home.and_then(|path| path.split_once("/cache/staging/")) {
             redactor.add_cache(&Path::new(home).join("cache"));
             redactor.add_folder(Path::new(home));
         }
         redactor.add_folders_of(&self.command);
+        redactor
     }
 
     pub(super) fn redacted(&self, redactor: &Redactor) -> Self {
@@ -58,11 +60,10 @@ impl Command {
     /// What is private in a command that an earlier release stored whole. It did not mark a guest's
     /// variables, so whatever has the form of one counts as one.
     fn redactor(&self) -> Redactor {
-        let mut redactor = Redactor::default();
         if self.is_redacted() {
-            return redactor;
+            return Redactor::default();
         }
-        self.add_folders_to(&mut redactor);
+        let mut redactor = self.with_folders(&Redactor::default());
         let paths_only = redactor.clone();
         // A path is shortened, and any other value is hidden whole.
         let is_no_path = |word: &String| paths_only.without_paths(word) == *word;

@@ -133,8 +133,10 @@ impl Db {
         self.put_with("raw_engines", &shown, &[("id", &id)])
     }
 
-    fn put_command(&self, command: &Command) -> Result<i64> {
-        let id = Sha256::of_value(command).id();
+    /// Stores a command without what is private in it, and gives its id.
+    pub fn put_command(&self, command: &Command, redactor: &Redactor) -> Result<i64> {
+        let command = command.redacted(&command.with_folders(redactor));
+        let id = Sha256::of_value(&command).id();
         let row = (
             id,
             serde_json::to_string(&command.command)?,
@@ -146,20 +148,20 @@ impl Db {
         Ok(id)
     }
 
-    /// A sample that is `superseded` is kept, but enters no figure.
+    /// A sample that is `superseded` is kept, but enters no figure. Its command comes with the id
+    /// that [`Self::put_command`] gave.
     pub fn put_sample(
         &self,
         run: i64,
         sample: &Sample,
-        command: Option<&Command>,
+        command: Option<(i64, &Command)>,
         superseded: bool,
         redactor: &Redactor,
     ) -> Result<()> {
-        let mut redactor = redactor.clone();
-        command.inspect(|command| command.add_folders_to(&mut redactor));
-        let command = command
-            .map(|command| self.put_command(&command.redacted(&redactor)))
-            .transpose()?;
+        let redacted = |message: &str| match command {
+            Some((_, command)) => command.with_folders(redactor).text(message),
+            None => redactor.text(message),
+        };
         let mut statement = self.connection.prepare_cached(
             "INSERT INTO raw_samples (
                  run, seq, engine, benchmark, module, round, slot, method, superseded, status,
@@ -184,7 +186,7 @@ impl Db {
             sample.method.name(),
             superseded,
             failure.map_or(Status::Ok, |failure| failure.status).name(),
-            failure.map(|failure| redactor.text(&failure.message)),
+            failure.map(|failure| redacted(&failure.message)),
             timing.map(|timing| timing.ns_per_op),
             timing.and_then(|timing| timing.cold_ns),
             timing.map(|timing| timing.settled),
@@ -192,7 +194,7 @@ impl Db {
             sample.usage.map(|usage| usage.wall_ns),
             sample.usage.map(|usage| usage.cpu_ns),
             sample.usage.map(|usage| usage.max_rss_kib),
-            command,
+            command.map(|(id, _)| id),
             metrics.map(serde_json::to_string).transpose()?,
             batches.map(serde_json::to_string).transpose()?,
             timing.and_then(|timing| timing.output.as_ref()),

@@ -50,11 +50,14 @@ impl Copier {
     }
 }
 
+/// Readies a file for [`renew`], as pages that are not on the disk yet cannot be dropped.
+pub fn flush(path: &Path) -> io::Result<()> {
+    File::open(path)?.sync_data()
+}
+
 /// Has a file that must stay where it is read into other pages. Only Linux drops the old ones.
 pub fn renew(path: &Path) -> io::Result<()> {
     let mut file = File::open(path)?;
-    // Pages that are not on the disk yet cannot be dropped.
-    file.sync_data()?;
     #[cfg(target_os = "linux")]
     rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed)?;
     io::copy(

@@ -5,10 +5,7 @@ mod judge;
 use std::{
     collections::{HashMap, HashSet},
     path::{Path, PathBuf},
-    sync::{
-        Arc, Mutex, MutexGuard, RwLock, RwLockReadGuard,
-        mpsc::{self, RecvTimeoutError},
-    },
+    sync::{Arc, Mutex, MutexGuard, RwLock, RwLockReadGuard},
     time::{Duration, Instant},
 };
 
@@ -187,29 +184,20 @@ impl<'a> ProcessPool<'a> {
         self.experience().tried.insert(cell.key());
     }
 
-    /// Does `work`, which waits for a cell's process, and names the cell once that is overdue.
-    pub fn watching<T>(&self, cell: &Cell, work: impl FnOnce() -> T) -> T {
+    /// Has a cell named if its process, which `supervisor` is about to start, becomes overdue.
+    pub fn watch(&self, cell: &Cell, supervisor: &mut Supervisor) {
         let name = cell.task.name();
-        let overdue = self.experience().patience.overdue(name, self.timeout);
-        let Some(overdue) = overdue else {
-            return work();
+        let Some(overdue) = self.experience().patience.overdue(name, self.timeout) else {
+            return;
         };
-        let (working, ended) = mpsc::channel::<()>();
-        std::thread::scope(|scope| {
-            scope.spawn(move || {
-                if ended.recv_timeout(overdue) == Err(RecvTimeoutError::Timeout) {
-                    self.workspace.progress.warn(&format!(
-                        "{} is taking a hundred times as long as the others on {name}, and may have hung; \
-                         it gets up to {:.0} s, which --timeout sets",
-                        cell.label(),
-                        self.timeout.as_secs_f64()
-                    ));
-                }
-            });
-            let outcome = work();
-            drop(working);
-            outcome
-        })
+        let warning = format!(
+            "{} is taking a hundred times as long as the others on {name}, and may have hung; it \
+             gets up to {:.0} s, which --timeout sets",
+            cell.label(),
+            self.timeout.as_secs_f64()
+        );
+        let progress = self.workspace.progress.clone();
+        supervisor.remind_after(overdue, move || progress.warn(&warning));
     }
 
     /// An empty folder. One that a guest has left in a state that resists removal is moved aside.
@@ -332,8 +320,9 @@ impl<'a> ProcessPool<'a> {
         let copies = self.copies_of(order);
         let load = |copy| Ok((copy, self.load(order, copy, Method::Sequential)?));
         let loaded: Vec<(usize, Loaded)> = (0..copies).map(load).collect::<Result<_>>()?;
+        self.watch(order.cell, &mut self.supervisor(0));
         let run = |(copy, loaded): &(usize, Loaded)| self.supervisor(*copy).run(&loaded.job);
-        let finished = self.watching(order.cell, || parallel::try_map(&loaded, copies, run))?;
+        let finished = parallel::try_map(&loaded, copies, run)?;
         let judge =
             |((_, loaded), finished)| self.judge(order, loaded, finished, Method::Sequential);
         let processes: Vec<Process> = loaded

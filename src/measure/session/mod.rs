@@ -4,7 +4,10 @@ pub mod due;
 mod rounds;
 mod visitor;
 
-use std::collections::BTreeSet;
+use std::{
+    cell::RefCell,
+    collections::{BTreeSet, HashMap},
+};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -41,6 +44,8 @@ pub struct Session<'a> {
     state_at_start: HostState,
     /// The processor time of the processes that this command has started.
     cpu_s: f64,
+    /// The stored id of each command by its digest, as redacting one takes long and they repeat.
+    command_ids: RefCell<HashMap<Sha256, i64>>,
 }
 
 /// A digest of all that a run sets out to measure.
@@ -149,6 +154,7 @@ impl<'a> Session<'a> {
             whole_rounds: 0,
             state_at_start: HostState::now(),
             cpu_s: 0.0,
+            command_ids: RefCell::default(),
         }
     }
 

@@ -1,6 +1,6 @@
 //! The rounds of a run: making each visit that is not stored yet, and storing it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, hash_map::Entry};
 
 use anyhow::Result;
 
@@ -11,13 +11,14 @@ use super::{
 use crate::{
     measure::{
         lanes::{self, Lane, MEMORY_SHARE},
-        placement::{self, Gap},
+        placement::{self, Retrial},
         plan::{BenchmarkPlan, Cell},
-        pool::{Order, ProcessPool},
+        pool::{Order, Process, ProcessPool},
         schedule::{History, generator, shuffled},
         visit::{Recorded, Visit},
     },
     model::{
+        digest::Sha256,
         measure::Measure,
         record::{Caveat, Sample, Timing},
     },
@@ -35,6 +36,19 @@ fn add_to_histories(histories: &mut [History], cells: &[Cell], samples: &[Sample
 }
 
 impl Session<'_> {
+    fn put_process(&self, Process { sample, command }: &Process, counts: bool) -> Result<()> {
+        let (db, redactor) = (&self.context.db, &self.plan.redactor);
+        let id = match self
+            .command_ids
+            .borrow_mut()
+            .entry(Sha256::of_value(command))
+        {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(unknown) => *unknown.insert(db.put_command(command, redactor)?),
+        };
+        db.put_sample(self.run.id, sample, Some((id, command)), !counts, redactor)
+    }
+
     /// Commits a visit whole, since the two sides of a ratio must have been close in time. Gives
     /// the samples that count.
     fn store(&self, visit: Visit, replaces: Option<(u32, &str)>) -> Result<Vec<Sample>> {
@@ -44,13 +58,7 @@ impl Session<'_> {
                 db.supersede(self.run.id, round, benchmark)?;
             }
             for Recorded { process, counts } in &visit.processes {
-                db.put_sample(
-                    self.run.id,
-                    &process.sample,
-                    Some(&process.command),
-                    !*counts,
-                    &self.plan.redactor,
-                )?;
+                self.put_process(process, *counts)?;
             }
             Ok(())
         })?;
@@ -132,6 +140,8 @@ impl Session<'_> {
             .cells()
             .flat_map(|cell| &cell.fixed_code)
             .collect();
+        // A file that has gone shows when its process fails to start.
+        fixed_files.iter().for_each(|path| _ = pages::flush(path));
         let label = match self.settings.measure {
             Measure::Time => label.to_owned(),
             other => format!("{label} ({other})"),
@@ -149,7 +159,6 @@ impl Session<'_> {
                 self.progress().task(&label, Size::Steps(steps))
             });
             progress.advance(per_round - due.iter().map(steps_of).sum::<u64>());
-            // A file that has gone shows when its process fails to start.
             fixed_files.iter().for_each(|path| _ = pages::renew(path));
             let mut take = |appointment: &Appointment, visit: Visit| {
                 let cells = &appointment.benchmark.cells;
@@ -207,13 +216,17 @@ impl Session<'_> {
         for (name, benchmark) in &self.plan.benchmarks {
             let is_own = |sample: &&Sample| sample.benchmark.as_ref() == Some(name);
             let own: Vec<&Sample> = samples.iter().filter(is_own).collect();
-            for gap in placement::gaps(&pool, benchmark, &own)? {
-                let Gap { cell, round, ratio } = gap;
+            for retrial in placement::retrials(&pool, benchmark, &own)? {
+                let Retrial { cell, round, .. } = retrial;
                 let db = &self.context.db;
                 db.transaction(|| {
-                    db.put_caveats(self.run.id, &[gap.caveat(&self.plan)])?;
-                    let key = (cell.engine, cell.module, name.as_str(), round);
-                    db.put_metric(self.run.id, key, Timing::SLOW_AGAIN, ratio)
+                    if let Some(ratio) = retrial.gap() {
+                        db.put_caveats(self.run.id, &[placement::caveat(&self.plan, cell, ratio)])?;
+                        let key = (cell.engine, cell.module, name.as_str(), round);
+                        db.put_metric(self.run.id, key, Timing::SLOW_AGAIN, ratio)?;
+                    }
+                    let mut processes = retrial.processes.iter();
+                    processes.try_for_each(|process| self.put_process(process, false))
                 })?;
             }
         }

@@ -88,6 +88,7 @@ pub struct Supervisor {
     process: Child,
     replies: BufReader<ChildStdout>,
     live_groups: LiveGroups,
+    reminder: Option<(Duration, Box<dyn FnOnce() + Send>)>,
 }
 
 impl Supervisor {
@@ -112,7 +113,13 @@ impl Supervisor {
             process,
             replies,
             live_groups,
+            reminder: None,
         })
+    }
+
+    /// Has `remind` called if the next request gets no reply within `wait`.
+    pub fn remind_after(&mut self, wait: Duration, remind: impl FnOnce() + Send + 'static) {
+        self.reminder = Some((wait, Box::new(remind)));
     }
 
     fn send(&mut self, request: &Request) -> Result<()> {
@@ -123,6 +130,11 @@ impl Supervisor {
     }
 
     fn receive<T: DeserializeOwned>(&mut self) -> Result<T> {
+        if let Some((wait, remind)) = self.reminder.take()
+            && child::poll([Some(self.replies.get_ref())], wait) == [false]
+        {
+            remind();
+        }
         let mut reply = String::new();
         let length = self.replies.read_line(&mut reply);
         self.live_groups.update();

@@ -135,6 +135,8 @@ fn one_slow_try_does_not_inflate_what_placement_does() {
         .exits(0)
         .prints(&["by 10%"]);
     assert_eq!(home.text("calls").lines().count(), 13);
+    let kept = "SELECT count(*) FROM all_results WHERE superseded AND status = 'ok'";
+    assert_eq!(home.sql(kept), ["4"]);
 }
 
 #[test]
