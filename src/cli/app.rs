@@ -48,8 +48,8 @@ use crate::{
 /// What follows a database's name in the names of its files.
 const DB_ENDINGS: [&str; 4] = ["", "-wal", "-shm", "-journal"];
 
-pub const NO_RESULTS: &str =
-    "there are no results yet; `wasmdig backfill 2024.. --quick --nearest` measures some";
+pub const NO_RESULTS: &str = "there are no results yet; `wasmdig backfill 2024.. --quick --nearest` \
+    measures some, and `sql`, `report` and `runs` show the project's own with --history";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Everywhere")]

@@ -10,6 +10,7 @@ mod compare;
 mod doctor;
 mod exec;
 mod explain;
+mod history;
 mod ignored;
 mod install;
 mod load;

@@ -1,8 +1,8 @@
 //! `wasmdig runs`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use super::{app::App, sql::note_no_results};
+use super::{app::App, history::HistoryArg, sql::note_no_results, usage::usage};
 use crate::{
     model::selection::Shard,
     report::{
@@ -30,6 +30,8 @@ Examples:
 pub struct Args {
     #[command(subcommand)]
     action: Option<RunsAction>,
+    #[command(flatten)]
+    history: HistoryArg,
 }
 
 #[derive(clap::Subcommand)]
@@ -85,6 +87,10 @@ fn short_row(run: &RunRow) -> Row {
 
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
+        ensure!(
+            !self.history.is_set || matches!(self.action, None | Some(RunsAction::List)),
+            usage("the project's runs can only be listed; leave out --history to change your own")
+        );
         let changed = match &self.action {
             None | Some(RunsAction::List) => None,
             Some(RunsAction::Exclude { run, reason }) => {
@@ -92,7 +98,7 @@ impl Args {
             }
             Some(RunsAction::Include { run }) => Some(app.db()?.set_excluded(run, None)?),
         };
-        let db = app.db_to_read()?;
+        let db = self.history.db(app)?;
         let mut rows = db.reading(|| db.run_rows(None))?;
         rows.retain(|row| changed.as_ref().is_none_or(|run| run.run_id == row.run_id));
         if rows.is_empty() {

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use anyhow::Result;
 
-use super::{app, app::App};
+use super::{app, app::App, history::HistoryArg};
 use crate::{
     report::table::RowWriter,
     sys::{
@@ -20,12 +20,15 @@ const MAX_QUERY_BYTES: u64 = 4 << 20;
 #[command(after_help = "\
 Examples:
   wasmdig sql 'SELECT runtime, year, version, slowdown, low, high FROM trend'
+  wasmdig sql --history 'SELECT suite, runtime, version, slowdown FROM by_version'
   wasmdig sql \"SELECT name FROM sqlite_master WHERE type = 'view'\"
   wasmdig sql --format csv - < query.sql")]
 pub struct Args {
     /// One SELECT, or `-` to read it from standard input
     #[arg(allow_hyphen_values = true)]
     query: String,
+    #[command(flatten)]
+    history: HistoryArg,
 }
 
 /// A mistyped `--db` reads as empty, so a missing file is named.
@@ -58,7 +61,7 @@ impl Args {
             _ => self.query,
         };
         let mut task = Some(app.terminal.task("running the query", Size::UsuallyBrief));
-        let db = app.db_to_read()?;
+        let db = self.history.db(app)?;
         if db.reading(|| db.is_empty())? {
             note_no_results(app)?;
         }

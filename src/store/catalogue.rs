@@ -120,6 +120,13 @@ impl Db {
         self.get(sql, [series, host])
     }
 
+    /// The sources of the runtimes that have a figure.
+    pub fn sources(&self) -> Result<Vec<String>> {
+        let sql = "SELECT DISTINCT source FROM sum_measures
+                   WHERE value NOTNULL AND feature_set <> 'native'";
+        self.get(sql, [])
+    }
+
     pub fn missing_shards(&self) -> Result<Vec<MissingShards>> {
         let sql = "SELECT DISTINCT suite, host, missing_shards FROM sum_measures
                    WHERE missing_shards NOTNULL";

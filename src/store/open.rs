@@ -19,6 +19,8 @@ const MIGRATIONS: [&str; 4] = [
     include_str!("../../db/migrations/0003_measures.sql"),
     include_str!("../../db/migrations/0004_placements.sql"),
 ];
+/// The project's own results, as `publish` wrote them.
+const HISTORY: &[u8] = include_bytes!("../../history/results.sqlite");
 /// "wdig" in ASCII.
 const APPLICATION_ID: i32 = 0x7764_6967;
 const PAUSE: Duration = Duration::from_millis(20);
@@ -279,6 +281,23 @@ impl Db {
             Ok(copy)
         };
         attempt().map_err(|error| explain(error, path))
+    }
+
+    /// Opens the project's own results in memory, so that no file is read or written.
+    pub fn open_history(progress: &dyn Progress) -> Result<Self> {
+        // Bytes 18 and 19 may call for a write-ahead log, which a database in memory cannot have.
+        let image = HISTORY[..18].chain(&[1, 1][..]).chain(&HISTORY[20..]);
+        let mut connection = Connection::open_in_memory()?;
+        connection.deserialize_read_exact(rusqlite::MAIN_DB, image, HISTORY.len(), false)?;
+        connection.pragma_update(None, "temp_store", "MEMORY")?;
+        let db = Self {
+            connection,
+            path: "the project's history".into(),
+            file: None,
+        };
+        db.transaction(|| db.upgrade(progress))?;
+        db.connection.pragma_update(None, "query_only", true)?;
+        Ok(db)
     }
 
     fn is_current(&self, format: usize) -> Result<bool> {

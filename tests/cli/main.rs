@@ -4,6 +4,7 @@ mod answers;
 mod backfill;
 mod evidence;
 mod formats;
+mod history;
 mod manual;
 mod measuring;
 mod output;

@@ -12,7 +12,7 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
 use self::choice::{Choice, Contents};
-use super::{app, app::App, usage};
+use super::{app, app::App, history::HistoryArg, usage};
 use crate::{
     manifest::ManifestFiles,
     report::{
@@ -40,6 +40,7 @@ use crate::{
 Examples:
   wasmdig report
   wasmdig report -o report.html
+  wasmdig report --history -o history.html
   wasmdig report --suite wasi -r wasmtime,node --format markdown
   wasmdig report --suite libsodium --measure time -o chart.svg")]
 pub struct Args {
@@ -49,6 +50,8 @@ pub struct Args {
     output: Option<PathBuf>,
     #[command(flatten)]
     choice: Choice,
+    #[command(flatten)]
+    history: HistoryArg,
 }
 
 #[derive(Clone, Copy)]
@@ -76,12 +79,13 @@ fn form_of(path: &Path) -> Result<Form> {
 /// Adds what the suite's manifest says of it and of its benchmarks. A database may have come from
 /// a machine with other suites, so a report does without.
 fn describe(subject: &mut Subject, app: &App) {
-    let manifests = app
-        .home()
-        .map(|home| ManifestFiles::new(&home, BTreeMap::new()));
-    let keys = manifests
-        .ok()
-        .and_then(|manifests| keys_of(&manifests, &subject.results.series.suite));
+    // The project measured the shipped suites, so no manifest of the user's home describes those.
+    let home = match subject.credit {
+        Some(_) => Some(PathBuf::from("/dev/null")),
+        None => app.home().ok(),
+    };
+    let manifests = home.map(|home| ManifestFiles::new(&home, BTreeMap::new()));
+    let keys = manifests.and_then(|manifests| keys_of(&manifests, &subject.results.series.suite));
     let Some(keys) = keys else { return };
     subject.about = keys.description;
     let described = keys
@@ -141,10 +145,11 @@ impl Args {
             (None, Some(path)) => form_of(path)?,
             _ => Form::Whole(app.format()),
         };
-        let db = app.db_to_read()?;
+        let db = self.history.db(app)?;
         let (host, is_chart) = (app.globals.host.as_deref(), matches!(form, Form::Chart));
         let mut contents = db.reading(|| self.choice.load(&db, host, is_chart))?;
         for subject in &mut contents.subjects {
+            subject.credit = self.history.credit(subject);
             describe(subject, app);
         }
         let footnote = &contents.footnote;

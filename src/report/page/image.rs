@@ -150,9 +150,14 @@ impl Frame<'_> {
 }
 
 /// The key, and the caveats on the figures that are spelt out at the ends of the lines.
-fn small_print(frame: &Frame, curves: &[Curve], lines: &[(String, Vec<&Labelled>)]) -> Vec<String> {
+fn small_print(
+    machine: &str,
+    frame: &Frame,
+    curves: &[Curve],
+    lines: &[(String, Vec<&Labelled>)],
+) -> Vec<String> {
     let mut key = format!(
-        "{} Thin lines are 95% intervals; the scale is logarithmic.",
+        "{machine} {} Thin lines are 95% intervals; the scale is logarithmic.",
         frame.timeline.caption()
     );
     if curves
@@ -240,13 +245,8 @@ pub fn write(out: &mut dyn Write, outlines: &[Outline]) -> Result<()> {
     sets.sort();
     let image = Image {
         title: first.subject.heading(),
-        meaning: format!(
-            "{} Built for {}. {}",
-            first.meaning(),
-            words::and(&sets),
-            first.subject.machine()
-        ),
-        print: small_print(&frame, &curves, &lines),
+        meaning: format!("{} Built for {}.", first.meaning(), words::and(&sets)),
+        print: small_print(&first.subject.machine(), &frame, &curves, &lines),
         height: frame.height,
         across: frame
             .timeline

@@ -27,6 +27,8 @@ pub struct Subject {
     pub descriptions: BTreeMap<String, String>,
     /// Every runtime that has a figure in the report on this host, in this series or another.
     pub engines: BTreeSet<String>,
+    /// Whose figures they are and where they come from, if they are not the user's own.
+    pub credit: Option<String>,
 }
 
 /// The suite, and what sets this series apart from its others.
@@ -72,6 +74,7 @@ impl Subject {
             about: None,
             descriptions: BTreeMap::new(),
             engines: BTreeSet::new(),
+            credit: None,
             results,
         })
     }
@@ -82,9 +85,10 @@ impl Subject {
 
     /// Where it was measured, as a sentence.
     pub fn machine(&self) -> String {
-        match &self.hosts[..] {
-            [host] => format!("Measured on {}.", host.cpu),
-            hosts => format!("Measured on {}.", words::count(hosts.len(), "host")),
+        match (&self.credit, &self.hosts[..]) {
+            (Some(credit), _) => credit.clone(),
+            (None, [host]) => format!("Measured on {}.", host.cpu),
+            (None, hosts) => format!("Measured on {}.", words::count(hosts.len(), "host")),
         }
     }
 
