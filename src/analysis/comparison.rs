@@ -1,4 +1,4 @@
-//! Two configurations side by side in one run.
+//! Two configurations side by side in one run, which may set several against its first.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -18,6 +18,11 @@ use crate::model::{
     measure::Measure,
     record::{ConfigurationId, EngineIdentity, Failure, Kind, Series, Sides, Status},
 };
+
+/// The letter of the side in this place.
+pub fn letter(place: usize) -> String {
+    char::from(b'A' + place as u8).to_string()
+}
 
 /// One benchmark of a comparison.
 #[derive(Debug, Clone)]
@@ -60,6 +65,10 @@ pub struct Comparison {
     pub sides: [(EngineIdentity, FeatureSet); 2],
     /// The names of the files, if the sides are two builds of one module.
     builds: Option<[String; 2]>,
+    /// The second side's place among the sides of its run, where the first has 0.
+    pub place: usize,
+    /// How many sides its run sets against the first. Every interval is widened for that.
+    pub later_sides: usize,
     /// None if too few benchmarks ran on both sides.
     pub overall: Option<Change>,
     pub cold: Option<Estimate>,
@@ -77,6 +86,11 @@ impl Comparison {
     /// The overall change, in the measure's own terms.
     pub fn change(&self) -> Ratio {
         self.overall.as_ref().map(Change::ratio).unwrap_or_default()
+    }
+
+    /// What the second side is called, where the first is A.
+    pub fn letter(&self) -> String {
+        letter(self.place)
     }
 
     pub fn is_of_builds(&self) -> bool {
@@ -179,11 +193,13 @@ fn second_side(first: &Measurement, second: &Measurement) -> Cells {
     cells
 }
 
-/// A flag, tied to its side. The one benchmark of two builds has the second's name, so that is left out.
-fn of_side(side: &Measurement, caveat: Caveat) -> Caveat {
-    let build = match side.feature_set {
-        FeatureSet::OldBuild => "the old build",
-        FeatureSet::NewBuild => "the new build",
+/// A flag, tied to its side, which goes by `file` if that is given. The one benchmark of some builds
+/// has the last one's name, so that is left out.
+fn of_side(side: &Measurement, file: Option<&String>, caveat: Caveat) -> Caveat {
+    let build = match (file, side.feature_set) {
+        (Some(file), _) => file.as_str(),
+        (None, FeatureSet::OldBuild) => "the old build",
+        (None, FeatureSet::NewBuild) => "the new build",
         _ => return Caveat::OfSide(side.engine.label(), caveat.into()),
     };
     let unnamed = match caveat {
@@ -195,27 +211,44 @@ fn of_side(side: &Measurement, caveat: Caveat) -> Caveat {
     Caveat::OfSide(build.to_owned(), unnamed.into())
 }
 
+/// A benchmark of some builds, named after this `build` in place of the last. One that is a printed
+/// timing keeps what follows its slash.
+fn named_after(build: &str, benchmark: &str) -> String {
+    let file = build.rsplit('/').next().unwrap_or(build);
+    let timing = benchmark.find('/').map_or("", |slash| &benchmark[slash..]);
+    format!("{file}{timing}")
+}
+
 impl RunResults {
-    /// The two configurations that this run compares. A `compare` of an earlier release did not
-    /// store them, but it has no others.
-    fn sides(&self, series: &Series) -> Option<[ConfigurationId; 2]> {
+    /// The configurations that this run compares. A `compare` of an earlier release did not store
+    /// its two, but it has no others.
+    fn sides(&self, series: &Series) -> Option<Sides> {
         let first = series.reference_id();
         let other = self
             .measurements
             .iter()
             .map(|one| one.id)
             .find(|id| *id != first);
-        let inferred = (series.kind == Kind::Compare).then(|| [first, other.unwrap_or(first)]);
-        let stored = self.run.compared().map(|Sides(a, b, _)| [a, b]);
-        stored.or(inferred)
+        let inferred = || Sides::new(&[first, other.unwrap_or(first)], None);
+        let stored = self.run.compared();
+        stored.or_else(|| (series.kind == Kind::Compare).then(inferred))
     }
 
     /// What a run of `compare` or `bisect` found.
-    pub(super) fn own_comparison(&self, series: &Series) -> Option<Comparison> {
-        self.compare(series, self.sides(series)?)
+    pub fn own_comparisons(&self, series: &Series) -> Vec<Comparison> {
+        let Some(sides) = self.sides(series) else {
+            return Vec::new();
+        };
+        let compare = |later| self.compare(series, [sides.first(), later]);
+        sides.later().into_iter().filter_map(compare).collect()
     }
 
     pub fn compare(&self, series: &Series, ids: [ConfigurationId; 2]) -> Option<Comparison> {
+        let stored = self.run.compared();
+        let later = stored.as_ref().map_or(vec![ids[1]], Sides::later);
+        let build = |label| stored.as_ref()?.build(label);
+        // "Old" and "new" tell only two builds apart.
+        let one_of_many = |side: &Measurement| build(side.feature_set).filter(|_| later.len() > 1);
         let first = self.measurement(ids[0])?;
         let second = self.measurement(ids[1])?;
         let sides = [&first.cells, &second_side(first, second)];
@@ -237,7 +270,7 @@ impl RunResults {
                     let flags = flags::of_cell(side, name, cell).into_iter();
                     flags.map(move |flag| (name, flag))
                 });
-                let of_side = |caveat| of_side(side, caveat);
+                let of_side = |caveat| of_side(side, one_of_many(side), caveat);
                 caveats.extend(flags::gathered(raised).into_iter().map(of_side));
             }
             let of_recipes = &first.recipe_caveats(names) | &second.recipe_caveats(names);
@@ -254,12 +287,12 @@ impl RunResults {
                 .zip(cells[0])
                 .and_then(|(over, under)| over.over(under));
             let second_failure = second.failure.as_ref().or_else(|| cells[1]?.failure());
-            let mut change = Ratio::at(ratio, alpha / compared.max(1) as f64);
+            let mut change = Ratio::at(ratio, alpha / (compared.max(1) * later.len()) as f64);
             change.verdict = change
                 .verdict
                 .filter(|_| ratio.is_some_and(|cost| outweighs(cost, failed_control)));
             Detail {
-                benchmark: name.clone(),
+                benchmark: one_of_many(second).map_or(name.clone(), |it| named_after(it, name)),
                 ns: cells.map(|cell| cell?.ns(Time::Steady)),
                 failures: [first.failure_on(name).cloned(), second_failure.cloned()],
                 change,
@@ -273,6 +306,7 @@ impl RunResults {
         let mean = |time| {
             paired(sides[1], sides[0], &names, time)
                 .filter(|_| Coverage::of(names.len(), total).is_enough())
+                .map(|cost| cost.among(later.len()))
         };
         let mut caveats = caveats_of(&names);
         caveats.extend(
@@ -290,7 +324,11 @@ impl RunResults {
         Some(Comparison {
             measure: series.measure,
             sides: [first, second].map(|side| (side.engine.clone(), side.feature_set)),
-            builds: self.run.compared().and_then(|Sides(_, _, builds)| builds),
+            builds: build(first.feature_set)
+                .zip(build(second.feature_set))
+                .map(|(a, b)| [a.clone(), b.clone()]),
+            place: 1 + later.iter().position(|id| *id == ids[1]).unwrap_or(0),
+            later_sides: later.len(),
             overall,
             control: self
                 .control(series)

@@ -43,8 +43,8 @@ pub struct Results {
 pub struct RunSummary {
     pub run: Arc<Run>,
     pub control: Option<Control>,
-    /// What a run of `compare` or `bisect` found.
-    pub comparison: Option<Comparison>,
+    /// What a run of `compare` or `bisect` found: each later side against the first.
+    pub comparisons: Vec<Comparison>,
 }
 
 /// Each version that was had on several feature sets learns which simpler one has its bytes.
@@ -93,7 +93,7 @@ impl Results {
         let summary = |results: &RunResults| RunSummary {
             run: results.run.clone(),
             control: results.control(series),
-            comparison: results.own_comparison(series),
+            comparisons: results.own_comparisons(series),
         };
         let of_host = |(host, mut runs): (String, Vec<RunResults>)| {
             if !series.has_reference() {

@@ -198,7 +198,18 @@ impl Estimate {
 
     /// Widened for having been chosen by its narrowness, as in a run that has ended early.
     pub fn ended_early(self) -> Self {
-        let quantiles = t_quantile(EARLY_ALPHA, self.df).zip(t_quantile(ALPHA, self.df));
+        self.widened_to(EARLY_ALPHA)
+    }
+
+    /// Widened so that its interval and those of the others, `count` in all, hold together
+    /// (Bonferroni). A gate, a precision and an early end then all go by the wider interval.
+    pub fn among(self, count: usize) -> Self {
+        self.widened_to(ALPHA / count as f64)
+    }
+
+    /// With its usual interval as wide as the one of this error rate.
+    fn widened_to(self, alpha: f64) -> Self {
+        let quantiles = t_quantile(alpha, self.df).zip(t_quantile(ALPHA, self.df));
         Self {
             variance: self.variance * quantiles.map_or(1.0, |(wide, usual)| wide / usual).powi(2),
             ..self

@@ -30,9 +30,10 @@ use crate::{
     sys::progress::Progress,
 };
 
-/// Compare two versions, modes or feature sets, or two builds of a module, side by side in one run
+/// Compare versions, modes or feature sets, or builds of a module, side by side in one run
 ///
-/// The ratio is B's value over A's, so a time above 1 means that B is slower.
+/// The ratio is B's value over A's, so a time above 1 means that B is slower. Further sides are set
+/// against A too, and every interval is widened for their number.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -40,9 +41,10 @@ Examples:
   wasmdig compare wasmtime@46:cranelift wasmtime@46:winch --module app.wasm
   wasmdig compare wasmtime@46:lime1 wasmtime@46:lime1+simd128+wide_arithmetic --quick
   wasmdig compare wasmtime wasmtime@pr --local wasmtime@pr=./wasmtime --fail-if-slower 3%
-  wasmdig compare old.wasm new.wasm -r wasmtime,node --fail-if-slower 3%")]
+  wasmdig compare old.wasm new.wasm -r wasmtime,node --fail-if-slower 3%
+  wasmdig compare wasmtime@22 wasmtime@34 wasmtime@46 --quick")]
 pub struct Args {
-    /// Exit with status 3 if B is worse beyond doubt and by this much in any measure, or fails a benchmark that A runs
+    /// Exit with status 3 if a side after A is worse beyond doubt and by this much in any measure, or fails a benchmark that A runs
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     fail_if_slower: Option<f64>,
     /// Also exit with status 3 if a change past that limit cannot be ruled out
@@ -100,39 +102,38 @@ impl Args {
         taken: &'a PerMeasure<Vec<Compared>>,
     ) -> Result<Judged<'a>> {
         let all: Vec<&Compared> = taken.asked.iter().flatten().collect();
-        let names = runtime_names(&request.workload, &all[0].comparison);
-        let names = names.each_ref().map(String::as_str);
+        let names = |one: &Compared| runtime_names(&request.workload, &one.comparison);
         let section = |one: &Compared| {
-            let marked = [0, 1].map(|side| marked(names[side], &one.stands_for[side]));
+            let marked = [0, 1].map(|side| marked(&names(one)[side], &one.stands_for[side]));
             comparison::section(&marked, &one.comparison)
         };
         // Where `total` was added it is the fair figure, and so the headline.
         let mut sections = Vec::new();
-        for total in taken.added_total.iter().flatten() {
-            sections.push(section(total));
+        if let Some(totals) = &taken.added_total {
+            sections.extend(totals.iter().map(section));
             sections.push(Section::text(format!("{}.", measures::WHY_TOTAL)));
         }
         sections.extend(all.iter().copied().map(section));
         let rows = all
             .iter()
-            .map(|one| named(names, one).rows(&one.run.run_id));
+            .map(|one| named(names(one).each_ref().map(String::as_str), one).rows(&one.run.run_id));
         app.print_either(&sections, Table::stacked(rows))?;
-        let judged = all.iter().map(|one| ("B".to_owned(), &one.comparison));
+        let judged = all.iter().map(|one| (one.comparison.letter(), &one.comparison));
         Ok(judged.collect())
     }
 
     fn print_builds<'a>(
         app: &App,
-        files: &[String; 2],
+        files: &[String],
         taken: &'a PerMeasure<Vec<Compared>>,
     ) -> Result<Judged<'a>> {
-        let files = files.each_ref().map(String::as_str);
         let mut rows = Vec::new();
         let mut on_runtimes = Vec::new();
         let mut judged = Vec::new();
         for one in taken.asked.iter().flatten() {
             let engine = &one.comparison.sides[0].0;
-            rows.push(named(files, one).summary_row(&one.run.run_id));
+            let pair = [0, one.comparison.place].map(|place| files[place].as_str());
+            rows.push(named(pair, one).summary_row(&one.run.run_id));
             let runtime = format!(
                 "{} {}",
                 words::engine(&engine.runtime, &engine.mode),
@@ -140,7 +141,7 @@ impl Args {
             );
             on_runtimes.push((marked(&runtime, &one.stands_for[0]), &one.comparison));
             judged.push((
-                format!("{} on {}", files[1], engine.label()),
+                format!("{} on {}", pair[1], engine.label()),
                 &one.comparison,
             ));
         }

@@ -82,7 +82,7 @@ impl WorkloadArgs {
     pub fn of_build(&self, supplier: &Supplier, file: &Path) -> Result<Workload> {
         ensure!(
             self.suite.is_none() && !self.modules.is_given(),
-            usage("the two files are the workload, so leave out --suite and --module")
+            usage("the files are the workload, so leave out --suite and --module")
         );
         Self {
             modules: self.modules.of(file),

@@ -1,4 +1,4 @@
-//! The two sides of `compare` and `explain`, and all that says how to measure them.
+//! The sides of `compare` and `explain`, and all that says how to measure them.
 
 use std::{
     path::{Path, PathBuf},
@@ -16,7 +16,7 @@ use super::{
 use crate::{
     analysis::comparison::Comparison,
     commands::{
-        compare::{BUILDS, ComparisonRequest, RequestedSide},
+        compare::{ComparisonRequest, MAX_SIDES, RequestedSide},
         selection::module_names,
     },
     model::{date::Date, feature::FeatureSet, record::NATIVE, selection::RuntimeSpec},
@@ -53,9 +53,11 @@ impl FromStr for Operand {
 pub struct SidesArgs {
     /// NAME[@VERSION][:MODE][:FEATURE_SET], `native`, or a module or a script
     a: Operand,
-    /// The same, for the other side
+    /// The same, for the side that is set against A
     b: Operand,
-    /// The runtimes to compare two files on
+    /// Further sides, each set against A in the same run
+    more: Vec<Operand>,
+    /// The runtimes to compare files on
     #[arg(
         short,
         long,
@@ -73,27 +75,29 @@ pub struct SidesArgs {
     measure: MeasureArgs,
 }
 
-/// One value for both sides, or one each.
-fn each<T: Copy>(values: &[T], flag: &str) -> Result<[Option<T>; 2]> {
+/// One value for all of `count` sides, or one each.
+fn each<T: Copy>(values: &[T], count: usize, flag: &str) -> Result<Vec<Option<T>>> {
+    if values.len() <= 1 {
+        return Ok(vec![values.first().copied(); count]);
+    }
     ensure!(
-        values.len() <= 2,
+        values.len() == count,
         usage(format!(
-            "{flag} takes one value for both sides, or two: A's and then B's"
+            "{flag} takes one value for all sides, or one for each of the {count}, starting with \
+             A's and then B's"
         ))
     );
-    Ok([values.first().copied(), values.last().copied()])
+    Ok(values.iter().copied().map(Some).collect())
 }
 
 impl SidesArgs {
-    /// Each side's feature set. Once one side has one, the other's default is the baseline.
-    fn feature_sets(&self, [a, b]: [&SideArg; 2]) -> Result<[Option<FeatureSet>; 2]> {
-        let [for_a, for_b] = each(&self.work.feature_sets()?, "--features")?;
-        let sets = [a.feature_set.or(for_a), b.feature_set.or(for_b)];
-        let default = sets
-            .iter()
-            .any(Option::is_some)
-            .then_some(FeatureSet::Baseline);
-        Ok(sets.map(|set| set.or(default)))
+    /// Each side's feature set. Once one side has one, the others' default is the baseline.
+    fn feature_sets(&self, sides: &[&SideArg]) -> Result<Vec<Option<FeatureSet>>> {
+        let listed = each(&self.work.feature_sets()?, sides.len(), "--features")?;
+        let sets = (sides.iter().zip(&listed)).map(|(side, listed)| side.feature_set.or(*listed));
+        let has_any = sets.clone().any(|set| set.is_some());
+        let default = has_any.then_some(FeatureSet::Baseline);
+        Ok(sets.map(|set| set.or(default)).collect())
     }
 
     fn side(
@@ -115,27 +119,25 @@ impl SidesArgs {
         &self,
         app: &App,
         supplier: &Supplier,
-        [a, b]: [&SideArg; 2],
+        named: &[&SideArg],
     ) -> Result<ComparisonRequest> {
         ensure!(
             self.runtime.is_empty(),
-            usage("-r is for comparing two files; A and B are the runtimes here, so leave it out")
+            usage("-r is for comparing files; the sides are the runtimes here, so leave it out")
         );
-        self.versions.check_local_builds([&a.spec, &b.spec])?;
+        self.versions
+            .check_local_builds(named.iter().map(|side| &side.spec))?;
         // The dates are taken in the order typed, since the first is A's.
-        let dates = each(&self.as_of.as_typed(app)?, "--as-of")?;
-        let sets = self.feature_sets([a, b])?;
-        let named_sets: Vec<FeatureSet> = sets.into_iter().flatten().collect();
+        let dates = each(&self.as_of.as_typed(app)?, named.len(), "--as-of")?;
+        let sets = self.feature_sets(named)?;
+        let named_sets: Vec<FeatureSet> = sets.iter().flatten().copied().collect();
         let mut workload = self.work.workload(supplier, &named_sets)?;
         let settings = self.measure.settings(&mut workload)?;
-        let sides = [
-            self.side(supplier, &a.spec, dates[0], sets[0])?,
-            self.side(supplier, &b.spec, dates[1], sets[1])?,
-        ];
+        let side = |at: usize| self.side(supplier, &named[at].spec, dates[at], sets[at]);
         Ok(ComparisonRequest {
             workload,
-            old_build: None,
-            pairs: vec![sides],
+            earlier_builds: Vec::new(),
+            groups: vec![(0..named.len()).map(side).collect::<Result<_>>()?],
             settings,
         })
     }
@@ -144,22 +146,23 @@ impl SidesArgs {
         &self,
         app: &App,
         supplier: &Supplier,
-        [old, new]: [&Path; 2],
+        files: &[&Path],
     ) -> Result<ComparisonRequest> {
         ensure!(
             !self.runtime.is_empty(),
-            usage("say which runtimes to compare the two files on, as in -r wasmtime,node")
+            usage("say which runtimes to compare the files on, as in -r wasmtime,node")
         );
         self.versions.check_local_builds(&self.runtime)?;
-        let old_build = Some(self.work.of_build(supplier, old)?);
-        let mut workload = self.work.of_build(supplier, new)?;
+        let builds = files.iter().map(|file| self.work.of_build(supplier, file));
+        let mut earlier_builds = builds.collect::<Result<Vec<_>>>()?;
+        let mut workload = earlier_builds.pop().expect("there are two files or more");
         ensure!(
             !workload.suite.has_native(),
-            usage("the two files are compared with each other, so leave out --native")
+            usage("the files are compared with each other, so leave out --native")
         );
         let settings = self.measure.settings(&mut workload)?;
         let dates = self.as_of.dates(app)?;
-        let mut pairs = Vec::new();
+        let mut groups = Vec::new();
         for spec in &self.runtime {
             let count = if spec.version.is_some() {
                 1
@@ -168,48 +171,65 @@ impl SidesArgs {
             };
             for date in &dates[..count] {
                 let request = self.versions.request(supplier, spec, *date)?;
-                pairs.push(BUILDS.map(|build| RequestedSide {
+                let side = |label: &FeatureSet| RequestedSide {
                     request: Some(request.clone()),
-                    feature_set: Some(build),
-                }));
+                    feature_set: Some(*label),
+                };
+                groups.push(FeatureSet::BUILDS[..files.len()].iter().map(side).collect());
             }
         }
         Ok(ComparisonRequest {
             workload,
-            old_build,
-            pairs,
+            earlier_builds,
+            groups,
             settings,
         })
     }
 
+    fn operands(&self) -> impl Iterator<Item = &Operand> {
+        [&self.a, &self.b].into_iter().chain(&self.more)
+    }
+
     pub fn request(&self, app: &App, supplier: &Supplier) -> Result<ComparisonRequest> {
-        match (&self.a, &self.b) {
-            (Operand::Runtime(a), Operand::Runtime(b)) => self.of_runtimes(app, supplier, [a, b]),
-            (Operand::Build(old), Operand::Build(new)) => self.of_builds(app, supplier, [old, new]),
+        ensure!(
+            self.operands().count() <= MAX_SIDES,
+            usage(format!(
+                "at most {MAX_SIDES} sides are compared at once; split them up, with the same A \
+                 in each command"
+            ))
+        );
+        let runtimes = self.operands().map(|operand| match operand {
+            Operand::Runtime(side) => Some(side),
+            Operand::Build(_) => None,
+        });
+        match (runtimes.collect::<Option<Vec<_>>>(), self.files()) {
+            (Some(runtimes), _) => self.of_runtimes(app, supplier, &runtimes),
+            (_, Some(files)) => self.of_builds(app, supplier, &files),
             _ => bail!(usage(
-                "give two runtimes or two files; to compare runtimes on one file, name it with --module"
+                "give only runtimes or only files; to compare runtimes on one file, name it with \
+                 --module, and to compare files on runtimes, list those as in -r wasmtime,node"
             )),
         }
     }
 
-    fn files(&self) -> Option<[&Path; 2]> {
-        match (&self.a, &self.b) {
-            (Operand::Build(old), Operand::Build(new)) => Some([old, new]),
-            _ => None,
-        }
+    /// The sides, if all are files.
+    fn files(&self) -> Option<Vec<&Path>> {
+        let files = self.operands().map(|operand| match operand {
+            Operand::Build(file) => Some(file.as_path()),
+            Operand::Runtime(_) => None,
+        });
+        files.collect()
     }
 
-    /// What two builds are called in results, which hold no private path.
-    pub fn file_names(&self) -> Option<[String; 2]> {
-        let files = self.files()?;
-        let typed = files.map(|file| file.display().to_string());
+    /// What the builds are called in results, which hold no private path.
+    pub fn file_names(&self) -> Option<Vec<String>> {
+        let files: Vec<PathBuf> = self.files()?.into_iter().map(Path::to_owned).collect();
+        let typed: Vec<String> = files.iter().map(|it| it.display().to_string()).collect();
         if !typed.iter().any(|file| has_private_path(file)) {
             return Some(typed);
         }
-        let names = module_names(&files.map(Path::to_owned));
-        let last_part = |file: &Path| file.file_name().unwrap_or_default().display().to_string();
-        let names = names.and_then(|names| names.try_into().ok());
-        Some(names.unwrap_or_else(|| files.map(last_part)))
+        let last_part = |file: &PathBuf| file.file_name().unwrap_or_default().display().to_string();
+        Some(module_names(&files).unwrap_or_else(|| files.iter().map(last_part).collect()))
     }
 
     /// The words that name the two sides of a comparison again, whatever the date. The sides come
@@ -218,7 +238,7 @@ impl SidesArgs {
         let Some(files) = self.files() else {
             return runtime_names(workload, comparison).into();
         };
-        let [old, new] = files.map(|file| file.display().to_string());
+        let [old, new] = [0, comparison.place].map(|place| files[place].display().to_string());
         vec![old, new, "-r".to_owned(), comparison.sides[0].0.label()]
     }
 }

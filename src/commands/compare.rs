@@ -1,4 +1,4 @@
-//! `compare`: two configurations, side by side in one run.
+//! `compare`: configurations side by side in one run, each against the first.
 
 use std::path::PathBuf;
 
@@ -10,7 +10,7 @@ use super::{
     selection::module_names,
 };
 use crate::{
-    analysis::comparison::Comparison,
+    analysis::comparison::{Comparison, letter},
     engine::provision::ResolvedRuntime,
     measure::{
         context::{MeasureContext, Settings},
@@ -26,8 +26,8 @@ use crate::{
     suite::{module::Modules, workload::Workload},
 };
 
-/// What two builds of one module have in place of feature sets.
-pub const BUILDS: [FeatureSet; 2] = [FeatureSet::OldBuild, FeatureSet::NewBuild];
+/// The most sides that one run compares.
+pub const MAX_SIDES: usize = FeatureSet::BUILDS.len();
 
 pub struct RequestedSide {
     /// None for the native build.
@@ -39,21 +39,22 @@ pub struct RequestedSide {
 /// All that one `compare` sets side by side.
 pub struct ComparisonRequest {
     pub workload: Workload,
-    /// Where two builds of a module are compared, the old one. `workload` is then the new one.
-    pub old_build: Option<Workload>,
-    /// One pair, or for two builds a pair on each runtime.
-    pub pairs: Vec<[RequestedSide; 2]>,
+    /// Where builds of a module are compared, all but the last. `workload` is then the last.
+    pub earlier_builds: Vec<Workload>,
+    /// The sides of one run, or for builds those of a run on each runtime.
+    pub groups: Vec<Vec<RequestedSide>>,
     pub settings: Settings,
 }
 
-/// The plan of one pair in one measure.
-pub(super) struct PlannedPair {
+/// The plan of one group of sides in one measure.
+pub(super) struct PlannedGroup {
     /// None for the native build.
-    pub runtimes: [Option<ResolvedRuntime>; 2],
-    pub ids: [ConfigurationId; 2],
+    pub runtimes: Vec<Option<ResolvedRuntime>>,
+    pub ids: Vec<ConfigurationId>,
     pub plan: Plan,
 }
 
+/// A later side against the first.
 pub struct Compared {
     /// The version that each side stands in for, if it is a stand-in.
     pub stands_for: [Option<String>; 2],
@@ -65,13 +66,13 @@ pub struct Compared {
 
 fn check_native(
     workload: &Workload,
-    sides: &[RequestedSide; 2],
+    sides: &[RequestedSide],
     settings: &Settings,
 ) -> Result<()> {
     let natives = sides.iter().filter(|side| side.request.is_none()).count();
     ensure!(
         natives < 2,
-        "both sides are native; make one of them a runtime"
+        "two sides are native; make one of them a runtime"
     );
     ensure!(
         natives == 0 || workload.suite.has_native(),
@@ -121,51 +122,74 @@ fn check_distinct(a: &ResolvedRuntime, b: &ResolvedRuntime) -> Result<()> {
     Ok(())
 }
 
+/// The first side may come again, as its own control. Another would only repeat its figures.
+fn check_later_sides(ids: &[ConfigurationId]) -> Result<()> {
+    for (place, id) in ids.iter().enumerate() {
+        if let Some(earlier) = (1..place).find(|earlier| ids[*earlier] == *id) {
+            let [one, other] = [earlier, place].map(letter);
+            bail!("{one} and {other} are the same side; leave one of them out");
+        }
+    }
+    Ok(())
+}
+
 /// A script's library lies out of sight, in whichever `node_modules` is nearest.
 fn tell_difference_of_scripts(executor: Executor, builds: &Modules) {
-    let mut scripts = builds.values().flat_map(|module| &module.script);
-    let (Some(old), Some(new)) = (scripts.next(), scripts.next_back()) else {
-        return;
-    };
+    let scripts: Vec<_> = builds.values().flat_map(|module| &module.script).collect();
     let progress = &executor.supplier.workspace.progress;
-    let upgrades = old.upgrades_to(new);
-    if !upgrades.is_empty() {
-        progress.note(&format!("the scripts differ by {}", upgrades.join(", ")));
-    } else if old.has_contents_of(new) {
-        progress.warn(
-            "both scripts load the same bytes; to compare two releases of a library, install one in \
-             each script's folder",
-        );
+    for (place, new) in scripts.iter().enumerate().skip(1) {
+        let (which, both) = match scripts.len() {
+            2 => (String::new(), "both"),
+            _ => (format!(" A and {}", letter(place)), "the"),
+        };
+        let upgrades = scripts[0].upgrades_to(new);
+        if !upgrades.is_empty() {
+            let upgrades = upgrades.join(", ");
+            progress.note(&format!("the scripts{which} differ by {upgrades}"));
+        } else if scripts[0].has_contents_of(new) {
+            progress.warn(&format!(
+                "{both} scripts{which} load the same bytes; to compare two releases of a library, \
+                 install one in each script's folder"
+            ));
+        }
     }
 }
 
 impl ComparisonRequest {
-    /// The workload with its feature sets, and its modules. Two builds become two feature sets of
-    /// the new one's benchmark.
+    /// The workload with its feature sets, and its modules. Builds become feature sets of the last
+    /// one's benchmark.
     pub(super) fn modules(&self, executor: Executor) -> Result<(Workload, Modules)> {
-        let mut new = self.workload.clone();
-        let Some(mut old) = self.old_build.clone() else {
-            let modules = executor.modules(&mut new)?;
-            return Ok((new, modules));
+        let mut last = self.workload.clone();
+        if self.earlier_builds.is_empty() {
+            let modules = executor.modules(&mut last)?;
+            return Ok((last, modules));
+        }
+        let mut earlier = self.earlier_builds.clone();
+        let some = match earlier.len() {
+            1 => "only one of the two files",
+            _ => "not each of the files",
         };
-        ensure!(
-            old.benchmarks[0].clock() == new.benchmarks[0].clock(),
-            "only one of the two files marks a timed region; add --timing process to time all of both"
-        );
-        old.needs_entry = new.needs_entry;
-        ensure!(
-            old.suite.is_of_scripts() == new.suite.is_of_scripts(),
-            "only one of the two files is a script; compare two scripts, or two modules"
-        );
-        let name = new.benchmarks[0].name.clone();
+        for build in &mut earlier {
+            ensure!(
+                build.benchmarks[0].clock() == last.benchmarks[0].clock(),
+                "{some} marks a timed region; add --timing process to time all of each"
+            );
+            build.needs_entry = last.needs_entry;
+            ensure!(
+                build.suite.is_of_scripts() == last.suite.is_of_scripts(),
+                "{some} is a script; compare scripts with scripts, or modules with modules"
+            );
+        }
+        let name = last.benchmarks[0].name.clone();
+        let labels = &FeatureSet::BUILDS[..=earlier.len()];
         let mut modules = Modules::new();
-        for (set, workload) in BUILDS.into_iter().zip([&mut old, &mut new]) {
+        for (label, workload) in labels.iter().zip(earlier.iter_mut().chain([&mut last])) {
             let built = executor.modules(workload)?.into_values();
-            modules.extend(built.map(|module| ((set, name.clone()), module)));
+            modules.extend(built.map(|module| ((*label, name.clone()), module)));
         }
         tell_difference_of_scripts(executor, &modules);
-        new.feature_sets = BUILDS.into();
-        Ok((new, modules))
+        last.feature_sets = labels.to_vec();
+        Ok((last, modules))
     }
 
     /// The workload and its modules as one measure takes them.
@@ -176,18 +200,23 @@ impl ComparisonRequest {
         built: &Modules,
         settings: &Settings,
     ) -> Result<(Workload, Modules)> {
-        let sides = self.pairs.iter().flatten();
+        let sides = self.groups.iter().flatten();
         let requests: Vec<&RuntimeRequest> = sides.flat_map(|side| &side.request).collect();
         measures::subject(executor, workload, built, settings, &requests)
     }
 
-    /// The names of two builds: as much of their paths as tells them apart.
-    fn build_names(&self) -> Option<[String; 2]> {
-        let builds = [self.old_build.as_ref()?, &self.workload].map(|build| &build.benchmarks[0]);
-        let paths =
-            builds.map(|build| PathBuf::from(build.keys.module.clone().unwrap_or_default()));
-        let distinct = module_names(&paths).and_then(|names| names.try_into().ok());
-        Some(distinct.unwrap_or_else(|| builds.map(|build| build.name.clone())))
+    /// The names of the builds: as much of their paths as tells them apart.
+    fn build_names(&self) -> Option<Vec<String>> {
+        self.earlier_builds.first()?;
+        let builds = self.earlier_builds.iter().chain([&self.workload]);
+        let (paths, names): (Vec<_>, Vec<_>) = builds
+            .map(|build| {
+                let benchmark = &build.benchmarks[0];
+                let path = PathBuf::from(benchmark.keys.module.clone().unwrap_or_default());
+                (path, benchmark.name.clone())
+            })
+            .unzip();
+        Some(module_names(&paths).unwrap_or(names))
     }
 
     pub(super) fn plan(
@@ -195,48 +224,52 @@ impl ComparisonRequest {
         executor: Executor,
         workload: &Workload,
         built: &Modules,
-        sides: &[RequestedSide; 2],
+        sides: &[RequestedSide],
         settings: &Settings,
-    ) -> Result<PlannedPair> {
+    ) -> Result<PlannedGroup> {
         check_native(workload, sides, settings)?;
         let programs = workload.programs(built);
-        let runtimes = [
-            install(executor, &sides[0], &programs, settings.again)?,
-            install(executor, &sides[1], &programs, settings.again)?,
-        ];
-        if let [Some(a), Some(b)] = &runtimes {
-            check_distinct(a, b)?;
+        let install = |side| install(executor, side, &programs, settings.again);
+        let runtimes = sides.iter().map(install).collect::<Result<Vec<_>>>()?;
+        for (place, one) in runtimes.iter().flatten().enumerate() {
+            for earlier in runtimes.iter().flatten().take(place) {
+                check_distinct(earlier, one)?;
+            }
         }
-        let configurations = [0, 1].map(|side| match &runtimes[side] {
-            Some(runtime) => Configuration::of(
-                runtime,
-                sides[side].feature_set.unwrap_or(workload.feature_sets[0]),
-            ),
-            None => Configuration::NATIVE,
-        });
-        let ids = configurations.map(|one| one.id());
+        let mut assignments = Vec::new();
         let benchmarks = workload.of_shard(settings.shard);
-        let assignments = configurations.map(|one| Assignment::new(one, &benchmarks));
+        for (side, runtime) in sides.iter().zip(&runtimes) {
+            let configuration = runtime.as_ref().map_or(Configuration::NATIVE, |runtime| {
+                let set = side.feature_set.unwrap_or(workload.feature_sets[0]);
+                Configuration::of(runtime, set)
+            });
+            assignments.push(Assignment::new(configuration, &benchmarks));
+        }
+        let ids: Vec<_> = assignments.iter().map(|it| it.configuration.id()).collect();
+        check_later_sides(&ids)?;
         let planner = Planner::new(executor.supplier, workload, built, settings);
-        let mut plan = executor.plan(&planner, assignments.into())?;
-        // Where both sides are the same engine on the same bytes, this slot is the second side.
+        let mut plan = executor.plan(&planner, assignments)?;
+        // Where a later side is the first one's engine on the same bytes, this slot is that side.
         plan.repeat(ids[0], Slot::Control);
-        plan.sides = Some(Sides(ids[0], ids[1], self.build_names()));
-        Ok(PlannedPair {
+        plan.sides = Some(Sides::new(&ids, self.build_names()));
+        Ok(PlannedGroup {
             runtimes,
             ids,
             plan,
         })
     }
 
-    /// For each measure, a comparison of each pair.
+    /// For each measure, a comparison for each later side of each group.
     pub fn run(&self, context: &MeasureContext) -> Result<PerMeasure<Vec<Compared>>> {
         let (workload, built) = self.modules(Executor::real(context))?;
         let take = |settings: &Settings| -> Result<Vec<Compared>> {
             let (workload, built) =
                 self.subject(Executor::real(context), &workload, &built, settings)?;
-            let compare = |sides| self.compare(context, &workload, &built, sides, settings);
-            self.pairs.iter().map(compare).collect()
+            let mut all = Vec::new();
+            for sides in &self.groups {
+                all.extend(self.compare(context, &workload, &built, sides, settings)?);
+            }
+            Ok(all)
         };
         let is_mixed = |time: &Vec<Compared>| time.iter().any(|pair| pair.mixes_compilation);
         each_measure(&self.settings, &workload, take, is_mixed)
@@ -247,10 +280,10 @@ impl ComparisonRequest {
         context: &MeasureContext,
         workload: &Workload,
         built: &Modules,
-        sides: &[RequestedSide; 2],
+        sides: &[RequestedSide],
         settings: &Settings,
-    ) -> Result<Compared> {
-        let PlannedPair {
+    ) -> Result<Vec<Compared>> {
+        let PlannedGroup {
             runtimes,
             ids,
             plan,
@@ -266,17 +299,21 @@ impl ComparisonRequest {
         };
         let mut session = Session::open(context, &series, plan, &settings)?;
         let results = session.complete("measuring", |pilot| {
-            Vec::from_iter(pilot.compare(&series, ids).and_then(|pair| pair.cost()))
+            let all = pilot.own_comparisons(&series);
+            all.iter().filter_map(Comparison::cost).collect()
         })?;
-        Ok(Compared {
-            stands_for: runtimes
-                .each_ref()
-                .map(|one| Some(one.as_ref()?.stands_for()?.to_owned())),
-            mixes_compilation: mixes_compilation(context.supplier, runtimes.iter().flatten()),
-            run: session.finish(&[])?,
-            comparison: results
-                .compare(&series, ids)
-                .context("the run lacks one of its sides")?,
-        })
+        let run = session.finish(&[])?;
+        let compared = |place: usize| {
+            let pair = [&runtimes[0], &runtimes[place]];
+            Ok(Compared {
+                stands_for: pair.map(|one| Some(one.as_ref()?.stands_for()?.to_owned())),
+                mixes_compilation: mixes_compilation(context.supplier, pair.into_iter().flatten()),
+                run: run.clone(),
+                comparison: results
+                    .compare(&series, [ids[0], ids[place]])
+                    .context("the run lacks one of its sides")?,
+            })
+        };
+        (1..ids.len()).map(compared).collect()
     }
 }

@@ -125,7 +125,7 @@ impl<'a> Explainer<'a> {
     ) -> Result<Self> {
         let mut perf = Perf::find(&supplier.workspace).map_err(|error| format!("{error:#}"));
         let programs = request.workload.programs(&Modules::new());
-        for side in request.pairs[0].iter().flat_map(|side| &side.request) {
+        for side in request.groups[0].iter().flat_map(|side| &side.request) {
             let runtime = ResolvedRuntime::install(supplier, &side.to_run(&programs))?;
             let label = runtime.identity.label();
             if let Err(failure) = runtime.installed() {
@@ -160,7 +160,7 @@ impl<'a> Explainer<'a> {
     fn prepare(&self, benchmark: &str) -> Result<Ready> {
         let prepare = |index: usize| {
             let workload = self.request.workload_of(index, benchmark);
-            let side = &self.request.pairs[0][index];
+            let side = &self.request.groups[0][index];
             let request = side.request.as_ref().expect("no side is native");
             let set = side.feature_set.filter(|_| !workload.suite.is_prebuilt());
             ReadySide::prepare(self.supplier, &workload, request, set)
@@ -237,8 +237,7 @@ impl<'a> Explainer<'a> {
 impl ComparisonRequest {
     /// A side's workload, with only one benchmark. Each of two builds has only one anyway.
     pub fn workload_of(&self, side: usize, benchmark: &str) -> Workload {
-        let old_build = self.old_build.as_ref().filter(|_| side == 0);
-        let mut workload = old_build.unwrap_or(&self.workload).clone();
+        let mut workload = self.earlier_builds.get(side).unwrap_or(&self.workload).clone();
         if workload.benchmarks.len() > 1 {
             workload.benchmarks.retain(|one| one.name == benchmark);
         }

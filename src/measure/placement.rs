@@ -14,7 +14,7 @@ use super::{
 use crate::{
     analysis::stats::{PHASES, WILD_RATIO, every_nth, median},
     engine::{compile::Prepared, launch::Launch},
-    model::record::{Caveat, Kind, Method, Sample, Sides, Slot, Timing},
+    model::record::{Caveat, Kind, Method, Sample, Slot, Timing},
     suite::{
         adapt::{self, MAX_PLACEMENTS},
         manifest::Blob,
@@ -274,16 +274,13 @@ pub fn retrials<'a>(
     Ok(retrials)
 }
 
-/// Says that placement alone moves a cell by `ratio`. Two builds share their benchmark's name, so
-/// each goes by its file's.
+/// Says that placement alone moves a cell by `ratio`. Builds share their benchmark's name, so each
+/// goes by its file's.
 pub fn caveat(plan: &Plan, cell: &Cell, ratio: f64) -> Caveat {
-    let build = plan.sides.as_ref().and_then(|Sides(first, _, builds)| {
-        let mut modules = plan.modules.iter();
-        let is_first =
-            modules.any(|used| (used.feature_set, used.module) == (first.1, cell.module));
-        Some(builds.as_ref()?[usize::from(!is_first)].as_str())
-    });
-    let (name, engine) = (build.unwrap_or(cell.task.name()), cell.label());
+    let of_cell = plan.modules.iter().filter(|one| one.module == cell.module);
+    let mut builds = of_cell.filter_map(|used| plan.sides.as_ref()?.build(used.feature_set));
+    let name = builds.next().map_or(cell.task.name(), String::as_str);
+    let engine = cell.label();
     let percent = (ratio - 1.0) * 100.0;
     cell.caveat(format!(
         "placement alone moves {name} on {engine} by {percent:.0}%"

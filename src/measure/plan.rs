@@ -191,7 +191,7 @@ pub struct Plan {
     /// Failures that are known before any process.
     pub refusals: Vec<Sample>,
     pub benchmarks: BTreeMap<String, BenchmarkPlan>,
-    /// The two configurations that it compares, if it is a comparison.
+    /// The configurations that it compares, if it is a comparison.
     pub sides: Option<Sides>,
     /// What keeps the private values and paths of its processes out of the database.
     pub redactor: Redactor,
@@ -220,7 +220,7 @@ impl Plan {
     /// comparison or else the `reference`. Failing those it is the native build, a configuration
     /// whose figure is stored, or the oldest release, as a reference would be.
     pub fn leader<'c>(&self, cells: &[&'c Cell], reference: ConfigurationId) -> Option<&'c Cell> {
-        let reference = self.sides.as_ref().map_or(reference, |sides| sides.0);
+        let reference = self.sides.as_ref().map_or(reference, Sides::first);
         let mut participants: Vec<&Participant> = self.participants.iter().collect();
         participants.sort_by_key(|one| {
             let released = one.engine.released;

@@ -131,10 +131,16 @@ pub enum FeatureSet {
     /// components.
     Wasip2,
     Custom,
-    /// The first of two builds of one module that `compare` is given.
+    /// The first of the builds of one module that `compare` is given.
     OldBuild,
     /// The second of them.
     NewBuild,
+    ThirdBuild,
+    FourthBuild,
+    FifthBuild,
+    SixthBuild,
+    SeventhBuild,
+    EighthBuild,
 }
 
 impl std::str::FromStr for FeatureSet {
@@ -153,6 +159,18 @@ impl FeatureSet {
         Self::Lime1,
         Self::Simd,
         Self::Wide,
+    ];
+
+    /// What the builds of one module have in place of feature sets, in the order given.
+    pub const BUILDS: [Self; 8] = [
+        Self::OldBuild,
+        Self::NewBuild,
+        Self::ThirdBuild,
+        Self::FourthBuild,
+        Self::FifthBuild,
+        Self::SixthBuild,
+        Self::SeventhBuild,
+        Self::EighthBuild,
     ];
 
     pub fn parse_buildable(text: &str) -> anyhow::Result<Self> {
@@ -190,7 +208,7 @@ impl FeatureSet {
             Self::Simd => feature == Simd128 || Self::Lime1.allows(feature),
             Self::Wide => feature == WideArithmetic || Self::Simd.allows(feature),
             // Whatever the toolchain emits by default.
-            Self::Baseline | Self::Wasip2 | Self::Custom | Self::OldBuild | Self::NewBuild => true,
+            _ => true,
         }
     }
 

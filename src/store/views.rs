@@ -7,12 +7,12 @@ use serde_json::{Map, Value, json};
 use crate::{
     analysis::{
         Amount, BenchmarkResult, BestBuild, Caveat, ChangeKind, Coverage, Figure, Line, LineChange,
-        LineId, Ratio, Results, RunSummary, VersionResult,
+        LineId, Ratio, Results, RunSummary, VersionResult, comparison::Comparison,
     },
     model::{
         measure::Measure,
         names::Named,
-        record::{Kind, Series},
+        record::{Kind, Run, Series},
     },
 };
 
@@ -200,11 +200,14 @@ fn best_build_fields(best: &BestBuild) -> Fields {
     ])
 }
 
-/// The rows of `comparisons` for one run: the overall one, and then one for each benchmark.
+/// The rows of `comparisons` for one run.
 pub fn comparison_rows(series: &Series, summary: &RunSummary) -> Vec<Fields> {
-    let (run, Some(comparison)) = (&summary.run, &summary.comparison) else {
-        return Vec::new();
-    };
+    let rows = |comparison| rows_of_pair(series, &summary.run, comparison);
+    summary.comparisons.iter().flat_map(rows).collect()
+}
+
+/// The overall row, and then one for each benchmark.
+fn rows_of_pair(series: &Series, run: &Run, comparison: &Comparison) -> Vec<Fields> {
     let measure = series.measure;
     let [(_, a_set), (_, b_set)] = &comparison.sides;
     let [a, b] = &comparison.labels();

@@ -382,8 +382,10 @@ impl Workload {
             .iter()
             .map(|(name, blob)| (name, &blob.sha256))
             .collect();
+        // Caches and bundles hold builds under this key, so the labels after `NewBuild` stay out.
         let flags: Vec<_> = FeatureSet::ALL
             .iter()
+            .filter(|target| **target <= FeatureSet::NewBuild)
             .filter(|target| target.compiled_as() == **target)
             .map(|target| self.flags(target.name()))
             .collect();

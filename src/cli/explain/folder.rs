@@ -98,7 +98,7 @@ impl BugReport<'_> {
     ) -> Result<String> {
         let mut repeat = Repeat::new(self.app, Some(redactor));
         repeat.without = vec!["bench", "features", "module", "native", "expect", "offline"];
-        let is_of_builds = self.request.old_build.is_some();
+        let is_of_builds = !self.request.earlier_builds.is_empty();
         if is_of_builds || is_typed(&self.app.typed, "module") {
             let modules = [self.users_module(0)?, self.users_module(1)?];
             let [a, b] = add_modules(files, "module", modules);

@@ -54,8 +54,9 @@ pub struct Args {
 fn own_help(arg: clap::Arg) -> clap::Arg {
     match arg.get_id().as_str() {
         "a" => arg.help("NAME[@VERSION][:MODE][:FEATURE_SET], or a .wasm or .wat file"),
+        "b" => arg.help("The same, for the other side"),
         "runtime" => arg.help("The runtime to compare two files on"),
-        "measure" => arg.hide(true),
+        "measure" | "more" => arg.hide(true),
         _ => arg,
     }
 }
@@ -64,11 +65,15 @@ impl Args {
     fn check(&self, request: &ComparisonRequest) -> Result<()> {
         let workload = &request.workload;
         ensure!(
-            request.pairs.len() == 1,
+            request.groups[0].len() == 2,
+            usage("a change is explained between two sides; `compare` takes more")
+        );
+        ensure!(
+            request.groups.len() == 1,
             usage("two files are explained on one runtime; give -r and --as-of one value each")
         );
         ensure!(
-            request.pairs[0].iter().all(|side| side.request.is_some()),
+            request.groups[0].iter().all(|side| side.request.is_some()),
             usage("a native build cannot be explained; give two runtimes, or use `compare`")
         );
         if let Some(reason) = refusal(workload) {

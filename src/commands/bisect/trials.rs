@@ -157,7 +157,7 @@ impl<'a> Trials<'a> {
         let [first, last] = ends;
         let trial = Trial {
             control: Some(before),
-            sides: Some(Sides(self.id(before), self.id(after), None)),
+            sides: Some(Sides::new(&[self.id(before), self.id(after)], None)),
             ..self.trial(&[first, before, after, last], purpose)
         };
         let (comparison, further) = self.run(trial, |results| {

@@ -126,7 +126,7 @@ pub fn of_run(executor: Executor, experiment: &Experiment) -> Result<Vec<Planned
     each_measure(settings, workload, take, |time| time.mixes_compilation).map(joined)
 }
 
-/// What `compare` would do: for each measure and pair, a step for each side and for the control.
+/// What `compare` would do: for each measure and group of sides, a step for each side and for the control.
 pub fn of_comparison(executor: Executor, request: &ComparisonRequest) -> Result<Vec<PlannedStep>> {
     let supplier = executor.supplier;
     let (workload, built) = request.modules(executor)?;
@@ -135,10 +135,10 @@ pub fn of_comparison(executor: Executor, request: &ComparisonRequest) -> Result<
         let (workload, built) = request.subject(executor, &workload, &built, settings)?;
         let mut steps = Vec::new();
         let mut is_mixed = false;
-        for sides in &request.pairs {
-            let pair = request.plan(executor, &workload, &built, sides, settings)?;
+        for sides in &request.groups {
+            let group = request.plan(executor, &workload, &built, sides, settings)?;
             let mut asked = Vec::new();
-            for (id, runtime) in pair.ids.into_iter().zip(&pair.runtimes) {
+            for (id, runtime) in group.ids.into_iter().zip(&group.runtimes) {
                 asked.extend(
                     runtime
                         .iter()
@@ -147,9 +147,9 @@ pub fn of_comparison(executor: Executor, request: &ComparisonRequest) -> Result<
             }
             let estimator = Estimator::new(executor, &workload, settings)?;
             let mut counter = ProcessCounter::new(settings, estimator, &mut counted);
-            counter.add(pair.plan, None);
+            counter.add(group.plan, None);
             steps.extend(counter.into_steps(supplier, asked, &[]));
-            is_mixed |= mixes_compilation(supplier, pair.runtimes.iter().flatten());
+            is_mixed |= mixes_compilation(supplier, group.runtimes.iter().flatten());
         }
         Ok(MeasureSteps {
             steps,

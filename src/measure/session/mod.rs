@@ -173,7 +173,7 @@ impl<'a> Session<'a> {
         let db = &context.db;
         let digest = plan_digest(&context.host.host, series, &plan, settings);
         let mut runs = db.reading(|| db.runs(&series.id()))?;
-        runs.retain(|run| run.plan == digest);
+        runs.retain(|run| run.plan == digest && run.compared() == plan.sides);
         if let Some(run) = runs
             .pop()
             .filter(|run| run.finished_at.is_none() || !settings.again)
@@ -320,7 +320,7 @@ impl<'a> Session<'a> {
     /// How many rounds the `estimates` of the first ones call for in all.
     fn rounds_needed(&self, first: u32, estimates: &[Estimate]) -> u32 {
         if let Some(planned) = self.run.planned_rounds {
-            let is_settled = estimates.iter().any(|change| change.is_settled());
+            let is_settled = !estimates.is_empty() && estimates.iter().all(|one| one.is_settled());
             return if is_settled { first } else { planned };
         }
         let Some(precision) = self.settings.precision else {

@@ -67,14 +67,36 @@ pub enum Purpose {
     Companion,
 }
 
-/// The two configurations that a run compares, and the names of their files if they are two builds
-/// of one module.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// The configurations that a run compares, each with the first, and the names of their files if they
+/// are builds of one module. Any after the second come last, as earlier releases stored only two.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Sides(
-    pub ConfigurationId,
-    pub ConfigurationId,
-    #[serde(default, skip_serializing_if = "Option::is_none")] pub Option<[String; 2]>,
+    ConfigurationId,
+    ConfigurationId,
+    #[serde(default)] Option<Vec<String>>,
+    #[serde(default)] Vec<ConfigurationId>,
 );
+
+impl Sides {
+    /// There must be two `ids` or more.
+    pub fn new(ids: &[ConfigurationId], builds: Option<Vec<String>>) -> Self {
+        Self(ids[0], ids[1], builds, ids[2..].to_vec())
+    }
+
+    pub fn first(&self) -> ConfigurationId {
+        self.0
+    }
+
+    pub fn later(&self) -> Vec<ConfigurationId> {
+        [&[self.1], &self.3[..]].concat()
+    }
+
+    /// The name of the file that has this label, if the sides are builds.
+    pub fn build(&self, label: FeatureSet) -> Option<&String> {
+        let place = FeatureSet::BUILDS.iter().position(|one| *one == label)?;
+        self.2.as_ref()?.get(place)
+    }
+}
 
 impl Run {
     pub fn compared(&self) -> Option<Sides> {

@@ -42,14 +42,15 @@ fn relation(comparison: &Comparison) -> (String, &'static str) {
 }
 
 fn sentence([a, b]: &[String; 2], comparison: &Comparison) -> String {
+    let letter = comparison.letter();
     if comparison.overall.is_none() {
         let what = measures::name(comparison.measure);
         return format!(
-            "B, {b}, against A, {a}: no figure for {what}, as too few benchmarks ran on both."
+            "{letter}, {b}, against A, {a}: no figure for {what}, as too few benchmarks ran on both."
         );
     }
     let (relation, link) = relation(comparison);
-    format!("B, {b}, {relation} {link} A, {a}: {}.", overall(comparison))
+    format!("{letter}, {b}, {relation} {link} A, {a}: {}.", overall(comparison))
 }
 
 /// A headline and its caveats in one paragraph, so that nobody reads the figure without them.
@@ -116,7 +117,7 @@ pub fn failures(names: [&str; 2], comparison: &Comparison) -> Vec<String> {
             }
         }
         for (kind, (benchmark, message)) in first_of_kind {
-            // The one benchmark of two builds has the second's name, whichever of them failed.
+            // The one benchmark of two builds has the later one's name, whichever of them failed.
             let place = match comparison.is_of_builds() && comparison.details.len() == 1 {
                 true => name.to_owned(),
                 false => format!("{name}, {benchmark}"),
@@ -131,9 +132,18 @@ fn is_inconclusive(comparison: &Comparison) -> bool {
     comparison.change().verdict == Some(Verdict::Inconclusive)
 }
 
+fn intervals(comparison: &Comparison) -> String {
+    match comparison.later_sides {
+        1 => "Intervals are 95%".to_owned(),
+        count => format!("Intervals are widened to hold at 95% for all {count} comparisons at once"),
+    }
+}
+
 /// The verdict on two sides with these names, a row for each benchmark, and how to read them.
 pub fn section(names: &[String; 2], comparison: &Comparison) -> Section {
-    let mut notes = failures(LETTERS, comparison);
+    let letter = comparison.letter();
+    let letters = [LETTERS[0], &letter];
+    let mut notes = failures(letters, comparison);
     if comparison.cold.is_some() {
         notes.push(format!(
             "First call, cold: {}",
@@ -145,7 +155,7 @@ pub fn section(names: &[String; 2], comparison: &Comparison) -> Section {
         notes.push(format!("Control, A against itself: {change}"));
     }
     notes.extend(is_inconclusive(comparison).then(|| words::INCONCLUSIVE.to_owned()));
-    let mut intervals = "Intervals are 95%".to_owned();
+    let mut intervals = intervals(comparison);
     if comparison.details.len() > 1 {
         intervals += "; those of single benchmarks are widened for how many are compared";
     }
@@ -154,27 +164,46 @@ pub fn section(names: &[String; 2], comparison: &Comparison) -> Section {
     let cost = |detail: &Detail| detail.change.ratio.unwrap_or(f64::INFINITY);
     details.sort_by(|one, other| cost(one).total_cmp(&cost(other)));
     let lead = with_caveats(sentence(names, comparison), &comparison.caveats);
-    Section::new("", lead, grid(LETTERS, comparison, &details)).with_notes(notes)
+    Section::new("", lead, grid(letters, comparison, &details)).with_notes(notes)
 }
 
-/// Two builds of one module, which is one benchmark, with a row for each named runtime and measure.
-pub fn section_of_builds([old, new]: [&str; 2], all: &[(String, &Comparison)]) -> Section {
-    let mut outcomes: Vec<(String, Vec<String>)> = Vec::new();
+/// What became of one later build on each named runtime and in each measure.
+fn sentence_on_build<'a>(
+    [old, new]: [&str; 2],
+    all: impl Iterator<Item = &'a (String, &'a Comparison)>,
+) -> String {
+    let mut outcomes: Vec<(String, Vec<&String>)> = Vec::new();
+    for (runtime, comparison) in all {
+        let what = measures::name(comparison.measure);
+        let outcome = format!("{} in {what}", relation(comparison).0);
+        match outcomes.iter_mut().find(|(known, _)| *known == outcome) {
+            Some((_, runtimes)) => runtimes.push(runtime),
+            None => outcomes.push((outcome, vec![runtime])),
+        }
+    }
+    let clauses: Vec<String> = outcomes
+        .iter()
+        .map(|(outcome, runtimes)| format!("{outcome} on {}", words::and(runtimes)))
+        .collect();
+    format!("Against {old}, {new} {}.", clauses.join("; it "))
+}
+
+/// The builds of one module, which is one benchmark, with a row for each named runtime, measure and
+/// later build.
+pub fn section_of_builds(files: &[String], all: &[(String, &Comparison)]) -> Section {
+    let has_many = files.len() > 2;
     let mut rows = Vec::new();
     let mut notes = Vec::new();
     for (runtime, comparison) in all {
         let measure = comparison.measure;
-        let outcome = format!("{} in {}", relation(comparison).0, measures::name(measure));
-        match outcomes.iter_mut().find(|(known, _)| *known == outcome) {
-            Some((_, runtimes)) => runtimes.push(runtime.clone()),
-            None => outcomes.push((outcome, vec![runtime.clone()])),
-        }
+        let [old, new] = [0, comparison.place].map(|place| files[place].as_str());
         for detail in &comparison.details {
             let what = match comparison.details.len() {
                 1 => measure.to_string(),
                 _ => format!("{measure} of {}", detail.benchmark),
             };
-            let names = [runtime.into(), what.into()].into_iter();
+            let build = Cell::optional(has_many.then_some(new));
+            let names = [runtime.into(), what.into(), build].into_iter();
             rows.push(Row::new(
                 "",
                 names.chain(cells(measure, detail, &comparison.caveats)),
@@ -193,13 +222,14 @@ pub fn section_of_builds([old, new]: [&str; 2], all: &[(String, &Comparison)]) -
     {
         notes.push(words::INCONCLUSIVE.to_owned());
     }
-    let clauses: Vec<String> = outcomes
-        .iter()
-        .map(|(outcome, runtimes)| format!("{outcome} on {}", words::and(runtimes)))
-        .collect();
-    let lead = format!("Against {old}, {new} {}.", clauses.join("; it "));
-    let table = Grid::fields(["Runtime", "Measure", "Old", "New", "Change (95%)"], rows);
-    Section::new("", lead, table).with_notes(notes)
+    notes.extend(all.first().filter(|_| has_many).map(|one| intervals(one.1)));
+    let sentence = |place: usize| {
+        let own = all.iter().filter(|(_, one)| one.place == place);
+        sentence_on_build([&files[0], &files[place]], own)
+    };
+    let lead: Vec<String> = (1..files.len()).map(sentence).collect();
+    let titles = ["Runtime", "Measure", "Build", "Old", "New", "Change (95%)"];
+    Section::new("", lead.join(" "), Grid::fields(titles, rows)).with_notes(notes)
 }
 
 /// The names of the two sides of a stored comparison, with their feature sets if those differ.
@@ -223,12 +253,12 @@ pub fn view(subject: &Subject) -> View {
         machine: subject.machine(),
         ..View::default()
     };
-    for summary in subject.results.runs.iter().rev() {
-        let Some(comparison) = &summary.comparison else {
-            continue;
-        };
+    let runs = subject.results.runs.iter().rev();
+    let all = runs.flat_map(|summary| summary.comparisons.iter().map(move |one| (summary, one)));
+    let mut newest = None;
+    for (summary, comparison) in all {
         let names = stored_names(comparison);
-        if view.answer.is_empty() {
+        if *newest.get_or_insert(summary.run.id) == summary.run.id {
             let caveats = words::caveats(&comparison.caveats);
             view.answer
                 .push(Note::from(sentence(&names, comparison)).with_caveats(caveats));
@@ -241,7 +271,10 @@ pub fn view(subject: &Subject) -> View {
         let Section {
             lead, table, notes, ..
         } = section(&names, comparison);
-        let title = format!("Run {}", summary.run.run_id);
+        let mut title = format!("Run {}", summary.run.run_id);
+        if comparison.later_sides > 1 {
+            title += &format!(": {} against A", comparison.letter());
+        }
         view.sections
             .push(Section::new(title, format!("{purpose}{lead}"), table).with_notes(notes));
     }

@@ -34,6 +34,7 @@ pub mod rig;
 mod scripts;
 mod servers;
 mod shards;
+mod sides;
 mod sql;
 mod timings;
 mod together;
