@@ -118,7 +118,9 @@ impl Args {
             .iter()
             .map(|one| named(names(one).each_ref().map(String::as_str), one).rows(&one.run.run_id));
         app.print_either(&sections, Table::stacked(rows))?;
-        let judged = all.iter().map(|one| (one.comparison.letter(), &one.comparison));
+        let judged = all
+            .iter()
+            .map(|one| (one.comparison.letter(), &one.comparison));
         Ok(judged.collect())
     }
 

@@ -12,7 +12,7 @@ use crate::{
     sys::progress::Progress,
 };
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct HistoryArg {
     /// Read the wasmdig project's own figures, which are built in, in place of your results
     #[arg(long = "history", id = "history", global = true)]

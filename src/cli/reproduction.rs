@@ -16,8 +16,8 @@ use crate::{
 /// The arguments that a command must not repeat, as it names its sides itself, or as they concern
 /// only the user's machine or this one run.
 const NOT_REPEATED: [&str; 14] = [
-    "a", "b", "more", "runtime", "as_of", "nearest", "again", "measure", "format", "home", "db", "host",
-    "output", "function",
+    "a", "b", "more", "runtime", "as_of", "nearest", "again", "measure", "format", "home", "db",
+    "host", "output", "function",
 ];
 
 /// The words that give an argument its `typed` values.

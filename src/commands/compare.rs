@@ -64,11 +64,7 @@ pub struct Compared {
     mixes_compilation: bool,
 }
 
-fn check_native(
-    workload: &Workload,
-    sides: &[RequestedSide],
-    settings: &Settings,
-) -> Result<()> {
+fn check_native(workload: &Workload, sides: &[RequestedSide], settings: &Settings) -> Result<()> {
     let natives = sides.iter().filter(|side| side.request.is_none()).count();
     ensure!(
         natives < 2,

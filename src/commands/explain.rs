@@ -237,7 +237,11 @@ impl<'a> Explainer<'a> {
 impl ComparisonRequest {
     /// A side's workload, with only one benchmark. Each of two builds has only one anyway.
     pub fn workload_of(&self, side: usize, benchmark: &str) -> Workload {
-        let mut workload = self.earlier_builds.get(side).unwrap_or(&self.workload).clone();
+        let mut workload = self
+            .earlier_builds
+            .get(side)
+            .unwrap_or(&self.workload)
+            .clone();
         if workload.benchmarks.len() > 1 {
             workload.benchmarks.retain(|one| one.name == benchmark);
         }

@@ -24,7 +24,12 @@ fn it_gives_the_rows_of_the_file_in_the_repository() {
     let home = Home::new();
     let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("history/results.sqlite");
     home.write("copy.sqlite", fs::read(file).unwrap());
-    for command in ["sql 'SELECT * FROM by_version'", "runs", "runs list", "report"] {
+    for command in [
+        "sql 'SELECT * FROM by_version'",
+        "runs",
+        "runs list",
+        "report",
+    ] {
         let rows = home.json(&format!("{command} --history"));
         assert!(!rows.is_empty(), "{command}");
         assert_eq!(rows, home.json(&format!("{command} --db copy.sqlite")));
@@ -34,8 +39,13 @@ fn it_gives_the_rows_of_the_file_in_the_repository() {
 #[test]
 fn it_needs_no_home_and_names_its_machine_and_sources_in_one_line() {
     let home = Home::new();
-    let sources = "SELECT DISTINCT source FROM measures WHERE value NOTNULL AND runtime <> 'native'";
-    let facts = [column(&home, "SELECT cpu FROM hosts"), column(&home, sources)].concat();
+    let sources =
+        "SELECT DISTINCT source FROM measures WHERE value NOTNULL AND runtime <> 'native'";
+    let facts = [
+        column(&home, "SELECT cpu FROM hosts"),
+        column(&home, sources),
+    ]
+    .concat();
     for command in ["sql 'SELECT 1'", "report", "runs"] {
         let mut command = home.command(&format!("{command} --history --home absent"));
         command.env("TMPDIR", home.path("absent"));
@@ -51,8 +61,8 @@ fn it_needs_no_home_and_names_its_machine_and_sources_in_one_line() {
 fn every_form_of_report_says_whose_figures_it_has() {
     let home = Home::new();
     let figures = "FROM by_version WHERE slowdown NOTNULL AND runtime <> 'native' ORDER BY series";
-    let [series, source] =
-        ["series", "source"].map(|name| column(&home, &format!("SELECT {name} {figures}")).remove(0));
+    let [series, source] = ["series", "source"]
+        .map(|name| column(&home, &format!("SELECT {name} {figures}")).remove(0));
     for ending in ["txt", "md", "html", "svg"] {
         let line = format!("report --history --series {series} --features all -o out.{ending}");
         home.run(&line).exits(0);

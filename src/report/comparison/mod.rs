@@ -50,7 +50,10 @@ fn sentence([a, b]: &[String; 2], comparison: &Comparison) -> String {
         );
     }
     let (relation, link) = relation(comparison);
-    format!("{letter}, {b}, {relation} {link} A, {a}: {}.", overall(comparison))
+    format!(
+        "{letter}, {b}, {relation} {link} A, {a}: {}.",
+        overall(comparison)
+    )
 }
 
 /// A headline and its caveats in one paragraph, so that nobody reads the figure without them.
@@ -135,7 +138,9 @@ fn is_inconclusive(comparison: &Comparison) -> bool {
 fn intervals(comparison: &Comparison) -> String {
     match comparison.later_sides {
         1 => "Intervals are 95%".to_owned(),
-        count => format!("Intervals are widened to hold at 95% for all {count} comparisons at once"),
+        count => {
+            format!("Intervals are widened to hold at 95% for all {count} comparisons at once")
+        }
     }
 }
 

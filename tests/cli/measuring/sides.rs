@@ -22,7 +22,11 @@ fn builds() -> Home {
     for name in ["base", "double", "half", "wrong"] {
         for ending in ["wasm", "mjs"] {
             let script = format!("// {name}").into_bytes();
-            let bytes = if ending == "mjs" { script } else { stub::module(name) };
+            let bytes = if ending == "mjs" {
+                script
+            } else {
+                stub::module(name)
+            };
             home.write(&format!("{name}.{ending}"), bytes);
         }
     }
@@ -32,13 +36,15 @@ fn builds() -> Home {
 #[test]
 fn builds_are_set_against_the_first_in_one_run_and_each_pair_is_kept() {
     let home = builds();
-    home.run(&format!("compare base.wasm double.wasm half.wasm {ON_STUB}"))
-        .exits(0)
-        .prints(&[
-            "Against base.wasm, double.wasm is slower in time on stub 1.0.0.",
-            "Against base.wasm, half.wasm is faster in time on stub 1.0.0.",
-            "for all 2 comparisons at once",
-        ]);
+    home.run(&format!(
+        "compare base.wasm double.wasm half.wasm {ON_STUB}"
+    ))
+    .exits(0)
+    .prints(&[
+        "Against base.wasm, double.wasm is slower in time on stub 1.0.0.",
+        "Against base.wasm, half.wasm is faster in time on stub 1.0.0.",
+        "for all 2 comparisons at once",
+    ]);
     assert_eq!(
         home.sql(
             "SELECT a, b, benchmark, round(ratio, 3) FROM comparisons WHERE benchmark NOTNULL"
@@ -93,7 +99,10 @@ fn the_gate_fails_on_any_later_side_and_names_only_that() {
 #[test]
 fn versions_are_named_or_dated_and_the_gate_calls_them_by_letter() {
     let home = yearly(&["a"], &["2000", "1000", "4000"].map(reports));
-    for sides in ["stub@1 stub@2 stub@3", "stub stub stub --as-of 2024,2025,2026"] {
+    for sides in [
+        "stub@1 stub@2 stub@3",
+        "stub stub stub --as-of 2024,2025,2026",
+    ] {
         home.run(&format!("compare {sides} {MINE} --fail-if-slower 5%"))
             .exits(3)
             .prints(&[
@@ -116,7 +125,8 @@ fn intervals_and_the_gate_allow_for_the_number_of_comparisons() {
             "compare {sides} {MINE} --fail-if-slower 3% --format json"
         ))
     };
-    let margin = |row: &Value| (row["high"].as_f64().unwrap() / row["ratio"].as_f64().unwrap()).ln();
+    let margin =
+        |row: &Value| (row["high"].as_f64().unwrap() / row["ratio"].as_f64().unwrap()).ln();
     let two = gate("stub@1 stub@2").exits(3).rows();
     let three = gate("stub@1 stub@2 stub@3").exits(0).rows();
     // With two degrees of freedom, t is 4.303 at 95% and 6.205 at 97.5%.
@@ -152,10 +162,26 @@ fn sides_that_make_no_sense_together_are_refused() {
     for (line, status, phrase) in [
         (&*nine, 2, "at most 8 sides"),
         ("compare base.wasm half.wasm -r stub node", 2, "only files"),
-        ("compare stub stub stub --as-of 2024,2025", 2, "each of the 3"),
-        ("compare native stub stub@1 --suite mine", 1, "B and C are the same"),
-        ("compare base.wasm half.mjs half.wasm -r stub", 1, "is a script"),
-        ("explain base.wasm half.wasm double.wasm -r stub", 2, "two sides"),
+        (
+            "compare stub stub stub --as-of 2024,2025",
+            2,
+            "each of the 3",
+        ),
+        (
+            "compare native stub stub@1 --suite mine",
+            1,
+            "B and C are the same",
+        ),
+        (
+            "compare base.wasm half.mjs half.wasm -r stub",
+            1,
+            "is a script",
+        ),
+        (
+            "explain base.wasm half.wasm double.wasm -r stub",
+            2,
+            "two sides",
+        ),
     ] {
         home.run(line).exits(status).tells(&[phrase]);
     }
