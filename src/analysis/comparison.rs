@@ -117,10 +117,13 @@ impl Comparison {
         details.map(|detail| detail.benchmark.as_str()).collect()
     }
 
-    /// The benchmarks that the first ran every time and the second did not.
+    /// The benchmarks that the first ran every time and the second did not, and those on which only
+    /// the first has a figure.
     pub fn broken(&self) -> Vec<&str> {
         self.names_where(|detail| {
-            !detail.has_failed(0) && detail.has_failed(1) && !detail.was_interrupted()
+            let is_worse = (!detail.has_failed(0) && detail.has_failed(1))
+                || matches!(detail.failures, [None, Some(_)]);
+            is_worse && !detail.was_interrupted()
         })
     }
 

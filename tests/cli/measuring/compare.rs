@@ -119,6 +119,21 @@ fn the_gate_fails_on_a_slowdown_or_a_broken_benchmark_even_if_nobody_reads() {
         .tells(&["at least 2 --rounds"]);
 }
 
+#[test]
+fn a_flake_of_the_first_side_does_not_excuse_a_benchmark_that_the_second_never_runs() {
+    let fails_once = format!("[ $2 = b ] && {{ {COUNT}; [ $call = 2 ] && exit 1; }}");
+    let bodies = [&fails_once, "[ $2 = b ] && exit 1"];
+    let bodies = bodies.map(|body| format!("{body}\n{}", reports("2000")));
+    let home = yearly(&["a", "b"], &bodies);
+    home.run(&format!("compare stub@1 stub@2 {MINE} --fail-if-slower 3%"))
+        .exits(3)
+        .tells(&["B fails b, which A runs"]);
+    assert_eq!(
+        home.sql("SELECT flaky FROM failures WHERE version = '1.0.0'"),
+        ["1"]
+    );
+}
+
 /// The second release's time swings by a tenth from round to round.
 fn noisy() -> Home {
     yearly(
