@@ -77,6 +77,7 @@ need() {
             install_once go from_conda_forge go-nocgo
             PATH=$PATH:$TOOLS/go/bin
             ;;
+        pyyaml) install_once pyyaml from_pypi pyyaml==6.0.3 ;;
         zig) install_once zig from_pypi ziglang==0.17.1 cargo-zigbuild==0.24.1 ;;
         cross-rust)
             install_once cross-rust from_conda_forge "rust=$CROSS_RUST" \
