@@ -47,7 +47,7 @@ impl HistoryArg {
             !is_typed(&app.typed, "db"),
             usage("--history reads the project's figures in place of a database; leave out --db")
         );
-        let db = Db::open_history(&*app.terminal)?;
+        let db = Db::open_history()?;
         app.terminal
             .note(&credit(&db.hosts()?, db.sources()?.iter()));
         Ok(db)

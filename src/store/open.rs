@@ -284,7 +284,7 @@ impl Db {
     }
 
     /// Opens the project's own results in memory, so that no file is read or written.
-    pub fn open_history(progress: &dyn Progress) -> Result<Self> {
+    pub fn open_history() -> Result<Self> {
         // Bytes 18 and 19 may call for a write-ahead log, which a database in memory cannot have.
         let image = HISTORY[..18].chain(&[1, 1][..]).chain(&HISTORY[20..]);
         let mut connection = Connection::open_in_memory()?;
@@ -295,7 +295,12 @@ impl Db {
             path: "the project's history".into(),
             file: None,
         };
-        db.transaction(|| db.upgrade(progress))?;
+        // If the analysis is newer than the file, this takes a fraction of a second for a few MB.
+        db.transaction(|| {
+            db.migrate()?;
+            let outdated = db.outdated_series()?;
+            outdated.iter().try_for_each(|series| db.summarise(series))
+        })?;
         db.connection.pragma_update(None, "query_only", true)?;
         Ok(db)
     }

@@ -263,6 +263,9 @@ pub fn view(subject: &Subject) -> View {
     let mut newest = None;
     for (summary, comparison) in all {
         let names = stored_names(comparison);
+        if comparison.later_sides > 1 {
+            view.lead = "Each side against the first, the newest run first.".to_owned();
+        }
         if *newest.get_or_insert(summary.run.id) == summary.run.id {
             let caveats = words::caveats(&comparison.caveats);
             view.answer

@@ -62,6 +62,7 @@ fn builds_are_set_against_the_first_in_one_run_and_each_pair_is_kept() {
             "B, double on stub@1.0.0:default, is slower than A",
             "C, half on stub@1.0.0:default, is faster than A",
             "C against A",
+            "Each side against the first",
         ]);
 }
 
