@@ -25,6 +25,10 @@ const READ_BYTES: u64 = 16 << 20;
 const QUOTED_BYTES: usize = 120;
 /// A program that repeats its work and prints this many different lines prints some in every call.
 const LINES_OF_A_LOG: usize = 100;
+/// What stands in an answer for the text that a pattern has matched.
+const TIME: &str = "TIME";
+/// A longer output has the digest of its bytes, which is quicker to take than that of its lines.
+const MAX_LISTED_BYTES: usize = 128 << 10;
 
 /// What a process gave, less what does not count.
 #[derive(Clone, Default)]
@@ -32,6 +36,7 @@ pub struct Answer {
     /// Each line ends in a line feed.
     output: Vec<u8>,
     written: Written,
+    brief: String,
 }
 
 /// How a benchmark's answers are read and compared.
@@ -47,6 +52,8 @@ pub struct AnswerRule {
     repeats: bool,
     /// Whether wasmdig repeats a function of it, and prints the first call's result as a line.
     is_invoked: bool,
+    /// Whether wasmdig calls a function of it, once or again and again.
+    has_result: bool,
     /// Whether it is given a user's file, which its output may repeat and no message may quote.
     has_private_input: bool,
 }
@@ -118,14 +125,9 @@ fn written_difference(right: &Written, actual: &Written) -> Option<String> {
 }
 
 impl Answer {
-    /// What is stored for it: a function's result, or else a digest. A script's text may be private.
+    /// What is stored for it, in the column `output`.
     pub fn in_brief(&self) -> String {
-        match &lines(&self.output).collect::<Vec<_>>()[..] {
-            [only] if only.starts_with(Timing::RESULT.as_bytes()) && !only.contains(&b'"') => {
-                String::from_utf8_lossy(only.trim_ascii_end()).into_owned()
-            }
-            _ => Sha256::of(&self.output).short().to_owned(),
-        }
+        self.brief.clone()
     }
 }
 
@@ -139,6 +141,7 @@ impl AnswerRule {
             time: keys.pattern.clone(),
             repeats: benchmark.clock() == Clock::Protocol && !benchmark.marks_region,
             is_invoked: false,
+            has_result: keys.invoke.is_some(),
             has_private_input: keys.stdin.is_some()
                 || keys.http.as_ref().is_some_and(|http| http.body.is_some()),
         };
@@ -202,7 +205,7 @@ impl AnswerRule {
     pub fn read(&self, output: &[u8], mut written: Written) -> Answer {
         let timeless = self.time.as_ref().map(|time| {
             let text = String::from_utf8_lossy(output);
-            time.regex.replace_all(&text, "TIME").into_owned()
+            time.regex.replace_all(&text, TIME).into_owned()
         });
         let output = timeless.as_ref().map_or(output, String::as_bytes);
         let mut kept = Vec::with_capacity(output.len());
@@ -226,8 +229,31 @@ impl AnswerRule {
             !self.repeats && !self.is_ignored(name.as_os_str().as_encoded_bytes())
         });
         Answer {
+            brief: self.brief(&kept),
             output: kept,
             written,
+        }
+    }
+
+    /// A function's result, unless that is a script's text and may be private, or else a digest of
+    /// the lines that hold no time. Runs are held to each other by this, so it must be the same in
+    /// every release, and however often the program has repeated its work.
+    fn brief(&self, output: &[u8]) -> String {
+        let counted = if self.repeats {
+            distinct(output).into_iter().take(LINES_OF_A_LOG).collect()
+        } else if output.len() <= MAX_LISTED_BYTES {
+            Vec::from_iter(lines(output))
+        } else {
+            return Sha256::of(output).short().to_owned();
+        };
+        let texts = counted.iter().map(|line| line.trim_ascii_end());
+        let mut texts: Vec<_> = texts.map(String::from_utf8_lossy).collect();
+        texts.retain(|text| self.time.is_none() || !text.contains(TIME));
+        while texts.pop_if(|text| text.is_empty()).is_some() {}
+        let is_result = |text: &str| text.starts_with(Timing::RESULT) && !text.contains('"');
+        match texts.last() {
+            Some(last) if self.has_result && is_result(last) => last.to_string(),
+            _ => Sha256::of_value(&texts).short().to_owned(),
         }
     }
 
@@ -277,6 +303,7 @@ mod tests {
         time: None,
         repeats: false,
         is_invoked: false,
+        has_result: false,
         has_private_input: false,
     };
 
@@ -391,5 +418,40 @@ mod tests {
             assert_eq!(check(repeated), None);
             assert!(check(wrong).is_some());
         }
+    }
+
+    fn brief(rule: &AnswerRule, output: &str) -> String {
+        rule.read(output.as_bytes(), Written::new()).in_brief()
+    }
+
+    #[test]
+    fn an_answer_is_stored_as_the_first_releases_stored_it() {
+        let of_lines = |lines: &[&str]| Sha256::of_value(&lines).short().to_owned();
+        assert_eq!(brief(&ONCE, "a \n\nb\n\n"), of_lines(&["a", "", "b"]));
+        assert_eq!(brief(&ONCE, "result 5\n"), of_lines(&["result 5"]));
+        let timed = AnswerRule {
+            time: pattern(r"(\d+) ms"),
+            ..ONCE
+        };
+        assert_eq!(brief(&timed, "a\n\ntook 30 ms\n"), of_lines(&["a"]));
+        let called = AnswerRule {
+            has_result: true,
+            ..ONCE
+        };
+        assert_eq!(brief(&called, "hi\nresult 5\n"), "result 5");
+        let text = r#"result "private""#;
+        assert_eq!(brief(&called, text), of_lines(&[text]));
+    }
+
+    #[test]
+    fn what_is_stored_of_an_answer_does_not_depend_on_the_number_of_calls() {
+        let rule = AnswerRule {
+            repeats: true,
+            ..ONCE
+        };
+        assert_eq!(brief(&rule, "ok\nok\nok\n"), brief(&rule, "ok\n"));
+        assert_ne!(brief(&rule, "ok\nno\n"), brief(&rule, "ok\n"));
+        let log = |calls: u32| String::from_iter((0..calls).map(|call| format!("{call}\n")));
+        assert_eq!(brief(&rule, &log(500)), brief(&rule, &log(200)));
     }
 }

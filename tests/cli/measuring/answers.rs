@@ -225,3 +225,19 @@ fn a_heading_says_what_was_left_out_of_the_answer() {
         .exits(0)
         .prints(&[r#"'{"n":1}' # ignoring '^[12]'"#]);
 }
+
+#[test]
+fn runs_that_share_no_runtime_agree_however_often_a_program_repeats_its_work() {
+    let home = releases(":", ":");
+    for (build, lines) in [("one", "ok"), ("two", "ok ok ok")] {
+        let body = format!("printf '%s\\n' {lines}; {}", stub::reports("1000"));
+        home.write_program(build, &stub::script(&body));
+        home.run(&format!(
+            "run -r stub@{build} --local stub@{build}={build} --module a.wasm --timing protocol \
+             --measure memory --rounds 2"
+        ))
+        .exits(0);
+    }
+    let statuses = home.sql("SELECT version, status FROM measures ORDER BY 1");
+    assert_eq!(statuses, ["one,ok", "two,ok"]);
+}
