@@ -54,7 +54,7 @@ pub struct AnswerRule {
     is_invoked: bool,
     /// Whether wasmdig calls a function of it, once or again and again.
     has_result: bool,
-    /// Whether it is given a user's file, which its output may repeat and no message may quote.
+    /// Whether it is given a user's file or folder, which its output may repeat and no message may quote.
     has_private_input: bool,
 }
 
@@ -143,6 +143,7 @@ impl AnswerRule {
             is_invoked: false,
             has_result: keys.invoke.is_some(),
             has_private_input: keys.stdin.is_some()
+                || benchmark.dirs().next().is_some()
                 || keys.http.as_ref().is_some_and(|http| http.body.is_some()),
         };
         if let Some(path) = expect {

@@ -181,3 +181,12 @@ fn a_twin_gets_the_copy_however_the_folder_is_named() {
         );
     }
 }
+
+#[test]
+fn a_wrong_answer_is_not_quoted_where_it_may_repeat_a_folder_s_contents() {
+    let home = with_queue("cat job", "cat deep/kept");
+    home.run(RUN_ON_Q).exits(0);
+    let message = home.sql("SELECT message FROM failures").remove(0);
+    assert!(message.contains("line 1 of its output differs at byte 1"));
+    assert!(!message.contains("kept"), "{message}");
+}
