@@ -194,6 +194,9 @@ impl Workload {
             })
             .collect::<Result<_>>()?;
         let mut benchmarks = select(&suite, filter)?;
+        for benchmark in &benchmarks {
+            benchmark.check_calls_are_public(suite.redactor())?;
+        }
         let options = http::apply(&filter.options, &mut benchmarks)?;
         Ok(Self {
             preopened: read_preopened(&suite, &benchmarks, own_files)?,

@@ -43,6 +43,8 @@ use self::{
 use super::inspect::is_wasi_call;
 use crate::model::{names::some_of, record::MARKER};
 
+/// The pattern of a string or a character in a call, with its quotation marks.
+pub const STRING: &str = r#""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"#;
 /// How much of an import's name its stub quotes. A character has up to four bytes.
 const QUOTED_CHARS: usize = 36;
 

@@ -1,5 +1,10 @@
 //! One benchmark of a suite, and what follows from its keys.
 
+use std::sync::LazyLock;
+
+use anyhow::{Result, ensure};
+use regex_lite::Regex;
+
 use crate::{
     manifest::text::Pattern,
     runtime::{recipe::Topic, tool::NpmPackage},
@@ -71,6 +76,23 @@ impl Benchmark {
             clocks: self.keys.clocks.as_deref().unwrap_or_default(),
             may_call_nothing: false,
         }
+    }
+
+    /// Refuses a call that holds a string which may be private. Calls are published whole, as a
+    /// replay must make the same ones.
+    pub fn check_calls_are_public(&self, mut redactor: Redactor) -> Result<()> {
+        static STRING: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(adapt::STRING).expect("the pattern is valid"));
+        let calls = self.keys.setup.iter().chain(&self.keys.invoke);
+        for quoted in calls.flat_map(|call| STRING.find_iter(call)) {
+            let string = &quoted.as_str()[1..quoted.len() - 1];
+            ensure!(
+                redactor.is_public("invoke") || redactor.argument("invoke", string) == string,
+                "a call is published with its results, and its argument `{string}` may be private; \
+                 give it with --env, or add `--public invoke` if it is no secret"
+            );
+        }
+        Ok(())
     }
 
     /// Whether one function of its module is called again and again.

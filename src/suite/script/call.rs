@@ -2,11 +2,11 @@
 
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use regex_lite::Regex;
 use serde_json::json;
 
-use crate::sys::redact::Redactor;
+use crate::suite::adapt::STRING;
 
 const REPEAT: &str = include_str!("repeat.cjs");
 
@@ -16,11 +16,10 @@ static CALL: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The first of a list of arguments: a string, a number or a constant.
 static ARGUMENT: LazyLock<Regex> = LazyLock::new(|| {
-    let string = r#""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'"#;
     let integer = r"(?:0x[0-9a-fA-F][0-9a-fA-F_]*|0|[1-9][\d_]*)n?";
     let float = r"(?:0|[1-9][\d_]*)(?:\.\d+)?(?:[eE][-+]?\d+)?";
     let word = format!("-?(?:{integer}|{float}|Infinity)|NaN|true|false|null");
-    Regex::new(&format!(r"^\s*(?:{string}|({word}))\s*(?:,|$)")).expect("the pattern is valid")
+    Regex::new(&format!(r"^\s*(?:({STRING})|({word}))\s*(?:,|$)")).expect("the pattern is valid")
 });
 
 /// A call such as `hash("abc", 1_000)` as the object that `measure` takes. Only literals get into
@@ -38,18 +37,11 @@ fn as_object(text: &str) -> Result<String> {
     while !rest.is_empty() {
         let found = ARGUMENT.captures(rest).with_context(form)?;
         rest = &rest[found[0].len()..];
-        let Some(string) = found.get(1).or(found.get(2)) else {
+        arguments.push(match found.get(1) {
+            Some(string) => string.as_str().to_owned(),
             // Older releases take no separators between digits.
-            arguments.push(found[3].replace('_', ""));
-            continue;
-        };
-        let string = string.as_str();
-        ensure!(
-            Redactor::default().argument("invoke", string) == string,
-            "a call is published with its results, and its argument `{string}` may be private; \
-             write it into the script, or give it with --env"
-        );
-        arguments.push(found[0].trim().trim_end_matches(',').trim_end().to_owned());
+            None => found[2].replace('_', ""),
+        });
     }
     let name = json!(call[1]);
     Ok(format!(
@@ -90,7 +82,7 @@ mod tests {
     }
 
     #[test]
-    fn a_call_that_holds_code_or_a_private_value_is_refused() {
+    fn a_call_that_holds_code_is_refused() {
         for code in [
             "f(g())",
             "f(1);g(2)",
@@ -101,10 +93,6 @@ mod tests {
         ] {
             let error = as_object(code).unwrap_err().to_string();
             assert!(error.contains("is not a call"), "{code}: {error}");
-        }
-        for private in [r#"f("../key.pem")"#, r#"f("token=abc")"#] {
-            let error = as_object(private).unwrap_err().to_string();
-            assert!(error.contains("may be private"), "{private}: {error}");
         }
     }
 }

@@ -452,3 +452,30 @@ fn modules_of_one_name_are_not_named_by_private_folders() {
         ["app-1+app-2", "new/app+old/app"]
     );
 }
+
+#[test]
+fn a_call_with_a_private_string_is_refused_for_components_and_scripts_alike() {
+    let home = single(":");
+    home.write("app.wat", stub::COMMAND);
+    home.write("app.mjs", "");
+    let private = format!(r#"'log-in("me", "{ARGUMENT}!")'"#);
+    for module in ["app.wat", "app.mjs"] {
+        for calls in [
+            format!("--invoke {private}"),
+            format!("--invoke f --setup {private}"),
+        ] {
+            for verb in ["run", "pin"] {
+                home.run(&format!("{verb} -r stub --module {module} {calls}"))
+                    .exits(1)
+                    .tells(&["may be private", "--public invoke"]);
+            }
+        }
+    }
+    home.extend(stub::RUNS_SCRIPTS);
+    let call = r#"--invoke 'f("hello!", "a@b")'"#;
+    home.run(&format!("exec stub app.mjs {call}")).exits(0);
+    home.run(&format!(
+        "run -r stub --module app.mjs {call} --timing process --rounds 2 --public invoke"
+    ))
+    .exits(0);
+}
