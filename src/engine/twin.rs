@@ -41,24 +41,50 @@ pub fn split_at_path<'a>(text: &'a str, path: &str) -> Option<(&'a str, &'a str)
         })
 }
 
-/// A text with each mention of the user's real folder changed into its copy.
-fn with_copy(text: &str, real: &str, copy: &str) -> String {
+/// Whether a path that comes after this text is only the end of another path, or of an address.
+fn is_within_a_path(before: &str) -> bool {
+    let word = before.rsplit([':', ',', ';', '=', ' ']).next();
+    let word = word.unwrap_or_default();
+    let ends_in_name = word.ends_with(|last: char| last.is_alphanumeric() || last == '.');
+    word.contains('/') || ends_in_name && !word.starts_with('-')
+}
+
+/// A text with each mention of the user's real folders changed into their copies. It takes one pass,
+/// since a copy may itself lie in one of those folders.
+fn with_copies(text: &str, copied_from: &[(PathBuf, PathBuf)]) -> Result<String> {
+    if copied_from.is_empty() {
+        return Ok(text.to_owned());
+    }
+    let mut folders = Vec::new();
+    for (real, copy) in copied_from {
+        folders.push((files::text_of(real)?, files::text_of(copy)?));
+    }
+    // A folder that lies within another comes first.
+    folders.sort_by_key(|(real, _)| Reverse(real.len()));
     // `a//b` and `a/./b` are the same path as `a/b`.
-    let spellings = regex_lite::escape(real).replace('/', r"/(?:\.?/)*");
-    let pattern = format!("{spellings}($|[/:,])");
-    let pattern = Regex::new(&pattern).expect("the path is escaped");
-    let with_end = |found: &Captures| format!("{copy}{}", &found[1]);
-    pattern.replace_all(text, with_end).into_owned()
+    let spellings = |(real, _): &(String, String)| {
+        let escaped = regex_lite::escape(real);
+        format!("({})", escaped.replace('/', r"/(?:\.?/)*"))
+    };
+    let any = Vec::from_iter(folders.iter().map(spellings)).join("|");
+    let pattern = Regex::new(&format!("(?:{any})($|[/:,;])"))?;
+    let changed = |found: &Captures| {
+        let mut groups = found.iter().skip(1).zip(&folders);
+        let named = groups.find_map(|(group, (_, copy))| Some((group?, copy)));
+        match named.filter(|(real, _)| !is_within_a_path(&text[..real.start()])) {
+            Some((_, copy)) => format!("{copy}{}", &found[folders.len() + 1]),
+            None => found[0].to_owned(),
+        }
+    };
+    Ok(pattern.replace_all(text, changed).into_owned())
 }
 
 /// An argument or a variable's value as the twin must get it. `unlinked` are the guest's folders
 /// that it cannot find from its working folder.
 fn for_twin(text: &str, guest: &Guest, unlinked: &[&(PathBuf, String)]) -> Result<String> {
-    for (real, copy) in &guest.copied_from {
-        let changed = with_copy(text, &files::text_of(real)?, &files::text_of(copy)?);
-        if changed != text {
-            return Ok(changed);
-        }
+    let changed = with_copies(text, &guest.copied_from)?;
+    if changed != text {
+        return Ok(changed);
     }
     for (host, path) in unlinked {
         if let Some((before, after)) = split_at_path(text, path) {
@@ -112,4 +138,25 @@ pub fn with_guest_paths(output: Vec<u8>, guest: &Guest) -> Vec<u8> {
         text = text.replace(&*copy.to_string_lossy(), "/script");
     }
     text.into_bytes()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_real_folder_in_a_text_becomes_its_copy_and_no_other_path_changes() {
+        let copies = [("/in", "/in/1"), ("/out", "/in/2"), ("/in/own", "/in/3")];
+        let copies = copies.map(|(real, copy)| (real.into(), copy.into()));
+        for (text, changed) in [
+            ("--paths=/in:/out/x", "--paths=/in/1:/in/2/x"),
+            ("/in/a,/in/own/b,/out", "/in/1/a,/in/3/b,/in/2"),
+            ("-o//out/x @/in", "-o/in/2/x @/in/1"),
+        ] {
+            assert_eq!(with_copies(text, &copies).unwrap(), changed);
+        }
+        for other in ["/input", "/guest/out/x", "a/in", "./in", "http://host/in"] {
+            assert_eq!(with_copies(other, &copies).unwrap(), other);
+        }
+    }
 }

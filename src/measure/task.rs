@@ -67,22 +67,29 @@ fn check_twin_paths(benchmark: &Benchmark, who: &str) -> Result<()> {
 fn check_script_paths(benchmark: &Benchmark, workload: &Workload) -> Result<()> {
     let values = benchmark.keys.env.iter().flat_map(BTreeMap::values);
     for text in benchmark.keys.args.iter().flatten().chain(values) {
-        let path = text.rsplit('=').next().unwrap_or(text);
-        let is_copied = benchmark.dirs().any(|(name, guest)| {
-            let Preopened { root, as_named, .. } = &*workload.preopened[name];
-            let mut real = [root, as_named].into_iter();
-            real.any(|real| Path::new(path).starts_with(real))
-                || twin::split_at_path(text, guest).is_some()
-        });
-        ensure!(
-            is_copied
-                || !path.starts_with('/')
-                || !has_private_path(path)
-                || !Path::new(path).exists(),
-            "the script `{}` would use the real {path}, which could change unseen; give its folder \
-             with --dir, and the script gets a copy",
-            benchmark.name
-        );
+        let is_copied = |path: &Path| {
+            benchmark.dirs().any(|(name, guest)| {
+                let Preopened { root, as_named, .. } = &*workload.preopened[name];
+                path.starts_with(root)
+                    || path.starts_with(as_named)
+                    || path.starts_with(guest) && twin::split_at_path(text, guest).is_some()
+            })
+        };
+        let is_real = |path: &&str| {
+            path.starts_with('/') && has_private_path(path) && Path::new(path).exists()
+        };
+        let whole = text.rsplit('=').take(1);
+        for path in whole
+            .chain(text.split(['=', ':', ',', ';']))
+            .filter(is_real)
+        {
+            ensure!(
+                is_copied(Path::new(path)),
+                "the script `{}` would use the real {path}, which could change unseen; give its \
+                 folder with --dir, and the script gets a copy",
+                benchmark.name
+            );
+        }
     }
     Ok(())
 }

@@ -84,9 +84,12 @@ fn each_process_starts_from_the_same_files_and_the_users_are_never_written() {
     assert!(!home.path("app/made.txt").exists());
 
     let real = home.path("data/in.txt");
-    home.run(&format!("{RUN} -- '{}'", real.display()))
-        .exits(1)
-        .tells(&["would use the real", "--dir"]);
+    for form in ["REAL", "--in=REAL", "REAL,other", "file://REAL"] {
+        let argument = form.replace("REAL", real.to_str().unwrap());
+        home.run(&format!("{RUN} -- '{argument}'"))
+            .exits(1)
+            .tells(&["would use the real", "--dir"]);
+    }
 }
 
 #[test]
