@@ -67,6 +67,12 @@ impl EngineIdentity {
         self.recipe.split(' ').next().unwrap_or_default()
     }
 
+    /// The flags of its variant, if it is one.
+    pub fn variant(&self) -> Option<&str> {
+        let (_, flags) = self.recipe.split_once(' ')?;
+        flags.split(Self::ID_MARK).next()
+    }
+
     pub fn ordered_version(&self) -> Version {
         if self.source == LOCAL {
             Version::label(&self.version)

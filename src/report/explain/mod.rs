@@ -245,11 +245,10 @@ impl NamedExplanation<'_> {
         );
         let row = |side: usize| {
             let (engine, _) = &self.comparison.sides[side];
-            let variant = engine.recipe.split_once(' ').map(|(_, variant)| variant);
             let cells = [
                 LETTERS[side].into(),
                 engine.label().into(),
-                Cell::optional(variant),
+                Cell::optional(engine.variant()),
                 Cell::optional(engine.released),
                 Cell::from(&engine.source),
                 Cell::optional(engine.sha256.as_ref()),

@@ -221,6 +221,7 @@ fn a_report_holds_nothing_private() {
     ))
     .exits(0);
     let report = home.text("bug/README.md");
+    assert!(!report.contains("#id="), "{report}");
     assert!(report.contains("TOKEN=<TOKEN>") && report.contains("stands for something private"));
     for entry in fs::read_dir(home.path("bug")).unwrap() {
         let name = format!("bug/{}", entry.unwrap().file_name().display());
