@@ -220,13 +220,8 @@ impl Builder<'_> {
 
     /// The program in a cache entry, as its facts describe it.
     fn stored(&self, entry: &Path) -> Option<Module> {
-        Some(Module {
-            path: entry.join(self.file_name()),
-            facts: Cache::read_json(&entry.join(FACTS))?,
-            sameness_check: None,
-            original: None,
-            script: None,
-        })
+        let facts = Cache::read_json(&entry.join(FACTS))?;
+        Some(Module::plain(entry.join(self.file_name()), facts))
     }
 
     fn program_key(&self, benchmark: &Benchmark) -> String {

@@ -38,6 +38,17 @@ pub struct Module {
 }
 
 impl Module {
+    /// A program that is run as it is.
+    pub fn plain(path: PathBuf, facts: Facts) -> Self {
+        Self {
+            path,
+            facts,
+            sameness_check: None,
+            original: None,
+            script: None,
+        }
+    }
+
     /// The size of the binary as the user gave it, or as its suite built it.
     pub fn file_bytes(&self) -> Result<u64> {
         Ok(fs_err::metadata(self.original.as_ref().unwrap_or(&self.path))?.len())
@@ -129,13 +140,9 @@ fn explain(blob: &Blob, error: anyhow::Error) -> anyhow::Error {
 }
 
 fn keep(cache: &Cache, binary: Vec<u8>) -> Result<Module> {
-    Ok(Module {
-        facts: inspect::inspect_bytes(&binary)?,
-        path: frozen(cache, &Blob::of(binary), "module.wasm")?,
-        sameness_check: None,
-        original: None,
-        script: None,
-    })
+    let facts = inspect::inspect_bytes(&binary)?;
+    let path = frozen(cache, &Blob::of(binary), "module.wasm")?;
+    Ok(Module::plain(path, facts))
 }
 
 /// A program in the binary or the text format, checked and frozen.
@@ -187,11 +194,5 @@ pub fn load_native(cache: &Cache, blob: &Blob) -> Result<Module> {
     if !files::is_executable(&path) {
         files::make_executable(&path)?;
     }
-    Ok(Module {
-        path,
-        facts: Facts::plain(blob.sha256.clone()),
-        sameness_check: None,
-        original: None,
-        script: None,
-    })
+    Ok(Module::plain(path, Facts::plain(blob.sha256.clone())))
 }

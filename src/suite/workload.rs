@@ -262,10 +262,6 @@ impl Workload {
             "a script has no measure `{measure}`; give the .wasm file that it loads as the --module"
         );
         ensure!(
-            measure != Measure::WasmSize || !self.suite.is_of_scripts(),
-            "wasmdig does not see which modules a script loads; give the .wasm file itself for `{measure}`"
-        );
-        ensure!(
             !measure.is_of_servers(),
             "only a server has the measure `{measure}`; choose another, or --suite http"
         );

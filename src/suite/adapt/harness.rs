@@ -105,6 +105,16 @@ impl<'a> Harness<'a> {
         Ok(name)
     }
 
+    /// Gives the instructions that run a module which is a command already.
+    pub fn run_command(&mut self) -> Result<String> {
+        let main = self.module.exported_function("_start");
+        let main = main.context("it exports no `_start`")?;
+        let functions = self.module.start.into_iter().chain([main]);
+        functions
+            .map(|function| Ok(format!("(call {})", self.import(function)?)))
+            .collect()
+    }
+
     /// All of the harness's loads and stores, since the memory may have 64-bit addresses.
     fn add_memory(&mut self) {
         let memory = self.room.memories(self.module)[self.room.memory(self.module) as usize];

@@ -1,6 +1,6 @@
 //! Asking a module to take turns on a runtime that gives its guests no variables.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::{
     TURNS_VARIABLE,
@@ -41,11 +41,6 @@ pub fn with_turns_variable(command: &[u8]) -> Result<Vec<u8>> {
             harness.add(format!(r#"(export "{function}" (func ${}))"#, import.name));
         }
     }
-    let main = parts.exported_function("_start");
-    let main = main.context("it exports no `_start`")?;
-    let mut calls = String::new();
-    for function in parts.start.into_iter().chain([main]) {
-        calls += &format!("(call {})", harness.import(function)?);
-    }
+    let calls = harness.run_command()?;
     harness.link(&calls, &Options::default())
 }

@@ -1,6 +1,6 @@
 //! A command that runs as another does, and says what it does with files. It is never timed.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::{
     harness::{Harness, declared, put},
@@ -94,13 +94,8 @@ pub fn watched(command: &[u8], marks_region: bool) -> Result<Vec<u8>> {
             r#"(func (export "{function}") {signature} {notice} {arguments} (call ${name}))"#
         ));
     }
-    let main = parts.exported_function("_start");
-    let main = main.context("it exports no `_start`")?;
     // A memory that starts empty has no room for a line until the module has grown it.
-    let mut calls =
-        "(if (i64.ne (call $memory_bytes) (i64.const 0)) (then (call $once_watching)))".to_owned();
-    for function in parts.start.into_iter().chain([main]) {
-        calls += &format!("(call {})", harness.import(function)?);
-    }
+    let greet = "(if (i64.ne (call $memory_bytes) (i64.const 0)) (then (call $once_watching)))";
+    let calls = greet.to_owned() + &harness.run_command()?;
     harness.link(&calls, &Options::default())
 }
