@@ -149,6 +149,12 @@ impl Results {
         line.versions.iter().find(|version| version.key == *key)
     }
 
+    /// The run that gives most of a version's benchmarks.
+    pub fn run_of(&self, version: &VersionResult) -> Option<&Run> {
+        let mut runs = self.runs.iter().map(|one| &*one.run);
+        runs.find(|run| run.run_id == version.origin.run_id)
+    }
+
     /// The feature sets of its runtimes. The one with the most figures comes first, as a report's
     /// headline is about that one, and `baseline` wins a tie.
     pub fn feature_sets(&self) -> Vec<FeatureSet> {

@@ -32,7 +32,7 @@ use crate::{
         supplier::{Endpoints, Policy, Supplier, Upstream},
         variant::Definition,
     },
-    snapshot::{own::OwnSnapshots, replay::Replay},
+    snapshot::{own::OwnSnapshots, replay::Replay, workloads::OwnWorkloads},
     store::Db,
     sys::{
         cache::Cache,
@@ -268,6 +268,11 @@ impl App {
         Ok(OwnSnapshots::new(&self.home()?.join("db")))
     }
 
+    pub fn own_workloads(&self) -> Result<OwnWorkloads> {
+        let exact = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+        Ok(OwnWorkloads::new(&self.home()?.join("db"), exact))
+    }
+
     pub fn today(&self) -> Result<Date> {
         let now = || date::utc_day(jiff::Timestamp::now());
         Ok(list_in::<Date>("WASMDIG_TODAY")?.map_or_else(now, |dates| dates[0]))
@@ -319,6 +324,32 @@ impl App {
 
     /// The supplier, with a snapshot's manifests and toolchain in force if one is being replayed.
     pub fn supplier_with(&self, cache: Cache, replay: Option<&Replay>) -> Result<Supplier> {
+        let supplier = self.load_supplier(cache, replay)?;
+        if replay.is_none() {
+            variants::warn_of_unused(&self.globals.variant, &self.typed, &*self.terminal);
+        }
+        Ok(supplier)
+    }
+
+    /// The supplier, with those variants of the stored lines that were defined in this home.
+    pub fn supplier_for_stored(&self, db: &Db) -> Result<Supplier> {
+        let mut supplier = self.load_supplier(self.cache()?, None)?;
+        let (own, mut definitions) = (self.own_workloads()?, self.globals.variant.clone());
+        for name in db.reading(|| db.variants())?.keys() {
+            let (runtime, mode) = name.split_once(':').unwrap_or_default();
+            let found = supplier.catalog.runtime(runtime);
+            // The line itself says why, if its variant cannot be restored.
+            if found.is_ok_and(|found| found.mode(Some(mode)).is_err()) {
+                definitions.extend(own.variant(runtime, mode).unwrap_or_default());
+            }
+        }
+        let mut files = Default::default();
+        variants::enter(&definitions, &mut files, false)?;
+        supplier.catalog = Catalog::load(ManifestFiles::new(&self.home()?, files))?;
+        Ok(supplier)
+    }
+
+    fn load_supplier(&self, cache: Cache, replay: Option<&Replay>) -> Result<Supplier> {
         let home = self.home()?;
         let mut pinned = replay.map(Replay::files).transpose()?.unwrap_or_default();
         variants::enter(&self.globals.variant, &mut pinned, replay.is_some())?;
@@ -327,7 +358,7 @@ impl App {
             let folder = home.join("cache/staging");
             process::watch(move |job| terminal.command(shell::replay(job, &folder)));
         }
-        let supplier = Supplier {
+        Ok(Supplier {
             workspace: Workspace {
                 own_files: self.own_files()?,
                 has_fake_clocks: variable("WASMDIG_FAKE_CLOCKS").is_some(),
@@ -351,11 +382,7 @@ impl App {
             first_use: self.first_use()?,
             pinned_toolchain: replay.and_then(|replay| replay.snapshot.toolchain.clone()),
             memo: Default::default(),
-        };
-        if replay.is_none() {
-            variants::warn_of_unused(&self.globals.variant, &self.typed, &*self.terminal);
-        }
-        Ok(supplier)
+        })
     }
 
     /// Takes the machine for measuring.

@@ -65,14 +65,8 @@ fn check_work_done(setbacks: &[Setback]) -> Result<()> {
     )
 }
 
-/// There is an outcome for each measure. A measure that some runtimes lack is no error, if another
-/// has values.
-pub fn judge(app: &App, outcomes: &[RunOutcome], shown: &Shown) -> Result<()> {
-    warn_of_hidden(app, &shown.hidden_setbacks);
-    if shown.has_values && outcomes.iter().all(|outcome| !outcome.measured) {
-        app.terminal
-            .note("these figures were stored already; --again measures afresh");
-    }
+/// Fails if an install has failed its verification, or work is left undone.
+pub fn check_complete(app: &App, outcomes: &[RunOutcome]) -> Result<()> {
     // Each measure tries the same installs.
     let errors = outcomes
         .iter()
@@ -88,6 +82,18 @@ pub fn judge(app: &App, outcomes: &[RunOutcome], shown: &Shown) -> Result<()> {
     for outcome in outcomes {
         check_work_done(&outcome.setbacks)?;
     }
+    Ok(())
+}
+
+/// There is an outcome for each measure. A measure that some runtimes lack is no error, if another
+/// has values.
+pub fn judge(app: &App, outcomes: &[RunOutcome], shown: &Shown) -> Result<()> {
+    warn_of_hidden(app, &shown.hidden_setbacks);
+    if shown.has_values && outcomes.iter().all(|outcome| !outcome.measured) {
+        app.terminal
+            .note("these figures were stored already; --again measures afresh");
+    }
+    check_complete(app, outcomes)?;
     let statuses = &shown.statuses;
     ensure!(
         !statuses.contains(&Status::ReferenceFailed) || statuses.contains(&Status::Ok),

@@ -28,6 +28,7 @@ const RULES: [(&str, &[&str], &str); 5] = [
         "host",
         &[
             "runs",
+            "publish",
             "profile",
             "runtimes",
             "releases",

@@ -21,6 +21,7 @@ mod modules;
 mod pin;
 mod plan;
 mod profile;
+mod publish;
 mod releases;
 mod report;
 mod reproduction;
@@ -33,6 +34,7 @@ mod selection;
 mod sides;
 mod sql;
 mod terminal;
+mod update;
 mod usage;
 mod variants;
 
@@ -80,11 +82,13 @@ struct Cli {
 enum Verb {
     Backfill(run::BackfillArgs),
     Run(run::RunArgs),
+    Update(update::Args),
     Compare(compare::Args),
     Bisect(bisect::Args),
     Profile(profile::Args),
     Explain(explain::Args),
     Report(report::Args),
+    Publish(publish::Args),
     Sql(sql::Args),
     Runs(runs::Args),
     Merge(merge::Args),
@@ -107,11 +111,13 @@ fn dispatch(verb: Verb, app: &App) -> Result<()> {
     match verb {
         Verb::Backfill(args) => args.run(app),
         Verb::Run(args) => args.run(app),
+        Verb::Update(args) => args.run(app),
         Verb::Compare(args) => args.run(app),
         Verb::Bisect(args) => args.run(app),
         Verb::Profile(args) => args.run(app),
         Verb::Explain(args) => args.run(app),
         Verb::Report(args) => args.run(app),
+        Verb::Publish(args) => args.run(app),
         Verb::Sql(args) => args.run(app),
         Verb::Runs(args) => args.run(app),
         Verb::Merge(args) => args.run(app),

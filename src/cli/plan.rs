@@ -37,7 +37,9 @@ pub fn print(app: &App, mut steps: Vec<PlannedStep>) -> Result<()> {
     if app.format().is_prose() && measures.all(|measure| measure.is_time()) {
         steps.iter_mut().for_each(|step| step.measure = None);
     }
-    app.print(Table::of(FIELDS, &steps))?;
+    let names_suites = steps.iter().any(|step| step.suite.is_some());
+    let first = if names_suites { "suite, " } else { "" };
+    app.print(Table::of(&format!("{first}{FIELDS}"), &steps))?;
     let downloads = steps.iter().filter(|step| step.download.is_some()).count();
     let mut downloads = words::count(downloads, "download");
     let bytes: u64 = steps.iter().filter_map(|step| step.download_bytes).sum();

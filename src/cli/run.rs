@@ -22,6 +22,7 @@ use crate::{
         supplier::Supplier,
     },
     store::Db,
+    sys::progress::Progress,
 };
 
 pub const NO_RELEASE: &str =
@@ -135,6 +136,17 @@ impl RunOptions {
             .transpose()?;
         let context = plan::begin(app, supplier, dry_run)?;
         let outcomes = run::run(&context, &mut experiment, original.as_ref())?;
+        // A replay's files are its snapshot's to find.
+        if experiment.settings.snapshot.is_none() {
+            let all = outcomes.asked.iter().chain(&outcomes.added_total);
+            let (library, suite) = (&supplier.catalog.library, &experiment.workload.suite);
+            let series = all.map(|outcome| &outcome.series);
+            if let Err(error) = app.own_workloads()?.remember(library, suite, series) {
+                app.terminal.warn(&format!(
+                    "`wasmdig update` will not find this workload: {error:#}"
+                ));
+            }
+        }
         let shown = answer::print(app, &context, &experiment, &outcomes)?;
         closing::judge(app, &outcomes.asked, &shown)
     }

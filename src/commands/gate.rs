@@ -12,7 +12,7 @@ use crate::{
 /// A check that the user asked for has failed: exit status 3.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct GateFailure(String);
+pub struct GateFailure(pub String);
 
 pub struct Gate {
     /// How much worse the second side may be, as a share. With none, any figure passes.

@@ -32,6 +32,8 @@ pub struct RunOutcome {
     pub resolved_runtimes: Vec<ResolvedRuntime>,
     /// Whether any process was timed just now.
     pub measured: bool,
+    /// The runs that were finished just now.
+    pub runs: Vec<RunResults>,
     pub setbacks: Vec<Setback>,
     /// A replay's figures against those of the run that it repeats.
     pub repeats: Vec<Repeat>,
@@ -167,7 +169,8 @@ pub fn run(
     each_measure(&experiment.settings, &experiment.workload, take, is_mixed)
 }
 
-fn run_measure(
+/// Measures what is missing of the one measure in the experiment's settings.
+pub fn run_measure(
     context: &MeasureContext,
     experiment: &Experiment,
     built: &Modules,
@@ -210,6 +213,7 @@ fn run_measure(
     Ok(RunOutcome {
         repeats: repeats(context, original, &series, latest.as_ref())?,
         measured: finished.iter().any(|run| run.measured),
+        runs: finished.into_iter().map(|run| run.results).collect(),
         setbacks,
         feature_sets: workload.feature_sets.clone(),
         resolved_runtimes: backlog.runtimes,

@@ -17,7 +17,7 @@ use crate::{
         selection::{RuntimeSpec, Shard},
     },
     runtime::{install::toolchain, resolve::RuntimeRequest, supplier::Supplier},
-    snapshot::replay::Replay,
+    snapshot::{replay::Replay, workloads::OF_MODULES},
     suite::{
         manifest::{Folder, Suite},
         spec::{BenchmarkTable, SuiteTable},
@@ -64,7 +64,7 @@ pub fn suite_of_modules(benchmarks: BTreeMap<String, BenchmarkTable>) -> Result<
         benchmark: benchmarks,
         ..SuiteTable::default()
     };
-    let text = Text::new("--module".to_owned(), toml::to_string(&spec)?);
+    let text = Text::new(OF_MODULES.to_owned(), toml::to_string(&spec)?);
     Suite::load(text, &Folder::Disk(PathBuf::new()), PathBuf::new())
 }
 

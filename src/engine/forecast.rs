@@ -59,7 +59,7 @@ impl ResolvedRuntime {
             request,
             shortcut,
         };
-        let found = supply::obtain(supplier, request, &supplier.policy.classes, &taker)?;
+        let found = supply::obtain(supplier, request, request.classes(supplier), &taker)?;
         Ok(found.unwrap_or_else(|failure| Self::failed(supplier, request, failure)))
     }
 

@@ -8,7 +8,7 @@ use super::{Engine, loader};
 use crate::{
     model::{
         date::Date,
-        pin::{Class, LOCAL, Pin, Unobtainable},
+        pin::{LOCAL, Pin, Unobtainable},
         record::{EngineIdentity, Failure, Status},
         version::Version,
     },
@@ -171,7 +171,7 @@ impl ResolvedRuntime {
             shortcut,
             first_not_starting: RefCell::default(),
         };
-        let found = supply::obtain(supplier, request, &supplier.policy.classes, &installer)?;
+        let found = supply::obtain(supplier, request, request.classes(supplier), &installer)?;
         Ok(found.unwrap_or_else(|failure| {
             let is_pinned = matches!(request.choice, Choice::Pinned(_));
             let not_starting = installer.first_not_starting.take();
@@ -283,7 +283,7 @@ pub fn obtain_all(
     shortcut: Shortcut,
 ) -> Result<(Vec<ResolvedRuntime>, Vec<anyhow::Error>)> {
     // A compiler already uses every core.
-    let compiles = supplier.policy.classes.contains(&Class::Compile);
+    let compiles = requests.iter().any(|one| one.may_compile(supplier));
     let threads = if compiles { 1 } else { PARALLEL_INSTALLS };
     let obtain =
         |request: &RuntimeRequest| match ResolvedRuntime::obtain(supplier, request, shortcut) {

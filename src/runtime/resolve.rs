@@ -16,7 +16,7 @@ use crate::{
     model::{
         date::{Date, Period},
         names::unknown,
-        pin::{DateBasis, Release},
+        pin::{Class, DateBasis, Release},
         selection::RuntimeSpec,
         version::Version,
     },
@@ -28,7 +28,7 @@ const PARALLEL_LISTS: usize = 4;
 
 /// The latest stable release at the end of `date`. That is the highest version, since a backport to
 /// an older line is often the most recent release.
-fn as_of(releases: &[Release], date: Date) -> Option<&Release> {
+pub fn as_of(releases: &[Release], date: Date) -> Option<&Release> {
     let published = releases.iter().filter(|release| release.published <= date);
     published.max_by_key(|release| &release.version)
 }
@@ -130,6 +130,8 @@ pub struct RuntimeRequest {
     pub asked: Option<Version>,
     pub choice: Choice,
     pub programs: Programs,
+    /// The classes of source that take the place of the command's, as a stored line keeps its own.
+    pub own_classes: Option<Vec<Class>>,
 }
 
 impl RuntimeRequest {
@@ -141,7 +143,19 @@ impl RuntimeRequest {
             asked: None,
             choice,
             programs: Programs::default(),
+            own_classes: None,
         }
+    }
+
+    /// The classes of source that it may come from.
+    pub fn classes<'a>(&'a self, supplier: &'a Supplier) -> &'a [Class] {
+        self.own_classes
+            .as_ref()
+            .unwrap_or(&supplier.policy.classes)
+    }
+
+    pub fn may_compile(&self, supplier: &Supplier) -> bool {
+        self.classes(supplier).contains(&Class::Compile)
     }
 
     /// The same request, for running these programs.
@@ -211,15 +225,15 @@ impl RuntimeRequest {
 }
 
 /// Makes the requests for one runtime and mode from the runtime's list of releases.
-struct Resolver<'a> {
-    runtime: &'a Arc<Runtime>,
-    mode: &'a str,
-    listing: &'a Arc<Listing>,
-    nearest: bool,
+pub struct Resolver<'a> {
+    pub runtime: &'a Arc<Runtime>,
+    pub mode: &'a str,
+    pub listing: &'a Arc<Listing>,
+    pub nearest: bool,
 }
 
 impl Resolver<'_> {
-    fn request(&self, candidates: Vec<Release>) -> RuntimeRequest {
+    pub fn request(&self, candidates: Vec<Release>) -> RuntimeRequest {
         RuntimeRequest::of_release(self.runtime, self.mode, self.listing, candidates)
     }
 
@@ -247,7 +261,7 @@ impl Resolver<'_> {
         })
     }
 
-    fn by_date(&self, date: Date) -> RuntimeRequest {
+    pub fn by_date(&self, date: Date) -> RuntimeRequest {
         let wanted = as_of(&self.listing.releases, date);
         let version = wanted.map_or_else(String::new, |wanted| wanted.version.to_string());
         let candidates = wanted.map_or_else(Vec::new, |wanted| self.candidates(wanted, date));

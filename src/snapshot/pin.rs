@@ -23,12 +23,13 @@ use crate::{
         names::Named,
         pin::{Class, obtainable},
         platform::Platform,
-        record::{Failure, Method},
+        record::{EngineIdentity, Failure, Method},
         version::Version,
     },
     runtime::{
         install,
         install::{Receipt, toolchain},
+        manifest::Runtime,
         pinned::{PinnedArtifact, PinnedRuntime},
         private,
         recipe::{Case, Machine},
@@ -39,7 +40,7 @@ use crate::{
     },
     suite::{
         build,
-        manifest::{Blob, Suite},
+        manifest::Blob,
         module::{self, Modules},
         source,
         workload::Workload,
@@ -180,7 +181,10 @@ fn pin_runtimes(
     Ok(pinned.into_values().collect())
 }
 
-fn pin_settings(experiment: &Experiment, reference: Option<String>) -> Result<PinnedSettings> {
+pub(super) fn pin_settings(
+    experiment: &Experiment,
+    reference: Option<String>,
+) -> Result<PinnedSettings> {
     let Experiment {
         workload, settings, ..
     } = experiment;
@@ -231,36 +235,53 @@ fn pin_modules(
     Ok(digests)
 }
 
-/// The manifests, launchers and harness that a replay needs, by their paths under `manifests/`.
-fn pin_manifests(
+/// A workload and its runtimes' manifests, less all that is private.
+pub(super) struct Description {
+    pub secrets: Vec<String>,
+    pub suite: suite::Pinned,
+    /// The manifests, launchers and harness that a replay needs, by their paths under `manifests/`.
+    pub files: BTreeMap<String, String>,
+}
+
+pub(super) fn describe<'a>(
     supplier: &Supplier,
     workload: &Workload,
-    mut texts: BTreeMap<String, String>,
-    redactor: &mut Redactor,
-) -> Result<BTreeMap<String, String>> {
-    for (path, text) in &mut texts {
-        *text = private::redacted(&supplier.catalog.library, path, text, redactor)?;
+    runtimes: impl Iterator<Item = &'a Runtime>,
+    folder: Option<&Path>,
+) -> Result<Description> {
+    let library = &supplier.catalog.library;
+    let mut files: BTreeMap<String, String> = runtimes.flat_map(|one| one.files.clone()).collect();
+    let mut redactor = workload.suite.redactor();
+    redactor.avoid_names_in(&toml::to_string(&workload.suite.spec)?);
+    for (_, text) in files
+        .iter()
+        .filter(|(path, _)| !path.starts_with("launchers/"))
+    {
+        redactor.avoid_names_in(text);
+    }
+    let suite = suite::pin(&workload.suite, folder, &mut redactor)?;
+    for (path, text) in &mut files {
+        *text = private::redacted(library, path, text, &mut redactor)?;
     }
     for name in workload.harness.keys() {
         let path = format!("harness/{name}");
-        texts.insert(path.clone(), supplier.catalog.library.text(&path)?.body);
+        files.insert(path.clone(), library.text(&path)?.body);
     }
-    Ok(texts)
+    Ok(Description {
+        secrets: redactor.values().keys().cloned().collect(),
+        suite,
+        files,
+    })
 }
 
-fn needs_zig(supplier: &Supplier, suite: &Suite, all: &[ResolvedRuntime]) -> bool {
-    let runs_zig = |ResolvedRuntime {
-                        request, identity, ..
-                    }: &ResolvedRuntime| {
-        let case = Case {
-            version: &identity.ordered_version(),
-            machine: &supplier.machine,
-            source: &identity.source,
-            mode: &request.mode,
-        };
-        request.runtime.placeholders(case).contains(&"zig")
+pub(super) fn runs_zig(supplier: &Supplier, runtime: &Runtime, engine: &EngineIdentity) -> bool {
+    let case = Case {
+        version: &engine.ordered_version(),
+        machine: &supplier.machine,
+        source: &engine.source,
+        mode: &engine.mode,
     };
-    suite.uses_zig() || all.iter().any(runs_zig)
+    runtime.placeholders(case).contains(&"zig")
 }
 
 fn needed_tools(supplier: &Supplier, all: &[ResolvedRuntime]) -> BTreeMap<String, Tool> {
@@ -284,7 +305,7 @@ fn needed_tools(supplier: &Supplier, all: &[ResolvedRuntime]) -> BTreeMap<String
     tools
 }
 
-fn pinned_zig(supplier: &Supplier, artifacts: Vec<PinnedArtifact>) -> PinnedRuntime {
+pub(super) fn pinned_zig(supplier: &Supplier, artifacts: Vec<PinnedArtifact>) -> PinnedRuntime {
     PinnedRuntime {
         name: supplier.catalog.toolchain.name().to_owned(),
         version: toolchain::zig_version(supplier).to_owned(),
@@ -337,22 +358,16 @@ pub fn pin(
     let reference = experiment.choose_reference(supplier, &built, |_| false)?;
     let all = install_all(supplier, &requests)?;
     let workload = &experiment.workload;
-    let mut redactor = workload.suite.redactor();
-    let files = all.iter().flat_map(|one| one.request.runtime.files.clone());
-    let files: BTreeMap<String, String> = files.collect();
-    redactor.avoid_names_in(&toml::to_string(&workload.suite.spec)?);
-    for (_, text) in files
-        .iter()
-        .filter(|(path, _)| !path.starts_with("launchers/"))
-    {
-        redactor.avoid_names_in(text);
-    }
-    let suite = suite::pin(&workload.suite, folder, &mut redactor)?;
-    let files = pin_manifests(supplier, workload, files, &mut redactor)?;
+    let runtimes = all.iter().map(|one| &*one.request.runtime);
+    let Description {
+        secrets,
+        suite,
+        files,
+    } = describe(supplier, workload, runtimes, Some(folder))?;
     let snapshot = Snapshot {
         format: FORMAT,
         checksum: None,
-        secrets: redactor.values().keys().cloned().collect(),
+        secrets,
         settings: pin_settings(experiment, reference.map(|one| one.identity.label()))?,
         suite: suite.suite,
         toolchain: None,
@@ -369,7 +384,8 @@ pub fn pin(
         receipts: installs.map(|install| install.receipt.clone()).collect(),
         tools: needed_tools(supplier, &all),
     };
-    if needs_zig(supplier, &workload.suite, &all) {
+    let needs_zig = |one: &ResolvedRuntime| runs_zig(supplier, &one.request.runtime, &one.identity);
+    if workload.suite.uses_zig() || all.iter().any(needs_zig) {
         pinned.add_zig(supplier, bundled)?;
     } else if workload.suite.is_hermetic() {
         // Nothing runs Zig, but its version is part of the series that a replay must add to.

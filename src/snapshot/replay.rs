@@ -12,11 +12,12 @@ use super::{
     format,
     format::{PinnedFile, Snapshot},
     own::{OwnSnapshots, Places},
+    secrets::Secrets,
     suite::BASE,
 };
 use crate::{
     analysis::{RunResults, repeat::Repeat},
-    manifest::{ManifestFiles, template, text::Text},
+    manifest::{ManifestFiles, text::Text},
     model::{
         digest::Sha256,
         names::unknown,
@@ -25,11 +26,7 @@ use crate::{
         version::Version,
     },
     runtime::{
-        install::toolchain,
-        pinned::PinnedRuntime,
-        private::{self, Setting},
-        resolve::RuntimeRequest,
-        supplier::Supplier,
+        install::toolchain, pinned::PinnedRuntime, resolve::RuntimeRequest, supplier::Supplier,
     },
     store::Db,
     suite::{
@@ -38,12 +35,7 @@ use crate::{
         spec::{BenchmarkTable, SuiteTable},
         workload::{Filter, Workload},
     },
-    sys::{
-        archive,
-        archive::Tree,
-        cache::Cache,
-        redact::{PLACEHOLDER, secret_variable},
-    },
+    sys::{archive, archive::Tree, cache::Cache},
 };
 
 pub struct Replay {
@@ -160,44 +152,19 @@ impl Replay {
         self.places.as_ref()?.get(name).cloned()
     }
 
-    /// Puts the private values into a text, each as `spell` writes it.
-    fn fill(&self, text: &str, spell: fn(&str) -> String) -> Result<String> {
-        let names = &self.snapshot.secrets;
-        let (mut filled, mut copied) = (String::new(), 0);
-        // It takes one pass, since a value may itself hold a name in angle brackets.
-        for found in PLACEHOLDER.find_iter(text) {
-            let name = found.as_str().trim_matches(['<', '>']);
-            if !names.iter().any(|known| known == name) {
-                continue;
-            }
-            let value = self.secrets.get(name).with_context(|| {
-                let missing = names.iter().filter(|name| !self.secrets.contains_key(*name));
-                format!(
-                    "{} leaves out the private value of {}; give each as in `--secret {name}=VALUE`, \
-                     or in a variable such as {}",
-                    self.label,
-                    missing.cloned().collect::<Vec<_>>().join(", "),
-                    secret_variable(name)
-                )
-            })?;
-            filled += &text[copied..found.start()];
-            filled += &spell(value);
-            copied = found.end();
+    fn values(&self) -> Secrets<'_> {
+        Secrets {
+            names: &self.snapshot.secrets,
+            values: &self.secrets,
+            owner: &self.label,
         }
-        Ok(filled + &text[copied..])
     }
 
     /// Its manifests, launchers, harness and variants, by their paths under `manifests/`.
     pub fn files(&self) -> Result<BTreeMap<String, String>> {
         let mut files = self.snapshot.files.clone();
         for (path, text) in &mut files {
-            *text = private::with_settings(path, text, &mut |setting| match setting {
-                Setting::Variable { value, .. } => Ok(vec![self.fill(value, str::to_owned)?]),
-                Setting::Variant(words) => words
-                    .iter()
-                    .map(|word| self.fill(word, str::to_owned))
-                    .collect(),
-            })?;
+            *text = self.values().fill_file(path, text)?;
         }
         Ok(files)
     }
@@ -207,24 +174,9 @@ impl Replay {
         for dir in keys.dirs.iter_mut().flatten() {
             let (host, guest) = split_dir(dir);
             let host = self.place(host).unwrap_or_else(|| host.into());
-            *dir = format!("{}::{}", host.display(), self.fill(guest, str::to_owned)?);
+            *dir = format!("{}::{guest}", host.display());
         }
-        for argument in keys.args.iter_mut().flatten() {
-            *argument = self.fill(argument, template::literal)?;
-        }
-        let variables = keys.env.iter_mut().flat_map(BTreeMap::values_mut);
-        let of_request = keys.http.iter_mut().flat_map(|http| {
-            let headers = http.headers.iter_mut().flatten();
-            headers.chain(&mut http.request)
-        });
-        for value in variables.chain(of_request) {
-            *value = self.fill(value, str::to_owned)?;
-        }
-        if let Some(regex) = &mut keys.ignore_output {
-            let text = String::from(regex.clone());
-            *regex = self.fill(&text, str::to_owned)?.try_into()?;
-        }
-        Ok(())
+        self.values().fill_benchmark(keys)
     }
 
     /// The suite's restored manifest, and for each benchmark that lacks a value, the error.

@@ -40,7 +40,10 @@ pub struct Pinned {
 
 /// The way from `folder` to `path`, unless it names something outside both `folder` and the working
 /// folder.
-fn way(path: &Path, folder: &Path) -> Result<Option<String>> {
+fn way(path: &Path, folder: Option<&Path>) -> Result<Option<String>> {
+    let Some(folder) = folder else {
+        return Ok(None);
+    };
     let is_in = |path: &Path, folder: &Path| {
         files::relative(path, folder).map(|way| !Path::new(&way).starts_with(".."))
     };
@@ -234,8 +237,9 @@ fn private_inputs<'a>(suite: &'a Suite, redactor: &Redactor) -> BTreeMap<&'a Str
     all
 }
 
-/// Paths are written relative to `folder`. `redactor` learns the values that are left out.
-pub fn pin(suite: &Suite, folder: &Path, redactor: &mut Redactor) -> Result<Pinned> {
+/// Paths are written relative to `folder`. With none, the user's files are held by digest alone.
+/// `redactor` learns the values that are left out.
+pub fn pin(suite: &Suite, folder: Option<&Path>, redactor: &mut Redactor) -> Result<Pinned> {
     let dirs = suite.benchmarks.iter().flat_map(|one| one.dirs());
     let dirs: Vec<&str> = dirs.map(|(host, _)| host).collect();
     let mut names = Names::default();
@@ -274,7 +278,7 @@ pub fn pin(suite: &Suite, folder: &Path, redactor: &mut Redactor) -> Result<Pinn
         let mut file = PinnedFile {
             sha256: blob.sha256.clone(),
             path: None,
-            text: text_of(blob),
+            text: text_of(blob).filter(|_| folder.is_some() || blob.path().is_none()),
         };
         if let (Some(_), Some(word)) = (blob.path(), private.get(typed)) {
             file.text = None;

@@ -1,6 +1,7 @@
 //! The results database, its transactions and its errors. All SQL lives in this folder.
 
 mod catalogue;
+mod export;
 mod machines;
 mod merge;
 mod open;

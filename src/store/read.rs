@@ -11,8 +11,8 @@ use crate::model::{
     measure::Measure,
     names::Named,
     record::{
-        Dated, EngineIdentity, Failure, Host, Method, Participant, Purpose, Run, RunData, Sample,
-        Series, Status, Timing, Usage,
+        Dated, EngineIdentity, Failure, Host, Method, ModuleUse, Participant, Purpose, Run,
+        RunData, Sample, Series, Status, Timing, Usage,
     },
 };
 
@@ -27,6 +27,13 @@ struct ParticipantRow {
     engine: EngineIdentity,
     feature_set: FeatureSet,
     is_neighbour: bool,
+}
+
+#[derive(Deserialize)]
+struct EngineRow {
+    host: String,
+    #[serde(flatten)]
+    engine: EngineIdentity,
 }
 
 /// Reads a row of [`SAMPLE_COLUMNS`]. It goes by position, as a series may have a million samples.
@@ -150,13 +157,36 @@ impl Db {
                        FROM raw_caveats WHERE run = ?";
         Ok(RunData {
             participants: participants.into_iter().map(participant).collect(),
-            modules: self.get("SELECT * FROM raw_modules WHERE run = ?", [run.id])?,
+            modules: self.modules(run.id)?,
             compilations: self.get("SELECT * FROM raw_compilations WHERE run = ?", [run.id])?,
             caveats: self.get(caveats, [run.id])?,
             samples: self.samples_where(run.id, "NOT superseded")?,
             retried: self.samples_where(run.id, "superseded AND status <> 'ok'")?,
             run,
         })
+    }
+
+    /// The engines of the runs of a series that count, the most recently run first.
+    pub fn engines(&self, series: &str) -> Result<Vec<(String, EngineIdentity)>> {
+        let sql = format!(
+            "SELECT host, e.* FROM raw_engines e
+             JOIN raw_points p ON p.engine = e.id JOIN raw_runs r ON r.id = p.run
+             WHERE series = ? AND finished_at NOTNULL AND {NOT_EXCLUDED}
+             GROUP BY host, e.id ORDER BY max(ordinal) DESC, e.id"
+        );
+        let rows: Vec<EngineRow> = self.get(&sql, [series])?;
+        Ok(rows.into_iter().map(|row| (row.host, row.engine)).collect())
+    }
+
+    pub fn modules(&self, run: i64) -> Result<Vec<ModuleUse>> {
+        self.get("SELECT * FROM raw_modules WHERE run = ?", [run])
+    }
+
+    pub fn has_used(&self, run: i64, method: Method) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM raw_samples WHERE run = ? AND method = ?)";
+        Ok(self
+            .connection
+            .query_one(sql, (run, method.name()), |row| row.get(0))?)
     }
 
     /// What the recipes of a series' runs say against their figures.

@@ -205,7 +205,7 @@ impl Db {
             }
             _ => {}
         }
-        for column in ["message", "warnings"] {
+        for column in ["message", "warnings", "reason"] {
             if let Some(message) = text(column) {
                 let shown = self.public_message(message, integer("command"))?;
                 changes.push((column, Some(shown)));

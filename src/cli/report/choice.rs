@@ -26,7 +26,7 @@ use crate::{
     store::{Db, SeriesRow},
 };
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Choice {
     /// Only this suite
     #[arg(long, value_name = "NAME")]

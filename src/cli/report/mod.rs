@@ -1,6 +1,7 @@
 //! `wasmdig report`: its flags, and the form to write in. `choice` picks the series.
 
 mod choice;
+pub mod site;
 
 use std::{
     collections::BTreeMap,
@@ -35,7 +36,7 @@ use crate::{
 ///
 /// It runs nothing. For each suite, host and measure it shows the series with the most
 /// figures; --host keeps to one host.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(after_help = "\
 Examples:
   wasmdig report
@@ -128,7 +129,7 @@ impl Args {
             Form::Whole(Format::Html) => {
                 let mut text = Vec::new();
                 self.write_text(&mut text, contents, Format::Table)?;
-                Page::of(subjects).write(out, &String::from_utf8(text)?, footnote)
+                Page::of(subjects).write(out, &String::from_utf8(text)?, footnote, &[])
             }
             Form::Whole(format @ (Format::Csv | Format::Json)) => {
                 flat::rows(subjects).write(out, format)

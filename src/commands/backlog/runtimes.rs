@@ -7,7 +7,7 @@ use crate::{
     commands::executor::Executor,
     engine::provision::{self, InstallState, ResolvedRuntime},
     measure::experiment::Experiment,
-    model::{feature::FeatureSet, pin::Class, record::EngineIdentity, selection::RuntimeSpec},
+    model::{feature::FeatureSet, record::EngineIdentity, selection::RuntimeSpec},
     runtime::{
         resolve::{Choice, RuntimeQuery, RuntimeRequest, When},
         supplier::Supplier,
@@ -28,7 +28,7 @@ pub fn obtain(
     let shortcut = |wanted: &EngineIdentity| stored.complete_like(wanted, &workload.feature_sets);
     let supplier = executor.supplier;
     let is_built_later = workload.suite.is_hermetic() && workload.suite.has_native();
-    let compiles_runtimes = supplier.policy.classes.contains(&Class::Compile);
+    let compiles_runtimes = requests.iter().any(|one| one.may_compile(supplier));
     if executor.is_dry || requests.len() < 2 || !is_built_later || compiles_runtimes {
         let (mut runtimes, errors) = executor.obtain_all(&requests, &shortcut)?;
         runtimes
@@ -74,8 +74,12 @@ fn request_for<'a>(
             let mut releases = listing.releases.iter().chain(candidates);
             let release = releases.find(|release| release.version.as_str() == engine.version)?;
             let mode = request.runtime.mode(Some(&engine.mode)).ok()?.to_owned();
+            // Only the source that it came from can give the same build again.
+            let source = request.runtime.source(&engine.source).ok();
+            let own_classes = request.own_classes.as_ref().and(source);
             Some(RuntimeRequest {
                 mode,
+                own_classes: own_classes.map(|source| vec![source.class]),
                 ..request.at_release(listing, release)
             })
         }

@@ -7,10 +7,10 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 
-pub use self::steps::PlannedStep;
+pub use self::steps::{PlannedStep, STORED};
 use self::{
     estimate::Estimator,
-    steps::{ProcessCounter, STORED, VisitKey},
+    steps::{ProcessCounter, VisitKey},
 };
 use super::{
     backlog::Backlog,
@@ -32,7 +32,7 @@ struct MeasureSteps {
 }
 
 /// The steps, with each download on the first step that needs it.
-fn downloading_once(mut steps: Vec<PlannedStep>) -> Vec<PlannedStep> {
+pub fn downloading_once(mut steps: Vec<PlannedStep>) -> Vec<PlannedStep> {
     let mut fetched = BTreeSet::new();
     for step in &mut steps {
         let key = (

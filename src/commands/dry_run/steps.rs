@@ -23,7 +23,7 @@ use crate::{
     runtime::{install, supplier::Supplier},
 };
 
-pub(super) const STORED: &str = "stored";
+pub const STORED: &str = "stored";
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct PlannedStep {
@@ -42,6 +42,8 @@ pub struct PlannedStep {
     pub estimated_s: u64,
     pub message: Option<String>,
     pub measure: Option<Measure>,
+    /// Only a command that takes several workloads names them.
+    pub suite: Option<String>,
 }
 
 fn size_of(artifact: &Artifact) -> Option<u64> {

@@ -86,15 +86,24 @@ struct PageTemplate<'a> {
     json: String,
     text: &'a str,
     footnote: String,
+    links: &'a [(&'a str, &'a str)],
 }
 
 impl Page {
-    /// `text` is the report as a terminal shows it.
-    pub fn write(&self, out: &mut dyn Write, text: &str, footnote: &str) -> Result<()> {
+    /// `text` is the report as a terminal shows it. `links` are files beside the page, each with
+    /// what it holds.
+    pub fn write(
+        &self,
+        out: &mut dyn Write,
+        text: &str,
+        footnote: &str,
+        links: &[(&str, &str)],
+    ) -> Result<()> {
         let page = PageTemplate {
             json: inert_json(self)?,
             text,
             footnote: words::printable(footnote),
+            links,
         };
         Ok(page.write_into(out)?)
     }

@@ -19,6 +19,7 @@ use crate::{
         date::Date,
         digest::Sha256,
         pin::{Class, DateBasis, Release, Unobtainable},
+        record::EngineIdentity,
         version::Version,
     },
     runtime::{manifest::Runtime, supplier::Supplier},
@@ -320,6 +321,20 @@ impl Listing {
             releases: releases.into_values().collect(),
             silence,
             pages: OnceLock::new(),
+        })
+    }
+
+    /// The release of a stored build, which a list that ends early may lack.
+    pub fn release_of(&self, runtime: &Runtime, engine: &EngineIdentity, today: Date) -> Release {
+        let version = Version::new(&engine.version);
+        let listed = self.releases.iter().find(|one| one.version == version);
+        listed.cloned().unwrap_or_else(|| Release {
+            tag: runtime.tag_of(&engine.version),
+            version,
+            published: engine.released.unwrap_or(today),
+            basis: engine
+                .released
+                .map_or(DateBasis::Unknown, |_| DateBasis::BuiltIn),
         })
     }
 

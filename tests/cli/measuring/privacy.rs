@@ -303,6 +303,10 @@ fn an_old_database_keeps_its_secrets_to_itself() {
     home.run("merge old.sqlite --db clean.sqlite").exits(0);
     assert_clean("the merged database", &bytes(&home, "clean.sqlite"));
     assert_eq!(assert_clean_reports(&home, "clean.sqlite"), report);
+    for file in home.json("publish site --db old.sqlite") {
+        let name = format!("site/{}", file["file"].as_str().unwrap());
+        assert_clean(&name, &bytes(&home, &name));
+    }
     home.run("sql --db clean.sqlite 'SELECT message FROM failures'")
         .prints(&["…/input in <scratch>: <API_TOKEN> <arg1> <LICENCE>"]);
     home.run("sql --db old.sqlite 'SELECT arguments FROM series'")

@@ -1,0 +1,194 @@
+//! What an update has found: each new release against the one before it, and the watch on those.
+
+use anyhow::{Result, bail};
+
+use super::due::released;
+use crate::{
+    analysis::{Change, Results, RunResults, VersionKey, VersionResult, comparison::Comparison},
+    commands::{
+        gate::{Gate, GateFailure},
+        recall,
+        run::RunOutcome,
+    },
+    measure::context::MeasureContext,
+    model::{
+        record::{Failure, Purpose, Series, Status},
+        version::Version,
+    },
+    report::words,
+    sys::progress::Progress,
+};
+
+/// A release that has been asked for on a line.
+pub struct News {
+    pub series: Series,
+    pub key: VersionKey,
+    /// The release before it that has a figure.
+    pub from: Option<String>,
+    pub change: Option<Change>,
+    /// Why it has no figure.
+    pub failure: Option<Failure>,
+    /// None unless both ran in one run.
+    pub comparison: Option<Comparison>,
+    /// Whether its measure was only added to make a table fair.
+    is_companion: bool,
+}
+
+fn previous<'a>(results: &'a Results, key: &VersionKey) -> Option<&'a VersionResult> {
+    let line = results.lines.iter().find(|line| line.id == key.line)?;
+    let earlier = released(line).take_while(|one| one.key.version != key.version);
+    earlier.filter(|one| one.has_figure()).last()
+}
+
+/// Two versions in one run, with the same overall change that the views show.
+fn compare(results: &Results, run: &RunResults, sides: [&VersionResult; 2]) -> Option<Comparison> {
+    let id_of = |version: &VersionResult| {
+        let mut started = run.measurements.iter().filter(|one| one.failure.is_none());
+        let found = started.find(|one| VersionKey::of(&one.engine, one.feature_set) == version.key);
+        Some(found?.id)
+    };
+    let [from, to] = sides;
+    let mut comparison = run.compare(&results.series, [id_of(from)?, id_of(to)?])?;
+    // A neighbour sits out what it is known to fail, so failing that too is nothing new.
+    comparison.details.retain(|detail| {
+        let then = from.benchmarks.get(&detail.benchmark);
+        then.is_some_and(|then| then.status == Status::Ok)
+    });
+    comparison.overall = comparison.overall.and(Change::between(from, to));
+    Some(comparison)
+}
+
+impl News {
+    fn new(results: &Results, key: VersionKey) -> Self {
+        Self {
+            series: results.series.clone(),
+            from: previous(results, &key).map(|one| one.key.version.clone()),
+            key,
+            change: None,
+            failure: None,
+            comparison: None,
+            is_companion: false,
+        }
+    }
+
+    fn measured(results: &Results, run: &RunResults, version: &VersionResult) -> Self {
+        let from = previous(results, &version.key);
+        let message = version.message.clone().unwrap_or_default();
+        Self {
+            change: from
+                .filter(|_| version.has_figure())
+                .and_then(|from| Change::between(from, version)),
+            failure: (version.status != Status::Ok).then(|| Failure::new(version.status, message)),
+            comparison: from.and_then(|from| compare(results, run, [from, version])),
+            is_companion: run.run.purpose == Some(Purpose::Companion),
+            ..Self::new(results, version.key.clone())
+        }
+    }
+
+    fn name(&self) -> String {
+        let (line, title) = (&self.key.line, recall::title(&self.series));
+        format!(
+            "{} {} on {title} with {} features",
+            words::line(line),
+            self.key.version,
+            line.feature_set
+        )
+    }
+}
+
+/// The news of one batch. The `known` versions are none.
+pub fn of(
+    context: &MeasureContext,
+    outcome: &RunOutcome,
+    known: &[VersionKey],
+) -> Result<Vec<News>> {
+    let db = &context.db;
+    let results = db.reading(|| db.results_on(&outcome.series, &context.host.host))?;
+    let mut all: Vec<News> = Vec::new();
+    for run in &outcome.runs {
+        let asked = run
+            .measurements
+            .iter()
+            .filter(|one| !one.is_neighbour && one.failure.is_none());
+        let keys = asked.map(|one| VersionKey::of(&one.engine, one.feature_set));
+        let versions = keys.filter_map(|key| results.version(&key));
+        all.extend(versions.map(|version| News::measured(&results, run, version)));
+    }
+    for setback in outcome
+        .setbacks
+        .iter()
+        .filter(|one| one.benchmark.is_none())
+    {
+        all.push(News {
+            failure: Some(setback.failure.clone()),
+            ..News::new(
+                &results,
+                VersionKey::of(&setback.engine, setback.feature_set),
+            )
+        });
+    }
+    let is_known = |key: &VersionKey| {
+        let own = (&key.line.runtime, &key.line.mode, &key.version);
+        known
+            .iter()
+            .any(|one| (&one.line.runtime, &one.line.mode, &one.version) == own)
+    };
+    all.retain(|news| !news.key.line.is_native() && !is_known(&news.key));
+    for runtime in &outcome.resolved_runtimes {
+        let Some(wanted) = runtime.stands_for() else {
+            continue;
+        };
+        for &feature_set in &outcome.feature_sets {
+            let key = VersionKey::of(&runtime.identity, feature_set);
+            let message = format!("{} stands in", key.version);
+            all.push(News {
+                failure: Some(Failure::new(Status::Unavailable, message)),
+                from: None,
+                ..News::new(
+                    &results,
+                    VersionKey {
+                        version: wanted.to_owned(),
+                        ..key
+                    },
+                )
+            });
+        }
+    }
+    all.sort_by_cached_key(|news| (news.key.line.clone(), Version::new(&news.key.version)));
+    all.dedup_by(|a, b| (&a.key.line, &a.key.version) == (&b.key.line, &b.key.version));
+    Ok(all)
+}
+
+/// Judges each new release against the one before it. One that does not start where that one ran
+/// has failed. One that was not measured beside it, like a line that was `skipped`, is in doubt.
+pub fn watch(gate: &Gate, progress: &dyn Progress, all: &[News], skipped: &[String]) -> Result<()> {
+    let (mut judged, mut failed, mut doubts) = (Vec::new(), Vec::new(), Vec::new());
+    for news in all.iter().filter(|news| !news.is_companion) {
+        let name = news.name();
+        match (&news.comparison, &news.failure, &news.from) {
+            (Some(comparison), ..) => judged.push((name, comparison)),
+            (_, Some(failure), Some(from)) if failure.status == Status::CannotStart => {
+                failed.push(format!("{name} does not start, and {from} did"));
+            }
+            (_, Some(failure), _) => doubts.push(format!(
+                "{name} is not judged: {}",
+                words::no_figure(failure.status)
+            )),
+            (_, None, Some(from)) => doubts.push(format!(
+                "{name} is not judged: {from} did not run beside it"
+            )),
+            (_, None, None) => {}
+        }
+    }
+    if gate.strict {
+        failed.extend([&doubts, skipped].concat());
+    } else {
+        doubts.iter().for_each(|doubt| progress.warn(doubt));
+    }
+    match gate.judge(progress, &judged) {
+        Err(error) if error.is::<GateFailure>() => failed.insert(0, error.to_string()),
+        other if failed.is_empty() => return other,
+        _ => {}
+    }
+    bail!(GateFailure(failed.join("\n")))
+}
