@@ -232,7 +232,16 @@ impl Replay {
         } = &self.snapshot;
         let mut lacking = BTreeMap::new();
         let mut suite = match &pinned.manifest {
-            None => Suite::find(&supplier.catalog.library, &pinned.name)?,
+            None => {
+                // A path would lead to a suite that the review for trust has not seen.
+                let library = &supplier.catalog.library;
+                let names = library.names("suites", "/suite.toml")?;
+                ensure!(
+                    names.contains(&pinned.name),
+                    unknown("suite", &pinned.name, names)
+                );
+                Suite::find(library, &pinned.name)?
+            }
             Some(body) => {
                 let blobs = pinned
                     .files

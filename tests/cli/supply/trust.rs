@@ -163,3 +163,17 @@ fn the_addresses_and_packages_of_the_study_raise_no_question() {
         ran.exits(0);
     }
 }
+
+#[test]
+fn a_suite_s_name_cannot_lead_to_a_folder_that_nobody_has_reviewed() {
+    let home = given("--module a.wasm");
+    let mut snapshot: toml::Table = home.text(LOCK).parse().unwrap();
+    snapshot["suite"] = toml::toml! { name = "./own" }.into();
+    home.write(LOCK, snapshot.to_string());
+    let suite = "format = 1\nname = 'own'\nnames = ['a']\n[build]\ncommand = ['touch', 'built']\n";
+    home.write("own/suite.toml", suite);
+    home.run(&format!("{REPLAY} --offline"))
+        .exits(1)
+        .tells(&["suite", "./own"]);
+    assert!(!home.path("own/built").exists());
+}
