@@ -1,4 +1,4 @@
-# Pins a dig, measures it as a matrix of shards, merges them and publishes the page.
+# Keeps a history of the runtimes from month to month, and publishes it to Pages.
 #
 # Copy it to .github/workflows/, and let Pages deploy from Actions. As it stands it builds wasmdig
 # from the repository that it is in; elsewhere, install it with `cargo install --locked --git URL`.
@@ -10,72 +10,63 @@ on:
   schedule:
     - cron: "17 3 1 * *"
 
-permissions:
-  contents: read
-
 concurrency: dig
 
+defaults:
+  run:
+    shell: bash
+
 jobs:
-  pin:
-    runs-on: ubuntu-24.04
-    steps:
-      - uses: actions/checkout@v7
-      - run: rustup update stable && cargo install --locked --path . --root "$RUNNER_TEMP/tool"
-      - name: Pin each 23 June since 2024, and today
-        env:
-          GITHUB_TOKEN: ${{ github.token }}
-        run: |
-          dates=$(seq -s , -f '%g-06-23' 2024 "$(date -u +%Y)"),today
-          mkdir dig && cp "$RUNNER_TEMP/tool/bin/wasmdig" dig/
-          dig/wasmdig pin --as-of "$dates" --nearest -o dig/wasmdig.lock --bundle dig/bundle.tar.gz
-      - uses: actions/upload-artifact@v7
-        with:
-          name: dig
-          path: dig
-
-  measure:
-    needs: pin
-    runs-on: ubuntu-24.04
-    strategy:
-      fail-fast: false
-      matrix:
-        shard: [1, 2, 3, 4, 5, 6, 7, 8]
-    steps:
-      - uses: actions/download-artifact@v8
-        with:
-          name: dig
-      - env:
-          SHARD: ${{ matrix.shard }}
-          SHARDS: ${{ strategy.job-total }}
-        run: |
-          chmod +x wasmdig
-          ./wasmdig run --locked bundle.tar.gz --trust --offline --shard "$SHARD/$SHARDS" --db "shard-$SHARD.sqlite"
-      - uses: actions/upload-artifact@v7
-        with:
-          name: shard-${{ matrix.shard }}
-          path: shard-*.sqlite
-
-  # It runs even if a shard failed: the page names what is missing.
-  publish:
-    needs: [pin, measure]
-    if: ${{ !cancelled() && needs.pin.result == 'success' }}
+  dig:
     runs-on: ubuntu-24.04
     permissions:
+      contents: write
       pages: write
       id-token: write
     environment:
       name: github-pages
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
-      - uses: actions/download-artifact@v8
-        with:
-          merge-multiple: true
-      - run: |
-          chmod +x wasmdig
-          ./wasmdig merge shard-*.sqlite --db site/results.sqlite
-          ./wasmdig report --db site/results.sqlite -o site/index.html
-          ./wasmdig report --db site/results.sqlite --format markdown >>"$GITHUB_STEP_SUMMARY"
-          cp wasmdig.lock site/
+      - uses: actions/checkout@v7
+      - run: rustup update stable && cargo install --locked --path .
+
+      # Only git's status 2 says that there is no such branch. Any other failure ends the job, so
+      # that a history which cannot be read is never begun again.
+      - name: Take up last month's history
+        run: |
+          status=0
+          git ls-remote --exit-code origin refs/heads/history || status=$?
+          if ((status == 2)); then
+            git worktree add --detach site
+            git -C site switch --orphan history
+          else
+            git fetch --depth 1 origin history
+            git worktree add -b history site FETCH_HEAD
+            wasmdig merge site/results.sqlite
+          fi
+
+      # Runners differ in their CPUs, and each CPU has lines of its own. The backfill begins those
+      # of a new one, and measures nothing on one that is known.
+      - name: Measure what is new
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+        run: |
+          cpu=$(lscpu | sed -n 's/^Model name: *//p' | tr -cs '[:alnum:]' -)
+          WASMDIG_HOST="github-$cpu$(nproc)c"
+          export WASMDIG_HOST
+          wasmdig backfill 2024..2026 --quick --nearest
+          wasmdig update --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
+
+      - name: Publish
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+        run: |
+          wasmdig publish site
+          cd site
+          git add --all
+          git diff --cached --quiet ||
+            git -c user.name=dig -c user.email=dig@example.invalid commit --message "Update the history"
+          git push origin history
       - uses: actions/upload-pages-artifact@v5
         with:
           path: site
