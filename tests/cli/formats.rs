@@ -4,10 +4,10 @@ use std::{path::Path, process::Command};
 
 use serde_json::Value;
 
-use crate::support::home::Home;
+use crate::support::{forge, home::Home, stub};
 
 /// Each folder in `tests/fixtures`, oldest first. A later one holds only the files that changed.
-const FORMATS: [&str; 3] = ["format-1", "format-2", "format-3"];
+const FORMATS: [&str; 4] = ["format-1", "format-2", "format-3", "format-4"];
 const STORED: &str = "--db results.sqlite";
 
 fn home_of(format: &str) -> Home {
@@ -138,4 +138,69 @@ fn a_database_that_is_only_read_is_left_as_it_was() {
     home.run("run --locked bundle.tar.gz --trust --offline --against results.sqlite")
         .exits(0);
     assert!(bytes() == before);
+}
+
+#[test]
+fn stored_lines_go_on_and_are_published() {
+    for home in FORMATS.map(home_of) {
+        home.run("install --locked bundle.tar.gz --trust --offline")
+            .exits(0);
+        let digests = home.json(&format!(
+            "{STORED} sql 'SELECT DISTINCT version, sha256 FROM results'"
+        ));
+        let stored = |version: &str| {
+            let row = digests.iter().find(|row| row["version"] == version);
+            let digest = row.unwrap()["sha256"].as_str().unwrap();
+            let mut files = walkdir::WalkDir::new(home.path("cache"))
+                .into_iter()
+                .flatten();
+            let archive = files.find(|file| file.file_name() == digest && file.path().is_file());
+            std::fs::read(archive.unwrap().path()).unwrap()
+        };
+        let slower = format!(
+            "#!/bin/sh\ncase $1:$2 in\n--version:) echo 3.0.0;;\n*:) echo 'wasmdig probe';;\n*) {};;\nesac\n",
+            stub::reports("9000")
+        );
+        let releases = [
+            ("1.0.0", "2024-01-10", stored("1.0.0")),
+            ("2.0.0", "2025-01-10", stored("2.0.0")),
+            (
+                "3.0.0",
+                "2026-01-10",
+                forge::tar_gz(&[("kept", slower.as_bytes())]),
+            ),
+        ];
+        let releases = releases.map(|(version, day, bytes)| {
+            let asset = forge::asset(&home.server, &format!("kept-{version}-any.tar.gz"), bytes);
+            forge::release(&format!("v{version}"), day, vec![asset])
+        });
+        home.server.file(
+            "/repos/maker/kept/releases",
+            serde_json::to_vec(&releases).unwrap(),
+        );
+        let series = || {
+            home.json(&format!(
+                "{STORED} sql 'SELECT series FROM series ORDER BY 1'"
+            ))
+        };
+        let before = series();
+        let rows = home.json(&format!("{STORED} --host fixture update"));
+        let time = rows.iter().find(|row| row["measure"] == "time").unwrap();
+        assert_eq!(
+            (&time["from_version"], &time["verdict"]),
+            (&"2.0.0".into(), &"slower".into()),
+            "{time}"
+        );
+        assert_eq!(series(), before);
+
+        let files = home.json(&format!("{STORED} publish site"));
+        assert!(
+            files
+                .iter()
+                .any(|row| row["file"].as_str().unwrap().ends_with(".lock"))
+        );
+        home.run("report --db site/results.sqlite")
+            .exits(0)
+            .prints(&["3.0.0", "4.00×"]);
+    }
 }
