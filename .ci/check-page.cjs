@@ -39,6 +39,7 @@ async function takeScreenshots(page) {
 const subjects = [
     { everywhere: screenshots ? [takeScreenshots] : [] },
     require("./page/views.cjs"),
+    require("./page/overviews.cjs"),
     require("./page/hiding.cjs"),
     require("./page/tools.cjs"),
     require("./page/addresses.cjs"),

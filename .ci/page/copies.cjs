@@ -2,7 +2,7 @@
 
 const assert = require("node:assert/strict");
 const fs = require("node:fs");
-const { button, chip, chooseSuite, columnOf, forEachView, numberOf } = require("./reader.cjs");
+const { button, chip, chooseSuite, columnOf, copied, forEachView, numberOf } = require("./reader.cjs");
 
 /** @typedef {import("./reader.cjs").Page} Page */
 /** @typedef {import("./reader.cjs").Locator} Locator */
@@ -36,18 +36,6 @@ async function chartsCanBeSaved(page) {
             assert(white > 0.8 && coloured > 0.001, `the ${form} is ${white} white and ${coloured} coloured`);
         }
     }
-}
-
-/**
- * @param {Page} page
- * @param {Locator} table
- * @param {string} form
- */
-async function copied(page, table, form) {
-    await page.evaluate(() => navigator.clipboard.writeText(""));
-    await button(table, `Copy as ${form}`).click();
-    await table.getByText("Copied").waitFor();
-    return page.evaluate(() => navigator.clipboard.readText());
 }
 
 /**
@@ -120,7 +108,7 @@ async function aCopiedTableStandsAlone(page) {
 async function csvHoldsNumbers(page) {
     const [heading, , ...changes] = parsed(await copied(page, page.locator("#compare"), "CSV"));
     const shown = await columnOf(page.locator("#compare"), 2);
-    const expected = shown.map((text) => [...(text.match(/[−+]?[\d.]+(?=%)/g) ?? []).map(numberOf), text.match(/% ([a-z ]+) \(/)?.[1]]);
+    const expected = shown.map((text) => [...(text.match(/[−+]?[\d.]+(?=%)/g) ?? []).map(numberOf), text.match(/% ([a-z ]+)(?:†[\d,]+)? \(/)?.[1]]);
     assert.deepEqual(changes.map(([, value, low, high, verdict]) => [...[value, low, high].map(Number), verdict]), expected);
     assert.match(heading[1], /\(%\)$/);
 

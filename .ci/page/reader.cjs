@@ -47,6 +47,18 @@ async function chooseSuite(page, name) {
 }
 
 /**
+ * @param {Page} page
+ * @param {Locator} table
+ * @param {string} form
+ */
+async function copied(page, table, form) {
+    await page.evaluate(() => navigator.clipboard.writeText(""));
+    await button(table, `Copy as ${form}`).click();
+    await table.getByText("Copied").waitFor();
+    return page.evaluate(() => navigator.clipboard.readText());
+}
+
+/**
  * Calls `visit` on each view that the lists at the top lead to.
  * @param {Page} page
  * @param {() => Promise<void>} visit
@@ -105,6 +117,7 @@ module.exports = {
     chip,
     chooseSuite,
     columnOf,
+    copied,
     drawnRuntimes,
     forEachView,
     headlineOf,

@@ -1,11 +1,11 @@
 //! Across feature sets: each version's builds side by side, and the best of them on each date.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     basis::Basis,
     calendar::{AsOf, year_before},
-    caveat::Beside,
+    caveat::{Beside, Caveat},
     change::Change,
     figure::Figure,
     line::Line,
@@ -142,6 +142,30 @@ impl<'a> Family<'a> {
             .chain(dated.values())
             .map(best_build)
             .collect()
+    }
+
+    /// Each version's best build as a point of one line, oldest first: with the figure that the
+    /// family is compared on, and the dates on which it was the best.
+    pub fn best_versions(&self) -> Vec<VersionResult> {
+        let all = self.best_builds();
+        let set_of = |build: &VersionResult| build.key.line.feature_set;
+        let winning_sets: BTreeSet<_> = all.iter().map(|best| set_of(best.version)).collect();
+        let best_version = |builds: &Vec<&'a VersionResult>| {
+            let is_own = |best: &&BestBuild| builds.iter().any(|one| one.key == best.version.key);
+            let best = all.iter().find(is_own)?.version;
+            let (mut figure, _) = self.figure(best, builds);
+            // A line that drops where a feature set was first tried would pass for a gain.
+            let untried = winning_sets.iter().copied();
+            let untried = untried.filter(|set| builds.iter().all(|build| set_of(build) != *set));
+            figure.caveats.extend(untried.map(Caveat::NotTriedOn));
+            let dates = all.iter().filter(is_own).map(|best| best.when.clone());
+            Some(VersionResult {
+                figure,
+                dates: dates.filter(|when| when.as_of.is_some()).collect(),
+                ..best.clone()
+            })
+        };
+        self.versions.iter().filter_map(best_version).collect()
     }
 
     fn gain<'f>(&self, old: &Winner<'f, 'a>, new: &Winner<'f, 'a>) -> Option<Gain<'a>> {

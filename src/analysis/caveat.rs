@@ -3,7 +3,7 @@
 
 use std::fmt;
 
-use crate::model::{date::Date, names::some_of};
+use crate::model::{date::Date, feature::FeatureSet, names::some_of};
 
 /// Something doubtful about one benchmark's samples. Flags are listed in this order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
@@ -91,6 +91,8 @@ pub enum Caveat {
         hide_change: bool,
     },
     NoNewRelease,
+    /// A best build whose version lacks a feature set that is the best of another version.
+    NotTriedOn(FeatureSet),
 }
 
 impl Caveat {
@@ -174,6 +176,7 @@ impl fmt::Display for Caveat {
                 write!(f, "{lead}{}", each.collect::<Vec<_>>().join(" and "))
             }
             Self::NoNewRelease => f.write_str("no new release"),
+            Self::NotTriedOn(set) => write!(f, "not tried on {set}, which may be better"),
         }
     }
 }

@@ -26,6 +26,10 @@ use crate::model::{
 /// A change over less than this is not scaled up to a year.
 const MIN_DAYS_FOR_A_PACE: i64 = 350;
 const DAYS_A_YEAR: f64 = 365.25;
+/// A step is large from this factor on, either way.
+const LARGE_STEP: f64 = 1.05;
+/// One slow release makes a step each way, and must leave room for a lasting one.
+const STEPS_EACH_WAY: usize = 2;
 
 /// Which two versions of a line a change is between.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
@@ -84,6 +88,15 @@ impl LineChange {
             dates: [then.as_of, now.as_of],
             change: change.between_dates(ends),
         })
+    }
+
+    /// How far it goes either way, as a logarithm. A change that is not clear has no size.
+    pub fn size(&self) -> f64 {
+        if self.change.is_clear() {
+            self.change.cost.log.abs()
+        } else {
+            0.0
+        }
     }
 
     /// The ratio for one year at the same pace, if its dates are about a year or more apart.
@@ -251,6 +264,25 @@ impl Line {
 
     pub fn changes(&self, kind: ChangeKind) -> impl DoubleEndedIterator<Item = &LineChange> {
         self.changes.iter().filter(move |one| one.kind == kind)
+    }
+
+    /// Its largest gains and its largest losses from one version to the next, oldest first. A step
+    /// that is the whole line is left out.
+    pub fn large_steps(&self) -> Vec<&LineChange> {
+        let is_span = |step: &LineChange| {
+            let mut spans = self.changes(ChangeKind::Span);
+            spans.any(|span| (&span.from, &span.to) == (&step.from, &step.to))
+        };
+        let mut large: Vec<&LineChange> = self.changes(ChangeKind::Version).collect();
+        large.retain(|step| step.size() >= LARGE_STEP.ln() && !is_span(step));
+        let mut by_size: Vec<usize> = (0..large.len()).collect();
+        by_size.sort_by(|one, other| large[*other].size().total_cmp(&large[*one].size()));
+        let (gains, losses): (Vec<usize>, Vec<usize>) = by_size
+            .into_iter()
+            .partition(|index| large[*index].change.cost.log < 0.0);
+        let largest = [gains, losses].map(|way| way.into_iter().take(STEPS_EACH_WAY));
+        let in_order: BTreeSet<usize> = largest.into_iter().flatten().collect();
+        in_order.into_iter().map(|index| large[index]).collect()
     }
 
     /// The change to a version from the measured version before it.

@@ -19,7 +19,7 @@ use crate::{
         sections::{
             self, flat,
             outline::{Medium, Outline},
-            repeats,
+            overview, repeats,
             subject::Subject,
         },
         table::Table,
@@ -201,6 +201,7 @@ pub fn print<'a>(
     outcomes: &'a PerMeasure<RunOutcome>,
 ) -> Result<Shown<'a>> {
     let mut views = Vec::new();
+    let mut subjects = Vec::new();
     let mut rows = Vec::new();
     let mut shown = Shown::default();
     let asked_for = outcomes.asked.iter().map(|outcome| (outcome, true));
@@ -217,11 +218,13 @@ pub fn print<'a>(
             if has_report {
                 views.extend(view(&subject, outcome, &asked));
                 shown.add(&subject.results, outcome);
+                subjects.push(subject);
             }
             Ok(())
         })?;
     }
     if app.format().is_prose() {
+        views.extend(overview::views(&subjects, false));
         app.write_stdout(|out| {
             let mut writer = TextWriter::new(out, app.format());
             views.iter().try_for_each(|view| writer.view(view))

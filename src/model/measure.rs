@@ -118,6 +118,10 @@ impl Measure {
         matches!(self, Self::P50 | Self::P99)
     }
 
+    pub fn depends_on_runtime(self) -> bool {
+        self.phase() != Phase::File
+    }
+
     /// Whether a native build has it.
     pub fn applies_to_native(self) -> bool {
         self.phase().does_the_work()

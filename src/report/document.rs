@@ -26,8 +26,6 @@ pub struct View {
     pub headline: Option<Headline>,
     /// The sentences after the headline.
     pub answer: Vec<Note>,
-    /// Each runtime's biggest step, the biggest first. Only one is shown.
-    pub steps: Vec<Note>,
     /// What has no figure, and what the reader must know to read those that there are.
     pub notes: Vec<Note>,
     pub sections: Vec<Section>,
@@ -69,6 +67,12 @@ pub enum Tool {
     Rank,
     Compare,
     History,
+    /// A chart of the best builds goes above its table.
+    Best,
+    /// Its columns are of several measures, so a copy must not name the view's own.
+    Measures,
+    /// The same for hosts, which its notes describe.
+    Hosts,
 }
 
 /// Its parts are written in the order of its fields, and any may be empty.

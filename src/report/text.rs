@@ -207,8 +207,7 @@ impl<'a> TextWriter<'a> {
         self.heading(&view.title, "#", "#")?;
         let mut sentences: Vec<String> =
             view.headline.iter().map(|one| self.headline(one)).collect();
-        let rest = view.answer.iter().chain(view.steps.first());
-        sentences.extend(rest.map(|note| self.note(note)));
+        sentences.extend(view.answer.iter().map(|note| self.note(note)));
         self.paragraphs("- ", &sentences)?;
         self.paragraphs("", &[&view.lead])?;
         let no_table = Section::default();

@@ -8,6 +8,7 @@ mod history;
 mod manual;
 mod measuring;
 mod output;
+mod overviews;
 mod report;
 mod supply;
 mod support;

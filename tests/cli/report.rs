@@ -180,19 +180,15 @@ fn it_opens_with_who_is_fastest_and_who_got_faster_and_ties_are_ties() {
     home.run(&format!("backfill 2024..2026 -r stub,twin,slow {MINE}"))
         .exits(0);
     let text = home.run("report --format markdown").exits(0).stdout;
-    let opening = text.lines().skip(2).take(5).collect::<Vec<_>>();
+    let opening = text.lines().skip(2).take(4).collect::<Vec<_>>();
     assert_eq!(
         opening[0],
         "- Fastest as of 2026-06-23: a tie between stub 3.0.0 at 1.50× (1.50–1.50) and twin 3.0.0 \
          at 1.50× (1.50–1.50), as no gap is clear."
     );
     assert!(
-        opening.contains(&"- slow got faster from 1.0.0 to 3.0.0: −62.5% (−62.5% to −62.5%), between 2024-06-23 and 2026-06-23."),
-        "{text}"
-    );
-    assert!(
-        opening[4].starts_with("- Biggest step:")
-            && opening[4].contains("from 2.0.0 to 3.0.0: −50.0%"),
+        opening.contains(&"- slow got faster from 1.0.0 to 3.0.0: −62.5% (−62.5% to −62.5%), between 2024-06-23 and 2026-06-23. \
+            Its largest steps: −25.0% from 1.0.0 to 2.0.0, −50.0% from 2.0.0 to 3.0.0."),
         "{text}"
     );
 }

@@ -26,6 +26,9 @@ use crate::{
     store::{Db, SeriesRow},
 };
 
+/// In `--features`, each date's best build among the other sets that are named, or among all.
+const BEST: &str = "best";
+
 #[derive(clap::Args, Default)]
 pub struct Choice {
     /// Only this suite
@@ -51,7 +54,7 @@ pub struct Choice {
         hide_possible_values = true
     )]
     measure: Vec<Measure>,
-    /// Only these feature sets, or all [default: all on the page, else the one with the most figures]
+    /// Only these feature sets, or all; best draws each date's best build in an svg [default: all on the page, else the one with the most figures]
     #[arg(long, value_name = "SET,…", value_delimiter = ',')]
     pub features: Vec<String>,
     /// Every series, and not only the fullest of each suite, host and measure
@@ -188,19 +191,19 @@ fn name_engines(subjects: &mut [Subject]) {
 }
 
 impl Choice {
+    fn has_in_features(&self, word: &str) -> bool {
+        let mut names = self.features.iter();
+        names.any(|name| name.trim().eq_ignore_ascii_case(word))
+    }
+
     /// The feature sets that were named. None stands for all.
     fn feature_sets(&self) -> Result<Vec<FeatureSet>> {
-        if self
-            .features
-            .iter()
-            .any(|name| name.trim().eq_ignore_ascii_case("all"))
-        {
+        if self.has_in_features("all") {
             return Ok(Vec::new());
         }
-        self.features
-            .iter()
-            .map(|name| name.trim().parse().map_err(usage))
-            .collect()
+        let names = self.features.iter().map(|name| name.trim());
+        let sets = names.filter(|name| !name.eq_ignore_ascii_case(BEST));
+        sets.map(|name| name.parse().map_err(usage)).collect()
     }
 
     fn wants(&self, sets: &[FeatureSet], key: &VersionKey) -> bool {
@@ -307,18 +310,21 @@ impl Choice {
         results.are_named = self.runtime.iter().any(|spec| spec.version.is_some());
         Ok(Subject {
             title,
+            draws_best_builds: self.has_in_features(BEST),
             ..Subject::read(db, results)?
         })
     }
 
     /// Puts first the series most worth showing, which with `-r` has most of what was named.
-    fn order(&self, all: &mut [Candidate]) {
+    fn order(&self, all: &mut [Candidate], host: Option<&str>) {
         let is_narrowed = !self.runtime.is_empty() || !self.features.is_empty();
         all.sort_by_cached_key(|one| {
             let named = self.runtime.iter().filter(|spec| one.has(spec)).count();
             let fit = is_narrowed.then_some(Reverse((named, one.versions.len())));
             (
                 one.is_comparison(),
+                // A host's name also fits the shards that it ran with others.
+                host.is_some_and(|host| host != one.row.host),
                 one.is_outdated,
                 one.series.measure,
                 fit,
@@ -345,10 +351,16 @@ impl Choice {
 
     /// With `only_one`, the first series alone is shown.
     pub fn load(&self, db: &Db, host: Option<&str>, only_one: bool) -> Result<Contents> {
+        if self.has_in_features(BEST) && !only_one {
+            bail!(usage(
+                "--features best draws a chart; add -o FILE.svg, or leave it out for the section \
+                 \"Best build by year\""
+            ));
+        }
         let sets = self.feature_sets()?;
         let mut fitting = candidates(db)?;
         self.narrow(&mut fitting, host, &sets)?;
-        self.order(&mut fitting);
+        self.order(&mut fitting, host);
         let has_other_hosts = fitting
             .iter()
             .any(|one| one.row.host != fitting[0].row.host);
@@ -393,10 +405,10 @@ impl Choice {
             .map(|(one, title)| self.read(db, one, title));
         let mut subjects = subjects.collect::<Result<Vec<_>>>()?;
         name_engines(&mut subjects);
-        let advice = if only_one {
-            "Draw one with --series ID"
-        } else {
-            "Show one with --series ID"
+        let advice = match (only_one, has_other_hosts) {
+            (true, true) => "Draw one with --series ID --host NAME",
+            (true, false) => "Draw one with --series ID",
+            (false, _) => "Show one with --series ID",
         };
         let footnote = if others.is_empty() {
             String::new()

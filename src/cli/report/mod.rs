@@ -23,6 +23,7 @@ use crate::{
         sections::{
             self, flat,
             outline::{Medium, Outline},
+            overview,
             subject::Subject,
         },
         table::Format,
@@ -112,6 +113,9 @@ impl Args {
             for outline in self.outlines(subject) {
                 writer.view(&sections::view(&outline, Medium::Text))?;
             }
+        }
+        for view in overview::views(&contents.subjects, !self.choice.features.is_empty()) {
+            writer.view(&view)?;
         }
         writer.sections(&[Section::text(&contents.footnote)])
     }

@@ -7,12 +7,16 @@ use serde::Serialize;
 
 use super::scale::{TimeScale, Units};
 use crate::{
+    analysis::{Results, VersionResult},
     model::{
         date::Date,
         measure::{Measure, Quantity},
     },
     report::{
-        sections::outline::{Labelled, Outline, figure_cell},
+        sections::{
+            builds::BEST_BUILD,
+            outline::{Labelled, Outline, figure_cell},
+        },
         words,
     },
 };
@@ -100,6 +104,54 @@ pub fn label(labelled: &Labelled) -> String {
         .is_partial()
         .then(|| format!(" on {}", words::coverage(coverage)));
     format!("{}{mark}{}", figure.text, partial.unwrap_or_default())
+}
+
+/// Each runtime's best builds, as the points of one line.
+pub struct BestBuilds<'a> {
+    results: &'a Results,
+    lines: Vec<Vec<VersionResult>>,
+}
+
+impl<'a> BestBuilds<'a> {
+    pub fn of(results: &'a Results) -> Self {
+        let mut lines: Vec<_> = results.families().map(|one| one.best_versions()).collect();
+        lines.retain(|line| !line.is_empty());
+        Self { results, lines }
+    }
+
+    /// Runtime by runtime, oldest first. Each label names its feature set.
+    pub fn labelled(&self) -> Vec<Labelled<'_>> {
+        let all: Vec<Labelled> = self.results.runtimes().flat_map(Labelled::all_of).collect();
+        let mut labelled = Vec::new();
+        for best in self.lines.iter().flatten() {
+            let own = all.iter().find(|one| one.key == best.key);
+            labelled.extend(own.map(|own| Labelled {
+                result: best,
+                label: format!("{} on {}", own.label, best.key.line.feature_set),
+                ..own.clone()
+            }));
+        }
+        labelled
+    }
+
+    /// Says which build each point is of, since a chart has room to label only the last.
+    pub fn key(&self) -> String {
+        let mut sentences = vec![format!("The best build: {}", BEST_BUILD.to_lowercase())];
+        for line in &self.lines {
+            let stretches = line.chunk_by(|one, other| one.key.line == other.key.line);
+            let each: Vec<String> = stretches
+                .map(|all| {
+                    format!(
+                        "{} from {}",
+                        all[0].key.line.feature_set, all[0].key.version
+                    )
+                })
+                .collect();
+            let engine = words::line(&line[0].key.line);
+            sentences.push(format!("For {engine} it is {}.", words::and(&each)));
+        }
+        sentences.join(" ")
+    }
 }
 
 /// One of the positions of a version along the axis of time.

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::{
-    chart::{self, Level, Spot, Style, Timeline},
+    chart::{self, BestBuilds, Level, Spot, Style, Timeline},
     pairs::{self, Pairs},
     scale::{Tick, Units},
     texts::Texts,
@@ -21,12 +21,13 @@ use crate::{
     },
     report::{
         comparison,
-        document::{Cell, Number, View},
+        document::{Cell, Number, Tool, View},
         measures,
         sections::{
             self,
             benchmarks::{name_cell, own_caveats, time_cell},
             outline::{Labelled, Medium, Outline, figure_cell},
+            overview,
             subject::Subject,
         },
         words,
@@ -53,8 +54,9 @@ struct TimeCell {
     number: Option<Number>,
 }
 
+/// A version's figure as a chart draws it.
 #[derive(Serialize)]
-struct ChartVersion {
+struct Point {
     engine: String,
     version: String,
     mark: Mark,
@@ -64,13 +66,28 @@ struct ChartVersion {
     /// The rest of what a chart says when it is pointed at.
     facts: Vec<String>,
     spots: Vec<Spot>,
+}
+
+#[derive(Serialize)]
+struct ChartVersion {
+    #[serde(flatten)]
+    point: Point,
     values: Vec<Option<Value>>,
+}
+
+/// The chart of the best builds, which has its own dates.
+#[derive(Serialize)]
+struct BestChart {
+    ticks: Vec<Tick>,
+    caption: String,
+    all: Vec<Point>,
 }
 
 /// The versions of a view that have a figure, for its charts and tools.
 #[derive(Serialize)]
 struct Versions {
     meaning: String,
+    time_title: &'static str,
     /// That of the marks, as a cell's number spells it.
     unit: &'static str,
     units: Units,
@@ -98,6 +115,7 @@ struct PageView {
     #[serde(flatten)]
     view: View,
     versions: Option<Versions>,
+    best: Option<BestChart>,
 }
 
 #[derive(Serialize)]
@@ -121,6 +139,29 @@ fn facts(version: &Labelled) -> Vec<String> {
         released.unwrap_or_default()
     );
     change.into_iter().chain([origin]).collect()
+}
+
+fn point(version: &Labelled, timeline: &Timeline, facts: Vec<String>) -> Point {
+    Point {
+        engine: version.engine.clone(),
+        version: version.label.clone(),
+        mark: mark(version.figure.amount),
+        figure: figure_cell(version),
+        label: chart::label(version),
+        facts,
+        spots: timeline.spots(version),
+    }
+}
+
+fn best_chart(subject: &Subject) -> BestChart {
+    let best = BestBuilds::of(&subject.results);
+    let all = best.labelled();
+    let timeline = Timeline::of(&all.iter().collect::<Vec<_>>());
+    BestChart {
+        ticks: timeline.scale.ticks(),
+        caption: format!("{} {}", best.key(), timeline.caption()),
+        all: (all.iter().map(|one| point(one, &timeline, Vec::new()))).collect(),
+    }
 }
 
 fn values(outline: &Outline, version: &Labelled, caveats: &mut Texts) -> Vec<Option<Value>> {
@@ -147,13 +188,7 @@ fn versions(outline: &Outline, pairs: Pairs, caveats: &mut Texts) -> Option<Vers
     measured.first()?;
     let timeline = Timeline::of(&measured);
     let all = measured.iter().map(|version| ChartVersion {
-        engine: version.engine.clone(),
-        version: version.label.clone(),
-        mark: mark(version.figure.amount),
-        figure: figure_cell(version),
-        label: chart::label(version),
-        facts: facts(version),
-        spots: timeline.spots(version),
+        point: point(version, &timeline, facts(version)),
         values: values(outline, version, caveats),
     });
     let index_of = |version: &Labelled| measured.iter().position(|one| one.key == version.key);
@@ -162,6 +197,7 @@ fn versions(outline: &Outline, pairs: Pairs, caveats: &mut Texts) -> Option<Vers
     Some(Versions {
         all: all.collect(),
         meaning: outline.meaning(),
+        time_title: outline.time_title(),
         unit: measures::unit(measure),
         units: chart::units(measure),
         higher_is_better: measure.quantity() == Quantity::RequestsPerSecond,
@@ -183,11 +219,14 @@ impl Page {
         let mut views = Vec::new();
         for subject in subjects {
             let measure = subject.results.series.measure;
-            let page_view = |features, view, versions| PageView {
+            let page_view = |features, view: View, versions| PageView {
                 suite: subject.title.clone(),
                 measure,
                 measure_name: words::capitalised(measures::name(measure)),
                 features,
+                best: (view.sections.iter())
+                    .any(|section| matches!(section.tool, Some(Tool::Best)))
+                    .then(|| best_chart(subject)),
                 view,
                 versions,
             };
@@ -198,7 +237,12 @@ impl Page {
             let outlines = Outline::all(subject, true);
             for (outline, pairs) in outlines.iter().zip(pairs::of(&outlines, &mut caveats)) {
                 engines.extend(outline.measured().map(|one| one.engine.clone()));
-                let view = sections::view(outline, Medium::Page);
+                let mut view = sections::view(outline, Medium::Page);
+                let overviews = [overview::every_measure, overview::every_host];
+                let overviews = overviews.map(|section| section(outline, subjects));
+                let after_ranking = usize::from(outline.ranking.is_some());
+                let place = after_ranking..after_ranking;
+                view.sections.splice(place, overviews.into_iter().flatten());
                 views.push(page_view(
                     outline.set.name(),
                     view,

@@ -6,6 +6,7 @@
 mod chart;
 mod data;
 pub mod image;
+mod labels;
 mod pairs;
 mod scale;
 mod texts;

@@ -1,5 +1,7 @@
 //! Where a value or a date falls along an axis, from 0 to 1, and which ticks the axis gets.
 
+use std::ops::RangeInclusive;
+
 use serde::Serialize;
 
 use crate::{
@@ -14,6 +16,10 @@ pub type Units = &'static [(f64, &'static str)];
 const WIDEST_INTERVAL: f64 = 1.5;
 /// The level of the reference is on the scale if it is within this factor of a mark.
 const REACH: f64 = 1.5;
+/// Fewer values than this have no bulk from which one could stand out.
+const MIN_FOR_OUTLIERS: usize = 6;
+/// A value within this factor of the bulk is never left off the scale.
+const NEAR_BULK: f64 = 2.0;
 const MAX_TICKS: usize = 8;
 /// An axis ends within this factor of 1, so that no arithmetic on it overflows.
 const MAX_EXTENT: f64 = 1e100;
@@ -22,6 +28,20 @@ const MAX_EXTENT: f64 = 1e100;
 pub struct Tick {
     pub at: f64,
     pub label: String,
+}
+
+/// The values that an axis must fit. Their bulk is all but the highest and the lowest fifth, with
+/// the `newest` of each line. A value far outside that would flatten the rest, and is left off.
+pub fn worth_fitting(mut values: Vec<f64>, newest: &[f64]) -> RangeInclusive<f64> {
+    if values.len() < MIN_FOR_OUTLIERS {
+        return 0.0..=f64::INFINITY;
+    }
+    values.sort_by(f64::total_cmp);
+    let fifth = values.len() / 5;
+    let low = newest.iter().copied().fold(values[fifth], f64::min);
+    let high = (newest.iter().copied()).fold(values[values.len() - 1 - fifth], f64::max);
+    let reach = NEAR_BULK.max((high / low).sqrt());
+    low / reach..=high * reach
 }
 
 /// Logarithmic, so that equal ratios are equal distances.
@@ -101,7 +121,7 @@ impl LogScale {
             return self.even_values();
         }
         for factors in [
-            &[1.0, 1.5, 2.0, 3.0, 5.0, 7.0][..],
+            &[1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 7.0][..],
             &[1.0, 2.0, 5.0],
             &[1.0, 3.0],
         ] {
@@ -155,6 +175,11 @@ impl<'a> TimeScale<'a> {
 
     pub fn has_dates(&self) -> bool {
         !self.dates.is_empty()
+    }
+
+    /// At how many places along it there may be marks.
+    pub fn places(&self) -> usize {
+        self.dates.len() + self.undated.len()
     }
 
     /// The part of the axis that the dates take.
@@ -290,6 +315,17 @@ mod tests {
         );
         assert!(scale.at(0.0) < 0.0 && scale.at(1e9) > 1.0);
         assert!(scale.at(2.0) - scale.at(1.0) > 0.5);
+    }
+
+    #[test]
+    fn only_a_value_far_from_the_bulk_and_not_the_newest_is_left_off() {
+        let values = vec![90.0, 3.0, 3.8, 2.9, 2.0, 1.8];
+        let fitted = worth_fitting(values.clone(), &[1.8]);
+        assert!(!fitted.contains(&90.0) && values[1..].iter().all(|one| fitted.contains(one)));
+        assert!(worth_fitting(values, &[90.0]).contains(&90.0));
+        assert!(worth_fitting(vec![90.0, 3.0, 2.9], &[2.9]).contains(&90.0));
+        let steady: Vec<f64> = (0..20).map(|step| 1.25f64.powi(step)).collect();
+        assert!(worth_fitting(steady.clone(), &[1.0]).contains(&steady[19]));
     }
 
     #[test]

@@ -5,20 +5,28 @@ use std::iter::once;
 use super::{
     benchmarks::{name_cell, value_cell},
     notes,
-    outline::{Labelled, Outline, figure_cell},
-    versions::{MAX_IN_BRIEF, one_a_year},
+    outline::{Labelled, Medium, Outline, figure_cell},
+    versions::MAX_IN_BRIEF,
 };
 use crate::{
     analysis::{BestBuild, Family, Ratio, VersionResult},
-    model::{feature::FeatureSet, names::Named},
+    model::{
+        date::{Date, days_between},
+        feature::FeatureSet,
+        names::Named,
+    },
     report::{
-        document::{Cell, Column, Grid, Row, Section},
+        document::{Cell, Column, Grid, Row, Section, Tool},
         words,
     },
 };
 
 const THROUGH_ADAPTER: &str = "A component here is the preview 1 module wrapped in the adapter, \
     so its calls go through that on their way to WASI 0.2.";
+/// How the best build is chosen.
+pub const BEST_BUILD: &str = "The simplest feature set that no other clearly beats.";
+/// Dates that are at least this many days apart belong to different years.
+const MIN_DAYS_IN_A_YEAR: i64 = 350;
 
 /// One version on each feature set that it was tried on, simplest first.
 struct Builds<'f, 'a> {
@@ -26,7 +34,7 @@ struct Builds<'f, 'a> {
     all: &'f [&'a VersionResult],
 }
 
-pub fn sections(outline: &Outline) -> Vec<Section> {
+pub fn sections(outline: &Outline, medium: Medium) -> Vec<Section> {
     let mut sets = outline.results.feature_sets();
     if sets.len() < 2 {
         return Vec::new();
@@ -61,7 +69,7 @@ pub fn sections(outline: &Outline) -> Vec<Section> {
     vec![
         table,
         components(outline, &listed, &label),
-        best_builds(outline, &families),
+        best_builds(outline, &families, medium),
     ]
 }
 
@@ -170,7 +178,24 @@ fn best_build_row(best: &BestBuild) -> Row {
     Row::new(&engine, cells)
 }
 
-fn best_builds(outline: &Outline, families: &[Family]) -> Section {
+/// About one item a year, and the newest, newest first. `items` are oldest first, and are counted
+/// from the oldest, so that a later date never displaces one of those.
+fn one_a_year<T>(items: Vec<T>, date_of: impl Fn(&T) -> Option<Date>) -> Vec<T> {
+    let count = items.len();
+    let mut kept: Vec<T> = Vec::new();
+    for (item, number) in items.into_iter().zip(1..) {
+        let dates = kept.last().and_then(&date_of).zip(date_of(&item));
+        if number == count
+            || dates.is_none_or(|(last, own)| days_between(last, own) >= MIN_DAYS_IN_A_YEAR)
+        {
+            kept.push(item);
+        }
+    }
+    kept.reverse();
+    kept
+}
+
+fn best_builds(outline: &Outline, families: &[Family], medium: Medium) -> Section {
     let mut listed = Vec::new();
     for family in families {
         let mut dated = family.best_builds();
@@ -194,8 +219,15 @@ fn best_builds(outline: &Outline, families: &[Family]) -> Section {
         "By feature",
     ];
     let table = Grid::fields(titles, listed.iter().map(best_build_row)).filter(|_| tells_more);
-    let lead = "The simplest feature set that no other clearly beats. Where it differs from the \
-                year before, the change is split into the part from the newer runtime and the part \
-                from the other features.";
-    Section::new("Best build by year", lead, table)
+    let lead = format!(
+        "{BEST_BUILD} Where it differs from the year before, the change is split into the part from \
+         the newer runtime and the part from the other features."
+    );
+    let lines: Vec<_> = families.iter().map(Family::best_versions).collect();
+    let mut sets = lines.iter().flatten().map(|best| best.key.line.feature_set);
+    let has_chart = sets.any(|set| set != outline.set) && lines.iter().any(|line| line.len() > 1);
+    Section {
+        tool: (medium == Medium::Page && has_chart).then_some(Tool::Best),
+        ..Section::new("Best build by year", lead, table)
+    }
 }

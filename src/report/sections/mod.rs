@@ -2,13 +2,15 @@
 //! gets, and their order.
 
 pub mod benchmarks;
-mod builds;
+pub mod builds;
+mod changes;
 mod details;
 mod failures;
 pub mod flat;
 mod notes;
 mod opening;
 pub mod outline;
+pub mod overview;
 mod provenance;
 pub mod repeats;
 pub mod subject;
@@ -19,7 +21,6 @@ use super::{
     document::{Section, Tool, View},
     words,
 };
-use crate::model::feature::FeatureSet;
 
 fn lead(outline: &Outline) -> String {
     let is_partial = outline
@@ -32,11 +33,7 @@ fn lead(outline: &Outline) -> String {
         }
         count => format!(" Each figure is a geometric mean of all {count} benchmarks."),
     };
-    let meaning = outline.meaning();
-    let build = match outline.set {
-        FeatureSet::Custom => String::new(),
-        set => format!(" The {set} build."),
-    };
+    let (meaning, build) = (outline.meaning(), outline.build());
     format!("{meaning}{mean} Brackets hold 95% intervals.{build}")
 }
 
@@ -47,7 +44,11 @@ fn page_sections(outline: &Outline) -> Vec<Section> {
         ..Section::new(title, lead, None)
     };
     let measured = outline.measured().count();
-    let mut sections = vec![opening::ranking_table(outline), versions::changes(outline)];
+    let mut sections = vec![
+        opening::ranking_table(outline),
+        changes::spans_and_steps(outline),
+        changes::years(outline, Medium::Page),
+    ];
     if measured > 1 {
         let lead = "Each benchmark's change from A to B, the greatest gain first.";
         sections.push(tool(Tool::Compare, "compare", "Compare two versions", lead));
@@ -59,7 +60,7 @@ fn page_sections(outline: &Outline) -> Vec<Section> {
         sections.extend((measured > 0).then_some(history));
     }
     sections.extend(details::of_benchmarks(outline));
-    sections.extend(builds::sections(outline));
+    sections.extend(builds::sections(outline, Medium::Page));
     sections.extend([
         versions::in_full(outline),
         details::first_call(outline),
@@ -71,12 +72,15 @@ fn page_sections(outline: &Outline) -> Vec<Section> {
 }
 
 fn text_sections(outline: &Outline) -> Vec<Section> {
-    let mut sections = vec![versions::in_brief(outline), versions::years(outline)];
+    let mut sections = vec![
+        versions::in_brief(outline),
+        changes::years(outline, Medium::Text),
+    ];
     if benchmarks::are_worth_printing(outline) {
         sections.push(benchmarks::table(outline));
     }
     sections.extend(details::of_benchmarks(outline));
-    sections.extend(builds::sections(outline));
+    sections.extend(builds::sections(outline, Medium::Text));
     sections.push(failures::section(outline, Medium::Text));
     sections
 }
@@ -100,7 +104,6 @@ pub fn view(outline: &Outline, medium: Medium) -> View {
         machine: outline.subject.machine(),
         headline: opening::headline(outline),
         answer: opening::sentences(outline),
-        steps: opening::steps(outline),
         notes,
         sections,
     }

@@ -12,6 +12,8 @@ use crate::{
 const IDLE: &str = "Idle is the runtime's peak memory with the smallest module.";
 const WITHOUT_TOTAL: &str = "These times leave out compiling for the runtimes that compile ahead, \
     and count it for the others. `--measure total` gives the fair figure.";
+/// More stand-ins than this are left to a view.
+const MAX_STAND_INS: usize = 8;
 
 /// With more reasons than this for one kind of failure, they are left to the view `failures`. A
 /// version that cannot be had is common, and its reason is seldom news.
@@ -90,10 +92,11 @@ fn stand_ins(outline: &Outline) -> Option<Note> {
         }
     }
     pairs.dedup();
-    let text = format!(
-        "{STAND_IN} Stands in for a version that cannot be had: {}.",
-        some_of(&pairs, 8)
-    );
+    let which = match pairs.len() {
+        ..=MAX_STAND_INS => format!(": {}", pairs.join(", ")),
+        _ => ". `Every version` on the page names it, as does the view `measure_trend`".to_owned(),
+    };
+    let text = format!("{STAND_IN} Stands in for a version that cannot be had{which}.");
     (!pairs.is_empty()).then(|| text.into())
 }
 

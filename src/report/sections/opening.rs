@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::outline::{Labelled, Outline, figure_cell};
 use crate::{
-    analysis::{Amount, ChangeKind, Doubt, LineChange, Ranking, stats::Verdict},
+    analysis::{Amount, ChangeKind, Doubt, Line, LineChange, Ranking, stats::Verdict},
     report::{
         document::{Cell, Contender, Grid, Headline, Note, Open, Row, Section, Tool},
         measures, words,
@@ -159,13 +159,21 @@ pub fn notes_on_ranks(outline: &Outline) -> Vec<Note> {
     notes
 }
 
-/// The titles of a figure and of the columns that follow it wherever versions are listed.
-pub fn figure_titles(outline: &Outline) -> [String; 4] {
-    let figure = match outline.series.measure {
+pub fn figure_title(outline: &Outline) -> String {
+    match outline.series.measure {
         measure if measure.is_time() => "Slowdown".to_owned(),
         measure => words::capitalised(measures::name(measure)),
-    };
-    [figure, "Time".into(), "Total time".into(), "Idle".into()]
+    }
+}
+
+/// The titles of a figure and of the columns that follow it wherever versions are listed.
+pub fn figure_titles(outline: &Outline) -> [String; 4] {
+    [
+        figure_title(outline),
+        outline.time_title().into(),
+        "Total time".into(),
+        "Idle".into(),
+    ]
 }
 
 pub fn figure_cells(outline: &Outline, version: &Labelled) -> [Cell; 4] {
@@ -220,34 +228,71 @@ pub fn ranking_table(outline: &Outline) -> Section {
     }
 }
 
-/// What became of a runtime between two versions, as a sentence after `lead`.
-fn sentence(lead: &str, line_change: &LineChange) -> Note {
+/// The large steps of a line, as a sentence that follows another, and the caveats on them.
+fn steps(line: &Line) -> (String, Vec<String>) {
+    let steps = line.large_steps();
+    let named = |step: &&LineChange| {
+        let percent = Cell::percent(step.change.ratio()).text;
+        let (from, to) = (&step.from.version, &step.to.version);
+        format!("{percent} from {from} to {to}")
+    };
+    let each: Vec<String> = steps.iter().map(named).collect();
+    let text = match each.len() {
+        0 => String::new(),
+        1 => format!(" Its largest step: {}.", each[0]),
+        _ => format!(" Its largest steps: {}.", each.join(", ")),
+    };
+    let caveats = steps
+        .iter()
+        .flat_map(|one| Cell::change(&one.change).caveats);
+    (text, caveats.collect())
+}
+
+/// What became of a runtime from its first version to its last, and on the way. The ends alone
+/// would pass off a regression that was undone as no change, or its undoing as progress.
+fn history(line: &Line, span: &LineChange) -> Note {
     let LineChange {
         from, to, change, ..
-    } = line_change;
+    } = span;
     let outcome = match change.verdict() {
-        Some(Verdict::Same) => "stayed the same".to_owned(),
+        Some(Verdict::Same) if line.large_steps().is_empty() => "stayed the same".to_owned(),
+        Some(Verdict::Same) => "ended where it began".to_owned(),
         Some(Verdict::Inconclusive) => "shows no clear change".to_owned(),
         Some(verdict) => format!("got {verdict}"),
         None => "has no verdict".to_owned(),
     };
-    let dates = match line_change.dates {
+    let dates = match span.dates {
         [Some(first), Some(last)] => format!(", between {first} and {last}"),
         _ => String::new(),
     };
-    let engine = words::line(&to.line);
+    let engine = words::line(&line.id);
+    let (steps, of_steps) = steps(line);
     let text = format!(
-        "{lead}{engine} {outcome} from {} to {}: {}{dates}.",
+        "{engine} {outcome} from {} to {}: {}{dates}.{steps}",
         from.version,
         to.version,
         words::change(change.ratio())
     );
-    Note::about(&engine, text).with_caveats(Cell::change(change).caveats)
+    Note::about(&engine, text).with_caveats([Cell::change(change).caveats, of_steps].concat())
 }
 
-/// Each runtime's change from its first version to its last, the greatest gain first. With nothing
-/// to rank, its figure comes before that.
+/// The one figure of a measure that no runtime has a part in, from the version that covers most.
+fn of_any_runtime(outline: &Outline) -> Option<Note> {
+    let fullest = outline
+        .measured()
+        .max_by_key(|one| one.figure.coverage.benchmarks)?;
+    let figure = figure_cell(fullest);
+    let name = measures::name(outline.series.measure);
+    let text = format!("The {name} is {}, whatever the runtime.", figure.text);
+    Some(Note::from(text).with_caveats(figure.caveats))
+}
+
+/// Each runtime's history, the greatest gain first. With nothing to rank, its figure comes before
+/// that.
 pub fn sentences(outline: &Outline) -> Vec<Note> {
+    if !outline.series.measure.depends_on_runtime() {
+        return of_any_runtime(outline).into_iter().collect();
+    }
     let mut notes = Vec::new();
     if outline.ranking.is_none() {
         for version in outline.current().into_iter().filter(|one| one.has_figure()) {
@@ -262,35 +307,11 @@ pub fn sentences(outline: &Outline) -> Vec<Note> {
             notes.push(Note::about(&version.engine, text).with_caveats(figure.caveats));
         }
     }
-    let spans = outline
-        .lines()
-        .flat_map(|line| line[0].line.changes(ChangeKind::Span));
-    let mut spans: Vec<&LineChange> = spans.collect();
-    spans.sort_by(|one, other| one.change.cost.log.total_cmp(&other.change.cost.log));
-    notes.extend(spans.into_iter().map(|span| sentence("", span)));
+    let lines = outline.lines().map(|versions| versions[0].line);
+    let mut spans: Vec<(&Line, &LineChange)> = lines
+        .filter_map(|line| Some((line, line.changes(ChangeKind::Span).next()?)))
+        .collect();
+    spans.sort_by(|(_, one), (_, other)| one.change.cost.log.total_cmp(&other.change.cost.log));
+    notes.extend(spans.into_iter().map(|(line, span)| history(line, span)));
     notes
-}
-
-/// Each line's greatest clear change between neighbours, unless the spans say that already.
-pub fn steps(outline: &Outline) -> Vec<Note> {
-    let lines = || outline.lines().map(|versions| versions[0].line);
-    if lines().all(|line| line.measured().count() <= 2) {
-        return Vec::new();
-    }
-    let by_size = |one: &&LineChange, other: &&LineChange| {
-        let [one, other] = [one, other].map(|step| step.change.cost.log.abs());
-        one.total_cmp(&other)
-    };
-    let mut steps = Vec::new();
-    for line in lines() {
-        let clear = line
-            .changes(ChangeKind::Version)
-            .filter(|one| one.change.is_clear());
-        steps.extend(clear.max_by(by_size));
-    }
-    steps.sort_by(|one, other| by_size(other, one));
-    steps
-        .into_iter()
-        .map(|step| sentence("Biggest step: ", step))
-        .collect()
 }

@@ -141,9 +141,10 @@ impl<'a> Outline<'a> {
         sets.map(|set| Self::of(subject, set)).collect()
     }
 
-    fn of(subject: &'a Subject, set: FeatureSet) -> Self {
+    pub fn of(subject: &'a Subject, set: FeatureSet) -> Self {
         let results = &subject.results;
-        let entrants = results.entrants(set);
+        let mut entrants = results.entrants(set);
+        entrants.retain(|_| results.series.measure.depends_on_runtime());
         let by_total = results.by_total(&entrants);
         let is_ranked_by_total = by_total.is_some();
         let ranking = by_total.unwrap_or_else(|| Ranking::of(&entrants));
@@ -170,6 +171,24 @@ impl<'a> Outline<'a> {
     /// What its figures are, as a sentence.
     pub fn meaning(&self) -> String {
         words::capitalised(&measures::meaning(self.series)) + "."
+    }
+
+    /// The title of a benchmark's times. A program that prints a rate has the time of one of the
+    /// things that it counts, which is not how long it ran.
+    pub fn time_title(&self) -> &'static str {
+        if self.results.times_whole_programs() {
+            "Time"
+        } else {
+            "Time per operation"
+        }
+    }
+
+    /// Which build its figures are of, as a sentence that follows another.
+    pub fn build(&self) -> String {
+        match self.set {
+            FeatureSet::Custom => String::new(),
+            set => format!(" The {set} build."),
+        }
     }
 
     /// The versions of each line.

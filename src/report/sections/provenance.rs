@@ -121,7 +121,7 @@ pub fn in_brief(outline: &Outline) -> Vec<Note> {
     notes.into_iter().map(Note::from).collect()
 }
 
-fn describe(host: &Host) -> String {
+pub fn describe(host: &Host) -> String {
     let cores = words::count(host.cores as usize, "core");
     format!(
         "Host {}: {}, {cores}, {} GiB, {}.",

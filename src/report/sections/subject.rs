@@ -29,6 +29,8 @@ pub struct Subject {
     pub engines: BTreeSet<String>,
     /// Whose figures they are and where they come from, if they are not the user's own.
     pub credit: Option<String>,
+    /// Whether its image is of each date's best build, in place of a line for each feature set.
+    pub draws_best_builds: bool,
 }
 
 /// The suite, and what sets this series apart from its others.
@@ -75,6 +77,7 @@ impl Subject {
             descriptions: BTreeMap::new(),
             engines: BTreeSet::new(),
             credit: None,
+            draws_best_builds: false,
             results,
         })
     }

@@ -1,12 +1,11 @@
-//! Tables along the lines: each version's figure, and the changes between them.
+//! Tables along the lines: each version's figure, and its change from the version before.
 
 use super::{
     opening::{figure_cells, figure_titles, rank_cell},
     outline::{Labelled, Outline},
 };
 use crate::{
-    analysis::{ChangeKind, Line, LineChange, Ratio},
-    model::date::{Date, days_between},
+    analysis::LineChange,
     report::{
         document::{Cell, Grid, Row, Section},
         words,
@@ -16,8 +15,6 @@ use crate::{
 /// Text that has several runtimes lists no more than this many versions of each.
 pub const MAX_IN_BRIEF: usize = 8;
 const FROM_BEFORE: &str = "Change from the version before";
-/// Dates that are at least this many days apart belong to different years.
-const MIN_DAYS_IN_A_YEAR: i64 = 350;
 
 fn from_before(version: &Labelled) -> Cell {
     let change = version.line.change_to(version);
@@ -26,12 +23,33 @@ fn from_before(version: &Labelled) -> Cell {
         .unwrap_or_default()
 }
 
+/// Up to `most` of a line's versions that have a figure, newest first. Of a longer line they are
+/// its ends and those with the greatest clear changes.
+fn most_telling<'o, 'a>(measured: &[&'o Labelled<'a>], most: usize) -> Vec<&'o Labelled<'a>> {
+    let weight = |index: usize| {
+        let version = measured[index];
+        if index == 0 || index + 1 == measured.len() {
+            return f64::INFINITY;
+        }
+        version
+            .line
+            .change_to(version)
+            .map_or(0.0, LineChange::size)
+    };
+    let mut indexes: Vec<usize> = (0..measured.len()).rev().collect();
+    indexes.retain(|index| measured.len() <= most || weight(*index) > 0.0);
+    indexes.sort_by(|one, other| weight(*other).total_cmp(&weight(*one)));
+    indexes.truncate(most);
+    indexes.sort();
+    indexes.iter().rev().map(|index| measured[*index]).collect()
+}
+
 /// The one table of the text's answer: the versions that have a figure, newest first.
 pub fn in_brief(outline: &Outline) -> Section {
     let rivals = outline.lines().filter_map(|line| line[0].line.newest());
     let is_cut = rivals.count() > 1 && !outline.results.are_named;
     let most = if is_cut { MAX_IN_BRIEF } else { usize::MAX };
-    let row = |version: &Labelled| {
+    let row = |version: &Labelled, below: Option<&&Labelled>| {
         let mut cells = vec![
             rank_cell(outline, version),
             words::line(&version.key.line).into(),
@@ -39,22 +57,33 @@ pub fn in_brief(outline: &Outline) -> Section {
             dates(version),
         ];
         cells.extend(figure_cells(outline, version));
-        cells.push(from_before(version));
+        let mut change = from_before(version);
+        let before = version.line.change_to(version).map(|one| &one.from);
+        if let Some(before) = before.filter(|key| below.is_none_or(|below| below.key != **key)) {
+            change.detail += &format!(" from {}", before.version);
+        }
+        cells.push(change);
         Row::new(&version.engine, cells)
     };
     let mut rows = Vec::new();
-    let mut notes = Vec::new();
+    let mut unlisted = Vec::new();
     for line in outline.lines() {
-        let mut measured = line.iter().rev().filter(|one| one.has_figure());
-        rows.extend(measured.by_ref().take(most).map(row));
-        if let older @ 1.. = measured.count() {
-            let (older, name) = (words::count(older, "older version"), &line[0].engine);
-            notes.push(format!(
-                "Not listed: {older} of {name}; `wasmdig report -r {name}` lists them."
-            ));
+        let measured: Vec<&Labelled> = line.iter().filter(|one| one.has_figure()).collect();
+        let listed = most_telling(&measured, most);
+        let numbered = listed.iter().enumerate();
+        rows.extend(numbered.map(|(index, one)| row(one, listed.get(index + 1))));
+        if let count @ 1.. = measured.len() - listed.len() {
+            unlisted.push(format!("{count} of {}", line[0].engine));
         }
     }
-    rows.extend(outline.native_with_figure().map(row));
+    rows.extend(outline.native_with_figure().map(|one| row(one, None)));
+    let notes = (!unlisted.is_empty()).then(|| {
+        format!(
+            "Versions that changed less are not listed: {}. `wasmdig report -r NAME` lists all of \
+             a runtime's.",
+            words::and(&unlisted)
+        )
+    });
     let mut titles = ["Rank", "Runtime", "Version", "As of"]
         .map(String::from)
         .to_vec();
@@ -108,90 +137,4 @@ pub fn in_full(outline: &Outline) -> Section {
         folded: outline.ranking.is_some(),
         ..Section::new("Every version", lead, Grid::fields(titles, rows))
     }
-}
-
-fn change_table<'a>(changes: impl IntoIterator<Item = &'a LineChange>) -> Option<Grid> {
-    let row = |one: &LineChange| {
-        let over = match one.kind {
-            ChangeKind::Span => "all of it",
-            ChangeKind::Year => "a year",
-            ChangeKind::Step | ChangeKind::Version => "a step",
-        };
-        let dates = one.dates[0].zip(one.dates[1]);
-        // A pace would lend weight to a change that has none.
-        let has_pace = one.kind == ChangeKind::Span && one.change.is_clear();
-        let engine = words::line(&one.to.line);
-        let cells = [
-            Cell::from(&engine).with(format!("{} → {}", one.from.version, one.to.version)),
-            Cell::change(&one.change),
-            over.into(),
-            Cell::optional(dates.map(|(from, to)| format!("{from} to {to}"))),
-            Cell::percent(if has_pace {
-                one.yearly()
-            } else {
-                Ratio::default()
-            }),
-        ];
-        Row::new(&engine, cells)
-    };
-    let titles = ["Runtime", "Change", "Over", "Dates", "A year at that pace"];
-    Grid::fields(titles, changes.into_iter().map(row))
-}
-
-/// About one item a year, and the newest, newest first. `items` are oldest first, and are counted
-/// from the oldest, so that a later date never displaces one of those.
-pub fn one_a_year<T>(items: Vec<T>, date_of: impl Fn(&T) -> Option<Date>) -> Vec<T> {
-    let count = items.len();
-    let mut kept: Vec<T> = Vec::new();
-    for (item, number) in items.into_iter().zip(1..) {
-        let dates = kept.last().and_then(&date_of).zip(date_of(&item));
-        if number == count
-            || dates.is_none_or(|(last, own)| days_between(last, own) >= MIN_DAYS_IN_A_YEAR)
-        {
-            kept.push(item);
-        }
-    }
-    kept.reverse();
-    kept
-}
-
-fn years_of(line: &Line) -> Vec<&LineChange> {
-    one_a_year(line.changes(ChangeKind::Year).collect(), |year| {
-        year.dates[1]
-    })
-}
-
-/// Each line's whole change, its years and its steps.
-pub fn changes(outline: &Outline) -> Section {
-    let mut changes = Vec::new();
-    for line in outline.lines().map(|versions| versions[0].line) {
-        let span = line.changes(ChangeKind::Span).next();
-        let is_span = |year: &LineChange| {
-            span.is_some_and(|span| {
-                (span.dates, span.change.coverage) == (year.dates, year.change.coverage)
-            })
-        };
-        changes.extend(span);
-        changes.extend(years_of(line).into_iter().filter(|year| !is_span(year)));
-        changes.extend(line.changes(ChangeKind::Step).rev());
-    }
-    let lead = "From each runtime's first version to its last, year by year, and at each step to a \
-                new level. `wasmdig bisect` finds the very release behind a change.";
-    Section::new("Change over time", lead, change_table(changes))
-}
-
-/// For text: a line's changes over a year, if some are not in the table of versions.
-pub fn years(outline: &Outline) -> Section {
-    let mut changes = Vec::new();
-    for line in outline.lines().map(|versions| versions[0].line) {
-        let is_listed = |year: &&LineChange| {
-            let mut listed = line.changes(ChangeKind::Version);
-            year.from == year.to || listed.any(|one| (&one.from, &one.to) == (&year.from, &year.to))
-        };
-        let years = years_of(line);
-        if !years.iter().all(is_listed) {
-            changes.extend(years);
-        }
-    }
-    Section::new("Year on year", "", change_table(changes))
 }

@@ -123,7 +123,7 @@ function explorable({ parts, height, targets }, width, title) {
 
 /**
  * A version's value for a chart, or nothing if it has none.
- * @param {Version} version
+ * @param {Point} version
  * @param {Mark} mark
  * @param {{ label: string, tip: string[], caveats: string[] }} words
  * @returns {Datum[]}
@@ -134,11 +134,14 @@ export function datum({ engine, version, spots }, [value, low, high], { label, t
   return [{ engine, version, spots, value, low: low ?? value, high: high ?? value, ...words }];
 }
 
-/** @param {Chart} chart */
-export function figure(chart) {
+/**
+ * @param {Chart} chart
+ * @param {Element | false} below What goes between the drawing and its small print.
+ */
+export function figure(chart, below = false) {
   if (chart.data.length === 0) return null;
   const width = medium.isPaper ? PRINTED_WIDTH : (document.querySelector("main")?.clientWidth ?? SAVED_WIDTH);
   const drawing = draw(chart, width);
   const caption = html("figcaption", {}, `${chart.lead} ${drawing.key}`);
-  return html("figure", {}, explorable(drawing, width, chart.title), chart.footnotes.list(), caption, saveButtons(chart));
+  return html("figure", {}, explorable(drawing, width, chart.title), below, chart.footnotes.list(), caption, saveButtons(chart));
 }

@@ -6,6 +6,14 @@ import { styleOf } from "./state.js";
 const WIDEST = 1.5;
 /** An axis ends within this factor of 1, so that no arithmetic on it overflows. */
 const MAX_EXTENT = 1e100;
+/** Fewer values than this have no bulk from which one could stand out. */
+const MIN_FOR_OUTLIERS = 6;
+/** A value within this factor of the bulk is never left off the scale. */
+const NEAR_BULK = 2;
+/** The key names no more figures that are off the scale than this. */
+const MAX_NAMED_OFF = 8;
+/** With more older figures than this that have caveats, their marks lose their numbers. */
+const MAX_NUMBERED = 8;
 /** Below this width, labels go under a chart or over its rows rather than beside them. */
 const NARROW = 640;
 const LETTER = 7;
@@ -30,11 +38,37 @@ function roundValues(low, high, most) {
     const step = multiples([1, 2, 5], least - 3, least + 1).find((step) => (high - low) / step < most) ?? low;
     return Array.from({ length: most }, (_, index) => (Math.ceil(low / step) + index) * step).filter((value) => value <= high);
   }
-  const choices = [[1, 1.5, 2, 3, 5, 7], [1, 2, 5], [1, 3], [1]].map((factors) =>
+  const choices = [[1, 1.5, 2, 3, 4, 5, 7], [1, 2, 5], [1, 3], [1]].map((factors) =>
     multiples(factors, least, greatest).filter((value) => low <= value && value <= high),
   );
   const values = choices.find((values) => values.length <= most) ?? choices[3];
   return values.filter((_, index) => index % Math.ceil(values.length / most) === 0);
+}
+
+/**
+ * The data that an axis must fit, by the rule of `worth_fitting` in `scale.rs`. It is applied here
+ * because it depends on which runtimes are shown.
+ * @param {Datum[]} data
+ * @param {Datum[]} newest
+ */
+function worthFitting(data, newest) {
+  if (data.length < MIN_FOR_OUTLIERS) return data;
+  const values = data.map((datum) => datum.value).sort((a, b) => a - b);
+  const fifth = Math.floor(values.length / 5);
+  const bulk = [values[fifth], values[values.length - 1 - fifth], ...newest.map((datum) => datum.value)];
+  const [low, high] = [Math.min(...bulk), Math.max(...bulk)];
+  const reach = Math.max(NEAR_BULK, Math.sqrt(high / low));
+  return data.filter(({ value }) => low / reach <= value && value <= high * reach);
+}
+
+/**
+ * Names the figures that are off the scale, as a sentence that follows another.
+ * @param {Datum[]} off
+ */
+function offTheScale(off) {
+  const named = off.slice(0, MAX_NAMED_OFF).map(({ engine, version, label }) => `${engine} ${version} at ${label.replace("†", "")}`);
+  const more = off.length > named.length ? ` and ${off.length - named.length} more` : "";
+  return off.length > 0 ? ` Off the scale: ${named.join(", ")}${more}.` : "";
 }
 
 /**
@@ -183,7 +217,7 @@ function lines(chart, width) {
   const names = newest.map((datum) => `${datum.engine} ${datum.version}: ${labelOf(datum, chart)}`);
   const isNarrow = width < NARROW;
   const floor = Math.max(isNarrow ? 260 : 360, LINE * engines.length);
-  const up = valueAxis(chart, { start: floor, end: 8, reach: WIDEST, most: 8 });
+  const up = valueAxis({ ...chart, data: worthFitting(chart.data, newest) }, { start: floor, end: 8, reach: WIDEST, most: 8 });
   const left = 12 + LETTER * Math.max(2, ...up.ticks.map((tick) => tick.label.length));
   const labelRoom = Math.min(0.45 * width, 30 + LETTER * Math.max(...names.map((name) => name.length)));
   const right = width - (isNarrow ? 12 : labelRoom);
@@ -198,21 +232,40 @@ function lines(chart, width) {
   }
   /** @type {Drawing["targets"]} */
   const targets = [];
+  const marked = chart.data.filter((datum) => datum.caveats.length > 0 && !newest.includes(datum));
+  const isCrowded = marked.length > MAX_NUMBERED;
+  const places = new Set(chart.data.flatMap((datum) => datum.spots.map((spot) => spot.at))).size;
+  const pitch = (right - left) / places;
+  const size = pitch < 40 ? 0.7 : 1;
+  // The marks of one date are set a little apart, so that none hides another.
+  const dodge = Math.min(6, Math.min(isNarrow ? 26 : 44, 0.4 * pitch) / curves.length);
   for (const [index, curve] of curves.entries()) {
     const { engine } = curve[0];
     const stroke = styleOf(engine).colour;
-    // The marks of one date are set a little apart, so that none hides another.
-    const shift = (index - (curves.length - 1) / 2) * Math.min(6, (isNarrow ? 26 : 44) / curves.length);
+    const shift = (index - (curves.length - 1) / 2) * dodge;
     const points = curve.flatMap((datum) => datum.spots.map((spot) => ({ datum, spot, x: across.at(spot.at) + shift, y: up.at(datum.value) })));
     const joined = points.sort((a, b) => a.x - b.x).filter(({ spot }) => spot.is_joined);
-    const corners = joined.map(({ x, y }, index) => `${index ? "L" : "M"}${x} ${y}`);
+    // A line to the edge would show a far smaller change than there was.
+    const isDrawn = (/** @type {number} */ to) => to > 0 && !up.isCut(joined[to - 1].datum.value) && !up.isCut(joined[to].datum.value);
+    const corners = joined.map(({ x, y }, index) => `${isDrawn(index) ? "L" : "M"}${x} ${y}`);
     parts.push(line(corners.join(""), stroke, { "stroke-width": 2, "stroke-linejoin": "round" }));
-    const size = points.length * 18 > right - left ? 0.6 : 1;
+    let nextFree = 0;
     for (const { datum, spot, x, y } of points) {
       const top = `M${x} ${y}V${up.at(datum.high)}${up.isCut(datum.high) ? "m-3 5l3-5l3 5" : ""}`;
       const bottom = `M${x} ${y}V${up.at(datum.low)}${up.isCut(datum.low) ? "m-3-5l3 5l3-5" : ""}`;
-      parts.push(line(top + bottom, stroke, { opacity: 0.7 }), symbol(engine, x, y, { isHollow: spot.stand_in, size }));
-      if (datum.caveats.length > 0 && !newest.includes(datum)) parts.push(text(x + 5, y - 9, chart.footnotes.text(datum.caveats)));
+      if (up.isCut(datum.value)) {
+        const words = `${y < floor / 2 ? "↑" : "↓"}${datum.label.replace("†", "")}`;
+        const end = x + LETTER * words.length;
+        if (x >= nextFree) {
+          parts.push(svg("text", { x: x - 5, y, dy: 4, fill: stroke, "font-size": 12.5 }, end <= width ? words : words[0]));
+          nextFree = end;
+        }
+      } else {
+        parts.push(line(top + bottom, stroke, { opacity: 0.7 }), symbol(engine, x, y, { isHollow: spot.stand_in, size }));
+      }
+      if (marked.includes(datum)) {
+        parts.push(isCrowded ? svg("text", { x: x + 3, y: y - 4, fill: stroke, "font-size": 9 }, "†") : text(x + 5, y - 9, chart.footnotes.text(datum.caveats)));
+      }
       targets.push({ x, y, tip: [`${engine} ${datum.version}${spot.date ? `, ${spot.date}` : ""}`, ...datum.tip] });
     }
   }
@@ -222,9 +275,11 @@ function lines(chart, width) {
     const [x, height] = isNarrow ? [8, floor + 42 + index * LINE] : [right + 12, y];
     parts.push(symbol(engine, x, height), text(x + 11, height, name, "start", "ink"));
   }
-  const isCut = chart.data.some((datum) => up.isCut(datum.low) || up.isCut(datum.high));
+  const off = chart.data.filter((datum) => up.isCut(datum.value));
+  const isCut = chart.data.some((datum) => !off.includes(datum) && (up.isCut(datum.low) || up.isCut(datum.high)));
   const height = floor + (isNarrow ? 36 + labels.length * LINE : 28);
-  return { parts, height, targets, key: `${chart.versions.caption} ${key(chart.data, isCut)}` };
+  const bare = isCrowded ? " On the page, point at a mark for a † that has no number." : "";
+  return { parts, height, targets, key: `${chart.versions.caption} ${key(chart.data, isCut)}${bare}${offTheScale(off)}` };
 }
 
 /**

@@ -43,7 +43,8 @@ export function noteList(notes, footnotes, kind) {
   const item = (/** @type {Note} */ note) => {
     const [first, ...others] = (note.messages ?? []).map((message) => html("pre", {}, message));
     const more = others.length > 0 && html("details", {}, html("summary", {}, "Other messages"), ...others);
-    return html("li", {}, note.text, footnotes.mark(note.caveats), first, more);
+    const name = kind === "answer" && note.text.startsWith(`${note.engine} `) ? note.engine : "";
+    return html("li", {}, name && html("b", {}, name), note.text.slice(name.length), footnotes.mark(note.caveats), first, more);
   };
   return notes.length > 0 && html("ul", { class: kind }, ...notes.map(item));
 }

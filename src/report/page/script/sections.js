@@ -9,17 +9,45 @@ import { filterOf } from "./state.js";
 import { narrowed, table } from "./tables.js";
 import { compareTool, historyTool } from "./tools.js";
 
+/** More sentences than this go under the chart, which they would push off a phone's first screen. */
+const MAX_ABOVE_CHART = 3;
+
+/**
+ * The points of the runtimes that are shown, for a chart.
+ * @param {View} view
+ * @param {Point[]} points
+ */
+function dataOf(view, points) {
+  return points.filter(filterOf(view)).flatMap((point) => {
+    const { text, detail = "", caveats = [] } = point.figure;
+    return datum(point, point.mark, { label: point.label, tip: [`${text} ${detail}`, ...point.facts], caveats });
+  });
+}
+
 /**
  * @param {View} view
  * @param {Versions} versions
  * @param {Pick<Chart, "findings" | "footnotes">} passage
+ * @param {Element | false} below
  */
-function mainChart(view, versions, passage) {
-  const data = versions.all.filter(filterOf(view)).flatMap((version) => {
-    const { text, detail = "", caveats = [] } = version.figure;
-    return datum(version, version.mark, { label: version.label, tip: [`${text} ${detail}`, ...version.facts], caveats });
+function mainChart(view, versions, passage, below) {
+  const lead = aboutView(view, "means").join(" ");
+  return figure({ title: view.title, lead, versions, level: versions.level, data: dataOf(view, versions.all), ...passage }, below);
+}
+
+/** @param {View} view */
+function bestChart(view) {
+  const { best, versions } = view;
+  if (!best || !versions) return null;
+  return figure({
+    title: `${view.title}, on the best build`,
+    lead: aboutView({ ...view, lead: versions.meaning }, "means").join(" "),
+    versions: { ...versions, ticks: best.ticks, caption: best.caption },
+    level: versions.level,
+    data: dataOf(view, best.all),
+    findings: [],
+    footnotes: new Footnotes(),
   });
-  return figure({ title: view.title, lead: aboutView(view, "means").join(" "), versions, level: versions.level, data, ...passage });
 }
 
 /**
@@ -35,7 +63,8 @@ function opening(view) {
   const isShown = filterOf(view);
   const footnotes = new Footnotes();
   const leaders = headline(view, footnotes);
-  const sentences = noteList([...view.answer.filter(isShown), ...view.steps.filter(isShown).slice(0, 1)], footnotes, "answer");
+  const sentences = noteList(view.answer.filter(isShown), footnotes, "answer");
+  const isLong = view.versions !== null && view.answer.length > MAX_ABOVE_CHART;
   const findings = [leaders, ...(sentences ? sentences.children : [])].flatMap((sentence) => sentence?.textContent ?? []);
   return html(
     "section",
@@ -43,12 +72,23 @@ function opening(view) {
     heading(view.title, "answer"),
     view.versions && html("p", { class: "aside meaning" }, view.versions.meaning),
     leaders,
-    sentences,
+    !isLong && sentences,
     runtimeControls(view),
-    view.versions ? mainChart(view, view.versions, { findings, footnotes }) : html("p", { class: "aside" }, `${view.lead} ${view.machine}`),
+    view.versions ? mainChart(view, view.versions, { findings, footnotes }, isLong && sentences) : html("p", { class: "aside" }, `${view.lead} ${view.machine}`),
     !view.versions && footnotes.list(),
     noteList(view.notes.filter(isShown), footnotes, "footnotes"),
   );
+}
+
+/**
+ * The view as a copy of a section's table names it, which may hold other measures or hosts too.
+ * @param {View} view
+ * @param {Section} section
+ * @returns {View}
+ */
+function viewOfTable(view, { tool, notes }) {
+  if (tool === "measures") return { ...view, title: view.suite, measure: "", lead: `Feature set: ${view.features}.` };
+  return tool === "hosts" ? { ...view, machine: notes.map((note) => note.text).join(" ") } : view;
 }
 
 /**
@@ -75,7 +115,8 @@ function sectionOf(view, section) {
   const parts = [
     noteList(section.notes.filter(filterOf(view)), footnotes, "notes"),
     footnotes.list(),
-    tableOf(view, section),
+    section.tool === "best" && bestChart(view),
+    tableOf(viewOfTable(view, section), section),
     ...(tool && view.versions ? tool(view, view.versions, section) : []),
   ];
   if (!parts.some(Boolean)) return [];

@@ -219,7 +219,7 @@ export function historyTool(view, versions, { id: at }) {
     valueCell(version.values[index], versions),
     version.values[index]?.[2] ?? { text: "" },
   ]);
-  const grid = narrowed(gridOf(["Runtime", name, "Time"], rows), () => true);
+  const grid = narrowed(gridOf(["Runtime", name, versions.time_title], rows), () => true);
   const about = aboutView(view, "benchmarks");
   const chart = { title: `${view.title}, ${name}`, lead: about.join(" "), versions, level: level || null, data };
   return [

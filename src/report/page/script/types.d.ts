@@ -33,7 +33,7 @@ interface Section {
   table: Grid | null;
   notes: Note[];
   folded: boolean;
-  tool: "rank" | "compare" | "history" | null;
+  tool: "rank" | "compare" | "history" | "best" | "measures" | "hosts" | null;
 }
 
 type Mark = [value: number | null, low: number | null, high: number | null];
@@ -54,7 +54,7 @@ interface Spot {
   is_joined: boolean;
 }
 
-interface Version {
+interface Point {
   engine: string;
   version: string;
   mark: Mark;
@@ -62,6 +62,9 @@ interface Version {
   label: string;
   facts: string[];
   spots: Spot[];
+}
+
+interface Version extends Point {
   values: (Value | null)[];
 }
 
@@ -78,6 +81,7 @@ interface Pair {
 
 interface Versions {
   meaning: string;
+  time_title: string;
   unit: string;
   units: Units;
   higher_is_better: boolean;
@@ -107,10 +111,10 @@ interface View {
   machine: string;
   ranking: { opening: string; entrants: Entrant[] } | null;
   answer: Note[];
-  steps: Note[];
   notes: Note[];
   sections: Section[];
   versions: Versions | null;
+  best: (Pick<Versions, "ticks" | "caption"> & { all: Point[] }) | null;
 }
 
 interface PageData {
