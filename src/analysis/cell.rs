@@ -52,7 +52,7 @@ pub struct Values {
     /// Whether any of its processes, as a server, failed a request.
     pub failed_requests: bool,
     pub metrics: BTreeMap<String, f64>,
-    /// The different outputs that its processes gave, where no `expect` checked them.
+    /// The different answers that its processes gave, each in brief.
     pub outputs: BTreeSet<String>,
 }
 

@@ -219,11 +219,12 @@ impl<'a> ProcessPool<'a> {
 
     /// A copy that no live process has.
     fn working_copy(&self, original: &Arc<Preopened>) -> Result<WorkingCopy> {
-        let idle = &mut self.experience().idle_copies;
-        match idle.iter().position(|copy| copy.is_of(original)) {
-            Some(place) => Ok(idle.swap_remove(place)),
-            None => WorkingCopy::new(&self.workspace.cache, original),
-        }
+        let idle = {
+            let idle = &mut self.experience().idle_copies;
+            let place = idle.iter().position(|copy| copy.is_of(original));
+            place.map(|place| idle.swap_remove(place))
+        };
+        idle.map_or_else(|| WorkingCopy::new(&self.workspace.cache, original), Ok)
     }
 
     /// Takes back the folders of a process that has ended, and gives the files that it wrote.
