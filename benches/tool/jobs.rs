@@ -23,12 +23,12 @@ fn largest_gap([one, two]: &[Vec<Value>; 2], column: &str) -> f64 {
 }
 
 /// Shows how a selection's means agree, and gives its time with two jobs over that with one.
-fn one_against_two(selection: &str) -> f64 {
-    let run = format!("run {selection} --placements 1 --again");
+fn one_against_two(selection: &str, rounds: u32) -> f64 {
+    let run = format!("run {selection} --again");
     wasmdig(&format!("{run} --rounds 1"));
     let measure = |jobs| {
         let began = Instant::now();
-        let mut rows = wasmdig(&format!("{run} --jobs {jobs}"));
+        let mut rows = wasmdig(&format!("{run} --jobs {jobs} --rounds {rounds}"));
         rows.sort_by_key(|row| format!("{} {}", row["runtime"], row["version"]));
         (rows, began.elapsed().as_secs_f64())
     };
@@ -46,7 +46,8 @@ fn one_against_two(selection: &str) -> f64 {
 }
 
 pub fn on_libsodium() {
-    let share = one_against_two(WASMTIMES);
+    // Few rounds serve a mean of 90 benchmarks, and what a run does once then weighs against two jobs.
+    let share = one_against_two(WASMTIMES, 2);
     let found = format!("{share:.2} of one job's");
     show("their time", found, "at most 0.6", share <= 0.6);
 }
@@ -54,6 +55,6 @@ pub fn on_libsodium() {
 /// Every benchmark of the other built-in suites runs alone, whatever the number of jobs.
 pub fn with_jits() {
     for suite in ["libsodium", "apps"] {
-        one_against_two(&format!("{WITH_JITS} --suite {suite} --quick"));
+        one_against_two(&format!("{WITH_JITS} --suite {suite} --quick"), 4);
     }
 }
