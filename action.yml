@@ -21,7 +21,8 @@ inputs:
     default: ""
   token:
     description: Lists the runtimes' releases within GitHub's higher rate limit
-    default: ${{ github.token }}
+    # An enterprise server's token must not go to the public one, which would refuse it.
+    default: ${{ github.server_url == 'https://github.com' && github.token || '' }}
 
 outputs:
   outcome:

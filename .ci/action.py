@@ -42,10 +42,11 @@ def evaluate(expression: str, context: dict[str, str]) -> str:
         values = (evaluate(part, context) for part in expression.split(" || "))
         return next(filter(None, values), "")
     if " && " in expression:
-        return "true" if all(evaluate(part, context) for part in expression.split(" && ")) else ""
-    if " != " in expression:
-        left, right = (evaluate(part, context) for part in expression.split(" != "))
-        return "true" if left != right else ""
+        terms = [evaluate(part, context) for part in expression.split(" && ")]
+        return terms[-1] if all(terms) else ""
+    if compared := re.fullmatch(r"(.*) ([=!])= (.*)", expression):
+        are_equal = evaluate(compared[1], context) == evaluate(compared[3], context)
+        return "true" if are_equal == (compared[2] == "=") else ""
     if re.fullmatch(r"'[^']*'", expression):
         return expression[1:-1]
     if re.fullmatch(r"steps\.\w+\.outputs\.[\w-]+", expression):
@@ -108,7 +109,8 @@ def run_step(step: dict[str, Any], context: dict[str, str]) -> tuple[int, dict[s
 
 def run(arguments: list[str]) -> int:
     defaults = {name: keys.get("default", "") for name, keys in ACTION["inputs"].items()}
-    inputs = expand(defaults, {"github.token": ""})
+    inputs = expand(defaults, {"github.token": "of-the-job", "github.server_url": "elsewhere"})
+    assert not inputs["token"], "another server's token would be sent to GitHub"
     for argument in arguments:
         name, value = argument.split("=", 1)
         assert name in inputs, f"there is no input {name}"

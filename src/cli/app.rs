@@ -296,6 +296,11 @@ impl App {
         path_in("WASMDIG_LOCK").unwrap_or_else(host::default_lock)
     }
 
+    /// Whether the user has chosen the classes of source, and has not left them to their default.
+    pub fn limits_sources(&self) -> bool {
+        !self.globals.sources.is_empty() || variable("WASMDIG_SOURCES").is_some()
+    }
+
     /// The classes of source that runtimes may come from.
     fn source_classes(&self) -> Result<Vec<Class>> {
         if !self.globals.sources.is_empty() {

@@ -73,6 +73,7 @@ impl Args {
             &recall,
             &app.own_snapshots()?,
             site.subjects(),
+            &folder,
         )?);
         // The page goes last, so that it never links to a file that is not there yet.
         files.push(site.page(&files)?);

@@ -62,14 +62,6 @@ pub struct Args {
     dry_run: bool,
 }
 
-/// The benchmarks that a release fails and the one before it ran.
-fn broken(news: &News) -> Vec<&str> {
-    news.comparison
-        .iter()
-        .flat_map(|one| one.broken())
-        .collect()
-}
-
 fn flat_row(news: &News) -> views::Fields {
     let (line, change) = (&news.key.line, news.change.as_ref());
     let own = json!({
@@ -83,7 +75,7 @@ fn flat_row(news: &News) -> views::Fields {
         "to_version": news.key.version,
         "status": news.failure.as_ref().map_or(Status::Ok, |failure| failure.status),
         "message": news.failure.as_ref().map(|failure| &failure.message),
-        "broken": Some(broken(news).join(", ")).filter(|names| !names.is_empty()),
+        "broken": Some(news.broken.join(", ")).filter(|names| !names.is_empty()),
         "caveats": change.and_then(|change| Caveat::column(&change.caveats)),
     });
     views::row([own, json!(change.map(Change::ratio).unwrap_or_default())])
@@ -92,8 +84,8 @@ fn flat_row(news: &News) -> views::Fields {
 fn prose_row(news: &News, names_features: bool) -> Value {
     let ratio = news.change.as_ref().map(Change::ratio);
     let mut notes = Vec::from_iter(news.failure.iter().map(|one| words::brief(&one.message)));
-    if news.failure.is_none() && !broken(news).is_empty() {
-        notes.push(format!("now fails {}", some_of(&broken(news), 4)));
+    if news.failure.is_none() && !news.broken.is_empty() {
+        notes.push(format!("now fails {}", some_of(&news.broken, 4)));
     }
     notes.extend(
         news.change
@@ -136,7 +128,7 @@ fn print(app: &App, all: &[News]) -> Result<()> {
 }
 
 impl Args {
-    fn choice(&self) -> Result<Choice> {
+    fn choice(&self, app: &App) -> Result<Choice> {
         ensure!(
             self.runtime.iter().all(|spec| spec.version.is_none()),
             usage(
@@ -149,11 +141,13 @@ impl Args {
             nearest: self.nearest,
             retry: self.retry,
             precision: self.precision,
+            limits_sources: app.limits_sources(),
+            is_watch: self.fail_if_slower.is_some(),
         })
     }
 
     pub fn run(self, app: &App) -> Result<()> {
-        let choice = self.choice()?;
+        let choice = self.choice(app)?;
         let (db, host, own) = (app.db_to_read()?, app.host()?.host, app.own_workloads()?);
         let supplier = app.supplier_for_stored(&db)?;
         for spec in &choice.runtimes {
@@ -187,7 +181,7 @@ impl Args {
     fn conclude(&self, app: &App, plan: &Plan, updated: &Updated) -> Result<()> {
         let has_gone_on = plan.lines_up_to_date > 0 || !updated.outcomes.is_empty();
         if has_gone_on && updated.news.is_empty() {
-            app.terminal.note("there is no new release to measure");
+            app.terminal.note("no new release is known");
         }
         updated
             .errors
@@ -199,8 +193,11 @@ impl Args {
                 limit: self.fail_if_slower,
                 strict: self.strict,
             };
-            let skipped = [&plan.skipped[..], &updated.skipped].concat();
-            update::watch(&gate, &*app.terminal, &updated.news, &skipped)?;
+            let mut unseen = [&plan.skipped[..], &updated.skipped].concat();
+            unseen.extend(plan.short_lists.iter().map(|runtime| {
+                format!("a new release of {runtime} is not ruled out, as upstream gave no list")
+            }));
+            update::watch(&gate, &*app.terminal, &updated.news, &unseen)?;
         }
         work_done?;
         match (has_gone_on, updated.errors.is_empty()) {

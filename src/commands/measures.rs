@@ -12,10 +12,7 @@ use crate::{
         experiment::Experiment,
         timings::{self, Survey},
     },
-    model::{
-        measure::{Measure, Phase},
-        record::Purpose,
-    },
+    model::{measure::Measure, record::Purpose},
     runtime::{resolve::RuntimeRequest, supplier::Supplier},
     suite::{manifest::Benchmark, module::Modules, workload::Workload},
 };
@@ -93,7 +90,7 @@ pub fn subject(
 ) -> Result<(Workload, Modules)> {
     let supplier = executor.supplier;
     let mut built = built.clone();
-    if matches!(settings.measure.phase(), Phase::File | Phase::Compile) {
+    if settings.measure.phase().is_of_file() {
         for module in built.values_mut() {
             *module = module.marked_with_its_original(&supplier.workspace.cache)?;
         }

@@ -140,16 +140,16 @@ impl<'a> Recall<'a> {
     /// any program, so they are never taken from the database, which may be someone else's.
     pub fn runtime(&self, engine: &EngineIdentity) -> Result<&'a Arc<Runtime>> {
         let runtime = self.executor.supplier.catalog.runtime(&engine.runtime)?;
-        let Some((_, flags)) = engine.recipe.split_once(' ') else {
+        let Some(flags) = engine.variant() else {
             runtime.mode(Some(&engine.mode))?;
             return Ok(runtime);
         };
         let shown = |flags: &str| Redactor::default().line(flags);
-        let stored = shown(flags.split(EngineIdentity::ID_MARK).next().unwrap_or(flags));
+        let stored = shown(flags);
         match runtime.variants.get(&engine.mode) {
             Some(own) if shown(&own.to_string()) == stored => return Ok(runtime),
             Some(_) => {}
-            // This fails if the variant is known, and lacks only a private value.
+            // If the home lacks only a private value of the variant, the error names that value.
             None => drop(self.own.variant(&engine.runtime, &engine.mode)?),
         }
         let definition = format!("{}:{}={stored}", engine.runtime, engine.mode);

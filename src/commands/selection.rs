@@ -90,6 +90,7 @@ pub fn usual_settings(workload: &Workload) -> Settings {
         precision: None,
         may_end_early: true,
         placements: None,
+        is_watched: false,
         jobs: None,
         method: None,
         timeout: DEFAULT_TIMEOUT,

@@ -32,6 +32,8 @@ pub struct Settings {
     pub may_end_early: bool,
     /// With none, a run has as many as it can afford.
     pub placements: Option<u32>,
+    /// Whether a watch will judge the run, which then affords as many placements as a comparison.
+    pub is_watched: bool,
     /// With none, as many as suit the machine.
     pub jobs: Option<u32>,
     /// With none, benchmarks take turns if they can, and a figure by either method counts as stored.

@@ -91,6 +91,7 @@ pub fn limit(plan: &Plan, kind: Kind, settings: &Settings) -> Option<u32> {
         false => Some(0),
         // Rounds that share placements could not reach a precision.
         true if settings.precision.is_some() && kind != Kind::Run => Some(MAX_PLACEMENTS),
+        true if settings.is_watched => affordable(Kind::Compare, compile_s),
         true => affordable(kind, compile_s),
     };
     settings

@@ -61,6 +61,11 @@ pub enum Phase {
 }
 
 impl Phase {
+    /// Whether it takes a module as the user gave it, and not as it is adapted to be timed.
+    pub fn is_of_file(self) -> bool {
+        matches!(self, Self::File | Self::Compile)
+    }
+
     /// Whether its processes run the benchmark's work, in the way that `--method` says.
     pub fn is_run(self) -> bool {
         self == Self::Run

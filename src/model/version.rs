@@ -44,6 +44,12 @@ impl Version {
         &self.text
     }
 
+    /// Whether it is three numbers and nothing else.
+    pub fn is_whole(&self) -> bool {
+        semver::Version::parse(&self.text)
+            .is_ok_and(|one| one.pre.is_empty() && one.build.is_empty())
+    }
+
     pub fn is_in(&self, range: &semver::VersionReq) -> bool {
         range.matches(&self.order)
     }

@@ -57,11 +57,10 @@ pub fn named(runtime: &Runtime, releases: &[Release], typed: &str) -> Result<Vec
 /// package source can tell, so a whole version above all the known ones is taken on trust.
 fn undated(runtime: &Runtime, listing: &Listing, typed: &str, today: Date) -> Option<Release> {
     let version = Version::new(without_v(typed));
-    let is_whole = semver::Version::parse(version.as_str()).is_ok_and(|one| one.pre.is_empty());
     let is_newer = version > listing.releases.last()?.version;
     let mut sources = runtime.spec.sources.iter();
     let has_packages = sources.any(|source| source.client.is_some());
-    (listing.silence.is_some() && has_packages && is_whole && is_newer).then(|| Release {
+    (listing.silence.is_some() && has_packages && version.is_whole() && is_newer).then(|| Release {
         tag: runtime.tag_of(version.as_str()),
         version,
         published: today,

@@ -116,7 +116,7 @@ impl Offer<'_> {
         // A conda package brings others along.
         let is_alone = self.source.client != Some(Client::Conda);
         match offered {
-            // A compiler does not build the same bytes twice.
+            // Another machine's compiler may build other bytes.
             Ok(artifacts) if self.source.class == Class::Compile => Ok(artifacts),
             Ok(mut artifacts) if artifacts.len() == 1 && is_alone => {
                 artifacts[0].sha256 = Some(digest.clone());
@@ -151,9 +151,9 @@ impl StoredRuntime {
         let Some(digest) = &self.engine.sha256 else {
             return Ok(Vec::new());
         };
-        let release = self
-            .listing
-            .release_of(&self.runtime, &self.engine, supplier.policy.today);
+        let release =
+            self.listing
+                .release_of(&self.runtime, &self.engine, supplier.policy.today)?;
         let offer = Offer {
             supplier,
             runtime: &self.runtime,

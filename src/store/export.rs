@@ -1,6 +1,6 @@
 //! The copy of a database that is published.
 
-use std::{path::Path, sync::Arc};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use anyhow::Result;
 
@@ -32,12 +32,23 @@ impl Db {
         Ok(copy.connection.execute_batch("VACUUM")?)
     }
 
-    /// How many of the runs in `other` are not here.
+    /// For each run, how many samples it has and when it was last excluded or included.
+    fn progress_of_runs(&self) -> Result<BTreeMap<i64, [i64; 2]>> {
+        let sql = "SELECT id, (SELECT count(*) FROM raw_samples WHERE run = r.id),
+                       coalesce((SELECT decided_ms FROM raw_exclusions WHERE run = r.id), 0)
+                   FROM raw_runs r";
+        let rows: Vec<(i64, i64, i64)> = self.reading(|| self.get(sql, []))?;
+        let by_run = |(run, samples, decided_ms)| (run, [samples, decided_ms]);
+        Ok(rows.into_iter().map(by_run).collect())
+    }
+
+    /// How many of the runs in `other` are not here, or have since been resumed, excluded or included.
     pub fn runs_lacking_from(&self, other: &Self) -> Result<usize> {
-        let sql = "SELECT id FROM raw_runs ORDER BY id";
-        let own: Vec<i64> = self.reading(|| self.get(sql, []))?;
-        let theirs: Vec<i64> = other.reading(|| other.get(sql, []))?;
-        let lacking = theirs.iter().filter(|id| own.binary_search(id).is_err());
-        Ok(lacking.count())
+        let (own, mut theirs) = (self.progress_of_runs()?, other.progress_of_runs()?);
+        theirs.retain(|run, later| {
+            own.get(run)
+                .is_none_or(|here| here[0] < later[0] || here[1] < later[1])
+        });
+        Ok(theirs.len())
     }
 }

@@ -7,6 +7,7 @@ use crate::{
     support::{
         history::{Entry, Run},
         home::Home,
+        stub,
     },
 };
 
@@ -233,4 +234,23 @@ fn the_time_of_one_operation_is_not_headed_as_that_of_a_program() {
     };
     assert_eq!(title(true), "Runtime,Version,Slowdown,Time");
     assert_eq!(title(false), "Runtime,Version,Slowdown,Time per operation");
+}
+
+#[test]
+fn a_column_is_said_to_be_of_other_modules_only_where_that_is_certain() {
+    let home = yearly(&["a"], &[rivalled("2000")]);
+    let run = |measure: &str| {
+        home.write("app.wasm", stub::module(measure));
+        let flags = "-r stub --module app.wasm --timing protocol --rounds 2";
+        home.run(&format!("run {flags} --measure {measure}"))
+            .exits(0);
+        home.run("report").exits(0)
+    };
+    run("time");
+    let report = run("wasm-size").prints(&["perhaps of other modules"]);
+    assert!(
+        !report.unwrapped().contains("modules or benchmarks"),
+        "{report}"
+    );
+    run("memory").prints(&["of other modules or benchmarks"]);
 }

@@ -75,11 +75,16 @@ fn request_for<'a>(
             let release = releases.find(|release| release.version.as_str() == engine.version)?;
             let mode = request.runtime.mode(Some(&engine.mode)).ok()?.to_owned();
             // Only the source that it came from can give the same build again.
-            let source = request.runtime.source(&engine.source).ok();
-            let own_classes = request.own_classes.as_ref().and(source);
+            let own_classes = match &request.own_classes {
+                Some(allowed) => {
+                    let class = request.runtime.source(&engine.source).ok()?.class;
+                    Some(allowed.contains(&class).then(|| vec![class])?)
+                }
+                None => None,
+            };
             Some(RuntimeRequest {
                 mode,
-                own_classes: own_classes.map(|source| vec![source.class]),
+                own_classes,
                 ..request.at_release(listing, release)
             })
         }

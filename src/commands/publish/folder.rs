@@ -32,7 +32,7 @@ fn entry_of(file: &SiteFile) -> Entry {
     (file.name.clone(), Sha256::of(&file.bytes).to_string())
 }
 
-/// A name that leads out of the folder is none of ours.
+/// None for a line that `publish` cannot have written, as one whose name leads out of the folder.
 fn parse_entry(line: &str) -> Option<Entry> {
     let (digest, name) = line.split_once("  ")?;
     let is_digest = digest.len() == 64 && digest.chars().all(|c| c.is_ascii_hexdigit());
@@ -85,6 +85,12 @@ impl Folder {
         })
     }
 
+    /// What was written under this name, if it is still there and unchanged.
+    pub fn earlier(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let read = || fs_err::read(self.path.join(name));
+        Ok(self.is_own(name).then(read).transpose()?)
+    }
+
     /// Refuses to replace a published database that has runs which `db` lacks. It may be the only
     /// copy of them, as on a fresh machine.
     pub fn check_history(&self, db: &Db, progress: Arc<dyn Progress>) -> Result<()> {
@@ -104,8 +110,8 @@ impl Folder {
         let lacking = db.runs_lacking_from(&Db::open_untouched(&path, progress)?)?;
         ensure!(
             lacking == 0,
-            "{} has {} that would be lost, so nothing was written; add them with `wasmdig merge \
-             {0}`, or remove that file",
+            "{} has {} that would be lost or set back, so nothing was written; take them up with \
+             `wasmdig merge {0}`, or remove that file",
             path.display(),
             words::count(lacking, "run")
         );

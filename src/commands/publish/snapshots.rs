@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{SiteFile, file_name};
+use super::{Folder, SiteFile, file_name};
 use crate::{
     analysis::{Results, VersionResult},
     commands::recall::{self, Recall},
@@ -12,7 +12,6 @@ use crate::{
     model::{
         digest::Sha256,
         feature::FeatureSet,
-        measure::Phase,
         pin::LOCAL,
         record::{Failure, Kind, Purpose, Run},
         version::Version,
@@ -108,7 +107,7 @@ impl Group<'_> {
         let mut all: BTreeMap<FeatureSet, BTreeMap<String, Sha256>> = BTreeMap::new();
         let ran = self
             .results()
-            .filter(|one| !matches!(one.series.measure.phase(), Phase::File | Phase::Compile));
+            .filter(|one| !one.series.measure.phase().is_of_file());
         for summary in ran.flat_map(|results| &results.runs) {
             for used in recall.executor.db.modules(summary.run.id)? {
                 let mut benchmarks = workload.benchmarks.iter();
@@ -172,11 +171,13 @@ impl Group<'_> {
     }
 }
 
-/// A workload that cannot be pinned is named, and the others are still written.
+/// A workload that cannot be pinned is named, and keeps the snapshot that it has in the `folder`. Its
+/// files may have gone, and that snapshot is then the only record of how it was measured.
 pub fn snapshots(
     recall: &Recall,
     own: &OwnSnapshots,
     subjects: &[Subject],
+    folder: &Folder,
 ) -> Result<Vec<SiteFile>> {
     let supplier = recall.executor.supplier;
     let mut groups: BTreeMap<String, Group> = BTreeMap::new();
@@ -203,24 +204,24 @@ pub fn snapshots(
         });
         let Results { series, host, .. } = &group.0[0].results;
         let about = format!("{} on {host}", title(series));
-        match group
-            .stored(recall)
-            .and_then(|stored| stored.snapshot(supplier))
-        {
+        let (which, bytes) = match group.stored(recall).and_then(|it| it.snapshot(supplier)) {
             Ok((snapshot, places)) => {
                 own.remember(&snapshot, &places)?;
-                let bytes = snapshot.to_text()?.into_bytes();
-                files.push(SiteFile {
-                    name,
-                    about: format!("The snapshot of {about}"),
-                    bytes,
-                });
+                ("The", Some(snapshot.to_text()?.into_bytes()))
             }
-            Err(error) => supplier
-                .workspace
-                .progress
-                .warn(&format!("{about} has no snapshot: {error:#}")),
-        }
+            Err(error) => {
+                let earlier = folder.earlier(&name)?;
+                let outcome = match earlier {
+                    Some(_) => "keeps its earlier snapshot",
+                    None => "has no snapshot",
+                };
+                let warning = format!("{about} {outcome}: {error:#}");
+                supplier.workspace.progress.warn(&warning);
+                ("An earlier", earlier)
+            }
+        };
+        let about = format!("{which} snapshot of {about}");
+        files.extend(bytes.map(|bytes| SiteFile { name, about, bytes }));
     }
     Ok(files)
 }

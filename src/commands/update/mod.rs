@@ -6,6 +6,8 @@ mod due;
 mod news;
 mod plan;
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, ensure};
 
 pub use self::{
@@ -31,7 +33,7 @@ const OTHER_REFERENCE: &str = "its reference can no longer be had as the build t
 pub struct Batch {
     series: Series,
     experiment: Experiment,
-    /// The newest measured version of each runtime, which is asked for too but is no news.
+    /// The newest measured version of each runtime, which is requested again but is not new.
     newest: Vec<VersionKey>,
 }
 
@@ -41,6 +43,8 @@ pub struct Plan {
     pub lines_up_to_date: usize,
     /// A sentence for each series or line that cannot be continued.
     pub skipped: Vec<String>,
+    /// The runtimes whose lists of releases do not reach today.
+    pub short_lists: BTreeSet<String>,
 }
 
 #[derive(Default)]
@@ -52,20 +56,14 @@ pub struct Updated {
     pub errors: Vec<anyhow::Error>,
 }
 
+/// What the series of one workload's measures have in common.
+fn work_of(series: &Series) -> (&str, &[String], &[String]) {
+    (&series.suite, &series.benchmarks, &series.options)
+}
+
 impl Batch {
     fn skipped(&self, error: &anyhow::Error) -> String {
         format!("{} is skipped: {error:#}", recall::title(&self.series))
-    }
-
-    fn has_work_of(&self, other: &Self) -> bool {
-        let work = |series: &Series| {
-            (
-                series.suite.clone(),
-                series.benchmarks.clone(),
-                series.options.clone(),
-            )
-        };
-        work(&self.series) == work(&other.series)
     }
 
     fn steps(&self, executor: Executor) -> Result<Vec<PlannedStep>> {
@@ -88,7 +86,9 @@ impl Batch {
             );
         }
         // Measures that are read from the same processes share them, as they do in `run`.
-        let others = all.iter().filter(|other| self.has_work_of(other));
+        let others = all
+            .iter()
+            .filter(|other| work_of(&other.series) == work_of(&self.series));
         experiment.settings.measures = others.map(|other| other.series.measure).collect();
         run::run_measure(context, &experiment, &built, None)
     }

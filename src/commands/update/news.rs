@@ -12,6 +12,7 @@ use crate::{
     },
     measure::context::MeasureContext,
     model::{
+        names::some_of,
         record::{Failure, Purpose, Series, Status},
         version::Version,
     },
@@ -28,8 +29,10 @@ pub struct News {
     pub change: Option<Change>,
     /// Why it has no figure.
     pub failure: Option<Failure>,
+    /// The benchmarks that it fails and the release before it ran.
+    pub broken: Vec<String>,
     /// None unless both ran in one run.
-    pub comparison: Option<Comparison>,
+    comparison: Option<Comparison>,
     /// Whether its measure was only added to make a table fair.
     is_companion: bool,
 }
@@ -58,6 +61,19 @@ fn compare(results: &Results, run: &RunResults, sides: [&VersionResult; 2]) -> O
     Some(comparison)
 }
 
+/// The benchmarks that have a stored figure for `from`, and that `to` fails by its own fault.
+fn broken_since(from: &VersionResult, to: &VersionResult) -> Vec<String> {
+    let is_broken = |name: &&String| {
+        let [then, now] = [from, to].map(|one| one.benchmarks.get(*name).map(|it| it.status));
+        let is_blameless = matches!(
+            now,
+            None | Some(Status::Ok | Status::Interrupted | Status::ReferenceFailed)
+        );
+        then == Some(Status::Ok) && !is_blameless
+    };
+    to.benchmarks.keys().filter(is_broken).cloned().collect()
+}
+
 impl News {
     fn new(results: &Results, key: VersionKey) -> Self {
         Self {
@@ -66,6 +82,7 @@ impl News {
             key,
             change: None,
             failure: None,
+            broken: Vec::new(),
             comparison: None,
             is_companion: false,
         }
@@ -74,12 +91,17 @@ impl News {
     fn measured(results: &Results, run: &RunResults, version: &VersionResult) -> Self {
         let from = previous(results, &version.key);
         let message = version.message.clone().unwrap_or_default();
+        let comparison = from.and_then(|from| compare(results, run, [from, version]));
         Self {
+            broken: match &comparison {
+                Some(both) => both.broken().into_iter().map(str::to_owned).collect(),
+                None => from.map_or(Vec::new(), |from| broken_since(from, version)),
+            },
             change: from
                 .filter(|_| version.has_figure())
                 .and_then(|from| Change::between(from, version)),
             failure: (version.status != Status::Ok).then(|| Failure::new(version.status, message)),
-            comparison: from.and_then(|from| compare(results, run, [from, version])),
+            comparison,
             is_companion: run.run.purpose == Some(Purpose::Companion),
             ..Self::new(results, version.key.clone())
         }
@@ -96,7 +118,7 @@ impl News {
     }
 }
 
-/// The news of one batch. The `known` versions are none.
+/// The releases that one batch has asked for, but for the `known` ones.
 pub fn of(
     context: &MeasureContext,
     outcome: &RunOutcome,
@@ -159,14 +181,18 @@ pub fn of(
     Ok(all)
 }
 
-/// Judges each new release against the one before it. One that does not start where that one ran
-/// has failed. One that was not measured beside it, like a line that was `skipped`, is in doubt.
-pub fn watch(gate: &Gate, progress: &dyn Progress, all: &[News], skipped: &[String]) -> Result<()> {
+/// Judges each new release against the one before it. The speed of a release that did not run beside
+/// that one is in doubt. So is whatever is `unseen`, of which the user has been warned already.
+pub fn watch(gate: &Gate, progress: &dyn Progress, all: &[News], unseen: &[String]) -> Result<()> {
     let (mut judged, mut failed, mut doubts) = (Vec::new(), Vec::new(), Vec::new());
     for news in all.iter().filter(|news| !news.is_companion) {
         let name = news.name();
         match (&news.comparison, &news.failure, &news.from) {
             (Some(comparison), ..) => judged.push((name, comparison)),
+            (_, _, Some(from)) if !news.broken.is_empty() => {
+                let broken = some_of(&news.broken, 5);
+                failed.push(format!("{name} fails {broken}, which {from} ran"));
+            }
             (_, Some(failure), Some(from)) if failure.status == Status::CannotStart => {
                 failed.push(format!("{name} does not start, and {from} did"));
             }
@@ -181,7 +207,7 @@ pub fn watch(gate: &Gate, progress: &dyn Progress, all: &[News], skipped: &[Stri
         }
     }
     if gate.strict {
-        failed.extend([&doubts, skipped].concat());
+        failed.extend([&doubts, unseen].concat());
     } else {
         doubts.iter().for_each(|doubt| progress.warn(doubt));
     }

@@ -1,12 +1,13 @@
 //! From the stored lines of a host to the experiments that would continue them.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{
     Batch, Plan,
     due::{Due, StoredLine, released, was_cut_short},
+    work_of,
 };
 use crate::{
     analysis::{Line, Results, VersionKey, VersionResult},
@@ -21,8 +22,10 @@ use crate::{
     },
     report::words,
     runtime::{
+        manifest::Runtime,
         resolve::{Resolver, RuntimeRequest},
-        sources::listing::ListQuery,
+        sources::listing::{ListQuery, Listing},
+        supplier::Policy,
     },
     suite::workload::Workload,
 };
@@ -37,6 +40,9 @@ pub struct Choice {
     pub nearest: bool,
     pub retry: bool,
     pub precision: Option<f64>,
+    /// Whether no line may go beyond the command's classes of source.
+    pub limits_sources: bool,
+    pub is_watch: bool,
 }
 
 impl Choice {
@@ -84,14 +90,8 @@ fn current_series(recall: &Recall, choice: &Choice) -> Result<Vec<Series>> {
             .any(|(later, other)| later.latest > row.latest && other.rebuilds(series))
     });
     let mut current: Vec<Series> = current.map(|(_, series)| series.clone()).collect();
-    current.sort_by_cached_key(|one| {
-        let work = (
-            one.suite.clone(),
-            one.benchmarks.clone(),
-            one.options.clone(),
-        );
-        (work, !one.measure.is_speed(), one.measure)
-    });
+    current.sort_by_key(|one| (!one.measure.is_speed(), one.measure));
+    current.sort_by(|one, other| work_of(one).cmp(&work_of(other)));
     Ok(current)
 }
 
@@ -164,34 +164,51 @@ impl<'a> Planner<'a> {
             .context("a version has no stored build")
     }
 
-    fn query(&self) -> ListQuery {
-        ListQuery::through(self.recall.executor.supplier.policy.today)
+    fn policy(&self) -> &Policy {
+        &self.recall.executor.supplier.policy
+    }
+
+    fn listing(&self, runtime: &Runtime) -> Result<Arc<Listing>> {
+        let query = ListQuery::through(self.policy().today);
+        self.recall.listing(runtime, &query)
+    }
+
+    /// The class of source of a stored build, which the user must not have ruled out.
+    fn class_of(&self, engine: &EngineIdentity) -> Result<Class> {
+        let class = self.recall.runtime(engine)?.source(&engine.source)?.class;
+        ensure!(
+            !self.choice.limits_sources || self.policy().classes.contains(&class),
+            "{} comes from `{class}`, which --sources leaves out",
+            engine.label()
+        );
+        Ok(class)
     }
 
     /// A request for a stored build again, from its own source.
     fn request_for(&self, engine: &EngineIdentity) -> Result<RuntimeRequest> {
         let runtime = self.recall.runtime(engine)?;
-        let listing = self.recall.listing(runtime, &self.query())?;
-        let today = self.recall.executor.supplier.policy.today;
-        let release = listing.release_of(runtime, engine, today);
+        let listing = self.listing(runtime)?;
+        let release = listing.release_of(runtime, engine, self.policy().today)?;
         Ok(RuntimeRequest {
-            own_classes: Some(vec![runtime.source(&engine.source)?.class]),
+            own_classes: Some(vec![self.class_of(engine)?]),
             ..RuntimeRequest::of_release(runtime, &engine.mode, &listing, vec![release])
         })
     }
 
-    /// The classes of source that a family's builds came from. None if it has no build yet.
+    /// The classes of source that a family's builds came from. None if it has no build yet. Only the
+    /// newest build may add a class to the command's, as one old release that had to be compiled
+    /// must not have a new one compiled whose archive is late.
     fn classes(&self, family: &Family) -> Result<Option<Vec<Class>>> {
-        let runtime = self.recall.runtime(self.engine(&family.newest.key)?)?;
+        let newest = self.engine(&family.newest.key)?;
+        let runtime = self.recall.runtime(newest)?;
         let sources = family
             .versions()
             .flat_map(|one| runtime.source(&one.key.source));
-        let classes: BTreeSet<Class> = sources.map(|source| source.class).collect();
-        let allowed = &self.recall.executor.supplier.policy.classes;
-        ensure!(
-            !classes.contains(&Class::Upstream) || allowed.contains(&Class::Upstream),
-            "its builds come from upstream, which --sources leaves out"
-        );
+        let mut classes: BTreeSet<Class> = sources.map(|source| source.class).collect();
+        classes.retain(|class| self.policy().classes.contains(class));
+        if runtime.source(&newest.source).is_ok() {
+            classes.insert(self.class_of(newest)?);
+        }
         Ok((!classes.is_empty()).then(|| Vec::from_iter(classes)))
     }
 
@@ -214,14 +231,14 @@ impl<'a> Planner<'a> {
     ) -> Result<Vec<RuntimeRequest>> {
         let engine = self.engine(&family.newest.key)?;
         let runtime = self.recall.runtime(engine)?;
-        let listing = self.recall.listing(runtime, &self.query())?;
+        let listing = self.listing(runtime)?;
         let mut due = Due::default();
         for line in &family.lines {
             let stored = StoredLine {
                 results: self.results,
                 line,
                 releases: &listing.releases,
-                today: self.recall.executor.supplier.policy.today,
+                today: self.policy().today,
             };
             stored.add_due(&mut due, self.choice.retry);
         }
@@ -301,6 +318,10 @@ impl<'a> Planner<'a> {
                     continue;
                 }
             };
+            let runtime = self.recall.runtime(self.engine(&family.newest.key)?)?;
+            if self.listing(runtime)?.may_miss_releases {
+                plan.short_lists.insert(runtime.name().to_owned());
+            }
             let requests = self.requests(family, classes)?;
             if requests.is_empty() {
                 plan.lines_up_to_date += family.lines.len();
@@ -315,6 +336,7 @@ impl<'a> Planner<'a> {
                 .run_of(family.newest)
                 .context("a version has no run")?;
             let mut settings = self.recall.settings(series, run, &workload)?;
+            settings.is_watched = self.choice.is_watch;
             if self.choice.precision.is_some() {
                 settings.precision = self.choice.precision;
                 settings.rounds = settings.rounds.max(MIN_PILOT_ROUNDS);

@@ -79,8 +79,8 @@ pub fn in_brief(outline: &Outline) -> Section {
     rows.extend(outline.native_with_figure().map(|one| row(one, None)));
     let notes = (!unlisted.is_empty()).then(|| {
         format!(
-            "Versions that changed less are not listed: {}. `wasmdig report -r NAME` lists all of \
-             a runtime's.",
+            "Versions with a smaller change, or no clear one, are not listed: {}. `wasmdig report \
+             -r NAME` lists all of a runtime's.",
             words::and(&unlisted)
         )
     });

@@ -5,7 +5,7 @@ use std::{
     sync::{OnceLock, atomic::Ordering},
 };
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -276,6 +276,8 @@ pub struct Listing {
     pub releases: Vec<Release>,
     /// Why upstream was not asked or did not answer.
     pub silence: Option<String>,
+    /// Whether the known dates end before the day that was asked about.
+    pub may_miss_releases: bool,
     pages: OnceLock<Pages>,
 }
 
@@ -306,6 +308,7 @@ impl Listing {
 
         let taken = tags.as_ref().map(|tags| tags.taken);
         let mut releases = tags.map_or_else(BTreeMap::new, |tags| stable(supplier, runtime, &tags));
+        let mut may_miss_releases = false;
         if upstream.is_none() || silence.is_some() {
             for release in built_in(runtime, taken) {
                 releases.entry(release.version.clone()).or_insert(release);
@@ -315,20 +318,35 @@ impl Listing {
                 .and_then(|date| gap_warning(runtime, taken, date))
             {
                 supplier.workspace.progress.warn(&warning);
+                may_miss_releases = true;
             }
         }
         Ok(Self {
             releases: releases.into_values().collect(),
             silence,
+            may_miss_releases,
             pages: OnceLock::new(),
         })
     }
 
-    /// The release of a stored build, which a list that ends early may lack.
-    pub fn release_of(&self, runtime: &Runtime, engine: &EngineIdentity, today: Date) -> Release {
+    /// The release of a stored build, which a list that ends early may lack. The database may be
+    /// someone else's, and a package client can take other text than a number for a branch or an address.
+    pub fn release_of(
+        &self,
+        runtime: &Runtime,
+        engine: &EngineIdentity,
+        today: Date,
+    ) -> Result<Release> {
         let version = Version::new(&engine.version);
-        let listed = self.releases.iter().find(|one| one.version == version);
-        listed.cloned().unwrap_or_else(|| Release {
+        if let Some(listed) = self.releases.iter().find(|one| one.version == version) {
+            return Ok(listed.clone());
+        }
+        ensure!(
+            version.is_whole() || runtime.dates.contains_key(&engine.version),
+            "{} is no known release",
+            engine.label()
+        );
+        Ok(Release {
             tag: runtime.tag_of(&engine.version),
             version,
             published: engine.released.unwrap_or(today),
@@ -374,6 +392,41 @@ impl Listing {
                 let unlisted = || format!("upstream does not list {tag}");
                 bail!(Unobtainable(self.silence.clone().unwrap_or_else(unlisted)))
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{manifest::ManifestFiles, runtime::catalog::Catalog};
+
+    #[test]
+    fn a_stored_version_that_no_list_has_must_be_a_plain_number() {
+        let files = ManifestFiles::new("/dev/null".as_ref(), BTreeMap::new());
+        let catalog = Catalog::load(files).unwrap();
+        let listing = Listing {
+            releases: Vec::new(),
+            silence: None,
+            may_miss_releases: true,
+            pages: OnceLock::new(),
+        };
+        let is_taken = |version: &str| {
+            let engine = EngineIdentity {
+                version: version.to_owned(),
+                ..EngineIdentity::native()
+            };
+            let (runtime, today) = (catalog.runtime("wazero").unwrap(), Date::MAX);
+            listing.release_of(runtime, &engine, today).is_ok()
+        };
+        assert!(is_taken("99.1.0"));
+        for other in [
+            "1.0.1-0.20240101000000-abcdef123456",
+            "1.0.0+x",
+            "npm:x",
+            "../x",
+        ] {
+            assert!(!is_taken(other), "{other}");
         }
     }
 }

@@ -117,7 +117,12 @@ fn no_value_path_or_source_of_the_user_s_is_published() {
         .tells(&["no snapshot", "WASMDIG_SECRET_TOKEN"]);
     home.run_under("export WASMDIG_SECRET_TOKEN=hunter2hunter2", "publish site")
         .exits(0);
-    assert_eq!(named(&home, ".lock").len(), 1);
+    let snapshot = format!("site/{}", named(&home, ".lock")[0]);
+    let pinned = home.text(&snapshot);
+    home.run("publish site")
+        .exits(0)
+        .tells(&["keeps its earlier snapshot"]);
+    assert_eq!(home.text(&snapshot), pinned);
     for (name, bytes) in site(&home) {
         let text = String::from_utf8_lossy(&bytes);
         for private in ["hunter2", "tradesecret", "基准", "work/"] {
@@ -177,4 +182,21 @@ fn a_published_history_is_never_lost_and_goes_on_from_a_fresh_home() {
             .len(),
         3
     );
+}
+
+#[test]
+fn a_run_that_the_site_excludes_is_not_brought_back_by_an_older_copy() {
+    let home = two_of_three_years();
+    home.run(&format!("{BACKFILL} --again")).exits(0);
+    home.run(&format!("merge {DB} --db older.sqlite")).exits(0);
+    let run = home.sql("SELECT max(run_id) FROM runs").remove(0);
+    home.run(&format!("runs exclude {run} --reason noisy"))
+        .exits(0);
+    home.run("publish site").exits(0);
+    home.run("publish site --db older.sqlite")
+        .exits(1)
+        .tells(&["1 run that would be lost or set back"]);
+    home.run(&format!("merge {PUBLISHED} --db older.sqlite"))
+        .exits(0);
+    home.run("publish site --db older.sqlite").exits(0);
 }

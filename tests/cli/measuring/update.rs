@@ -113,20 +113,67 @@ fn feature_sets_and_variants_go_on_but_a_database_alone_cannot_give_flags() {
     );
 }
 
-#[test]
-fn a_runtime_is_not_compiled_because_another_was() {
-    let home = yearly(&["a"], &[reports("4000"), reports("2000")]);
+/// Gives the stub a source that compiles. Each build adds its package to the file `built`.
+fn add_compiler(home: &Home) {
     let dates = "[releases]\ndates = { '1.0.0' = '2024-01-10' }";
     home.replace(MANIFEST, "[releases]", dates);
     home.extend("[[recipe]]\nsources = ['go']\nprograms.stub = 'bin/stub'");
     home.extend("[[source]]\nname = 'go'\nclass = 'compile'\nclient = 'go'\npackage = 'stub'");
+    home.write_program("stub", &stub::script(&reports("3000")));
+    let go = r#"echo $3 >> "$top/built"; mkdir -p "$GOBIN" && cp "$top/stub" "$GOBIN""#;
+    home.write_program("tools/go", &format!("#!/bin/sh\n{}\n", rooted(home, go)));
+}
+
+#[test]
+fn a_line_compiles_only_if_its_newest_build_did_and_the_user_allows_it() {
+    let home = yearly(&["a"], &[reports("4000"), reports("2000"), reports("1000")]);
+    add_compiler(&home);
+    on(
+        &home,
+        "2024-07-01",
+        &format!("run {MINE} --sources compile"),
+    )
+    .exits(0);
+    for limited in [
+        home.run("update --sources upstream"),
+        home.run_under("export WASMDIG_SOURCES=upstream", "update"),
+    ] {
+        limited.exits(1).tells(&["--sources leaves out"]);
+    }
+    on(
+        &home,
+        "2025-07-01",
+        &format!("run {MINE} --sources upstream"),
+    )
+    .exits(0);
+    let _gone = home.server.withdraw(THIRD);
+    home.run("update").exits(0).prints(&["unavailable"]);
+    assert_eq!(home.text("built"), "stub@v1.0.0\n");
+}
+
+#[test]
+fn a_runtime_that_is_compiled_again_on_a_fresh_machine_is_still_a_neighbour() {
+    let home = yearly(&["a"], &[reports("4000"), reports("2000")]);
+    add_compiler(&home);
+    on(
+        &home,
+        "2024-07-01",
+        &format!("run {MINE} --sources compile"),
+    )
+    .exits(0);
+    std::fs::remove_dir_all(home.path("cache")).unwrap();
+    home.run("update --fail-if-slower 5% --strict").exits(0);
+    assert_eq!(home.text("built").lines().count(), 3);
+}
+
+#[test]
+fn a_runtime_is_not_compiled_because_another_was() {
+    let home = yearly(&["a"], &[reports("4000"), reports("2000")]);
+    add_compiler(&home);
     let other = home
         .text(MANIFEST)
         .replace("name = \"stub\"", "name = 'other'");
     home.write("manifests/runtimes/other.toml", other);
-    home.write_program("stub", &stub::script(&reports("3000")));
-    let go = rooted(&home, r#"mkdir -p "$GOBIN" && cp "$top/stub" "$GOBIN""#);
-    home.write_program("tools/go", &format!("#!/bin/sh\n{go}\n"));
     on(&home, "2024-07-01", &format!("run {MINE}")).exits(0);
     on(
         &home,
@@ -172,6 +219,49 @@ fn a_watch_fails_on_a_release_that_does_not_start() {
     home.run("update --fail-if-slower 5%")
         .exits(3)
         .tells(&["does not start, and 1.0.0 did"]);
+}
+
+#[test]
+fn a_watch_fails_on_a_crash_even_if_the_release_before_cannot_be_had() {
+    let fails_b = format!("[ $2 = b ] && exit 1\n{}", reports("2000"));
+    for (third, status, phrase) in [
+        (reports("2000"), 0, "2.0.0 did not run beside it"),
+        (fails_b, 3, "fails b, which 2.0.0 ran"),
+    ] {
+        let home = two_years(&third, "");
+        std::fs::remove_dir_all(home.path("cache")).unwrap();
+        let _gone = home.server.withdraw("/download/stub-2.0.0-linux.tar.gz");
+        home.run("update --fail-if-slower 5%")
+            .exits(status)
+            .tells(&[phrase]);
+    }
+}
+
+#[test]
+fn a_strict_watch_fails_if_it_cannot_tell_what_has_been_released() {
+    let home = plain();
+    on(&home, "2024-07-01", RUN).exits(0);
+    let watch = "update --fail-if-slower 5%";
+    home.run(&format!("{watch} --offline")).exits(0);
+    home.run(&format!("{watch} --offline --strict"))
+        .exits(3)
+        .tells(&["a new release of stub is not ruled out"]);
+    home.run(&format!("{watch} --strict")).exits(0);
+}
+
+#[test]
+fn a_watch_affords_the_placements_that_its_verdict_needs() {
+    let body = |ns| format!("[ $# = 1 ] && exit; {}", reports(ns));
+    let home = yearly(&["a"], &[body("2000"), body("2200")]);
+    // Only the module as it is takes long, which is all that the budget goes by.
+    let length = bytes(&home, "manifests/suites/mine/a.wasm").len();
+    let compile = format!(r#"[ $(wc -c < "$1") = {length} ] && sleep 3.5; cp "$1" "$2""#);
+    compile_ahead(&home, &compile);
+    on(&home, "2024-07-01", "run -r stub --suite mine --rounds 4").exits(0);
+    assert_eq!(home.sql("SELECT placements ISNULL FROM runs"), ["1"]);
+    home.run("update --fail-if-slower 5%")
+        .exits(3)
+        .tells(&["is slower: +10.0%"]);
 }
 
 #[test]
