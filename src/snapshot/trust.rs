@@ -23,7 +23,7 @@ use crate::{
     sys::http,
 };
 
-/// The digest and path of each file under `manifests/` that an earlier release shipped, as
+/// The digest and path of each file under `manifests/` that a release has shipped, as
 /// `sha256sum` prints them. A release adds those that it changes.
 const RELEASED: &str = include_str!("released.sha256");
 
