@@ -33,6 +33,7 @@ jobs:
       # Only git's status 2 says that there is no such branch. Any other failure ends the job, so
       # that a history which cannot be read is never begun again.
       - name: Take up last month's history
+        id: history
         run: |
           status=0
           git ls-remote --exit-code origin refs/heads/history || status=$?
@@ -54,10 +55,15 @@ jobs:
           cpu=$(lscpu | sed -n 's/^Model name: *//p' | tr -cs '[:alnum:]' -)
           WASMDIG_HOST="github-$cpu$(nproc)c"
           export WASMDIG_HOST
-          wasmdig backfill 2024..2026 --quick --nearest
+          status=0
+          wasmdig backfill 2024..2026 --quick --nearest || status=$?
           wasmdig update --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
+          exit "$status"
 
+      # What was measured is kept even if something else failed.
       - name: Publish
+        id: publish
+        if: ${{ !cancelled() && steps.history.outcome == 'success' }}
         env:
           GITHUB_TOKEN: ${{ github.token }}
         run: |
@@ -68,7 +74,9 @@ jobs:
             git -c user.name=dig -c user.email=dig@example.invalid commit --message "Update the history"
           git push origin history
       - uses: actions/upload-pages-artifact@v5
+        if: ${{ !cancelled() && steps.publish.outcome == 'success' }}
         with:
           path: site
       - id: deploy
+        if: ${{ !cancelled() && steps.publish.outcome == 'success' }}
         uses: actions/deploy-pages@v5

@@ -31,6 +31,7 @@ fn series(measure: Measure) -> Series {
         reference_point: None,
         measure: Measure::Time,
         arguments: None,
+        timed_build: None,
     };
     of_time.measuring(measure)
 }

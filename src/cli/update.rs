@@ -161,15 +161,11 @@ impl Args {
         let warn = |skipped: &[String]| skipped.iter().for_each(|one| app.terminal.warn(one));
         warn(&plan.skipped);
         if self.dry_run && plan.has_work() {
-            return plan::print_dry_run(app, &supplier, |executor| {
-                let (steps, skipped) = plan.dry_run(executor)?;
-                warn(&skipped);
-                Ok(steps)
-            });
+            return plan::print_dry_run(app, &supplier, |executor| plan.dry_run(executor));
         }
         let mut updated = Updated::default();
         if plan.has_work() {
-            let context = plan::begin(app, &supplier, |executor| Ok(plan.dry_run(executor)?.0))?;
+            let context = plan::begin(app, &supplier, |executor| plan.dry_run(executor))?;
             updated = plan.run(&context)?;
             warn(&updated.skipped);
         }
@@ -180,8 +176,13 @@ impl Args {
     /// A gate that has failed outweighs whatever else went wrong.
     fn conclude(&self, app: &App, plan: &Plan, updated: &Updated) -> Result<()> {
         let has_gone_on = plan.lines_up_to_date > 0 || !updated.outcomes.is_empty();
+        let mut unseen = [&plan.skipped[..], &updated.skipped].concat();
         if has_gone_on && updated.news.is_empty() {
-            app.terminal.note("no new release is known");
+            app.terminal
+                .note(match unseen.is_empty() && updated.errors.is_empty() {
+                    true => "no new release is known",
+                    false => "the other lines have no new release",
+                });
         }
         updated
             .errors
@@ -193,7 +194,6 @@ impl Args {
                 limit: self.fail_if_slower,
                 strict: self.strict,
             };
-            let mut unseen = [&plan.skipped[..], &updated.skipped].concat();
             unseen.extend(plan.short_lists.iter().map(|runtime| {
                 format!("a new release of {runtime} is not ruled out, as upstream gave no list")
             }));

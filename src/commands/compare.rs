@@ -20,7 +20,7 @@ use crate::{
     },
     model::{
         feature::FeatureSet,
-        record::{ConfigurationId, EngineIdentity, Kind, Run, Sides, Slot},
+        record::{ConfigurationId, EngineIdentity, Kind, Run, Sides, Slot, Status},
     },
     runtime::{programs::Programs, resolve::RuntimeRequest},
     suite::{module::Modules, workload::Workload},
@@ -95,7 +95,14 @@ fn install(
     let runtime = executor.install(&request.to_run(programs))?;
     // A dry run shows the failure in its side's row.
     if let Some(failure) = executor.failure_of(&runtime)?.filter(|_| !executor.is_dry) {
-        bail!("cannot compare {}: {failure}", runtime.identity.label());
+        let advice = match failure.status {
+            Status::Unavailable => ". Name another version, or add --nearest",
+            _ => "",
+        };
+        bail!(
+            "cannot compare {}: {failure}{advice}",
+            runtime.identity.label()
+        );
     }
     if again {
         executor.forget_refusals(&runtime)?;

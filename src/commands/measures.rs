@@ -53,10 +53,8 @@ pub fn each_measure<T>(
         measures: measures.clone(),
         ..settings.clone()
     };
-    // Of the measures that share processes, the first to be taken decides their warm-up. Only speed
-    // shows whether a JIT has settled, so it goes first in whatever order the user typed them.
     let mut order = measures.clone();
-    order.sort_by_key(|measure| (!measure.is_speed(), *measure));
+    order.sort_by_key(|measure| measure.order_of_taking());
     let mut taken = BTreeMap::new();
     for measure in order {
         taken.insert(measure, take(&shared.measuring(measure))?);
@@ -90,18 +88,20 @@ pub fn subject(
 ) -> Result<(Workload, Modules)> {
     let supplier = executor.supplier;
     let mut built = built.clone();
+    let mut workload = workload.clone();
     if settings.measure.phase().is_of_file() {
+        workload.note_timed_build(&built);
         for module in built.values_mut() {
             *module = module.marked_with_its_original(&supplier.workspace.cache)?;
         }
     }
     if !settings.measure.is_time() || !workload.benchmarks.iter().any(Benchmark::names_its_timings)
     {
-        return Ok((workload.clone(), built));
+        return Ok((workload, built));
     }
     let survey = Survey {
         supplier,
-        workload,
+        workload: &workload,
         built: &built,
         settings,
     };
@@ -116,7 +116,7 @@ pub fn subject(
     } else {
         survey.learn(requests)?
     };
-    timings::split(&supplier.workspace, workload, &built, &names)
+    timings::split(&supplier.workspace, &workload, &built, &names)
 }
 
 /// An experiment and its modules, for the one measure of `settings`.

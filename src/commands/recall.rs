@@ -197,14 +197,27 @@ pub fn prepare(
     Ok((experiment, built))
 }
 
-/// The check of [`prepare`], unless it would take a build or a process.
-pub fn check_work(dry: Executor, experiment: &Experiment, series: &Series) -> Result<()> {
-    let Workload {
-        suite, benchmarks, ..
-    } = &experiment.workload;
-    let is_known = suite.is_hermetic() || suite.is_prebuilt();
-    if is_known && !benchmarks.iter().any(Benchmark::names_its_timings) {
-        prepare(dry, experiment, series)?;
+/// Whether a workload's series can be told without a build or a process.
+pub fn is_checkable(workload: &Workload) -> bool {
+    let (suite, mut benchmarks) = (&workload.suite, workload.benchmarks.iter());
+    (suite.is_hermetic() || suite.is_prebuilt()) && !benchmarks.any(Benchmark::names_its_timings)
+}
+
+/// The check of [`prepare`], if the workload [`is_checkable`].
+pub fn check_work(
+    dry: Executor,
+    workload: &Workload,
+    settings: &Settings,
+    series: &Series,
+) -> Result<()> {
+    if is_checkable(workload) {
+        let experiment = Experiment {
+            workload: workload.clone(),
+            requests: Vec::new(),
+            reference: None,
+            settings: settings.clone(),
+        };
+        prepare(dry, &experiment, series)?;
     }
     Ok(())
 }

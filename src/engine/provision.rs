@@ -40,6 +40,8 @@ pub struct ResolvedRuntime {
     pub request: RuntimeRequest,
     pub identity: EngineIdentity,
     pub supply: InstallState,
+    /// Why the version that this one stands in for did not start, if it could be installed.
+    pub failure_of_wanted: Option<Failure>,
     startup: OnceLock<Startup>,
 }
 
@@ -131,6 +133,7 @@ impl ResolvedRuntime {
             request: request.clone(),
             identity,
             supply,
+            failure_of_wanted: None,
             startup: OnceLock::new(),
         }
     }
@@ -172,13 +175,17 @@ impl ResolvedRuntime {
             first_not_starting: RefCell::default(),
         };
         let found = supply::obtain(supplier, request, request.classes(supplier), &installer)?;
-        Ok(found.unwrap_or_else(|failure| {
-            let is_pinned = matches!(request.choice, Choice::Pinned(_));
-            let not_starting = installer.first_not_starting.take();
-            not_starting
-                .filter(|resolved| is_pinned || resolved.stands_for().is_none())
-                .unwrap_or_else(|| Self::failed(supplier, request, failure))
-        }))
+        let is_pinned = matches!(request.choice, Choice::Pinned(_));
+        let not_starting = installer.first_not_starting.take();
+        let wanted = not_starting.filter(|resolved| is_pinned || resolved.stands_for().is_none());
+        Ok(match (found, wanted) {
+            (Ok(taken), Some(wanted)) if taken.stands_for().is_some() => Self {
+                failure_of_wanted: wanted.engine(supplier)?.err(),
+                ..taken
+            },
+            (Ok(taken), _) | (Err(_), Some(taken)) => taken,
+            (Err(failure), None) => Self::failed(supplier, request, failure),
+        })
     }
 
     pub fn obtain(

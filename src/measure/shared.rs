@@ -7,8 +7,9 @@ use anyhow::Result;
 use super::{context::Settings, pool::Order, visit::Visit};
 use crate::{
     model::{
+        digest::Sha256,
         measure::{Measure, Phase},
-        record::{Purpose, Slot},
+        record::{Purpose, Series, Slot},
     },
     suite::spec::Clock,
 };
@@ -16,6 +17,8 @@ use crate::{
 /// All that decides which processes a visit makes.
 #[derive(PartialEq, Eq, Hash)]
 struct Key {
+    /// The series' build and options, as one command may measure several workloads of one module.
+    work: (Sha256, Vec<String>),
     phase: Phase,
     clock: Clock,
     purpose: Option<Purpose>,
@@ -34,6 +37,7 @@ impl SharedVisits {
     /// No measure gets one visit twice, as its runs must be independent of each other.
     pub fn get_or_make(
         &self,
+        series: &Series,
         settings: &Settings,
         orders: &[Order],
         make: impl FnOnce() -> Result<Visit>,
@@ -43,6 +47,7 @@ impl SharedVisits {
         };
         let cells = orders.iter().map(|order| order.cell);
         let key = Key {
+            work: (series.build.clone(), series.options.clone()),
             phase: settings.measure.phase(),
             clock: first.cell.task.clock(),
             purpose: settings.purpose,

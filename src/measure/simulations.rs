@@ -44,6 +44,7 @@ fn series() -> Series {
         reference_point: None,
         measure: Default::default(),
         arguments: None,
+        timed_build: None,
     }
 }
 

@@ -119,6 +119,12 @@ impl Measure {
         matches!(self, Self::Time | Self::Throughput)
     }
 
+    /// Of the measures that share processes, the first to be taken decides their warm-up. Only speed
+    /// shows whether a JIT has settled, so it sorts first.
+    pub fn order_of_taking(self) -> impl Ord {
+        (!self.is_speed(), self)
+    }
+
     pub fn is_latency(self) -> bool {
         matches!(self, Self::P50 | Self::P99)
     }

@@ -164,10 +164,36 @@ impl StoredRuntime {
         offer.artifacts(Some((platform, digest)))
     }
 
-    fn pinned(&self, supplier: &Supplier, platform: Platform) -> PinnedRuntime {
+    /// Its archives in a snapshot that was written when they could still be found.
+    fn artifacts_in(&self, earlier: &Snapshot) -> Option<Vec<PinnedArtifact>> {
+        let EngineIdentity {
+            runtime,
+            version,
+            source,
+            ..
+        } = &self.engine;
+        let is_same = |one: &&PinnedRuntime| {
+            (&one.name, &one.version) == (runtime, version)
+                && one
+                    .artifacts
+                    .iter()
+                    .any(|artifact| artifact.source == *source)
+        };
+        Some(earlier.runtimes.iter().find(is_same)?.artifacts.clone())
+    }
+
+    fn pinned(
+        &self,
+        supplier: &Supplier,
+        platform: Platform,
+        earlier: Option<&Snapshot>,
+    ) -> PinnedRuntime {
         let engine = &self.engine;
         let mut failure = self.failure.clone();
-        let artifacts = self.artifacts(supplier, platform).unwrap_or_else(|error| {
+        let found = self.artifacts(supplier, platform);
+        let found =
+            found.or_else(|error| earlier.and_then(|it| self.artifacts_in(it)).ok_or(error));
+        let artifacts = found.unwrap_or_else(|error| {
             let label = engine.label();
             let warning = format!("a replay will lack {label}: {error:#}");
             supplier.workspace.progress.warn(&warning);
@@ -210,9 +236,13 @@ fn zig(supplier: &Supplier) -> Result<PinnedRuntime> {
 
 impl Stored {
     /// The snapshot, and where this machine has the user's files that it names.
-    pub fn snapshot(self, supplier: &Supplier) -> Result<(Snapshot, Places)> {
+    pub fn snapshot(
+        self,
+        supplier: &Supplier,
+        earlier: Option<&Snapshot>,
+    ) -> Result<(Snapshot, Places)> {
         let workload = &self.experiment.workload;
-        let pinned = |one: &StoredRuntime| one.pinned(supplier, self.platform);
+        let pinned = |one: &StoredRuntime| one.pinned(supplier, self.platform, earlier);
         let runtimes: Vec<PinnedRuntime> = self.runtimes.iter().map(pinned).collect();
         ensure!(
             runtimes.iter().any(|one| !one.artifacts.is_empty()),

@@ -10,6 +10,7 @@ use anyhow::Result;
 use super::{
     format::{PinnedFile, PinnedSuite},
     own::Places,
+    workloads::OF_MODULES,
 };
 use crate::{
     manifest::template,
@@ -60,11 +61,16 @@ struct Names {
 }
 
 impl Names {
-    /// A path's last part, with a number before it if another has that.
     fn of(&mut self, path: &str) -> String {
-        if Path::new(path).is_relative() && !path.split('/').any(|part| part == "..") {
+        let is_inside = Path::new(path).is_relative() && !path.split('/').any(|part| part == "..");
+        if is_inside && !self.by_path.contains_key(path) {
             return path.to_owned();
         }
+        self.shorten(path)
+    }
+
+    /// A path's last part, with a number before it if another has that.
+    fn shorten(&mut self, path: &str) -> String {
         let name = self.by_path.entry(path.to_owned()).or_insert_with(|| {
             let last = Path::new(path).file_name().unwrap_or("folder".as_ref());
             let last = last.to_string_lossy();
@@ -245,6 +251,12 @@ pub fn pin(suite: &Suite, folder: Option<&Path>, redactor: &mut Redactor) -> Res
     let mut names = Names::default();
     names.taken.extend(suite.files.keys().cloned());
     names.taken.extend(dirs.iter().map(|dir| (*dir).to_owned()));
+    // With no way to the user's files, the folders that were typed would tell a replay nothing.
+    if folder.is_none() && suite.text.label == OF_MODULES {
+        for typed in suite.files.keys().filter(|typed| typed.contains('/')) {
+            names.shorten(typed);
+        }
+    }
     let mut pinned = Pinned {
         suite: PinnedSuite {
             name: suite.spec.name.clone(),

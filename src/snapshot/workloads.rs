@@ -9,7 +9,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::secrets::Secrets;
@@ -31,6 +31,7 @@ use crate::{
 /// The label of the manifest that `--module` and its flags stand for.
 pub const OF_MODULES: &str = "--module";
 const VARIANTS: &str = "variants";
+const MOVED: &str = "if it has moved, repeat the command that measured it with the new path";
 
 /// A text in which private values stand as their names.
 #[derive(Serialize, Deserialize)]
@@ -49,8 +50,18 @@ impl Redacted {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Origin {
-    File { path: String, public: Vec<String> },
-    Modules { manifest: Redacted, folder: String },
+    /// A suite of the home, with names that `--public` has added to its own.
+    Named {
+        public: Vec<String>,
+    },
+    File {
+        path: String,
+        public: Vec<String>,
+    },
+    Modules {
+        manifest: Redacted,
+        folder: String,
+    },
 }
 
 /// A file for each such series, named by its id, and one for all variants.
@@ -65,12 +76,14 @@ fn absolute_text(path: &Path) -> Result<String> {
 }
 
 impl Origin {
-    /// None if the suite's name leads to it.
+    /// None if the suite's name leads to it as it is.
     fn of(library: &ManifestFiles, suite: &Suite) -> Result<Option<Self>> {
         let label = &suite.text.label;
         let named = library.text(&format!("suites/{}/suite.toml", suite.spec.name));
         if named.is_ok_and(|named| named.label == *label) {
-            return Ok(None);
+            let public = suite.spec.public.clone();
+            let adds_public = suite.text.parse::<SuiteTable>()?.public != public;
+            return Ok(adds_public.then_some(Self::Named { public }));
         }
         if label != OF_MODULES {
             return Ok(Some(Self::File {
@@ -138,14 +151,20 @@ impl OwnWorkloads {
     }
 
     fn values_of(&self, redacted: &Redacted) -> Result<BTreeMap<String, String>> {
-        let value_of = |name: &String| {
+        let (mut values, mut unset) = (BTreeMap::new(), Vec::new());
+        for name in &redacted.secrets {
             let variable = secret_variable(name);
-            let value = (self.variable)(&variable).with_context(|| {
-                format!("the value of {name} is private, so it was not kept; set {variable}")
-            })?;
-            Ok((name.clone(), value))
-        };
-        redacted.secrets.iter().map(value_of).collect()
+            match (self.variable)(&variable) {
+                Some(value) => drop(values.insert(name.clone(), value)),
+                None => unset.push(variable),
+            }
+        }
+        ensure!(
+            unset.is_empty(),
+            "its private values were not kept; set {}",
+            unset.join(", ")
+        );
+        Ok(values)
     }
 
     /// The flags that this home last gave to a runtime's mode, if it did.
@@ -186,7 +205,7 @@ impl OwnWorkloads {
                 .lines()
                 .next()
                 .and_then(|line| line.split_once(": "));
-            cause.map_or(error, |(_, cause)| anyhow::anyhow!("{cause}"))
+            cause.map_or(error, |(_, cause)| anyhow::anyhow!("{cause}; {MOVED}"))
         };
         Ok(Suite {
             secrets: values,
@@ -196,16 +215,18 @@ impl OwnWorkloads {
 
     /// The suite of a series, with its files as they are now.
     pub fn suite(&self, library: &ManifestFiles, series: &Series) -> Result<Suite> {
-        match Cache::read_json(&self.file(&series.id())) {
-            Some(Origin::File { path, public }) => {
-                ensure!(Path::new(&path).is_file(), "there is no file {path}");
-                let mut suite = Suite::find(library, &path)?;
-                suite.spec.public = public;
-                Ok(suite)
-            }
+        let (name, public) = match Cache::read_json(&self.file(&series.id())) {
             Some(Origin::Modules { manifest, folder }) => {
-                self.suite_of_modules(&manifest, folder.into())
+                return self.suite_of_modules(&manifest, folder.into());
             }
+            Some(Origin::File { path, public }) => {
+                ensure!(
+                    Path::new(&path).is_file(),
+                    "there is no file {path}; {MOVED}"
+                );
+                (path, Some(public))
+            }
+            Some(Origin::Named { public }) => (series.suite.clone(), Some(public)),
             None => {
                 ensure!(
                     library
@@ -214,8 +235,11 @@ impl OwnWorkloads {
                     "this home does not know where its files are; repeat the command that measured \
                      it once"
                 );
-                Suite::find(library, &series.suite)
+                (series.suite.clone(), None)
             }
-        }
+        };
+        let mut suite = Suite::find(library, &name)?;
+        suite.spec.public = public.unwrap_or(suite.spec.public);
+        Ok(suite)
     }
 }

@@ -99,6 +99,11 @@ impl Db {
         begin: impl FnOnce(Vec<String>) -> Result<W>,
         mut row: impl FnMut(&mut W, Vec<Value>) -> Result<()>,
     ) -> Result<W> {
+        // SQLite would end the query there.
+        ensure!(
+            !sql.contains('\0'),
+            "the query holds a NUL byte; save it again as UTF-8"
+        );
         add_mathematics(&self.connection)?;
         self.connection.authorizer(Some(authorise))?;
         let explain = |error| self.explain_query_error(sql, error);

@@ -63,6 +63,8 @@ pub struct Workload {
     pub preopened: BTreeMap<String, Arc<Preopened>>,
     /// The digests that a snapshot demands, by feature set and benchmark.
     pub pinned: BTreeMap<FeatureSet, BTreeMap<String, Sha256>>,
+    /// See [`Series::timed_build`].
+    pub timed_build: Option<Sha256>,
 }
 
 fn select(suite: &Suite, filter: &Filter) -> Result<Vec<Benchmark>> {
@@ -210,6 +212,7 @@ impl Workload {
             harness,
             zig_version: zig_version.to_owned(),
             pinned: BTreeMap::new(),
+            timed_build: None,
         })
     }
 
@@ -483,6 +486,13 @@ impl Workload {
             reference_point: reference.map(|(engine, feature_set)| (engine.id(), feature_set)),
             measure: Default::default(),
             arguments: self.shared_arguments(),
+            timed_build: self.timed_build.clone(),
         }
+    }
+
+    /// Keeps the digest of its work on these modules, if any of them has been adapted to be timed.
+    pub fn note_timed_build(&mut self, modules: &Modules) {
+        let is_adapted = modules.values().any(|module| module.original.is_some());
+        self.timed_build = is_adapted.then(|| identity::work_digest(self, modules));
     }
 }

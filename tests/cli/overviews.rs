@@ -7,7 +7,6 @@ use crate::{
     support::{
         history::{Entry, Run},
         home::Home,
-        stub,
     },
 };
 
@@ -237,20 +236,16 @@ fn the_time_of_one_operation_is_not_headed_as_that_of_a_program() {
 }
 
 #[test]
-fn a_column_is_said_to_be_of_other_modules_only_where_that_is_certain() {
+fn a_column_is_said_to_be_of_other_modules_only_if_it_is() {
     let home = yearly(&["a"], &[rivalled("2000")]);
-    let run = |measure: &str| {
-        home.write("app.wasm", stub::module(measure));
-        let flags = "-r stub --module app.wasm --timing protocol --rounds 2";
+    let run = |measure: &str, body: &str| {
+        home.write("app.wat", format!(r#"(module (func (export "f") {body}))"#));
+        let flags = "-r stub --module app.wat --invoke f --rounds 2";
         home.run(&format!("run {flags} --measure {measure}"))
             .exits(0);
         home.run("report").exits(0)
     };
-    run("time");
-    let report = run("wasm-size").prints(&["perhaps of other modules"]);
-    assert!(
-        !report.unwrapped().contains("modules or benchmarks"),
-        "{report}"
-    );
-    run("memory").prints(&["of other modules or benchmarks"]);
+    let report = run("time,wasm-size", "").prints(&["every measure"]);
+    assert!(!report.unwrapped().contains("other modules"), "{report}");
+    run("wasm-size", "nop").prints(&["of other modules or benchmarks"]);
 }

@@ -60,6 +60,9 @@ pub struct Choice {
     /// Every series, and not only the fullest of each suite, host and measure
     #[arg(long)]
     all: bool,
+    /// Every series but those whose workload has been built anew, which is what `update` continues.
+    #[arg(skip)]
+    pub all_current: bool,
 }
 
 /// What a report shows.
@@ -381,8 +384,9 @@ impl Choice {
             let is_shown = match only_one {
                 true => shown.is_empty(),
                 false => {
+                    let is_current = self.all_current && !one.is_outdated;
                     one.is_comparison() == shows_comparisons
-                        && (self.all || self.series.is_some() || is_first)
+                        && (self.all || is_current || self.series.is_some() || is_first)
                 }
             };
             if !is_shown {

@@ -1,4 +1,4 @@
-//! What `report` would write with no flags, as the files of a site.
+//! What `report` would write of every current series, as the files of a site.
 
 use anyhow::Result;
 
@@ -21,7 +21,8 @@ pub struct Site {
 
 impl Site {
     pub fn read(app: &App, db: &Db) -> Result<Self> {
-        let args = Args::default();
+        let mut args = Args::default();
+        args.choice.all_current = true;
         let mut contents = db.reading(|| args.choice.load(db, None, false))?;
         for subject in &mut contents.subjects {
             describe(subject, app);

@@ -1,7 +1,7 @@
 //! The folder of a site, in which only the files that `publish` wrote are ever replaced or removed.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -85,10 +85,12 @@ impl Folder {
         })
     }
 
-    /// What was written under this name, if it is still there and unchanged.
-    pub fn earlier(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        let read = || fs_err::read(self.path.join(name));
-        Ok(self.is_own(name).then(read).transpose()?)
+    /// The files with this ending that are still as they were written, by name.
+    pub fn earlier(&self, ending: &str) -> Result<BTreeMap<String, Vec<u8>>> {
+        let names = self.written.iter().map(|(name, _)| name);
+        let own = names.filter(|name| name.ends_with(ending) && self.is_own(name));
+        own.map(|name| Ok((name.clone(), fs_err::read(self.path.join(name))?)))
+            .collect()
     }
 
     /// Refuses to replace a published database that has runs which `db` lacks. It may be the only

@@ -8,6 +8,7 @@ use super::{Folder, SiteFile, file_name};
 use crate::{
     analysis::{Results, VersionResult},
     commands::recall::{self, Recall},
+    manifest::text::Text,
     measure::experiment::Experiment,
     model::{
         digest::Sha256,
@@ -19,7 +20,8 @@ use crate::{
     report::sections::subject::{Subject, title},
     runtime::sources::listing::ListQuery,
     snapshot::{
-        own::OwnSnapshots,
+        format::Snapshot,
+        own::{OwnSnapshots, Places},
         stored::{Stored, StoredRuntime},
     },
     suite::workload::Workload,
@@ -133,13 +135,14 @@ impl Group<'_> {
         ensure!(!sets.is_empty(), "it has only local builds");
         let workload = recall.workload(&first.series, &sets)?;
         let run = main_run(first).context("it has no run")?;
+        let settings = recall.settings(&first.series, run, &workload)?;
+        recall::check_work(recall.executor, &workload, &settings, &first.series)?;
         let mut experiment = Experiment {
-            settings: recall.settings(&first.series, run, &workload)?,
+            settings,
             workload,
             requests: Vec::new(),
             reference: None,
         };
-        recall::check_work(recall.executor, &experiment, &first.series)?;
         experiment.workload.feature_sets = sets;
         experiment.settings.measures = self.results().map(|one| one.series.measure).collect();
         // With no measure named, a replay adds `total` in the same way as the original did.
@@ -169,10 +172,27 @@ impl Group<'_> {
             runtimes,
         })
     }
+
+    /// Where only a build could tell whether the files are those that were measured, the `earlier`
+    /// snapshot tells.
+    fn snapshot(&self, recall: &Recall, earlier: Option<&Snapshot>) -> Result<(Snapshot, Places)> {
+        let stored = self.stored(recall)?;
+        let is_checked = recall::is_checkable(&stored.experiment.workload);
+        let (snapshot, places) = stored.snapshot(recall.executor.supplier, earlier)?;
+        let work = |Snapshot { suite, .. }: &Snapshot| {
+            let digests = suite.files.values().map(|file| file.sha256.clone());
+            (suite.manifest.clone(), BTreeSet::from_iter(digests))
+        };
+        ensure!(
+            is_checked || earlier.is_none_or(|earlier| work(earlier) == work(&snapshot)),
+            "its files have changed since"
+        );
+        Ok((snapshot, places))
+    }
 }
 
-/// A workload that cannot be pinned is named, and keeps the snapshot that it has in the `folder`. Its
-/// files may have gone, and that snapshot is then the only record of how it was measured.
+/// No snapshot is ever taken out of the `folder`, as its runs stay in the database. If their files
+/// have gone or changed, it is the only record of how they were measured.
 pub fn snapshots(
     recall: &Recall,
     own: &OwnSnapshots,
@@ -186,7 +206,7 @@ pub fn snapshots(
         .filter(|one| one.results.series.kind == Kind::Run)
     {
         let Results { series, host, .. } = &subject.results;
-        let key = (&series.build, &series.benchmarks, &series.options, host);
+        let key = (series.work(), &series.benchmarks, &series.options, host);
         let name = file_name(&series.suite, &key, "lock");
         groups
             .entry(name)
@@ -194,34 +214,41 @@ pub fn snapshots(
             .0
             .push(subject);
     }
-    let mut files = Vec::new();
+    let (mut files, mut earlier) = (Vec::new(), folder.earlier(".lock")?);
     for (name, mut group) in groups {
-        group.0.sort_by_key(|one| {
-            (
-                !one.results.series.measure.is_speed(),
-                one.results.series.measure,
-            )
-        });
+        group
+            .0
+            .sort_by_key(|one| one.results.series.measure.order_of_taking());
         let Results { series, host, .. } = &group.0[0].results;
         let about = format!("{} on {host}", title(series));
-        let (which, bytes) = match group.stored(recall).and_then(|it| it.snapshot(supplier)) {
+        let text = earlier
+            .get(&name)
+            .map(|bytes| String::from_utf8_lossy(bytes));
+        let published = text.map(|text| Snapshot::parse(&Text::new(name.clone(), text.into())));
+        match group.snapshot(recall, published.transpose()?.as_ref()) {
             Ok((snapshot, places)) => {
                 own.remember(&snapshot, &places)?;
-                ("The", Some(snapshot.to_text()?.into_bytes()))
+                earlier.remove(&name);
+                files.push(SiteFile {
+                    name,
+                    about: format!("The snapshot of {about}"),
+                    bytes: snapshot.to_text()?.into_bytes(),
+                });
             }
             Err(error) => {
-                let earlier = folder.earlier(&name)?;
-                let outcome = match earlier {
-                    Some(_) => "keeps its earlier snapshot",
-                    None => "has no snapshot",
+                let outcome = match earlier.contains_key(&name) {
+                    true => "keeps its earlier snapshot",
+                    false => "has no snapshot",
                 };
                 let warning = format!("{about} {outcome}: {error:#}");
                 supplier.workspace.progress.warn(&warning);
-                ("An earlier", earlier)
             }
-        };
-        let about = format!("{which} snapshot of {about}");
-        files.extend(bytes.map(|bytes| SiteFile { name, about, bytes }));
+        }
     }
+    files.extend(earlier.into_iter().map(|(name, bytes)| SiteFile {
+        name,
+        about: "An earlier snapshot".to_owned(),
+        bytes,
+    }));
     Ok(files)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::cadence;
+use super::{Choice, cadence};
 use crate::{
     analysis::{Line, Results, VersionResult},
     model::{
@@ -91,8 +91,7 @@ impl StoredLine<'_> {
         }
     }
 
-    /// With `retry`, whatever could not be had is due as well.
-    pub fn add_due(&self, due: &mut Due, retry: bool) {
+    pub fn add_due(&self, due: &mut Due, choice: &Choice) {
         let Self {
             releases, today, ..
         } = *self;
@@ -105,7 +104,10 @@ impl StoredLine<'_> {
         let each = each.into_iter().filter(|one| one.published <= today);
         due.versions.extend(each.map(|one| one.version.clone()));
 
-        for release in releases.iter().filter(|one| retry && self.is_lacking(one)) {
+        for release in releases
+            .iter()
+            .filter(|one| choice.retry && self.is_lacking(one))
+        {
             due.dates.extend(self.wanted_on(release));
             due.versions
                 .extend(is_undated(release).then(|| release.version.clone()));
@@ -116,9 +118,10 @@ impl StoredLine<'_> {
         };
         let is_due = !self.is_known(latest)
             || self.stored(latest).any(was_cut_short)
-            || self.is_lacking(latest) && self.is_worth_retrying(latest);
+            || self.is_lacking(latest) && (choice.retry || self.is_worth_retrying(latest));
         let has_date = |date: &Date| resolve::as_of(releases, *date) == Some(latest);
-        if is_due && dates.is_empty() {
+        // Only a date can have a stand-in.
+        if is_due && dates.is_empty() && !choice.nearest {
             due.versions.insert(latest.version.clone());
         } else if is_due && !due.dates.iter().any(has_date) {
             due.dates.insert(today);

@@ -33,7 +33,7 @@ const OTHER_REFERENCE: &str = "its reference can no longer be had as the build t
 pub struct Batch {
     series: Series,
     experiment: Experiment,
-    /// The newest measured version of each runtime, which is requested again but is not new.
+    /// The newest measured version of each runtime on each line that has it, which is requested again but is not new.
     newest: Vec<VersionKey>,
 }
 
@@ -57,8 +57,14 @@ pub struct Updated {
 }
 
 /// What the series of one workload's measures have in common.
-fn work_of(series: &Series) -> (&str, &[String], &[String]) {
-    (&series.suite, &series.benchmarks, &series.options)
+fn work_of(series: &Series) -> impl Ord {
+    (
+        &series.suite,
+        &series.benchmarks,
+        &series.arguments,
+        &series.options,
+        series.copies,
+    )
 }
 
 impl Batch {
@@ -99,16 +105,12 @@ impl Plan {
         !self.batches.is_empty()
     }
 
-    /// The steps, and a sentence for each series that would turn out to have changed.
-    pub fn dry_run(&self, executor: Executor) -> Result<(Vec<PlannedStep>, Vec<String>)> {
-        let (mut steps, mut skipped) = (Vec::new(), Vec::new());
+    pub fn dry_run(&self, executor: Executor) -> Result<Vec<PlannedStep>> {
+        let mut steps = Vec::new();
         for batch in &self.batches {
-            match recall::check_work(executor, &batch.experiment, &batch.series) {
-                Ok(()) => steps.extend(batch.steps(executor)?),
-                Err(error) => skipped.push(batch.skipped(&error)),
-            }
+            steps.extend(batch.steps(executor)?);
         }
-        Ok((dry_run::downloading_once(steps), skipped))
+        Ok(dry_run::downloading_once(steps))
     }
 
     pub fn run(&self, context: &MeasureContext) -> Result<Updated> {

@@ -150,10 +150,8 @@ pub fn of(
         });
     }
     let is_known = |key: &VersionKey| {
-        let own = (&key.line.runtime, &key.line.mode, &key.version);
-        known
-            .iter()
-            .any(|one| (&one.line.runtime, &one.line.mode, &one.version) == own)
+        let mut known = known.iter();
+        known.any(|one| (&one.line, &one.version) == (&key.line, &key.version))
     };
     all.retain(|news| !news.key.line.is_native() && !is_known(&news.key));
     for runtime in &outcome.resolved_runtimes {
@@ -162,10 +160,11 @@ pub fn of(
         };
         for &feature_set in &outcome.feature_sets {
             let key = VersionKey::of(&runtime.identity, feature_set);
-            let message = format!("{} stands in", key.version);
+            let stands_in = Failure::new(Status::Unavailable, format!("{} stands in", key.version));
+            let failed_start = runtime.failure_of_wanted.clone();
             all.push(News {
-                failure: Some(Failure::new(Status::Unavailable, message)),
-                from: None,
+                from: failed_start.as_ref().map(|_| key.version.clone()),
+                failure: failed_start.or(Some(stands_in)),
                 ..News::new(
                     &results,
                     VersionKey {

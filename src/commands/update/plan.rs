@@ -58,7 +58,7 @@ impl Choice {
 }
 
 /// The series of `run` on this host, but for those whose workload has since been built anew. Those
-/// of one workload stand together, with speed first, as it decides the warm-up of shared processes.
+/// of one workload stand together.
 fn current_series(recall: &Recall, choice: &Choice) -> Result<Vec<Series>> {
     let (db, host) = (recall.executor.db, recall.executor.host);
     let mut all = Vec::new();
@@ -90,7 +90,7 @@ fn current_series(recall: &Recall, choice: &Choice) -> Result<Vec<Series>> {
             .any(|(later, other)| later.latest > row.latest && other.rebuilds(series))
     });
     let mut current: Vec<Series> = current.map(|(_, series)| series.clone()).collect();
-    current.sort_by_key(|one| (!one.measure.is_speed(), one.measure));
+    current.sort_by_key(|one| one.measure.order_of_taking());
     current.sort_by(|one, other| work_of(one).cmp(&work_of(other)));
     Ok(current)
 }
@@ -128,6 +128,16 @@ struct Family<'a> {
 impl Family<'_> {
     fn versions(&self) -> impl Iterator<Item = &VersionResult> {
         self.lines.iter().flat_map(|line| released(line))
+    }
+
+    /// The newest release, on each line that needs nothing more of it.
+    fn done_with_newest(&self) -> impl Iterator<Item = VersionKey> {
+        let is_done = |one: &&VersionResult| {
+            self.newest.has_figure()
+                && one.key.version == self.newest.key.version
+                && !was_cut_short(one)
+        };
+        self.versions().filter(is_done).map(|one| one.key.clone())
     }
 
     fn feature_sets(&self) -> Vec<FeatureSet> {
@@ -240,7 +250,7 @@ impl<'a> Planner<'a> {
                 releases: &listing.releases,
                 today: self.policy().today,
             };
-            stored.add_due(&mut due, self.choice.retry);
+            stored.add_due(&mut due, self.choice);
         }
         if due.is_empty() {
             return Ok(Vec::new());
@@ -288,7 +298,24 @@ impl<'a> Planner<'a> {
             "this host has only some of its shards"
         );
         let sets: Vec<FeatureSet> = families.iter().flat_map(Family::feature_sets).collect();
-        self.recall.workload(&self.results.series, &sets)
+        let series = &self.results.series;
+        let workload = self.recall.workload(series, &sets)?;
+        let settings = self.settings(&families[0], &workload)?;
+        recall::check_work(self.recall.executor, &workload, &settings, series)?;
+        Ok(workload)
+    }
+
+    /// Those of the run of a family's newest release, with what the command changes in them.
+    fn settings(&self, family: &Family, workload: &Workload) -> Result<Settings> {
+        let run = self.results.run_of(family.newest);
+        let run = run.context("a version has no run")?;
+        let mut settings = self.recall.settings(&self.results.series, run, workload)?;
+        settings.is_watched = self.choice.is_watch;
+        if self.choice.precision.is_some() {
+            settings.precision = self.choice.precision;
+            settings.rounds = settings.rounds.max(MIN_PILOT_ROUNDS);
+        }
+        Ok(settings)
     }
 
     fn add_to(&self, plan: &mut Plan) -> Result<()> {
@@ -331,23 +358,13 @@ impl<'a> Planner<'a> {
             workload
                 .feature_sets
                 .retain(|set| family.feature_sets().contains(set));
-            let run = self
-                .results
-                .run_of(family.newest)
-                .context("a version has no run")?;
-            let mut settings = self.recall.settings(series, run, &workload)?;
-            settings.is_watched = self.choice.is_watch;
-            if self.choice.precision.is_some() {
-                settings.precision = self.choice.precision;
-                settings.rounds = settings.rounds.max(MIN_PILOT_ROUNDS);
-            }
+            let settings = self.settings(family, &workload)?;
             let fits = |batch: &&mut Batch| {
                 let other = &batch.experiment;
                 other.workload.feature_sets == workload.feature_sets
                     && are_alike(&other.settings, &settings)
             };
-            let is_done = family.newest.has_figure() && !was_cut_short(family.newest);
-            let known = is_done.then(|| family.newest.key.clone());
+            let known = family.done_with_newest();
             match batches.iter_mut().find(fits) {
                 Some(batch) => {
                     batch.experiment.requests.extend(requests);
@@ -355,7 +372,7 @@ impl<'a> Planner<'a> {
                 }
                 None => batches.push(Batch {
                     series: series.clone(),
-                    newest: Vec::from_iter(known),
+                    newest: known.collect(),
                     experiment: Experiment {
                         workload,
                         requests,

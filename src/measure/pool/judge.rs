@@ -33,8 +33,8 @@ impl ProcessPool<'_> {
             None => Ok(right.in_brief()),
             Some(difference) => wrong(format!(
                 "its answer is not that of the first process, on {giver}: {difference}. If that \
-                 may differ, give --ignore-output a REGEX for that line or that path. If the first \
-                 is the wrong one, give --expect, or another --reference"
+                 may differ, give --ignore-output a REGEX for it; if the first is wrong, give \
+                 --expect or another --reference"
             )),
         }
     }

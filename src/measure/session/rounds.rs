@@ -122,7 +122,7 @@ impl Session<'_> {
             plan: &self.plan,
             settings: self.settings,
             shared: &self.context.shared,
-            reference: self.series.reference_id(),
+            series: self.series,
             max_kib: capacity.memory_kib / MEMORY_SHARE / jobs.max(1) as u64,
         };
         let (in_lanes, alone) = (visitor(lanes.len()), visitor(1));

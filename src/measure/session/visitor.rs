@@ -13,7 +13,7 @@ use crate::{
         together, turns,
         visit::{self, Recorded, Visit},
     },
-    model::record::{ConfigurationId, Method},
+    model::record::{Method, Series},
 };
 
 /// A visit that is still to be made.
@@ -43,9 +43,9 @@ pub fn orders<'a>(cells: &'a [Cell], histories: &[History], round: u32) -> Vec<O
 
 pub struct Visitor<'a> {
     pub plan: &'a Plan,
+    pub series: &'a Series,
     pub settings: &'a Settings,
     pub shared: &'a SharedVisits,
-    pub reference: ConfigurationId,
     /// The memory that the processes of one group may take.
     pub max_kib: u64,
 }
@@ -59,7 +59,9 @@ impl Visitor<'_> {
             ..
         } = appointment;
         let make = || self.run_cells(pool, benchmark.method, orders.clone(), random.clone());
-        let mut visit = self.shared.get_or_make(self.settings, orders, make)?;
+        let mut visit = self
+            .shared
+            .get_or_make(self.series, self.settings, orders, make)?;
         for Recorded { process, .. } in &mut visit.processes {
             let mut cells = benchmark.cells.iter();
             if let Some(cell) = cells.find(|cell| cell.gave(&process.sample)) {
@@ -78,7 +80,7 @@ impl Visitor<'_> {
     ) -> Result<Visit> {
         // The leader gives the answer that the others are held to, and anchors every group.
         let cells: Vec<&Cell> = orders.iter().map(|order| order.cell).collect();
-        let Some(leader) = self.plan.leader(&cells, self.reference) else {
+        let Some(leader) = self.plan.leader(&cells, self.series.reference_id()) else {
             return Ok(Visit::default());
         };
         let follows = |order: &Order| !std::ptr::eq(order.cell, leader);

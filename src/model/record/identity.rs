@@ -144,6 +144,9 @@ pub struct Series {
     /// How a user's modules were called, for readers. `build` covers it, so the id does not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub arguments: Option<String>,
+    /// The `build` of the same work's measures of running, if a measure of its files has another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timed_build: Option<Sha256>,
 }
 
 impl Series {
@@ -161,6 +164,11 @@ impl Series {
             };
         }
         Self { measure, ..self }
+    }
+
+    /// A digest of its work that is the same for every measure.
+    pub fn work(&self) -> &Sha256 {
+        self.timed_build.as_ref().unwrap_or(&self.build)
     }
 
     pub fn has_reference(&self) -> bool {
@@ -185,6 +193,7 @@ impl Series {
             reference_point,
             measure,
             arguments: _,
+            timed_build: _,
         } = self;
         let pairs: Vec<_> = pairs
             .iter()

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     analysis::{Change, VersionKey},
-    model::{feature::FeatureSet, measure::Measure, record::Series},
+    model::{feature::FeatureSet, measure::Measure},
     report::{
         document::{Cell, Column, Grid, Row, Section, Tool, View},
         measures,
@@ -19,8 +19,6 @@ use crate::{
 };
 
 const OTHER_BUILD: &str = "of other modules or benchmarks than the first column";
-const UNMATCHED_BUILD: &str = "perhaps of other modules than the first column, as a module that was \
-    adapted to be timed cannot be matched with its file";
 /// Text keeps this many columns side by side, however wide they are.
 const MAX_TOGETHER: usize = 3;
 
@@ -65,21 +63,6 @@ fn shared<'o, 'a>(columns: &'o [Outline<'a>], engine: &str) -> Vec<&'o Labelled<
     common.unwrap_or_default()
 }
 
-/// The caveat for a column whose work differs from the `first` one's. A measure of the file itself
-/// has another digest than one of running wherever a user's module was adapted.
-fn other_work(column: &Outline, first: &Outline) -> Option<&'static str> {
-    let [own, theirs] = [column, first].map(|one| one.series);
-    let is_of_file = |series: &Series| series.measure.phase().is_of_file();
-    let may_be_same = column.set == FeatureSet::Custom
-        && own.benchmarks == theirs.benchmarks
-        && is_of_file(own) != is_of_file(theirs);
-    (own.build != theirs.build).then_some(if may_be_same {
-        UNMATCHED_BUILD
-    } else {
-        OTHER_BUILD
-    })
-}
-
 /// A row for each version that some column sets side by side, and for each runtime's newest that
 /// they all have. Two versions never share a row, since they would pass for one.
 fn figure_rows(columns: &[Outline]) -> Vec<Row> {
@@ -101,8 +84,8 @@ fn figure_rows(columns: &[Outline]) -> Vec<Row> {
         let cell = |outline: &Outline| {
             let own = find(outline, &version.key)?;
             let mut cell = figure_cell(own);
-            let caveat = other_work(outline, &columns[0]).filter(|_| own.has_figure());
-            cell.caveats.extend(caveat.map(String::from));
+            let is_other = own.has_figure() && outline.series.work() != columns[0].series.work();
+            cell.caveats.extend(is_other.then(|| OTHER_BUILD.into()));
             Some(cell)
         };
         let cells = columns.iter().map(cell).map(Option::unwrap_or_default);

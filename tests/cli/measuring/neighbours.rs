@@ -49,7 +49,7 @@ fn a_neighbour_that_cannot_be_had_again_leaves_a_note() {
     home.run(&format!("{} --offline", backfill("2026")))
         .exits(0)
         .prints(&[
-            "2.0.0 → 3.0.0",
+            "Year on year",
             "faster (−50.0% to −50.0%) †1",
             "measured in different runs",
         ]);

@@ -106,10 +106,11 @@ fn no_value_path_or_source_of_the_user_s_is_published() {
     let source =
         "(module (memory (export \"memory\") 1) (func (export \"_start\"))) ;; tradesecret";
     home.write("work/app.wat", source);
-    let module = home.path("work/app.wat");
+    home.write("work/input", "");
     let line = format!(
-        "run -r stub --module '{}' --timing protocol --rounds 2 --env TOKEN=hunter2hunter2 -- x",
-        module.display()
+        "run -r stub --module work/app.wat --stdin '{}' --timing protocol --rounds 2 \
+         --env TOKEN=hunter2hunter2 -- x",
+        home.path("work/input").display()
     );
     home.run(&line).exits(0);
     home.run("publish site")
@@ -129,6 +130,49 @@ fn no_value_path_or_source_of_the_user_s_is_published() {
             assert!(!text.contains(private), "{name} holds {private}");
         }
     }
+}
+
+#[test]
+fn each_current_workload_has_one_snapshot_and_an_earlier_build_keeps_its_own() {
+    let home = plain();
+    let measure = |body: &str, argument: u32| {
+        let module = format!(r#"(module (func (export "f") (param i32) {body}))"#);
+        home.write("app.wat", module);
+        let flags = "-r stub --module app.wat --rounds 2 --measure time,wasm-size";
+        home.run(&format!("run {flags} --invoke 'f({argument})'"))
+            .exits(0);
+        home.run("publish site").exits(0);
+        [".svg", ".lock"].map(|ending| named(&home, ending).len())
+    };
+    assert_eq!(measure("", 10), [2, 1]);
+    assert_eq!(measure("", 20), [4, 2]);
+    assert_eq!(measure("nop", 20), [4, 3]);
+}
+
+#[test]
+fn a_snapshot_is_not_replaced_by_one_of_sources_that_were_never_built() {
+    let home = plain();
+    build_suite(&home, &["a"], r#"cp a.wasm "$3""#);
+    home.run(RUN).exits(0);
+    home.run("publish site").exits(0);
+    let snapshot = format!("site/{}", named(&home, ".lock")[0]);
+    let pinned = home.text(&snapshot);
+    home.replace(SUITE, "'sh', 'build'", "'sh', '-e', 'build'");
+    home.run("publish site")
+        .exits(0)
+        .tells(&["keeps its earlier snapshot"]);
+    assert_eq!(home.text(&snapshot), pinned);
+}
+
+#[test]
+fn a_snapshot_keeps_the_archives_of_a_release_that_has_been_withdrawn() {
+    let home = two_of_three_years();
+    home.run("publish site").exits(0);
+    let snapshot = format!("site/{}", named(&home, ".lock")[0]);
+    std::fs::remove_dir_all(home.path("cache")).unwrap();
+    home.publish(&[("2.0.0", "2025-01-10", &reports("2000"))]);
+    home.run("publish site").exits(0);
+    assert!(home.text(&snapshot).contains("stub-1.0.0-linux.tar.gz"));
 }
 
 #[test]

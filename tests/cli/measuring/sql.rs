@@ -52,18 +52,16 @@ fn nothing_can_be_written_attached_or_set() {
 #[test]
 fn a_query_is_read_from_standard_input_as_editors_save_it() {
     let home = measured();
-    home.write(
-        "query.sql",
-        "\u{feff}-- the figure\r\nSELECT round(slowdown) AS x\r\nFROM trend;\r\n-- the end\r\n",
-    );
-    let mut command = home.command("sql - --format csv");
-    let ran = Ran::from(
-        command
-            .stdin(std::fs::File::open(home.path("query.sql")).unwrap())
-            .output()
-            .unwrap(),
-    );
-    assert_eq!(ran.exits(0).stdout, "x\n2.0\n");
+    let piped = |query: &str| {
+        home.write("query.sql", query);
+        let file = std::fs::File::open(home.path("query.sql")).unwrap();
+        let mut command = home.command("sql - --format csv");
+        Ran::from(command.stdin(file).output().unwrap())
+    };
+    let saved =
+        "\u{feff}-- the figure\r\nSELECT round(slowdown) AS x\r\nFROM trend;\r\n-- the end\r\n";
+    assert_eq!(piped(saved).exits(0).stdout, "x\n2.0\n");
+    piped("SELECT 1\0 WHERE 0").exits(1).tells(&["NUL"]);
     home.run("sql -").exits(1).tells(&["the query is empty"]);
 }
 

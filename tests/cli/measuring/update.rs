@@ -211,14 +211,73 @@ fn a_watch_fails_on_a_release_that_is_slower_or_broken() {
 }
 
 #[test]
-fn a_watch_fails_on_a_release_that_does_not_start() {
-    let home = plain();
-    on(&home, "2024-07-01", RUN).exits(0);
-    let release = forge::stub_release(&home.server, "2.0.0", "2025-01-10", "#!/bin/sh\nexit 1");
-    forge::list(&home.server, &[release]);
+fn a_watch_fails_on_a_release_that_does_not_start_even_if_another_stands_in() {
+    for flags in ["", "--nearest"] {
+        let home = plain();
+        on(&home, "2024-07-01", RUN).exits(0);
+        let first = stub::script(&reports("2000"));
+        let releases = [
+            forge::stub_release(&home.server, "1.0.0", "2024-01-10", &first),
+            forge::stub_release(&home.server, "2.0.0", "2025-01-10", "#!/bin/sh\nexit 1"),
+        ];
+        forge::list(&home.server, &releases);
+        home.run(&format!("update --fail-if-slower 5% {flags}"))
+            .exits(3)
+            .tells(&["does not start, and 1.0.0 did"]);
+    }
+}
+
+#[test]
+fn a_watch_judges_a_release_on_a_feature_set_that_lagged_behind() {
+    let home = with_feature_sets(&[(4000, 2000), (4000, 3000)]);
+    let both = format!("{RUN} --features mvp,lime1+simd128");
+    on(&home, "2024-07-01", &both).exits(0);
+    home.run(&format!("{RUN} --features mvp")).exits(0);
     home.run("update --fail-if-slower 5%")
         .exits(3)
-        .tells(&["does not start, and 1.0.0 did"]);
+        .tells(&["lime1+simd128 features is slower: +50.0%"]);
+}
+
+#[test]
+fn a_line_of_named_versions_takes_a_stand_in_when_told_to() {
+    let home = yearly(&["a"], &[reports("4000"), reports("2000"), reports("1000")]);
+    home.run("run -r stub@1.0.0 --suite mine --rounds 2")
+        .exits(0);
+    let _gone = home.server.withdraw(THIRD);
+    home.run("update --nearest")
+        .exits(0)
+        .prints(&["−50.0%", "2.0.0 stands in"]);
+    home.run("update").exits(0).tells(&["no new release"]);
+}
+
+#[test]
+fn two_workloads_of_one_module_never_share_a_process() {
+    let home = yearly(&["a"], &[reports("$2"), reports("$2 / 2")]);
+    home.write("app.wasm", stub::module(""));
+    for size in ["1000", "8000"] {
+        let flags = "--module app.wasm --timing protocol --rounds 2 --measure time,memory";
+        on(
+            &home,
+            "2024-07-01",
+            &format!("run -r stub {flags} -- {size}"),
+        )
+        .exits(0);
+    }
+    home.run("update").exits(0);
+    let given = "SELECT DISTINCT s.arguments, a.command ->> '$[#-1]'
+        FROM all_results a JOIN raw_series s USING (series) ORDER BY 1";
+    assert_eq!(home.sql(given), ["1000,1000", "8000,8000"]);
+}
+
+#[test]
+fn an_edit_is_named_even_with_no_new_release() {
+    let home = measured();
+    home.write("manifests/suites/mine/a.wasm", stub::module("edited"));
+    for line in ["update", "update --dry-run"] {
+        home.run(line)
+            .exits(1)
+            .tells(&["mine is skipped", "no longer those"]);
+    }
 }
 
 #[test]
@@ -384,4 +443,15 @@ fn an_interrupted_update_resumes_and_is_still_judged() {
     home.run("update --fail-if-slower 5%")
         .exits(3)
         .tells(&["resuming"]);
+}
+
+#[test]
+fn a_suite_of_the_home_goes_on_with_what_was_made_public() {
+    let home = yearly(&["a"], &[reports("4000"), reports("2000")]);
+    allow_guest_settings(&home);
+    extend_suite(&home, "env = { SIZE = 'large' }");
+    on(&home, "2024-07-01", &format!("{RUN} --public SIZE")).exits(0);
+    home.run("update").exits(0);
+    let hidden = "SELECT count(*) FROM raw_samples WHERE command LIKE '%<SIZE>%'";
+    assert_eq!(home.sql(hidden), ["0"]);
 }
