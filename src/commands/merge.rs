@@ -57,6 +57,11 @@ pub fn merge(
 ) -> Result<Vec<Merged>> {
     for file in files {
         ensure!(
+            !file.is_dir(),
+            "{} is a folder; name a database, such as the results.sqlite of a published site",
+            file.display()
+        );
+        ensure!(
             file.is_file(),
             "there is no database {}; check the path",
             file.display()

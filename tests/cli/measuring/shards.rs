@@ -163,12 +163,14 @@ fn one_bad_file_or_a_full_disk_merges_nothing() {
     home.run(&shard("1/2", "x")).exits(0);
     home.run(&shard("2/2", "y")).exits(0);
     home.write("empty.sqlite", "");
+    home.write("site.sqlite/index.html", "");
     home.write("altered.sqlite", bytes(&home, "y.sqlite"));
     connect(&home, "altered.sqlite")
         .execute_batch("ALTER TABLE raw_samples ADD COLUMN note")
         .unwrap();
     for (name, words) in [
         ("gone", "there is no database"),
+        ("site", "is a folder"),
         ("empty", "is empty"),
         ("altered", "has been altered"),
     ] {
