@@ -194,13 +194,11 @@ pub struct HostState {
     boost: Option<bool>,
     affinity: Option<String>,
     load: Option<f64>,
-    #[serde(skip)]
-    ticks: Option<Ticks>,
 }
 
 /// Clock ticks over all cores.
 #[derive(Debug, Clone, Copy)]
-struct Ticks {
+pub struct Ticks {
     all: f64,
     /// Those of every program. The kernel's work on interrupts, as for loopback traffic, is no one's.
     of_programs: f64,
@@ -210,7 +208,7 @@ struct Ticks {
 }
 
 impl Ticks {
-    fn now() -> Option<Self> {
+    pub fn now() -> Option<Self> {
         let own = Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).ok()?;
         Self::of(&read("/proc/stat")?, own)
     }
@@ -234,17 +232,33 @@ impl Ticks {
             stolen,
         })
     }
+}
 
-    /// What has disturbed the machine since `then`, given the CPU time of our own children.
-    fn warnings_since(self, then: Self, children_cpu_s: f64) -> Vec<String> {
-        let all = self.all - then.all;
+/// The ticks that passed while processes were being measured, and those that went elsewhere.
+#[derive(Default)]
+pub struct Disturbance {
+    all: f64,
+    of_others: f64,
+    stolen: f64,
+}
+
+impl Disturbance {
+    /// Adds the time between two readings, in which our own children took `children_cpu_s`.
+    pub fn add(&mut self, readings: [Option<Ticks>; 2], children_cpu_s: f64) {
+        if let [Some(then), Some(now)] = readings {
+            let ours = now.own - then.own + children_cpu_s * TICKS_PER_S;
+            self.all += now.all - then.all;
+            self.of_others += now.of_programs - then.of_programs - ours;
+            self.stolen += now.stolen - then.stolen;
+        }
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
         // Less than a second of ticks says nothing.
-        if all < TICKS_PER_S {
+        if self.all < TICKS_PER_S {
             return Vec::new();
         }
-        let stolen = (self.stolen - then.stolen) / all;
-        let ours = self.own - then.own + children_cpu_s * TICKS_PER_S;
-        let others = (self.of_programs - then.of_programs - ours) / all;
+        let (stolen, others) = (self.stolen / self.all, self.of_others / self.all);
         let steal = (stolen > MAX_STEAL).then(|| {
             format!(
                 "steal time was {:.0}%: other guests of the hypervisor took the CPU",
@@ -275,7 +289,6 @@ impl HostState {
             affinity: read("/proc/self/status")
                 .and_then(|status| field(&status, "Cpus_allowed_list").map(str::to_owned)),
             load: load.and_then(|text| text.split_whitespace().find_map(|word| word.parse().ok())),
-            ticks: Ticks::now(),
         }
     }
 
@@ -306,15 +319,6 @@ impl HostState {
             );
         }
         warnings
-    }
-
-    /// What has disturbed the machine since this state was read, given the CPU time of our own
-    /// children.
-    pub fn warnings_since(&self, children_cpu_s: f64) -> Vec<String> {
-        let ticks = self.ticks.zip(Ticks::now());
-        ticks.map_or(Vec::new(), |(then, now)| {
-            now.warnings_since(then, children_cpu_s)
-        })
     }
 }
 
@@ -369,17 +373,30 @@ mod tests {
 
     #[test]
     fn only_the_work_of_other_programs_is_blamed_on_them() {
-        let then = Ticks::of("cpu 0 0 0 0 0 0 0 0 0 0", Duration::ZERO).unwrap();
+        let then = Ticks::of("cpu 0 0 0 0 0 0 0 0 0 0", Duration::ZERO);
         let warnings = |own_s, children_s| {
             // Ten seconds: programs took six, interrupts three, and one was idle.
             let stat = "cpu 400 0 200 100 0 50 250 0 0 0";
-            let now = Ticks::of(stat, Duration::from_secs(own_s)).unwrap();
-            now.warnings_since(then, children_s)
+            let now = Ticks::of(stat, Duration::from_secs(own_s));
+            let mut disturbance = Disturbance::default();
+            disturbance.add([then, now], children_s);
+            disturbance.warnings()
         };
         assert_eq!(warnings(3, 3.0), [""; 0]);
         assert_eq!(
             warnings(0, 3.0),
             ["other programs used 30% of the CPU; stop them for steadier figures"]
         );
+    }
+
+    #[test]
+    fn what_ran_between_two_spells_of_measuring_is_no_disturbance() {
+        let at = |busy: u32, idle: u32| {
+            Ticks::of(&format!("cpu {busy} 0 0 {idle} 0 0 0 0"), Duration::ZERO)
+        };
+        let mut disturbance = Disturbance::default();
+        disturbance.add([at(0, 0), at(100, 100)], 1.0);
+        disturbance.add([at(5000, 100), at(5100, 200)], 1.0);
+        assert_eq!(disturbance.warnings(), [""; 0]);
     }
 }

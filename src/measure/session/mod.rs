@@ -28,7 +28,7 @@ use crate::{
         names::Named,
         record::{Dated, Kind, Method, Run, RunData, Sample, Series, Status},
     },
-    sys::{cores::Capacity, host::HostState, progress::Progress},
+    sys::{cores::Capacity, host::Disturbance, progress::Progress},
 };
 
 pub struct Session<'a> {
@@ -41,9 +41,7 @@ pub struct Session<'a> {
     pub measured: bool,
     /// How many rounds this command has seen to be whole.
     whole_rounds: u32,
-    state_at_start: HostState,
-    /// The processor time of the processes that this command has started.
-    cpu_s: f64,
+    disturbance: Disturbance,
     /// The stored id of each command by its digest, as redacting one takes long and they repeat.
     command_ids: RefCell<HashMap<Sha256, i64>>,
 }
@@ -152,8 +150,7 @@ impl<'a> Session<'a> {
             run,
             measured: false,
             whole_rounds: 0,
-            state_at_start: HostState::now(),
-            cpu_s: 0.0,
+            disturbance: Disturbance::default(),
             command_ids: RefCell::default(),
         }
     }
@@ -368,11 +365,7 @@ impl<'a> Session<'a> {
         }
         let mut warnings = Vec::new();
         if self.measured {
-            warnings = [
-                self.warnings(),
-                self.state_at_start.warnings_since(self.cpu_s),
-            ]
-            .concat();
+            warnings = [self.warnings(), self.disturbance.warnings()].concat();
             warnings
                 .iter()
                 .for_each(|warning| self.progress().warn(warning));

@@ -22,7 +22,7 @@ use crate::{
         measure::Measure,
         record::{Caveat, Sample, Timing},
     },
-    sys::{cores::Capacity, pages, progress::Size},
+    sys::{cores::Capacity, host::Ticks, pages, progress::Size},
 };
 
 /// The stored samples, by round and benchmark.
@@ -197,13 +197,14 @@ impl Session<'_> {
         let limits = placement::prepare(workspace, &mut self.plan, self.run.placements, rounds)?;
         self.store_caveats(&limits)?;
         let pool = ProcessPool::new(workspace, self.settings.copies, self.settings.timeout)?;
+        let began = Ticks::now();
         self.measured |= self.make_visits(&pool, rounds, label)?;
-        self.cpu_s += pool.cpu_s();
+        self.disturbance.add([began, Ticks::now()], pool.cpu_s());
         Ok(())
     }
 
     /// Stores a caveat for each cell whose speed depends on its placement.
-    pub(super) fn examine_placements(&mut self) -> Result<()> {
+    pub(super) fn examine_placements(&self) -> Result<()> {
         if self.run.finished_at.is_some() || !self.settings.measure.is_time() {
             return Ok(());
         }
@@ -230,7 +231,6 @@ impl Session<'_> {
                 })?;
             }
         }
-        self.cpu_s += pool.cpu_s();
         Ok(())
     }
 }
