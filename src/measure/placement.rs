@@ -47,7 +47,8 @@ pub struct Placements {
 
 impl Placements {
     /// Pads would add to a time that includes compiling, a step that only translates would be
-    /// repeated for nothing, and a script loads its modules itself.
+    /// repeated for nothing, and a script loads its modules itself. A tiering JIT would compile other
+    /// code, as V8 and JavaScriptCore inline more in a module with a large share of small functions.
     pub fn of(prepared: &Prepared, clock: Clock) -> Self {
         let launch = &prepared.launch;
         let can_move = launch.is_precompiled()
@@ -55,9 +56,10 @@ impl Placements {
                 && !launch.is_prepared()
                 && launch.script().is_none()
                 && clock != Clock::Process);
+        let is_tiering = launch.recipe().warmup_ms.unwrap_or(0) > 0;
         let compile_ns = prepared.compilation.as_ref().map(|one| one.compile_ns);
         Self {
-            module: can_move.then(|| prepared.module.clone()),
+            module: (can_move && !is_tiering).then(|| prepared.module.clone()),
             compile_s: compile_ns.unwrap_or(0) as f64 / 1e9,
             shifted: Vec::new(),
         }
@@ -243,16 +245,13 @@ fn tried_again(
 }
 
 /// Rounds differ for many reasons, so the two that differ most only name the suspects, which are
-/// then measured against each other afresh. Out of turns only a wide gap can be told from noise. A
-/// JIT puts its code where it likes, whatever the module.
+/// then measured against each other afresh. Out of turns only a wide gap can be told from noise.
 pub fn retrials<'a>(
     pool: &ProcessPool,
     benchmark: &'a BenchmarkPlan,
     samples: &[&Sample],
 ) -> Result<Vec<Retrial<'a>>> {
-    let is_moved = |cell: &&Cell| {
-        cell.slot == Slot::Main && cell.warmup_ms() == 0 && !cell.placements.shifted.is_empty()
-    };
+    let is_moved = |cell: &&Cell| cell.slot == Slot::Main && !cell.placements.shifted.is_empty();
     // An interrupted command may have found some already.
     let is_new = |cell: &&Cell| {
         let own = samples.iter().filter(|sample| cell.gave(sample));

@@ -42,6 +42,23 @@ fn each_round_has_another_placement_and_each_process_its_own_copy() {
 }
 
 #[test]
+fn a_tiering_jit_runs_the_module_as_it_is() {
+    let body = format!(
+        r#"[ $# = 1 ] && exit; echo $(wc -c < "$1") >> "$top/lengths"; {}"#,
+        reports("2000")
+    );
+    let lengths = |key: &str| {
+        let home = yearly(&["a"], &[&body, &body]);
+        home.extend(key);
+        home.run(&format!("{COMPARE} --rounds 4")).exits(0);
+        (distinct(&home, "lengths"), bytes(&home, MODULE).len())
+    };
+    assert_eq!(lengths("").0.len(), 4);
+    let (seen, own) = lengths("warmup_ms = 1");
+    assert_eq!(seen, [own.to_string()].into());
+}
+
+#[test]
 fn one_placement_is_the_exact_binary_and_a_snapshot_keeps_that() {
     let home = noting_their_files();
     let selection = "-r stub@1 --suite mine --rounds 4";
