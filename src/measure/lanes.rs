@@ -2,6 +2,7 @@
 //! one lane, so both sides of a ratio share a core.
 
 use std::{
+    cmp::Reverse,
     sync::{
         atomic::{AtomicUsize, Ordering},
         mpsc,
@@ -27,6 +28,12 @@ pub fn divide(capacity: &Capacity, jobs: Option<u32>, visits: usize) -> Vec<Vec<
     let each = (capacity.cores.len() / count).max(1);
     let lanes = capacity.cores.chunks(each).take(count);
     lanes.map(<[_]>::concat).collect()
+}
+
+/// Puts long visits first, so that no lane begins one as the others run out of work. Those of the
+/// same number of whole seconds keep their order.
+pub fn longest_first<T>(visits: &mut [T], typical_ns: impl Fn(&T) -> Option<f64>) {
+    visits.sort_by_key(|visit| Reverse((typical_ns(visit).unwrap_or(0.0) / 1e9) as u64));
 }
 
 /// Something that works on the processors of one lane.
@@ -111,6 +118,13 @@ mod tests {
             assert_eq!(all.len(), BTreeSet::from_iter(&all).len());
             assert!(lanes.iter().all(|lane| lane.len() == lanes[0].len()));
         }
+    }
+
+    #[test]
+    fn long_visits_go_first_and_the_others_stay_shuffled() {
+        let mut visits = [Some(2e8), Some(3e9), None, Some(9e8), Some(15e9)];
+        longest_first(&mut visits, |ns| *ns);
+        assert_eq!(visits, [Some(15e9), Some(3e9), Some(2e8), None, Some(9e8)]);
     }
 
     fn lanes(count: usize) -> Vec<Lane<Mutex<()>>> {

@@ -1,6 +1,6 @@
 //! The rounds of a run: making each visit that is not stored yet, and storing it.
 
-use std::collections::{BTreeSet, HashMap, hash_map::Entry};
+use std::collections::{BTreeMap, BTreeSet, HashMap, hash_map::Entry};
 
 use anyhow::Result;
 
@@ -69,6 +69,11 @@ impl Session<'_> {
     fn stored_samples(&self) -> Result<Vec<Sample>> {
         let db = &self.context.db;
         Ok(db.reading(|| db.run_data(self.run.clone()))?.samples)
+    }
+
+    fn typical_wall_ns(&self) -> Result<BTreeMap<String, f64>> {
+        let (db, suite) = (&self.context.db, &self.series.suite);
+        db.reading(|| db.typical_wall_ns(suite, self.settings.measure, &self.run.host))
     }
 
     fn store_caveats(&self, caveats: &[Caveat]) -> Result<()> {
@@ -169,7 +174,13 @@ impl Session<'_> {
                 Ok(())
             };
             let shares = |one: &Appointment| !lanes.is_empty() && one.benchmark.may_share_machine();
-            let (sharing, others): (Vec<_>, Vec<_>) = due.into_iter().partition(shares);
+            let (mut sharing, others): (Vec<_>, Vec<_>) = due.into_iter().partition(shares);
+            if sharing.len() > lanes.len() {
+                let typical_ns = self.typical_wall_ns()?;
+                lanes::longest_first(&mut sharing, |one| {
+                    typical_ns.get(one.benchmark.cells[0].task.name()).copied()
+                });
+            }
             let visit = |pool: &ProcessPool, one: &Appointment| in_lanes.visit(pool, one);
             lanes::spread(&lanes, &sharing, visit, &mut take)?;
             for appointment in &others {
