@@ -319,9 +319,11 @@ impl CellResult {
         self.failure().map_or(Status::Ok, |failure| failure.status)
     }
 
-    /// The geometric mean over the rounds.
+    /// The geometric mean over the rounds, to twelve digits, as logarithms blur the last ones and a
+    /// size must read as it is.
     pub fn ns(&self, time: Time) -> Option<f64> {
-        Some(mean(self.values()?.logs(time)?).exp())
+        let mean = mean(self.values()?.logs(time)?).exp();
+        format!("{mean:.11e}").parse().ok()
     }
 
     /// Its time over that of another cell of the same run.

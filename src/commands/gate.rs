@@ -86,7 +86,7 @@ impl Gate {
             Quantity::Bytes => ("larger", what),
             Quantity::RequestsPerSecond => ("slower", "time per request"),
         };
-        let [change, most] = [overall.ratio(), 1.0 + limit].map(words::percent);
+        let [change, most] = words::against_limit(overall.ratio(), 1.0 + limit);
         ensure!(
             !comparison.is_slower_by(limit),
             GateFailure(format!(
@@ -104,10 +104,10 @@ impl Gate {
                     .to_owned()
             }
             Some(high) if high <= 1.0 + limit => return Ok(None),
-            Some(high) => narrow(&format!(
-                "a change of {} is not ruled out",
-                words::percent(high)
-            )),
+            Some(high) => {
+                let [high, _] = words::against_limit(high, 1.0 + limit);
+                narrow(&format!("a change of {high} is not ruled out"))
+            }
             None => narrow("its interval has no upper end"),
         };
         ensure!(

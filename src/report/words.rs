@@ -98,6 +98,20 @@ pub fn percent(ratio: f64) -> String {
     format!("{sign}{}.{}%", tenths.abs() / 10, tenths.abs() % 10)
 }
 
+/// A ratio and its limit as changes, with the decimals that give the limit whole and tell the two apart.
+pub fn against_limit(ratio: f64, limit: f64) -> [String; 2] {
+    let with = |decimals: usize| {
+        [ratio, limit].map(|one| match decimals > 1 && one < MAX_IN_FULL {
+            true => format!("{:+.decimals$}%", (one - 1.0) * 100.0).replace('-', "−"),
+            false => percent(one),
+        })
+    };
+    let whole = format!("{:.6}", (limit - 1.0) * 100.0 % 1.0);
+    let least = whole.trim_end_matches('0').len().saturating_sub(2).max(1);
+    let apart = (least..=6).map(with).find(|[one, other]| one != other);
+    apart.unwrap_or_else(|| with(least))
+}
+
 /// A number that is only drawn or copied needs no more digits, and is shorter in JSON.
 pub fn to_six_digits(value: f64) -> f64 {
     format!("{value:.5e}").parse().unwrap_or(value)
@@ -323,6 +337,20 @@ mod tests {
             [0.9996, 0.9994, 1.0004].map(percent),
             ["+0.0%", "−0.1%", "+0.0%"]
         );
+    }
+
+    #[test]
+    fn a_limit_is_given_whole_and_apart_from_the_change() {
+        for (ratio, limit, texts) in [
+            (1.05, 1.03, ["+5.0%", "+3.0%"]),
+            (1.0302, 1.03, ["+3.02%", "+3.00%"]),
+            (1.0003, 1.0001, ["+0.03%", "+0.01%"]),
+            (0.99, 1.0025, ["−1.00%", "+0.25%"]),
+            (1.00002, 1.0, ["+0.002%", "+0.000%"]),
+            (1.1, 1.1, ["+10.0%", "+10.0%"]),
+        ] {
+            assert_eq!(against_limit(ratio, limit), texts);
+        }
     }
 
     #[test]

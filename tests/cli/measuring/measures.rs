@@ -223,6 +223,9 @@ fn any_measure_can_fail_a_gate_or_be_bisected_and_the_outcome_is_kept() {
             "compare  stub@2.0.0:default larger"
         ]
     );
+    let sizes = "SELECT max(abs(a_value - 1000), abs(b_value - 2000)) FROM comparisons \
+                 WHERE measure = 'size' AND benchmark = 'a' AND kind = 'compare'";
+    assert_eq!(number(&home, sizes), 0.0);
 }
 
 #[test]
