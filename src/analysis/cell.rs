@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    stats::{Estimate, WILD_RATIO, every_nth, mean, median},
+    stats::{Estimate, WILD_RATIO, every_nth, mean, median, to_digits},
     wild,
 };
 use crate::model::{
@@ -322,8 +322,7 @@ impl CellResult {
     /// The geometric mean over the rounds, to twelve digits, as logarithms blur the last ones and a
     /// size must read as it is.
     pub fn ns(&self, time: Time) -> Option<f64> {
-        let mean = mean(self.values()?.logs(time)?).exp();
-        format!("{mean:.11e}").parse().ok()
+        Some(to_digits(mean(self.values()?.logs(time)?).exp(), 12))
     }
 
     /// Its time over that of another cell of the same run.

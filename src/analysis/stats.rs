@@ -83,6 +83,11 @@ pub fn first_look(planned: u32) -> Option<u32> {
     (planned >= 8).then_some(if planned < 20 { 4 } else { 8 })
 }
 
+/// A value rounded to so many significant digits.
+pub fn to_digits(value: f64, digits: usize) -> f64 {
+    format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
+}
+
 pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }

@@ -5,7 +5,10 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use crate::{
-    analysis::{Caveat, Coverage, Flag, LineId, Ratio, stats::Verdict},
+    analysis::{
+        Caveat, Coverage, Flag, LineId, Ratio,
+        stats::{Verdict, to_digits},
+    },
     model::{names::Named, record::Status},
 };
 
@@ -29,9 +32,7 @@ pub fn significant(value: f64, digits: i32) -> String {
         size if !(1e-6..MAX_IN_FULL).contains(&size) => format!("{value:.*e}", digits as usize - 1),
         size => {
             // Rounding may carry into another digit, as from 0.9999 to 1.00.
-            let rounded: f64 = format!("{size:.*e}", digits as usize - 1)
-                .parse()
-                .unwrap_or(size);
+            let rounded = to_digits(size, digits as usize);
             let decimals = (digits - 1 - rounded.log10().floor() as i32).max(0);
             format!("{value:.*}", decimals as usize)
         }
@@ -84,37 +85,43 @@ pub fn multiple(ratio: f64, interval: Option<(f64, f64)>) -> String {
     }
 }
 
+/// A ratio's change in percent, as a count of its last decimal.
+fn in_last_decimals(ratio: f64, decimals: usize) -> f64 {
+    ((ratio - 1.0) * 10_u64.pow(decimals as u32 + 2) as f64).round_ties_even()
+}
+
 pub fn tenths_of_a_percent(ratio: f64) -> i64 {
-    ((ratio - 1.0) * 1000.0).round_ties_even() as i64
+    in_last_decimals(ratio, 1) as i64
 }
 
 /// A ratio as a change, as `−12.0%`. What rounds to nothing has no minus sign.
 pub fn percent(ratio: f64) -> String {
+    percent_with(ratio, 1)
+}
+
+fn percent_with(ratio: f64, decimals: usize) -> String {
     if ratio >= MAX_IN_FULL {
         return times(Some(ratio));
     }
-    let tenths = tenths_of_a_percent(ratio);
-    let sign = if tenths < 0 { '−' } else { '+' };
-    format!("{sign}{}.{}%", tenths.abs() / 10, tenths.abs() % 10)
+    let count = in_last_decimals(ratio, decimals) as i128;
+    let sign = if count < 0 { '−' } else { '+' };
+    let (size, one) = (count.abs(), 10_i128.pow(decimals as u32));
+    format!("{sign}{}.{:0decimals$}%", size / one, size % one)
 }
 
 /// A ratio and its limit as changes, with the decimals that give the limit whole and tell the two apart.
 pub fn against_limit(ratio: f64, limit: f64) -> [String; 2] {
-    let with = |decimals: usize| {
-        [ratio, limit].map(|one| match decimals > 1 && one < MAX_IN_FULL {
-            true => format!("{:+.decimals$}%", (one - 1.0) * 100.0).replace('-', "−"),
-            false => percent(one),
-        })
-    };
-    let whole = format!("{:.6}", (limit - 1.0) * 100.0 % 1.0);
-    let least = whole.trim_end_matches('0').len().saturating_sub(2).max(1);
+    let with = |decimals| [ratio, limit].map(|one| percent_with(one, decimals));
+    let millionths = in_last_decimals(limit, 6) as i128;
+    let is_whole = |decimals: &usize| millionths % 10_i128.pow(6 - *decimals as u32) == 0;
+    let least = (1..6).find(is_whole).unwrap_or(6);
     let apart = (least..=6).map(with).find(|[one, other]| one != other);
     apart.unwrap_or_else(|| with(least))
 }
 
 /// A number that is only drawn or copied needs no more digits, and is shorter in JSON.
 pub fn to_six_digits(value: f64) -> f64 {
-    format!("{value:.5e}").parse().unwrap_or(value)
+    to_digits(value, 6)
 }
 
 /// Caveats as footnotes, which also explain the flags whose names alone would say little.
